@@ -1,0 +1,1 @@
+//! Ozonide's block containers on disk.

@@ -1,0 +1,1 @@
+//! Ozonide's namespace: a RocksDB state machine behind Raft.

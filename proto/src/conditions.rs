@@ -1,0 +1,74 @@
+//! Preconditions, judged by one rule for reads in a gateway and for writes in om.
+
+use crate::{Conditions, ErrorKind, Object, Result};
+
+impl Conditions {
+    /// Judges a GET or HEAD, in the order of RFC 9110 section 13.2.2.
+    pub fn judge_read(&self, object: &Object) -> Result<()> {
+        let modified = (object.modified_ms / 1000) as i64;
+        let failed = |header: &str| Err(ErrorKind::PreconditionFailed.because(format!("{header} does not hold")));
+        match (&self.if_match, self.if_unmodified_since) {
+            (Some(etags), _) if !names(etags, object) => return failed("If-Match"),
+            (None, Some(since)) if modified > since => return failed("If-Unmodified-Since"),
+            _ => {}
+        }
+        if self.if_modified_at.is_some_and(|time| time != modified) {
+            return failed("x-amz-if-match-last-modified-time");
+        }
+        if self.if_size.is_some_and(|size| size != object.summary().size) {
+            return failed("x-amz-if-match-size");
+        }
+        let unchanged = |header: &str| Err(ErrorKind::NotModified.because(format!("{header} does not hold")));
+        match (&self.if_none_match, self.if_modified_since) {
+            (Some(etags), _) if names(etags, object) => unchanged("If-None-Match"),
+            (None, Some(since)) if modified <= since => unchanged("If-Modified-Since"),
+            _ => Ok(()),
+        }
+    }
+
+    /// Judges a change to a key, or the source of a copy or rename. Here no failure means "not modified".
+    pub fn judge_write(&self, current: Option<&Object>) -> Result<()> {
+        match current {
+            Some(object) => self.judge_read(object).map_err(|error| ErrorKind::PreconditionFailed.because(error)),
+            None if self.if_match.is_some() => Err(ErrorKind::NoSuchKey.because("If-Match needs the key to exist")),
+            None => Ok(()),
+        }
+    }
+}
+
+fn names(etags: &str, object: &Object) -> bool {
+    let etag = object.summary().etag();
+    etags.split(',').map(|given| given.trim().trim_matches('"')).any(|given| given == "*" || given == etag)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Summary;
+
+    fn judge(conditions: Conditions) -> Option<ErrorKind> {
+        let summary = Summary { md5: vec![0xab].into(), ..Summary::default() };
+        let object = Object { summary: Some(summary), modified_ms: 10_900, ..Object::default() };
+        conditions.judge_read(&object).err().map(|error| error.kind())
+    }
+
+    #[test]
+    fn etags_match_quoted_bare_or_in_a_list() {
+        for etags in ["ab", "\"ab\"", "\"cd\", \"ab\"", "*"] {
+            assert_eq!(judge(Conditions { if_match: Some(etags.into()), ..Conditions::default() }), None);
+        }
+        let other = Conditions { if_match: Some("cd".into()), ..Conditions::default() };
+        assert_eq!(judge(other), Some(ErrorKind::PreconditionFailed));
+    }
+
+    #[test]
+    fn times_compare_in_whole_seconds_and_yield_to_etags() {
+        let since = Conditions { if_modified_since: Some(10), ..Conditions::default() };
+        assert_eq!(judge(since.clone()), Some(ErrorKind::NotModified));
+        assert_eq!(judge(Conditions { if_none_match: Some("cd".into()), ..since }), None);
+
+        let until = Conditions { if_unmodified_since: Some(9), ..Conditions::default() };
+        assert_eq!(judge(until.clone()), Some(ErrorKind::PreconditionFailed));
+        assert_eq!(judge(Conditions { if_match: Some("ab".into()), ..until }), None);
+    }
+}

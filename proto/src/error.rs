@@ -1,0 +1,54 @@
+//! The one error type that crosses crates and nodes.
+
+use std::{fmt, io};
+
+use crate::{Error, ErrorKind};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl ErrorKind {
+    /// An error of this kind. The detail names the cause, for a person.
+    pub fn because(self, detail: impl fmt::Display) -> Error {
+        Error { kind: self.into(), detail: detail.to_string() }
+    }
+}
+
+impl Error {
+    pub fn is(&self, kind: ErrorKind) -> bool {
+        self.kind() == kind
+    }
+
+    /// Says what was being done when it happened.
+    pub fn context(self, doing: impl fmt::Display) -> Self {
+        self.kind().because(format_args!("{doing}: {}", self.detail))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.detail)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => ErrorKind::DiskFull.because(error),
+            _ => ErrorKind::Internal.because(error),
+        }
+    }
+}
+
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        io::Error::other(error)
+    }
+}
+
+impl From<prost::DecodeError> for Error {
+    fn from(error: prost::DecodeError) -> Self {
+        ErrorKind::Internal.because(error)
+    }
+}

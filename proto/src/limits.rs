@@ -1,0 +1,84 @@
+//! The limits and naming rules that every face shares.
+
+use std::net::Ipv4Addr;
+
+use crate::{ErrorKind, Result};
+
+pub const MAX_KEY_BYTES: usize = 1024;
+pub const MAX_PARTS: u32 = 10_000;
+/// Content up to this size is kept in the namespace, not in a block.
+pub const MAX_INLINE_BYTES: usize = 4096;
+pub const MAX_BLOCK_BYTES: usize = 2 << 20;
+/// The most keys in one `DeleteObjects` command, and the most entries in a listing page.
+pub const MAX_PAGE_KEYS: u32 = 1000;
+
+pub fn check_key(key: &str) -> Result<()> {
+    match key.len() {
+        0 => Err(ErrorKind::InvalidArgument.because("a key cannot be empty")),
+        1..=MAX_KEY_BYTES => Ok(()),
+        length => Err(ErrorKind::KeyTooLong.because(format!("the key has {length} bytes; the most is {MAX_KEY_BYTES}"))),
+    }
+}
+
+pub fn check_bucket_name(name: &str) -> Result<()> {
+    if name == "webhdfs" {
+        return Err(ErrorKind::InvalidArgument.because("the bucket name \"webhdfs\" is reserved"));
+    }
+    check_dns_name("bucket", name)
+}
+
+/// A volume's name has no dots, because `o3fs://bucket.volume.host` has to be split at them.
+pub fn check_volume_name(name: &str) -> Result<()> {
+    if name.contains('.') {
+        return Err(ErrorKind::InvalidArgument.because(format!("the volume name {name:?} may not contain a dot")));
+    }
+    check_dns_name("volume", name)
+}
+
+fn check_dns_name(what: &str, name: &str) -> Result<()> {
+    let allowed = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-' || c == '.';
+    let rule = if !(3..=63).contains(&name.len()) {
+        "must have 3 to 63 characters"
+    } else if !name.chars().all(allowed) {
+        "may have only lower-case letters, digits, hyphens and dots"
+    } else if name.split('.').any(|label| label.is_empty() || label.starts_with('-') || label.ends_with('-')) {
+        "must have a letter or digit at each end, and on each side of a dot"
+    } else if name.parse::<Ipv4Addr>().is_ok() {
+        "may not be an IP address"
+    } else {
+        return Ok(());
+    };
+    Err(ErrorKind::InvalidArgument.because(format!("the {what} name {name:?} {rule}")))
+}
+
+/// For user names and access key ids, which appear in headers, XML and logs.
+pub fn check_identifier(what: &str, text: &str) -> Result<()> {
+    let allowed = |c: char| c.is_ascii_alphanumeric() || "+.@_-".contains(c);
+    if (1..=128).contains(&text.len()) && text.chars().all(allowed) {
+        return Ok(());
+    }
+    let rule = "must have 1 to 128 letters, digits or characters of +.@_-";
+    Err(ErrorKind::InvalidArgument.because(format!("the {what} {text:?} {rule}")))
+}
+
+pub fn check_secret(secret: &str) -> Result<()> {
+    if (8..=256).contains(&secret.len()) && secret.bytes().all(|byte| byte.is_ascii_graphic()) {
+        return Ok(());
+    }
+    Err(ErrorKind::InvalidArgument.because("a secret key must have 8 to 256 printable ASCII characters, and no spaces"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn bucket_names_follow_the_dns_rules() {
+        for good in ["abc", "a.b-c", "1.2.3", &"a".repeat(63)] {
+            assert_eq!(check_bucket_name(good), Ok(()), "{good}");
+        }
+        for bad in ["ab", "Abc", "a_b", "a..b", "a-.b", "-ab", "ab.", "10.0.0.1", "webhdfs", &"a".repeat(64)] {
+            assert!(check_bucket_name(bad).unwrap_err().detail.contains(bad), "{bad}");
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! Ozonide's HTTP front: S3 and administration.

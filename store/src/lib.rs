@@ -1,0 +1,1 @@
+//! Ozonide's objects as byte streams.
