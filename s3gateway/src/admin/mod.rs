@@ -1,0 +1,82 @@
+//! The JSON API under `/_o3/admin/`. Root may do anything; other users see and manage only what is their own.
+
+pub mod api;
+mod buckets;
+mod quota;
+mod refusal;
+mod users;
+mod volumes;
+
+use bytes::Bytes;
+use http::header::CONTENT_TYPE;
+use http::{HeaderValue, Method, Request, Response, StatusCode};
+use o3_proto::{ErrorKind, User};
+use o3_store::Store;
+use serde::Serialize;
+
+use self::api::{Call, PATH_PREFIX, for_each_call};
+use self::refusal::{Refusal, Result};
+
+/// Answers an authenticated request whose body has been verified.
+pub(crate) async fn handle(store: &Store, caller: &User, request: Request<Bytes>) -> Response<Bytes> {
+    route(&Session { store, caller }, &request).await.unwrap_or_else(Refusal::into_response)
+}
+
+/// The server's side of a call. It checks the caller's rights itself.
+trait Answer: Call {
+    async fn answer(self, session: &Session<'_>) -> Result<Self::Reply>;
+}
+
+struct Session<'a> {
+    store: &'a Store,
+    caller: &'a User,
+}
+
+impl Session<'_> {
+    fn acts_for(&self, owner: &str) -> bool {
+        self.caller.is_root() || self.caller.name == owner
+    }
+
+    fn require_owner(&self, owner: &str, what: &str) -> Result<()> {
+        if self.acts_for(owner) { Ok(()) } else { Err(Refusal::denied(format!("{what} is not yours"))) }
+    }
+
+    fn require_root(&self, action: &str) -> Result<()> {
+        if self.caller.is_root() { Ok(()) } else { Err(Refusal::denied(format!("only root may {action}"))) }
+    }
+}
+
+async fn route(session: &Session<'_>, request: &Request<Bytes>) -> Result<Response<Bytes>> {
+    let path = request.uri().path();
+    macro_rules! dispatch {
+        ($($name:literal: $call:ident -> $reply:ty,)*) => {
+            match path.strip_prefix(PATH_PREFIX) {
+                $(Some($name) => run::<api::$call>(session, request).await,)*
+                _ => Err(Refusal::new(StatusCode::NOT_IMPLEMENTED, "NotImplemented", format!("{path} is not a call"))),
+            }
+        };
+    }
+    for_each_call!(dispatch)
+}
+
+async fn run<C: Answer>(session: &Session<'_>, request: &Request<Bytes>) -> Result<Response<Bytes>> {
+    if request.method() != Method::POST {
+        return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "MethodNotAllowed", "admin calls use POST".into()));
+    }
+    let call: C = serde_json::from_slice(request.body())
+        .map_err(|error| ErrorKind::InvalidArgument.because(format!("the body does not fit {}: {error}", C::NAME)))?;
+    Ok(json_response(StatusCode::OK, &call.answer(session).await?))
+}
+
+fn json_response(status: StatusCode, body: &impl Serialize) -> Response<Bytes> {
+    let body = serde_json::to_vec(body).expect("replies hold only text, numbers and lists");
+    let mut response = Response::new(body.into());
+    *response.status_mut() = status;
+    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
+}
+
+/// RFC 3339, in whole seconds.
+fn timestamp(unix_ms: u64) -> String {
+    jiff::Timestamp::from_second((unix_ms / 1000) as i64).unwrap_or(jiff::Timestamp::MAX).to_string()
+}
