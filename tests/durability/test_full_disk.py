@@ -1,0 +1,82 @@
+"""A full disk refuses writes, allows reads and deletes, and recovers without a restart."""
+
+import pytest
+
+from rigs.content import KIB, MIB, noise
+from rigs.raw import RawClient
+from rigs.waiting import wait_until
+
+FULL = (507, "InsufficientStorage")
+
+
+@pytest.fixture
+def server(new_server, disk):
+    return new_server("--bucket", "data", data=disk.root / "data").start()
+
+
+def write_until_refused(client, size, most):
+    """Returns the size of each object that was acknowledged."""
+    stored = {}
+    for number in range(most):
+        key = f"{size}-{number}"
+        reply = client.put(f"/data/{key}", noise(size, key))
+        if reply.status != 200:
+            assert reply.error == FULL
+            return stored
+        stored[key] = size
+    raise AssertionError(f"{most} objects of {size} bytes were all accepted")
+
+
+def assert_holds(client, stored):
+    assert client.get("/data", {"list-type": 2}).ok().texts("Contents/Key") == sorted(stored)
+    for key, size in stored.items():
+        assert client.get(f"/data/{key}").ok().body == noise(size, key)
+
+
+def wait_until_writable(client):
+    def writable():
+        reply = client.put("/data/again", noise(8 * MIB, "again"))
+        assert reply.status == 200 or reply.error == FULL
+        return reply.status == 200
+
+    wait_until(writable, "writes are accepted again", seconds=120, pause=1)
+    return {"again": 8 * MIB}
+
+
+def test_filled_by_the_server(server, disk):
+    client = RawClient(server.endpoint)
+    stored = write_until_refused(client, 16 * MIB, 32)
+    assert len(stored) >= 8
+    stored |= write_until_refused(client, MIB, 100) | write_until_refused(client, 4 * KIB, 900)
+    assert disk.free_bytes() > 64 * MIB
+
+    server.restart()
+    client = RawClient(server.endpoint)
+    assert_holds(client, stored)
+    for key in list(stored)[:6]:
+        client.delete(f"/data/{key}").ok()
+        del stored[key]
+    assert_holds(client, stored | wait_until_writable(client))
+
+
+@pytest.mark.parametrize("interruption", ["none", "stop", "kill"])
+def test_filled_by_another_program(server, disk, interruption):
+    client = RawClient(server.endpoint)
+    stored = {f"old-{n}": size for n, size in enumerate([KIB, 50 * KIB, 3 * MIB] * 10)}
+    for key, size in stored.items():
+        client.put(f"/data/{key}", noise(size, key)).ok()
+
+    filler = disk.fill()
+    stored |= write_until_refused(client, 3 * MIB, 20) | write_until_refused(client, KIB, 900)
+    if interruption != "none":
+        getattr(server, interruption)()
+        client = RawClient(server.start().endpoint)
+    for key in list(stored)[:6]:
+        client.delete(f"/data/{key}").ok()
+        del stored[key]
+    assert_holds(client, stored)
+
+    filler.unlink()
+    stored |= wait_until_writable(client)
+    server.kill()
+    assert_holds(RawClient(server.start().endpoint), stored)
