@@ -124,8 +124,8 @@ PARAMETERS = """attributes continuation-token delete delimiter encoding-type key
     upload-id-marker uploadId uploads version-id-marker versionId versions"""
 HEADERS = """content-encoding content-md5 if-match if-modified-since if-none-match if-range range
     x-amz-checksum-algorithm x-amz-checksum-crc32 x-amz-checksum-type x-amz-client-token x-amz-copy-source
-    x-amz-copy-source-range x-amz-decoded-content-length x-amz-if-match-size x-amz-max-parts x-amz-meta- x-amz-mp-object-size
-    x-amz-object-attributes x-amz-part-number-marker x-amz-rename-source x-amz-trailer"""
+    x-amz-copy-source-range x-amz-decoded-content-length x-amz-if-match-size x-amz-max-parts x-amz-meta-
+    x-amz-mp-object-size x-amz-object-attributes x-amz-part-number-marker x-amz-rename-source x-amz-trailer"""
 
 
 def test_odd_requests_are_answered_without_a_fault(new_server, seed):
