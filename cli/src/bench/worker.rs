@@ -1,0 +1,183 @@
+//! What one connection does in each step of a run.
+
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use rand::rngs::SmallRng;
+use rand::{RngExt, SeedableRng};
+
+use super::plan::{Load, PAGE_KEYS, Plan};
+use super::report::Tally;
+use super::s3::S3;
+
+#[derive(Clone, Copy)]
+pub enum Step {
+    /// Stores the objects that the load needs, which also warms the server up.
+    Seed,
+    Drive {
+        until: Instant,
+    },
+    CheckEtags,
+    CleanUp,
+}
+
+/// A worker's objects are counted from zero: first those that it uploads, then its copies.
+pub struct Worker {
+    lane: u64,
+    s3: S3,
+    plan: Arc<Plan>,
+    random: SmallRng,
+    /// How many objects may exist, counting one whose request failed.
+    made: u64,
+    uploaded: u64,
+    /// Objects are deleted oldest first, sparing those that others read.
+    deleted: Range<u64>,
+    /// The ETags of the uploads, folded into one.
+    etags: u128,
+    tally: Tally,
+}
+
+impl Worker {
+    pub fn new(lane: u64, s3: S3, plan: Arc<Plan>) -> Self {
+        let spared = if plan.load == Load::Delete { 0 } else { share(&plan, lane) };
+        let (random, tally) = (SmallRng::seed_from_u64(lane), Tally::new());
+        Self { lane, s3, plan, random, made: 0, uploaded: 0, deleted: spared..spared, etags: 0, tally }
+    }
+
+    pub fn tally(&self) -> &Tally {
+        &self.tally
+    }
+
+    pub async fn take(&mut self, step: Step) -> Result<()> {
+        let outcome = match step {
+            Step::Seed => self.seed().await,
+            Step::Drive { until } => self.drive(until).await,
+            Step::CheckEtags => self.check_etags().await,
+            Step::CleanUp => self.clean_up().await,
+        };
+        outcome.inspect_err(|_| self.plan.stop.cancel())
+    }
+
+    async fn seed(&mut self) -> Result<()> {
+        self.s3.connection.open().await?;
+        for _ in 0..share(&self.plan, self.lane) {
+            if self.plan.stop.is_cancelled() {
+                break;
+            }
+            self.put().await?;
+        }
+        Ok(())
+    }
+
+    async fn drive(&mut self, until: Instant) -> Result<()> {
+        let mut start = Instant::now();
+        while !self.plan.stop.is_cancelled() && (self.plan.load != Load::Delete || self.can_delete()) {
+            let moved_bytes = self.operate().await?;
+            let end = Instant::now();
+            self.tally.record(end - start, moved_bytes);
+            if end >= until {
+                break;
+            }
+            start = end;
+        }
+        Ok(())
+    }
+
+    /// Makes one request, and returns how many bytes of an object it sent, fetched or copied.
+    async fn operate(&mut self) -> Result<u64> {
+        let seeded = self.random.random_range(0..self.plan.seeded);
+        let size = self.plan.payload.size();
+        match self.choose() {
+            Load::Put | Load::Mix => self.put().await.map(|()| size),
+            Load::Get => self.s3.get(seeded).await.map(|()| size),
+            Load::Head => self.s3.head(seeded).await.map(|()| 0),
+            Load::List => self.s3.list().await.map(|()| 0),
+            Load::Copy => {
+                let copy = self.new_object();
+                self.s3.copy(seeded, copy).await.map(|()| size)
+            }
+            Load::Delete => {
+                self.s3.delete(self.object(self.deleted.end)).await?;
+                self.deleted.end += 1;
+                Ok(0)
+            }
+        }
+    }
+
+    fn choose(&mut self) -> Load {
+        if self.plan.load != Load::Mix {
+            return self.plan.load;
+        }
+        match self.random.random_range(0..100) {
+            0..45 => Load::Get,
+            45..75 => Load::Head,
+            75..85 if self.can_delete() => Load::Delete,
+            _ => Load::Put,
+        }
+    }
+
+    async fn put(&mut self) -> Result<()> {
+        let object = self.new_object();
+        let md5 = self.s3.put(object).await?;
+        self.uploaded += 1;
+        self.etags = fold(self.etags, md5);
+        if let Some(slot) = self.plan.etag_of(object) {
+            slot.get_or_init(|| md5);
+        }
+        Ok(())
+    }
+
+    /// Hashes what was uploaded, now that doing so takes nothing from the server.
+    async fn check_etags(&mut self) -> Result<()> {
+        if !self.plan.checks_etags() {
+            return Ok(());
+        }
+        let mut expected = 0;
+        for index in 0..self.uploaded {
+            if self.plan.stop.is_cancelled() {
+                return Ok(());
+            }
+            expected = fold(expected, self.plan.payload.md5(self.object(index)));
+            tokio::task::consume_budget().await;
+        }
+        ensure!(expected == self.etags, "a PUT gave an ETag that is not the MD5 of its bytes (see --opaque-etags)");
+        Ok(())
+    }
+
+    async fn clean_up(&mut self) -> Result<()> {
+        self.s3.connection.close();
+        let mut left = (0..self.deleted.start.min(self.made)).chain(self.deleted.end..self.made);
+        loop {
+            let page: Vec<_> = left.by_ref().take(PAGE_KEYS as usize).map(|index| self.object(index)).collect();
+            if page.is_empty() {
+                return Ok(());
+            }
+            self.s3.delete_many(&page).await?;
+        }
+    }
+
+    fn can_delete(&self) -> bool {
+        self.deleted.end < self.made
+    }
+
+    fn new_object(&mut self) -> u64 {
+        self.made += 1;
+        self.object(self.made - 1)
+    }
+
+    fn object(&self, index: u64) -> u64 {
+        index * self.plan.lanes + self.lane
+    }
+}
+
+/// How many of the seeded objects a lane stores.
+fn share(plan: &Plan, lane: u64) -> u64 {
+    plan.seeded.saturating_sub(lane).div_ceil(plan.lanes)
+}
+
+/// Depends on each ETag and on their order, and takes constant memory.
+fn fold(folded: u128, md5: u128) -> u128 {
+    folded.wrapping_mul(0x0100_0000_01b3).wrapping_add(md5)
+}
