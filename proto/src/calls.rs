@@ -1,4 +1,4 @@
-//! Pairs each command and query with the type of its reply.
+//! Pairs each command, query and node-to-node call with the type of its reply.
 
 use prost::Message;
 
@@ -12,24 +12,55 @@ pub trait Change: Into<Command> + Send {
 /// A query that om answers.
 pub trait Question: Into<Query> + Clone + Send + Sync {
     type Answer: Message + Default;
+
+    /// Takes this question's answer out of the envelope that carries any.
+    fn unpack(answer: Answer) -> Option<Self::Answer>;
 }
 
-macro_rules! calls {
-    ($role:ident::$reply_name:ident in $envelope:ident($kind:ty): $($call:ident -> $reply:ty,)*) => {$(
-        impl $role for $call {
-            type $reply_name = $reply;
-        }
+/// A call from one node to another.
+pub trait Rpc: Into<Call> + Send {
+    type Reply: Message + Default;
+}
 
+macro_rules! envelop {
+    ($call:ident in $envelope:ident($kind:ty)) => {
         impl From<$call> for $envelope {
             fn from(call: $call) -> Self {
                 Self { kind: Some(<$kind>::$call(call)) }
+            }
+        }
+    };
+}
+
+macro_rules! calls {
+    ($role:ident in $envelope:ident($kind:ty): $($call:ident -> $reply:ty,)*) => {$(
+        envelop!($call in $envelope($kind));
+
+        impl $role for $call {
+            type Reply = $reply;
+        }
+    )*};
+}
+
+macro_rules! questions {
+    ($($query:ident -> $answer:ty,)*) => {$(
+        envelop!($query in Query(query::Kind));
+
+        impl Question for $query {
+            type Answer = $answer;
+
+            fn unpack(answer: Answer) -> Option<$answer> {
+                match answer.kind? {
+                    answer::Kind::$query(found) => Some(found),
+                    _ => None,
+                }
             }
         }
     )*};
 }
 
 calls! {
-    Change::Reply in Command(command::Kind):
+    Change in Command(command::Kind):
     PutObject -> Stamp,
     DeleteObjects -> Deleted,
     CopyObject -> Stamp,
@@ -57,10 +88,15 @@ calls! {
     DiscardPages -> Done,
     Reclaim -> Done,
     FinishChores -> Done,
+    ReportDamage -> Done,
+    ChangeSlots -> Done,
+    Found -> Done,
+    AddNode -> Id,
+    SetNodeState -> Done,
+    ForgetNode -> Done,
 }
 
-calls! {
-    Question::Answer in Query(query::Kind):
+questions! {
     GetObject -> FoundObject,
     ListObjects -> Listing,
     GetContent -> Content,
@@ -70,4 +106,23 @@ calls! {
     GetUsage -> Usage,
     GetContainer -> Container,
     ListChores -> Chores,
+    GetHolding -> Holding,
+    ListHoldings -> Holdings,
+    GetCatalog -> CatalogRows,
+}
+
+calls! {
+    Rpc in Call(call::Kind):
+    Hello -> Greeting,
+    Join -> Admission,
+    Proposal -> Receipt,
+    GetReadPoint -> ReadPoint,
+    Ask -> Answer,
+    Heartbeat -> Pulse,
+    Place -> Placement,
+    GetStatus -> Status,
+    RequestVote -> VoteReply,
+    HandOver -> Done,
+    WriteBlock -> Done,
+    ReadBlock -> BlockBytes,
 }

@@ -2,7 +2,9 @@
 
 use std::{fmt, io};
 
-use crate::{Error, ErrorKind};
+use bytes::Bytes;
+
+use crate::{Error, ErrorKind, Outcome};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -50,5 +52,20 @@ impl From<Error> for io::Error {
 impl From<prost::DecodeError> for Error {
     fn from(error: prost::DecodeError) -> Self {
         ErrorKind::Internal.because(error)
+    }
+}
+
+impl From<Result<Bytes>> for Outcome {
+    fn from(result: Result<Bytes>) -> Self {
+        match result {
+            Ok(reply) => Self { error: None, reply },
+            Err(error) => Self { error: Some(error), reply: Bytes::new() },
+        }
+    }
+}
+
+impl Outcome {
+    pub fn into_result(self) -> Result<Bytes> {
+        self.error.map_or(Ok(self.reply), Err)
     }
 }

@@ -2,8 +2,10 @@
 
 mod calls;
 mod conditions;
+pub mod disk;
 mod error;
 pub mod limits;
+pub mod net;
 mod records;
 
 #[allow(clippy::large_enum_variant, clippy::doc_lazy_continuation)]
@@ -11,7 +13,7 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/ozonide.rs"));
 }
 
-pub use calls::{Change, Question};
+pub use calls::{Change, Question, Rpc};
 pub use error::Result;
 pub use generated::*;
-pub use records::{DEFAULT_VOLUME, ROOT_USER, now_ms};
+pub use records::{DEFAULT_COPIES, DEFAULT_VOLUME, FIRST_NODE, ROOT_USER, now_ms};

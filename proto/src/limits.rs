@@ -9,6 +9,7 @@ pub const MAX_PARTS: u32 = 10_000;
 /// Content up to this size is kept in the namespace, not in a block.
 pub const MAX_INLINE_BYTES: usize = 4096;
 pub const MAX_BLOCK_BYTES: usize = 2 << 20;
+pub const MAX_COPIES: u32 = 9;
 /// The most keys in one `DeleteObjects` command, and the most entries in a listing page.
 pub const MAX_PAGE_KEYS: u32 = 1000;
 
@@ -16,7 +17,9 @@ pub fn check_key(key: &str) -> Result<()> {
     match key.len() {
         0 => Err(ErrorKind::InvalidArgument.because("a key cannot be empty")),
         1..=MAX_KEY_BYTES => Ok(()),
-        length => Err(ErrorKind::KeyTooLong.because(format!("the key has {length} bytes; the most is {MAX_KEY_BYTES}"))),
+        length => {
+            Err(ErrorKind::KeyTooLong.because(format!("the key has {length} bytes; the most is {MAX_KEY_BYTES}")))
+        }
     }
 }
 

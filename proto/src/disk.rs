@@ -1,0 +1,53 @@
+//! Durable file handling that the log, the containers and the data folder share.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use bytes::{Buf, BytesMut};
+use rustix::fs::OFlags;
+
+/// Direct I/O needs its memory, offsets and lengths to be multiples of this.
+pub const PAGE_BYTES: usize = 4096;
+
+/// An empty buffer that starts on a page boundary. It stays there while it holds at most `capacity`, rounded up.
+pub fn aligned_buffer(capacity: usize) -> BytesMut {
+    let mut buffer = BytesMut::with_capacity(capacity.next_multiple_of(PAGE_BYTES) + PAGE_BYTES);
+    let padding = buffer.as_ptr().align_offset(PAGE_BYTES);
+    buffer.resize(padding, 0);
+    buffer.advance(padding);
+    buffer
+}
+
+/// Opens a file to be read and written past the page cache, or through it on a filesystem with no direct I/O.
+pub fn open_direct(path: &Path) -> io::Result<File> {
+    let open = |flags: OFlags| OpenOptions::new().read(true).write(true).custom_flags(flags.bits() as i32).open(path);
+    match open(OFlags::DIRECT) {
+        Err(error) if error.kind() == io::ErrorKind::InvalidInput => open(OFlags::empty()),
+        opened => opened,
+    }
+}
+
+/// Makes the creation, renaming or removal of `path` durable.
+pub fn sync_parent(path: &Path) -> io::Result<()> {
+    std::path::absolute(path)?.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
+}
+
+/// Makes a folder, and any that are missing above it, durably.
+pub fn create_folder(path: &Path) -> io::Result<()> {
+    let missing = path.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
+    let missing: Vec<_> = missing.collect();
+    fs::create_dir_all(path)?;
+    missing.into_iter().try_for_each(sync_parent)
+}
+
+/// Replaces a file, so that a crash leaves the old contents or the new. Only its owner can read it.
+pub fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
+    let draft = path.with_added_extension("new");
+    let mut file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
+    file.write_all(contents)?;
+    file.sync_all()?;
+    fs::rename(draft, path)?;
+    sync_parent(path)
+}

@@ -1,0 +1,190 @@
+//! The address book, and calls to the nodes in it.
+
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::Duration;
+
+use futures::stream::BoxStream;
+use futures::{Stream, StreamExt, TryStreamExt};
+use parking_lot::RwLock;
+use prost::Message;
+use tokio::sync::watch;
+use tonic::metadata::{BinaryMetadataValue, MetadataValue};
+use tonic::transport::{Channel, Endpoint};
+
+use super::*;
+use crate::peer_client::PeerClient;
+use crate::{Call, Contact, Route, Rpc};
+
+/// Who this node is.
+#[derive(Clone, Debug)]
+pub struct Identity {
+    pub cluster: u64,
+    pub generation: u64,
+    pub contact: Contact,
+}
+
+pub struct Peers {
+    me: Identity,
+    /// Absent on a standalone server, which calls only itself.
+    credentials: Option<Credentials>,
+    local: OnceLock<Weak<dyn Service>>,
+    book: RwLock<HashMap<u64, Arc<Link>>>,
+    book_changed: watch::Sender<()>,
+}
+
+/// The connections to one node. Blocks have their own, so that a vote or a commit never queues behind them.
+struct Link {
+    contact: Contact,
+    route: BinaryMetadataValue,
+    control: Channel,
+    bulk: Channel,
+}
+
+impl Peers {
+    pub fn new(me: Identity, credentials: Option<Credentials>) -> Arc<Self> {
+        Arc::new(Self {
+            me,
+            credentials,
+            local: OnceLock::new(),
+            book: RwLock::default(),
+            book_changed: watch::Sender::new(()),
+        })
+    }
+
+    pub fn identity(&self) -> &Identity {
+        &self.me
+    }
+
+    pub fn me(&self) -> u64 {
+        self.me.contact.node
+    }
+
+    /// Sets what answers the calls that this node makes to itself.
+    pub fn attach(&self, service: Weak<dyn Service>) {
+        self.local.get_or_init(|| service);
+    }
+
+    /// Notes a node's address, unless a later one is known.
+    pub fn learn(&self, contact: &Contact) {
+        let is_news = |book: &HashMap<u64, Arc<Link>>| {
+            book.get(&contact.node).is_none_or(|known| known.contact.incarnation < contact.incarnation)
+        };
+        if contact.node == 0 || contact.node == self.me() || contact.address.is_empty() || !is_news(&self.book.read()) {
+            return;
+        }
+        let Ok(link) = self.connect(contact.clone()) else { return };
+        let mut book = self.book.write();
+        if is_news(&book) {
+            book.insert(contact.node, Arc::new(link));
+            self.book_changed.send_replace(());
+        }
+    }
+
+    pub fn forget(&self, node: u64) {
+        if self.book.write().remove(&node).is_some() {
+            self.book_changed.send_replace(());
+        }
+    }
+
+    /// The other nodes.
+    pub fn contacts(&self) -> Vec<Contact> {
+        self.book.read().values().map(|link| link.contact.clone()).collect()
+    }
+
+    pub fn watch_contacts(&self) -> watch::Receiver<()> {
+        self.book_changed.subscribe()
+    }
+
+    pub async fn call<R: Rpc>(&self, node: u64, request: R) -> Result<R::Reply> {
+        let call: Call = request.into();
+        if node != self.me() {
+            let link = self.link(node)?;
+            return Ok(R::Reply::decode(link.exchange(call).await?)?);
+        }
+        let local = self.local.get().and_then(Weak::upgrade);
+        let (local, kind) =
+            local.zip(call.kind).ok_or_else(|| ErrorKind::Unavailable.because("the node is not running"))?;
+        Ok(R::Reply::decode(local.exchange(node, kind).await?)?)
+    }
+
+    pub async fn call_within<R: Rpc>(&self, limit: Duration, node: u64, request: R) -> Result<R::Reply> {
+        let late = |_| ErrorKind::Unavailable.because(format!("node {node} gave no answer in {limit:?}"));
+        tokio::time::timeout(limit, self.call(node, request)).await.map_err(late)?
+    }
+
+    /// Calls whichever node is at an address.
+    pub async fn call_address<R: Rpc>(&self, address: &str, request: R) -> Result<R::Reply> {
+        let link = self.connect(Contact { address: address.to_owned(), ..Contact::default() })?;
+        Ok(R::Reply::decode(link.exchange(request.into()).await?)?)
+    }
+
+    pub async fn replicate(
+        &self,
+        node: u64,
+        appends: impl Stream<Item = Append> + Send + 'static,
+    ) -> Result<BoxStream<'static, Result<Appended>>> {
+        let link = self.link(node)?;
+        let replies = client(&link.control).replicate(link.request(appends)).await?;
+        Ok(replies.into_inner().err_into().boxed())
+    }
+
+    /// Sends chunks up to the first that fails. Without the last, the node installs nothing.
+    pub fn install(
+        &self,
+        node: u64,
+        chunks: BoxStream<'static, Result<CheckpointChunk>>,
+    ) -> BoxFuture<'static, Result<Ballot>> {
+        Box::pin(install(self.link(node), until_failure(chunks)))
+    }
+
+    fn link(&self, node: u64) -> Result<Arc<Link>> {
+        let link = self.book.read().get(&node).cloned();
+        link.ok_or_else(|| ErrorKind::Unavailable.because(format!("the address of node {node} is not known")))
+    }
+
+    fn connect(&self, contact: Contact) -> Result<Link> {
+        let standalone = || ErrorKind::Unavailable.because("this server has no cluster port");
+        let tls = self.credentials.as_ref().ok_or_else(standalone)?.client();
+        let endpoint = Endpoint::from_shared(format!("https://{}", contact.address))
+            .and_then(|endpoint| endpoint.tls_config(tls))
+            .map_err(|error| ErrorKind::InvalidArgument.because(format!("the address {:?}: {error}", contact.address)))?
+            .connect_timeout(PING_TIMEOUT)
+            .http2_keep_alive_interval(PING_INTERVAL)
+            .keep_alive_timeout(PING_TIMEOUT)
+            .initial_stream_window_size(STREAM_WINDOW_BYTES)
+            .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+            .max_frame_size(FRAME_BYTES);
+        let Identity { cluster, generation, contact: from } = self.me.clone();
+        let route = Route { cluster, generation, group: 0, to: contact.node, from: Some(from) };
+        let route = MetadataValue::from_bytes(&route.encode_to_vec());
+        Ok(Link { contact, route, control: endpoint.connect_lazy(), bulk: endpoint.connect_lazy() })
+    }
+}
+
+impl Link {
+    fn request<T>(&self, message: T) -> tonic::Request<T> {
+        let mut request = tonic::Request::new(message);
+        request.metadata_mut().insert_bin(ROUTE_HEADER, self.route.clone());
+        request
+    }
+
+    async fn exchange(&self, call: Call) -> Result<Bytes> {
+        let bulky = matches!(call.kind, Some(call::Kind::WriteBlock(_) | call::Kind::ReadBlock(_)));
+        let reply = client(if bulky { &self.bulk } else { &self.control }).exchange(self.request(call)).await;
+        let unreached = |status| Error::from(status).context(format_args!("calling {}", self.contact.address));
+        reply.map_err(unreached)?.into_inner().into_result()
+    }
+}
+
+async fn install(
+    link: Result<Arc<Link>>,
+    chunks: impl Stream<Item = CheckpointChunk> + Send + 'static,
+) -> Result<Ballot> {
+    let link = link?;
+    Ok(client(&link.bulk).install(link.request(chunks)).await?.into_inner())
+}
+
+fn client(channel: &Channel) -> PeerClient<Channel> {
+    PeerClient::new(channel.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES)
+}

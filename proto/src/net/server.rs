@@ -1,0 +1,89 @@
+//! The cluster port: admits calls that are meant for this node, and hands them to its `Service`.
+
+use futures::{StreamExt, TryStreamExt};
+use prost::Message;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use tonic::transport::Server;
+use tonic::transport::server::TcpIncoming;
+use tonic::{Request, Response, Status, Streaming};
+
+use super::*;
+use crate::peer_server::{Peer, PeerServer};
+use crate::{Call, Outcome, Route};
+
+/// Serves until `stop` is cancelled.
+pub async fn serve(
+    listener: TcpListener,
+    credentials: Credentials,
+    peers: Arc<Peers>,
+    service: Arc<dyn Service>,
+    stop: CancellationToken,
+) -> Result<()> {
+    let failed = |error| ErrorKind::Internal.because(format!("the cluster port: {error}"));
+    Server::builder()
+        .tls_config(credentials.server())
+        .map_err(failed)?
+        .http2_keepalive_interval(Some(10 * PING_INTERVAL))
+        .initial_stream_window_size(STREAM_WINDOW_BYTES)
+        .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
+        .max_frame_size(FRAME_BYTES)
+        .serve_with_incoming_shutdown(
+            PeerServer::new(Port { peers, service }).max_decoding_message_size(MAX_MESSAGE_BYTES),
+            TcpIncoming::from(listener).with_nodelay(Some(true)),
+            stop.cancelled_owned(),
+        )
+        .await
+        .map_err(failed)
+}
+
+struct Port {
+    peers: Arc<Peers>,
+    service: Arc<dyn Service>,
+}
+
+impl Port {
+    /// Returns the caller's node id.
+    fn admit<T>(&self, request: &Request<T>, joining: bool) -> Result<u64, Status> {
+        let route =
+            request.metadata().get_bin(ROUTE_HEADER).and_then(|route| Route::decode(route.to_bytes().ok()?).ok());
+        let route = route.ok_or_else(|| Status::permission_denied("the call has no route"))?;
+        let me = self.peers.identity();
+        let refusal = if joining && route.cluster == 0 {
+            return Ok(0);
+        } else if route.cluster != me.cluster {
+            format!("this node is of cluster {:016x}, and the caller of cluster {:016x}", me.cluster, route.cluster)
+        } else if route.generation != me.generation {
+            let (mine, theirs) = (me.generation, route.generation);
+            format!("the namespace was restored: this node has generation {mine}, and the caller {theirs}")
+        } else if route.to != 0 && route.to != me.contact.node {
+            format!("this is node {}, not node {}", me.contact.node, route.to)
+        } else {
+            let from = route.from.unwrap_or_default();
+            self.peers.learn(&from);
+            return Ok(from.node);
+        };
+        Err(Status::permission_denied(refusal))
+    }
+}
+
+#[tonic::async_trait]
+impl Peer for Port {
+    type ReplicateStream = BoxStream<'static, Result<Appended, Status>>;
+
+    async fn exchange(&self, request: Request<Call>) -> Result<Response<Outcome>, Status> {
+        let from = self.admit(&request, matches!(request.get_ref().kind, Some(call::Kind::Join(_))))?;
+        let call = request.into_inner().kind.ok_or_else(|| Status::unimplemented("the call is of a later release"))?;
+        Ok(Response::new(self.service.clone().exchange(from, call).await.into()))
+    }
+
+    async fn replicate(&self, request: Request<Streaming<Append>>) -> Result<Response<Self::ReplicateStream>, Status> {
+        self.admit(&request, false)?;
+        Ok(Response::new(self.service.replicate(until_failure(request.into_inner()).boxed())?.err_into().boxed()))
+    }
+
+    async fn install(&self, request: Request<Streaming<CheckpointChunk>>) -> Result<Response<Ballot>, Status> {
+        self.admit(&request, false)?;
+        Ok(Response::new(self.service.clone().install(until_failure(request.into_inner()).boxed()).await?))
+    }
+}
