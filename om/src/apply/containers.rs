@@ -1,0 +1,207 @@
+//! Containers: their leases, their live blocks, their slots, and the chores that keep datanodes in line with them.
+
+use std::collections::BTreeMap;
+
+use o3_proto::piece::Source;
+use o3_proto::*;
+
+use super::Caller;
+use crate::db::{Table, Txn, keys};
+
+pub fn open(txn: &mut Txn, caller: Caller, command: OpenContainer) -> Result<Container> {
+    let mut registration = caller.registration(txn)?;
+    let slots = command.nodes.iter().map(|&node| new_slot(txn, node, false)).collect::<Result<_>>()?;
+    txn.system.last_container += 1;
+    let container = Container {
+        id: txn.system.last_container,
+        lease_holder: Some(caller.registration),
+        scheme: command.scheme,
+        slots,
+        ..Container::default()
+    };
+    registration.leases.push(container.id);
+    txn.put(Table::Registrations.at(caller.node), &registration);
+    replace(txn, None, Some(container.clone()))?;
+    Ok(container)
+}
+
+pub fn settle(txn: &mut Txn, caller: Caller, command: SettleContainer) -> Result<Done> {
+    let mut registration = caller.registration(txn)?;
+    if command.seal {
+        registration.leases.retain(|&id| id != command.container);
+        txn.put(Table::Registrations.at(caller.node), &registration);
+    }
+    edit(txn, command.container, |txn, container| {
+        check_lease(container, caller)?;
+        container.settled = container.settled.max(command.offset);
+        container.lease_holder.take_if(|_| command.seal);
+        assign_chores(txn, container);
+        Ok(())
+    })?;
+    Ok(Done {})
+}
+
+pub fn seal(txn: &mut Txn, id: u64) -> Result<()> {
+    edit(txn, id, |txn, container| {
+        container.lease_holder = None;
+        assign_chores(txn, container);
+        Ok(())
+    })
+}
+
+/// Makes a draft's blocks live, and marks as stale the slots that did not get them.
+pub fn commit_blocks(txn: &mut Txn, caller: Caller, draft: &Draft) -> Result<()> {
+    for (id, blocks) in blocks_by_container(&draft.pieces) {
+        edit(txn, id, |txn, container| {
+            check_lease(container, caller)?;
+            for slot in &mut container.slots {
+                slot.stale |= draft.missed.contains(&MissedCopy { container: id, node: slot.node });
+            }
+            if container.slots.iter().filter(|slot| !slot.stale).count() < container.write_quorum() {
+                return Err(ErrorKind::Unavailable.because(format!("too few copies of container {id} are in sync")));
+            }
+            for block in blocks {
+                if block.offset < container.settled {
+                    return Err(lease_ended(id));
+                }
+                container.live_blocks += 1;
+                container.live_bytes += u64::from(block.length);
+                txn.put(keys::block(BlockId { container: id, offset: block.offset }), &block);
+            }
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+pub fn free_blocks(txn: &mut Txn, pieces: &[Piece]) -> Result<()> {
+    for (id, blocks) in blocks_by_container(pieces) {
+        edit(txn, id, |txn, container| {
+            for block in blocks {
+                container.live_blocks -= 1;
+                container.live_bytes -= u64::from(block.length);
+                txn.delete(keys::block(BlockId { container: id, offset: block.offset }));
+            }
+            assign_chores(txn, container);
+            Ok(())
+        })?;
+    }
+    Ok(())
+}
+
+pub fn report_damage(txn: &mut Txn, command: ReportDamage) -> Result<Done> {
+    edit(txn, command.container, |txn, container| {
+        container.slots.iter_mut().filter(|slot| slot.node == command.node).for_each(|slot| slot.damaged = true);
+        assign_chore(txn, command.node, container.id);
+        Ok(())
+    })?;
+    Ok(Done {})
+}
+
+pub fn change_slots(txn: &mut Txn, command: ChangeSlots) -> Result<Done> {
+    edit(txn, command.container, |txn, container| {
+        let doubles = command.add.iter().any(|&node| container.slot_on(node).is_some());
+        if container.revision != command.revision || !container.is_sealed() || doubles {
+            return Err(ErrorKind::Raced.because("the container's slots have changed"));
+        }
+        let drops_sound_slot = command.drop.iter().any(|&node| container.slot_on(node).is_some_and(Slot::is_sound));
+        container.slots.retain(|slot| !command.drop.contains(&slot.node));
+        if drops_sound_slot && !container.slots.iter().any(Slot::is_sound) {
+            return Err(ErrorKind::InvalidArgument.because("a container's last sound copy cannot be dropped"));
+        }
+        for &node in &command.add {
+            container.slots.push(new_slot(txn, node, true)?);
+        }
+        command.add.iter().chain(&command.drop).for_each(|&node| assign_chore(txn, node, container.id));
+        Ok(())
+    })?;
+    Ok(Done {})
+}
+
+pub fn finish_chores(txn: &mut Txn, command: FinishChores) -> Result<Done> {
+    for finished in command.chores {
+        let row = Table::Chores.at(command.node).id(finished.container);
+        if txn.get::<Chore>(&row)?.is_some_and(|chore| chore.revision == finished.revision) {
+            txn.delete(row);
+        }
+        // A sealed container only loses blocks, so a copy that was whole at an older revision is whole now.
+        if finished.mended && txn.get::<Container>(&Table::Containers.at(finished.container))?.is_some() {
+            edit(txn, finished.container, |_, container| {
+                for slot in container.slots.iter_mut().filter(|slot| slot.node == command.node) {
+                    (slot.stale, slot.damaged) = (false, false);
+                }
+                Ok(())
+            })?;
+        }
+    }
+    Ok(Done {})
+}
+
+fn new_slot(txn: &Txn, node: u64, stale: bool) -> Result<Slot> {
+    txn.catalog().node(node).map_err(|error| ErrorKind::Unavailable.because(error))?;
+    Ok(Slot { node, stale, ..Slot::default() })
+}
+
+fn blocks_by_container(pieces: &[Piece]) -> BTreeMap<u64, Vec<LiveBlock>> {
+    let mut blocks = BTreeMap::<_, Vec<_>>::new();
+    for piece in pieces {
+        if let Some(Source::Block(BlockId { container, offset })) = piece.source {
+            blocks.entry(container).or_default().push(LiveBlock { offset, length: piece.length as u32 });
+        }
+    }
+    blocks
+}
+
+fn check_lease(container: &Container, caller: Caller) -> Result<()> {
+    if container.lease_holder == Some(caller.registration) { Ok(()) } else { Err(lease_ended(container.id)) }
+}
+
+fn lease_ended(container: u64) -> Error {
+    ErrorKind::Unavailable.because(format!("the lease on container {container} has ended"))
+}
+
+fn assign_chores(txn: &mut Txn, container: &Container) {
+    container.slots.iter().for_each(|slot| assign_chore(txn, slot.node, container.id));
+}
+
+fn assign_chore(txn: &mut Txn, node: u64, container: u64) {
+    txn.put(Table::Chores.at(node).id(container), &Chore { container, revision: txn.index() });
+}
+
+/// Changes a container, and removes it if that leaves it sealed and empty.
+fn edit(txn: &mut Txn, id: u64, change: impl FnOnce(&mut Txn, &mut Container) -> Result<()>) -> Result<()> {
+    let before: Container = txn.get(&Table::Containers.at(id))?.ok_or_else(|| lease_ended(id))?;
+    let mut after = before.clone();
+    change(txn, &mut after)?;
+    if after.slots != before.slots {
+        after.revision = txn.index();
+    }
+    let in_use = after.live_blocks > 0 || !after.is_sealed();
+    replace(txn, Some(before), in_use.then_some(after))
+}
+
+/// Swaps a container's row, and keeps the indexes and the nodes' loads in step with it.
+fn replace(txn: &mut Txn, before: Option<Container>, after: Option<Container>) -> Result<()> {
+    let same_slots =
+        before.as_ref().map(|container| &container.slots) == after.as_ref().map(|container| &container.slots);
+    for (container, adding) in [(before, false), (after, true)] {
+        let Some(container) = container else { continue };
+        let id = container.id;
+        for slot in &container.slots {
+            let Usage { bytes, objects } = txn.get(&Table::Loads.at(slot.node))?.unwrap_or_default();
+            let load = match adding {
+                true => Usage { bytes: bytes + container.live_bytes, objects: objects + 1 },
+                false => Usage { bytes: bytes - container.live_bytes, objects: objects - 1 },
+            };
+            txn.put(Table::Loads.at(slot.node), &load);
+        }
+        if !same_slots {
+            let holdings = container.slots.iter().map(|slot| Table::Holdings.at(slot.node).id(id));
+            for row in holdings.chain(keys::weak(&container)) {
+                if adding { txn.put(row, &Id { id }) } else { txn.delete(row) }
+            }
+        }
+        if adding { txn.put(Table::Containers.at(id), &container) } else { txn.delete(Table::Containers.at(id)) }
+    }
+    Ok(())
+}

@@ -1,0 +1,117 @@
+//! The life of content: made from a draft, shared, let go, and at last freed.
+
+use o3_proto::piece::Source;
+use o3_proto::*;
+
+use super::{Caller, containers};
+use crate::db::{Key, Table, Txn, keys};
+
+/// The content of no bytes. It has no row.
+const EMPTY: u64 = 0;
+
+/// Makes content of a draft. The caller gets its one reference.
+pub fn adopt(txn: &mut Txn, caller: Caller, draft: Draft) -> Result<u64> {
+    for piece in &draft.pieces {
+        if let Some(Source::Content(page)) = piece.source
+            && !take_page(txn, caller, page)?
+        {
+            return Err(ErrorKind::Unavailable.because("the upload's first blocks were given up while it was away"));
+        }
+    }
+    containers::commit_blocks(txn, caller, &draft)?;
+    Ok(if draft.pieces.is_empty() { EMPTY } else { insert(txn, draft.pieces, false) })
+}
+
+/// Makes content of parts, and takes over their references.
+pub fn join_parts(txn: &mut Txn, parts: Vec<Part>) -> u64 {
+    let piece = |part: &Part| Piece { length: part.summary().size, source: Some(Source::Content(part.content)) };
+    let id = insert(txn, parts.iter().filter(|part| part.content != EMPTY).map(piece).collect(), true);
+    txn.put(Table::PartLists.at(id), &PartList { parts });
+    id
+}
+
+pub fn share(txn: &mut Txn, id: u64) -> Result<()> {
+    if id != EMPTY {
+        let mut content = alive(txn, id)?;
+        content.references += 1;
+        txn.put(Table::Contents.at(id), &content);
+    }
+    Ok(())
+}
+
+pub fn release(txn: &mut Txn, id: u64) -> Result<()> {
+    if id == EMPTY {
+        return Ok(());
+    }
+    let mut content = alive(txn, id)?;
+    content.references -= 1;
+    if content.references == 0 && content.is_inline() {
+        // Whoever is reading it got the bytes with the lookup.
+        txn.delete(Table::Contents.at(id));
+        return Ok(());
+    }
+    txn.put(Table::Contents.at(id), &content);
+    if content.references == 0 {
+        let dead = DeadContent { died_at: txn.index(), content: id };
+        txn.put(keys::dead(dead), &dead);
+    }
+    Ok(())
+}
+
+/// Removes dead content for good, unless that has been done.
+pub fn free(txn: &mut Txn, dead: DeadContent) -> Result<()> {
+    if txn.get::<DeadContent>(&keys::dead(dead))?.is_none() {
+        return Ok(());
+    }
+    let content: Content = txn.get(&Table::Contents.at(dead.content))?.unwrap_or_default();
+    txn.delete(keys::dead(dead));
+    txn.delete(Table::Contents.at(dead.content));
+    if content.has_parts {
+        txn.delete(Table::PartLists.at(dead.content));
+    }
+    for piece in &content.pieces {
+        if let Some(Source::Content(child)) = piece.source {
+            release(txn, child)?;
+        }
+    }
+    containers::free_blocks(txn, &content.pieces)
+}
+
+pub fn stage_page(txn: &mut Txn, caller: Caller, command: StagePage) -> Result<Id> {
+    let page = Id { id: adopt(txn, caller, command.draft.unwrap_or_default())? };
+    txn.put(page_row(caller, page.id), &page);
+    Ok(page)
+}
+
+pub fn discard_pages(txn: &mut Txn, caller: Caller, command: DiscardPages) -> Result<Done> {
+    for page in command.pages {
+        if take_page(txn, caller, page)? {
+            release(txn, page)?;
+        }
+    }
+    Ok(Done {})
+}
+
+/// Takes a page's reference from the caller's registration, if that still has it.
+fn take_page(txn: &mut Txn, caller: Caller, page: u64) -> Result<bool> {
+    let pending = txn.get::<Id>(&page_row(caller, page))?.is_some();
+    if pending {
+        txn.delete(page_row(caller, page));
+    }
+    Ok(pending)
+}
+
+fn page_row(caller: Caller, page: u64) -> Key {
+    Table::PendingPages.at(caller.registration).id(page)
+}
+
+fn insert(txn: &mut Txn, pieces: Vec<Piece>, has_parts: bool) -> u64 {
+    let id = txn.new_id();
+    txn.put(Table::Contents.at(id), &Content { references: 1, pieces, has_parts });
+    id
+}
+
+fn alive(txn: &Txn, id: u64) -> Result<Content> {
+    let content = txn.get::<Content>(&Table::Contents.at(id))?.filter(|content| content.references > 0);
+    content.ok_or_else(|| ErrorKind::Raced.because("the object's content has been deleted"))
+}

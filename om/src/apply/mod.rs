@@ -1,0 +1,111 @@
+//! The state machine: each command as a function of the rows alone, so that every node gets the same result.
+
+mod buckets;
+mod cleanup;
+mod containers;
+mod content;
+mod nodes;
+mod objects;
+mod tree;
+mod uploads;
+mod users;
+
+use bytes::Bytes;
+use o3_proto::command::Kind;
+use o3_proto::{ErrorKind, Outcome, Proposal, Receipt, Registration, Result};
+use prost::Message;
+
+use crate::db::{Table, Txn};
+
+/// Who proposed a command.
+#[derive(Clone, Copy)]
+struct Caller {
+    node: u64,
+    registration: u64,
+}
+
+/// Applies a proposal's commands, or recalls their outcomes if it has been applied before.
+pub fn proposal(txn: &mut Txn, proposal: Proposal) -> Result<Receipt> {
+    let Proposal { node, registration, sequence, lowest_unanswered, commands } = proposal;
+    let caller = Caller { node, registration };
+    let run = |txn: &mut Txn| {
+        let outcomes = commands.into_iter().map(|command| match command.kind {
+            Some(kind) => txn.atomically(|txn| apply(txn, caller, kind)).into(),
+            None => Outcome::from(Err(ErrorKind::Unavailable.because("the command was withdrawn"))),
+        });
+        Receipt { sequence, outcomes: outcomes.collect() }
+    };
+    if registration == 0 {
+        return Ok(run(txn));
+    }
+
+    let before = caller.registration(txn)?;
+    if let Some(receipt) = before.receipts.into_iter().find(|receipt| receipt.sequence == sequence) {
+        return Ok(receipt);
+    }
+    if sequence < before.lowest_unanswered {
+        return Err(ErrorKind::Raced.because("the proposal has been answered or given up"));
+    }
+    let receipt = run(txn);
+    let mut after = caller.registration(txn)?;
+    after.lowest_unanswered = after.lowest_unanswered.max(lowest_unanswered);
+    after.receipts.retain(|kept| kept.sequence >= after.lowest_unanswered);
+    after.receipts.push(receipt.clone());
+    txn.put(Table::Registrations.at(node), &after);
+    Ok(receipt)
+}
+
+impl Caller {
+    fn registration(self, txn: &Txn) -> Result<Registration> {
+        let current: Option<Registration> = txn.get(&Table::Registrations.at(self.node))?;
+        let ended = || ErrorKind::Raced.because("this node was out of touch for too long, and lost its registration");
+        current.filter(|current| current.id == self.registration).ok_or_else(ended)
+    }
+}
+
+fn apply(txn: &mut Txn, caller: Caller, command: Kind) -> Result<Bytes> {
+    fn reply(message: impl Message) -> Bytes {
+        message.encode_to_vec().into()
+    }
+    match command {
+        Kind::PutObject(command) => objects::put(txn, caller, command).map(reply),
+        Kind::DeleteObjects(command) => objects::delete(txn, command).map(reply),
+        Kind::CopyObject(command) => objects::copy(txn, command).map(reply),
+        Kind::RenameObject(command) => objects::rename(txn, command).map(reply),
+
+        Kind::CreateUpload(command) => uploads::create(txn, command).map(reply),
+        Kind::PutPart(command) => uploads::put_part(txn, caller, command).map(reply),
+        Kind::CompleteUpload(command) => uploads::complete(txn, command).map(reply),
+        Kind::AbortUpload(command) => uploads::abort(txn, command).map(reply),
+
+        Kind::CreateVolume(command) => buckets::create_volume(txn, command).map(reply),
+        Kind::UpdateVolume(command) => buckets::update_volume(txn, command).map(reply),
+        Kind::DeleteVolume(command) => buckets::delete_volume(txn, command).map(reply),
+        Kind::CreateBucket(command) => buckets::create(txn, command).map(reply),
+        Kind::UpdateBucket(command) => buckets::update(txn, command).map(reply),
+        Kind::DeleteBucket(command) => buckets::delete(txn, command).map(reply),
+
+        Kind::CreateUser(command) => users::create(txn, command).map(reply),
+        Kind::DeleteUser(command) => users::delete(txn, &command.name).map(reply),
+        Kind::CreateAccessKey(command) => users::create_key(txn, command.key.unwrap_or_default()).map(reply),
+        Kind::DeleteAccessKey(command) => users::delete_key(txn, &command.id).map(reply),
+        Kind::SetRootKey(command) => users::set_root_key(txn, command.key.unwrap_or_default()).map(reply),
+
+        Kind::OpenContainer(command) => containers::open(txn, caller, command).map(reply),
+        Kind::SettleContainer(command) => containers::settle(txn, caller, command).map(reply),
+        Kind::ReportDamage(command) => containers::report_damage(txn, command).map(reply),
+        Kind::ChangeSlots(command) => containers::change_slots(txn, command).map(reply),
+        Kind::FinishChores(command) => containers::finish_chores(txn, command).map(reply),
+
+        Kind::StagePage(command) => content::stage_page(txn, caller, command).map(reply),
+        Kind::DiscardPages(command) => content::discard_pages(txn, caller, command).map(reply),
+        Kind::Reclaim(command) => cleanup::reclaim(txn, command).map(reply),
+
+        Kind::Found(command) => nodes::found(txn, command).map(reply),
+        Kind::AddNode(command) => nodes::add(txn, command).map(reply),
+        Kind::SetNodeState(command) => nodes::set_state(txn, command).map(reply),
+        Kind::ForgetNode(command) => nodes::forget(txn, command.node).map(reply),
+        Kind::Register(command) => nodes::register(txn, command).map(reply),
+        Kind::EndRegistration(command) => nodes::end_registration(txn, command).map(reply),
+    }
+}

@@ -1,0 +1,92 @@
+//! The cluster's members, and their registrations.
+
+use o3_proto::*;
+
+use super::{buckets, cleanup, containers};
+use crate::db::{Table, Txn};
+
+pub fn found(txn: &mut Txn, command: Found) -> Result<Done> {
+    if txn.system.cluster != 0 {
+        return Ok(Done {});
+    }
+    let created_ms = txn.now_ms();
+    txn.save_user(User { name: ROOT_USER.into(), volume: DEFAULT_VOLUME.into(), created_ms, ..User::default() });
+    buckets::create_volume(txn, CreateVolume { name: DEFAULT_VOLUME.into(), owner: ROOT_USER.into(), quota: None })?;
+    add(txn, command.founder.unwrap_or_default())?;
+    txn.system.cluster = command.cluster;
+    Ok(Done {})
+}
+
+pub fn add(txn: &mut Txn, command: AddNode) -> Result<Id> {
+    if let Some(node) = txn.catalog().nodes().find(|node| node.token == command.token) {
+        return Ok(Id { id: node.id });
+    }
+    txn.system.last_node += 1;
+    let id = txn.system.last_node;
+    let node = Node { id, token: command.token, profile: command.profile, ..Node::default() };
+    // An empty node at a member's address is that member, wiped. If the old one does come back, its copies still count.
+    let same_address = |other: &&Node| !node.address().is_empty() && other.address() == node.address();
+    let replaced: Vec<_> = txn.catalog().nodes().filter(same_address).cloned().collect();
+    for old in replaced {
+        txn.save_node(Node { state: NodeState::Leaving.into(), ..old });
+    }
+    txn.save_node(node);
+    Ok(Id { id })
+}
+
+pub fn set_state(txn: &mut Txn, command: SetNodeState) -> Result<Done> {
+    let node = txn.catalog().node(command.node)?.clone();
+    let staying = || txn.catalog().nodes().filter(|other| other.id != node.id && other.state() != NodeState::Leaving);
+    let last_of = if node.roles().om && !staying().any(|other| other.roles().om) {
+        Some("keeps the namespace")
+    } else if node.roles().datanode && !staying().any(|other| other.roles().datanode) {
+        Some("stores data")
+    } else {
+        None
+    };
+    if let Some(job) = last_of.filter(|_| command.state() == NodeState::Leaving) {
+        return Err(ErrorKind::InvalidArgument.because(format!("node {} is the last that {job}", node.id)));
+    }
+    txn.save_node(Node { state: command.state, ..node });
+    Ok(Done {})
+}
+
+pub fn forget(txn: &mut Txn, node: u64) -> Result<Done> {
+    let load: Usage = txn.get(&Table::Loads.at(node))?.unwrap_or_default();
+    if txn.catalog().node(node)?.state() != NodeState::Leaving || load.objects > 0 {
+        return Err(ErrorKind::Raced.because(format!("node {node} is still needed")));
+    }
+    end_any_registration(txn, node)?;
+    txn.delete(Table::Loads.at(node));
+    cleanup::abandon(txn, Table::Chores.at(node))?;
+    txn.remove_node(node);
+    Ok(Done {})
+}
+
+pub fn register(txn: &mut Txn, command: Register) -> Result<Id> {
+    let node = txn.catalog().node(command.node)?.clone();
+    let incarnation = |profile: &Option<Profile>| profile.as_ref().map_or(0, |profile| profile.incarnation);
+    if incarnation(&command.profile) < incarnation(&node.profile) {
+        return Err(ErrorKind::InvalidArgument.because(format!("node {} has since been started elsewhere", node.id)));
+    }
+    end_any_registration(txn, node.id)?;
+    let registration = Registration { id: txn.new_id(), node: node.id, ..Registration::default() };
+    txn.put(Table::Registrations.at(node.id), &registration);
+    txn.save_node(Node { profile: command.profile, ..node });
+    Ok(Id { id: registration.id })
+}
+
+pub fn end_registration(txn: &mut Txn, command: EndRegistration) -> Result<Done> {
+    let current: Option<Registration> = txn.get(&Table::Registrations.at(command.node))?;
+    if current.is_some_and(|current| current.id == command.registration) {
+        end_any_registration(txn, command.node)?;
+    }
+    Ok(Done {})
+}
+
+fn end_any_registration(txn: &mut Txn, node: u64) -> Result<()> {
+    let Some(registration) = txn.get::<Registration>(&Table::Registrations.at(node))? else { return Ok(()) };
+    txn.delete(Table::Registrations.at(node));
+    registration.leases.iter().try_for_each(|&container| containers::seal(txn, container))?;
+    cleanup::abandon(txn, Table::PendingPages.at(registration.id))
+}

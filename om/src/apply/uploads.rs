@@ -1,0 +1,81 @@
+//! Multipart uploads.
+
+use std::collections::BTreeMap;
+
+use o3_proto::limits::{MAX_PARTS, check_key};
+use o3_proto::*;
+
+use super::buckets::{Growth, charge};
+use super::{Caller, content, objects};
+use crate::db::{Txn, keys};
+
+pub fn create(txn: &mut Txn, command: CreateUpload) -> Result<Id> {
+    let upload = Upload { id: txn.new_id(), created_ms: txn.now_ms(), ..command.upload.unwrap_or_default() };
+    check_key(&upload.key)?;
+    txn.catalog().bucket_by_id(command.bucket)?;
+    txn.put(keys::upload(&UploadRef { bucket: command.bucket, key: upload.key.clone(), id: upload.id }), &upload);
+    Ok(Id { id: upload.id })
+}
+
+pub fn put_part(txn: &mut Txn, caller: Caller, command: PutPart) -> Result<Stamp> {
+    let PutPart { upload, number, summary, draft } = command;
+    let upload = upload.unwrap_or_default();
+    find(txn, &upload)?;
+    if !(1..=MAX_PARTS).contains(&number) {
+        return Err(ErrorKind::InvalidArgument.because(format!("a part number must be from 1 to {MAX_PARTS}")));
+    }
+    let content = content::adopt(txn, caller, draft.unwrap_or_default())?;
+    let part = Part { number, summary, modified_ms: txn.now_ms(), content };
+    let replaced: Part = txn.get(&keys::part(&upload, number))?.unwrap_or_default();
+    content::release(txn, replaced.content)?;
+    charge(txn, upload.bucket, Growth::bytes(part.summary().size) - Growth::bytes(replaced.summary().size))?;
+    txn.put(keys::part(&upload, number), &part);
+    Ok(Stamp { modified_ms: part.modified_ms })
+}
+
+pub fn complete(txn: &mut Txn, command: CompleteUpload) -> Result<Stamp> {
+    let reference = command.upload.unwrap_or_default();
+    let (upload, mut parts) = dismantle(txn, &reference)?;
+    let prepaid_bytes = total_bytes(&parts);
+    let take = |wanted: &PartRef| {
+        let part = parts.remove(&wanted.number).filter(|part| part.content == wanted.content);
+        part.ok_or_else(|| ErrorKind::Raced.because(format!("part {} has been replaced", wanted.number)))
+    };
+    let chosen = command.parts.iter().map(take).collect::<Result<_>>()?;
+    parts.values().try_for_each(|unused| content::release(txn, unused.content))?;
+
+    let content = content::join_parts(txn, chosen);
+    let Upload { key, owner, headers, .. } = upload;
+    let target = Target { bucket: reference.bucket, key, owner, headers, conditions: command.conditions };
+    let object = Object { summary: command.summary, content, upload: reference.id, ..Object::default() };
+    objects::create(txn, target, object, prepaid_bytes)
+}
+
+pub fn abort(txn: &mut Txn, command: AbortUpload) -> Result<Done> {
+    let reference = command.upload.unwrap_or_default();
+    let (_, parts) = dismantle(txn, &reference)?;
+    parts.values().try_for_each(|part| content::release(txn, part.content))?;
+    charge(txn, reference.bucket, Growth::default() - Growth::bytes(total_bytes(&parts)))?;
+    Ok(Done {})
+}
+
+fn find(txn: &Txn, upload: &UploadRef) -> Result<Upload> {
+    txn.catalog().bucket_by_id(upload.bucket)?;
+    txn.get(&keys::upload(upload))?.ok_or_else(crate::query::no_such_upload)
+}
+
+/// Removes an upload's rows. The caller gets its parts by number, with their references to content.
+fn dismantle(txn: &mut Txn, reference: &UploadRef) -> Result<(Upload, BTreeMap<u32, Part>)> {
+    let upload = find(txn, reference)?;
+    txn.delete(keys::upload(reference));
+    let mut parts = BTreeMap::new();
+    for (row, part) in txn.scan::<Part>(&keys::parts(reference), MAX_PARTS as usize)? {
+        txn.delete(row);
+        parts.insert(part.number, part);
+    }
+    Ok((upload, parts))
+}
+
+fn total_bytes(parts: &BTreeMap<u32, Part>) -> u64 {
+    parts.values().map(|part| part.summary().size).sum()
+}

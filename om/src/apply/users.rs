@@ -1,0 +1,70 @@
+//! Users and their keys.
+
+use o3_proto::limits::{check_identifier, check_secret};
+use o3_proto::*;
+
+use crate::db::Txn;
+
+const MAX_EMAIL_BYTES: usize = 254;
+
+pub fn create(txn: &mut Txn, command: CreateUser) -> Result<Done> {
+    let user = User { created_ms: txn.now_ms(), ..command.user.unwrap_or_default() };
+    check_identifier("user name", &user.name)?;
+    if user.email.len() > MAX_EMAIL_BYTES || user.email.contains(char::is_control) {
+        let rule = format!("an email address must have at most {MAX_EMAIL_BYTES} bytes, and no control characters");
+        return Err(ErrorKind::InvalidArgument.because(rule));
+    }
+    txn.catalog().volume(&user.volume)?;
+    if txn.catalog().user(&user.name).is_ok() {
+        return Err(ErrorKind::AlreadyExists.because(format!("the user {:?} already exists", user.name)));
+    }
+    let name = user.name.clone();
+    txn.save_user(user);
+    command.key.map_or(Ok(Done {}), |key| create_key(txn, AccessKey { user: name, ..key }))
+}
+
+pub fn delete(txn: &mut Txn, name: &str) -> Result<Done> {
+    let catalog = txn.catalog();
+    if catalog.user(name)?.is_root() {
+        return Err(ErrorKind::InvalidArgument.because("the root user cannot be deleted"));
+    }
+    let volumes = catalog.volumes().filter(|volume| volume.owner == name).map(|volume| ("volume", &volume.name));
+    let buckets = catalog.all_buckets().filter(|bucket| bucket.owner == name).map(|bucket| ("bucket", &bucket.name));
+    if let Some((what, owned)) = volumes.chain(buckets).next() {
+        return Err(ErrorKind::NotEmpty.because(format!("the user {name:?} still owns the {what} {owned:?}")));
+    }
+    remove_keys_of(txn, name);
+    txn.remove_user(name);
+    Ok(Done {})
+}
+
+pub fn create_key(txn: &mut Txn, key: AccessKey) -> Result<Done> {
+    check_identifier("access key", &key.id)?;
+    check_secret(&key.secret)?;
+    txn.catalog().user(&key.user)?;
+    if txn.catalog().access_key(&key.id).is_some() {
+        return Err(ErrorKind::AlreadyExists.because(format!("the access key {:?} is in use", key.id)));
+    }
+    txn.save_access_key(AccessKey { created_ms: txn.now_ms(), ..key });
+    Ok(Done {})
+}
+
+pub fn delete_key(txn: &mut Txn, id: &str) -> Result<Done> {
+    let missing = || ErrorKind::NoSuchUser.because(format!("no user has the access key {id:?}"));
+    let key = txn.catalog().access_key(id).ok_or_else(missing)?;
+    if key.user == ROOT_USER && txn.catalog().keys_of(ROOT_USER).count() == 1 {
+        return Err(ErrorKind::InvalidArgument.because("the root user's last key cannot be deleted"));
+    }
+    txn.remove_access_key(id);
+    Ok(Done {})
+}
+
+pub fn set_root_key(txn: &mut Txn, key: AccessKey) -> Result<Done> {
+    remove_keys_of(txn, ROOT_USER);
+    create_key(txn, AccessKey { user: ROOT_USER.into(), ..key })
+}
+
+fn remove_keys_of(txn: &mut Txn, user: &str) {
+    let ids: Vec<_> = txn.catalog().keys_of(user).map(|key| key.id.clone()).collect();
+    ids.iter().for_each(|id| txn.remove_access_key(id));
+}

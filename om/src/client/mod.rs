@@ -1,0 +1,172 @@
+//! A node's way to the namespace, wherever its leader is.
+
+mod pins;
+mod proposer;
+mod reads;
+mod session;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use o3_proto::net::Peers;
+use o3_proto::*;
+use parking_lot::Mutex;
+use prost::Message;
+use tokio::sync::{Notify, mpsc, oneshot, watch};
+use tokio::task::JoinSet;
+
+pub use self::pins::Pin;
+use self::pins::Pins;
+pub use self::reads::Reading;
+use crate::Member;
+
+/// No request waits longer than this, even for a leader that is in touch.
+const MAX_WAIT: Duration = Duration::from_secs(30);
+const RETRY_PAUSE: Duration = Duration::from_millis(25);
+
+pub struct Namespace {
+    peers: Arc<Peers>,
+    member: Arc<Member>,
+    profile: Profile,
+    space: Box<dyn Fn() -> Space + Send + Sync>,
+    /// Zero while none is known, as for `registration`.
+    leader: watch::Sender<u64>,
+    registration: watch::Sender<u64>,
+    pulse: watch::Sender<Arc<Pulse>>,
+    /// Why no leader has answered for a while. Requests fail with it rather than wait.
+    outage: watch::Sender<Option<Error>>,
+    /// Why this node can never serve again.
+    expulsion: watch::Sender<Option<Error>>,
+    /// Has the next heartbeat sent at once.
+    beat_now: Notify,
+    pins: Arc<Pins>,
+    commands: mpsc::UnboundedSender<proposer::Queued>,
+    readers: mpsc::UnboundedSender<oneshot::Sender<reads::Source>>,
+    tasks: Mutex<JoinSet<()>>,
+}
+
+impl Namespace {
+    /// Starts to register the node and to send its heartbeats, with what `space` says of its disk.
+    pub fn start(
+        peers: Arc<Peers>,
+        member: Arc<Member>,
+        profile: Profile,
+        space: impl Fn() -> Space + Send + Sync + 'static,
+    ) -> Arc<Self> {
+        let ((commands, queued), (readers, waiting)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let namespace = Arc::new(Self {
+            peers,
+            member,
+            profile,
+            space: Box::new(space),
+            leader: watch::Sender::default(),
+            registration: watch::Sender::default(),
+            pulse: watch::Sender::default(),
+            outage: watch::Sender::default(),
+            expulsion: watch::Sender::default(),
+            beat_now: Notify::new(),
+            pins: Arc::default(),
+            commands,
+            readers,
+            tasks: Mutex::default(),
+        });
+        let mut tasks = namespace.tasks.lock();
+        tasks.spawn(namespace.clone().follow_raft());
+        tasks.spawn(namespace.clone().keep_session());
+        tasks.spawn(namespace.clone().propose_in_batches(queued));
+        tasks.spawn(namespace.clone().admit_readers(waiting));
+        drop(tasks);
+        namespace
+    }
+
+    /// Applies a command exactly once. After `Unavailable` it may or may not have been applied.
+    pub async fn change<C: Change>(&self, command: C) -> Result<C::Reply> {
+        self.check_in_touch()?;
+        self.unless_cut_off(self.change_eventually(command)).await
+    }
+
+    /// Like `change`, but waits through an outage, for a caller that has to know the outcome.
+    pub async fn change_eventually<C: Change>(&self, command: C) -> Result<C::Reply> {
+        let (reply, outcome) = oneshot::channel();
+        let command: Command = command.into();
+        if command.adds_data() && self.pulse.borrow().full {
+            return Err(ErrorKind::DiskFull.because("the disk is full: delete some data, or free some space"));
+        }
+        let _ = self.commands.send(proposer::Queued { command, reply });
+        Ok(C::Reply::decode(outcome.await.map_err(|_| stopped())??)?)
+    }
+
+    /// Makes a call that is safe to repeat, to whichever node leads.
+    pub async fn call_leader<R: Rpc + Clone>(&self, request: R) -> Result<R::Reply> {
+        self.unless_cut_off(async {
+            loop {
+                match self.try_leader(request.clone()).await {
+                    Err(error) if error.is(ErrorKind::Unavailable) => self.pause_after_failure().await,
+                    reply => return reply,
+                }
+            }
+        })
+        .await
+    }
+
+    /// One attempt, which is given up if another node takes the lead.
+    pub async fn try_leader<R: Rpc>(&self, request: R) -> Result<R::Reply> {
+        let mut leaders = self.leader.subscribe();
+        let leader = *leaders.borrow_and_update();
+        if leader == 0 {
+            return Err(ErrorKind::Unavailable.because("no leader is known"));
+        }
+        tokio::select! {
+            biased;
+            reply = self.peers.call(leader, request) => reply,
+            _ = leaders.changed() => Err(ErrorKind::Unavailable.because("the leader has changed")),
+        }
+    }
+
+    pub fn check_in_touch(&self) -> Result<()> {
+        self.outage.borrow().clone().map_or(Ok(()), Err)
+    }
+
+    /// Zero while it has none.
+    pub fn registration(&self) -> u64 {
+        *self.registration.borrow()
+    }
+
+    /// The leader's reply to the latest heartbeat.
+    pub fn pulse(&self) -> Arc<Pulse> {
+        self.pulse.borrow().clone()
+    }
+
+    pub fn watch_pulse(&self) -> watch::Receiver<Arc<Pulse>> {
+        self.pulse.subscribe()
+    }
+
+    /// Resolves if the cluster no longer has this node as a member.
+    pub async fn expulsion(&self) -> Error {
+        first_error(&self.expulsion).await
+    }
+
+    /// Gives up on some work if the node loses touch with the leader.
+    pub async fn unless_cut_off<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        tokio::select! {
+            biased;
+            result = work => result,
+            outage = first_error(&self.outage) => Err(outage),
+            () = tokio::time::sleep(MAX_WAIT) => Err(ErrorKind::Unavailable.because("the namespace is not answering")),
+        }
+    }
+
+    async fn pause_after_failure(&self) {
+        self.beat_now.notify_one();
+        let _ = tokio::time::timeout(RETRY_PAUSE, self.leader.subscribe().changed()).await;
+    }
+}
+
+async fn first_error(errors: &watch::Sender<Option<Error>>) -> Error {
+    let error = errors.subscribe().wait_for(Option::is_some).await.ok().and_then(|error| error.clone());
+    error.unwrap_or_else(stopped)
+}
+
+fn stopped() -> Error {
+    ErrorKind::Unavailable.because("the server is stopping")
+}

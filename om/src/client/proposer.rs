@@ -1,0 +1,82 @@
+//! Gathers commands into proposals, and sends each until it is answered.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use o3_proto::{Command, ErrorKind, Proposal, Result};
+use prost::Message;
+use tokio::sync::{mpsc, oneshot};
+
+use super::Namespace;
+
+/// While these are being synced, later commands queue up, and then share a proposal.
+const PROPOSALS_IN_FLIGHT: usize = 2;
+const MAX_PROPOSAL_BYTES: usize = 1 << 20;
+const MAX_PROPOSAL_COMMANDS: usize = 512;
+
+pub struct Queued {
+    pub command: Command,
+    pub reply: oneshot::Sender<Result<Bytes>>,
+}
+
+impl Namespace {
+    pub(super) async fn propose_in_batches(self: Arc<Self>, mut queue: mpsc::UnboundedReceiver<Queued>) {
+        let (mut in_flight, mut unanswered, mut sequence) = (FuturesUnordered::new(), BTreeSet::new(), 0);
+        loop {
+            tokio::select! {
+                biased;
+                Some(answered) = in_flight.next() => drop(unanswered.remove(&answered)),
+                Some(first) = queue.recv(), if in_flight.len() < PROPOSALS_IN_FLIGHT => {
+                    let mut bytes = first.command.encoded_len();
+                    let mut batch = vec![first];
+                    while bytes < MAX_PROPOSAL_BYTES && batch.len() < MAX_PROPOSAL_COMMANDS
+                        && let Ok(next) = queue.try_recv()
+                    {
+                        bytes += next.command.encoded_len();
+                        batch.push(next);
+                    }
+                    sequence += 1;
+                    unanswered.insert(sequence);
+                    in_flight.push(self.propose(batch, sequence, unanswered.first().copied().unwrap_or(sequence)));
+                }
+                else => return,
+            }
+        }
+    }
+
+    /// Returns `sequence` once every command has its answer, or has lost its caller.
+    async fn propose(&self, batch: Vec<Queued>, sequence: u64, lowest_unanswered: u64) -> u64 {
+        let registration = self.registration.subscribe().wait_for(|&id| id != 0).await.map_or(0, |id| *id);
+        let receipt = loop {
+            if batch.iter().all(|queued| queued.reply.is_closed()) {
+                return sequence;
+            }
+            // A write that was reported as failed must not take effect long after.
+            let still_wanted =
+                |queued: &Queued| if queued.reply.is_closed() { Command::default() } else { queued.command.clone() };
+            let commands = batch.iter().map(still_wanted).collect();
+            let proposal = Proposal { node: self.peers.me(), registration, sequence, lowest_unanswered, commands };
+            match self.try_leader(proposal).await {
+                Err(error) if error.is(ErrorKind::Unavailable) => self.pause_after_failure().await,
+                receipt => break receipt,
+            }
+        };
+        match receipt {
+            Ok(receipt) => {
+                for (queued, outcome) in batch.into_iter().zip(receipt.outcomes) {
+                    let _ = queued.reply.send(outcome.into_result());
+                }
+            }
+            Err(refusal) => {
+                self.beat_now.notify_one();
+                for queued in batch {
+                    let _ = queued.reply.send(Err(ErrorKind::Unavailable.because(&refusal)));
+                }
+            }
+        }
+        sequence
+    }
+}

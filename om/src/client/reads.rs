@@ -1,0 +1,131 @@
+//! Linearizable reads. Those that arrive together share one round to the leader.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use o3_proto::*;
+use tokio::sync::{mpsc, oneshot};
+
+use super::pins::{Era, Pin};
+use super::{Namespace, stopped};
+use crate::db::{Catalog, State};
+use crate::query;
+
+/// A voter that takes longer than this to apply a read point forwards its reads until it has caught up.
+const MAX_APPLY_WAIT: Duration = Duration::from_millis(300);
+
+#[derive(Clone)]
+pub enum Source {
+    Local(Arc<State>),
+    Leader { min_index: u64, catalog: Arc<Catalog> },
+}
+
+/// Sees all that was acknowledged before it began. While it lives, no content that it can find is freed.
+pub struct Reading {
+    namespace: Arc<Namespace>,
+    source: Source,
+    _era: Arc<Era>,
+}
+
+impl Reading {
+    pub fn catalog(&self) -> &Catalog {
+        match &self.source {
+            Source::Local(state) => &state.catalog,
+            Source::Leader { catalog, .. } => catalog,
+        }
+    }
+
+    pub async fn ask<Q: Question>(&self, question: Q) -> Result<Q::Answer> {
+        let answer = match &self.source {
+            Source::Local(state) => query::answer(state, question.into())?,
+            &Source::Leader { min_index, .. } => {
+                Box::pin(self.namespace.call_leader(Ask { query: Some(question.into()), min_index })).await?
+            }
+        };
+        unpack::<Q>(answer)
+    }
+
+    /// Keeps a content that was found here from being freed, after this reading has ended too.
+    pub fn pin(&self, content: u64) -> Pin {
+        self.namespace.pins.pin(content)
+    }
+}
+
+fn unpack<Q: Question>(answer: Answer) -> Result<Q::Answer> {
+    Q::unpack(answer).ok_or_else(|| ErrorKind::Internal.because("om answered another question"))
+}
+
+impl Namespace {
+    pub async fn read(self: &Arc<Self>) -> Result<Reading> {
+        let era = self.pins.era();
+        let source = match self.member.sole_state() {
+            Some(state) => Source::Local(state),
+            None => Box::pin(self.wait_for_round()).await?,
+        };
+        Ok(Reading { namespace: self.clone(), source, _era: era })
+    }
+
+    /// For rows that never change, such as pinned content: this node's copy is asked first, with no round.
+    pub async fn ask_settled<Q: Question>(self: &Arc<Self>, question: Q) -> Result<Q::Answer> {
+        match query::answer(&self.member.replica.state(), question.clone().into()) {
+            Ok(answer) => unpack::<Q>(answer),
+            Err(_) => self.read().await?.ask(question).await,
+        }
+    }
+
+    async fn wait_for_round(&self) -> Result<Source> {
+        self.check_in_touch()?;
+        let (admit, admitted) = oneshot::channel();
+        let _ = self.readers.send(admit);
+        self.unless_cut_off(async { admitted.await.map_err(|_| stopped()) }).await
+    }
+
+    pub(super) async fn admit_readers(self: Arc<Self>, mut waiting: mpsc::UnboundedReceiver<oneshot::Sender<Source>>) {
+        let mut rounds = Rounds { namespace: &self, unreached_index: 0, catalog: Arc::default() };
+        let mut readers = Vec::new();
+        loop {
+            if readers.is_empty() && waiting.recv_many(&mut readers, usize::MAX).await == 0 {
+                return;
+            }
+            // A round counts only for the readers that came before it began.
+            readers.extend(std::iter::from_fn(|| waiting.try_recv().ok()));
+            match rounds.run().await {
+                Ok(Some(source)) => readers.drain(..).for_each(|reader| drop(reader.send(source.clone()))),
+                Ok(None) => {}
+                Err(_) => self.pause_after_failure().await,
+            }
+            readers.retain(|reader| !reader.is_closed());
+        }
+    }
+}
+
+struct Rounds<'a> {
+    namespace: &'a Namespace,
+    /// The last read point that this node's copy did not reach in time.
+    unreached_index: u64,
+    /// The leader's, for a node that forwards.
+    catalog: Arc<Catalog>,
+}
+
+impl Rounds<'_> {
+    /// Gives nothing if this node's copy turns out to lag.
+    async fn run(&mut self) -> Result<Option<Source>> {
+        let member = Some(&self.namespace.member);
+        let member =
+            member.filter(|member| member.is_voter() && member.replica.state().index() >= self.unreached_index);
+        let request = GetReadPoint { vote: member.and_then(|member| member.log.vote()), forwarding: member.is_none() };
+        let ReadPoint { index, catalog_version } = self.namespace.try_leader(request).await?;
+        if let (Some(member), None) = (member, catalog_version) {
+            let state = tokio::time::timeout(MAX_APPLY_WAIT, member.replica.state_at(index)).await;
+            if state.is_err() {
+                self.unreached_index = index;
+            }
+            return Ok(state.ok().map(Source::Local));
+        }
+        if Some(self.catalog.version()) < catalog_version {
+            let answer = self.namespace.try_leader(Ask { query: Some(GetCatalog {}.into()), min_index: index }).await?;
+            self.catalog = Arc::new(unpack::<GetCatalog>(answer)?.into());
+        }
+        Ok(Some(Source::Leader { min_index: index.max(self.catalog.version()), catalog: self.catalog.clone() }))
+    }
+}

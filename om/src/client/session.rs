@@ -1,0 +1,129 @@
+//! Finds the leader, and keeps this node registered with it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures::StreamExt;
+use futures::stream::FuturesUnordered;
+use o3_proto::*;
+use prost::Message;
+use tokio::time::{sleep, timeout};
+
+use super::{Namespace, RETRY_PAUSE};
+use crate::raft::unavailable;
+
+const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(500);
+const HEARTBEAT_TIMEOUT: Duration = Duration::from_millis(700);
+const REGISTER_TIMEOUT: Duration = Duration::from_secs(10);
+const SEARCH_TIMEOUT: Duration = Duration::from_millis(250);
+/// Longer than an election takes, so that requests wait for one rather than fail.
+const OUTAGE_AFTER: Duration = Duration::from_secs(3);
+
+impl Namespace {
+    /// Waits until the node is registered and has had a heartbeat answered.
+    pub async fn wait_until_ready(&self) -> Result<()> {
+        let mut pulses = self.pulse.subscribe();
+        tokio::select! {
+            _ = pulses.wait_for(|pulse| pulse.registered) => Ok(()),
+            expulsion = self.expulsion() => Err(expulsion),
+        }
+    }
+
+    /// Tells the leader that this node is going, so that its leases end now and not after a silence.
+    pub async fn close(&self) {
+        let mut tasks = std::mem::take(&mut *self.tasks.lock());
+        let (node, registration) = (self.peers.me(), self.registration());
+        self.expulsion.send_replace(Some(super::stopped()));
+        let farewell = async {
+            self.call_leader(Heartbeat { stopping: true, ..self.heartbeat() }).await?;
+            let commands = vec![EndRegistration { node, registration }.into()];
+            self.call_leader(Proposal { commands, ..Proposal::default() }).await
+        };
+        if registration != 0 {
+            // If it fails, the registration lapses.
+            let _ = timeout(OUTAGE_AFTER / 2, farewell).await;
+        }
+        tasks.shutdown().await;
+    }
+
+    /// A member of the Raft group is told of each new leader.
+    pub(super) async fn follow_raft(self: Arc<Self>) {
+        let mut leader = None;
+        loop {
+            leader = self.member.leader_other_than(leader).await;
+            leader.inspect(|&leader| self.set_leader(leader));
+        }
+    }
+
+    pub(super) async fn keep_session(self: Arc<Self>) {
+        let mut last_answer = Instant::now();
+        while self.expulsion.borrow().is_none() {
+            let mut leaders = self.leader.subscribe();
+            match self.beat().await {
+                Ok(()) => {
+                    last_answer = Instant::now();
+                    if self.outage.send_if_modified(|outage| outage.take().is_some()) {
+                        tracing::info!("the namespace is available again");
+                    }
+                    sleep(RETRY_PAUSE).await;
+                    let _ = timeout(HEARTBEAT_INTERVAL - RETRY_PAUSE, self.beat_now.notified()).await;
+                }
+                Err(error) if error.is(ErrorKind::InvalidArgument) => drop(self.expulsion.send_replace(Some(error))),
+                Err(error) => {
+                    if last_answer.elapsed() > OUTAGE_AFTER && self.outage.borrow().is_none() {
+                        let outage = unavailable(error).context("this node cannot reach a quorum of the cluster");
+                        tracing::warn!("{outage}");
+                        self.outage.send_replace(Some(outage));
+                    }
+                    let pause = if last_answer.elapsed() > OUTAGE_AFTER { SEARCH_TIMEOUT } else { 2 * RETRY_PAUSE };
+                    tokio::select! {
+                        _ = leaders.changed() => {}
+                        _ = async { tokio::join!(self.search_for_leader(), sleep(pause)) } => {}
+                    }
+                }
+            }
+        }
+    }
+
+    async fn beat(&self) -> Result<()> {
+        if self.registration() == 0 {
+            let register = Register { node: self.peers.me(), profile: Some(self.profile.clone()) };
+            let proposal = Proposal { commands: vec![register.into()], ..Proposal::default() };
+            let mut receipt = timeout(REGISTER_TIMEOUT, self.try_leader(proposal)).await.map_err(unavailable)??;
+            self.registration.send_replace(Id::decode(receipt.outcomes.pop().unwrap_or_default().into_result()?)?.id);
+        }
+        let late = |_| unavailable("the leader does not answer");
+        let pulse = timeout(HEARTBEAT_TIMEOUT, self.try_leader(self.heartbeat())).await.map_err(late)??;
+        if !pulse.registered {
+            self.registration.send_replace(0);
+            self.beat_now.notify_one();
+        }
+        self.pulse.send_replace(Arc::new(pulse));
+        Ok(())
+    }
+
+    fn heartbeat(&self) -> Heartbeat {
+        let (passed, pins) = self.pins.report(self.pulse().applied);
+        Heartbeat { registration: self.registration(), passed, pins, space: Some((self.space)()), stopping: false }
+    }
+
+    /// Asks each om node whether it leads.
+    async fn search_for_leader(&self) {
+        let others = self.peers.contacts().into_iter().filter(|contact| contact.om).map(|contact| contact.node);
+        let ask = |node| async move { (node, self.peers.call_within(SEARCH_TIMEOUT, node, Hello {}).await) };
+        let mut greetings: FuturesUnordered<_> = others.chain([self.peers.me()]).map(ask).collect();
+        while let Some((node, greeting)) = greetings.next().await {
+            let Ok(greeting) = greeting else { continue };
+            greeting.contacts.iter().for_each(|contact| self.peers.learn(contact));
+            if greeting.leading_term.is_some() {
+                return self.set_leader(node);
+            }
+        }
+    }
+
+    fn set_leader(&self, leader: u64) {
+        if self.leader.send_if_modified(|known| std::mem::replace(known, leader) != leader) {
+            self.beat_now.notify_one();
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! Volumes, buckets, users, keys and nodes: the rows that every request needs, kept in memory too.
+
+use std::ops::Bound;
+use std::sync::Arc;
+
+use imbl::{HashMap, OrdMap};
+use o3_proto::{AccessKey, Bucket, CatalogRows, ErrorKind, Node, Result, User, Volume};
+
+use super::{Table, Txn};
+
+/// Its maps share their structure, so a change copies little and older states keep theirs.
+#[derive(Clone, Default)]
+pub struct Catalog {
+    pub(super) version: u64,
+    volumes: OrdMap<String, Arc<Volume>>,
+    volumes_by_id: OrdMap<u64, Arc<Volume>>,
+    buckets: OrdMap<u64, OrdMap<String, Arc<Bucket>>>,
+    buckets_by_id: OrdMap<u64, Arc<Bucket>>,
+    users: OrdMap<String, Arc<User>>,
+    keys: HashMap<String, Arc<AccessKey>>,
+    nodes: OrdMap<u64, Arc<Node>>,
+}
+
+impl Catalog {
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    pub fn volume(&self, name: &str) -> Result<&Volume> {
+        let missing = || ErrorKind::NoSuchVolume.because(format!("the volume {name:?} does not exist"));
+        self.volumes.get(name).map(Arc::as_ref).ok_or_else(missing)
+    }
+
+    pub fn volume_by_id(&self, id: u64) -> Result<&Volume> {
+        let missing = || ErrorKind::NoSuchVolume.because("the volume has been deleted");
+        self.volumes_by_id.get(&id).map(Arc::as_ref).ok_or_else(missing)
+    }
+
+    /// In order of name.
+    pub fn volumes(&self) -> impl Iterator<Item = &Volume> {
+        self.volumes.values().map(Arc::as_ref)
+    }
+
+    /// The entry itself, which may be a link.
+    pub fn bucket(&self, volume: &str, name: &str) -> Result<&Bucket> {
+        let bucket = self.buckets.get(&self.volume(volume)?.id).and_then(|buckets| buckets.get(name));
+        bucket
+            .map(Arc::as_ref)
+            .ok_or_else(|| ErrorKind::NoSuchBucket.because(format!("the bucket {name:?} does not exist")))
+    }
+
+    pub fn bucket_by_id(&self, id: u64) -> Result<&Bucket> {
+        let missing = || ErrorKind::NoSuchBucket.because("the bucket has been deleted");
+        self.buckets_by_id.get(&id).map(Arc::as_ref).ok_or_else(missing)
+    }
+
+    /// A link's target, or else the bucket itself.
+    pub fn follow<'a>(&'a self, bucket: &'a Bucket) -> Result<&'a Bucket> {
+        let Some(target) = bucket.link_target else { return Ok(bucket) };
+        self.bucket_by_id(target).map_err(|error| error.context(format_args!("following the link {:?}", bucket.name)))
+    }
+
+    /// A volume's buckets whose names sort after `after`, in order.
+    pub fn buckets<'a>(&'a self, volume: u64, after: &str) -> impl Iterator<Item = &'a Bucket> + use<'a> {
+        let range = (Bound::Excluded(after.to_owned()), Bound::Unbounded);
+        let buckets = self.buckets.get(&volume).map(|buckets| buckets.range(range));
+        buckets.into_iter().flatten().map(|(_, bucket)| bucket.as_ref())
+    }
+
+    pub fn all_buckets(&self) -> impl Iterator<Item = &Bucket> {
+        self.buckets_by_id.values().map(Arc::as_ref)
+    }
+
+    pub fn bucket_count(&self, volume: u64) -> usize {
+        self.buckets.get(&volume).map_or(0, OrdMap::len)
+    }
+
+    pub fn user(&self, name: &str) -> Result<&User> {
+        let missing = || ErrorKind::NoSuchUser.because(format!("the user {name:?} does not exist"));
+        self.users.get(name).map(Arc::as_ref).ok_or_else(missing)
+    }
+
+    /// In order of name.
+    pub fn users(&self) -> impl Iterator<Item = &User> {
+        self.users.values().map(Arc::as_ref)
+    }
+
+    pub fn access_key(&self, id: &str) -> Option<&AccessKey> {
+        self.keys.get(id).map(Arc::as_ref)
+    }
+
+    /// Oldest first.
+    pub fn keys_of<'a>(&'a self, user: &str) -> impl Iterator<Item = &'a AccessKey> + use<'a> {
+        let mut keys: Vec<_> = self.keys.values().map(Arc::as_ref).filter(|key| key.user == user).collect();
+        keys.sort_by_key(|key| (key.created_ms, &key.id));
+        keys.into_iter()
+    }
+
+    pub fn node(&self, id: u64) -> Result<&Node> {
+        let missing = || ErrorKind::InvalidArgument.because(format!("node {id} is not a member of the cluster"));
+        self.nodes.get(&id).map(Arc::as_ref).ok_or_else(missing)
+    }
+
+    /// In order of id.
+    pub fn nodes(&self) -> impl Iterator<Item = &Node> {
+        self.nodes.values().map(Arc::as_ref)
+    }
+
+    pub fn to_rows(&self) -> CatalogRows {
+        CatalogRows {
+            version: self.version,
+            volumes: self.volumes().cloned().collect(),
+            buckets: self.all_buckets().cloned().collect(),
+            users: self.users().cloned().collect(),
+            keys: self.keys.values().map(|key| AccessKey::clone(key)).collect(),
+            nodes: self.nodes().cloned().collect(),
+        }
+    }
+
+    fn add_volume(&mut self, volume: Arc<Volume>) {
+        self.volumes_by_id.insert(volume.id, volume.clone());
+        self.volumes.insert(volume.name.clone(), volume);
+    }
+
+    fn add_bucket(&mut self, bucket: Arc<Bucket>) {
+        self.buckets_by_id.insert(bucket.id, bucket.clone());
+        self.buckets.entry(bucket.volume).or_default().insert(bucket.name.clone(), bucket);
+    }
+}
+
+impl From<CatalogRows> for Catalog {
+    fn from(rows: CatalogRows) -> Self {
+        let mut catalog = Self {
+            version: rows.version,
+            users: rows.users.into_iter().map(|user| (user.name.clone(), Arc::new(user))).collect(),
+            keys: rows.keys.into_iter().map(|key| (key.id.clone(), Arc::new(key))).collect(),
+            nodes: rows.nodes.into_iter().map(|node| (node.id, Arc::new(node))).collect(),
+            ..Self::default()
+        };
+        rows.volumes.into_iter().for_each(|volume| catalog.add_volume(volume.into()));
+        rows.buckets.into_iter().for_each(|bucket| catalog.add_bucket(bucket.into()));
+        catalog
+    }
+}
+
+/// Each of these changes the row and the catalog together.
+impl Txn {
+    pub fn save_volume(&mut self, volume: Volume) {
+        self.put(Table::Volumes.at(volume.id), &volume);
+        self.catalog_mut().add_volume(volume.into());
+    }
+
+    pub fn remove_volume(&mut self, volume: &Volume) {
+        self.delete(Table::Volumes.at(volume.id));
+        let catalog = self.catalog_mut();
+        catalog.volumes.remove(&volume.name);
+        catalog.volumes_by_id.remove(&volume.id);
+        catalog.buckets.remove(&volume.id);
+    }
+
+    pub fn save_bucket(&mut self, bucket: Bucket) {
+        self.put(Table::Buckets.at(bucket.id), &bucket);
+        self.catalog_mut().add_bucket(bucket.into());
+    }
+
+    pub fn remove_bucket(&mut self, bucket: &Bucket) {
+        self.delete(Table::Buckets.at(bucket.id));
+        let catalog = self.catalog_mut();
+        catalog.buckets_by_id.remove(&bucket.id);
+        catalog.buckets.entry(bucket.volume).or_default().remove(&bucket.name);
+    }
+
+    pub fn save_user(&mut self, user: User) {
+        self.put(Table::Users.key().bytes(&user.name), &user);
+        self.catalog_mut().users.insert(user.name.clone(), user.into());
+    }
+
+    pub fn remove_user(&mut self, name: &str) {
+        self.delete(Table::Users.key().bytes(name));
+        self.catalog_mut().users.remove(name);
+    }
+
+    pub fn save_access_key(&mut self, key: AccessKey) {
+        self.put(Table::AccessKeys.key().bytes(&key.id), &key);
+        self.catalog_mut().keys.insert(key.id.clone(), key.into());
+    }
+
+    pub fn remove_access_key(&mut self, id: &str) {
+        self.delete(Table::AccessKeys.key().bytes(id));
+        self.catalog_mut().keys.remove(id);
+    }
+
+    pub fn save_node(&mut self, node: Node) {
+        self.put(Table::Nodes.at(node.id), &node);
+        self.catalog_mut().nodes.insert(node.id, node.into());
+    }
+
+    pub fn remove_node(&mut self, id: u64) {
+        self.delete(Table::Nodes.at(id));
+        self.catalog_mut().nodes.remove(&id);
+    }
+}

@@ -1,0 +1,75 @@
+//! Walks the rows under a prefix, and has the range compacted if it is full of tombstones.
+
+use o3_proto::Result;
+use rocksdb::{DBRawIterator, ReadOptions};
+
+use super::database::failure;
+use super::{Key, State};
+
+/// About a millisecond of stepping.
+const MAX_SKIPPED_TOMBSTONES: u64 = 5000;
+
+pub struct Cursor<'a> {
+    state: &'a State,
+    rows: DBRawIterator<'a>,
+    end: Key,
+    /// The next row is the first at or after this key.
+    from: Key,
+    must_seek: bool,
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(state: &'a State, prefix: &Key, from: Key) -> Self {
+        let end = prefix.end();
+        let rows = open(state, prefix, &end, MAX_SKIPPED_TOMBSTONES);
+        Self { state, rows, end, from: from.max(prefix.clone()), must_seek: true }
+    }
+
+    /// Passes over the rows before `key`.
+    pub fn skip_to(&mut self, key: Key) {
+        if key > self.from {
+            (self.from, self.must_seek) = (key, true);
+        }
+    }
+
+    /// The next key and its value.
+    #[expect(clippy::should_implement_trait, reason = "a row borrows from the cursor")]
+    pub fn next(&mut self) -> Result<Option<(&[u8], &[u8])>> {
+        if std::mem::take(&mut self.must_seek) {
+            self.rows.seek(&self.from.0);
+        } else {
+            self.rows.next();
+        }
+        if !self.rows.valid() {
+            self.cross_tombstones()?;
+        }
+        let row = self.rows.item();
+        if let Some((key, _)) = row {
+            self.from.0.clear();
+            self.from.0.extend_from_slice(key);
+            self.from.0.push(0);
+        }
+        Ok(row)
+    }
+
+    fn cross_tombstones(&mut self) -> Result<()> {
+        match self.rows.status() {
+            Err(error) if error.kind() == rocksdb::ErrorKind::Incomplete => {
+                self.rows = open(self.state, &self.from, &self.end, 0);
+                self.rows.seek(&self.from.0);
+                let reached = self.rows.key().map_or_else(|| self.end.clone(), |key| Key(key.to_vec()));
+                self.state.database().compact_soon(self.from.clone(), reached);
+                self.rows.status().map_err(failure)
+            }
+            status => status.map_err(failure),
+        }
+    }
+}
+
+/// A `max_skipped` of zero is no limit.
+fn open<'a>(state: &'a State, start: &Key, end: &Key, max_skipped: u64) -> DBRawIterator<'a> {
+    let mut options = ReadOptions::default();
+    options.set_iterate_upper_bound(end.0.clone());
+    options.set_max_skippable_internal_keys(max_skipped);
+    state.snapshot().raw_iterator_cf_opt(state.database().family(start.family()), options)
+}

@@ -1,0 +1,138 @@
+//! Opens RocksDB, and does the things to it that are not reads.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::{fs, thread};
+
+use o3_proto::{Error, ErrorKind, Result};
+use rocksdb::checkpoint::Checkpoint;
+use rocksdb::{BlockBasedOptions, Cache, ColumnFamily, DB, FlushOptions, LogLevel, Options, WriteBatch, WriteOptions};
+
+use super::Key;
+use super::tables::FAMILIES;
+
+const MEMTABLE_BYTES: usize = 32 << 20;
+const CACHED_DIRECTORIES: usize = 1 << 16;
+
+pub struct Database {
+    pub(super) rocks: DB,
+    /// From a bucket and a directory's path to its id, and the tree generation in which that held.
+    pub(super) directories: quick_cache::sync::Cache<Key, (u64, u64)>,
+    compacting: AtomicBool,
+    // After `rocks`, so that the files go once it has closed them.
+    folder: Folder,
+}
+
+struct Folder {
+    path: PathBuf,
+    obsolete: AtomicBool,
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        if *self.obsolete.get_mut() {
+            // What this misses is removed at the next start.
+            let _ = fs::remove_dir_all(&self.path);
+        }
+    }
+}
+
+pub(super) fn failure(error: rocksdb::Error) -> Error {
+    let kind = match error.kind() {
+        rocksdb::ErrorKind::Corruption => ErrorKind::Damaged,
+        _ if error.as_ref().contains("No space left") => ErrorKind::DiskFull,
+        _ => ErrorKind::Internal,
+    };
+    kind.because(format!("the namespace database: {error}"))
+}
+
+impl Database {
+    pub fn open(path: &Path, cache_bytes: u64) -> Result<Arc<Self>> {
+        let mut blocks = BlockBasedOptions::default();
+        blocks.set_block_cache(&Cache::new_lru_cache(cache_bytes as usize));
+        blocks.set_bloom_filter(10.0, false);
+        // Indexes and filters grow with the namespace, so they too must fit in the cache, a piece at a time.
+        blocks.set_cache_index_and_filter_blocks(true);
+        blocks.set_pin_l0_filter_and_index_blocks_in_cache(true);
+        blocks.set_index_type(rocksdb::BlockBasedIndexType::TwoLevelIndexSearch);
+        blocks.set_partition_filters(true);
+        blocks.set_pin_top_level_index_and_filter(true);
+
+        let mut options = Options::default();
+        options.create_if_missing(true);
+        options.create_missing_column_families(true);
+        // Nothing is written to RocksDB's own log, so a flush must take all families to the same applied index.
+        options.set_atomic_flush(true);
+        options.set_block_based_table_factory(&blocks);
+        options.set_compression_type(rocksdb::DBCompressionType::None);
+        options.set_write_buffer_size(MEMTABLE_BYTES);
+        options.set_memtable_whole_key_filtering(true);
+        options.set_memtable_prefix_bloom_ratio(0.02);
+        options.set_allow_concurrent_memtable_write(false);
+        // Deleted rows give back their space without waiting for later writes to push them down.
+        options.add_compact_on_deletion_collector_factory(1024, 256, 0.2);
+        options.set_avoid_unnecessary_blocking_io(true);
+        options.set_max_file_opening_threads(1);
+        options.set_log_level(LogLevel::Warn);
+        options.set_keep_log_file_num(2);
+        options.set_max_log_file_size(1 << 20);
+        options.set_stats_dump_period_sec(0);
+
+        let rocks =
+            DB::open_cf_with_opts(&options, path, FAMILIES.map(|name| (name, options.clone()))).map_err(failure)?;
+        Ok(Arc::new(Self {
+            rocks,
+            directories: quick_cache::sync::Cache::new(CACHED_DIRECTORIES),
+            compacting: AtomicBool::new(false),
+            folder: Folder { path: path.to_owned(), obsolete: AtomicBool::new(false) },
+        }))
+    }
+
+    pub(super) fn family(&self, name: &str) -> &ColumnFamily {
+        self.rocks.cf_handle(name).expect("every family is opened")
+    }
+
+    /// Writes rows at once, with no sync. Unless `may_stall`, it fails where it would wait for a compaction.
+    pub(super) fn write(&self, rows: &BTreeMap<Key, Option<Vec<u8>>>, may_stall: bool) -> Result<()> {
+        let mut batch = WriteBatch::default();
+        for (key, value) in rows {
+            match value {
+                Some(value) => batch.put_cf(self.family(key.family()), &key.0, value),
+                None => batch.delete_cf(self.family(key.family()), &key.0),
+            }
+        }
+        let mut options = WriteOptions::default();
+        options.disable_wal(true);
+        options.set_no_slowdown(!may_stall);
+        self.rocks.write_opt(batch, &options).map_err(failure)
+    }
+
+    /// Makes all that has been written durable.
+    pub fn flush(&self) -> Result<()> {
+        self.rocks.flush_cfs_opt(&FAMILIES.map(|name| self.family(name)), &FlushOptions::default()).map_err(failure)
+    }
+
+    /// Makes a folder that holds the database as it is now, out of hard links.
+    pub fn checkpoint(&self, folder: &Path) -> Result<()> {
+        Checkpoint::new(&self.rocks).and_then(|checkpoint| checkpoint.create_checkpoint(folder)).map_err(failure)
+    }
+
+    /// Has its files removed once the last view of it has gone.
+    pub fn mark_obsolete(&self) {
+        self.folder.obsolete.store(true, Ordering::Relaxed);
+    }
+
+    /// Starts to compact a range that is full of tombstones, unless another is being compacted.
+    pub(super) fn compact_soon(self: &Arc<Self>, from: Key, to: Key) {
+        if self.compacting.swap(true, Ordering::Acquire) {
+            return;
+        }
+        let database = self.clone();
+        thread::spawn(move || {
+            database.rocks.compact_range_cf(database.family(from.family()), Some(&from.0), Some(&to.0));
+            database.compacting.store(false, Ordering::Release);
+        });
+    }
+}

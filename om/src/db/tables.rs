@@ -1,0 +1,137 @@
+//! Which rows exist, and how each is keyed. Numbers in keys are big-endian, so that they sort.
+
+use o3_proto::{BlockId, Container, DeadContent, UploadRef};
+
+/// The parent of a bucket's top-level rows.
+pub const ROOT_DIRECTORY: u64 = 0;
+
+/// The first byte of every key.
+#[derive(Clone, Copy, PartialEq)]
+#[repr(u8)]
+pub enum Table {
+    System = 1,
+    Volumes = 2,
+    Buckets = 3,
+    Users = 4,
+    AccessKeys = 5,
+    Nodes = 6,
+    Usage = 7,
+    Registrations = 8,
+
+    Tree = 16,
+    Locations = 17,
+    Uploads = 18,
+    Parts = 19,
+
+    Contents = 32,
+    PartLists = 33,
+    PendingPages = 34,
+    DeadContents = 35,
+    Leftovers = 36,
+
+    Containers = 48,
+    Blocks = 49,
+    Holdings = 50,
+    Loads = 51,
+    Weak = 52,
+    Chores = 53,
+}
+
+/// Contents are kept apart so that listings never read past them, and so that their rising ids need no merging.
+pub(super) const FAMILIES: [&str; 3] = ["default", "tree", "contents"];
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Key(pub Vec<u8>);
+
+impl Table {
+    pub fn key(self) -> Key {
+        let mut bytes = Vec::with_capacity(96);
+        bytes.push(self as u8);
+        Key(bytes)
+    }
+
+    pub fn at(self, id: u64) -> Key {
+        self.key().id(id)
+    }
+}
+
+impl Key {
+    pub fn id(self, id: u64) -> Self {
+        self.bytes(id.to_be_bytes())
+    }
+
+    pub fn bytes(mut self, bytes: impl AsRef<[u8]>) -> Self {
+        self.0.extend_from_slice(bytes.as_ref());
+        self
+    }
+
+    /// Adds text that something else can follow: no UTF-8 byte is 0xff, so adding one to each frees zero for its end.
+    pub fn shifted(mut self, text: &str) -> Self {
+        self.0.extend(text.bytes().map(|byte| byte + 1));
+        self
+    }
+
+    pub fn is_in(&self, table: Table) -> bool {
+        self.0[0] == table as u8
+    }
+
+    /// The least key that sorts after every key that starts with this one.
+    pub fn end(&self) -> Self {
+        let last = self.0.iter().rposition(|&byte| byte != u8::MAX).expect("a key starts with its table");
+        let mut bytes = self.0[..=last].to_vec();
+        bytes[last] += 1;
+        Self(bytes)
+    }
+
+    pub(super) fn family(&self) -> &'static str {
+        FAMILIES[if self.is_in(Table::Tree) { 1 } else { 2 * usize::from(self.is_in(Table::Contents)) }]
+    }
+}
+
+/// Cuts an object's key after its last slash: the path of its directory, and its name there.
+pub fn split_key(key: &str) -> (&str, &str) {
+    key.split_at(key.rfind('/').map_or(0, |slash| slash + 1))
+}
+
+/// The keys that have more than one number.
+pub mod keys {
+    use super::*;
+
+    /// A `Directory` if the name ends in a slash, or else an `Object`.
+    pub fn tree(bucket: u64, parent: u64, name: &str) -> Key {
+        Table::Tree.at(bucket).id(parent).bytes(name)
+    }
+
+    pub fn upload(upload: &UploadRef) -> Key {
+        Table::Uploads.at(upload.bucket).shifted(&upload.key).bytes([0]).id(upload.id)
+    }
+
+    pub fn parts(upload: &UploadRef) -> Key {
+        Table::Parts.at(upload.bucket).id(upload.id)
+    }
+
+    pub fn part(upload: &UploadRef, number: u32) -> Key {
+        parts(upload).id(number.into())
+    }
+
+    pub fn block(block: BlockId) -> Key {
+        Table::Blocks.at(block.container).id(block.offset)
+    }
+
+    pub fn dead(dead: DeadContent) -> Key {
+        Table::DeadContents.at(dead.died_at).id(dead.content)
+    }
+
+    /// The containers with this many sound slots: those that merely lack slots, or those with bad or spare ones.
+    pub fn weak_class(sound: usize, only_short: bool) -> Key {
+        Table::Weak.key().bytes([sound as u8, only_short.into()])
+    }
+
+    /// Absent for a container that has exactly the slots it should have, all sound.
+    pub fn weak(container: &Container) -> Option<Key> {
+        let sound = container.slots.iter().filter(|slot| slot.is_sound()).count();
+        let all_sound = sound == container.slots.len();
+        let class = weak_class(sound, all_sound && sound < container.copies());
+        (!all_sound || sound != container.copies()).then(|| class.id(container.id))
+    }
+}

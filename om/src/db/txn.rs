@@ -1,0 +1,140 @@
+//! The changes of a batch of log entries, held in memory until they are written at once.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use o3_proto::{Error, Result, System};
+use prost::Message;
+
+use super::state::TreeGenerations;
+use super::*;
+
+pub struct Txn {
+    base: Arc<State>,
+    /// `None` deletes the row.
+    rows: BTreeMap<Key, Option<Vec<u8>>>,
+    /// What `rows` had before each change of the current command.
+    undo: Vec<(Key, Option<Option<Vec<u8>>>)>,
+    generations: TreeGenerations,
+    catalog: Arc<Catalog>,
+    /// A failed read is this node's alone, so it must stop the node rather than become a command's outcome.
+    read_failure: RefCell<Option<Error>>,
+    pub system: System,
+}
+
+impl Txn {
+    pub fn new(base: Arc<State>) -> Self {
+        Self {
+            rows: BTreeMap::new(),
+            undo: Vec::new(),
+            generations: base.generations,
+            catalog: base.catalog.clone(),
+            read_failure: RefCell::default(),
+            system: base.system.clone(),
+            base,
+        }
+    }
+
+    /// The log index of the entry being applied.
+    pub fn index(&self) -> u64 {
+        self.system.applied.map_or(0, |applied| applied.index)
+    }
+
+    pub fn now_ms(&self) -> u64 {
+        self.system.clock_ms
+    }
+
+    pub fn new_id(&mut self) -> u64 {
+        self.system.last_id += 1;
+        self.system.last_id
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.catalog
+    }
+
+    pub(super) fn catalog_mut(&mut self) -> &mut Catalog {
+        self.system.catalog_version = self.index();
+        let catalog = Arc::make_mut(&mut self.catalog);
+        catalog.version = self.system.catalog_version;
+        catalog
+    }
+
+    /// Voids the directory ids that readers have cached for a bucket.
+    pub fn advance_tree_generation(&mut self, bucket: u64) {
+        self.generations.advance(bucket, self.index());
+    }
+
+    pub fn get<M: Message + Default>(&self, key: &Key) -> Result<Option<M>> {
+        match self.rows.get(key) {
+            Some(value) => Ok(value.as_deref().map(M::decode).transpose()?),
+            None => self.noting_failure(self.base.get(key)),
+        }
+    }
+
+    /// The first rows whose keys start with `prefix`.
+    pub fn scan<M: Message + Default>(&self, prefix: &Key, limit: usize) -> Result<Vec<(Key, M)>> {
+        let mut found = BTreeMap::new();
+        let mut cursor = Cursor::new(&self.base, prefix, prefix.clone());
+        while found.len() < limit
+            && let Some((key, value)) = self.noting_failure(cursor.next())?
+        {
+            let key = Key(key.to_vec());
+            if !self.rows.contains_key(&key) {
+                found.insert(key, M::decode(value)?);
+            }
+        }
+        for (key, value) in self.rows.range(prefix.clone()..prefix.end()) {
+            if let Some(value) = value {
+                found.insert(key.clone(), M::decode(value.as_slice())?);
+            }
+        }
+        Ok(found.into_iter().take(limit).collect())
+    }
+
+    pub fn put(&mut self, key: Key, row: &impl Message) {
+        self.set(key, Some(row.encode_to_vec()));
+    }
+
+    pub fn delete(&mut self, key: Key) {
+        self.set(key, None);
+    }
+
+    /// Runs one command. If it fails, it leaves no trace but the ids that it drew.
+    pub fn atomically<T>(&mut self, command: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        self.undo.clear();
+        let catalog = self.catalog.clone();
+        let outcome = command(self);
+        if outcome.is_err() {
+            (self.system.catalog_version, self.catalog) = (catalog.version, catalog);
+            for (key, before) in self.undo.drain(..).rev() {
+                match before {
+                    Some(value) => self.rows.insert(key, value),
+                    None => self.rows.remove(&key),
+                };
+            }
+        }
+        outcome
+    }
+
+    /// Writes the changes, and returns the state that they make. It can be called again after a failure to write.
+    pub fn commit(&mut self, may_stall: bool) -> Result<State> {
+        if let Some(failure) = self.read_failure.get_mut() {
+            return Err(failure.clone());
+        }
+        self.rows.insert(Table::System.key(), Some(self.system.encode_to_vec()));
+        let database = self.base.database().clone();
+        database.write(&self.rows, may_stall)?;
+        Ok(State::freeze(database, self.system.clone(), self.catalog.clone(), self.generations))
+    }
+
+    fn set(&mut self, key: Key, value: Option<Vec<u8>>) {
+        let before = self.rows.insert(key.clone(), value);
+        self.undo.push((key, before));
+    }
+
+    fn noting_failure<T>(&self, read: Result<T>) -> Result<T> {
+        read.inspect_err(|error| *self.read_failure.borrow_mut() = Some(error.clone()))
+    }
+}

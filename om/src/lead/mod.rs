@@ -1,0 +1,8 @@
+//! What the leader does beside ordering commands: it watches the nodes, and carries out the planners' decisions.
+
+mod inventory;
+mod roster;
+mod status;
+mod steward;
+
+pub use roster::Roster;

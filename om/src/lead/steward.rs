@@ -1,0 +1,114 @@
+//! The leader's rounds: voters, registrations, repair and reclaim.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use o3_proto::*;
+use openraft::{ChangeMembers, EmptyNode};
+
+use crate::Member;
+use crate::db::{State, Table};
+use crate::plan::voters::{self, Step};
+use crate::plan::{Census, reclaim, repair};
+use crate::raft::unavailable;
+
+const ROUND: Duration = Duration::from_millis(500);
+const ROUND_LIMIT: Duration = Duration::from_secs(30);
+/// A node that is silent for this long loses its leases and pins.
+const REGISTRATION_LAPSE: Duration = Duration::from_secs(15);
+/// A longer gap between rounds means that the leader itself was paused, or has only just been elected.
+const MAX_GAP: Duration = Duration::from_secs(2);
+
+impl Member {
+    pub(crate) async fn steward(self: Arc<Self>) {
+        let mut last_round = None::<Instant>;
+        loop {
+            if self.group().is_err() {
+                last_round = None;
+                let _ = tokio::time::timeout(ROUND, self.leader_change()).await;
+                continue;
+            }
+            if last_round.is_none_or(|ended| ended.elapsed() > MAX_GAP) {
+                self.roster.lock().start_afresh();
+            }
+            let more_to_do = match tokio::time::timeout(ROUND_LIMIT, self.round()).await.map_err(unavailable).flatten()
+            {
+                Ok(more_to_do) => more_to_do,
+                Err(error) => {
+                    tracing::warn!("the leader's upkeep: {error}");
+                    false
+                }
+            };
+            last_round = Some(Instant::now());
+            tokio::time::sleep(if more_to_do { ROUND / 20 } else { ROUND }).await;
+        }
+    }
+
+    /// Returns whether there may be more to reclaim at once.
+    async fn round(self: &Arc<Self>) -> Result<bool> {
+        let state = self.current_state().await?;
+        let group = self.group()?;
+        self.set_sole(self.is_only_voter());
+        let census = self.census(&state)?;
+        let step = voters::plan(&census, &group);
+
+        let member = self.clone();
+        let decide = move || member.decide(&state, census, &group);
+        let commands = tokio::task::spawn_blocking(decide).await.map_err(unavailable)??;
+        let reclaims = commands.iter().any(|command| matches!(command.kind, Some(command::Kind::Reclaim(_))));
+        if !commands.is_empty() {
+            self.propose(Proposal { commands, ..Proposal::default() }).await?;
+        }
+        self.change_voters(step).await?;
+        Ok(reclaims)
+    }
+
+    fn decide(&self, state: &State, census: Census, group: &voters::Group) -> Result<Vec<Command>> {
+        let mut commands = Vec::<Command>::new();
+        for node in census.nodes().filter(|node| !node.is_staying()) {
+            let in_group = group.voters.contains(&node.id) || group.learners.contains(&node.id);
+            if !in_group && state.load_of(node.id)?.objects == 0 {
+                tracing::info!("node {} has left the cluster", node.id);
+                commands.push(ForgetNode { node: node.id }.into());
+            }
+        }
+
+        let mut reports = Vec::new();
+        for Registration { id, node, .. } in state.all(Table::Registrations.key())? {
+            let roster = self.roster.lock();
+            if roster.silence(node) > REGISTRATION_LAPSE && node != group.leader {
+                tracing::warn!("node {node} has been silent for {REGISTRATION_LAPSE:?}, and loses its leases");
+                commands.push(EndRegistration { node, registration: id }.into());
+            }
+            reports.push(roster.report(node).filter(|report| report.registration == id).cloned());
+        }
+
+        let pieces_of =
+            |id| Ok(state.get::<Content>(&Table::Contents.at(id))?.map_or(0, |content| content.pieces.len()));
+        let free = reclaim::plan(reports.iter().map(Option::as_ref), state.scan(Table::DeadContents.key()), pieces_of)?;
+        if !free.is_empty() || state.has_any(Table::Leftovers.key())? {
+            commands.push(Reclaim { free }.into());
+        }
+        if census.nodes().count() > 1 {
+            commands.extend(repair::plan(census, state, &mut rand::rng())?.into_iter().map(Command::from));
+        }
+        Ok(commands)
+    }
+
+    async fn change_voters(&self, step: Option<Step>) -> Result<()> {
+        let change = match step {
+            // An earlier leader stopped half way. A change of nothing completes its change.
+            _ if self.is_changing_voters() => ChangeMembers::AddVoterIds([].into()),
+            None | Some(Step::Wait) => return Ok(()),
+            Some(Step::HandOver(heir)) => return self.raft.trigger().transfer_leader(heir).await.map_err(unavailable),
+            Some(Step::AddLearner(node)) => ChangeMembers::AddNodes([(node, EmptyNode {})].into()),
+            Some(Step::RemoveLearner(node)) => ChangeMembers::RemoveNodes([node].into()),
+            Some(Step::SetVoters(voters)) => {
+                tracing::info!("the voters become nodes {voters:?}");
+                self.set_sole(false);
+                ChangeMembers::ReplaceAllVoters(voters)
+            }
+        };
+        self.raft.change_membership(change, true).await.map(drop).map_err(unavailable)
+    }
+}

@@ -1,0 +1,11 @@
+//! Decisions about the cluster, as functions with no I/O: facts in, commands out.
+
+mod census;
+pub mod placement;
+pub mod reclaim;
+pub mod repair;
+#[cfg(test)]
+mod simulation;
+pub mod voters;
+
+pub use census::{Census, Health, NodeFacts};

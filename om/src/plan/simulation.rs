@@ -1,0 +1,1 @@
+//! Runs the planners against a model cluster.

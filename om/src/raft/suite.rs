@@ -1,0 +1,23 @@
+//! openraft's own tests of a log and a state machine.
+
+use openraft::StorageError;
+use openraft::testing::log::{StoreBuilder, Suite};
+use tempfile::TempDir;
+
+use super::*;
+
+struct InNewFolder;
+
+impl StoreBuilder<Types, Log, Machine, TempDir> for InNewFolder {
+    async fn build(&self) -> Result<(TempDir, Log, Machine), StorageError<Types>> {
+        let folder = tempfile::tempdir().unwrap();
+        let log = Log::open(&folder.path().join("log")).unwrap();
+        let machine = Machine(Replica::open(&folder.path().join("state"), 1 << 20).unwrap());
+        Ok((folder, log, machine))
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn the_log_and_the_state_machine_keep_openrafts_contract() {
+    Suite::test_all(InNewFolder).await.unwrap();
+}
