@@ -1,0 +1,92 @@
+//! A container's file, open for writing and for reading past the page cache.
+
+use std::fs::File;
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use o3_proto::disk::{aligned_buffer, open_direct, sync_parent};
+use o3_proto::{BlockId, ErrorKind, LiveBlock, Result};
+use parking_lot::Mutex;
+
+use crate::record::{HEADER_BYTES, Header, damaged};
+use crate::{Datanode, Gauge, Record, record_bytes};
+
+/// Smaller records go through the page cache, so that one sync writes many together.
+const MIN_DIRECT_BYTES: usize = 128 << 10;
+
+pub struct ContainerFile {
+    id: u64,
+    pub(crate) buffered: File,
+    direct: File,
+    gauge: Arc<Gauge>,
+    writes: AtomicU64,
+    /// How many writes are synced. One thread syncs at a time, because the kernel tells only one of a failure.
+    synced: Mutex<u64>,
+}
+
+impl Datanode {
+    /// Opens a container's file, and makes it if there is none.
+    pub fn open_container(&self, id: u64) -> Result<ContainerFile> {
+        let path = self.path(id);
+        File::options().append(true).create(true).open(&path)?;
+        self.highest.fetch_max(id, Ordering::Relaxed);
+        sync_parent(&path).map_err(|error| self.gauge.fail(error))?;
+        self.open_existing(id)?
+            .ok_or_else(|| ErrorKind::Unavailable.because(format!("container {id} has been removed")))
+    }
+
+    pub fn open_existing(&self, id: u64) -> Result<Option<ContainerFile>> {
+        let path = self.path(id);
+        let (buffered, direct) =
+            match File::options().write(true).open(&path).and_then(|file| Ok((file, open_direct(&path)?))) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+                files => files?,
+            };
+        // An earlier process may have left writes that it never synced.
+        Ok(Some(ContainerFile {
+            id,
+            buffered,
+            direct,
+            gauge: self.gauge.clone(),
+            writes: 1.into(),
+            synced: Mutex::new(0),
+        }))
+    }
+}
+
+impl ContainerFile {
+    /// Writes a record in its place, over whatever is there.
+    pub fn write(&self, record: &Record) -> Result<()> {
+        self.gauge.check_room()?;
+        let file = if record.bytes().len() >= MIN_DIRECT_BYTES { &self.direct } else { &self.buffered };
+        file.write_all_at(record.bytes(), record.id.offset)?;
+        self.writes.fetch_add(1, Ordering::SeqCst);
+        Ok(())
+    }
+
+    /// Makes all earlier writes durable, unless another thread's sync has.
+    pub fn sync(&self) -> Result<()> {
+        let needed = self.writes.load(Ordering::SeqCst);
+        let mut synced = self.synced.lock();
+        self.gauge.check_in_service()?;
+        if *synced < needed {
+            let covered = self.writes.load(Ordering::SeqCst);
+            self.buffered.sync_data().map_err(|error| self.gauge.fail(error))?;
+            *synced = covered;
+        }
+        Ok(())
+    }
+
+    /// Checks a block as the disk has it.
+    pub fn verify(&self, block: LiveBlock) -> Result<()> {
+        let (id, length) = (BlockId { container: self.id, offset: block.offset }, block.length as usize);
+        let mut record = aligned_buffer(record_bytes(length) as usize);
+        record.resize(record_bytes(length) as usize, 0);
+        self.direct
+            .read_exact_at(&mut record, id.offset)
+            .map_err(|error| damaged(id, format!("cannot be read: {error}")))?;
+        Header::expect(&record, id, length)?.verify(0..length, &record[HEADER_BYTES..][..length])
+    }
+}

@@ -1,0 +1,136 @@
+//! A block as it is stored: a header that names it and has its checksums, its bytes, and zeros up to a page.
+
+use std::ops::Range;
+
+use bytes::{Buf, BufMut, Bytes, BytesMut};
+use crc_fast::crc32_iscsi;
+use o3_proto::disk::{PAGE_BYTES, aligned_buffer};
+use o3_proto::limits::MAX_BLOCK_BYTES;
+use o3_proto::{BlockId, Error, ErrorKind, Result};
+
+pub(crate) const HEADER_BYTES: usize = 256;
+/// Each has its own checksum, so a range read verifies little more than it wants.
+pub(crate) const CHUNK_BYTES: usize = 64 << 10;
+const MAGIC: [u8; 4] = *b"O3B1";
+const CHECKSUMS_AT: usize = 32;
+
+/// The disk space of a block of this length.
+pub fn record_bytes(length: usize) -> u64 {
+    (HEADER_BYTES + length).next_multiple_of(PAGE_BYTES) as u64
+}
+
+/// Gathers a block's bytes where direct I/O can write them from.
+pub struct RecordBuffer {
+    bytes: BytesMut,
+    capacity: usize,
+}
+
+impl RecordBuffer {
+    pub fn new(capacity: usize) -> Self {
+        assert!(capacity <= MAX_BLOCK_BYTES, "a header has checksums for one block");
+        let mut bytes = aligned_buffer(HEADER_BYTES + capacity);
+        bytes.resize(HEADER_BYTES, 0);
+        Self { bytes, capacity }
+    }
+
+    pub fn length(&self) -> usize {
+        self.bytes.len() - HEADER_BYTES
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.length() == self.capacity
+    }
+
+    /// Takes as much from the front of `data` as there is room for.
+    pub fn fill_from(&mut self, data: &mut &[u8]) {
+        let (taken, rest) = data.split_at(data.len().min(self.capacity - self.length()));
+        self.bytes.extend_from_slice(taken);
+        *data = rest;
+    }
+
+    pub fn seal(mut self, id: BlockId) -> Record {
+        let length = self.length();
+        let (header, data) = self.bytes.split_at_mut(HEADER_BYTES);
+        let mut fields = &mut header[..];
+        fields.put_slice(&MAGIC);
+        fields.put_u32_le(length as u32);
+        fields.put_u64_le(id.container);
+        fields.put_u64_le(id.offset);
+        // The Raft group and the shard.
+        fields.put_u64_le(0);
+        data.chunks(CHUNK_BYTES).for_each(|chunk| fields.put_u32_le(crc32_iscsi(chunk)));
+        let (covered, crc) = header.split_at_mut(HEADER_BYTES - 4);
+        crc.copy_from_slice(&crc32_iscsi(covered).to_le_bytes());
+        self.bytes.resize(record_bytes(length) as usize, 0);
+        Record { id, length, bytes: self.bytes.freeze() }
+    }
+}
+
+/// A whole record, in aligned memory, whose checksums hold.
+#[derive(Clone)]
+pub struct Record {
+    pub id: BlockId,
+    length: usize,
+    bytes: Bytes,
+}
+
+impl Record {
+    pub fn of(id: BlockId, mut data: &[u8]) -> Self {
+        let mut buffer = RecordBuffer::new(data.len());
+        buffer.fill_from(&mut data);
+        buffer.seal(id)
+    }
+
+    /// Checks a record that came from another node, and copies it to aligned memory.
+    pub fn parse(received: &[u8]) -> Result<Self> {
+        let header =
+            Header::parse(received).ok_or_else(|| ErrorKind::Damaged.because("a block arrived with a bad header"))?;
+        let data = received.get(HEADER_BYTES..HEADER_BYTES + header.length);
+        let record =
+            data.map(|data| Self::of(header.id, data)).filter(|record| record.bytes[..HEADER_BYTES] == *header.bytes);
+        record.ok_or_else(|| damaged(header.id, "arrived with bad bytes"))
+    }
+
+    pub fn bytes(&self) -> &Bytes {
+        &self.bytes
+    }
+
+    pub fn data(&self) -> Bytes {
+        self.bytes.slice(HEADER_BYTES..HEADER_BYTES + self.length)
+    }
+}
+
+pub(crate) struct Header<'a> {
+    id: BlockId,
+    length: usize,
+    bytes: &'a [u8],
+}
+
+impl<'a> Header<'a> {
+    fn parse(record: &'a [u8]) -> Option<Self> {
+        let bytes = record.get(..HEADER_BYTES)?;
+        let (covered, crc) = bytes.split_last_chunk::<4>()?;
+        let mut fields = covered.strip_prefix(&MAGIC).filter(|_| crc32_iscsi(covered).to_le_bytes() == *crc)?;
+        let length = fields.get_u32_le() as usize;
+        let id = BlockId { container: fields.get_u64_le(), offset: fields.get_u64_le() };
+        (length <= MAX_BLOCK_BYTES).then_some(Self { id, length, bytes })
+    }
+
+    /// The header at the start of `record`, if it is that of this very block.
+    pub fn expect(record: &'a [u8], id: BlockId, length: usize) -> Result<Self> {
+        let header = Self::parse(record).filter(|header| header.id == id && header.length == length);
+        header.ok_or_else(|| damaged(id, "is missing, or has a bad header"))
+    }
+
+    /// Checks the block's bytes in a range of whole chunks.
+    pub fn verify(&self, range: Range<usize>, data: &[u8]) -> Result<()> {
+        let mut checksums = &self.bytes[CHECKSUMS_AT + 4 * (range.start / CHUNK_BYTES)..];
+        let sound = data.len() == range.len()
+            && data.chunks(CHUNK_BYTES).all(|chunk| crc32_iscsi(chunk) == checksums.get_u32_le());
+        if sound { Ok(()) } else { Err(damaged(self.id, "fails its checksum")) }
+    }
+}
+
+pub(crate) fn damaged(id: BlockId, how: impl std::fmt::Display) -> Error {
+    ErrorKind::Damaged.because(format!("the block at byte {} of container {} {how}", id.offset, id.container))
+}

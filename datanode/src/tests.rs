@@ -1,0 +1,120 @@
+use std::os::unix::fs::{FileExt, MetadataExt};
+
+use o3_proto::*;
+use rand::prelude::*;
+use tempfile::TempDir;
+
+use super::*;
+
+const CONTAINER: u64 = 7;
+
+fn open(folder: &TempDir, cluster: u64) -> Result<Arc<Datanode>> {
+    Datanode::open(folder.path(), cluster, 1, Arc::new(Gauge::new(folder.path(), Some(0))))
+}
+
+fn id(offset: u64) -> BlockId {
+    BlockId { container: CONTAINER, offset }
+}
+
+fn range_of(block: LiveBlock, start: u32, end: u32) -> ReadBlock {
+    ReadBlock { block: Some(id(block.offset)), block_length: block.length, start, end }
+}
+
+/// Writes blocks one after another, with lengths around the edges of pages and chunks.
+async fn write_blocks(datanode: &Arc<Datanode>, rng: &mut StdRng) -> Vec<(LiveBlock, Vec<u8>)> {
+    let (mut blocks, mut offset) = (Vec::new(), 0);
+    for length in [1, 3840, 3841, 65_535, 65_536, 65_537, 200_000, 2 << 20, 5000] {
+        let mut data = vec![0; length];
+        rng.fill_bytes(&mut data);
+        datanode.write(Record::of(id(offset), &data)).await.unwrap();
+        blocks.push((LiveBlock { offset, length: length as u32 }, data));
+        offset += record_bytes(length);
+    }
+    blocks
+}
+
+fn holding(live: impl IntoIterator<Item = LiveBlock>, settled: Option<u64>) -> Holding {
+    let record = Container { lease_holder: settled.map(|_| 1), settled: settled.unwrap_or(0), ..Container::default() };
+    Holding { record: Some(record), live: live.into_iter().collect(), last_container: CONTAINER }
+}
+
+#[tokio::test]
+async fn any_range_reads_back_and_a_flipped_byte_never_does() {
+    let (folder, mut rng) = (TempDir::new().unwrap(), StdRng::seed_from_u64(1));
+    let datanode = open(&folder, 1).unwrap();
+    let blocks = write_blocks(&datanode, &mut rng).await;
+    let file = File::options().read(true).write(true).open(datanode.path(CONTAINER)).unwrap();
+    for _ in 0..200 {
+        let (block, data) = blocks.choose(&mut rng).unwrap();
+        let start = rng.random_range(0..block.length);
+        let end = rng.random_range(start + 1..=block.length);
+        let read = || datanode.read(range_of(*block, start, end), 0);
+        assert_eq!(read().await.unwrap(), data[start as usize..end as usize]);
+
+        let at = block.offset
+            + u64::from(if rng.random() { rng.random_range(0..256) } else { 256 + rng.random_range(start..end) });
+        let mut byte = [0];
+        file.read_exact_at(&mut byte, at).unwrap();
+        file.write_all_at(&[byte[0] ^ 4], at).unwrap();
+        assert_eq!(read().await.unwrap_err().kind(), ErrorKind::Damaged);
+        assert_eq!(datanode.open_container(CONTAINER).unwrap().verify(*block).unwrap_err().kind(), ErrorKind::Damaged);
+        file.write_all_at(&byte, at).unwrap();
+    }
+}
+
+#[tokio::test]
+async fn a_sweep_frees_dead_blocks_and_spares_live_and_unsettled_ones() {
+    let (folder, mut rng) = (TempDir::new().unwrap(), StdRng::seed_from_u64(2));
+    let datanode = open(&folder, 1).unwrap();
+    let blocks = write_blocks(&datanode, &mut rng).await;
+    let live = [blocks[1].0, blocks[4].0];
+    for (settled, survivors) in [(Some(blocks[7].0.offset), vec![1, 4, 7, 8]), (None, vec![1, 4])] {
+        assert!(datanode.garbage_bytes(CONTAINER, &holding(live, settled)).unwrap() > 0);
+        datanode.sweep(CONTAINER, &holding(live, settled)).unwrap();
+        assert_eq!(datanode.garbage_bytes(CONTAINER, &holding(live, settled)), Ok(0));
+        for (number, (block, data)) in blocks.iter().enumerate() {
+            let read = datanode.read(range_of(*block, 0, block.length), 0).await.ok();
+            assert_eq!(read.as_deref(), survivors.contains(&number).then_some(data.as_slice()), "block {number}");
+        }
+    }
+    assert!(fs::metadata(datanode.path(CONTAINER)).unwrap().blocks() * 512 < 128 << 10);
+
+    datanode.sweep(CONTAINER, &Holding::default()).unwrap();
+    assert!(datanode.write(Record::of(id(1 << 30), b"late")).await.is_err());
+    assert_eq!(datanode.containers(), Ok(vec![]));
+}
+
+#[tokio::test]
+async fn a_block_is_never_overwritten_even_after_a_restart() {
+    let folder = TempDir::new().unwrap();
+    let datanode = open(&folder, 1).unwrap();
+    datanode.write(Record::of(id(4096), &[1; 5000])).await.unwrap();
+    for datanode in [datanode, open(&folder, 1).unwrap()] {
+        for offset in [0, 4096, 8192] {
+            assert!(datanode.write(Record::of(id(offset), &[2; 5000])).await.is_err(), "at {offset}");
+        }
+        assert_eq!(
+            datanode.read(range_of(LiveBlock { offset: 4096, length: 5000 }, 0, 5000), 0).await.unwrap(),
+            [1; 5000][..]
+        );
+    }
+}
+
+#[test]
+fn the_containers_of_another_cluster_are_refused() {
+    let folder = TempDir::new().unwrap();
+    open(&folder, 1).unwrap();
+    assert!(open(&folder, 2).err().unwrap().detail.contains("cluster 0000000000000001"));
+}
+
+#[test]
+fn a_record_that_changed_on_its_way_is_refused() {
+    let record = Record::of(id(0), &[9; 70_000]);
+    assert_eq!(Record::parse(record.bytes()).unwrap().data(), record.data());
+    for at in [5, 40, 300, 70_000] {
+        let mut changed = record.bytes().to_vec();
+        changed[at] ^= 1;
+        assert!(Record::parse(&changed).is_err(), "at {at}");
+    }
+    assert!(Record::parse(&record.bytes()[..1000]).is_err());
+}
