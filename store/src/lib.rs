@@ -1,1 +1,96 @@
-//! Ozonide's objects as byte streams.
+//! Ozonide's objects as byte streams, and the running node that keeps them.
+//!
+//! A [`Writer`] cuts an upload into blocks, sends each to its container's datanodes, and commits them to om.
+//! A [`View`] looks objects up, and gives a [`Reader`] of their verified bytes.
+
+mod config;
+mod folder;
+mod node;
+mod read;
+mod service;
+mod start;
+mod upkeep;
+mod write;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub use o3_om::Catalog;
+use o3_om::Reading;
+use o3_proto::{Bucket, Change, Error, FoundObject, GetStatus, Question, Result, Status};
+
+pub use self::config::{ClusterConfig, Config};
+use self::node::Node;
+pub use self::read::Reader;
+pub use self::write::{Writer, Written};
+
+#[derive(Clone)]
+pub struct Store(Arc<Node>);
+
+impl Store {
+    /// Founds a cluster in an empty folder, and returns its id.
+    pub async fn init(config: Config) -> Result<u64> {
+        start::init(config).await
+    }
+
+    /// Returns once the store can serve, which in a cluster takes a quorum. A standalone server founds itself.
+    pub async fn open(config: Config) -> Result<Self> {
+        start::open(config).await.map(Self)
+    }
+
+    /// Call it once no request is in flight.
+    pub async fn close(&self) -> Result<()> {
+        self.0.close().await
+    }
+
+    /// Resolves if the node can never serve again: its namespace has failed, or it has left the cluster.
+    pub async fn failure(&self) -> Error {
+        self.0.failure().await
+    }
+
+    pub async fn check_ready(&self) -> Result<()> {
+        self.0.namespace.read().await.map(drop)
+    }
+
+    /// Begins a request's reads. Drop it before any long wait: it keeps deleted content from being freed.
+    pub async fn view(&self) -> Result<View> {
+        self.0.pace.note_request();
+        Ok(View { reading: self.0.namespace.read().await?, node: self.0.clone() })
+    }
+
+    /// Applies a command exactly once, and durably. After `Unavailable` it may or may not have been applied.
+    pub async fn change<C: Change>(&self, command: C) -> Result<C::Reply> {
+        self.0.namespace.change(command).await
+    }
+
+    /// Starts an upload. `size_hint` is its declared length, if it has one.
+    pub fn writer(&self, bucket: &Bucket, size_hint: Option<u64>) -> Writer {
+        Writer::new(self.0.clone(), bucket.scheme, size_hint)
+    }
+
+    /// The cluster as its leader sees it.
+    pub async fn status(&self) -> Result<Status> {
+        self.0.namespace.call_leader(GetStatus {}).await
+    }
+}
+
+/// Sees all that was acknowledged before it began.
+pub struct View {
+    reading: Reading,
+    node: Arc<Node>,
+}
+
+impl View {
+    pub fn catalog(&self) -> &Catalog {
+        self.reading.catalog()
+    }
+
+    pub async fn ask<Q: Question>(&self, query: Q) -> Result<Q::Answer> {
+        self.reading.ask(query).await
+    }
+
+    /// Streams a range of an object that this view found with its content. The reader may outlive both.
+    pub fn read(&self, found: &FoundObject, range: Range<u64>) -> Reader {
+        Reader::new(&self.node, &self.reading, found, range)
+    }
+}

@@ -1,0 +1,55 @@
+//! What an operator can set on a node.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use o3_proto::Roles;
+
+#[derive(Clone)]
+pub struct Config {
+    pub data: PathBuf,
+    /// For the namespace's block cache.
+    pub cache_bytes: u64,
+    /// For uploads in flight.
+    pub write_buffer_bytes: u64,
+    /// The free space at which writes stop. By default 5% of the disk, from 128 MiB to 10 GiB.
+    pub reserve_bytes: Option<u64>,
+    /// Absent for a standalone server.
+    pub cluster: Option<ClusterConfig>,
+    pub roles: Roles,
+    /// Copies go to different racks where they can. Empty for none.
+    pub rack: String,
+    /// How long another node may be silent before its copies are rebuilt. The leader's setting counts.
+    pub repair_after: Duration,
+    /// How often all data is read and checked, and how fast at most.
+    pub scrub_interval: Duration,
+    pub scrub_bytes_per_second: u64,
+}
+
+#[derive(Clone)]
+pub struct ClusterConfig {
+    /// `HOST:PORT`, for other nodes to call.
+    pub listen: String,
+    /// The address that they are told, if not the one that is bound. It may have a DNS name.
+    pub advertise: Option<String>,
+    /// The cluster addresses of some members.
+    pub join: Vec<String>,
+    pub secret: String,
+}
+
+impl Config {
+    pub fn new(data: PathBuf) -> Self {
+        Self {
+            data,
+            cache_bytes: 64 << 20,
+            write_buffer_bytes: 64 << 20,
+            reserve_bytes: None,
+            cluster: None,
+            roles: Roles { om: true, datanode: true, gateway: true },
+            rack: String::new(),
+            repair_after: Duration::from_secs(10 * 60),
+            scrub_interval: Duration::from_secs(7 * 24 * 3600),
+            scrub_bytes_per_second: 32 << 20,
+        }
+    }
+}

@@ -1,0 +1,149 @@
+//! Brings this node's containers in line with om: sweeps them, removes them, and has the unsound ones mended.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use o3_proto::{
+    Chore, FinishChores, FinishedChore, GetHolding, Holding, ListChores, ListHoldings, ReportDamage, Result,
+};
+use tokio::sync::Semaphore;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{check_not_behind, mend};
+use crate::node::{Node, blocking};
+
+const MENDS_AT_ONCE: usize = 2;
+const STOCKTAKING_INTERVAL: Duration = Duration::from_secs(3600);
+/// A mend that fails is tried again after a pause, which doubles from the first of these to the second.
+const MEND_PAUSES: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(600));
+
+/// One container is never swept and mended at once, since only this starts either.
+struct Chores {
+    node: Arc<Node>,
+    mending: HashMap<u64, Mending>,
+    turns: Arc<Semaphore>,
+}
+
+struct Mending {
+    task: AbortOnDropHandle<()>,
+    /// What it was started for, and with how many datanodes up. A change in either is worth another try.
+    circumstances: (u64, u32),
+    started: Instant,
+    pause: Duration,
+}
+
+pub async fn run(node: Arc<Node>) -> Result<()> {
+    let mut pulses = node.namespace.watch_pulse();
+    let mut chores = Chores { node, mending: HashMap::new(), turns: Arc::new(Semaphore::new(MENDS_AT_ONCE)) };
+    let mut last_stocktaking = None::<Instant>;
+    while pulses.changed().await.is_ok() {
+        let mut result = Ok(());
+        if last_stocktaking.is_none_or(|at| at.elapsed() > STOCKTAKING_INTERVAL) {
+            result = chores.take_stock().await.inspect(|()| last_stocktaking = Some(Instant::now()));
+        }
+        if chores.node.namespace.pulse().has_chores {
+            result = result.and(chores.do_all().await);
+        }
+        // Returning would cancel the mends.
+        if let Err(error) = result {
+            tracing::warn!("sweeping containers: {error}");
+            tokio::time::sleep(5 * super::PAUSE_AFTER_FAILURE).await;
+        }
+    }
+    Ok(())
+}
+
+impl Chores {
+    async fn do_all(&mut self) -> Result<()> {
+        let (me, mut listed, mut result) = (self.node.peers.me(), BTreeSet::new(), Ok(()));
+        loop {
+            let query = ListChores { node: me, after_container: listed.last().copied().unwrap_or(0) };
+            let page = self.node.namespace.read().await?.ask(query).await?.chores;
+            if page.is_empty() {
+                self.mending.retain(|container, mending| listed.contains(container) || !mending.task.is_finished());
+                return result;
+            }
+            let mut finished = Vec::new();
+            for chore in page {
+                listed.insert(chore.container);
+                match self.attend(chore).await {
+                    Ok(true) => finished.push(FinishedChore {
+                        container: chore.container,
+                        revision: chore.revision,
+                        mended: false,
+                    }),
+                    Ok(false) => {}
+                    Err(error) => result = Err(error),
+                }
+            }
+            if !finished.is_empty() {
+                self.node.namespace.change(FinishChores { node: me, chores: finished }).await?;
+            }
+        }
+    }
+
+    /// Returns whether the chore is done. A mend reports for itself.
+    async fn attend(&mut self, chore: Chore) -> Result<bool> {
+        let circumstances = (chore.revision, self.node.namespace.pulse().fit);
+        let earlier = self.mending.get(&chore.container);
+        let too_soon = |it: &Mending| it.circumstances == circumstances && it.started.elapsed() < it.pause;
+        if earlier.is_some_and(|earlier| !earlier.task.is_finished() || too_soon(earlier)) {
+            return Ok(false);
+        }
+        let pause = earlier.map_or(MEND_PAUSES.0, |earlier| MEND_PAUSES.1.min(2 * earlier.pause));
+        let record = self.sweep(chore.container).await?.record.filter(|record| record.is_sealed());
+        if record.is_none_or(|record| record.slot_on(self.node.peers.me()).is_none_or(|slot| slot.is_sound())) {
+            return Ok(true);
+        }
+        let (node, turns) = (self.node.clone(), self.turns.clone());
+        let task = AbortOnDropHandle::new(tokio::spawn(async move {
+            let _turn = turns.acquire().await;
+            if let Err(error) = mend::mend(&node, chore).await {
+                tracing::warn!("mending container {}: {error}", chore.container);
+            }
+        }));
+        self.mending.insert(chore.container, Mending { task, circumstances, started: Instant::now(), pause });
+        Ok(false)
+    }
+
+    async fn sweep(&self, container: u64) -> Result<Holding> {
+        let (holding, datanode) = (self.node.holding(container).await?, self.node.datanode.clone());
+        blocking(move || datanode.sweep(container, &holding).map(|()| holding)).await
+    }
+
+    /// Finds the files that om has no chore for: those that should not be here, and those that are missing.
+    async fn take_stock(&mut self) -> Result<()> {
+        let datanode = self.node.datanode.clone();
+        let files = BTreeSet::from_iter(blocking(move || datanode.containers()).await?);
+        let mut held = BTreeSet::new();
+        while let page = self.node.holdings_after(held.last().copied().unwrap_or(0)).await?
+            && !page.is_empty()
+        {
+            held.extend(page);
+        }
+        for &stray in files.difference(&held).filter(|stray| !self.mending.contains_key(stray)) {
+            self.sweep(stray).await?;
+        }
+        for &container in held.difference(&files) {
+            if !self.node.holding(container).await?.live.is_empty() && !self.node.datanode.has(container) {
+                self.node.namespace.change(ReportDamage { container, node: self.node.peers.me() }).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Node {
+    /// What this node should now hold of a container.
+    pub(crate) async fn holding(&self, container: u64) -> Result<Holding> {
+        let highest = self.datanode.highest_container();
+        let holding = self.namespace.read().await?.ask(GetHolding { node: self.peers.me(), container }).await?;
+        check_not_behind(highest, holding.last_container).map(|()| holding)
+    }
+
+    /// A page of the containers that this node should hold.
+    pub(crate) async fn holdings_after(&self, after_container: u64) -> Result<Vec<u64>> {
+        Ok(self.namespace.read().await?.ask(ListHoldings { node: self.peers.me(), after_container }).await?.containers)
+    }
+}

@@ -1,0 +1,78 @@
+//! What a node does in the background.
+
+mod chores;
+mod contacts;
+mod mend;
+mod pace;
+mod scrub;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use o3_proto::{ErrorKind, ListHoldings, Result};
+
+pub use self::pace::Pace;
+use crate::node::Node;
+
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
+
+pub fn start(node: &Arc<Node>) {
+    keep_running(node, "tending leases", tend_leases);
+    keep_running(node, "sweeping containers", chores::run);
+    keep_running(node, "scrubbing", scrub::run);
+}
+
+/// The part that has to run before the node is ready, because it finds the others.
+pub fn keep_in_touch(node: &Arc<Node>) {
+    keep_running(node, "greeting the nodes of --join", contacts::greet_seeds);
+    keep_running(node, "following the list of nodes", contacts::follow_catalog);
+    keep_running(node, "saving the nodes' addresses", contacts::save);
+}
+
+/// Runs a job until it is done, starting it again after each failure.
+fn keep_running<F: Future<Output = Result<()>> + Send>(
+    node: &Arc<Node>,
+    doing: &'static str,
+    job: impl Fn(Arc<Node>) -> F + Send + 'static,
+) {
+    let worker = node.clone();
+    node.upkeep.lock().spawn(async move {
+        let mut last_failure = None;
+        while let Err(failure) = job(worker.clone()).await {
+            if last_failure.as_ref() != Some(&failure) && worker.namespace.check_in_touch().is_ok() {
+                tracing::warn!("{doing}: {failure}");
+            }
+            last_failure = Some(failure);
+            tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+        }
+    });
+}
+
+async fn tend_leases(node: Arc<Node>) -> Result<()> {
+    let mut pulses = node.namespace.watch_pulse();
+    while pulses.changed().await.is_ok() {
+        node.tend_leases(&node.namespace.pulse()).await?;
+    }
+    Ok(())
+}
+
+pub async fn check_om_is_current(node: &Node) -> Result<()> {
+    let highest = node.datanode.highest_container();
+    let query = ListHoldings { node: node.peers.me(), after_container: u64::MAX };
+    loop {
+        match async { node.namespace.read().await?.ask(query).await }.await {
+            Err(error) if error.is(ErrorKind::Unavailable) => tokio::time::sleep(PAUSE_AFTER_FAILURE).await,
+            holdings => return check_not_behind(highest, holdings?.last_container),
+        }
+    }
+}
+
+/// An om that has forgotten containers would call them garbage.
+fn check_not_behind(highest_here: u64, last_issued: u64) -> Result<()> {
+    if highest_here <= last_issued {
+        return Ok(());
+    }
+    Err(ErrorKind::InvalidArgument.because(format!(
+        "the namespace is older than the data: it knows containers up to {last_issued}, and this node has container {highest_here}"
+    )))
+}

@@ -1,0 +1,100 @@
+//! Reads all of this node's blocks now and then, so that rot is found while other copies are still sound.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use o3_proto::{ErrorKind, LiveBlock, ReportDamage, Result, now_ms};
+use serde::{Deserialize, Serialize};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use crate::node::{Node, blocking};
+
+const PROGRESS_FILE: &str = "scrub.toml";
+/// Blocks are checked in runs of about this size, with a rest after each.
+const RUN_BYTES: u64 = 4 << 20;
+
+/// Kept on disk, so that a node that is often restarted still gets through a pass.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Progress {
+    pass_began_ms: u64,
+    /// Absent between passes.
+    after_container: Option<u64>,
+}
+
+pub async fn run(node: Arc<Node>) -> Result<()> {
+    let saved = node.folder.read(PROGRESS_FILE)?.and_then(|text| toml::from_slice(&text).ok());
+    let mut progress = saved.unwrap_or(Progress { pass_began_ms: now_ms(), after_container: None });
+    if saved.is_none() {
+        save(&node, progress).await?;
+    }
+    loop {
+        let Some(after) = progress.after_container else {
+            let since = Duration::from_millis(now_ms().saturating_sub(progress.pass_began_ms));
+            sleep(node.config.scrub_interval.saturating_sub(since).max(Duration::from_secs(1))).await;
+            progress = Progress { pass_began_ms: now_ms(), after_container: Some(0) };
+            continue;
+        };
+        progress.after_container = node.holdings_after(after).await?.first().copied();
+        if let Some(container) = progress.after_container {
+            node.check_container(container, Some(node.config.scrub_bytes_per_second)).await?;
+        }
+        save(&node, progress).await?;
+    }
+}
+
+async fn save(node: &Arc<Node>, progress: Progress) -> Result<()> {
+    let (node, text) = (node.clone(), toml::to_string(&progress).map_err(|error| ErrorKind::Internal.because(error))?);
+    blocking(move || node.folder.write(PROGRESS_FILE, text.as_bytes())).await
+}
+
+impl Node {
+    /// Returns the live blocks that this node's copy lacks, and reports the copy if it was counted on.
+    pub(crate) async fn check_container(
+        &self,
+        container: u64,
+        bytes_per_second: Option<u64>,
+    ) -> Result<Vec<LiveBlock>> {
+        let live = self.holding(container).await?.live;
+        let mut bad = self.failing_blocks(container, live, bytes_per_second).await?;
+        if bad.is_empty() {
+            return Ok(bad);
+        }
+        // Some may have been freed and swept meanwhile.
+        let (now, me) = (self.holding(container).await?, self.peers.me());
+        bad.retain(|block| now.live.binary_search_by_key(&block.offset, |live| live.offset).is_ok());
+        if !bad.is_empty() && now.record.is_some_and(|record| record.slot_on(me).is_some_and(|slot| slot.is_sound())) {
+            tracing::error!("this node's copy of container {container} has {} damaged blocks", bad.len());
+            self.namespace.change(ReportDamage { container, node: me }).await?;
+        }
+        Ok(bad)
+    }
+
+    async fn failing_blocks(
+        &self,
+        container: u64,
+        mut unchecked: Vec<LiveBlock>,
+        bytes_per_second: Option<u64>,
+    ) -> Result<Vec<LiveBlock>> {
+        let datanode = self.datanode.clone();
+        let Some(file) = blocking(move || datanode.open_existing(container)).await? else { return Ok(unchecked) };
+        let (file, mut bad) = (Arc::new(file), Vec::new());
+        unchecked.reverse();
+        while !unchecked.is_empty() {
+            let (started, file, mut run, mut bytes) = (Instant::now(), file.clone(), Vec::new(), 0);
+            while bytes < RUN_BYTES
+                && let Some(block) = unchecked.pop()
+            {
+                bytes += u64::from(block.length);
+                run.push(block);
+            }
+            let fails = move |block: &LiveBlock| file.verify(*block).is_err();
+            bad.extend(
+                self.pace.politely(blocking(move || Ok(run.into_iter().filter(fails).collect::<Vec<_>>()))).await?,
+            );
+            if let Some(rate) = bytes_per_second {
+                sleep_until(started + Duration::from_secs_f64(bytes as f64 / rate.max(1) as f64)).await;
+            }
+        }
+        Ok(bad)
+    }
+}

@@ -1,0 +1,176 @@
+//! The containers that this node is filling. It alone hands out their offsets, so a block needs no round to om.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use o3_datanode::record_bytes;
+use o3_proto::{BlockId, Container, GetContainer, OpenContainer, Place, Pulse, Result, Scheme, SettleContainer, Slot};
+use parking_lot::Mutex;
+use tokio::sync::OwnedMutexGuard;
+
+use crate::node::Node;
+
+/// A lease takes no more blocks after any of these.
+const MAX_BYTES: u64 = 1 << 30;
+const MAX_BLOCKS: u64 = 1 << 15;
+const MAX_AGE: Duration = Duration::from_secs(600);
+/// The share of a lease after which the next is fetched.
+const RUNNING_OUT: f64 = 0.8;
+/// How often om is told which offsets are done with, so that dead blocks below them can be swept.
+const SETTLE_INTERVAL: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub struct Leases {
+    /// Oldest first.
+    held: Mutex<Vec<Arc<Lease>>>,
+    fetching: Arc<tokio::sync::Mutex<()>>,
+}
+
+struct Lease {
+    container: Container,
+    /// How many datanodes took data when it was placed.
+    fit_nodes: u32,
+    progress: Mutex<Progress>,
+}
+
+#[derive(Default)]
+struct Progress {
+    first_used: Option<Instant>,
+    end: u64,
+    blocks: u64,
+    /// The offsets of the blocks that may yet be committed.
+    outstanding: BTreeSet<u64>,
+    retired: bool,
+    settled: u64,
+    settled_at: Option<Instant>,
+}
+
+/// A place for one block. The lease lasts until this is dropped, so keep it until the block is committed.
+pub struct Ticket {
+    lease: Arc<Lease>,
+    pub id: BlockId,
+}
+
+impl Ticket {
+    pub fn container(&self) -> &Container {
+        &self.lease.container
+    }
+
+    pub fn retire_lease(&self) {
+        self.lease.progress.lock().retired = true;
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.lease.progress.lock().outstanding.remove(&self.id.offset);
+    }
+}
+
+impl Progress {
+    /// How much of the lease has been used, from zero to one.
+    fn used(&self) -> f64 {
+        let age = self.first_used.map_or(0.0, |first| first.elapsed().div_duration_f64(MAX_AGE));
+        let used = age.max(self.end as f64 / MAX_BYTES as f64).max(self.blocks as f64 / MAX_BLOCKS as f64);
+        if self.retired { 1.0 } else { used }
+    }
+}
+
+impl Lease {
+    fn ticket(self: Arc<Self>, length: usize) -> Option<Ticket> {
+        let mut progress = Some(self.progress.lock()).filter(|progress| progress.used() < 1.0)?;
+        let offset = progress.end;
+        progress.first_used.get_or_insert_with(Instant::now);
+        progress.end += record_bytes(length);
+        progress.blocks += 1;
+        progress.outstanding.insert(offset);
+        drop(progress);
+        Some(Ticket { id: BlockId { container: self.container.id, offset }, lease: self })
+    }
+
+    /// Whether a new container would be better placed than this one, as it now is.
+    fn is_outdated(&self, now: &Container, pulse: &Pulse, suspects: usize) -> bool {
+        let possible = now.copies().min((pulse.fit as usize).saturating_sub(suspects));
+        let is_good = |slot: &Slot| slot.is_sound() && !pulse.unfit.contains(&slot.node);
+        pulse.fit > self.fit_nodes || now.slots.len() < possible || !now.slots.iter().all(is_good)
+    }
+
+    /// What om should now be told, if anything.
+    fn settlement(&self) -> Option<SettleContainer> {
+        let mut progress = self.progress.lock();
+        let offset = progress.outstanding.first().copied().unwrap_or(progress.end);
+        let seal = progress.used() >= 1.0 && progress.outstanding.is_empty();
+        let due = offset > progress.settled && progress.settled_at.is_none_or(|at| at.elapsed() > SETTLE_INTERVAL);
+        (seal || due).then(|| {
+            (progress.settled, progress.settled_at) = (offset, Some(Instant::now()));
+            SettleContainer { container: self.container.id, offset, seal }
+        })
+    }
+}
+
+impl Node {
+    /// Finds a place for a block of this length.
+    pub(super) async fn allocate(self: &Arc<Self>, scheme: Option<Scheme>, length: usize) -> Result<Ticket> {
+        loop {
+            if let Some(ticket) = self.lease_used_less_than(1.0, scheme).and_then(|lease| lease.ticket(length)) {
+                if self.lease_used_less_than(RUNNING_OUT, scheme).is_none()
+                    && let Ok(turn) = self.leases.fetching.clone().try_lock_owned()
+                {
+                    tokio::spawn(self.clone().fetch_lease(scheme, turn));
+                }
+                return Ok(ticket);
+            }
+            // On a task of its own, so that a lease is kept even if the upload that asked for it has gone.
+            let fetched = async {
+                let turn = self.leases.fetching.clone().lock_owned().await;
+                tokio::spawn(self.clone().fetch_lease(scheme, turn)).await.map_err(std::io::Error::from)?
+            };
+            self.namespace.unless_cut_off(fetched).await?;
+        }
+    }
+
+    /// Ends the leases that are used up or outdated, and settles the rest.
+    pub(crate) async fn tend_leases(&self, pulse: &Pulse) -> Result<()> {
+        let registration = Some(self.namespace.registration());
+        self.leases.held.lock().retain(|lease| lease.container.lease_holder == registration);
+        let held = self.leases.held.lock().clone();
+        for lease in held {
+            let now = self.namespace.ask_settled(GetContainer { container: lease.container.id }).await?;
+            if lease.is_outdated(&now, pulse, self.suspects.list().len()) {
+                lease.progress.lock().retired = true;
+            }
+            if let Some(settlement) = lease.settlement() {
+                self.namespace.change_eventually(settlement).await?;
+                self.leases.held.lock().retain(|other| !(settlement.seal && Arc::ptr_eq(other, &lease)));
+            }
+        }
+        Ok(())
+    }
+
+    fn lease_used_less_than(&self, share: f64, scheme: Option<Scheme>) -> Option<Arc<Lease>> {
+        let registration = Some(self.namespace.registration());
+        let suits = |container: &Container| container.scheme == scheme && container.lease_holder == registration;
+        self.leases
+            .held
+            .lock()
+            .iter()
+            .find(|lease| suits(&lease.container) && lease.progress.lock().used() < share)
+            .cloned()
+    }
+
+    async fn fetch_lease(self: Arc<Self>, scheme: Option<Scheme>, _turn: OwnedMutexGuard<()>) -> Result<()> {
+        if self.lease_used_less_than(RUNNING_OUT, scheme).is_some() {
+            return Ok(());
+        }
+        let mut placement = self.namespace.call_leader(Place { scheme, avoid: self.suspects.list() }).await?;
+        if placement.refusal.is_some() {
+            placement = self.namespace.call_leader(Place { scheme, avoid: Vec::new() }).await?;
+        }
+        placement.refusal.map_or(Ok(()), Err)?;
+        let container = self.namespace.change_eventually(OpenContainer { scheme, nodes: placement.nodes }).await?;
+        let lease = Lease { container, fit_nodes: self.namespace.pulse().fit, progress: Mutex::default() };
+        self.leases.held.lock().push(Arc::new(lease));
+        Ok(())
+    }
+}

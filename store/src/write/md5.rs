@@ -1,0 +1,127 @@
+//! MD5 for ETags. One stream cannot go faster than about 650 MB/s, but SIMD lanes hash many streams for the price of one.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::{io, thread};
+
+use bytes::{Buf, Bytes};
+use md5_many::{Md5Many, Md5State};
+use o3_proto::{ErrorKind, Result};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+/// Less than this is quicker to hash than to hand over.
+const MIN_HANDED_OVER_BYTES: usize = 16 << 10;
+/// Each lane goes this far before newcomers are let in.
+const STEP_BYTES: usize = 32 << 10;
+const CORES_PER_THREAD: usize = 4;
+
+pub struct Hashers {
+    threads: Vec<mpsc::Sender<Job>>,
+    next: AtomicUsize,
+}
+
+struct Job {
+    state: Arc<Mutex<Md5State>>,
+    bytes: Bytes,
+    done: oneshot::Sender<()>,
+}
+
+impl Hashers {
+    pub fn start() -> io::Result<Self> {
+        let start_one = |_| {
+            let (jobs, queue) = mpsc::channel();
+            thread::Builder::new().name("o3-md5".into()).spawn(move || hash(&queue)).map(|_| jobs)
+        };
+        let count = thread::available_parallelism()?.get().div_ceil(CORES_PER_THREAD);
+        Ok(Self { threads: (0..count).map(start_one).collect::<io::Result<_>>()?, next: 0.into() })
+    }
+}
+
+#[derive(Default)]
+pub struct Md5Stream {
+    state: Arc<Mutex<Md5State>>,
+    /// One thread gets all of a stream's jobs, which keeps them in order.
+    thread: Option<usize>,
+}
+
+impl Md5Stream {
+    /// Only for a stream that `update` has not been called on.
+    pub fn update_here(&mut self, bytes: &[u8]) {
+        self.state.lock().update(bytes);
+    }
+
+    /// Queues the bytes at once. The future resolves when they are hashed.
+    pub fn update(&mut self, hashers: &Hashers, bytes: Bytes) -> impl Future<Output = Result<()>> + use<> {
+        let (done, hashed) = oneshot::channel();
+        if self.thread.is_none() && bytes.len() < MIN_HANDED_OVER_BYTES {
+            self.update_here(&bytes);
+            let _ = done.send(());
+        } else {
+            let thread =
+                self.thread.get_or_insert_with(|| hashers.next.fetch_add(1, Ordering::Relaxed) % hashers.threads.len());
+            let _ = hashers.threads[*thread].send(Job { state: self.state.clone(), bytes, done });
+        }
+        async { hashed.await.map_err(|_| ErrorKind::Internal.because("the hashing thread has stopped")) }
+    }
+
+    /// Call it once every update has resolved.
+    pub fn finish(&self) -> Bytes {
+        Bytes::copy_from_slice(&self.state.lock().finalize())
+    }
+}
+
+fn hash(queue: &mpsc::Receiver<Job>) {
+    let (engine, mut jobs) = (Md5Many::new(), Vec::new());
+    loop {
+        if jobs.is_empty() {
+            let Ok(job) = queue.recv() else { return };
+            jobs.push(job);
+        }
+        jobs.extend(queue.try_iter());
+        let mut lanes: Vec<&mut Job> = Vec::new();
+        for job in &mut jobs {
+            if lanes.len() < engine.lanes() && !lanes.iter().any(|earlier| Arc::ptr_eq(&earlier.state, &job.state)) {
+                lanes.push(job);
+            }
+        }
+        let step = |job: &Job| job.bytes.len().min(STEP_BYTES);
+        let mut states: Vec<_> = lanes.iter().map(|job| job.state.lock().clone()).collect();
+        engine.update_many(&mut states, &lanes.iter().map(|job| &job.bytes[..step(job)]).collect::<Vec<_>>());
+        for (job, state) in lanes.into_iter().zip(states) {
+            *job.state.lock() = state;
+            job.bytes.advance(step(job));
+        }
+        for job in jobs.extract_if(.., |job| job.bytes.is_empty()) {
+            let _ = job.done.send(());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ::md5::{Digest, Md5};
+    use rand::prelude::*;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn interleaved_streams_agree_with_the_plain_md5() {
+        let (hashers, mut rng) = (Hashers::start().unwrap(), StdRng::seed_from_u64(5));
+        for count in [1, 2, 3, 8, 17, 40] {
+            let mut streams: Vec<_> = (0..count).map(|_| (Md5Stream::default(), Md5::new())).collect();
+            let mut updates = Vec::new();
+            for _ in 0..count * 5 {
+                let mut bytes = vec![0; *[1, 63, 64, 20_000, 32_768, 100_001].choose(&mut rng).unwrap()];
+                rng.fill_bytes(&mut bytes);
+                let (stream, plain) = streams.choose_mut(&mut rng).unwrap();
+                plain.update(&bytes);
+                updates.push(stream.update(&hashers, bytes.into()));
+            }
+            futures::future::try_join_all(updates).await.unwrap();
+            for (stream, plain) in streams {
+                assert_eq!(stream.finish(), plain.finalize()[..]);
+            }
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! An upload: bytes in, blocks out to the datanodes, and one command to om.
+
+mod fan_out;
+mod lease;
+mod md5;
+mod written;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::{Bytes, BytesMut};
+use crc_fast::{CrcAlgorithm, Digest};
+use o3_datanode::RecordBuffer;
+use o3_proto::limits::{MAX_BLOCK_BYTES, MAX_INLINE_BYTES};
+use o3_proto::{Result, Scheme, Summary};
+use tokio::sync::OwnedSemaphorePermit;
+use tokio_util::task::AbortOnDropHandle;
+
+use self::fan_out::Stored;
+pub use self::lease::Leases;
+pub use self::md5::Hashers;
+use self::md5::Md5Stream;
+use self::written::Uncommitted;
+pub use self::written::Written;
+use crate::node::Node;
+
+/// How many blocks are hashed and written while the next is being filled.
+const BLOCKS_IN_FLIGHT: usize = 2;
+/// Blocks up to this size need no share of the write buffer, so slow uploads that hold it all starve no one.
+const SMALL_BLOCK_BYTES: usize = 128 << 10;
+/// Blocks are committed as a page when there are this many, or after this long, so that their lease can end.
+const PAGE_BLOCKS: usize = 256;
+const PAGE_DELAY: Duration = Duration::from_secs(10);
+
+/// Dropping it abandons the upload, and the space returns by itself.
+pub struct Writer {
+    node: Arc<Node>,
+    scheme: Option<Scheme>,
+    size_hint: Option<u64>,
+    size: u64,
+    crc: Digest,
+    md5: Md5Stream,
+    /// All the bytes, while they are few enough to be kept inline.
+    head: BytesMut,
+    filling: Option<(RecordBuffer, Option<OwnedSemaphorePermit>)>,
+    /// The bytes that have gone into blocks.
+    blocked_bytes: u64,
+    in_flight: VecDeque<AbortOnDropHandle<Result<Stored>>>,
+    uncommitted: Uncommitted,
+    page_begun: Option<Instant>,
+}
+
+impl Writer {
+    pub(crate) fn new(node: Arc<Node>, scheme: Option<Scheme>, size_hint: Option<u64>) -> Self {
+        Self {
+            uncommitted: Uncommitted::new(node.clone()),
+            node,
+            scheme,
+            size_hint,
+            size: 0,
+            crc: Digest::new(CrcAlgorithm::Crc32Iscsi),
+            md5: Md5Stream::default(),
+            head: BytesMut::new(),
+            filling: None,
+            blocked_bytes: 0,
+            in_flight: VecDeque::new(),
+            page_begun: None,
+        }
+    }
+
+    /// Waits while the disks are behind.
+    pub async fn write(&mut self, bytes: Bytes) -> Result<()> {
+        self.crc.update(&bytes);
+        self.size += bytes.len() as u64;
+        if self.size <= MAX_INLINE_BYTES as u64 {
+            self.head.extend_from_slice(&bytes);
+            return Ok(());
+        }
+        Box::pin(self.write_blocks(bytes)).await
+    }
+
+    /// Returns once all the bytes are synced.
+    pub async fn finish(mut self) -> Result<Written> {
+        if self.size <= MAX_INLINE_BYTES as u64 {
+            self.md5.update_here(&self.head);
+        } else {
+            Box::pin(self.send_block()).await?;
+            self.collect_all_but(0).await?;
+        }
+        let summary = Summary {
+            size: self.size,
+            md5: self.md5.finish(),
+            crc32c: self.crc.finalize() as u32,
+            ..Summary::default()
+        };
+        Ok(Written::new(summary, self.head.freeze(), self.uncommitted))
+    }
+
+    async fn write_blocks(&mut self, bytes: Bytes) -> Result<()> {
+        for mut data in [&self.head.split()[..], &bytes[..]] {
+            while !data.is_empty() {
+                let (buffer, _) = match &mut self.filling {
+                    Some(filling) => filling,
+                    None => {
+                        let buffer = self.new_buffer().await?;
+                        self.filling.insert(buffer)
+                    }
+                };
+                buffer.fill_from(&mut data);
+                if buffer.is_full() {
+                    self.send_block().await?;
+                }
+            }
+        }
+        if self.page_begun.is_some_and(|begun| begun.elapsed() > PAGE_DELAY)
+            || self.uncommitted.block_count() >= PAGE_BLOCKS
+        {
+            self.collect_all_but(0).await?;
+            self.uncommitted.stage_page().await?;
+            self.page_begun = None;
+        }
+        Ok(())
+    }
+
+    async fn new_buffer(&mut self) -> Result<(RecordBuffer, Option<OwnedSemaphorePermit>)> {
+        let expected =
+            self.size_hint.filter(|&hint| hint >= self.size).map_or(u64::MAX, |hint| hint - self.blocked_bytes);
+        let wanted = expected.min(MAX_BLOCK_BYTES as u64) as usize;
+        while wanted > SMALL_BLOCK_BYTES {
+            if let Ok(share) = self.node.write_buffers.clone().try_acquire_many_owned(wanted as u32) {
+                return Ok((RecordBuffer::new(wanted), Some(share)));
+            }
+            let Some(others) = self.in_flight.len().checked_sub(1) else { break };
+            self.collect_all_but(others).await?;
+        }
+        Ok((RecordBuffer::new(wanted.min(SMALL_BLOCK_BYTES)), None))
+    }
+
+    async fn send_block(&mut self) -> Result<()> {
+        let Some((buffer, share)) = self.filling.take() else { return Ok(()) };
+        self.collect_all_but(BLOCKS_IN_FLIGHT - 1).await?;
+        self.blocked_bytes += buffer.length() as u64;
+        self.page_begun.get_or_insert_with(Instant::now);
+        let ticket = self.node.allocate(self.scheme, buffer.length()).await?;
+        let record = buffer.seal(ticket.id);
+        let hashed = self.md5.update(&self.node.hashers, record.data());
+        let node = self.node.clone();
+        self.in_flight.push_back(AbortOnDropHandle::new(tokio::spawn(async move {
+            let (stored, ()) = tokio::try_join!(node.store_block(ticket, record), hashed)?;
+            drop(share);
+            Ok(stored)
+        })));
+        Ok(())
+    }
+
+    async fn collect_all_but(&mut self, count: usize) -> Result<()> {
+        while self.in_flight.len() > count
+            && let Some(oldest) = self.in_flight.pop_front()
+        {
+            self.uncommitted.add(oldest.await.map_err(std::io::Error::from)??);
+        }
+        Ok(())
+    }
+}
