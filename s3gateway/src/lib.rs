@@ -1,1 +1,82 @@
-//! Ozonide's HTTP front: S3 and administration.
+//! Ozonide's HTTP front.
+//!
+//! A request goes one way: `connection` reads it, `service` has `auth` verify it, and `s3` or `admin` answers it.
+
+pub mod admin;
+mod auth;
+mod body;
+mod checksum;
+mod connection;
+mod error;
+mod headers;
+mod reply;
+mod s3;
+mod service;
+mod time;
+mod url;
+mod xml;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use o3_store::Store;
+use tokio::net::TcpListener;
+use tokio_rustls::TlsAcceptor;
+use tokio_util::sync::CancellationToken;
+
+/// The region that S3 spells as no region at all.
+const DEFAULT_REGION: &str = "us-east-1";
+
+#[derive(Clone, Debug)]
+pub struct Config {
+    pub tls: Option<TlsFiles>,
+    /// With `example.com`, the host `photos.example.com` names the bucket `photos`. `localhost` always works.
+    pub domains: Vec<String>,
+    /// The region that buckets report. Requests may be signed for any.
+    pub region: String,
+    /// Further connections wait in the listen queue.
+    pub max_connections: usize,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { tls: None, domains: Vec::new(), region: DEFAULT_REGION.into(), max_connections: 4096 }
+    }
+}
+
+/// PEM files.
+#[derive(Clone, Debug)]
+pub struct TlsFiles {
+    /// The server's certificate, then the rest of its chain.
+    pub certificate: PathBuf,
+    pub key: PathBuf,
+}
+
+pub struct Gateway {
+    store: Store,
+    tls: Option<TlsAcceptor>,
+    domains: s3::Domains,
+    region: String,
+    max_connections: usize,
+}
+
+impl Gateway {
+    pub fn new(store: Store, config: Config) -> o3_proto::Result<Self> {
+        o3_proto::limits::check_identifier("region", &config.region)?;
+        if config.max_connections == 0 {
+            return Err(o3_proto::ErrorKind::InvalidArgument.because("max_connections must be at least 1"));
+        }
+        Ok(Self {
+            store,
+            tls: config.tls.as_ref().map(connection::tls_acceptor).transpose()?,
+            domains: s3::Domains::new(config.domains),
+            region: config.region,
+            max_connections: config.max_connections,
+        })
+    }
+
+    /// Serves until `stop` is cancelled, then finishes the requests in flight.
+    pub async fn serve(self, listener: TcpListener, stop: CancellationToken) {
+        connection::accept_until_stopped(Arc::new(self), listener, stop).await;
+    }
+}

@@ -1,0 +1,160 @@
+//! What a request says of its own signature, in its headers or its query. Nothing here is trusted yet.
+
+use std::borrow::Cow;
+
+use http::HeaderMap;
+
+use super::signing::REQUEST_ALGORITHM;
+use crate::error::{Code, Result, S3Error};
+use crate::headers::Headers;
+use crate::time::{amz_date, parse_amz_date, parse_date};
+use crate::url::Query;
+
+pub const UNSIGNED_PAYLOAD: &str = "UNSIGNED-PAYLOAD";
+const PAYLOAD_HEADER: &str = "x-amz-content-sha256";
+const MAX_SKEW_SECONDS: u64 = 15 * 60;
+const MAX_LIFETIME_SECONDS: u64 = 7 * 24 * 60 * 60;
+
+pub struct Claim<'a> {
+    pub key_id: &'a str,
+    /// `20130524/us-east-1/s3/aws4_request`
+    pub scope: &'a str,
+    /// `20130524T000000Z`
+    pub date: Cow<'a, str>,
+    pub signed_headers: &'a str,
+    pub signature: &'a str,
+    pub payload_hash: &'a str,
+    signed_at: u64,
+    /// Only a presigned URL has one.
+    lifetime_seconds: Option<u64>,
+}
+
+impl<'a> Claim<'a> {
+    pub fn parse(headers: &'a HeaderMap, query: &'a Query) -> Result<Self> {
+        let claim = match (headers.text("authorization")?, query.get("X-Amz-Algorithm")) {
+            (Some(authorization), None) if !authorization.is_empty() => Self::from_header(authorization, headers)?,
+            (None, Some(algorithm)) => Self::from_query(algorithm, query, headers)?,
+            (Some(_), Some(_)) => {
+                return Err(Code::InvalidArgument.because("Sign in the Authorization header or the query, not both."));
+            }
+            _ if query.has("AWSAccessKeyId") => return Err(unsupported_algorithm()),
+            _ => return Err(Code::AccessDenied.because("The request is not signed.")),
+        };
+        let token = headers.text("x-amz-security-token")?.or(query.get("X-Amz-Security-Token"));
+        if token.is_some_and(|token| !token.is_empty()) {
+            return Err(Code::InvalidToken.because("This server issues no session tokens. Unset AWS_SESSION_TOKEN."));
+        }
+        claim.check_form()?;
+        Ok(claim)
+    }
+
+    fn from_header(authorization: &'a str, headers: &'a HeaderMap) -> Result<Self> {
+        let fields = match authorization.split_once(' ') {
+            Some((REQUEST_ALGORITHM, fields)) => fields,
+            Some(("AWS" | "AWS4-ECDSA-P256-SHA256", _)) => return Err(unsupported_algorithm()),
+            _ => return Err(Code::InvalidArgument.because("The Authorization header is of an unknown type.")),
+        };
+        let (mut credential, mut signed_headers, mut signature) = (None, None, None);
+        for field in fields.split(',') {
+            match field.trim_ascii().split_once('=') {
+                Some(("Credential", value)) => credential = value.split_once('/'),
+                Some(("SignedHeaders", value)) => signed_headers = Some(value),
+                Some(("Signature", value)) => signature = Some(value),
+                _ => {}
+            }
+        }
+        let (Some((key_id, scope)), Some(signed_headers), Some(signature)) = (credential, signed_headers, signature)
+        else {
+            let message = "The Authorization header needs a Credential, SignedHeaders and a Signature.";
+            return Err(Code::AuthorizationHeaderMalformed.because(message));
+        };
+        let (date, signed_at) = signing_time(headers)?
+            .ok_or_else(|| Code::AccessDenied.because("A signed request needs a valid x-amz-date or Date header."))?;
+        let payload_hash = headers
+            .text(PAYLOAD_HEADER)?
+            .ok_or_else(|| Code::InvalidRequest.because("Missing required header: x-amz-content-sha256."))?;
+        Ok(Self { key_id, scope, date, signed_headers, signature, payload_hash, signed_at, lifetime_seconds: None })
+    }
+
+    fn from_query(algorithm: &str, query: &'a Query, headers: &'a HeaderMap) -> Result<Self> {
+        if algorithm != REQUEST_ALGORITHM {
+            return Err(unsupported_algorithm());
+        }
+        let needs = |what: &str| Code::AuthorizationQueryParametersError.because(format!("The URL needs {what}."));
+        let parameter = |name: &str| query.get(name).ok_or_else(|| needs(name));
+        let (key_id, scope) = parameter("X-Amz-Credential")?.split_once('/').unwrap_or_default();
+        let date = parameter("X-Amz-Date")?;
+        let lifetime = parameter("X-Amz-Expires")?.parse().ok().filter(|&seconds| seconds <= MAX_LIFETIME_SECONDS);
+        let payload_hash = query.get("X-Amz-Content-Sha256").or(headers.text(PAYLOAD_HEADER)?);
+        Ok(Self {
+            key_id,
+            scope,
+            date: date.into(),
+            signed_headers: parameter("X-Amz-SignedHeaders")?,
+            signature: parameter("X-Amz-Signature")?,
+            payload_hash: payload_hash.unwrap_or(UNSIGNED_PAYLOAD),
+            signed_at: parse_amz_date(date).ok_or_else(|| needs("an X-Amz-Date like 20130524T000000Z"))?,
+            lifetime_seconds: Some(lifetime.ok_or_else(|| needs("an X-Amz-Expires of 0 to 604800 seconds (a week)"))?),
+        })
+    }
+
+    pub fn is_presigned(&self) -> bool {
+        self.lifetime_seconds.is_some()
+    }
+
+    fn check_form(&self) -> Result<()> {
+        let day = self.scope.strip_suffix("/s3/aws4_request").and_then(|rest| rest.split_once('/'));
+        let fault = match day {
+            None => "The credential must have the form KEY/DATE/REGION/s3/aws4_request.",
+            Some((day, _)) if Some(day) != self.date.get(..8) => "The credential's date is not the request's.",
+            // No repeats, or a short list could make a huge canonical request.
+            _ if !self.signed_headers.split(';').is_sorted_by(|a, b| a < b) => "The signed headers must be sorted.",
+            _ => return Ok(()),
+        };
+        let presigned = self.is_presigned();
+        let code = if presigned { Code::AuthorizationQueryParametersError } else { Code::AuthorizationHeaderMalformed };
+        Err(code.because(fault))
+    }
+
+    pub fn check_time(&self, now: u64) -> Result<()> {
+        let error = match self.lifetime_seconds {
+            None if now.abs_diff(self.signed_at) > MAX_SKEW_SECONDS => Code::RequestTimeTooSkewed
+                .because("The request's time differs from the server's by more than 15 minutes."),
+            Some(_) if self.signed_at > now + MAX_SKEW_SECONDS => {
+                Code::AccessDenied.because("Request is not valid yet")
+            }
+            Some(lifetime) if now >= self.signed_at + lifetime => Code::AccessDenied.because("Request has expired"),
+            _ => return Ok(()),
+        };
+        Err(error.with("RequestTime", &self.date).with("ServerTime", amz_date(now)))
+    }
+
+    /// An unsigned `x-amz-*` header could turn the request into another, such as a presigned PUT into a copy.
+    pub fn check_coverage(&self, headers: &HeaderMap) -> Result<()> {
+        // The payload's hash has a line of its own in the canonical request.
+        let needs_signing = |name: &&str| name.starts_with("x-amz-") && *name != PAYLOAD_HEADER;
+        let mut names = headers.keys().map(|name| name.as_str()).filter(needs_signing).chain(["host"]);
+        match names.find(|name| !self.signed_headers.split(';').any(|signed| signed == *name)) {
+            None => Ok(()),
+            Some(name) => Err(Code::AccessDenied
+                .because(format!("There were headers present in the request which were not signed: {name}."))
+                .with("HeadersNotSigned", name)),
+        }
+    }
+}
+
+fn signing_time(headers: &HeaderMap) -> Result<Option<(Cow<'_, str>, u64)>> {
+    let given = match headers.text("x-amz-date")? {
+        None => headers.text("date")?,
+        given => given,
+    };
+    Ok(given.and_then(|text| match parse_amz_date(text) {
+        Some(seconds) => Some((text.into(), seconds)),
+        None => u64::try_from(parse_date(text)?).ok().map(|seconds| (amz_date(seconds).into(), seconds)),
+    }))
+}
+
+fn unsupported_algorithm() -> S3Error {
+    Code::NotImplemented
+        .because("Only AWS4-HMAC-SHA256 signatures are supported. In boto3, pass Config(signature_version='s3v4').")
+}

@@ -1,0 +1,71 @@
+//! Request bodies. Handlers get their bytes only through `Decoder`, which checks all that the request declared.
+
+mod chunked;
+mod decoder;
+
+use bytes::Bytes;
+use http::HeaderMap;
+use http_body_util::BodyExt;
+use hyper::body::{Body as _, Incoming};
+
+use crate::auth::Payload;
+use crate::connection::Watchdog;
+use crate::error::{Code, Result};
+#[cfg(test)]
+pub use chunked::Unchunker;
+pub use decoder::Decoder;
+
+/// A body as HTTP delivers it.
+pub struct Wire<'a> {
+    incoming: Incoming,
+    watchdog: &'a Watchdog,
+    ended: bool,
+}
+
+impl<'a> Wire<'a> {
+    pub fn new(incoming: Incoming, watchdog: &'a Watchdog) -> Self {
+        Self { incoming, watchdog, ended: false }
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.ended || self.incoming.is_end_stream()
+    }
+
+    async fn next(&mut self) -> Result<Option<Bytes>> {
+        while !self.is_finished() {
+            self.watchdog.set_server_busy(false);
+            let frame = self.incoming.frame().await.transpose();
+            self.watchdog.set_server_busy(true);
+            match frame.map_err(|_| incomplete())?.map(|frame| frame.into_data()) {
+                Some(Ok(bytes)) => {
+                    self.watchdog.count_bytes(bytes.len());
+                    return Ok(Some(bytes));
+                }
+                Some(Err(_http_trailers)) => {}
+                None => self.ended = true,
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn incomplete() -> crate::error::S3Error {
+    Code::IncompleteBody.because("The body does not have the number of bytes that the request declared.")
+}
+
+/// The unread body of a verified request.
+pub struct Body<'w, 'a> {
+    wire: &'w mut Wire<'a>,
+    payload: Payload,
+}
+
+impl<'w, 'a> Body<'w, 'a> {
+    pub fn new(wire: &'w mut Wire<'a>, payload: Payload) -> Self {
+        Self { wire, payload }
+    }
+
+    /// Refuses at once a body that is declared to be longer than `max_bytes`.
+    pub fn decoder(self, headers: &HeaderMap, max_bytes: u64) -> Result<Decoder<'w, 'a>> {
+        Decoder::new(self.wire, self.payload, headers, max_bytes)
+    }
+}

@@ -1,0 +1,108 @@
+//! Accepts connections, speaks HTTP/1.1 on them, and ends them.
+
+mod tls;
+mod watchdog;
+
+use std::convert::Infallible;
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::Gateway;
+use crate::service::Session;
+pub use tls::tls_acceptor;
+pub use watchdog::Watchdog;
+
+/// For the request line and the headers together.
+const MAX_HEAD_BYTES: usize = 32 << 10;
+const LINGER: Duration = Duration::from_secs(10);
+const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
+
+pub async fn accept_until_stopped(gateway: Arc<Gateway>, listener: TcpListener, stop: CancellationToken) {
+    let places = Arc::new(Semaphore::new(gateway.max_connections.min(Semaphore::MAX_PERMITS)));
+    let connections = TaskTracker::new();
+    let accepting = async {
+        while let Ok(place) = places.clone().acquire_owned().await {
+            match listener.accept().await {
+                Ok((socket, _)) => {
+                    // A token of its own, because polling a token takes its lock.
+                    let (gateway, stop) = (gateway.clone(), stop.child_token());
+                    connections.spawn(async move {
+                        serve(&gateway, socket, &stop).await;
+                        drop(place);
+                    });
+                }
+                Err(error) => {
+                    tracing::warn!("cannot accept a connection: {error}");
+                    tokio::time::sleep(ACCEPT_BACKOFF).await;
+                }
+            }
+        }
+    };
+    stop.run_until_cancelled(accepting).await;
+    drop(listener);
+    connections.close();
+    connections.wait().await;
+}
+
+async fn serve(gateway: &Gateway, mut socket: TcpStream, stop: &CancellationToken) {
+    if socket.set_nodelay(true).is_err() {
+        return;
+    }
+    let watchdog = Watchdog::default();
+    let session = Session::new(gateway, &watchdog);
+    let talk = async {
+        let stream = watchdog.watch(&mut socket);
+        match &gateway.tls {
+            None => speak_http(&session, stream, stop).await,
+            Some(tls) => match stop.run_until_cancelled(Box::pin(tls.accept(stream))).await {
+                Some(Ok(stream)) => Box::pin(speak_http(&session, stream, stop)).await,
+                Some(Err(error)) => tracing::debug!("a TLS handshake failed: {error}"),
+                None => {}
+            },
+        }
+    };
+    tokio::select! {
+        biased;
+        () = talk => {}
+        () = watchdog.client_stalled() => return,
+    }
+    stop.run_until_cancelled(tokio::time::timeout(LINGER, discard_input(&mut socket))).await;
+}
+
+async fn speak_http(session: &Session<'_>, stream: impl AsyncRead + AsyncWrite + Unpin, stop: &CancellationToken) {
+    let service = service_fn(|request| async move { Ok::<_, Infallible>(session.respond(request).await) });
+    let mut connection = pin!(
+        http1::Builder::new()
+            .max_header_size(MAX_HEAD_BYTES)
+            .header_read_timeout(None)
+            .half_close(true)
+            .serve_connection(TokioIo::new(stream), service)
+    );
+    let outcome = tokio::select! {
+        biased;
+        outcome = connection.as_mut() => outcome,
+        () = stop.cancelled() => {
+            connection.as_mut().graceful_shutdown();
+            connection.await
+        }
+    };
+    if let Err(error) = outcome {
+        tracing::debug!("a connection failed: {error}");
+    }
+}
+
+/// Closing a socket with unread input resets it, and a client that is still sending would lose the reply that says why.
+async fn discard_input(socket: &mut TcpStream) -> std::io::Result<u64> {
+    socket.shutdown().await?;
+    tokio::io::copy(socket, &mut tokio::io::sink()).await
+}

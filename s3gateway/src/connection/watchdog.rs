@@ -1,0 +1,93 @@
+//! One rule for idle and slow clients, at the cost of one slow timer a connection and none a request.
+
+use std::io::{self, IoSlice};
+use std::pin::Pin;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+
+const CHECK_EVERY: Duration = Duration::from_secs(5);
+/// How long a client may take to send a request's head, or to move `MIN_PROGRESS_BYTES` of a body either way.
+const PATIENCE: Duration = Duration::from_secs(60);
+const MIN_PROGRESS_BYTES: usize = 16 << 10;
+
+#[derive(Default)]
+pub struct Watchdog {
+    /// Whether it is the client that waits for the server.
+    server_busy: AtomicBool,
+    progress_bytes: AtomicUsize,
+}
+
+impl Watchdog {
+    pub fn set_server_busy(&self, busy: bool) {
+        self.server_busy.store(busy, Relaxed);
+    }
+
+    pub fn count_request(&self) {
+        self.count_bytes(MIN_PROGRESS_BYTES);
+    }
+
+    pub fn count_bytes(&self, bytes: usize) {
+        self.progress_bytes.fetch_add(bytes, Relaxed);
+    }
+
+    /// Counts what is written to the stream. What is read counts only as a body, or a dripped head would never expire.
+    pub fn watch<S>(&self, stream: S) -> Watched<'_, S> {
+        Watched { stream, watchdog: self }
+    }
+
+    /// Returns once the client has kept the server waiting for too long.
+    pub async fn client_stalled(&self) {
+        let mut waited = Duration::ZERO;
+        while waited < PATIENCE {
+            tokio::time::sleep(CHECK_EVERY).await;
+            waited += CHECK_EVERY;
+            if self.server_busy.load(Relaxed) || self.progress_bytes.load(Relaxed) >= MIN_PROGRESS_BYTES {
+                self.progress_bytes.store(0, Relaxed);
+                waited = Duration::ZERO;
+            }
+        }
+    }
+}
+
+pub struct Watched<'a, S> {
+    stream: S,
+    watchdog: &'a Watchdog,
+}
+
+impl<S: AsyncRead + Unpin> AsyncRead for Watched<'_, S> {
+    fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_read(cx, buffer)
+    }
+}
+
+impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<'_, S> {
+    fn poll_write(self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        self.poll_write_vectored(cx, &[IoSlice::new(bytes)])
+    }
+
+    fn poll_write_vectored(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context<'_>,
+        slices: &[IoSlice<'_>],
+    ) -> Poll<io::Result<usize>> {
+        let written = ready!(Pin::new(&mut self.stream).poll_write_vectored(cx, slices))?;
+        self.watchdog.count_bytes(written);
+        Poll::Ready(Ok(written))
+    }
+
+    fn is_write_vectored(&self) -> bool {
+        self.stream.is_write_vectored()
+    }
+
+    fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_flush(cx)
+    }
+
+    fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Pin::new(&mut self.stream).poll_shutdown(cx)
+    }
+}

@@ -1,0 +1,131 @@
+//! S3's errors, and the one place where the store's become them.
+
+use std::borrow::Cow;
+
+use http::{HeaderName, StatusCode};
+use o3_proto::ErrorKind;
+
+use crate::reply::Reply;
+use crate::xml::Xml;
+
+pub type Result<T, E = S3Error> = std::result::Result<T, E>;
+
+macro_rules! codes {
+    ($($status:ident: $($code:ident)*,)*) => {
+        /// Each is named as S3 spells it.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Code {
+            $($($code,)*)*
+        }
+
+        impl Code {
+            pub fn name(self) -> &'static str {
+                match self {
+                    $($(Self::$code => stringify!($code),)*)*
+                }
+            }
+
+            fn status(self) -> StatusCode {
+                match self {
+                    $($(Self::$code)|* => StatusCode::$status,)*
+                }
+            }
+        }
+    };
+}
+
+codes! {
+    BAD_REQUEST:
+        AuthorizationHeaderMalformed AuthorizationQueryParametersError BadDigest EntityTooLarge EntityTooSmall
+        IdempotencyParameterMismatch IncompleteBody InvalidArgument InvalidBucketName InvalidDigest
+        InvalidLocationConstraint InvalidPart InvalidPartOrder InvalidRequest InvalidStorageClass InvalidToken
+        InvalidURI KeyTooLongError MalformedTrailerError MalformedXML MetadataTooLarge
+        RequestHeaderSectionTooLarge XAmzContentSHA256Mismatch,
+    FORBIDDEN: AccessDenied InvalidAccessKeyId QuotaExceeded RequestTimeTooSkewed SignatureDoesNotMatch,
+    NOT_FOUND:
+        NoSuchBucket NoSuchBucketPolicy NoSuchCORSConfiguration NoSuchKey NoSuchLifecycleConfiguration
+        NoSuchPublicAccessBlockConfiguration NoSuchTagSet NoSuchUpload NoSuchWebsiteConfiguration
+        ObjectLockConfigurationNotFoundError OwnershipControlsNotFoundError ReplicationConfigurationNotFoundError
+        ServerSideEncryptionConfigurationNotFoundError,
+    METHOD_NOT_ALLOWED: MethodNotAllowed,
+    CONFLICT: BucketAlreadyExists BucketAlreadyOwnedByYou BucketNotEmpty OperationAborted,
+    LENGTH_REQUIRED: MissingContentLength,
+    PRECONDITION_FAILED: PreconditionFailed,
+    RANGE_NOT_SATISFIABLE: InvalidPartNumber InvalidRange,
+    INTERNAL_SERVER_ERROR: InternalError,
+    NOT_IMPLEMENTED: NotImplemented,
+    SERVICE_UNAVAILABLE: ServiceUnavailable,
+    INSUFFICIENT_STORAGE: InsufficientStorage,
+}
+
+impl Code {
+    pub fn because(self, message: impl Into<Cow<'static, str>>) -> S3Error {
+        S3Error { code: self, message: message.into(), elements: Vec::new(), headers: Vec::new() }
+    }
+}
+
+#[derive(Debug)]
+pub struct S3Error {
+    pub code: Code,
+    pub message: Cow<'static, str>,
+    elements: Vec<(&'static str, String)>,
+    headers: Vec<(HeaderName, String)>,
+}
+
+impl S3Error {
+    /// Adds an element to the error's XML.
+    pub fn with(mut self, element: &'static str, text: impl ToString) -> Self {
+        self.elements.push((element, text.to_string()));
+        self
+    }
+
+    pub fn with_header(mut self, name: HeaderName, value: String) -> Self {
+        self.headers.push((name, value));
+        self
+    }
+
+    pub fn is_server_fault(&self) -> bool {
+        self.code == Code::InternalError
+    }
+
+    pub fn into_reply(self, resource: &str, request_id: &str) -> Reply {
+        let mut xml = Xml::without_namespace("Error");
+        xml.text("Code", self.code.name()).text("Message", &self.message);
+        for (element, text) in &self.elements {
+            xml.text(element, text);
+        }
+        xml.text("Resource", resource).text("RequestId", request_id);
+        let mut reply = Reply::new(self.code.status()).with_xml(xml);
+        for (name, value) in self.headers {
+            reply.set(name, value);
+        }
+        reply
+    }
+}
+
+impl From<o3_proto::Error> for S3Error {
+    fn from(error: o3_proto::Error) -> Self {
+        let code = match error.kind() {
+            ErrorKind::Internal | ErrorKind::Damaged => Code::InternalError,
+            ErrorKind::Unavailable => Code::ServiceUnavailable,
+            ErrorKind::DiskFull => {
+                let advice = "The server's disk is full. Reads and deletes still work; free some space to write again";
+                return Code::InsufficientStorage.because(format!("{advice}: {error}"));
+            }
+            ErrorKind::InvalidArgument => Code::InvalidArgument,
+            ErrorKind::NoSuchVolume | ErrorKind::NoSuchBucket => Code::NoSuchBucket,
+            ErrorKind::NoSuchKey => Code::NoSuchKey,
+            ErrorKind::NoSuchUpload => Code::NoSuchUpload,
+            ErrorKind::NoSuchUser => Code::AccessDenied,
+            ErrorKind::AlreadyExists => Code::BucketAlreadyExists,
+            ErrorKind::NotEmpty => Code::BucketNotEmpty,
+            ErrorKind::QuotaExceeded => Code::QuotaExceeded,
+            // GetObject answers 304 itself. To anything else it is a failed condition.
+            ErrorKind::PreconditionFailed | ErrorKind::NotModified => Code::PreconditionFailed,
+            ErrorKind::KeyTooLong => Code::KeyTooLongError,
+            ErrorKind::Raced => Code::OperationAborted,
+            ErrorKind::TokenMismatch => Code::IdempotencyParameterMismatch,
+        };
+        code.because(error.detail)
+    }
+}

@@ -1,0 +1,43 @@
+//! Reads request headers as text and numbers.
+
+use std::str::FromStr;
+
+use http::HeaderMap;
+
+use crate::error::{Code, Result};
+
+pub trait Headers {
+    /// The header's one value. A repeat is refused, since either value might be the one that was meant.
+    fn text(&self, name: &str) -> Result<Option<&str>>;
+
+    fn number<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
+        self.text(name)?.map(|text| parse_number(name, text)).transpose()
+    }
+
+    /// The items of a header that is a list, on however many lines.
+    fn list(&self, name: &str) -> impl Iterator<Item = &[u8]>;
+}
+
+impl Headers for HeaderMap {
+    fn text(&self, name: &str) -> Result<Option<&str>> {
+        let mut values = self.get_all(name).into_iter();
+        let Some(value) = values.next() else { return Ok(None) };
+        if values.any(|other| other != value) {
+            return Err(Code::InvalidArgument.because(format!("The header {name} is given twice.")));
+        }
+        let text = str::from_utf8(value.as_bytes());
+        text.map(Some).map_err(|_| Code::InvalidArgument.because(format!("The header {name} is not UTF-8.")))
+    }
+
+    fn list(&self, name: &str) -> impl Iterator<Item = &[u8]> {
+        let items = self.get_all(name).into_iter().flat_map(|value| value.as_bytes().split(|&byte| byte == b','));
+        items.map(<[u8]>::trim_ascii).filter(|item| !item.is_empty())
+    }
+}
+
+pub fn parse_number<T: FromStr>(name: &str, text: &str) -> Result<T> {
+    text.trim().parse().map_err(|_| {
+        let error = Code::InvalidArgument.because(format!("{name} must be a whole number within range."));
+        error.with("ArgumentName", name).with("ArgumentValue", text)
+    })
+}

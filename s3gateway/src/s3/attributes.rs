@@ -1,0 +1,64 @@
+//! GetObjectAttributes.
+
+use http::header;
+use o3_proto::{GetPartList, Part};
+use o3_store::View;
+
+use super::page::page_limit;
+use super::{Call, conditions, present};
+use crate::error::{Code, Result};
+use crate::headers::Headers;
+use crate::reply::Reply;
+use crate::time::http_date;
+use crate::xml::Xml;
+
+const ATTRIBUTES: [&str; 5] = ["ETag", "Checksum", "ObjectParts", "StorageClass", "ObjectSize"];
+
+pub async fn get(call: &Call<'_>, view: View) -> Result<Reply> {
+    let asked: Vec<_> = call.headers.list("x-amz-object-attributes").collect();
+    if asked.is_empty() || !asked.iter().all(|name| ATTRIBUTES.iter().any(|known| known.as_bytes() == *name)) {
+        let message = format!("x-amz-object-attributes must list some of {}.", ATTRIBUTES.join(", "));
+        return Err(Code::InvalidArgument.because(message));
+    }
+    let wants = |name: &str| asked.contains(&name.as_bytes());
+    let found = call.find(&view, false).await?;
+    let object = present(&found.object)?;
+    let summary = object.summary();
+    conditions::for_read(call.headers)?.unwrap_or_default().judge_read(object)?;
+
+    let mut xml = Xml::new("GetObjectAttributesResponse");
+    if wants("ETag") {
+        xml.plain("ETag", &summary.etag());
+    }
+    if wants("Checksum") && summary.checksum.is_some() {
+        xml.open("Checksum").checksum(summary).checksum_type(summary.checksum.as_ref()).close("Checksum");
+    }
+    if wants("ObjectParts") && summary.part_count > 0 {
+        write_parts(call, &mut xml, &view.ask(GetPartList { content: object.content }).await?.parts)?;
+    }
+    if wants("StorageClass") {
+        xml.plain("StorageClass", "STANDARD");
+    }
+    if wants("ObjectSize") {
+        xml.number("ObjectSize", summary.size);
+    }
+    let mut reply = Reply::from(xml);
+    reply.set(header::LAST_MODIFIED, http_date(object.modified_ms));
+    Ok(reply)
+}
+
+/// Parts are numbered by position, as a GET's `partNumber` counts them.
+fn write_parts(call: &Call, xml: &mut Xml, parts: &[Part]) -> Result<()> {
+    let after: usize = call.headers.number("x-amz-part-number-marker")?.unwrap_or(0);
+    let limit = page_limit(call.headers.number("x-amz-max-parts")?) as usize;
+    let end = after.saturating_add(limit).min(parts.len());
+    xml.open("ObjectParts").number("PartsCount", parts.len());
+    xml.number("PartNumberMarker", after).number("NextPartNumberMarker", end);
+    xml.number("MaxParts", limit).flag("IsTruncated", limit > 0 && end < parts.len());
+    for (index, part) in parts[..end].iter().enumerate().skip(after) {
+        let summary = part.summary();
+        xml.open("Part").number("PartNumber", index + 1).number("Size", summary.size).checksum(summary).close("Part");
+    }
+    xml.close("ObjectParts");
+    Ok(())
+}

@@ -1,0 +1,63 @@
+//! Reads conditions from headers. `Conditions` judges them.
+
+use http::HeaderMap;
+use o3_proto::Conditions;
+
+use crate::error::{Code, Result};
+use crate::headers::parse_number;
+use crate::time::parse_date;
+
+/// The conditions of a read. HTTP has a date that cannot be read ignored there.
+pub fn for_read(headers: &HeaderMap) -> Result<Option<Conditions>> {
+    collect(headers, "if-", |_, text| Ok(parse_date(text)))
+}
+
+/// The conditions on the key that a request changes.
+pub fn for_write(headers: &HeaderMap) -> Result<Option<Conditions>> {
+    with_prefix(headers, "if-")
+}
+
+/// The conditions in the headers whose names start so, as those on a copy's source do.
+pub fn with_prefix(headers: &HeaderMap, prefix: &str) -> Result<Option<Conditions>> {
+    collect(headers, prefix, |name, text| required_date(name, text).map(Some))
+}
+
+pub fn for_delete(headers: &HeaderMap) -> Result<Option<Conditions>> {
+    let extra = with_prefix(headers, "x-amz-if-")?;
+    Ok(match (for_write(headers)?, extra) {
+        (Some(usual), Some(extra)) => {
+            Some(Conditions { if_size: extra.if_size, if_modified_at: extra.if_modified_at, ..usual })
+        }
+        (usual, extra) => usual.or(extra),
+    })
+}
+
+pub fn required_date(name: &str, text: &str) -> Result<i64> {
+    parse_date(text.trim()).ok_or_else(|| Code::InvalidArgument.because(format!("{name} is not a valid date.")))
+}
+
+fn collect(
+    headers: &HeaderMap,
+    prefix: &str,
+    read_date: impl Fn(&str, &str) -> Result<Option<i64>>,
+) -> Result<Option<Conditions>> {
+    let mut found: Option<Conditions> = None;
+    for (name, value) in headers {
+        let name = name.as_str();
+        let Some(condition) = name.strip_prefix(prefix) else { continue };
+        let (conditions, text) = (found.get_or_insert_default(), String::from_utf8_lossy(value.as_bytes()));
+        let extend = |etags: &mut Option<String>| {
+            *etags = Some(etags.take().map_or_else(|| text.to_string(), |earlier| format!("{earlier},{text}")));
+        };
+        match condition {
+            "match" => extend(&mut conditions.if_match),
+            "none-match" => extend(&mut conditions.if_none_match),
+            "modified-since" => conditions.if_modified_since = read_date(name, &text)?,
+            "unmodified-since" => conditions.if_unmodified_since = read_date(name, &text)?,
+            "match-last-modified-time" => conditions.if_modified_at = read_date(name, &text)?,
+            "match-size" => conditions.if_size = Some(parse_number(name, &text)?),
+            _ => {}
+        }
+    }
+    Ok(found)
+}

@@ -1,0 +1,148 @@
+//! Starting, listing and aborting multipart uploads. `put` and `copy` add parts, and `complete` joins them.
+
+use http::{HeaderMap, StatusCode};
+use o3_proto::limits::MAX_PARTS;
+use o3_proto::{AbortUpload, Checksum, ChecksumAlgorithm, CreateUpload, ListParts, ListUploads, Upload, UploadRef};
+use o3_store::View;
+
+use super::page::{Page, page_limit};
+use super::{Call, conditions, metadata, present};
+use crate::checksum::{Algorithm, wants_composite};
+use crate::error::{Code, Result};
+use crate::headers::Headers;
+use crate::reply::Reply;
+use crate::url::Query;
+use crate::xml::Xml;
+
+/// Of fixed width, so that ids sort as text in the order of their uploads.
+fn format_id(id: u64) -> String {
+    hex::encode(id.to_be_bytes())
+}
+
+fn parse_id(text: &str) -> Option<u64> {
+    hex::FromHex::from_hex(text).ok().map(u64::from_be_bytes)
+}
+
+pub fn upload_ref(call: &Call) -> Result<UploadRef> {
+    let text = call.query.text("uploadId");
+    let id =
+        parse_id(text).ok_or_else(|| Code::NoSuchUpload.because("There is no such upload.").with("UploadId", text))?;
+    Ok(UploadRef { bucket: call.bucket, key: call.key.into(), id })
+}
+
+pub fn part_number(query: &Query) -> Result<u32> {
+    let number = query.number("partNumber")?.filter(|number| (1..=MAX_PARTS).contains(number));
+    number.ok_or_else(|| Code::InvalidArgument.because(format!("partNumber must be from 1 to {MAX_PARTS}.")))
+}
+
+pub async fn find_upload(view: &View, upload: &UploadRef) -> Result<Upload> {
+    present(&view.ask(ListParts { upload: Some(upload.clone()), after: 0, limit: 0 }).await?.upload).cloned()
+}
+
+pub async fn create(call: &Call<'_>, view: View) -> Result<Reply> {
+    drop(view);
+    let algorithm = Algorithm::named_by(call.headers, "x-amz-checksum-algorithm")?;
+    let checksum = planned_checksum(algorithm, call.headers)?;
+    let upload = Upload {
+        key: call.key.into(),
+        owner: call.caller.clone(),
+        headers: metadata::from_request(call.headers)?,
+        checksum: checksum.clone(),
+        ..Upload::default()
+    };
+    let id = call.store.change(CreateUpload { bucket: call.bucket, upload: Some(upload) }).await?.id;
+
+    let mut xml = Xml::new("InitiateMultipartUploadResult");
+    xml.text("Bucket", call.bucket_name).text("Key", call.key).plain("UploadId", &format_id(id));
+    let mut reply = Reply::from(xml);
+    if let Some(algorithm) = algorithm {
+        reply.set("x-amz-checksum-algorithm", algorithm.name).set_checksum_type(checksum.as_ref());
+    }
+    Ok(reply)
+}
+
+/// The kind of checksum that the finished object will have.
+pub fn planned_checksum(algorithm: Option<&Algorithm>, headers: &HeaderMap) -> Result<Option<Checksum>> {
+    let (algorithm, asked) = match (algorithm, wants_composite(headers)?) {
+        (None, None) => return Ok(None),
+        (None, Some(_)) => return Err(Code::InvalidRequest.because("x-amz-checksum-type needs a checksum algorithm.")),
+        (Some(algorithm), asked) => (algorithm, asked),
+    };
+    let may_be_composite = algorithm.id != ChecksumAlgorithm::Crc64nvme;
+    let composite = asked.unwrap_or(may_be_composite);
+    if if composite { may_be_composite } else { algorithm.crc().is_some() } {
+        return Ok(Some(Checksum { algorithm: algorithm.id.into(), composite, ..Checksum::default() }));
+    }
+    Err(Code::InvalidRequest.because(format!("That x-amz-checksum-type cannot be used with {}.", algorithm.name)))
+}
+
+pub async fn abort(call: &Call<'_>, view: View) -> Result<Reply> {
+    const CONDITION: &str = "x-amz-if-match-initiated-time";
+    let upload = upload_ref(call)?;
+    if let Some(text) = call.headers.text(CONDITION)? {
+        let initiated = (find_upload(&view, &upload).await?.created_ms / 1000) as i64;
+        if conditions::required_date(CONDITION, text)? != initiated {
+            return Err(Code::PreconditionFailed.because(format!("{CONDITION} does not hold.")));
+        }
+    }
+    drop(view);
+    call.store.change(AbortUpload { upload: Some(upload) }).await?;
+    Ok(Reply::new(StatusCode::NO_CONTENT))
+}
+
+pub async fn list_parts(call: &Call<'_>, view: View) -> Result<Reply> {
+    let after = call.query.number("part-number-marker")?.unwrap_or(0);
+    let limit = page_limit(call.query.number("max-parts")?);
+    let listing = view.ask(ListParts { upload: Some(upload_ref(call)?), after, limit }).await?;
+    let upload = present(&listing.upload)?;
+
+    let mut xml = Xml::new("ListPartsResult");
+    xml.text("Bucket", call.bucket_name).text("Key", call.key);
+    describe(&mut xml, upload).number("PartNumberMarker", after);
+    xml.number("NextPartNumberMarker", listing.parts.last().map_or(after, |part| part.number));
+    xml.number("MaxParts", limit).flag("IsTruncated", listing.truncated && limit > 0);
+    for part in &listing.parts {
+        let summary = part.summary();
+        xml.open("Part").number("PartNumber", part.number).date("LastModified", part.modified_ms);
+        xml.etag(summary).number("Size", summary.size).checksum(summary).close("Part");
+    }
+    Ok(xml.into())
+}
+
+pub async fn list_uploads(call: &Call<'_>, view: View) -> Result<Reply> {
+    let page = Page::parse(call.query, "max-uploads")?;
+    let (key_marker, id_marker) = (call.query.text("key-marker"), call.query.text("upload-id-marker"));
+    let after_id = if key_marker.is_empty() || id_marker.is_empty() {
+        None
+    } else {
+        Some(
+            parse_id(id_marker)
+                .ok_or_else(|| Code::InvalidArgument.because("upload-id-marker is not an upload id."))?,
+        )
+    };
+    let (prefix, delimiter, after_key) = (page.prefix.into(), page.delimiter.into(), key_marker.into());
+    let query = ListUploads { bucket: call.bucket, prefix, delimiter, after_key, after_id, limit: page.limit };
+    let listing = view.ask(query).await?;
+
+    let mut xml = Xml::new("ListMultipartUploadsResult");
+    page.key(xml.text("Bucket", call.bucket_name), "KeyMarker", key_marker);
+    let last = listing.entries.last();
+    page.key(xml.text("UploadIdMarker", id_marker), "NextKeyMarker", last.map_or("", |entry| &entry.key));
+    let next_id = last.and_then(|entry| entry.upload.as_ref()).map(|upload| format_id(upload.id));
+    page.key(xml.plain("NextUploadIdMarker", &next_id.unwrap_or_default()), "Prefix", page.prefix);
+    page.describe(&mut xml);
+    xml.number("MaxUploads", page.limit).flag("IsTruncated", listing.truncated && page.limit > 0);
+    for entry in &listing.entries {
+        let Some(upload) = &entry.upload else { continue };
+        page.key(xml.open("Upload"), "Key", &entry.key);
+        describe(&mut xml, upload).date("Initiated", upload.created_ms).close("Upload");
+    }
+    let prefixes = listing.entries.iter().filter(|entry| entry.upload.is_none());
+    page.common_prefixes(&mut xml, prefixes.map(|entry| &entry.key));
+    Ok(xml.into())
+}
+
+fn describe<'x>(xml: &'x mut Xml, upload: &Upload) -> &'x mut Xml {
+    xml.plain("UploadId", &format_id(upload.id)).user("Initiator", &upload.owner).user("Owner", &upload.owner);
+    xml.plain("StorageClass", "STANDARD").checksum_algorithm_and_type(upload.checksum.as_ref())
+}

@@ -1,0 +1,57 @@
+//! RenameObject.
+
+use http::{HeaderMap, StatusCode};
+use o3_proto::limits::check_key;
+use o3_proto::{RenameObject, RenameToken};
+use o3_store::View;
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::{Call, conditions, find_object};
+use crate::error::{Code, Result};
+use crate::headers::Headers;
+use crate::reply::Reply;
+use crate::url::decode;
+
+const MAX_TOKEN_BYTES: usize = 64;
+
+pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
+    let from = &call.source()?.key;
+    let whole = decode(source_path(call.headers)?)?;
+    if whole != *from && find_object(&view, call.bucket, &whole, false).await.is_ok() {
+        return Err(Code::InvalidArgument.because(format!(
+            "x-amz-rename-source could mean the key {from:?} or {whole:?}. Send the key alone, with each slash as %2F."
+        )));
+    }
+    drop(view);
+    let mut command = RenameObject {
+        bucket: call.bucket,
+        from: from.clone(),
+        to: call.key.into(),
+        from_conditions: conditions::with_prefix(call.headers, "x-amz-rename-source-if-")?,
+        to_conditions: conditions::for_write(call.headers)?,
+        token: None,
+    };
+    if let Some(token) = call.headers.text("x-amz-client-token")? {
+        if token.len() > MAX_TOKEN_BYTES || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(Code::InvalidArgument.because("x-amz-client-token must be at most 64 printable characters."));
+        }
+        let parameters = xxh3_64(&prost::Message::encode_to_vec(&command));
+        command.token = Some(RenameToken { token: xxh3_64(token.as_bytes()), parameters });
+    }
+    call.store.change(command).await?;
+    Ok(Reply::new(StatusCode::OK))
+}
+
+/// Clients send the key alone, or after the bucket's name.
+pub fn source_key(bucket: &str, headers: &HeaderMap) -> Result<String> {
+    let path = source_path(headers)?;
+    let key = decode(path.strip_prefix(bucket).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path))?;
+    check_key(&key)?;
+    Ok(key.into_owned())
+}
+
+fn source_path(headers: &HeaderMap) -> Result<&str> {
+    let text = headers.text("x-amz-rename-source")?;
+    let text = text.ok_or_else(|| Code::InvalidArgument.because("A rename needs x-amz-rename-source."))?;
+    Ok(text.strip_prefix('/').unwrap_or(text))
+}

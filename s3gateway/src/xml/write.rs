@@ -1,0 +1,117 @@
+//! Writes a reply straight into one buffer, because a listing is thousands of elements.
+
+use bytes::Bytes;
+use o3_proto::Summary;
+
+use crate::checksum::push_hex;
+use crate::reply::push_etag;
+use crate::time::push_iso_date;
+
+pub struct Xml {
+    out: Vec<u8>,
+    root: &'static str,
+}
+
+impl Xml {
+    pub fn new(root: &'static str) -> Self {
+        Self::start(root, " xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\"")
+    }
+
+    pub fn without_namespace(root: &'static str) -> Self {
+        Self::start(root, "")
+    }
+
+    fn start(root: &'static str, attributes: &str) -> Self {
+        let mut xml = Self { out: Vec::with_capacity(512), root };
+        xml.markup("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<").markup(root).markup(attributes).markup(">");
+        xml
+    }
+
+    pub fn finish(mut self) -> Bytes {
+        self.close(self.root);
+        self.out.into()
+    }
+
+    pub fn reserve(&mut self, bytes: usize) {
+        self.out.reserve(bytes);
+    }
+
+    /// Appends the server's own text as it is.
+    #[inline]
+    pub fn markup(&mut self, markup: &str) -> &mut Self {
+        self.out.extend_from_slice(markup.as_bytes());
+        self
+    }
+
+    #[inline]
+    pub fn open(&mut self, name: &str) -> &mut Self {
+        self.markup("<").markup(name).markup(">")
+    }
+
+    #[inline]
+    pub fn close(&mut self, name: &str) -> &mut Self {
+        self.markup("</").markup(name).markup(">")
+    }
+
+    /// An element of the server's own text, which needs no escapes.
+    #[inline]
+    pub fn plain(&mut self, name: &str, text: &str) -> &mut Self {
+        self.open(name).markup(text).close(name)
+    }
+
+    #[inline]
+    pub fn text(&mut self, name: &str, text: &str) -> &mut Self {
+        self.open(name).escaped(text).close(name)
+    }
+
+    /// Control characters become references, as on AWS: a parser would turn a bare CR into LF.
+    pub fn escaped(&mut self, text: &str) -> &mut Self {
+        let is_special = |byte: &u8| matches!(byte, b'&' | b'<' | b'>' | b'"' | 0..0x20);
+        let mut rest = text.as_bytes();
+        while let Some(at) = rest.iter().position(is_special) {
+            self.out.extend_from_slice(&rest[..at]);
+            match rest[at] {
+                b'&' => self.markup("&amp;"),
+                b'<' => self.markup("&lt;"),
+                b'>' => self.markup("&gt;"),
+                b'"' => self.markup("&quot;"),
+                b'\n' => self.markup("\n"),
+                control => {
+                    self.markup("&#x");
+                    push_hex(&mut self.out, &[control]);
+                    self.markup(";")
+                }
+            };
+            rest = &rest[at + 1..];
+        }
+        self.out.extend_from_slice(rest);
+        self
+    }
+
+    #[inline]
+    pub fn number(&mut self, name: &str, number: impl itoa::Integer) -> &mut Self {
+        self.plain(name, itoa::Buffer::new().format(number))
+    }
+
+    pub fn flag(&mut self, name: &str, flag: bool) -> &mut Self {
+        self.plain(name, if flag { "true" } else { "false" })
+    }
+
+    #[inline]
+    pub fn date(&mut self, name: &str, ms: u64) -> &mut Self {
+        self.open(name);
+        push_iso_date(&mut self.out, ms);
+        self.close(name)
+    }
+
+    pub fn etag(&mut self, summary: &Summary) -> &mut Self {
+        self.markup("<ETag>&quot;");
+        push_etag(&mut self.out, summary);
+        self.markup("&quot;</ETag>")
+    }
+
+    /// A user's name is its id and its display name.
+    pub fn user(&mut self, name: &str, user: &str) -> &mut Self {
+        self.open(name).text("ID", user).text("DisplayName", user).close(name)
+    }
+}
