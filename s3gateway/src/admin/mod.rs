@@ -4,6 +4,8 @@ pub mod api;
 mod buckets;
 mod quota;
 mod refusal;
+#[cfg(test)]
+mod tests;
 mod users;
 mod volumes;
 
@@ -38,7 +40,11 @@ impl Session<'_> {
     }
 
     fn require_owner(&self, owner: &str, what: &str) -> Result<()> {
-        if self.acts_for(owner) { Ok(()) } else { Err(Refusal::denied(format!("{what} is not yours"))) }
+        if self.acts_for(owner) {
+            Ok(())
+        } else {
+            Err(Refusal::denied(format!("only its owner or root may use {what}")))
+        }
     }
 
     fn require_root(&self, action: &str) -> Result<()> {

@@ -8,7 +8,7 @@ use super::api::{CreateKey, CreateUser, DeleteKey, DeleteUser, Done, GetUser, Ke
 use super::{Answer, Refusal, Result, Session, timestamp};
 
 /// Every node keeps every key in memory, and any user can make them.
-const MAX_KEYS_PER_USER: usize = 100;
+pub(super) const MAX_KEYS_PER_USER: usize = 100;
 const MAX_EMAIL_BYTES: usize = 254;
 
 impl KeyPair {
