@@ -1,8 +1,10 @@
 //! The `o3` command.
 
+mod admin;
 mod bench;
 mod output;
 mod process;
+mod server;
 
 use std::process::ExitCode;
 
@@ -15,12 +17,24 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[derive(Parser)]
 #[command(name = "o3", version)]
 enum Command {
+    /// Run a server
+    Server(server::Arguments),
+    /// Manage volumes, which hold buckets
+    Volume(admin::Arguments<admin::volume::Command>),
+    /// Manage buckets and links to them
+    Bucket(admin::Arguments<admin::bucket::Command>),
+    /// Manage users and their keys
+    User(admin::Arguments<admin::user::Command>),
     /// Measure any S3 server
     Bench(bench::Arguments),
 }
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
+        Command::Server(arguments) => server::run(arguments),
+        Command::Volume(arguments) => arguments.run(),
+        Command::Bucket(arguments) => arguments.run(),
+        Command::User(arguments) => arguments.run(),
         Command::Bench(arguments) => bench::run(arguments),
     };
     match outcome {

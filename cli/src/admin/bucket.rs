@@ -1,0 +1,81 @@
+//! `o3 bucket`.
+
+use anyhow::Result;
+use o3_s3gateway::admin::api::{
+    BucketInfo, BucketPath, CreateBucket, DeleteBucket, GetBucket, LinkBucket, ListBuckets, UpdateBucket,
+};
+
+use super::show::Record;
+use super::{Run, Server, quota, volume};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Create a bucket
+    Create(PathAndFlags),
+    /// List your buckets, in one volume or in all
+    List {
+        #[arg(value_name = "/VOLUME", value_parser = volume::name)]
+        volume: Option<String>,
+    },
+    /// Show a bucket's owner, usage and quotas
+    Info(Named),
+    /// Change a bucket's owner or quotas
+    Update(PathAndFlags),
+    /// Delete an empty bucket, or a link
+    Delete(Named),
+    /// Show a bucket under a second path
+    Link {
+        #[arg(value_name = "/VOLUME/TARGET", value_parser = path)]
+        target: BucketPath,
+        #[arg(value_name = "/VOLUME/LINK", value_parser = path)]
+        link: BucketPath,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct Named {
+    #[arg(value_name = "/VOLUME/BUCKET", value_parser = path)]
+    path: BucketPath,
+}
+
+#[derive(clap::Args)]
+pub struct PathAndFlags {
+    #[command(flatten)]
+    named: Named,
+    #[command(flatten)]
+    flags: quota::Flags,
+}
+
+fn path(text: &str) -> Result<BucketPath, &'static str> {
+    match text.trim_matches('/').split('/').collect::<Vec<_>>()[..] {
+        [volume, bucket] => Ok(BucketPath { volume: volume.into(), bucket: bucket.into() }),
+        _ => Err("expected /VOLUME/BUCKET; by default, S3 shows the volume s3v"),
+    }
+}
+
+impl Run for Command {
+    fn run(self, server: &Server) -> Result<()> {
+        match self {
+            Self::Create(new) => server.show(CreateBucket { path: new.named.path, settings: new.flags.settings(None) }),
+            Self::List { volume } => server.show(ListBuckets { volume: volume.filter(|name| !name.is_empty()) }),
+            Self::Info(Named { path }) => server.show(GetBucket { path }),
+            Self::Update(new) => server.show(UpdateBucket { path: new.named.path, settings: new.flags.settings(None) }),
+            Self::Delete(Named { path }) => server.show(DeleteBucket { path }),
+            Self::Link { target, link } => server.show(LinkBucket { target, link }),
+        }
+    }
+}
+
+impl Record for BucketInfo {
+    const FIELDS: &[&str] = &["Bucket", "Owner", "Space", "Objects", "Created", "Link to"];
+
+    fn values(&self) -> Vec<String> {
+        let [space, objects, target] = if self.is_link {
+            [String::new(), String::new(), self.link_target.clone().unwrap_or_else(|| "a deleted bucket".into())]
+        } else {
+            [quota::space(&self.usage), quota::objects(&self.usage), String::new()]
+        };
+        let path = format!("/{}/{}", self.volume, self.name);
+        vec![path, self.owner.clone(), space, objects, self.created.clone(), target]
+    }
+}

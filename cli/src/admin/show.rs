@@ -1,0 +1,37 @@
+//! Replies as people read them.
+
+use std::iter::once;
+
+use o3_s3gateway::admin::api::Done;
+
+use crate::output::table;
+
+pub trait Show {
+    fn show(&self) -> Option<String>;
+}
+
+/// Shown alone as a field on each line, and in a list as a row of a table.
+pub trait Record {
+    const FIELDS: &[&str];
+    fn values(&self) -> Vec<String>;
+}
+
+impl<R: Record> Show for R {
+    fn show(&self) -> Option<String> {
+        let fields = R::FIELDS.iter().zip(self.values()).filter(|(_, value)| !value.is_empty());
+        Some(table(fields.map(|(field, value)| vec![format!("{field}:"), value])))
+    }
+}
+
+impl<R: Record> Show for Vec<R> {
+    fn show(&self) -> Option<String> {
+        let heading = R::FIELDS.iter().map(|field| field.to_uppercase()).collect();
+        Some(table(once(heading).chain(self.iter().map(R::values))))
+    }
+}
+
+impl Show for Done {
+    fn show(&self) -> Option<String> {
+        None
+    }
+}

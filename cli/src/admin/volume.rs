@@ -1,0 +1,83 @@
+//! `o3 volume`.
+
+use std::convert::Infallible;
+
+use anyhow::Result;
+use o3_s3gateway::admin::api::{
+    CreateVolume, DeleteVolume, GetVolume, Limit, ListVolumes, Settings, UpdateVolume, VolumeInfo,
+};
+
+use super::show::Record;
+use super::{Run, Server, quota};
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Create a volume
+    Create {
+        #[arg(value_parser = name)]
+        name: String,
+        #[command(flatten)]
+        flags: VolumeFlags,
+    },
+    /// List your volumes
+    List,
+    /// Show a volume's owner, usage and quotas
+    Info {
+        #[arg(value_parser = name)]
+        name: String,
+    },
+    /// Change a volume's owner or quotas
+    Update {
+        #[arg(value_parser = name)]
+        name: String,
+        #[command(flatten)]
+        flags: VolumeFlags,
+    },
+    /// Delete an empty volume
+    Delete {
+        #[arg(value_parser = name)]
+        name: String,
+    },
+}
+
+#[derive(clap::Args)]
+pub struct VolumeFlags {
+    #[command(flatten)]
+    common: quota::Flags,
+    /// The most buckets that it may hold, or `none`
+    #[arg(long, value_name = "N", value_parser = quota::count_limit)]
+    bucket_quota: Option<Limit>,
+}
+
+impl VolumeFlags {
+    fn settings(self) -> Settings {
+        self.common.settings(self.bucket_quota)
+    }
+}
+
+/// A volume can be written as a path too.
+pub fn name(text: &str) -> Result<String, Infallible> {
+    Ok(text.trim_matches('/').into())
+}
+
+impl Run for Command {
+    fn run(self, server: &Server) -> Result<()> {
+        match self {
+            Self::Create { name, flags } => server.show(CreateVolume { name, settings: flags.settings() }),
+            Self::List => server.show(ListVolumes {}),
+            Self::Info { name } => server.show(GetVolume { name }),
+            Self::Update { name, flags } => server.show(UpdateVolume { name, settings: flags.settings() }),
+            Self::Delete { name } => server.show(DeleteVolume { name }),
+        }
+    }
+}
+
+impl Record for VolumeInfo {
+    const FIELDS: &[&str] = &["Volume", "Owner", "Space", "Objects", "Buckets", "Created"];
+
+    fn values(&self) -> Vec<String> {
+        let (space, objects) = (quota::space(&self.usage), quota::objects(&self.usage));
+        let buckets = quota::share(self.used_buckets, self.bucket_quota);
+        vec![self.name.clone(), self.owner.clone(), space, objects, buckets, self.created.clone()]
+    }
+}

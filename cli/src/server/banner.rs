@@ -1,0 +1,96 @@
+//! What a server prints once it serves.
+
+use std::borrow::Cow;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+
+use super::root_key::{RootKey, Secret};
+
+/// What a client has to know of a server, apart from its address and a key.
+pub struct Site {
+    scheme: &'static str,
+    /// The name that its certificate is likely to be for.
+    tls_name: Option<String>,
+    region: String,
+}
+
+impl Site {
+    pub fn of(gateway: &o3_s3gateway::Config) -> Self {
+        Self {
+            scheme: if gateway.tls.is_some() { "https" } else { "http" },
+            tls_name: gateway.tls.as_ref().and(gateway.domains.first().cloned()),
+            region: gateway.region.clone(),
+        }
+    }
+
+    /// It shows a secret only on the start that made it.
+    pub fn banner(&self, address: SocketAddr, key: &RootKey) -> String {
+        let (secret, note) = match &key.secret {
+            Secret::New { secret_key, file } => {
+                (quote(secret_key).into_owned(), format!("This new root key is kept in {}", file.display()))
+            }
+            Secret::Kept { file } => (
+                format!("\"$(sed -n 's/^O3_SECRET_KEY=//p' {})\"", quote(&file.to_string_lossy())),
+                format!("The root key is in {}", file.display()),
+            ),
+            Secret::Supplied => {
+                ("\"$O3_SECRET_KEY\"".into(), "The root key is the one given in O3_ACCESS_KEY and O3_SECRET_KEY".into())
+            }
+        };
+        format!(
+            "Ozonide is serving S3 at {}://{address}\n\n  \
+             AWS_ACCESS_KEY_ID={} AWS_SECRET_ACCESS_KEY={secret} AWS_DEFAULT_REGION={} aws --endpoint-url {} s3 ls\n\n\
+             {note}",
+            self.scheme,
+            quote(&key.access_key),
+            quote(&self.region),
+            quote(&self.url(address)),
+        )
+    }
+
+    fn url(&self, mut address: SocketAddr) -> String {
+        if address.ip().is_unspecified() {
+            address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+        }
+        match &self.tls_name {
+            Some(name) => format!("{}://{name}:{}", self.scheme, address.port()),
+            None => format!("{}://{address}", self.scheme),
+        }
+    }
+}
+
+/// One word for a POSIX shell.
+fn quote(text: &str) -> Cow<'_, str> {
+    if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "+-./:@_".contains(c)) {
+        return text.into();
+    }
+    format!("'{}'", text.replace('\'', r"'\''")).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Command;
+
+    use super::*;
+
+    /// Runs the printed command, with an `aws` that shows what it was given.
+    fn paste(secret: Secret, address: &str) -> String {
+        let site = Site::of(&o3_s3gateway::Config::default());
+        let banner = site.banner(address.parse().unwrap(), &RootKey { access_key: "id".into(), secret });
+        let command = banner.lines().find(|line| line.trim_start().starts_with("AWS_")).unwrap();
+        let script = format!("aws() {{ echo \"$AWS_ACCESS_KEY_ID $AWS_SECRET_ACCESS_KEY $2\"; }}\n{command}");
+        let output = Command::new("sh").args(["-c", &script]).env("O3_SECRET_KEY", "a $b").output().unwrap();
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    #[test]
+    fn a_shell_finds_the_secret_wherever_it_is() {
+        let folder = tempfile::tempdir().unwrap();
+        let file = folder.path().join("it's a \"$(key)\"");
+        std::fs::write(&file, "O3_ACCESS_KEY=id\nO3_SECRET_KEY=kept\n").unwrap();
+
+        let new = Secret::New { secret_key: "n'e$w".into(), file: file.clone() };
+        assert_eq!(paste(new, "127.0.0.2:1"), "id n'e$w http://127.0.0.2:1\n");
+        assert_eq!(paste(Secret::Kept { file }, "0.0.0.0:2"), "id kept http://127.0.0.1:2\n");
+        assert_eq!(paste(Secret::Supplied, "[::]:3"), "id a $b http://[::1]:3\n");
+    }
+}

@@ -1,0 +1,84 @@
+//! The root user's key: supplied by the operator, or made on the first start.
+
+use std::env::{self, VarError};
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use o3_proto::limits::{check_identifier, check_secret};
+use o3_proto::{ROOT_USER, SetRootKey};
+use o3_s3gateway::admin::api::KeyPair;
+use o3_store::Store;
+
+/// A copy of a generated key, for the operator. The server never reads it.
+const FILE_NAME: &str = "root-key";
+
+pub struct RootKey {
+    pub access_key: String,
+    pub secret: Secret,
+}
+
+/// Where the operator finds the secret.
+pub enum Secret {
+    New { secret_key: String, file: PathBuf },
+    Kept { file: PathBuf },
+    Supplied,
+}
+
+pub fn from_env() -> Result<Option<KeyPair>> {
+    match (env::var("O3_ACCESS_KEY"), env::var("O3_SECRET_KEY")) {
+        (Ok(access_key), Ok(secret_key)) => {
+            check_identifier("access key", &access_key).context("O3_ACCESS_KEY")?;
+            check_secret(&secret_key).context("O3_SECRET_KEY")?;
+            Ok(Some(KeyPair { access_key, secret_key }))
+        }
+        (Err(VarError::NotPresent), Err(VarError::NotPresent)) => Ok(None),
+        _ => bail!("set both O3_ACCESS_KEY and O3_SECRET_KEY, in ASCII, or neither"),
+    }
+}
+
+/// Writes nothing unless the key changes, so that a server can start on a full disk.
+pub async fn establish(store: &Store, data: &Path, supplied: Option<KeyPair>) -> Result<RootKey> {
+    let file = path::absolute(data.join(FILE_NAME))?;
+    let current = store.view().await?.catalog().keys_of(ROOT_USER).next().cloned();
+    let unchanged = current
+        .filter(|key| supplied.as_ref().is_none_or(|pair| pair.access_key == key.id && pair.secret_key == key.secret));
+    if let Some(key) = unchanged {
+        let secret = if file.exists() { Secret::Kept { file } } else { Secret::Supplied };
+        return Ok(RootKey { access_key: key.id, secret });
+    }
+
+    let (pair, secret) = match supplied {
+        Some(pair) => (pair, Secret::Supplied),
+        None => {
+            let pair = KeyPair::generate();
+            // Saved first, so that no crash leaves a key that nobody can know.
+            save(&pair, &file, data).with_context(|| format!("cannot write {}", file.display()))?;
+            let secret = Secret::New { secret_key: pair.secret_key.clone(), file: file.clone() };
+            (pair, secret)
+        }
+    };
+    let access_key = pair.access_key.clone();
+    store.change(SetRootKey { key: Some(pair.for_user(ROOT_USER)) }).await.context("cannot set the root key")?;
+    if matches!(secret, Secret::Supplied) {
+        remove(&file).with_context(|| format!("cannot remove the replaced key in {}", file.display()))?;
+    }
+    Ok(RootKey { access_key, secret })
+}
+
+fn save(pair: &KeyPair, path: &Path, folder: &Path) -> io::Result<()> {
+    remove(path)?;
+    let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
+    writeln!(file, "O3_ACCESS_KEY={}\nO3_SECRET_KEY={}", pair.access_key, pair.secret_key)?;
+    file.sync_all()?;
+    File::open(folder)?.sync_all()
+}
+
+fn remove(path: &Path) -> io::Result<()> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        outcome => outcome,
+    }
+}

@@ -1,0 +1,223 @@
+//! The server's settings: flags over the environment over a file over the defaults.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use bytesize::ByteSize;
+use o3_proto::limits::{check_bucket_name, check_identifier};
+use o3_s3gateway::TlsFiles;
+use serde::Deserialize;
+
+const DEFAULT_DATA: &str = "o3-data";
+const DEFAULT_LISTEN: &str = "127.0.0.1:9878";
+const MAX_FILE_SIZE: ByteSize = ByteSize::mib(1);
+/// Less than this is most likely a number that lacks its unit.
+const MIN_MEMORY_SIZE: ByteSize = ByteSize::mib(1);
+
+// The settings that one source gives. clap has already put flags over the environment.
+#[derive(clap::Args, Debug, Default, Deserialize, PartialEq)]
+#[serde(deny_unknown_fields)]
+pub struct Layer {
+    /// The folder that holds everything stored [default: o3-data]
+    #[arg(long, env = "O3_DATA", value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// Where to serve; port 0 picks a free one [default: 127.0.0.1:9878]
+    #[arg(long, env = "O3_LISTEN", value_name = "HOST:PORT")]
+    listen: Option<String>,
+    /// Create this bucket if it is absent; can be repeated
+    #[arg(long = "bucket", env = "O3_BUCKETS", value_name = "NAME", value_delimiter = ',')]
+    buckets: Option<Vec<String>>,
+    /// Also serve buckets as BUCKET.NAME; can be repeated
+    #[arg(long = "domain", env = "O3_DOMAINS", value_name = "NAME", value_delimiter = ',')]
+    domains: Option<Vec<String>>,
+    /// The region that the server reports [default: us-east-1]
+    #[arg(long, env = "O3_REGION", value_name = "NAME")]
+    region: Option<String>,
+    /// Serve HTTPS with this PEM certificate chain
+    #[arg(long, env = "O3_TLS_CERT", value_name = "FILE")]
+    tls_cert: Option<PathBuf>,
+    /// The certificate's PEM private key
+    #[arg(long, env = "O3_TLS_KEY", value_name = "FILE")]
+    tls_key: Option<PathBuf>,
+    /// Memory for cached metadata, such as 64MiB
+    #[arg(long, env = "O3_CACHE", value_name = "SIZE")]
+    cache: Option<ByteSize>,
+    /// Memory for uploads in flight
+    #[arg(long, env = "O3_WRITE_BUFFER", value_name = "SIZE")]
+    write_buffer: Option<ByteSize>,
+    /// The free disk space at which writes stop [default: 5% of the disk, from 128MiB to 10GiB]
+    #[arg(long, env = "O3_RESERVE", value_name = "SIZE")]
+    reserve: Option<ByteSize>,
+    /// The most connections served at once
+    #[arg(long, env = "O3_MAX_CONNECTIONS", value_name = "N")]
+    max_connections: Option<NonZeroUsize>,
+}
+
+/// Complete and checked.
+pub struct Settings {
+    pub listen: String,
+    pub buckets: Vec<String>,
+    pub store: o3_store::Config,
+    pub gateway: o3_s3gateway::Config,
+}
+
+impl Layer {
+    /// Paths in the file are relative to its folder.
+    pub fn read(path: &Path) -> Result<Self> {
+        let read = || {
+            let text = io::read_to_string(File::open(path)?.take(MAX_FILE_SIZE.as_u64() + 1))?;
+            ensure!(text.len() as u64 <= MAX_FILE_SIZE.as_u64(), "it is larger than {MAX_FILE_SIZE}");
+            Self::parse(&text, path.parent().unwrap_or(path))
+        };
+        read().with_context(|| format!("cannot use the configuration file {}", path.display()))
+    }
+
+    fn parse(text: &str, folder: &Path) -> Result<Self> {
+        // toml's own report quotes the line, where a misplaced secret could be.
+        let mut layer: Self = toml::from_str(text).map_err(|mut error| {
+            let start = error.span().map_or(0, |span| span.start);
+            let line = 1 + text.bytes().take(start).filter(|&byte| byte == b'\n').count();
+            error.set_input(None);
+            anyhow!("line {line}: {}", error.to_string().trim_end().replace('\n', " "))
+        })?;
+        for path in [&mut layer.data, &mut layer.tls_cert, &mut layer.tls_key].into_iter().flatten() {
+            ensure!(!path.as_os_str().is_empty(), "a path cannot be empty");
+            *path = folder.join(&path);
+        }
+        Ok(layer)
+    }
+
+    pub fn over(self, below: Self) -> Self {
+        Self {
+            data: self.data.or(below.data),
+            listen: self.listen.or(below.listen),
+            buckets: self.buckets.or(below.buckets),
+            domains: self.domains.or(below.domains),
+            region: self.region.or(below.region),
+            tls_cert: self.tls_cert.or(below.tls_cert),
+            tls_key: self.tls_key.or(below.tls_key),
+            cache: self.cache.or(below.cache),
+            write_buffer: self.write_buffer.or(below.write_buffer),
+            reserve: self.reserve.or(below.reserve),
+            max_connections: self.max_connections.or(below.max_connections),
+        }
+    }
+
+    pub fn resolve(self) -> Result<Settings> {
+        let listen = self.listen.unwrap_or_else(|| DEFAULT_LISTEN.into());
+        let has_port =
+            listen.rsplit_once(':').is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok());
+        ensure!(has_port, "listen is {listen:?}, but must be HOST:PORT, such as 0.0.0.0:9878");
+        let buckets = self.buckets.unwrap_or_default();
+        buckets.iter().try_for_each(|name| check_bucket_name(name))?;
+
+        let mut store = o3_store::Config::new(self.data.unwrap_or_else(|| DEFAULT_DATA.into()));
+        store.cache_bytes = memory_bytes("cache", self.cache)?.unwrap_or(store.cache_bytes);
+        store.write_buffer_bytes = memory_bytes("write_buffer", self.write_buffer)?.unwrap_or(store.write_buffer_bytes);
+        store.reserve_bytes = self.reserve.map(|size| size.as_u64());
+
+        let defaults = o3_s3gateway::Config::default();
+        let gateway = o3_s3gateway::Config {
+            tls: tls_files(self.tls_cert, self.tls_key)?,
+            domains: self.domains.unwrap_or_default().iter().map(|name| domain(name)).collect::<Result<_>>()?,
+            region: self.region.unwrap_or(defaults.region),
+            max_connections: self.max_connections.map_or(defaults.max_connections, NonZeroUsize::get),
+        };
+        check_identifier("region", &gateway.region)?;
+        Ok(Settings { listen, buckets, store, gateway })
+    }
+}
+
+fn memory_bytes(key: &str, size: Option<ByteSize>) -> Result<Option<u64>> {
+    match size {
+        Some(size) if size < MIN_MEMORY_SIZE => bail!("{key} is {size}, but must be at least {MIN_MEMORY_SIZE}"),
+        _ => Ok(size.map(|size| size.as_u64())),
+    }
+}
+
+fn tls_files(certificate: Option<PathBuf>, key: Option<PathBuf>) -> Result<Option<TlsFiles>> {
+    match (certificate, key) {
+        (Some(certificate), Some(key)) => Ok(Some(TlsFiles { certificate, key })),
+        (None, None) => Ok(None),
+        _ => bail!("HTTPS needs both --tls-cert and --tls-key (tls_cert and tls_key in a file)"),
+    }
+}
+
+fn domain(name: &str) -> Result<String> {
+    let is_label =
+        |label: &str| !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
+    ensure!(name.split('.').all(is_label), "the domain {name:?} must be a bare host name, such as s3.example.com");
+    Ok(name.to_ascii_lowercase())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: &str) -> Result<Layer> {
+        Layer::parse(text, Path::new("/etc/o3"))
+    }
+
+    fn complaint(text: &str) -> String {
+        parse(text).and_then(Layer::resolve).err().expect("it is refused").to_string()
+    }
+
+    #[test]
+    fn the_samples_parse_also_with_every_setting_uncommented() {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../conf");
+        let paths = folder.read_dir().unwrap().map(|entry| entry.unwrap().path());
+        let samples: Vec<_> = paths.filter(|path| path.extension().is_some_and(|end| end == "toml")).collect();
+        assert!(!samples.is_empty());
+        for sample in samples {
+            Layer::read(&sample).and_then(Layer::resolve).unwrap();
+            let text = std::fs::read_to_string(&sample).unwrap();
+            let lines = text.lines().map(|line| if line.contains(" = ") { line.trim_start_matches('#') } else { line });
+            parse(&lines.collect::<Vec<_>>().join("\n")).and_then(Layer::resolve).unwrap();
+        }
+    }
+
+    #[test]
+    fn a_byte_order_mark_and_crlf_change_nothing() {
+        let clean = "data = 'd'\n# A comment\ncache = '64 MiB'\n";
+        let expected = Layer { data: Some("/etc/o3/d".into()), cache: Some(ByteSize::mib(64)), ..Layer::default() };
+        assert_eq!(parse(clean).unwrap(), expected);
+        assert_eq!(parse(&format!("\u{feff}{}", clean.replace('\n', "\r\n"))).unwrap(), expected);
+    }
+
+    #[test]
+    fn an_unknown_key_is_named_but_its_value_is_not_shown() {
+        let complaint = complaint("data = 'd'\nsecret_key = 'hunter2'");
+        assert!(complaint.starts_with("line 2: unknown field `secret_key`"), "{complaint}");
+        assert!(!complaint.contains("hunter2"));
+    }
+
+    #[test]
+    fn a_bad_value_names_its_cause() {
+        for (text, cause) in [
+            ("listen = ':9878'", "HOST:PORT"),
+            ("listen = 9878", "`listen`"),
+            ("cache = 64", "cache is 64 B"),
+            ("reserve = '1 parsec'", "`reserve`"),
+            ("max_connections = 0", "`max_connections`"),
+            ("buckets = ['A_b']", "\"A_b\""),
+            ("domains = ['https://s3.example.com']", "bare host name"),
+            ("tls_key = 'key.pem'", "tls_cert"),
+            ("data = ''", "empty"),
+        ] {
+            assert!(complaint(text).contains(cause), "{text}: {}", complaint(text));
+        }
+    }
+
+    #[test]
+    fn an_upper_layer_wins_one_setting_at_a_time() {
+        let file = parse("listen = 'a:1'\nbuckets = ['one']\ndata = '/d'").unwrap();
+        let settings = parse("listen = 'b:2'\nbuckets = ['two']").unwrap().over(file).resolve().unwrap();
+        assert_eq!(
+            (&*settings.listen, settings.buckets, settings.store.data),
+            ("b:2", vec!["two".into()], "/d".into())
+        );
+    }
+}
