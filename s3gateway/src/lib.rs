@@ -80,3 +80,10 @@ impl Gateway {
         connection::accept_until_stopped(Arc::new(self), listener, stop).await;
     }
 }
+
+/// Property tests try the same cases on each run, unless `PROPTEST_RNG_SEED` picks others.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -65,6 +65,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(crate::seeded())]
+
         #[test]
         fn each_spelling_reads_back_in_whole_seconds(ms in 0..200_000_000_000_000u64) {
             let mut iso = Vec::new();

@@ -93,6 +93,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(crate::seeded())]
+
         #[test]
         fn any_value_survives_encoding(value in ".*") {
             let text = format!("v={}", encode(&value, COMPONENT));

@@ -64,7 +64,7 @@ fn refusal(head: &Parts, now: u64) -> Option<Code> {
 }
 
 fn set(head: &mut Parts, name: &'static str, value: &str) {
-    head.headers.insert(name, value.try_into().unwrap());
+    head.headers.insert(name, value.as_bytes().try_into().unwrap());
 }
 
 fn edit_uri(head: &mut Parts, from: &str, to: &str) {
@@ -172,6 +172,8 @@ fn signed_chunks_cannot_be_changed_moved_or_cut() {
 }
 
 proptest! {
+    #![proptest_config(crate::seeded())]
+
     #[test]
     fn what_aws_signs_verifies(
         key in "([=+% /.&?é]|\\PC){1,12}",

@@ -165,6 +165,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(crate::seeded())]
+
         #[test]
         fn chunks_decode_however_they_arrive(chunks in vec(vec(any::<u8>(), 1..400), 0..5), piece in 1..500usize) {
             let mut body = Vec::new();

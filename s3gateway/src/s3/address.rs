@@ -85,7 +85,7 @@ pub fn adopt_query_headers(query: &Query, headers: &mut HeaderMap) -> Result<()>
         if is_placeholder || !name.get(..6).is_some_and(|start| start.eq_ignore_ascii_case("x-amz-")) {
             continue;
         }
-        let (Ok(header), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+        let (Ok(header), Ok(value)) = (HeaderName::try_from(name), HeaderValue::from_bytes(value.as_bytes())) else {
             return Err(Code::InvalidArgument.because(format!("The query parameter {name:?} is not a valid header.")));
         };
         headers.entry(header).or_insert(value);

@@ -239,6 +239,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(crate::seeded())]
+
         #[test]
         fn combined_crcs_are_those_of_the_whole(pieces in vec(vec(any::<u8>(), 0..40), 1..4), crc in 0..3usize) {
             let algorithm = &ALGORITHMS[crc];

@@ -69,7 +69,10 @@ impl Reply {
         self.set(header::CONTENT_TYPE, HeaderValue::from_static("binary/octet-stream")).set_stored(stored);
         for (parameter, value) in query.iter().filter(|(_, value)| !value.is_empty()) {
             let Some(overridden) = parameter.strip_prefix("response-") else { continue };
-            match (CONTENT_HEADERS.into_iter().find(|name| *name == overridden), HeaderValue::try_from(value)) {
+            match (
+                CONTENT_HEADERS.into_iter().find(|name| *name == overridden),
+                HeaderValue::from_bytes(value.as_bytes()),
+            ) {
                 (Some(name), Ok(value)) => self.set(name, value),
                 _ => return Err(Code::InvalidArgument.because(format!("{parameter} cannot be set to that."))),
             };

@@ -165,6 +165,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(crate::seeded())]
+
         #[test]
         fn an_unknown_parameter_never_becomes_a_write(
             request in "(PUT|DELETE) /b(/k)?\\?(tagging|acl|policy|prefix|[a-w]{1,8}|=)(=[a-z]?)?"

@@ -68,6 +68,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(crate::seeded())]
+
         #[test]
         fn a_range_is_never_empty_or_outside(text in "bytes=[0-9]{0,2}9{0,20}[-,+é]{1,2}[0-9]{0,21}", size in 0..99u64) {
             for range in [for_read(&text, size).ok().flatten(), for_copy(&text, size).ok()].into_iter().flatten() {

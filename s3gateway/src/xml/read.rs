@@ -121,6 +121,8 @@ mod tests {
     }
 
     proptest! {
+        #![proptest_config(crate::seeded())]
+
         #[test]
         fn written_text_reads_back(text in "([^\\x00]|[&<>\"\r\n\t ])*") {
             let mut xml = Xml::new("A");
