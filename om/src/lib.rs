@@ -4,6 +4,7 @@
 //! [`Reading`] to `query`. Both work on the rows in `db`. The leader's own work is in `lead`, and is decided in `plan`.
 
 mod apply;
+mod check;
 mod client;
 mod db;
 mod lead;
@@ -11,7 +12,11 @@ mod member;
 mod plan;
 mod query;
 mod raft;
+mod restore;
+#[cfg(test)]
+mod tests;
 
 pub use client::{Namespace, Pin, Reading};
 pub use db::Catalog;
 pub use member::{Member, MemberConfig};
+pub use restore::{Source, restore};

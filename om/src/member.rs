@@ -22,8 +22,8 @@ use tokio::task::{JoinSet, spawn_blocking};
 use crate::db::State;
 use crate::lead::Roster;
 use crate::plan::voters::Group;
-use crate::query;
 use crate::raft::{self, Checkpoint, Log, Machine, Network, Raft, Replica, Types, convert, unavailable};
+use crate::{check, query};
 
 /// A leader that has not heard a quorum for this long stops acting as one.
 const QUORUM_SILENCE: Duration = Duration::from_millis(1500);
@@ -150,6 +150,10 @@ impl Member {
             Kind::Heartbeat(heartbeat) => self.heartbeat(from, heartbeat)?.encode_to_vec(),
             Kind::Place(request) => self.place(from, &request)?.encode_to_vec(),
             Kind::GetStatus(_) => self.status().await?.encode_to_vec(),
+            Kind::CheckNamespace(_) => self.study(check::namespace).await?.encode_to_vec(),
+            Kind::FindKeys(request) => {
+                self.study(move |state| check::find_keys(state, &request)).await?.encode_to_vec()
+            }
             Kind::RequestVote(request) => {
                 let (trial, request) = (request.trial, convert::vote_request(request));
                 let response = if trial { self.raft.pre_vote(request).await } else { self.raft.vote(request).await };
@@ -180,6 +184,18 @@ impl Member {
         let response =
             self.raft.install_full_snapshot(convert::vote(Some(vote)), snapshot).await.map_err(unavailable)?;
         Ok(convert::ballot(response.vote))
+    }
+
+    /// A checkpoint with all that was committed before the call. Only the leader has one.
+    pub async fn export(&self) -> Result<BoxStream<'static, Result<CheckpointChunk>>> {
+        let checkpoint = Checkpoint::Live(self.current_state().await?.database().clone());
+        checkpoint.into_chunks(self.replica.scratch_folder(), Ballot::default()).await
+    }
+
+    /// Runs a long read of the current state.
+    async fn study<T: Send + 'static>(&self, read: impl FnOnce(&State) -> Result<T> + Send + 'static) -> Result<T> {
+        let state = self.current_state().await?;
+        spawn_blocking(move || read(&state)).await.map_err(unavailable)?
     }
 
     /// Its term, if it leads and is in touch with a quorum.

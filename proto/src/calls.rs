@@ -125,4 +125,7 @@ calls! {
     HandOver -> Done,
     WriteBlock -> Done,
     ReadBlock -> BlockBytes,
+    CheckNamespace -> NamespaceReport,
+    CheckCopies -> CopiesReport,
+    FindKeys -> FoundKeys,
 }

@@ -31,6 +31,8 @@ pub struct Label {
     pub incarnation: u64,
     /// Whether the log and the namespace have been set up, so that their absence means that they were lost.
     pub established: bool,
+    /// It has set its namespace aside, and has yet to join the restored one.
+    pub rejoining: bool,
 }
 
 /// Held by one process at a time.

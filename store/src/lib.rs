@@ -3,8 +3,10 @@
 //! A [`Writer`] cuts an upload into blocks, sends each to its container's datanodes, and commits them to om.
 //! A [`View`] looks objects up, and gives a [`Reader`] of their verified bytes.
 
+mod backup;
 mod config;
 mod folder;
+mod fsck;
 mod node;
 mod read;
 mod service;
@@ -15,11 +17,15 @@ mod write;
 use std::ops::Range;
 use std::sync::Arc;
 
+use bytes::Bytes;
+use futures::stream::BoxStream;
 pub use o3_om::Catalog;
 use o3_om::Reading;
 use o3_proto::{Bucket, Change, Error, FoundObject, GetStatus, Question, Result, Status};
 
+pub use self::backup::{rejoin, restore};
 pub use self::config::{ClusterConfig, Config};
+pub use self::fsck::{FsckReport, NodeReport};
 use self::node::Node;
 pub use self::read::Reader;
 pub use self::write::{Writer, Written};
@@ -71,6 +77,16 @@ impl Store {
     /// The cluster as its leader sees it.
     pub async fn status(&self) -> Result<Status> {
         self.0.namespace.call_leader(GetStatus {}).await
+    }
+
+    /// Checks the namespace, and has every node read all of its data. Damaged copies are then repaired.
+    pub async fn fsck(&self) -> Result<FsckReport> {
+        fsck::run(&self.0).await
+    }
+
+    /// The namespace as one file, which [`restore`] reads. It has every user's secret key.
+    pub async fn backup(&self) -> Result<BoxStream<'static, Result<Bytes>>> {
+        backup::stream(&self.0).await
     }
 }
 

@@ -28,6 +28,7 @@ impl Service for Node {
                     Vec::new()
                 }
                 Kind::ReadBlock(request) => BlockBytes { data: self.datanode.read(request, 0).await? }.encode_to_vec(),
+                Kind::CheckCopies(_) => Box::pin(self.check_copies()).await?.encode_to_vec(),
                 call => return self.member.exchange(from, call).await,
             };
             Ok(reply.into())
@@ -42,12 +43,22 @@ impl Service for Node {
     fn install(self: Arc<Self>, chunks: BoxStream<'static, CheckpointChunk>) -> BoxFuture<'static, Result<Ballot>> {
         async move { self.member.install(chunks).await }.boxed()
     }
+
+    fn export(self: Arc<Self>) -> BoxFuture<'static, Result<BoxStream<'static, Result<CheckpointChunk>>>> {
+        async move { self.member.export().await }.boxed()
+    }
 }
 
 impl Node {
     async fn admit(&self, join: Join) -> Result<Admission> {
-        let Id { id } = self.namespace.change(join.node.unwrap_or_default()).await?;
         let me = self.peers.identity();
+        if join.cluster != 0 && join.cluster != me.cluster {
+            return Err(ErrorKind::InvalidArgument.because(format!("that is another cluster, {:016x}", me.cluster)));
+        }
+        if join.cluster != 0 && join.generation >= me.generation {
+            return Err(ErrorKind::Unavailable.because(format!("node {} has no restored namespace", me.contact.node)));
+        }
+        let Id { id } = self.namespace.change(join.node.unwrap_or_default()).await?;
         Ok(Admission { cluster: me.cluster, generation: me.generation, node: id, contacts: self.om_contacts() })
     }
 

@@ -1,5 +1,6 @@
 //! Brings a node up: founds a cluster, joins one, or carries on in the one that its folder names.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -75,7 +76,11 @@ async fn assemble(config: Config, folder: Folder) -> Result<Arc<Node>> {
         version: env!("CARGO_PKG_VERSION").into(),
         protocol: PROTOCOL,
     };
-    let me = AddNode { token: label.token, profile: Some(profile.clone()) };
+    let me = AddNode {
+        token: label.token,
+        profile: Some(profile.clone()),
+        former_id: label.rejoining.then_some(label.node),
+    };
     let credentials = port.as_ref().map(|port| port.credentials.clone());
 
     if label.cluster == 0 && port.is_none() {
@@ -84,10 +89,14 @@ async fn assemble(config: Config, folder: Folder) -> Result<Arc<Node>> {
     if port.is_some() || !label.established {
         folder.write_label(&label)?;
     }
-    if let Some(cluster) = config.cluster.as_ref().filter(|_| label.cluster == 0) {
-        let admission =
-            join(&Peers::new(identity(&label, &profile), credentials.clone()), &cluster.join, me.clone()).await?;
+    if let Some(cluster) = config.cluster.as_ref().filter(|_| label.cluster == 0 || label.rejoining) {
+        let stranger = Peers::new(Identity { cluster: 0, ..identity(&label, &profile) }, credentials.clone());
+        let known = contacts.iter().map(|contact| contact.address.clone());
+        let seeds: Vec<_> = cluster.join.iter().cloned().chain(known).collect();
+        let request = Join { node: Some(me.clone()), cluster: label.cluster, generation: label.generation };
+        let admission = join(&stranger, &seeds, request).await?;
         (label.cluster, label.generation, label.node) = (admission.cluster, admission.generation, admission.node);
+        label.rejoining = false;
         contacts = admission.contacts;
         folder.write_contacts(contacts.clone())?;
         folder.write_label(&label)?;
@@ -97,7 +106,7 @@ async fn assemble(config: Config, folder: Folder) -> Result<Arc<Node>> {
     let peers = Peers::new(identity(&label, &profile), credentials);
     contacts.iter().for_each(|contact| peers.learn(contact));
     let datanode = Datanode::open(&folder.join(CONTAINERS), label.cluster, label.node, gauge.clone())?;
-    let member = Member::open(member_config(&config, &folder), peers.clone()).await?;
+    let member = Member::open(member_config(&config, folder.path()), peers.clone()).await?;
     if !label.established {
         if label.node == FIRST_NODE && label.generation == 0 {
             member.found(Found { cluster: label.cluster, founder: Some(me) }).await?;
@@ -130,7 +139,7 @@ async fn assemble(config: Config, folder: Folder) -> Result<Arc<Node>> {
     Ok(node)
 }
 
-pub fn member_config(config: &Config, folder: &Folder) -> MemberConfig {
+pub fn member_config(config: &Config, folder: &Path) -> MemberConfig {
     let (log_folder, state_folder) = (folder.join(LOG), folder.join(STATE));
     MemberConfig { log_folder, state_folder, cache_bytes: config.cache_bytes, lost_after: config.repair_after }
 }
@@ -139,7 +148,9 @@ pub fn member_config(config: &Config, folder: &Folder) -> MemberConfig {
 fn check_role(config: &Config, folder: &Folder, label: &Label, contacts: &[Contact]) -> Result<()> {
     let refusal = match &config.cluster {
         _ if label.established && !folder.has_files_in(LOG) => "has lost its Raft log, in log/",
-        None if !contacts.is_empty() => "belongs to a node of a cluster, which needs --cluster-listen",
+        None if !contacts.is_empty() || label.rejoining => {
+            "belongs to a node of a cluster, which needs --cluster-listen"
+        }
         None if !(config.roles.om && config.roles.datanode) => {
             "is a standalone server's, which needs the om and datanode roles"
         }
@@ -174,12 +185,12 @@ async fn bind(cluster: &ClusterConfig) -> Result<Port> {
     Ok(Port { listener, address, credentials })
 }
 
-async fn join(peers: &Peers, seeds: &[String], me: AddNode) -> Result<Admission> {
+async fn join(peers: &Peers, seeds: &[String], request: Join) -> Result<Admission> {
     let deadline = Instant::now() + JOIN_PATIENCE;
     let own_address = &peers.identity().contact.address;
     let mut failure = ErrorKind::InvalidArgument.because("--join names no node but this one");
     for (attempt, seed) in seeds.iter().filter(|&seed| seed != own_address).cycle().enumerate() {
-        let reply = timeout(JOIN_PATIENCE / 3, peers.call_address(seed, Join { node: Some(me.clone()) })).await;
+        let reply = timeout(JOIN_PATIENCE / 3, peers.call_address(seed, request.clone())).await;
         failure = match reply.unwrap_or_else(|_| Err(ErrorKind::Unavailable.because(format!("{seed} does not answer"))))
         {
             Ok(admission) => return Ok(admission),

@@ -33,7 +33,6 @@ impl<'a> Cursor<'a> {
     }
 
     /// The next key and its value.
-    #[expect(clippy::should_implement_trait, reason = "a row borrows from the cursor")]
     pub fn next(&mut self) -> Result<Option<(&[u8], &[u8])>> {
         if std::mem::take(&mut self.must_seek) {
             self.rows.seek(&self.from.0);

@@ -42,7 +42,7 @@ pub fn no_such_upload() -> Error {
 }
 
 fn freed() -> Error {
-    ErrorKind::Unavailable.because("the object was deleted while this node was out of touch")
+    ErrorKind::Raced.because("the data has been freed")
 }
 
 fn get_object(state: &State, query: &GetObject) -> Result<FoundObject> {

@@ -81,8 +81,10 @@ pub async fn receive(
     let scratch = Scratch(scratch);
     let mut open: Option<(String, tokio::fs::File)> = None;
     let vote = loop {
-        let chunk =
-            chunks.next().await.ok_or_else(|| ErrorKind::Unavailable.because("the checkpoint was cut short"))?;
+        let chunk = chunks
+            .next()
+            .await
+            .ok_or_else(|| ErrorKind::Unavailable.because("the copy of the namespace is cut short or damaged"))?;
         if let Some((_, mut file)) = open.take_if(|(name, _)| *name != chunk.file) {
             file.flush().await?;
             file.sync_all().await?;

@@ -105,7 +105,7 @@ impl Replica {
     }
 
     /// Writes a batch and shows it to readers. A full disk makes it wait.
-    async fn commit(&self, mut txn: Txn) -> Result<()> {
+    pub async fn commit(&self, mut txn: Txn) -> Result<()> {
         let mut written = txn.commit(false);
         if written.is_err() {
             written = spawn_blocking(move || {

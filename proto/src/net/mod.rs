@@ -36,6 +36,7 @@ pub trait Service: Send + Sync + 'static {
     fn exchange(self: Arc<Self>, from: u64, call: call::Kind) -> BoxFuture<'static, Result<Bytes>>;
     fn replicate(&self, appends: BoxStream<'static, Append>) -> Result<BoxStream<'static, Result<Appended>>>;
     fn install(self: Arc<Self>, chunks: BoxStream<'static, CheckpointChunk>) -> BoxFuture<'static, Result<Ballot>>;
+    fn export(self: Arc<Self>) -> BoxFuture<'static, Result<BoxStream<'static, Result<CheckpointChunk>>>>;
 }
 
 /// A stream that breaks simply ends. Its messages say whether it was whole.

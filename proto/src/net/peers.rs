@@ -14,7 +14,7 @@ use tonic::transport::{Channel, Endpoint};
 
 use super::*;
 use crate::peer_client::PeerClient;
-use crate::{Call, Contact, Route, Rpc};
+use crate::{Call, Contact, Done, Route, Rpc};
 
 /// Who this node is.
 #[derive(Clone, Debug)]
@@ -102,10 +102,8 @@ impl Peers {
             let link = self.link(node)?;
             return Ok(R::Reply::decode(link.exchange(call).await?)?);
         }
-        let local = self.local.get().and_then(Weak::upgrade);
-        let (local, kind) =
-            local.zip(call.kind).ok_or_else(|| ErrorKind::Unavailable.because("the node is not running"))?;
-        Ok(R::Reply::decode(local.exchange(node, kind).await?)?)
+        let kind = call.kind.expect("a call is made from its kind");
+        Ok(R::Reply::decode(self.local()?.exchange(node, kind).await?)?)
     }
 
     pub async fn call_within<R: Rpc>(&self, limit: Duration, node: u64, request: R) -> Result<R::Reply> {
@@ -136,6 +134,21 @@ impl Peers {
         chunks: BoxStream<'static, Result<CheckpointChunk>>,
     ) -> BoxFuture<'static, Result<Ballot>> {
         Box::pin(install(self.link(node), until_failure(chunks)))
+    }
+
+    pub async fn export(&self, node: u64) -> Result<BoxStream<'static, Result<CheckpointChunk>>> {
+        if node == self.me() {
+            return self.local()?.export().await;
+        }
+        let link = self.link(node)?;
+        Ok(client(&link.bulk).export(link.request(Done {})).await?.into_inner().err_into().boxed())
+    }
+
+    fn local(&self) -> Result<Arc<dyn Service>> {
+        self.local
+            .get()
+            .and_then(Weak::upgrade)
+            .ok_or_else(|| ErrorKind::Unavailable.because("the node is not running"))
     }
 
     fn link(&self, node: u64) -> Result<Arc<Link>> {

@@ -10,7 +10,7 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::*;
 use crate::peer_server::{Peer, PeerServer};
-use crate::{Call, Outcome, Route};
+use crate::{Call, Done, Outcome, Route};
 
 /// Serves until `stop` is cancelled.
 pub async fn serve(
@@ -70,6 +70,7 @@ impl Port {
 #[tonic::async_trait]
 impl Peer for Port {
     type ReplicateStream = BoxStream<'static, Result<Appended, Status>>;
+    type ExportStream = BoxStream<'static, Result<CheckpointChunk, Status>>;
 
     async fn exchange(&self, request: Request<Call>) -> Result<Response<Outcome>, Status> {
         let from = self.admit(&request, matches!(request.get_ref().kind, Some(call::Kind::Join(_))))?;
@@ -85,5 +86,10 @@ impl Peer for Port {
     async fn install(&self, request: Request<Streaming<CheckpointChunk>>) -> Result<Response<Ballot>, Status> {
         self.admit(&request, false)?;
         Ok(Response::new(self.service.clone().install(until_failure(request.into_inner()).boxed()).await?))
+    }
+
+    async fn export(&self, request: Request<Done>) -> Result<Response<Self::ExportStream>, Status> {
+        self.admit(&request, false)?;
+        Ok(Response::new(self.service.clone().export().await?.err_into().boxed()))
     }
 }

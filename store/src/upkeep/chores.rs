@@ -4,9 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use o3_proto::{
-    Chore, FinishChores, FinishedChore, GetHolding, Holding, ListChores, ListHoldings, ReportDamage, Result,
-};
+use o3_proto::*;
 use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -19,7 +17,7 @@ const STOCKTAKING_INTERVAL: Duration = Duration::from_secs(3600);
 const MEND_PAUSES: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(600));
 
 /// One container is never swept and mended at once, since only this starts either.
-struct Chores {
+struct Errands {
     node: Arc<Node>,
     mending: HashMap<u64, Mending>,
     turns: Arc<Semaphore>,
@@ -35,7 +33,7 @@ struct Mending {
 
 pub async fn run(node: Arc<Node>) -> Result<()> {
     let mut pulses = node.namespace.watch_pulse();
-    let mut chores = Chores { node, mending: HashMap::new(), turns: Arc::new(Semaphore::new(MENDS_AT_ONCE)) };
+    let mut chores = Errands { node, mending: HashMap::new(), turns: Arc::new(Semaphore::new(MENDS_AT_ONCE)) };
     let mut last_stocktaking = None::<Instant>;
     while pulses.changed().await.is_ok() {
         let mut result = Ok(());
@@ -54,7 +52,7 @@ pub async fn run(node: Arc<Node>) -> Result<()> {
     Ok(())
 }
 
-impl Chores {
+impl Errands {
     async fn do_all(&mut self) -> Result<()> {
         let (me, mut listed, mut result) = (self.node.peers.me(), BTreeSet::new(), Ok(()));
         loop {
@@ -112,18 +110,39 @@ impl Chores {
         blocking(move || datanode.sweep(container, &holding).map(|()| holding)).await
     }
 
+    async fn has_chore(&self, container: u64) -> Result<bool> {
+        let query = ListChores { node: self.node.peers.me(), after_container: container - 1 };
+        Ok(self
+            .node
+            .namespace
+            .read()
+            .await?
+            .ask(query)
+            .await?
+            .chores
+            .first()
+            .is_some_and(|next| next.container == container))
+    }
+
     /// Finds the files that om has no chore for: those that should not be here, and those that are missing.
     async fn take_stock(&mut self) -> Result<()> {
         let datanode = self.node.datanode.clone();
         let files = BTreeSet::from_iter(blocking(move || datanode.containers()).await?);
-        let mut held = BTreeSet::new();
-        while let page = self.node.holdings_after(held.last().copied().unwrap_or(0)).await?
-            && !page.is_empty()
-        {
-            held.extend(page);
-        }
-        for &stray in files.difference(&held).filter(|stray| !self.mending.contains_key(stray)) {
-            self.sweep(stray).await?;
+        let held = self.node.holdings_of(self.node.peers.me()).await?;
+        for &container in files.difference(&held).filter(|stray| !self.mending.contains_key(stray)) {
+            let me = self.node.peers.me();
+            // A restored namespace may not know where a container has moved. It is kept until repair has counted it.
+            match self.node.namespace.read().await?.ask(GetContainer { container }).await {
+                Ok(record)
+                    if record.is_sealed() && record.slot_on(me).is_none() && !self.has_chore(container).await? =>
+                {
+                    let offer = ChangeSlots { container, revision: record.revision, add: vec![me], drop: Vec::new() };
+                    self.node.namespace.change(offer).await?;
+                }
+                Ok(_) => {}
+                Err(error) if error.is(ErrorKind::Raced) => drop(self.sweep(container).await?),
+                Err(error) => return Err(error),
+            }
         }
         for &container in held.difference(&files) {
             if !self.node.holding(container).await?.live.is_empty() && !self.node.datanode.has(container) {
@@ -142,8 +161,16 @@ impl Node {
         check_not_behind(highest, holding.last_container).map(|()| holding)
     }
 
-    /// A page of the containers that this node should hold.
-    pub(crate) async fn holdings_after(&self, after_container: u64) -> Result<Vec<u64>> {
-        Ok(self.namespace.read().await?.ask(ListHoldings { node: self.peers.me(), after_container }).await?.containers)
+    /// The containers in which a node has a slot.
+    pub(crate) async fn holdings_of(&self, node: u64) -> Result<BTreeSet<u64>> {
+        let mut held = BTreeSet::new();
+        loop {
+            let query = ListHoldings { node, after_container: held.last().copied().unwrap_or(0) };
+            let page = self.namespace.read().await?.ask(query).await?.containers;
+            if page.is_empty() {
+                return Ok(held);
+            }
+            held.extend(page);
+        }
     }
 }

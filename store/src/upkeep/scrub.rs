@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use o3_proto::{ErrorKind, LiveBlock, ReportDamage, Result, now_ms};
+use o3_proto::{ErrorKind, ListHoldings, LiveBlock, ReportDamage, Result, now_ms};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -34,7 +34,8 @@ pub async fn run(node: Arc<Node>) -> Result<()> {
             progress = Progress { pass_began_ms: now_ms(), after_container: Some(0) };
             continue;
         };
-        progress.after_container = node.holdings_after(after).await?.first().copied();
+        let next = ListHoldings { node: node.peers.me(), after_container: after };
+        progress.after_container = node.namespace.read().await?.ask(next).await?.containers.first().copied();
         if let Some(container) = progress.after_container {
             node.check_container(container, Some(node.config.scrub_bytes_per_second)).await?;
         }

@@ -86,7 +86,7 @@ fn hash(queue: &mpsc::Receiver<Job>) {
             }
         }
         let step = |job: &Job| job.bytes.len().min(STEP_BYTES);
-        let mut states: Vec<_> = lanes.iter().map(|job| job.state.lock().clone()).collect();
+        let mut states: Vec<_> = lanes.iter().map(|job| *job.state.lock()).collect();
         engine.update_many(&mut states, &lanes.iter().map(|job| &job.bytes[..step(job)]).collect::<Vec<_>>());
         for (job, state) in lanes.into_iter().zip(states) {
             *job.state.lock() = state;

@@ -127,14 +127,17 @@ impl Writer {
         let expected =
             self.size_hint.filter(|&hint| hint >= self.size).map_or(u64::MAX, |hint| hint - self.blocked_bytes);
         let wanted = expected.min(MAX_BLOCK_BYTES as u64) as usize;
-        while wanted > SMALL_BLOCK_BYTES {
+        if wanted <= SMALL_BLOCK_BYTES {
+            return Ok((RecordBuffer::new(wanted), None));
+        }
+        loop {
             if let Ok(share) = self.node.write_buffers.clone().try_acquire_many_owned(wanted as u32) {
                 return Ok((RecordBuffer::new(wanted), Some(share)));
             }
             let Some(others) = self.in_flight.len().checked_sub(1) else { break };
             self.collect_all_but(others).await?;
         }
-        Ok((RecordBuffer::new(wanted.min(SMALL_BLOCK_BYTES)), None))
+        Ok((RecordBuffer::new(SMALL_BLOCK_BYTES), None))
     }
 
     async fn send_block(&mut self) -> Result<()> {

@@ -1,0 +1,209 @@
+//! Checks that the rows agree with each other, and finds the keys that lost blocks belong to.
+//!
+//! Two tables that should list the same things are compared by sums of hashes, so memory does not grow with them.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, Hash, RandomState};
+
+use o3_proto::piece::Source;
+use o3_proto::*;
+use prost::Message;
+
+use crate::db::{Cursor, Key, ROOT_DIRECTORY, State, Table, keys};
+
+const MAX_LISTED_KEYS: usize = 10_000;
+
+/// What must balance, each named by what is wrong if it does not.
+const CHILDREN: &str = "the directories' counts of their children are wrong";
+const LOCATIONS: &str = "the index of directories is wrong";
+const USAGE: &str = "the usage of some bucket or volume is wrong";
+const REFERENCES: &str = "the contents' counts of their references are wrong";
+const DEAD: &str = "the queue of dead contents is wrong";
+const PART_LISTS: &str = "the lists of parts do not match the contents";
+const BLOCKS: &str = "the live blocks are not those that the contents use";
+const LIVE_COUNTS: &str = "the containers' counts of their live blocks are wrong";
+const HOLDINGS: &str = "the nodes' lists of their containers are wrong";
+const WEAK: &str = "the index of weak containers is wrong";
+const LEASES: &str = "the leases do not match the registrations";
+
+#[derive(Default)]
+struct Ledger {
+    hasher: RandomState,
+    balances: HashMap<&'static str, u64>,
+}
+
+impl Ledger {
+    fn credit(&mut self, account: &'static str, item: impl Hash, times: u64) {
+        let balance = self.balances.entry(account).or_default();
+        *balance = balance.wrapping_add(self.hasher.hash_one(item).wrapping_mul(times));
+    }
+
+    fn debit(&mut self, account: &'static str, item: impl Hash, times: u64) {
+        self.credit(account, item, times.wrapping_neg());
+    }
+
+    /// Enters an amount of something, in both of its units.
+    fn add_usage(&mut self, account: &'static str, id: u64, usage: Usage, sign: i64) {
+        self.credit(account, (id, "bytes"), usage.bytes.wrapping_mul(sign as u64));
+        self.credit(account, (id, "count"), usage.objects.wrapping_mul(sign as u64));
+    }
+
+    fn refer_to(&mut self, content: u64) {
+        self.credit(REFERENCES, content, u64::from(content != 0));
+    }
+}
+
+pub fn namespace(state: &State) -> Result<NamespaceReport> {
+    let (mut ledger, mut report) = (Ledger::default(), NamespaceReport::default());
+    enter_keys(state, &mut ledger, &mut report)?;
+    enter_contents(state, &mut ledger, &mut report)?;
+    enter_containers(state, &mut ledger)?;
+    report
+        .problems
+        .extend(ledger.balances.iter().filter(|(_, balance)| **balance != 0).map(|(&wrong, _)| wrong.to_owned()));
+    report.problems.sort();
+    Ok(report)
+}
+
+fn enter_keys(state: &State, ledger: &mut Ledger, report: &mut NamespaceReport) -> Result<()> {
+    // The parts of a deleted bucket's uploads wait to be cleared, and count for no one.
+    let charge = |ledger: &mut Ledger, bucket: u64, usage: Usage| {
+        let payers = state.catalog.bucket_by_id(bucket).map(|bucket| [bucket.id, bucket.volume]);
+        payers.into_iter().flatten().for_each(|payer| ledger.add_usage(USAGE, payer, usage, 1));
+    };
+    for_each_row(state, Table::Tree, |[bucket, parent], name, value| {
+        ledger.credit(CHILDREN, parent, u64::from(parent != ROOT_DIRECTORY));
+        if name.ends_with(b"/") {
+            let directory = Directory::decode(value)?;
+            ledger.debit(CHILDREN, directory.id, directory.children);
+            ledger.credit(LOCATIONS, (bucket, directory.id, parent, name), 1);
+        } else {
+            let object = Object::decode(value)?;
+            ledger.refer_to(object.content);
+            charge(ledger, bucket, Usage { bytes: object.summary().size, objects: 1 });
+            report.objects += 1;
+            report.bytes += object.summary().size;
+        }
+        Ok(())
+    })?;
+    for_each(state, Table::Locations, |[bucket, id], location: Location| {
+        ledger.debit(LOCATIONS, (bucket, id, location.parent, location.name.as_bytes()), 1);
+    })?;
+    for_each(state, Table::Parts, |[bucket], part: Part| {
+        ledger.refer_to(part.content);
+        charge(ledger, bucket, Usage { bytes: part.summary().size, objects: 0 });
+    })?;
+    for_each(state, Table::Usage, |[id], usage| ledger.add_usage(USAGE, id, usage, -1))
+}
+
+fn enter_contents(state: &State, ledger: &mut Ledger, report: &mut NamespaceReport) -> Result<()> {
+    for_each(state, Table::Contents, |[id], content: Content| {
+        ledger.debit(REFERENCES, id, content.references);
+        ledger.credit(DEAD, id, u64::from(content.references == 0));
+        ledger.credit(PART_LISTS, id, content.has_parts.into());
+        for piece in content.pieces {
+            match piece.source {
+                Some(Source::Content(child)) => ledger.refer_to(child),
+                Some(Source::Block(block)) => ledger.credit(BLOCKS, (block.container, block.offset, piece.length), 1),
+                Some(Source::Inline(_)) | None => {}
+            }
+        }
+    })?;
+    for_each(state, Table::PendingPages, |[_, page], (): ()| ledger.refer_to(page))?;
+    for_each(state, Table::PartLists, |[id], (): ()| ledger.debit(PART_LISTS, id, 1))?;
+    for_each(state, Table::DeadContents, |[_, id], (): ()| {
+        ledger.debit(DEAD, id, 1);
+        report.dead_contents += 1;
+    })
+}
+
+fn enter_containers(state: &State, ledger: &mut Ledger) -> Result<()> {
+    for_each(state, Table::Blocks, |[container], block: LiveBlock| {
+        ledger.debit(BLOCKS, (container, block.offset, u64::from(block.length)), 1);
+        ledger.add_usage(LIVE_COUNTS, container, Usage { bytes: block.length.into(), objects: 1 }, 1);
+    })?;
+    for_each(state, Table::Containers, |[id], container: Container| {
+        ledger.add_usage(LIVE_COUNTS, id, Usage { bytes: container.live_bytes, objects: container.live_blocks }, -1);
+        container.lease_holder.inspect(|holder| ledger.credit(LEASES, (holder, id), 1));
+        keys::weak(&container).inspect(|row| ledger.credit(WEAK, &row.0[1..], 1));
+        for slot in &container.slots {
+            ledger.credit(HOLDINGS, (slot.node, id), 1);
+            ledger.add_usage(HOLDINGS, slot.node, Usage { bytes: container.live_bytes, objects: 1 }, 1);
+        }
+    })?;
+    for_each(state, Table::Holdings, |[node, container], (): ()| ledger.debit(HOLDINGS, (node, container), 1))?;
+    for_each(state, Table::Loads, |[node], load| ledger.add_usage(HOLDINGS, node, load, -1))?;
+    for_each_row(state, Table::Weak, |[], row, _| {
+        ledger.debit(WEAK, row, 1);
+        Ok(())
+    })?;
+    for_each(state, Table::Registrations, |[_], registration: Registration| {
+        registration.leases.iter().for_each(|container| ledger.debit(LEASES, (registration.id, container), 1));
+    })
+}
+
+pub fn find_keys(state: &State, request: &FindKeys) -> Result<FoundKeys> {
+    let blocks = request
+        .blocks
+        .iter()
+        .flat_map(|bad| bad.offsets.iter().map(|&offset| BlockId { container: bad.container, offset }));
+    let (blocks, mut contents): (HashSet<_>, _) = (blocks.collect(), HashSet::new());
+    // A content is younger than its children, so one pass in order of id finds them all.
+    for_each(state, Table::Contents, |[id], content: Content| {
+        let is_hit = |piece: &Piece| match &piece.source {
+            Some(Source::Block(block)) => blocks.contains(block),
+            Some(Source::Content(child)) => contents.contains(child),
+            Some(Source::Inline(_)) | None => false,
+        };
+        if content.pieces.iter().any(is_hit) {
+            contents.insert(id);
+        }
+    })?;
+    let mut found = FoundKeys::default();
+    for_each_row(state, Table::Tree, |[bucket, parent], name, value| {
+        if !name.ends_with(b"/") && contents.contains(&Object::decode(value)?.content) {
+            found.count += 1;
+            if found.paths.len() < MAX_LISTED_KEYS {
+                found.paths.push(directory_path(state, bucket, parent)? + &String::from_utf8_lossy(name));
+            }
+        }
+        Ok(())
+    })?;
+    found.paths.sort();
+    Ok(found)
+}
+
+fn directory_path(state: &State, bucket: u64, mut directory: u64) -> Result<String> {
+    let mut path = String::new();
+    while let Some(Location { parent, name }) = state.get(&Table::Locations.at(bucket).id(directory))? {
+        path.insert_str(0, &name);
+        directory = parent;
+    }
+    let bucket = state.catalog.bucket_by_id(bucket)?;
+    Ok(format!("/{}/{}/{path}", state.catalog.volume_by_id(bucket.volume)?.name, bucket.name))
+}
+
+/// Visits a table's rows with the first `N` numbers of their keys.
+fn for_each<const N: usize, M: Message + Default>(
+    state: &State,
+    table: Table,
+    mut visit: impl FnMut([u64; N], M),
+) -> Result<()> {
+    for_each_row(state, table, |ids, _, value| M::decode(value).map(|row| visit(ids, row)).map_err(Error::from))
+}
+
+/// The same, with the rest of the key, and the value undecoded.
+fn for_each_row<const N: usize>(
+    state: &State,
+    table: Table,
+    mut visit: impl FnMut([u64; N], &[u8], &[u8]) -> Result<()>,
+) -> Result<()> {
+    let prefix: Key = table.key();
+    let mut cursor = Cursor::new(state, &prefix, prefix.clone());
+    while let Some((key, value)) = cursor.next()? {
+        let (ids, rest) =
+            key[1..].split_at_checked(8 * N).ok_or_else(|| ErrorKind::Damaged.because("a row's key is too short"))?;
+        visit(std::array::from_fn(|at| u64::from_be_bytes(ids.as_chunks().0[at])), rest, value)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,72 @@
+//! Makes a namespace whose only voter is one node, out of a backup or of what that node has.
+
+use futures::stream::{self, BoxStream};
+use o3_proto::*;
+use openraft::RaftLogReader;
+use openraft::storage::{RaftLogStorage, RaftStateMachine};
+
+use crate::db::{Table, Txn};
+use crate::raft::{Checkpoint, Log, Machine, Replica, convert, receive_checkpoint};
+use crate::{MemberConfig, apply, check};
+
+/// Ids may have been issued after the state that is restored, so this many are passed over.
+const SKIPPED_IDS: u64 = 1 << 40;
+const SKIPPED_CONTAINERS: u64 = 1 << 24;
+const SKIPPED_NODES: u64 = 1000;
+
+pub enum Source {
+    Backup(BoxStream<'static, CheckpointChunk>),
+    /// A node's own copy, with all of its log, committed or not.
+    Own(MemberConfig),
+}
+
+/// Writes the namespace to the empty folders of `target`. Returns the cluster's id, and the node's.
+pub async fn restore(source: Source, target: MemberConfig, node: AddNode) -> Result<(u64, u64)> {
+    let replica = Replica::open(&target.state_folder, target.cache_bytes)?;
+    match source {
+        Source::Backup(chunks) => replica.install(receive_checkpoint(replica.scratch_folder(), chunks).await?.0)?,
+        Source::Own(own) => {
+            let database = Replica::open(&own.state_folder, own.cache_bytes)?.state().database().clone();
+            replica.install(Checkpoint::Live(database))?;
+            let next = replica.state().system.applied.map_or(0, |applied| applied.index + 1);
+            let entries = Log::open(&own.log_folder)?.try_get_log_entries(next..).await?;
+            if entries.first().is_some_and(|first| first.log_id.index != next) {
+                return Err(ErrorKind::Damaged.because("the log does not follow on from the state"));
+            }
+            Machine(replica.clone()).apply(stream::iter(entries.into_iter().map(|entry| Ok((entry, None))))).await?;
+        }
+    }
+    let state = replica.state();
+    if state.system.cluster == 0 {
+        return Err(ErrorKind::InvalidArgument.because("this node has no copy of the namespace"));
+    }
+    if let Some(problem) = check::namespace(&state)?.problems.first() {
+        return Err(ErrorKind::Damaged.because(format!("the namespace is damaged: {problem}")));
+    }
+
+    let mut txn = Txn::new(state.clone());
+    let last = txn.system.applied.unwrap_or_default();
+    let mut position = LogPosition { term: last.term + 1, index: last.index + 1, ..last };
+    txn.system.applied = Some(position);
+    txn.system.last_id += SKIPPED_IDS;
+    txn.system.last_container += SKIPPED_CONTAINERS;
+    txn.system.last_node += SKIPPED_NODES;
+    let endings = state.all::<Registration>(Table::Registrations.key())?.into_iter();
+    let endings = endings.map(|ended| EndRegistration { node: ended.node, registration: ended.id }.into());
+    let commands = endings.chain([node.clone().into()]).collect();
+    for outcome in apply::proposal(&mut txn, Proposal { commands, ..Proposal::default() })?.outcomes {
+        outcome.into_result()?;
+    }
+    position.leader = txn.catalog().nodes().find(|found| found.token == node.token).map_or(0, |found| found.id);
+    txn.system.members =
+        Some(Members { voters: vec![VoterSet { nodes: vec![position.leader] }], nodes: vec![position.leader] });
+    (txn.system.applied, txn.system.members_position) = (Some(position), Some(position));
+    replica.commit(txn).await?;
+    replica.flush().await?;
+
+    let mut log = Log::open(&target.log_folder)?;
+    log.purge(convert::log_id(position)).await?;
+    log.save_vote(&convert::vote(Some(Ballot { term: position.term, node: position.leader, committed: true }))).await?;
+    log.settle().await?;
+    Ok((state.system.cluster, position.leader))
+}

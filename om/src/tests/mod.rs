@@ -1,0 +1,153 @@
+//! The state machine and the queries on a real database, with no Raft.
+
+mod containers;
+mod keys;
+
+use std::sync::Arc;
+
+use o3_proto::*;
+use prost::Message;
+use tempfile::TempDir;
+
+use crate::db::{Database, State, Table, Txn};
+use crate::{apply, check, query};
+
+const NODES: [u64; 3] = [1, 2, 3];
+
+struct Rig {
+    state: Arc<State>,
+    /// Holds the changes since the last read, so that commands also meet rows that are not written yet.
+    txn: Txn,
+    registration: u64,
+    sequence: u64,
+    bucket: u64,
+    _folder: TempDir,
+}
+
+impl Rig {
+    fn new() -> Self {
+        let folder = TempDir::new().unwrap();
+        let state = Arc::new(State::load(Database::open(folder.path(), 1 << 20).unwrap()).unwrap());
+        let mut rig =
+            Self { txn: Txn::new(state.clone()), state, registration: 0, sequence: 0, bucket: 0, _folder: folder };
+        let node = |token| AddNode { token, ..AddNode::default() };
+        rig.change(Found { cluster: 1, founder: Some(node(1)) }).unwrap();
+        NODES.iter().for_each(|&id| assert_eq!(rig.change(node(id)), Ok(Id { id })));
+        rig.register();
+        rig.bucket = rig.create_bucket("data");
+        rig
+    }
+
+    fn register(&mut self) {
+        self.registration = 0;
+        self.registration = self.change(Register { node: 1, profile: None }).unwrap().id;
+    }
+
+    fn create_bucket(&mut self, name: &str) -> u64 {
+        let (volume, owner) = (DEFAULT_VOLUME.into(), ROOT_USER.into());
+        self.change(CreateBucket { volume, name: name.into(), owner, ..CreateBucket::default() }).unwrap().id
+    }
+
+    fn propose(&mut self, sequence: u64, lowest_unanswered: u64, command: impl Into<Command>) -> Result<Receipt> {
+        self.txn.system.applied = Some(LogPosition { index: self.txn.index() + 1, ..LogPosition::default() });
+        let (registration, commands) = (self.registration, vec![command.into()]);
+        apply::proposal(&mut self.txn, Proposal { node: 1, registration, sequence, lowest_unanswered, commands })
+    }
+
+    fn change<C: Change>(&mut self, command: C) -> Result<C::Reply> {
+        self.sequence += 1;
+        let outcome = self.propose(self.sequence, self.sequence, command)?.outcomes.remove(0);
+        Ok(C::Reply::decode(outcome.into_result()?)?)
+    }
+
+    fn state(&mut self) -> &State {
+        self.state = Arc::new(self.txn.commit(true).unwrap());
+        self.txn = Txn::new(self.state.clone());
+        &self.state
+    }
+
+    fn ask<Q: Question>(&mut self, question: Q) -> Result<Q::Answer> {
+        Ok(Q::unpack(query::answer(self.state(), question.into())?).unwrap())
+    }
+
+    fn target(&self, key: &str) -> Option<Target> {
+        Some(Target { bucket: self.bucket, key: key.into(), ..Target::default() })
+    }
+
+    fn put(&mut self, key: &str, draft: Draft) -> Result<Stamp> {
+        self.change(PutObject { target: self.target(key), summary: summary_of(&draft), draft: Some(draft) })
+    }
+
+    fn delete(&mut self, key: &str) {
+        let deletions = vec![Deletion { key: key.into(), conditions: None }];
+        self.change(DeleteObjects { bucket: self.bucket, deletions }).unwrap();
+    }
+
+    fn get(&mut self, key: &str) -> Option<Object> {
+        self.ask(GetObject { bucket: self.bucket, key: key.into(), with_content: true })
+            .ok()
+            .and_then(|found| found.object)
+    }
+
+    fn reclaim_all(&mut self) {
+        loop {
+            let free = self.state().all(Table::DeadContents.key()).unwrap();
+            if free.is_empty() && !self.state.has_any(Table::Leftovers.key()).unwrap() {
+                return;
+            }
+            self.change(Reclaim { free }).unwrap();
+        }
+    }
+
+    fn assert_consistent(&mut self) {
+        assert_eq!(check::namespace(self.state()).unwrap().problems, [""; 0]);
+    }
+}
+
+fn summary_of(draft: &Draft) -> Option<Summary> {
+    Some(Summary { size: draft.pieces.iter().map(|piece| piece.length).sum(), ..Summary::default() })
+}
+
+fn draft(length: u64, source: piece::Source) -> Draft {
+    Draft { pieces: vec![Piece { length, source: Some(source) }], missed: Vec::new() }
+}
+
+fn inline(length: u64) -> Draft {
+    draft(length, piece::Source::Inline(vec![0; length as usize].into()))
+}
+
+fn block(container: u64, offset: u64, length: u64) -> Draft {
+    draft(length, piece::Source::Block(BlockId { container, offset }))
+}
+
+#[test]
+fn a_repeated_proposal_takes_effect_once_and_a_late_one_never() {
+    let mut rig = Rig::new();
+    let create = CreateUpload { bucket: rig.bucket, upload: Some(Upload { key: "a".into(), ..Upload::default() }) };
+    let first = rig.propose(100, 99, create.clone()).unwrap();
+    rig.propose(101, 99, create.clone()).unwrap();
+    assert_eq!(rig.propose(100, 99, create.clone()), Ok(first));
+
+    rig.propose(102, 102, create.clone()).unwrap();
+    assert!(rig.propose(100, 99, create.clone()).is_err());
+    assert!(rig.propose(99, 99, create).is_err());
+    assert_eq!(
+        rig.ask(ListUploads { bucket: rig.bucket, limit: 10, ..ListUploads::default() }).unwrap().entries.len(),
+        3
+    );
+}
+
+#[test]
+fn the_check_notices_a_row_missing_from_any_table() {
+    for table in
+        [Table::Tree, Table::Locations, Table::Usage, Table::Contents, Table::Blocks, Table::Holdings, Table::Loads]
+    {
+        let mut rig = Rig::new();
+        let container = rig.change(OpenContainer { scheme: None, nodes: NODES.into() }).unwrap().id;
+        rig.put("a/b", block(container, 0, 5000)).unwrap();
+        rig.assert_consistent();
+        let (row, ()) = rig.txn.scan(&table.key(), 1).unwrap().remove(0);
+        rig.txn.delete(row);
+        assert_ne!(check::namespace(rig.state()).unwrap().problems, [""; 0], "table {}", table as u8);
+    }
+}

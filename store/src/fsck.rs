@@ -1,0 +1,89 @@
+//! Checks the whole store: the namespace on the leader, and every copy on its own node.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use futures::future::join_all;
+use o3_proto::*;
+
+use crate::node::{Node, blocking};
+
+pub struct FsckReport {
+    pub namespace: NamespaceReport,
+    pub nodes: Vec<NodeReport>,
+    /// The objects with a block that no node could give.
+    pub unreadable: FoundKeys,
+}
+
+pub struct NodeReport {
+    pub node: u64,
+    /// An error if it could not be asked.
+    pub copies: Result<CopiesReport>,
+}
+
+impl FsckReport {
+    /// Whether every row and every copy was seen, and is right. Garbage on its way out is no fault.
+    pub fn is_clean(&self) -> bool {
+        let is_sound = |node: &NodeReport| node.copies.as_ref().is_ok_and(|copies| copies.bad.is_empty());
+        self.namespace.problems.is_empty() && self.nodes.iter().all(is_sound)
+    }
+}
+
+pub async fn run(node: &Arc<Node>) -> Result<FsckReport> {
+    let ids: Vec<u64> = node.namespace.read().await?.catalog().nodes().map(|member| member.id).collect();
+    let check = |id| async move { NodeReport { node: id, copies: node.peers.call(id, CheckCopies {}).await } };
+    let (namespace, nodes) =
+        tokio::join!(node.namespace.try_leader(CheckNamespace {}), join_all(ids.into_iter().map(check)));
+    let blocks = unreadable_blocks(node, &nodes).await?;
+    let unreadable =
+        if blocks.is_empty() { FoundKeys::default() } else { node.namespace.try_leader(FindKeys { blocks }).await? };
+    Ok(FsckReport { namespace: namespace?, nodes, unreadable })
+}
+
+/// The blocks that every slot either lacks or could not be asked for.
+async fn unreadable_blocks(node: &Arc<Node>, reports: &[NodeReport]) -> Result<Vec<BadBlocks>> {
+    // From a container and a node to the offsets that are bad there, or to nothing if any may be.
+    let mut flaws = BTreeMap::<(u64, u64), Option<BTreeSet<u64>>>::new();
+    for NodeReport { node: id, copies } in reports {
+        match copies {
+            Ok(copies) => flaws.extend(
+                copies.bad.iter().map(|bad| ((bad.container, *id), Some(bad.offsets.iter().copied().collect()))),
+            ),
+            Err(_) => flaws.extend(node.holdings_of(*id).await?.into_iter().map(|container| ((container, *id), None))),
+        }
+    }
+    let mut unreadable = Vec::new();
+    for (container, holder) in BTreeMap::from_iter(flaws.keys().copied()) {
+        let holding = node.namespace.read().await?.ask(GetHolding { node: holder, container }).await?;
+        let slots = holding.record.unwrap_or_default().slots;
+        let lacks = |slot: &Slot, offset| {
+            flaws.get(&(container, slot.node)).is_some_and(|bad| bad.as_ref().is_none_or(|bad| bad.contains(&offset)))
+        };
+        let offsets = holding
+            .live
+            .iter()
+            .map(|block| block.offset)
+            .filter(|&offset| slots.iter().all(|slot| lacks(slot, offset)));
+        unreadable
+            .extend(Some(BadBlocks { container, offsets: offsets.collect() }).filter(|bad| !bad.offsets.is_empty()));
+    }
+    Ok(unreadable)
+}
+
+impl Node {
+    pub(crate) async fn check_copies(&self) -> Result<CopiesReport> {
+        let (held, datanode) = (self.holdings_of(self.peers.me()).await?, self.datanode.clone());
+        let mut report = CopiesReport { containers: held.len() as u64, ..CopiesReport::default() };
+        let files = BTreeSet::from_iter(blocking(move || datanode.containers()).await?);
+        for &container in held.union(&files) {
+            let offsets: Vec<u64> =
+                self.check_container(container, None).await?.iter().map(|block| block.offset).collect();
+            if !offsets.is_empty() {
+                report.bad.push(BadBlocks { container, offsets });
+            }
+            let (holding, datanode) = (self.holding(container).await?, self.datanode.clone());
+            report.garbage_bytes += blocking(move || datanode.garbage_bytes(container, &holding)).await?;
+        }
+        Ok(report)
+    }
+}

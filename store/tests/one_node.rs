@@ -1,0 +1,148 @@
+//! The store through its own interface, on a real folder.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::TryStreamExt;
+use md5::{Digest, Md5};
+use o3_proto::*;
+use o3_store::{Config, Reader, Store, Written};
+use rand::prelude::*;
+
+struct Rig {
+    store: Store,
+    bucket: Bucket,
+}
+
+impl Rig {
+    async fn open(folder: &Path) -> Self {
+        // Room for one large block, so that both large and small blocks are made.
+        let store = Store::open(Config { write_buffer_bytes: 3 << 20, ..Config::new(folder.into()) }).await.unwrap();
+        let create = CreateBucket {
+            volume: DEFAULT_VOLUME.into(),
+            name: "data".into(),
+            owner: ROOT_USER.into(),
+            ..Default::default()
+        };
+        store.change(create).await.unwrap();
+        let bucket = store.view().await.unwrap().catalog().bucket(DEFAULT_VOLUME, "data").unwrap().clone();
+        Self { store, bucket }
+    }
+
+    async fn write(&self, data: &Bytes, size_hint: Option<u64>) -> Written {
+        let mut writer = self.store.writer(&self.bucket, size_hint);
+        for chunk in data.chunks(3000 + data.len() / 7) {
+            writer.write(data.slice_ref(chunk)).await.unwrap();
+        }
+        writer.finish().await.unwrap()
+    }
+
+    async fn put(&self, key: &str, data: &Bytes, size_hint: Option<u64>) {
+        let written = self.write(data, size_hint).await;
+        assert_eq!(written.summary.md5, Md5::digest(data)[..]);
+        assert_eq!(written.summary.crc32c, crc_fast::crc32_iscsi(data));
+        written.put_object(Target { bucket: self.bucket.id, key: key.into(), ..Default::default() }).await.unwrap();
+    }
+
+    async fn read(&self, key: &str, range: std::ops::Range<usize>) -> Reader {
+        let view = self.store.view().await.unwrap();
+        let found = view.ask(GetObject { bucket: self.bucket.id, key: key.into(), with_content: true }).await.unwrap();
+        view.read(&found, range.start as u64..range.end as u64)
+    }
+
+    async fn delete(&self, key: &str) {
+        let deletions = vec![Deletion { key: key.into(), conditions: None }];
+        self.store.change(DeleteObjects { bucket: self.bucket.id, deletions }).await.unwrap();
+    }
+}
+
+fn random_bytes(rng: &mut StdRng, length: usize) -> Bytes {
+    let mut data = vec![0; length];
+    rng.fill_bytes(&mut data);
+    data.into()
+}
+
+async fn collect(reader: Reader) -> Vec<u8> {
+    reader.try_collect::<Vec<_>>().await.unwrap().concat()
+}
+
+async fn wait_for_container_bytes(folder: &Path, at_most: u64) {
+    let used = || -> u64 {
+        let files = std::fs::read_dir(folder.join("containers")).unwrap();
+        files.filter_map(|file| Some(file.ok()?.metadata().ok()?.blocks() * 512)).sum()
+    };
+    for _ in 0..600 {
+        if used() <= at_most {
+            return;
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+    panic!("the containers still take {} bytes", used());
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn any_range_of_any_size_reads_back_whatever_size_was_declared() {
+    let (folder, mut rng) = (tempfile::tempdir().unwrap(), StdRng::seed_from_u64(1));
+    let (rig, mut model) = (Rig::open(folder.path()).await, BTreeMap::new());
+    for size in [0, 1, 4096, 4097, 65_536, 131_073, (2 << 20) - 1, 2 << 20, (2 << 20) + 1, 7 << 20] {
+        for hint in [None, Some(size as u64), Some(size as u64 / 2), Some(size as u64 * 2)] {
+            model.insert(format!("{size}/{hint:?}"), (random_bytes(&mut rng, size), hint));
+        }
+    }
+    futures::future::join_all(model.iter().map(|(key, (data, hint))| rig.put(key, data, *hint))).await;
+    for (key, (data, _)) in &model {
+        let start = rng.random_range(0..=data.len());
+        for range in [0..data.len(), start..rng.random_range(start..=data.len())] {
+            assert!(collect(rig.read(key, range.clone()).await).await == data[range.clone()], "{key} {range:?}");
+        }
+    }
+    rig.store.close().await.unwrap();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_reader_keeps_its_bytes_while_dead_and_abandoned_ones_are_freed() {
+    let (folder, mut rng) = (tempfile::tempdir().unwrap(), StdRng::seed_from_u64(2));
+    let rig = Rig::open(folder.path()).await;
+    let data = random_bytes(&mut rng, 5 << 20);
+    rig.put("read", &data, None).await;
+    let reader = rig.read("read", 0..data.len()).await;
+    rig.delete("read").await;
+    rig.put("unread", &data, None).await;
+    rig.delete("unread").await;
+    drop(rig.write(&data, None).await);
+
+    wait_for_container_bytes(folder.path(), 6 << 20).await;
+    assert!(collect(reader).await == data);
+    wait_for_container_bytes(folder.path(), 64 << 10).await;
+    rig.store.close().await.unwrap();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_upload_of_many_blocks_is_staged_in_pages_that_go_if_it_is_abandoned() {
+    let (folder, mut rng) = (tempfile::tempdir().unwrap(), StdRng::seed_from_u64(3));
+    let rig = Rig::open(folder.path()).await;
+    // Takes the write buffer, so that the uploads below have small blocks, and many.
+    let mut hog = rig.store.writer(&rig.bucket, None);
+    hog.write(random_bytes(&mut rng, 5000)).await.unwrap();
+
+    let data = random_bytes(&mut rng, 50 << 20);
+    drop(rig.write(&data, None).await);
+    rig.put("paged", &data, None).await;
+    let found = rig
+        .store
+        .view()
+        .await
+        .unwrap()
+        .ask(GetObject { bucket: rig.bucket.id, key: "paged".into(), with_content: true })
+        .await;
+    assert!(matches!(found.unwrap().content.unwrap().pieces[0].source, Some(piece::Source::Content(_))));
+
+    wait_for_container_bytes(folder.path(), 53 << 20).await;
+    assert!(collect(rig.read("paged", 1000..data.len()).await).await == data[1000..]);
+    rig.delete("paged").await;
+    wait_for_container_bytes(folder.path(), 64 << 10).await;
+    rig.store.close().await.unwrap();
+}
