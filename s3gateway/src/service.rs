@@ -31,6 +31,7 @@ impl<'a> Session<'a> {
     }
 
     pub async fn respond(&self, request: Request<Incoming>) -> Response<ReplyBody> {
+        self.watchdog.restart();
         self.watchdog.set_server_busy(true);
         let (mut head, incoming) = request.into_parts();
         let mut wire = Wire::new(incoming, self.watchdog);
@@ -50,7 +51,7 @@ impl<'a> Session<'a> {
         if continue_is_owed || !wire.is_finished() {
             reply.set(header::CONNECTION, HeaderValue::from_static("close"));
         }
-        self.watchdog.count_request();
+        self.watchdog.restart();
         self.watchdog.set_server_busy(false);
         reply.into_response()
     }

@@ -25,7 +25,8 @@ pub fn decode(text: &str) -> Result<Cow<'_, str>> {
         .map_err(|_| Code::InvalidURI.because("The URI is not UTF-8 once it is percent-decoded.").with("URI", text))
 }
 
-fn decode_component(text: &str) -> Result<Cow<'_, str>> {
+/// Decodes a query's name or value, or a source header, in which `+` is a space.
+pub fn decode_component(text: &str) -> Result<Cow<'_, str>> {
     if text.contains('+') { Ok(decode(&text.replace('+', " "))?.into_owned().into()) } else { decode(text) }
 }
 
@@ -79,7 +80,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_plus_is_a_space_only_in_a_query() {
+    fn a_plus_is_a_space_in_a_query_but_not_in_a_path() {
         assert_eq!(decode("a+b%20c").unwrap(), "a+b c");
         let query = Query::parse("prefix=a+b%2Bc=d&&uploads").unwrap();
         assert_eq!(query.iter().collect::<Vec<_>>(), [("prefix", "a b+c=d"), ("uploads", "")]);

@@ -156,5 +156,5 @@ fn signing_time(headers: &HeaderMap) -> Result<Option<(Cow<'_, str>, u64)>> {
 
 fn unsupported_algorithm() -> S3Error {
     Code::NotImplemented
-        .because("Only AWS4-HMAC-SHA256 signatures are supported. In boto3, pass Config(signature_version='s3v4').")
+        .because("Only AWS4-HMAC-SHA256 is supported. In boto3 or aws-cli, set the S3 signature_version to s3v4.")
 }

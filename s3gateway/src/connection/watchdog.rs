@@ -26,7 +26,8 @@ impl Watchdog {
         self.server_busy.store(busy, Relaxed);
     }
 
-    pub fn count_request(&self) {
+    /// Gives the client its full time again.
+    pub fn restart(&self) {
         self.count_bytes(MIN_PROGRESS_BYTES);
     }
 

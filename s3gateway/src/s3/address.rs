@@ -6,7 +6,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, header};
 use o3_proto::limits::check_key;
 
 use crate::error::{Code, Result};
-use crate::url::{Query, decode};
+use crate::url::{Query, decode, decode_component};
 
 /// The host names under which a bucket is a subdomain, longest first.
 pub struct Domains(Vec<String>);
@@ -55,11 +55,11 @@ impl<'a> Address<'a> {
         if bucket.is_empty() && !key.is_empty() { Err(invalid()) } else { Ok(address) }
     }
 
-    /// Reads `x-amz-copy-source`. Some clients encode its slashes too.
+    /// Reads `x-amz-copy-source`. Some clients encode its slashes too, and s5cmd sends a space as `+`.
     pub fn of_copy_source(text: &str) -> Result<Self> {
         let (path, version) = text.split_once("?versionId=").unzip();
         check_version(version)?;
-        let path = decode(path.unwrap_or(text))?;
+        let path = decode_component(path.unwrap_or(text))?;
         let names = path.strip_prefix('/').unwrap_or(&path).split_once('/');
         let (bucket, key) =
             names.ok_or_else(|| Code::InvalidArgument.because("x-amz-copy-source must have the form bucket/key."))?;
@@ -124,8 +124,8 @@ mod tests {
         assert_eq!(Address::parse(None, "/b/").unwrap(), address("b", ""));
         assert_eq!(Address::parse(Some("b"), "/c/d").unwrap(), address("b", "c/d"));
         assert_eq!(Address::parse(None, "//key").unwrap_err().code, Code::InvalidURI);
-        for source in ["b/a+%3F", "/b/a%2B%3F?versionId=null", "%2Fb%2Fa%2B%3F"] {
-            assert_eq!(Address::of_copy_source(source).unwrap(), address("b", "a+?"));
+        for source in ["b/a+%2B%3F", "/b/a%20%2B%3F?versionId=null", "%2Fb%2Fa+%2B%3F"] {
+            assert_eq!(Address::of_copy_source(source).unwrap(), address("b", "a +?"));
         }
         for source in ["b", "b/", "b/k?versionId=3"] {
             assert_eq!(Address::of_copy_source(source).unwrap_err().code, Code::InvalidArgument);
