@@ -1,5 +1,6 @@
 from contextlib import ExitStack
 from pathlib import Path
+from tempfile import mkdtemp
 
 import pytest
 
@@ -100,12 +101,22 @@ def new_server(request, tmp_path, cleanup):
 
 
 @pytest.fixture
-def disk(tmp_path, cleanup):
+def new_disk(tmp_path, cleanup):
+    """Mounts disks for this test alone. Make each before the server that uses it."""
     if reason := why_unavailable():
         pytest.skip(reason)
-    mounted = Disk(tmp_path, 512 * MIB)
-    cleanup.callback(mounted.close)
-    return mounted
+
+    def make(size):
+        disk = Disk(Path(mkdtemp(dir=tmp_path)), size)
+        cleanup.callback(disk.close)
+        return disk
+
+    return make
+
+
+@pytest.fixture
+def disk(new_disk):
+    return new_disk(512 * MIB)
 
 
 @pytest.fixture(scope="session")

@@ -1,11 +1,12 @@
 """A flipped bit on disk gives an error: never wrong bytes, and never a silently missing object."""
 
+import os
 import random
 import shutil
 
 import pytest
 
-from rigs.content import KIB, MIB, noise
+from rigs.content import KIB, MIB, noise, tree_digests
 from rigs.programs import run
 from rigs.raw import RawClient
 from rigs.server import RefusedToStart
@@ -124,3 +125,25 @@ def test_anywhere(filled, seed, folder, rounds):
         flip(path, offset)
         damage_is_noticed(filled)
         shutil.rmtree(filled.data)
+
+
+@pytest.mark.parametrize("lost", ["log", "state", "log state", "o3.toml", "state/**/*.sst", "state/**/CURRENT"])
+def test_lost_metadata_is_not_taken_for_an_empty_store(filled, lost):
+    filled.stop()
+    containers = tree_digests(filled.data / "containers")
+    paths = [path for pattern in lost.split() for path in filled.data.glob(pattern)]
+    assert paths
+    run("rm", "--recursive", *paths)
+    damage_is_noticed(filled)
+    assert tree_digests(filled.data / "containers") == containers
+
+
+@pytest.mark.parametrize("length", [None, 0, MIB], ids=["removed", "emptied", "truncated"])
+def test_a_lost_container(filled, length):
+    filled.stop()
+    for path in filled.files("containers"):
+        if length is None:
+            path.unlink()
+        else:
+            os.truncate(path, length)
+    assert damage_is_noticed(filled)

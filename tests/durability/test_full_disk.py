@@ -1,8 +1,11 @@
 """A full disk refuses writes, allows reads and deletes, and recovers without a restart."""
 
+import time
+
 import pytest
 
 from rigs.content import KIB, MIB, noise
+from rigs.programs import store_many
 from rigs.raw import RawClient
 from rigs.waiting import wait_until
 
@@ -80,3 +83,20 @@ def test_filled_by_another_program(server, disk, interruption):
     stored |= wait_until_writable(client)
     server.kill()
     assert_holds(RawClient(server.start().endpoint), stored)
+
+
+def test_filled_while_much_of_the_namespace_is_unflushed(server, disk):
+    bucket = server.bucket("data")
+    store_many(server.endpoint, "data", 11_000, 4 * KIB)
+    keys = bucket.keys()
+    filler = disk.fill()
+    # Long enough for a flush to be tried.
+    for key in keys[:50]:
+        bucket.delete_object(Key=key)
+        time.sleep(0.5)
+    assert len(bucket.get(keys[-1])) == 4 * KIB
+
+    filler.unlink()
+    wait_until_writable(RawClient(server.endpoint))
+    server.restart()
+    assert server.bucket("data").keys() == sorted([*keys[50:], "again"])

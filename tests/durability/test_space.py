@@ -1,8 +1,11 @@
 """Dead data returns its disk space within a minute or so, and live data stays."""
 
+import time
+
 import pytest
 
 from rigs.content import KIB, MIB, noise
+from rigs.programs import store_many
 from rigs.raw import RawClient
 from rigs.waiting import wait_until
 
@@ -17,17 +20,17 @@ def server(new_server):
 
 def wait_for_space(server, live_bytes):
     wait_until(
-        lambda: server.container_bytes() < live_bytes + SLACK,
-        f"containers shrink from {server.container_bytes()} bytes to about {live_bytes}",
+        lambda: server.disk_bytes("containers") < live_bytes + SLACK,
+        f"containers shrink to about {live_bytes} bytes",
         seconds=100,
     )
 
 
 def abandon_a_put(server, client):
-    before = server.container_bytes()
+    before = server.disk_bytes("containers")
     connection = client.begin_put("/data/abandoned", 8 * SIZE)
     connection.send(noise(4 * SIZE))
-    wait_until(lambda: server.container_bytes() > before + SIZE, "the upload reaches the disk")
+    wait_until(lambda: server.disk_bytes("containers") > before + SIZE, "the upload reaches the disk")
     return connection
 
 
@@ -94,7 +97,7 @@ def test_a_slow_get_ends_with_the_bytes_it_began_on(server):
         # The witness died later, so once its space is back, only the reader is keeping the object.
         def witness_is_gone():
             received.extend(slow.read(64 * KIB))
-            return server.container_bytes() < len(body) + SLACK
+            return server.disk_bytes("containers") < len(body) + SLACK
 
         wait_until(witness_is_gone, "the witness's space returns", seconds=100, pause=0.25)
         assert received + slow.read(len(body) - len(received)) == body
@@ -107,16 +110,46 @@ def test_a_slow_put_keeps_its_bytes_through_a_clean_up(server):
     with client.begin_put("/data/key", len(body)) as slow:
         sent = 2 * SIZE
         slow.send(body[:sent])
-        wait_until(lambda: server.container_bytes() > 5 * SIZE, "the upload reaches the disk")
+        wait_until(lambda: server.disk_bytes("containers") > 5 * SIZE, "the upload reaches the disk")
         client.delete("/data/witness").ok()
 
         def witness_is_gone():
             nonlocal sent
             slow.send(body[sent : sent + 16 * KIB])
             sent += 16 * KIB
-            return server.container_bytes() < len(body) + SLACK
+            return server.disk_bytes("containers") < len(body) + SLACK
 
         wait_until(witness_is_gone, "the witness's space returns", seconds=100, pause=0.25)
         slow.send(body[sent:])
         slow.read_response().ok()
     assert client.get("/data/key").body == body
+
+
+def test_uploads_that_take_half_a_minute(server):
+    client, piece, seconds = RawClient(server.endpoint), noise(MIB + 1), 30
+    size = len(piece) * (seconds + 1)
+    with client.begin_put("/data/finished", size) as finished, client.begin_put("/data/abandoned", size) as abandoned:
+        for _ in range(seconds):
+            finished.send(piece)
+            abandoned.send(piece)
+            time.sleep(1)
+        finished.send(piece)
+        finished.read_response().ok()
+    wait_for_space(server, size)
+    server.kill()
+    bucket = server.start().bucket("data")
+    assert bucket.get("finished") == piece * (seconds + 1)
+    bucket.delete_object(Key="finished")
+    wait_for_space(server, 0)
+
+
+def test_inline_objects(server):
+    store_many(server.endpoint, "data", 6000, 4 * KIB)
+    server.restart()
+    assert server.disk_bytes("state") > 20 * MIB
+    bucket = server.bucket("data")
+    for page in bucket.pages("list_objects_v2"):
+        bucket.delete_objects(Delete={"Objects": [{"Key": entry["Key"]} for entry in page["Contents"]]})
+    # RocksDB preallocates 4 MiB for its manifest.
+    wait_until(lambda: server.disk_bytes("state") < 4 * MIB + SLACK, "RocksDB shrinks", seconds=100)
+    wait_until(lambda: server.disk_bytes("log") < 20 * MIB, "the log is down to one segment", seconds=100)

@@ -120,8 +120,8 @@ class Load:
     def acknowledged(self) -> int:
         return sum(writer.acknowledged for writer in self.writers)
 
-    def run_until(self, endpoint: Endpoint, crash: Callable[[], None], most_requests: int = 200) -> None:
-        """Calls `crash` after a random number of replies. Before that, no request may fail."""
+    def run_until(self, endpoint: Endpoint, crash: Callable[[], None], due: Callable[[], bool] | None = None) -> None:
+        """Calls `crash` when it is due, by default after a random number of replies. Until then no request may fail."""
         crashing, ended = Event(), Event()
 
         def write(writer: Writer) -> None:
@@ -135,13 +135,14 @@ class Load:
             finally:
                 client.close()
 
-        goal = self.acknowledged + self.random.randint(1, most_requests)
+        goal = self.acknowledged + self.random.randint(1, 200)
+        is_due = due or (lambda: self.acknowledged >= goal)
         with ThreadPoolExecutor(len(self.writers)) as pool:
             work = [pool.submit(write, writer) for writer in self.writers]
             try:
                 wait_until(
-                    lambda: self.acknowledged >= goal or any(task.done() for task in work),
-                    "the writers make progress",
+                    lambda: is_due() or any(task.done() for task in work),
+                    "the crash is due",
                     pause=0.002,
                 )
                 crashing.set()

@@ -87,3 +87,8 @@ class Cli:
         done = run(O3, *arguments, env=self.env, check=False)
         assert done.returncode in (1, 2), f"{arguments} exited {done.returncode}:\n{done.stdout}{done.stderr}"
         return done.stderr
+
+
+def store_many(endpoint: Endpoint, bucket: str, count: int, size: int) -> None:
+    """Fills a bucket faster than Python could, by having `o3 bench` leave its objects behind."""
+    Cli(endpoint)("bench", "head", "--bucket", bucket, "--objects", count, "--size", size, "--duration=1ms", "--keep")

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -146,14 +147,12 @@ class Server:
     def files(self, folder: str) -> list[Path]:
         return sorted(path for path in (self.data / folder).rglob("*") if path.is_file())
 
-    def container_bytes(self) -> int:
-        """The disk space that containers take. They are sparse, so this is not their length."""
+    def disk_bytes(self, folder: str) -> int:
+        """The space that a folder's files take. Containers are sparse, so this is not their length."""
         total = 0
-        for path in self.files("containers"):
-            try:
+        for path in self.files(folder):
+            with suppress(FileNotFoundError):
                 total += path.stat().st_blocks * 512
-            except FileNotFoundError:
-                continue
         return total
 
     def bucket(self, name: str) -> sdk.Bucket:

@@ -1,5 +1,7 @@
 import random
+import select
 import socket
+import time
 
 import pytest
 
@@ -90,6 +92,8 @@ def test_an_xml_body_is_bounded(bucket, raw, operation):
 
 
 def test_idle_and_stalled_connections_are_closed(server, tls_server, bucket, raw, cleanup):
+    bucket.put("large", noise(32 * MIB))
+    unread = cleanup.enter_context(raw.begin(raw.sign("GET", bucket.path("large"))))
     silent, half_a_head = Connection(server.endpoint), Connection(server.endpoint)
     half_a_head.send(b"GET / HTTP/1.1\r\nhost: ")
     idle = raw.begin(raw.sign("GET", "/"))
@@ -103,7 +107,21 @@ def test_idle_and_stalled_connections_are_closed(server, tls_server, bucket, raw
     for each in stalled:
         assert each.read_until_closed()[:12] in (b"", b"HTTP/1.1 400", b"HTTP/1.1 408")
     assert no_handshake.recv(1) == b""
-    assert bucket.keys() == []
+    assert bucket.keys() == ["large"]
+    # Its wait may have begun a moment after the others', and reading would end it.
+    time.sleep(10)
+    assert len(unread.read_until_closed()) < 32 * MIB
+
+
+def test_connections_past_the_limit_wait_their_turn(new_server, cleanup):
+    client = RawClient(new_server("--max-connections", 2, "--bucket", "data").start().endpoint)
+    first, _ = (cleanup.enter_context(client.begin_put(f"/data/{key}", 1)) for key in "ab")
+    with client.begin(client.sign("GET", "/data/a")) as waiting:
+        assert not select.select([waiting.socket], [], [], 1)[0]
+        first.send(b"a")
+        first.read_response().ok()
+        first.close()
+        assert waiting.read_response().body == b"a"
 
 
 def test_the_tls_port_does_not_speak_plain_http(tls_server):

@@ -135,10 +135,10 @@ def test_copy_rename_and_complete_store_no_bytes_again(new_server):
     server = new_server().start()
     bucket = Bucket.create(sdk.client(server.endpoint))
     upload = bucket.upload("key", [noise(8 * MIB), noise(9 * MIB)])
-    before = server.container_bytes()
+    before = server.disk_bytes("containers")
     upload.complete()
     bucket.copy_object(Key="copy", CopySource=bucket.source("key"))
     rename(bucket, "copy", "renamed")
     assert before >= 17 * MIB
-    assert server.container_bytes() < before + 8 * MIB
+    assert server.disk_bytes("containers") < before + 8 * MIB
     assert bucket.get("renamed") == noise(8 * MIB) + noise(9 * MIB)

@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from rigs.content import AWKWARD_KEYS, GIB, KIB, MIB, checksum, etag, noise
+from rigs.raw import RawClient
 from rigs.sdk import fails, status_of
 
 CONTENT_HEADERS = {
@@ -178,3 +179,17 @@ def test_the_null_version_is_the_object_and_no_other_is(bucket, raw):
     assert bucket.get("key", VersionId="null") == b"kept"
     bucket.delete_object(Key="key", VersionId="null")
     assert bucket.keys() == []
+
+
+@pytest.mark.soak
+def test_the_largest_single_put(request, new_server):
+    server = new_server("--bucket", "soak").start()
+    client, size_mib = RawClient(server.endpoint), min(request.config.getoption("soak_file_mib"), 5 * 1024)
+    with client.begin_put("/soak/key", size_mib * MIB) as put:
+        for number in range(size_mib):
+            put.send(noise(MIB, number))
+        put.read_response().ok()
+    with client.begin(client.sign("GET", "/soak/key")) as get:
+        get.read_head().ok()
+        assert all(get.read(MIB) == noise(MIB, number) for number in range(size_mib))
+    print(f"\n{size_mib} MiB in one request; the server's peak memory is {server.peak_memory_bytes() / MIB:.0f} MiB")
