@@ -1,8 +1,8 @@
 //! Durable file handling that the log, the containers and the data folder share.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
 
 use bytes::{Buf, BytesMut};
@@ -34,11 +34,11 @@ pub fn sync_parent(path: &Path) -> io::Result<()> {
     std::path::absolute(path)?.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
 }
 
-/// Makes a folder, and any that are missing above it, durably.
+/// Makes a folder, and any that are missing above it, durably. Only the owner may enter: it will hold data and keys.
 pub fn create_folder(path: &Path) -> io::Result<()> {
     let missing = path.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
     let missing: Vec<_> = missing.collect();
-    fs::create_dir_all(path)?;
+    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
     missing.into_iter().try_for_each(sync_parent)
 }
 

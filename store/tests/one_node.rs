@@ -103,6 +103,15 @@ async fn any_range_of_any_size_reads_back_whatever_size_was_declared() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn other_users_of_the_machine_can_read_neither_keys_nor_data() {
+    let folder = tempfile::tempdir().unwrap();
+    Rig::open(folder.path()).await.store.close().await.unwrap();
+    for name in ["log", "state", "containers", "o3.toml"] {
+        assert_eq!(folder.path().join(name).metadata().unwrap().mode() & 0o077, 0, "{name}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_reader_keeps_its_bytes_while_dead_and_abandoned_ones_are_freed() {
     let (folder, mut rng) = (tempfile::tempdir().unwrap(), StdRng::seed_from_u64(2));
     let rig = Rig::open(folder.path()).await;
