@@ -20,6 +20,9 @@ pub fn encode<'a>(text: &'a str, set: &'static AsciiSet) -> Cow<'a, str> {
 
 /// Decodes a path, in which `+` stands for itself.
 pub fn decode(text: &str) -> Result<Cow<'_, str>> {
+    if !text.contains('%') {
+        return Ok(text.into());
+    }
     percent_decode_str(text)
         .decode_utf8()
         .map_err(|_| Code::InvalidURI.because("The URI is not UTF-8 once it is percent-decoded.").with("URI", text))

@@ -102,13 +102,17 @@ impl<'a> Claim<'a> {
         self.lifetime_seconds.is_some()
     }
 
+    fn signed_names(&self) -> impl Iterator<Item = &[u8]> {
+        self.signed_headers.as_bytes().split(|&byte| byte == b';')
+    }
+
     fn check_form(&self) -> Result<()> {
         let day = self.scope.strip_suffix("/s3/aws4_request").and_then(|rest| rest.split_once('/'));
         let fault = match day {
             None => "The credential must have the form KEY/DATE/REGION/s3/aws4_request.",
             Some((day, _)) if Some(day) != self.date.get(..8) => "The credential's date is not the request's.",
             // No repeats, or a short list could make a huge canonical request.
-            _ if !self.signed_headers.split(';').is_sorted_by(|a, b| a < b) => "The signed headers must be sorted.",
+            _ if !self.signed_names().is_sorted_by(|a, b| a < b) => "The signed headers must be sorted.",
             _ => return Ok(()),
         };
         let presigned = self.is_presigned();
@@ -134,7 +138,7 @@ impl<'a> Claim<'a> {
         // The payload's hash has a line of its own in the canonical request.
         let needs_signing = |name: &&str| name.starts_with("x-amz-") && *name != PAYLOAD_HEADER;
         let mut names = headers.keys().map(|name| name.as_str()).filter(needs_signing).chain(["host"]);
-        match names.find(|name| !self.signed_headers.split(';').any(|signed| signed == *name)) {
+        match names.find(|name| !self.signed_names().any(|signed| signed == name.as_bytes())) {
             None => Ok(()),
             Some(name) => Err(Code::AccessDenied
                 .because(format!("There were headers present in the request which were not signed: {name}."))

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
 
 use crate::checksum::push_hex;
 use crate::error::{Code, Result};
@@ -51,8 +52,10 @@ impl SigningKey {
 
     /// Compares in constant time.
     pub fn signed(&self, string_to_sign: &[u8], signature: &str) -> bool {
-        parse_hash(signature)
-            .is_some_and(|given| self.mac.clone().chain_update(string_to_sign).verify_slice(&given).is_ok())
+        let mut expected = [0; 64];
+        let mac = self.mac.clone().chain_update(string_to_sign).finalize().into_bytes();
+        // Encoding has no branches to mispredict, as decoding the given signature would.
+        hex::encode_to_slice(mac, &mut expected).is_ok() && expected.ct_eq(signature.as_bytes()).into()
     }
 }
 

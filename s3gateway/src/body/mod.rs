@@ -10,7 +10,7 @@ use hyper::body::{Body as _, Incoming};
 
 use crate::auth::Payload;
 use crate::connection::Watchdog;
-use crate::error::{Code, Result};
+use crate::error::{Code, Result, S3Error};
 #[cfg(test)]
 pub use chunked::Unchunker;
 pub use decoder::Decoder;
@@ -49,7 +49,7 @@ impl<'a> Wire<'a> {
     }
 }
 
-fn incomplete() -> crate::error::S3Error {
+fn incomplete() -> S3Error {
     Code::IncompleteBody.because("The body does not have the number of bytes that the request declared.")
 }
 

@@ -70,7 +70,8 @@ pub fn planned_checksum(algorithm: Option<&Algorithm>, headers: &HeaderMap) -> R
     };
     let may_be_composite = algorithm.id != ChecksumAlgorithm::Crc64nvme;
     let composite = asked.unwrap_or(may_be_composite);
-    if if composite { may_be_composite } else { algorithm.crc().is_some() } {
+    let is_possible = if composite { may_be_composite } else { algorithm.crc().is_some() };
+    if is_possible {
         return Ok(Some(Checksum { algorithm: algorithm.id.into(), composite, ..Checksum::default() }));
     }
     Err(Code::InvalidRequest.because(format!("That x-amz-checksum-type cannot be used with {}.", algorithm.name)))

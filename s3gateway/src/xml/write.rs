@@ -64,9 +64,15 @@ impl Xml {
         self.open(name).escaped(text).close(name)
     }
 
-    /// Control characters become references, as on AWS: a parser would turn a bare CR into LF.
+    #[inline]
     pub fn escaped(&mut self, text: &str) -> &mut Self {
-        let is_special = |byte: &u8| matches!(byte, b'&' | b'<' | b'>' | b'"' | 0..0x20);
+        // With no early exit, this check of the usual case takes many bytes a step.
+        let has_special = text.as_bytes().iter().fold(false, |found, byte| found | is_special(byte));
+        if has_special { self.with_references(text) } else { self.markup(text) }
+    }
+
+    /// Control characters become references, as on AWS: a parser would turn a bare CR into LF.
+    fn with_references(&mut self, text: &str) -> &mut Self {
         let mut rest = text.as_bytes();
         while let Some(at) = rest.iter().position(is_special) {
             self.out.extend_from_slice(&rest[..at]);
@@ -114,4 +120,8 @@ impl Xml {
     pub fn user(&mut self, name: &str, user: &str) -> &mut Self {
         self.open(name).text("ID", user).text("DisplayName", user).close(name)
     }
+}
+
+fn is_special(&byte: &u8) -> bool {
+    (byte < b' ') | (byte == b'&') | (byte == b'<') | (byte == b'>') | (byte == b'"')
 }
