@@ -1,5 +1,6 @@
 """After a crash at a random moment under load, all that was acknowledged is there, and nothing partial."""
 
+import mmap
 import os
 import random
 import signal
@@ -85,14 +86,19 @@ def test_around_a_flush_of_the_namespace(victim, rounds, seed):
     crash_repeatedly(*victim, max(1, rounds // 15), seed, next_moment)
 
 
-def test_the_simulated_cut_loses_what_was_not_synced(disk):
-    with (disk.root / "file").open("wb", buffering=0) as file:
-        file.write(b"synced")
-        os.fsync(file.fileno())
-        file.write(b" and not synced")
+@pytest.mark.parametrize("flags", [0, os.O_DIRECT], ids=["buffered", "direct"])
+def test_the_simulated_cut_loses_what_was_not_synced(disk, flags):
+    file = os.open(disk.root / "file", os.O_CREAT | os.O_WRONLY | flags)
+    with mmap.mmap(-1, 4096) as page:
+        page[:3] = b"old"
+        os.pwrite(file, page, 0)
+        os.fsync(file)
+        page[:3] = b"new"
+        os.pwrite(file, page, 0)
+    os.close(file)
     disk.cut_power()
     disk.restore_power()
-    assert (disk.root / "file").read_bytes() == b"synced"
+    assert (disk.root / "file").read_bytes()[:3] == b"old"
 
 
 @pytest.mark.parametrize("size", [KIB, 100 * KIB, 5 * MIB])

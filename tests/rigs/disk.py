@@ -8,6 +8,7 @@ import struct
 from pathlib import Path
 
 from .programs import run
+from .waiting import wait_until
 
 EXT4_IOC_SHUTDOWN = 0x8004587D
 EXT4_GOING_FLAGS_NOLOGFLUSH = 2
@@ -21,31 +22,52 @@ def why_unavailable() -> str | None:
     return None
 
 
-class Disk:
-    def __init__(self, folder: Path, size: int) -> None:
-        self._image = folder / "disk.img"
-        self.root = folder / "disk"
-        self.root.mkdir()
-        with self._image.open("wb") as image:
-            image.truncate(size)
-        run("mkfs.ext4", "-q", "-b", 4096, "-m", 0, self._image)
-        self._mount()
+class _Filesystem:
+    def __init__(self, image: Path, root: Path, size: int) -> None:
+        self.image, self.root = image, root
+        root.mkdir()
+        with image.open("wb") as file:
+            file.truncate(size)
+        run("mkfs.ext4", "-q", "-b", 4096, "-m", 0, image)
+        self.mount()
 
-    def _mount(self) -> None:
+    def mount(self) -> None:
         # By default ext4 covers for programs that forget to sync, every few seconds and at a rename.
-        run("mount", "-o", "loop,noauto_da_alloc,commit=600", self._image, self.root)
+        run("mount", "-o", "loop,noauto_da_alloc,commit=600,errors=remount-ro", self.image, self.root)
 
-    def cut_power(self) -> None:
-        """Loses whatever was not synced. All I/O fails from now until `restore_power`."""
+    def shut_down(self) -> None:
         descriptor = os.open(self.root, os.O_RDONLY)
         try:
             fcntl.ioctl(descriptor, EXT4_IOC_SHUTDOWN, struct.pack("I", EXT4_GOING_FLAGS_NOLOGFLUSH))
         finally:
             os.close(descriptor)
 
+    def unmount(self) -> None:
+        # A loop device lets go of its image a moment after it is unmounted.
+        wait_until(lambda: run("umount", self.root, check=False).returncode == 0, f"{self.root} is unused", pause=0.01)
+
+
+class Disk:
+    """Its image lies on a second filesystem, whose page cache plays the drive's volatile cache.
+
+    With one filesystem alone, an `O_DIRECT` write would survive a cut even if it was never synced.
+    """
+
+    def __init__(self, folder: Path, size: int) -> None:
+        self.root = folder / "disk"
+        self._drive = _Filesystem(folder / "drive.img", folder / "drive", 2 * size)
+        self._filesystem = _Filesystem(self._drive.root / "disk.img", self.root, size)
+        run("sync", "--file-system", self._drive.root)
+
+    def cut_power(self) -> None:
+        """Loses whatever was not synced. All I/O fails from now until `restore_power`."""
+        self._drive.shut_down()
+        self._filesystem.shut_down()
+
     def restore_power(self) -> None:
-        run("umount", self.root)
-        self._mount()
+        self._unmount()
+        self._drive.mount()
+        self._filesystem.mount()
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.root).free
@@ -65,5 +87,10 @@ class Disk:
         return filler
 
     def close(self) -> None:
-        run("umount", "--lazy", self.root)
-        self._image.unlink()
+        self.cut_power()  # Saves writing out what is about to be deleted.
+        self._unmount()
+        self._drive.image.unlink()
+
+    def _unmount(self) -> None:
+        self._filesystem.unmount()
+        self._drive.unmount()
