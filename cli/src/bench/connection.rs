@@ -33,6 +33,14 @@ pub enum Body<'a> {
     Object(&'a Payload, u64),
 }
 
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub head: Head<'a>,
+    pub body: Body<'a>,
+    /// Any other status is an error.
+    pub expected: StatusCode,
+}
+
 pub struct Connection {
     endpoint: Endpoint,
     tls: TlsConnector,
@@ -77,33 +85,22 @@ impl Connection {
         Ok(())
     }
 
-    /// Sends a request and hands the reply's body to `sink`. Any status but `expected` is an error.
-    pub async fn exchange(
-        &mut self,
-        head: Head<'_>,
-        body: Body<'_>,
-        expected: StatusCode,
-        sink: impl FnMut(&[u8]) -> Result<()>,
-    ) -> Result<Reply> {
+    /// Sends a request and hands the reply's body to `sink`.
+    pub async fn exchange(&mut self, request: Request<'_>, sink: impl FnMut(&[u8]) -> Result<()>) -> Result<Reply> {
         if self.open.is_none() {
             Box::pin(self.open()).await?;
         }
         let patience = self.patience;
-        let outcome = timeout(patience, self.send_and_receive(head, body, expected, sink)).await;
+        let outcome = timeout(patience, self.converse(request, sink)).await;
         let outcome = outcome.unwrap_or_else(|_| Err(anyhow!("no reply in {} s", patience.as_secs())));
         if !outcome.as_ref().is_ok_and(|reply| !reply.closes) {
             self.close();
         }
-        outcome.with_context(|| format!("{} {}{}", head.method, self.endpoint, head.path))
+        outcome.with_context(|| format!("{} {}{}", request.head.method, self.endpoint, request.head.path))
     }
 
-    async fn send_and_receive(
-        &mut self,
-        head: Head<'_>,
-        body: Body<'_>,
-        expected: StatusCode,
-        sink: impl FnMut(&[u8]) -> Result<()>,
-    ) -> Result<Reply> {
+    async fn converse(&mut self, request: Request<'_>, sink: impl FnMut(&[u8]) -> Result<()>) -> Result<Reply> {
+        let Request { head, body, expected } = request;
         let reader = self.open.as_mut().context("the connection is closed")?;
         let content_length = match body {
             Body::None => None,

@@ -9,7 +9,7 @@ use md5::{Digest, Md5};
 use memchr::memmem;
 use ofs_client::{Config, Endpoint};
 
-use super::connection::{Body, Connection, collect};
+use super::connection::{Body, Connection, Request, collect};
 use super::plan::{PAGE_KEYS, Plan};
 use super::reply::Reply;
 use super::signer::Head;
@@ -54,7 +54,7 @@ impl S3 {
     pub async fn put(&mut self, object: u64) -> Result<u128> {
         self.aim(Some(object));
         let (head, body) = (Head { path: &self.path, ..Head::new("PUT") }, Body::Object(&self.plan.payload, object));
-        let reply = self.connection.exchange(head, body, StatusCode::OK, |_| Ok(())).await?;
+        let reply = self.connection.exchange(Request { head, body, expected: StatusCode::OK }, |_| Ok(())).await?;
         let acceptable = reply.md5.is_some() || !self.plan.checks_etags();
         ensure!(acceptable, "PUT {}: the ETag is not an MD5; if that is right, pass --opaque-etags", self.path);
         Ok(reply.md5.unwrap_or(0))
@@ -69,7 +69,8 @@ impl S3 {
             Ok(())
         };
         let head = Head { path: &self.path, ..Head::new("GET") };
-        let reply = self.connection.exchange(head, Body::None, StatusCode::OK, compare).await?;
+        let request = Request { head, body: Body::None, expected: StatusCode::OK };
+        let reply = self.connection.exchange(request, compare).await?;
         self.check_description("GET", object, offset, &reply)
     }
 
@@ -125,7 +126,8 @@ impl S3 {
     async fn call(&mut self, object: Option<u64>, head: Head<'_>, body: Body<'_>, status: StatusCode) -> Result<Reply> {
         self.aim(object);
         let sink = collect(&mut self.xml, MAX_XML_BYTES);
-        self.connection.exchange(Head { path: &self.path, ..head }, body, status, sink).await
+        let head = Head { path: &self.path, ..head };
+        self.connection.exchange(Request { head, body, expected: status }, sink).await
     }
 
     fn aim(&mut self, object: Option<u64>) {
