@@ -121,9 +121,12 @@ def test_anywhere(filled, seed, folder, rounds):
         stored = [path for path in filled.files(folder) if not path.name.startswith(("LOG", "OPTIONS"))]
         path = chance.choice([path for path in stored if path.read_bytes().strip(b"\0")])
         offset = random_place(path, chance)
-        print(f"flipping byte {offset} of {path}")
         flip(path, offset)
-        damage_is_noticed(filled)
+        try:
+            damage_is_noticed(filled)
+        except Exception as failure:
+            failure.add_note(f"after a flip in byte {offset} of {path}")
+            raise
         shutil.rmtree(filled.data)
 
 
