@@ -22,7 +22,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from processes import START_TIMEOUT_SECONDS, CpuHistory, Processes, RunError
-from servers import O3_KEYS, SINGLE_NODES, Ozonide, Server
+from servers import CLUSTERS, O3_KEYS, SINGLE_NODES, Ozonide, Server
 
 # OPERATION:SIZE:CONNECTIONS
 LOADS = [
@@ -75,6 +75,7 @@ def parse_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("loads", nargs="*", type=parse_loads, metavar="LOAD", help="such as get, put:4KiB or mix:1MiB:64")
+    add("--cluster", action="store_true", help="run three nodes each of Ozonide, MinIO and Garage")
     add("--duration", default="5s", help="of each load (default: %(default)s)")
     add("--o3", type=Path, default=Path(__file__).parent / "../target/release/o3", help="the o3 binary")
     add("--peers", type=Path, help="the folder of minio, weed and garage (default: PATH)")
@@ -182,7 +183,10 @@ def main() -> int:
     arguments = parse_arguments()
     # So that servers are stopped and their data removed, as after Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    kinds = [kind for kind in SINGLE_NODES if not arguments.server or kind.name.lower() in arguments.server]
+    known = CLUSTERS if arguments.cluster else SINGLE_NODES
+    if absent := set(arguments.server or ()) - {kind.name.lower() for kind in known}:
+        sys.exit(f"error: --cluster does not run {', '.join(absent)}")
+    kinds = [kind for kind in known if not arguments.server or kind.name.lower() in arguments.server]
     find_binary(Ozonide, arguments)
     for kind in kinds:
         find_binary(kind, arguments)

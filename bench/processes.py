@@ -8,7 +8,8 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import TypeVar
 
@@ -77,6 +78,19 @@ class Processes:
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(0.01)
+
+    def wait_for_page(self, address: str, path: str) -> None:
+        def fetch() -> None:
+            try:
+                with closing(HTTPConnection(address, timeout=START_TIMEOUT_SECONDS)) as connection:
+                    connection.request("GET", path)
+                    status = connection.getresponse().status
+            except OSError as error:
+                raise RunError(f"{address}: {error}") from error
+            if status != 200:
+                raise RunError(f"{address}{path} answers {status}")
+
+        self.retry(fetch)
 
     def check_alive(self) -> None:
         for process, log in self._logs.items():

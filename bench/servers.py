@@ -6,7 +6,9 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import ClassVar
 
-from processes import HOST, Processes
+from processes import HOST, START_TIMEOUT_SECONDS, Processes
+
+CLUSTER_NODES = 3
 
 # In the form that Garage insists on, which the others accept.
 ACCESS_KEY = "GK" + secrets.token_hex(12)
@@ -127,4 +129,41 @@ class Garage(Server):
         return self.processes.retry(lambda: self.processes.run(self.binary, "--config", f"{node}.toml", *arguments))
 
 
+class OzonideCluster(Ozonide):
+    def start(self) -> list[str]:
+        addresses = [self.processes.address() for _ in range(CLUSTER_NODES)]
+        internal = [self.processes.address() for _ in addresses]
+        env = {**O3_KEYS, "O3_CLUSTER_SECRET": secrets.token_hex(32), "O3_ENDPOINT": f"http://{addresses[0]}"}
+        self.processes.run(self.binary, "init", "--data", "data0", env=env)
+        for node, address in enumerate(addresses):
+            flags = ["--data", f"data{node}", "--listen", address, "--cluster-listen", internal[node]]
+            join = ["--join", internal[0]] if node > 0 else []
+            self.processes.start(self.binary, "server", *flags, *join, env=env)
+            # Only nodes that have joined count towards health.
+            self.processes.wait_for_page(address, "/_o3/health/ready")
+        self.processes.run(self.binary, "admin", "status", "--wait-healthy", env=env, timeout=START_TIMEOUT_SECONDS)
+        return addresses
+
+
+class MinioCluster(Minio):
+    """With a drive on each of three nodes, it keeps two data shards and one of parity."""
+
+    def start(self) -> list[str]:
+        addresses = [self.processes.address() for _ in range(CLUSTER_NODES)]
+        drives = [f"http://{address}{self.processes.folder}/data{node}" for node, address in enumerate(addresses)]
+        for address in addresses:
+            # Its settings for drives on the system's disk, and for a node in a container to know which one it is.
+            env = {**self.environment, "MINIO_CI_CD": "on", "_MINIO_SERVER_LOCAL": address}
+            self.processes.start(self.binary, "server", "--address", address, *drives, env=env)
+        # A node that could be spared for maintenance sees all the other drives. Before that, writes can fail.
+        for address in addresses:
+            self.processes.wait_for_page(address, "/minio/health/cluster?maintenance=true")
+        return addresses
+
+
+class GarageCluster(Garage):
+    nodes = CLUSTER_NODES
+
+
 SINGLE_NODES: list[type[Server]] = [Ozonide, Minio, SeaweedFs, Garage]
+CLUSTERS: list[type[Server]] = [OzonideCluster, MinioCluster, GarageCluster]
