@@ -2,9 +2,11 @@
 
 mod admin;
 mod bench;
+mod offline;
 mod output;
 mod process;
 mod server;
+mod units;
 
 use std::process::ExitCode;
 
@@ -18,7 +20,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[command(name = "o3", version)]
 enum Command {
     /// Run a server
-    Server(server::Arguments),
+    Server(Box<server::Arguments>),
+    /// Found a cluster in an empty data folder
+    Init(offline::Folder),
+    /// Watch and run a cluster
+    Admin(admin::Arguments<admin::cluster::Command>),
     /// Manage volumes, which hold buckets
     Volume(admin::Arguments<admin::volume::Command>),
     /// Manage buckets and links to them
@@ -31,7 +37,9 @@ enum Command {
 
 fn main() -> ExitCode {
     let outcome = match Command::parse() {
-        Command::Server(arguments) => server::run(arguments),
+        Command::Server(arguments) => server::run(*arguments),
+        Command::Init(folder) => offline::init(folder),
+        Command::Admin(arguments) => arguments.run(),
         Command::Volume(arguments) => arguments.run(),
         Command::Bucket(arguments) => arguments.run(),
         Command::User(arguments) => arguments.run(),

@@ -23,6 +23,11 @@ pub fn complain(error: &anyhow::Error) {
     let _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
 }
 
+/// A name and its value on each line.
+pub fn fields<'a>(fields: impl IntoIterator<Item = (&'a str, String)>) -> String {
+    table(fields.into_iter().map(|(name, value)| vec![format!("{name}:"), value]))
+}
+
 /// Lines up the cells in columns.
 pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let rows: Vec<Vec<_>> = rows.into_iter().map(|row| row.iter().map(|cell| printable(cell)).collect()).collect();

@@ -9,9 +9,11 @@ use aws_sigv4::http_request::{
 };
 use aws_sigv4::sign::v4::SigningParams;
 use bytes::Bytes;
+use futures::{Stream, TryStreamExt};
+use http::Request;
 use http::header::{CONTENT_TYPE, HOST};
-use http::{Request, Response};
 use http_body_util::{BodyExt, Full, Limited};
+use hyper::body::Incoming;
 use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::{self, connect::HttpConnector};
 use hyper_util::rt::TokioExecutor;
@@ -20,7 +22,6 @@ use serde::de::DeserializeOwned;
 
 use crate::{Config, Endpoint, Error, Result, tls_config};
 
-const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_REPLY_BYTES: usize = 256 << 20;
 
 type AnyError = Box<dyn std::error::Error + Send + Sync>;
@@ -40,16 +41,37 @@ impl Client {
         Ok(Self { http: legacy::Client::builder(TokioExecutor::new()).build(connector), endpoint, config })
     }
 
-    /// Posts JSON to a percent-encoded path, and reads JSON back.
-    pub async fn post_json<R: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<R> {
+    /// Posts JSON to a percent-encoded path, and reads JSON back, all within a time limit.
+    pub async fn post_json<R: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &impl Serialize,
+        limit: Duration,
+    ) -> Result<R> {
+        let exchange = async { self.collect(self.post(path, body).await?).await };
+        let late =
+            |_| Error::NoReply { endpoint: self.endpoint.to_string(), cause: format!("waited {} s", limit.as_secs()) };
+        let reply = tokio::time::timeout(limit, exchange).await.map_err(late)??;
+        serde_json::from_slice(&reply).map_err(|cause| Error::BadReply(cause.to_string()))
+    }
+
+    /// Posts to a percent-encoded path, and streams the reply.
+    pub async fn post_for_stream(&self, path: &str) -> Result<impl Stream<Item = Result<Bytes>> + use<'_>> {
+        Ok(self.post(path, &()).await?.into_data_stream().map_err(|error| self.no_reply(&error)))
+    }
+
+    /// Returns the body of a successful reply.
+    async fn post(&self, path: &str, body: &impl Serialize) -> Result<Incoming> {
         let request = self
             .json_request(path, body)
             .map_err(|cause| Error::Config(format!("cannot make the request: {cause}")))?;
-        let reply = self.exchange(request).await.map_err(|error| self.no_reply(&*error))?;
-        if !reply.status().is_success() {
-            return Err(Error::refused(reply.status(), reply.body()));
-        }
-        serde_json::from_slice(reply.body()).map_err(|cause| Error::BadReply(cause.to_string()))
+        let (head, body) =
+            self.http.request(request.map(Full::new)).await.map_err(|error| self.no_reply(&error))?.into_parts();
+        if head.status.is_success() { Ok(body) } else { Err(Error::refused(head.status, &self.collect(body).await?)) }
+    }
+
+    async fn collect(&self, body: Incoming) -> Result<Bytes> {
+        Ok(Limited::new(body, MAX_REPLY_BYTES).collect().await.map_err(|error| self.no_reply(&*error))?.to_bytes())
     }
 
     fn json_request(&self, path: &str, body: &impl Serialize) -> std::result::Result<Request<Bytes>, AnyError> {
@@ -77,15 +99,6 @@ impl Client {
         let (instructions, _) = sign(signable, &params)?.into_parts();
         instructions.apply_to_request_http1x(request);
         Ok(())
-    }
-
-    async fn exchange(&self, request: Request<Bytes>) -> std::result::Result<Response<Bytes>, AnyError> {
-        let exchange = async {
-            let (head, body) = self.http.request(request.map(Full::new)).await?.into_parts();
-            Ok(Response::from_parts(head, Limited::new(body, MAX_REPLY_BYTES).collect().await?.to_bytes()))
-        };
-        let waited = |_| format!("waited {} s", REPLY_TIMEOUT.as_secs());
-        tokio::time::timeout(REPLY_TIMEOUT, exchange).await.map_err(waited)?
     }
 
     /// The innermost cause is the one that a person can act on.

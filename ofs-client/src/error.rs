@@ -31,6 +31,11 @@ struct ErrorBody {
 }
 
 impl Error {
+    /// Whether the same request may succeed later.
+    pub fn is_transient(&self) -> bool {
+        matches!(self, Self::NoReply { .. } | Self::Refused { status: StatusCode::SERVICE_UNAVAILABLE, .. })
+    }
+
     /// The error that a reply with this status and body stands for.
     pub fn refused(status: StatusCode, body: &[u8]) -> Self {
         let parsed = serde_json::from_slice(body).or_else(|_| quick_xml::de::from_reader(body));

@@ -5,6 +5,7 @@ use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
 use futures::StreamExt;
+use futures::stream::BoxStream;
 use http::header::{CONTENT_TYPE, IntoHeaderName};
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
 use hyper::body::{Body, Frame, SizeHint};
@@ -21,7 +22,7 @@ pub struct Reply(Response<ReplyBody>);
 
 impl Reply {
     pub fn new(status: StatusCode) -> Self {
-        let mut response = Response::new(ReplyBody::default());
+        let mut response = Response::new(Bytes::new().into());
         *response.status_mut() = status;
         *response.headers_mut() = HeaderMap::with_capacity(USUAL_HEADERS);
         Self(response)
@@ -60,9 +61,15 @@ impl Reply {
     /// Reads the first chunk now, while damage can still be told by a status. Later damage cuts the connection.
     pub async fn with_stream(mut self, mut reader: Reader, length: u64) -> Result<Self> {
         let first = reader.next().await.unwrap_or_else(|| Err(ended_early()))?;
-        let rest = (length > first.len() as u64).then(|| Box::new(reader));
-        *self.0.body_mut() = ReplyBody { first, rest, remaining: length };
+        let rest = (length > first.len() as u64).then(|| reader.boxed());
+        *self.0.body_mut() = ReplyBody { first, rest, remaining: Some(length) };
         Ok(self)
+    }
+
+    /// Sent in chunks. A failure cuts the connection, so the client cannot take a part for the whole.
+    pub fn with_unsized_stream(mut self, stream: BoxStream<'static, Result<Bytes, Error>>) -> Self {
+        *self.0.body_mut() = ReplyBody { first: Bytes::new(), rest: Some(stream), remaining: None };
+        self
     }
 
     pub fn into_response(self) -> Response<ReplyBody> {
@@ -95,16 +102,16 @@ fn ended_early() -> Error {
     ErrorKind::Damaged.because("the stored bytes are fewer than the object's size")
 }
 
-#[derive(Default)]
 pub struct ReplyBody {
     first: Bytes,
-    rest: Option<Box<Reader>>,
-    remaining: u64,
+    rest: Option<BoxStream<'static, Result<Bytes, Error>>>,
+    /// Absent if the length is not known.
+    remaining: Option<u64>,
 }
 
 impl From<Bytes> for ReplyBody {
     fn from(bytes: Bytes) -> Self {
-        Self { remaining: bytes.len() as u64, first: bytes, rest: None }
+        Self { remaining: Some(bytes.len() as u64), first: bytes, rest: None }
     }
 }
 
@@ -115,21 +122,24 @@ impl Body for ReplyBody {
     fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
         let body = self.get_mut();
         let chunk = match &mut body.rest {
-            _ if body.remaining == 0 => return Poll::Ready(None),
-            Some(reader) if body.first.is_empty() => ready!(reader.poll_next_unpin(cx))
-                .unwrap_or_else(|| Err(ended_early()))
-                .inspect_err(|error| tracing::error!("cutting a download short: {error}"))?,
+            _ if body.remaining == Some(0) => return Poll::Ready(None),
+            Some(reader) if body.first.is_empty() => match ready!(reader.poll_next_unpin(cx)) {
+                None if body.remaining.is_none() => return Poll::Ready(None),
+                chunk => chunk
+                    .unwrap_or_else(|| Err(ended_early()))
+                    .inspect_err(|error| tracing::error!("cutting a download short: {error}"))?,
+            },
             _ => std::mem::take(&mut body.first),
         };
-        body.remaining = body.remaining.saturating_sub(chunk.len() as u64);
+        body.remaining = body.remaining.map(|remaining| remaining.saturating_sub(chunk.len() as u64));
         Poll::Ready(Some(Ok(Frame::data(chunk))))
     }
 
     fn is_end_stream(&self) -> bool {
-        self.remaining == 0
+        self.remaining == Some(0)
     }
 
     fn size_hint(&self) -> SizeHint {
-        SizeHint::with_exact(self.remaining)
+        self.remaining.map_or_else(SizeHint::new, SizeHint::with_exact)
     }
 }

@@ -92,6 +92,9 @@ impl<'a> Session<'a> {
 
     async fn administer(&self, caller: &User, head: &Parts, body: Body<'_, '_>) -> Result<Reply> {
         let bytes = body.decoder(&head.headers, MAX_ADMIN_BODY_BYTES)?.collect().await?;
+        if head.method == Method::POST && head.uri.path() == admin::api::BACKUP_PATH {
+            return Ok(admin::backup(&self.gateway.store, caller).await);
+        }
         Ok(admin::handle(&self.gateway.store, caller, Request::from_parts(head.clone(), bytes)).await.into())
     }
 }

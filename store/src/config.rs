@@ -16,6 +16,8 @@ pub struct Config {
     pub reserve_bytes: Option<u64>,
     /// Absent for a standalone server.
     pub cluster: Option<ClusterConfig>,
+    /// Absent: the one in the data folder, which the first node generates.
+    pub cluster_secret: Option<String>,
     pub roles: Roles,
     /// Copies go to different racks where they can. Empty for none.
     pub rack: String,
@@ -34,7 +36,6 @@ pub struct ClusterConfig {
     pub advertise: Option<String>,
     /// The cluster addresses of some members.
     pub join: Vec<String>,
-    pub secret: String,
 }
 
 impl Config {
@@ -45,6 +46,7 @@ impl Config {
             write_buffer_bytes: 64 << 20,
             reserve_bytes: None,
             cluster: None,
+            cluster_secret: None,
             roles: Roles { om: true, datanode: true, gateway: true },
             rack: String::new(),
             repair_after: Duration::from_secs(10 * 60),

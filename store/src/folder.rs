@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 const FORMAT: u32 = 1;
 const LABEL: &str = "o3.toml";
 const CONTACTS: &str = "contacts";
+/// Holds the cluster secret, if the first node generated it.
+pub const SECRET_FILE: &str = "cluster-secret";
 pub const LOG: &str = "log";
 pub const STATE: &str = "state";
 pub const CONTAINERS: &str = "containers";

@@ -25,6 +25,7 @@ use o3_proto::{Bucket, Change, Error, FoundObject, GetStatus, Question, Result, 
 
 pub use self::backup::{rejoin, restore};
 pub use self::config::{ClusterConfig, Config};
+pub use self::folder::SECRET_FILE;
 pub use self::fsck::{FsckReport, NodeReport};
 use self::node::Node;
 pub use self::read::Reader;
@@ -42,6 +43,10 @@ impl Store {
     /// Returns once the store can serve, which in a cluster takes a quorum. A standalone server founds itself.
     pub async fn open(config: Config) -> Result<Self> {
         start::open(config).await.map(Self)
+    }
+
+    pub fn node_id(&self) -> u64 {
+        self.0.peers.me()
     }
 
     /// Call it once no request is in flight.

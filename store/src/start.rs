@@ -12,7 +12,7 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::folder::{CONTAINERS, Folder, LOG, Label, STATE};
+use crate::folder::{CONTAINERS, Folder, LOG, Label, SECRET_FILE, STATE};
 use crate::node::Node;
 use crate::write::Hashers;
 use crate::{ClusterConfig, Config, upkeep};
@@ -34,6 +34,7 @@ pub async fn init(config: Config) -> Result<u64> {
     if label.established || label.node > FIRST_NODE {
         return Err(folder.refuse(format!("already belongs to cluster {:016x}", label.cluster)));
     }
+    credentials(&config, &folder, true)?;
     let node = assemble(Config { cluster: None, ..config }, folder).await?;
     node.close().await?;
     Ok(node.peers.identity().cluster)
@@ -64,7 +65,9 @@ async fn assemble(config: Config, folder: Folder) -> Result<Arc<Node>> {
     let gauge = Arc::new(Gauge::new(folder.path(), config.reserve_bytes));
     gauge.measure();
     let port = match &config.cluster {
-        Some(cluster) => Some(bind(cluster).await?),
+        Some(cluster) => {
+            Some(bind(cluster, credentials(&config, &folder, label.node == FIRST_NODE && contacts.is_empty())?).await?)
+        }
         None => None,
     };
     label.incarnation += u64::from(port.is_some());
@@ -166,8 +169,26 @@ fn identity(label: &Label, profile: &Profile) -> Identity {
     Identity { cluster: label.cluster, generation: label.generation, contact: profile.contact(label.node) }
 }
 
-async fn bind(cluster: &ClusterConfig) -> Result<Port> {
-    let credentials = Credentials::from_secret(&cluster.secret)?;
+/// Only a node that has no others yet may make up the secret.
+fn credentials(config: &Config, folder: &Folder, may_generate: bool) -> Result<Credentials> {
+    let secret = match (&config.cluster_secret, folder.read(SECRET_FILE)?) {
+        (Some(given), _) => given.clone(),
+        (None, Some(kept)) => String::from_utf8_lossy(&kept).into_owned(),
+        (None, None) if may_generate => {
+            let secret = format!("{:032x}\n", rand::random::<u128>());
+            folder.write(SECRET_FILE, secret.as_bytes())?;
+            tracing::info!(
+                "other nodes need O3_CLUSTER_SECRET set to the secret in {}",
+                folder.join(SECRET_FILE).display()
+            );
+            secret
+        }
+        (None, None) => return Err(ErrorKind::InvalidArgument.because("set O3_CLUSTER_SECRET to the cluster's secret")),
+    };
+    Credentials::from_secret(secret.trim_start_matches('\u{feff}').trim())
+}
+
+async fn bind(cluster: &ClusterConfig, credentials: Credentials) -> Result<Port> {
     let listener = TcpListener::bind(&cluster.listen).await;
     let listener =
         listener.map_err(|error| Error::from(error).context(format_args!("listening on {}", cluster.listen)))?;

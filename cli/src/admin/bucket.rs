@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use o3_s3gateway::admin::api::{
-    BucketInfo, BucketPath, CreateBucket, DeleteBucket, GetBucket, LinkBucket, ListBuckets, UpdateBucket,
+    BucketInfo, BucketPath, CreateBucket, DeleteBucket, GetBucket, LinkBucket, ListBuckets, Settings, UpdateBucket,
 };
 
 use super::show::Record;
@@ -19,7 +19,7 @@ pub enum Command {
     },
     /// Show a bucket's owner, usage and quotas
     Info(Named),
-    /// Change a bucket's owner or quotas
+    /// Change a bucket's owner, quotas or copies
     Update(PathAndFlags),
     /// Delete an empty bucket, or a link
     Delete(Named),
@@ -44,6 +44,15 @@ pub struct PathAndFlags {
     named: Named,
     #[command(flatten)]
     flags: quota::Flags,
+    /// How many nodes keep each new object's bytes [default: 3, or as many as there are]
+    #[arg(long, value_name = "N")]
+    copies: Option<u32>,
+}
+
+impl PathAndFlags {
+    fn into_call<C>(self, call: impl FnOnce(BucketPath, Settings) -> C) -> C {
+        call(self.named.path, Settings { copies: self.copies, ..self.flags.settings(None) })
+    }
 }
 
 fn path(text: &str) -> Result<BucketPath, &'static str> {
@@ -56,10 +65,10 @@ fn path(text: &str) -> Result<BucketPath, &'static str> {
 impl Run for Command {
     fn run(self, server: &Server) -> Result<()> {
         match self {
-            Self::Create(new) => server.show(CreateBucket { path: new.named.path, settings: new.flags.settings(None) }),
+            Self::Create(new) => server.show(new.into_call(|path, settings| CreateBucket { path, settings })),
             Self::List { volume } => server.show(ListBuckets { volume: volume.filter(|name| !name.is_empty()) }),
             Self::Info(Named { path }) => server.show(GetBucket { path }),
-            Self::Update(new) => server.show(UpdateBucket { path: new.named.path, settings: new.flags.settings(None) }),
+            Self::Update(new) => server.show(new.into_call(|path, settings| UpdateBucket { path, settings })),
             Self::Delete(Named { path }) => server.show(DeleteBucket { path }),
             Self::Link { target, link } => server.show(LinkBucket { target, link }),
         }
@@ -67,7 +76,7 @@ impl Run for Command {
 }
 
 impl Record for BucketInfo {
-    const FIELDS: &[&str] = &["Bucket", "Owner", "Space", "Objects", "Created", "Link to"];
+    const FIELDS: &[&str] = &["Bucket", "Owner", "Space", "Objects", "Copies", "Created", "Link to"];
 
     fn values(&self) -> Vec<String> {
         let [space, objects, target] = if self.is_link {
@@ -76,6 +85,7 @@ impl Record for BucketInfo {
             [quota::space(&self.usage), quota::objects(&self.usage), String::new()]
         };
         let path = format!("/{}/{}", self.volume, self.name);
-        vec![path, self.owner.clone(), space, objects, self.created.clone(), target]
+        let copies = self.copies.map_or_else(String::new, |copies| copies.to_string());
+        vec![path, self.owner.clone(), space, objects, copies, self.created.clone(), target]
     }
 }

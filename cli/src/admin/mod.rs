@@ -1,17 +1,23 @@
 //! The commands that call a server's admin API.
 
 pub mod bucket;
+pub mod cluster;
 mod quota;
 mod show;
 pub mod user;
 pub mod volume;
 
+use std::time::Duration;
+
 use anyhow::Result;
 use o3_s3gateway::admin::api::{Call, PATH_PREFIX};
 use ofs_client::{Client, Config, Endpoint};
+use serde::Serialize;
 
 use self::show::Show;
 use crate::output;
+
+const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 #[command(after_help = "The caller's key is read from O3_ACCESS_KEY and O3_SECRET_KEY, or else from AWS_*.")]
@@ -28,9 +34,8 @@ pub struct Arguments<C: Run> {
 
 impl<C: Run> Arguments<C> {
     pub fn run(self) -> Result<()> {
-        let client = Client::new(self.endpoint.map_or_else(Endpoint::from_env, Ok)?, Config::from_env()?)?;
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-        self.command.run(&Server { client, runtime, json: self.json })
+        self.command.run(&Server { endpoint: self.endpoint, runtime, json: self.json })
     }
 }
 
@@ -40,19 +45,31 @@ pub trait Run: clap::Subcommand {
 }
 
 pub struct Server {
-    client: Client,
+    endpoint: Option<Endpoint>,
     runtime: tokio::runtime::Runtime,
     json: bool,
 }
 
 impl Server {
+    /// Made when needed, since a command that works offline needs no key.
+    fn client(&self) -> Result<Client> {
+        Ok(Client::new(self.endpoint.clone().map_or_else(Endpoint::from_env, Ok)?, Config::from_env()?)?)
+    }
+
     fn call<C: Call>(&self, call: C) -> Result<C::Reply> {
-        Ok(self.runtime.block_on(self.client.post_json(&format!("{PATH_PREFIX}{}", C::NAME), &call))?)
+        self.call_within(REPLY_TIMEOUT, call)
+    }
+
+    fn call_within<C: Call>(&self, limit: Duration, call: C) -> Result<C::Reply> {
+        Ok(self.runtime.block_on(self.client()?.post_json(&format!("{PATH_PREFIX}{}", C::NAME), &call, limit))?)
     }
 
     /// Makes a call and prints its reply.
     fn show<C: Call<Reply: Show>>(&self, call: C) -> Result<()> {
-        let reply = self.call(call)?;
-        if self.json { output::print_json(&reply) } else { reply.show().map_or(Ok(()), |text| output::print(&text)) }
+        self.print(&self.call(call)?)
+    }
+
+    fn print(&self, reply: &(impl Show + Serialize)) -> Result<()> {
+        if self.json { output::print_json(reply) } else { reply.show().map_or(Ok(()), |text| output::print(&text)) }
     }
 }

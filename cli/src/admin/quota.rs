@@ -20,7 +20,8 @@ pub struct Flags {
 
 impl Flags {
     pub fn settings(self, bucket_quota: Option<Limit>) -> Settings {
-        Settings { owner: self.owner, space_quota: self.space_quota, object_quota: self.object_quota, bucket_quota }
+        let Self { owner, space_quota, object_quota } = self;
+        Settings { owner, space_quota, object_quota, bucket_quota, copies: None }
     }
 }
 

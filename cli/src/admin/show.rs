@@ -4,7 +4,7 @@ use std::iter::once;
 
 use o3_s3gateway::admin::api::Done;
 
-use crate::output::table;
+use crate::output::{fields, table};
 
 pub trait Show {
     fn show(&self) -> Option<String>;
@@ -18,8 +18,7 @@ pub trait Record {
 
 impl<R: Record> Show for R {
     fn show(&self) -> Option<String> {
-        let fields = R::FIELDS.iter().zip(self.values()).filter(|(_, value)| !value.is_empty());
-        Some(table(fields.map(|(field, value)| vec![format!("{field}:"), value])))
+        Some(fields(R::FIELDS.iter().copied().zip(self.values()).filter(|(_, value)| !value.is_empty())))
     }
 }
 

@@ -25,7 +25,7 @@ use self::plan::{Load, Plan};
 use self::report::{Report, Window};
 use self::s3::S3;
 use self::worker::{Step, Worker};
-use crate::{output, process};
+use crate::{output, process, units};
 
 #[derive(clap::Args)]
 #[command(after_help = "The key is read from O3_ACCESS_KEY and O3_SECRET_KEY, or else from AWS_*.")]
@@ -64,7 +64,7 @@ pub struct Arguments {
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {
-    let duration = text.parse().ok().and_then(|signed: jiff::SignedDuration| Duration::try_from(signed).ok());
+    let duration = text.parse().ok().map(|time: units::Time| time.0);
     let allowed = Duration::from_millis(1)..=Duration::from_hours(24);
     duration.filter(|duration| allowed.contains(duration)).ok_or("expected a time such as 5s, from 1ms to 24h")
 }

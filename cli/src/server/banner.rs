@@ -24,18 +24,12 @@ impl Site {
 
     /// It shows a secret only on the start that made it.
     pub fn banner(&self, address: SocketAddr, key: &RootKey) -> String {
-        let (secret, note) = match &key.secret {
-            Secret::New { secret_key, file } => {
-                (quote(secret_key).into_owned(), format!("This new root key is kept in {}", file.display()))
-            }
-            Secret::Kept { file } => (
-                format!("\"$(sed -n 's/^O3_SECRET_KEY=//p' {})\"", quote(&file.to_string_lossy())),
-                format!("The root key is in {}", file.display()),
-            ),
-            Secret::Supplied => {
-                ("\"$O3_SECRET_KEY\"".into(), "The root key is the one given in O3_ACCESS_KEY and O3_SECRET_KEY".into())
-            }
+        let secret = match &key.secret {
+            Secret::New { secret_key, .. } => quote(secret_key).into_owned(),
+            Secret::Kept { file } => format!("\"$(sed -n 's/^O3_SECRET_KEY=//p' {})\"", quote(&file.to_string_lossy())),
+            Secret::Supplied | Secret::Elsewhere => "\"$O3_SECRET_KEY\"".into(),
         };
+        let note = note(key);
         format!(
             "Ozonide is serving S3 at {}://{address}\n\n  \
              AWS_ACCESS_KEY_ID={} AWS_SECRET_ACCESS_KEY={secret} AWS_DEFAULT_REGION={} aws --endpoint-url {} s3 ls\n\n\
@@ -55,6 +49,16 @@ impl Site {
             Some(name) => format!("{}://{name}:{}", self.scheme, address.port()),
             None => format!("{}://{address}", self.scheme),
         }
+    }
+}
+
+/// Says where the root key is.
+pub fn note(key: &RootKey) -> String {
+    match &key.secret {
+        Secret::New { file, .. } => format!("This new root key is kept in {}", file.display()),
+        Secret::Kept { file } => format!("The root key is in {}", file.display()),
+        Secret::Supplied => "The root key is the one given in O3_ACCESS_KEY and O3_SECRET_KEY".into(),
+        Secret::Elsewhere => "The root key was set on an earlier start, or on another node".into(),
     }
 }
 

@@ -1,18 +1,17 @@
 //! The root user's key: supplied by the operator, or made on the first start.
 
 use std::env::{self, VarError};
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{self, Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Context, Result, bail};
+use o3_proto::disk::replace_file;
 use o3_proto::limits::{check_identifier, check_secret};
-use o3_proto::{ROOT_USER, SetRootKey};
+use o3_proto::{ErrorKind, FIRST_NODE, ROOT_USER, SetRootKey};
 use o3_s3gateway::admin::api::KeyPair;
 use o3_store::Store;
 
-/// A copy of a generated key, for the operator. The server never reads it.
+/// A copy of a generated key, for the operator. The server does not depend on it.
 const FILE_NAME: &str = "root-key";
 
 pub struct RootKey {
@@ -22,9 +21,16 @@ pub struct RootKey {
 
 /// Where the operator finds the secret.
 pub enum Secret {
-    New { secret_key: String, file: PathBuf },
-    Kept { file: PathBuf },
+    New {
+        secret_key: String,
+        file: PathBuf,
+    },
+    Kept {
+        file: PathBuf,
+    },
     Supplied,
+    /// It was set on an earlier start, or on another node.
+    Elsewhere,
 }
 
 pub fn from_env() -> Result<Option<KeyPair>> {
@@ -40,22 +46,30 @@ pub fn from_env() -> Result<Option<KeyPair>> {
 }
 
 /// Writes nothing unless the key changes, so that a server can start on a full disk.
-pub async fn establish(store: &Store, data: &Path, supplied: Option<KeyPair>) -> Result<RootKey> {
+pub async fn establish(store: &Store, data: &Path, supplied: Option<&KeyPair>) -> Result<RootKey> {
     let file = path::absolute(data.join(FILE_NAME))?;
     let current = store.view().await?.catalog().keys_of(ROOT_USER).next().cloned();
-    let unchanged = current
-        .filter(|key| supplied.as_ref().is_none_or(|pair| pair.access_key == key.id && pair.secret_key == key.secret));
+    let unchanged =
+        current.filter(|key| supplied.is_none_or(|pair| pair.access_key == key.id && pair.secret_key == key.secret));
     if let Some(key) = unchanged {
-        let secret = if file.exists() { Secret::Kept { file } } else { Secret::Supplied };
+        let secret = match fs::read_to_string(&file) {
+            Ok(kept) if kept.contains(&key.secret) => Secret::Kept { file },
+            _ if supplied.is_some() => Secret::Supplied,
+            _ => Secret::Elsewhere,
+        };
         return Ok(RootKey { access_key: key.id, secret });
+    }
+    if supplied.is_none() && store.node_id() != FIRST_NODE {
+        return Err(ErrorKind::Unavailable.because("the first node has yet to make the root key").into());
     }
 
     let (pair, secret) = match supplied {
-        Some(pair) => (pair, Secret::Supplied),
+        Some(pair) => (pair.clone(), Secret::Supplied),
         None => {
             let pair = KeyPair::generate();
             // Saved first, so that no crash leaves a key that nobody can know.
-            save(&pair, &file, data).with_context(|| format!("cannot write {}", file.display()))?;
+            let text = format!("O3_ACCESS_KEY={}\nO3_SECRET_KEY={}\n", pair.access_key, pair.secret_key);
+            replace_file(&file, text.as_bytes()).with_context(|| format!("cannot write {}", file.display()))?;
             let secret = Secret::New { secret_key: pair.secret_key.clone(), file: file.clone() };
             (pair, secret)
         }
@@ -66,14 +80,6 @@ pub async fn establish(store: &Store, data: &Path, supplied: Option<KeyPair>) ->
         remove(&file).with_context(|| format!("cannot remove the replaced key in {}", file.display()))?;
     }
     Ok(RootKey { access_key, secret })
-}
-
-fn save(pair: &KeyPair, path: &Path, folder: &Path) -> io::Result<()> {
-    remove(path)?;
-    let mut file = OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)?;
-    writeln!(file, "O3_ACCESS_KEY={}\nO3_SECRET_KEY={}", pair.access_key, pair.secret_key)?;
-    file.sync_all()?;
-    File::open(folder)?.sync_all()
 }
 
 fn remove(path: &Path) -> io::Result<()> {

@@ -9,13 +9,17 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytesize::ByteSize;
 use o3_proto::limits::{check_bucket_name, check_identifier};
 use o3_s3gateway::TlsFiles;
+use o3_store::ClusterConfig;
 use serde::Deserialize;
+
+use super::cluster::{Role, roles};
+use crate::units::Time;
 
 const DEFAULT_DATA: &str = "o3-data";
 const DEFAULT_LISTEN: &str = "127.0.0.1:9878";
 const MAX_FILE_SIZE: ByteSize = ByteSize::mib(1);
 /// Less than this is most likely a number that lacks its unit.
-const MIN_MEMORY_SIZE: ByteSize = ByteSize::mib(1);
+const MIN_SIZE: ByteSize = ByteSize::mib(1);
 
 // The settings that one source gives. clap has already put flags over the environment.
 #[derive(clap::Args, Debug, Default, Deserialize, PartialEq)]
@@ -23,7 +27,7 @@ const MIN_MEMORY_SIZE: ByteSize = ByteSize::mib(1);
 pub struct Layer {
     /// The folder that holds everything stored [default: o3-data]
     #[arg(long, env = "O3_DATA", value_name = "DIR")]
-    data: Option<PathBuf>,
+    pub(super) data: Option<PathBuf>,
     /// Where to serve; port 0 picks a free one [default: 127.0.0.1:9878]
     #[arg(long, env = "O3_LISTEN", value_name = "HOST:PORT")]
     listen: Option<String>,
@@ -54,6 +58,31 @@ pub struct Layer {
     /// The most connections served at once
     #[arg(long, env = "O3_MAX_CONNECTIONS", value_name = "N")]
     max_connections: Option<NonZeroUsize>,
+    /// How often all data is read and checked [default: 7d]
+    #[arg(long, env = "O3_SCRUB_INTERVAL", value_name = "TIME")]
+    scrub_interval: Option<Time>,
+    /// The most that is checked in a second [default: 32MiB]
+    #[arg(long, env = "O3_SCRUB_RATE", value_name = "SIZE")]
+    scrub_rate: Option<ByteSize>,
+
+    /// Be a node of a cluster, and take other nodes' calls here
+    #[arg(long, env = "O3_CLUSTER_LISTEN", value_name = "HOST:PORT", help_heading = "Cluster")]
+    cluster_listen: Option<String>,
+    /// Where other nodes reach that port, if not at the address that it is bound to
+    #[arg(long, env = "O3_ADVERTISE", value_name = "HOST:PORT", help_heading = "Cluster")]
+    advertise: Option<String>,
+    /// A member's cluster address; can be repeated
+    #[arg(long, env = "O3_JOIN", value_name = "HOST:PORT", value_delimiter = ',', help_heading = "Cluster")]
+    join: Option<Vec<String>>,
+    /// Copies go to different racks where they can
+    #[arg(long, env = "O3_RACK", value_name = "NAME", help_heading = "Cluster")]
+    rack: Option<String>,
+    /// What this node does [default: om,datanode,gateway]
+    #[arg(long, env = "O3_ROLES", value_name = "ROLE", value_delimiter = ',', help_heading = "Cluster")]
+    roles: Option<Vec<Role>>,
+    /// How long a node may be silent before its data is rebuilt elsewhere [default: 10m]
+    #[arg(long, env = "O3_REPAIR_AFTER", value_name = "TIME", help_heading = "Cluster")]
+    repair_after: Option<Time>,
 }
 
 /// Complete and checked.
@@ -103,21 +132,39 @@ impl Layer {
             write_buffer: self.write_buffer.or(below.write_buffer),
             reserve: self.reserve.or(below.reserve),
             max_connections: self.max_connections.or(below.max_connections),
+            scrub_interval: self.scrub_interval.or(below.scrub_interval),
+            scrub_rate: self.scrub_rate.or(below.scrub_rate),
+            cluster_listen: self.cluster_listen.or(below.cluster_listen),
+            advertise: self.advertise.or(below.advertise),
+            join: self.join.or(below.join),
+            rack: self.rack.or(below.rack),
+            roles: self.roles.or(below.roles),
+            repair_after: self.repair_after.or(below.repair_after),
         }
     }
 
     pub fn resolve(self) -> Result<Settings> {
         let listen = self.listen.unwrap_or_else(|| DEFAULT_LISTEN.into());
-        let has_port =
-            listen.rsplit_once(':').is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok());
-        ensure!(has_port, "listen is {listen:?}, but must be HOST:PORT, such as 0.0.0.0:9878");
+        check_listen_address("listen", &listen)?;
         let buckets = self.buckets.unwrap_or_default();
         buckets.iter().try_for_each(|name| check_bucket_name(name))?;
 
         let mut store = o3_store::Config::new(self.data.unwrap_or_else(|| DEFAULT_DATA.into()));
-        store.cache_bytes = memory_bytes("cache", self.cache)?.unwrap_or(store.cache_bytes);
-        store.write_buffer_bytes = memory_bytes("write_buffer", self.write_buffer)?.unwrap_or(store.write_buffer_bytes);
+        store.cache_bytes = large_size("cache", self.cache)?.unwrap_or(store.cache_bytes);
+        store.write_buffer_bytes = large_size("write_buffer", self.write_buffer)?.unwrap_or(store.write_buffer_bytes);
         store.reserve_bytes = self.reserve.map(|size| size.as_u64());
+        store.scrub_interval = self.scrub_interval.map_or(store.scrub_interval, |time| time.0);
+        store.scrub_bytes_per_second =
+            large_size("scrub_rate", self.scrub_rate)?.unwrap_or(store.scrub_bytes_per_second);
+        store.cluster = cluster_config(self.cluster_listen, self.advertise, self.join.unwrap_or_default())?;
+        self.rack.iter().try_for_each(|rack| check_identifier("rack", rack))?;
+        store.rack = self.rack.unwrap_or_default();
+        store.roles = self.roles.as_deref().map_or(Ok(store.roles), roles)?;
+        ensure!(
+            store.cluster.is_some() || self.roles.is_none(),
+            "roles are for a node of a cluster: give cluster_listen too"
+        );
+        store.repair_after = self.repair_after.map_or(store.repair_after, |time| time.0);
 
         let defaults = o3_s3gateway::Config::default();
         let gateway = o3_s3gateway::Config {
@@ -131,11 +178,30 @@ impl Layer {
     }
 }
 
-fn memory_bytes(key: &str, size: Option<ByteSize>) -> Result<Option<u64>> {
+fn large_size(key: &str, size: Option<ByteSize>) -> Result<Option<u64>> {
     match size {
-        Some(size) if size < MIN_MEMORY_SIZE => bail!("{key} is {size}, but must be at least {MIN_MEMORY_SIZE}"),
+        Some(size) if size < MIN_SIZE => bail!("{key} is {size}, but must be at least {MIN_SIZE}"),
         _ => Ok(size.map(|size| size.as_u64())),
     }
+}
+
+fn check_listen_address(key: &str, address: &str) -> Result<()> {
+    let has_port = address.rsplit_once(':').is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok());
+    ensure!(has_port, "{key} is {address:?}, but must be HOST:PORT, such as 0.0.0.0:9878");
+    Ok(())
+}
+
+fn cluster_config(
+    listen: Option<String>,
+    advertise: Option<String>,
+    join: Vec<String>,
+) -> Result<Option<ClusterConfig>> {
+    let Some(listen) = listen else {
+        ensure!(advertise.is_none() && join.is_empty(), "--join and --advertise need --cluster-listen");
+        return Ok(None);
+    };
+    check_listen_address("cluster_listen", &listen)?;
+    Ok(Some(ClusterConfig { listen, advertise, join }))
 }
 
 fn tls_files(certificate: Option<PathBuf>, key: Option<PathBuf>) -> Result<Option<TlsFiles>> {
@@ -206,6 +272,10 @@ mod tests {
             ("domains = ['https://s3.example.com']", "bare host name"),
             ("tls_key = 'key.pem'", "tls_cert"),
             ("data = ''", "empty"),
+            ("join = ['a:1']", "--cluster-listen"),
+            ("cluster_listen = 'a:1'\nroles = ['namenode']", "`namenode`"),
+            ("cluster_listen = 'a:1'\nroles = []", "at least one"),
+            ("repair_after = '10'", "such as 90s"),
         ] {
             assert!(complaint(text).contains(cause), "{text}: {}", complaint(text));
         }

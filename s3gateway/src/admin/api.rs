@@ -7,6 +7,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub const PATH_PREFIX: &str = "/_o3/admin/";
+/// The one call whose reply is a file, not JSON.
+pub const BACKUP_PATH: &str = "/_o3/admin/cluster/backup";
 
 /// A request, paired with its name and its reply.
 pub trait Call: Serialize + DeserializeOwned {
@@ -35,6 +37,9 @@ macro_rules! for_each_call {
             "user/delete": DeleteUser -> Done,
             "key/create": CreateKey -> NewKey,
             "key/delete": DeleteKey -> Done,
+            "cluster/status": GetStatus -> ClusterStatus,
+            "cluster/fsck": Fsck -> FsckFindings,
+            "node/state": SetNodeState -> NodeInfo,
         }
     };
 }
@@ -138,6 +143,24 @@ requests! {
         pub access_key: String,
     }
 
+    pub struct GetStatus {}
+
+    pub struct Fsck {}
+
+    pub struct SetNodeState {
+        /// Its id, or its cluster address.
+        pub node: String,
+        pub state: NodeState,
+    }
+
+    #[derive(Clone, Copy, PartialEq)]
+    #[serde(rename_all = "snake_case")]
+    pub enum NodeState {
+        Active,
+        Maintenance,
+        Leaving,
+    }
+
     #[derive(Clone)]
     pub struct BucketPath {
         pub volume: String,
@@ -152,6 +175,8 @@ requests! {
         pub object_quota: Option<Limit>,
         /// Only volumes have this one.
         pub bucket_quota: Option<Limit>,
+        /// Only buckets have this one.
+        pub copies: Option<u32>,
     }
 
     #[derive(Clone, Copy, Debug, PartialEq)]
@@ -161,6 +186,7 @@ requests! {
         AtMost(u64),
     }
 
+    #[derive(Clone)]
     pub struct KeyPair {
         pub access_key: String,
         pub secret_key: String,
@@ -190,6 +216,8 @@ pub struct BucketInfo {
     /// Zero for a link, which holds nothing itself.
     #[serde(flatten)]
     pub usage: Usage,
+    /// Absent for the default: three, or as many as there are datanodes.
+    pub copies: Option<u32>,
     pub is_link: bool,
     /// The path that a link shows, unless that bucket has been deleted.
     pub link_target: Option<String>,
@@ -219,6 +247,63 @@ pub struct NewKey {
     pub user: String,
     pub access_key: String,
     pub secret_key: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ClusterStatus {
+    pub cluster: String,
+    pub leader: u64,
+    pub healthy: bool,
+    pub problems: Vec<String>,
+    /// Those with too few sound copies on live nodes, their bytes, and how many of them have none.
+    pub weak_containers: u64,
+    pub weak_bytes: u64,
+    pub unreadable_containers: u64,
+    pub nodes: Vec<NodeInfo>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct NodeInfo {
+    pub id: u64,
+    pub address: String,
+    pub rack: String,
+    pub roles: Vec<String>,
+    pub version: String,
+    pub state: NodeState,
+    pub up: bool,
+    pub voter: bool,
+    pub total_bytes: u64,
+    /// Above the reserve.
+    pub free_bytes: u64,
+    pub stored_bytes: u64,
+    pub containers: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct FsckFindings {
+    pub clean: bool,
+    /// Of the namespace.
+    pub problems: Vec<String>,
+    pub objects: u64,
+    pub bytes: u64,
+    /// These two are no fault: they fall to zero soon after the last change.
+    pub dead_contents: u64,
+    pub garbage_bytes: u64,
+    pub damaged_blocks: u64,
+    pub unreadable_objects: u64,
+    /// The first 10,000.
+    pub unreadable_keys: Vec<String>,
+    pub nodes: Vec<NodeFindings>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct NodeFindings {
+    pub id: u64,
+    /// Why it could not be checked.
+    pub error: Option<String>,
+    pub containers: u64,
+    pub garbage_bytes: u64,
+    pub damaged_blocks: u64,
 }
 
 /// The body of a reply whose status is not 200.

@@ -17,7 +17,8 @@ impl Answer for CreateBucket {
         if owner != session.caller.name {
             session.require_root("create a bucket for another user")?;
         }
-        create(session, self.path, proto::CreateBucket { owner, quota, ..Default::default() }).await
+        let scheme = self.settings.copies.map(proto::Scheme::copies);
+        create(session, self.path, proto::CreateBucket { owner, quota, scheme, ..Default::default() }).await
     }
 }
 
@@ -60,13 +61,14 @@ impl Answer for GetBucket {
 
 impl Answer for UpdateBucket {
     async fn answer(self, session: &Session<'_>) -> Result<BucketInfo> {
-        session.require_root("change a bucket's owner or quota")?;
+        session.require_root("change a bucket's owner, quota or copies")?;
         let bucket = own_bucket(session, &session.store.view().await?, &self.path)?.clone();
         let quota = bucket_quota(&self.settings, bucket.quota)?;
         if quota.is_some() && bucket.link_target.is_some() {
             return Err(Refusal::invalid("a link has no quota: set it on the bucket that the link shows"));
         }
-        let update = proto::UpdateBucket { bucket: bucket.id, owner: self.settings.owner, quota, scheme: None };
+        let scheme = self.settings.copies.map(proto::Scheme::copies);
+        let update = proto::UpdateBucket { bucket: bucket.id, owner: self.settings.owner, quota, scheme };
         session.store.change(update).await?;
         GetBucket { path: self.path }.answer(session).await
     }
@@ -111,6 +113,7 @@ async fn describe(view: &View, bucket: &Bucket) -> Result<BucketInfo> {
         owner: bucket.owner.clone(),
         created: timestamp(bucket.created_ms),
         usage: quota::usage(view, bucket.id, bucket.quota).await?,
+        copies: bucket.scheme.map(|scheme| scheme.slots),
         is_link: bucket.link_target.is_some(),
         link_target: bucket.link_target.and_then(|target| path_of(catalog, target)),
     })

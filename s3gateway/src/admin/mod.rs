@@ -2,6 +2,7 @@
 
 pub mod api;
 mod buckets;
+mod cluster;
 mod quota;
 mod refusal;
 #[cfg(test)]
@@ -18,10 +19,16 @@ use serde::Serialize;
 
 use self::api::{Call, PATH_PREFIX, for_each_call};
 use self::refusal::{Refusal, Result};
+use crate::reply::Reply;
 
 /// Answers an authenticated request whose body has been verified.
 pub(crate) async fn handle(store: &Store, caller: &User, request: Request<Bytes>) -> Response<Bytes> {
     route(&Session { store, caller }, &request).await.unwrap_or_else(Refusal::into_response)
+}
+
+/// Answers an authenticated request for `BACKUP_PATH`.
+pub(crate) async fn backup(store: &Store, caller: &User) -> Reply {
+    cluster::backup(&Session { store, caller }).await.unwrap_or_else(|refusal| refusal.into_response().into())
 }
 
 /// The server's side of a call. It checks the caller's rights itself.

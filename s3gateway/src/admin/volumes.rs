@@ -3,12 +3,13 @@
 use o3_proto::{self as proto, Volume};
 use o3_store::View;
 
-use super::api::{CreateVolume, DeleteVolume, Done, GetVolume, ListVolumes, UpdateVolume, VolumeInfo};
-use super::{Answer, Result, Session, quota, timestamp};
+use super::api::{CreateVolume, DeleteVolume, Done, GetVolume, ListVolumes, Settings, UpdateVolume, VolumeInfo};
+use super::{Answer, Refusal, Result, Session, quota, timestamp};
 
 impl Answer for CreateVolume {
     async fn answer(self, session: &Session<'_>) -> Result<VolumeInfo> {
         session.require_root("create a volume")?;
+        refuse_copies(&self.settings)?;
         let quota = self.settings.quota_after(None);
         let owner = self.settings.owner.unwrap_or_else(|| session.caller.name.clone());
         session.store.change(proto::CreateVolume { name: self.name.clone(), owner, quota }).await?;
@@ -38,6 +39,7 @@ impl Answer for GetVolume {
 impl Answer for UpdateVolume {
     async fn answer(self, session: &Session<'_>) -> Result<VolumeInfo> {
         session.require_root("change a volume's owner or quota")?;
+        refuse_copies(&self.settings)?;
         let quota = self.settings.quota_after(session.store.view().await?.catalog().volume(&self.name)?.quota);
         let update = proto::UpdateVolume { name: self.name.clone(), owner: self.settings.owner, quota };
         session.store.change(update).await?;
@@ -51,6 +53,10 @@ impl Answer for DeleteVolume {
         session.store.change(proto::DeleteVolume { name: self.name }).await?;
         Ok(Done {})
     }
+}
+
+fn refuse_copies(settings: &Settings) -> Result<()> {
+    settings.copies.map_or(Ok(()), |_| Err(Refusal::invalid("only a bucket has a number of copies")))
 }
 
 pub(super) fn own_volume<'v>(session: &Session<'_>, view: &'v View, name: &str) -> Result<&'v Volume> {

@@ -1,0 +1,105 @@
+//! The calls on the cluster as a whole. Only root may make them.
+
+use o3_proto::{self as proto, ErrorKind, NodeStatus};
+use o3_store::NodeReport;
+
+use super::api::{ClusterStatus, Fsck, FsckFindings, GetStatus, NodeFindings, NodeInfo, NodeState, SetNodeState};
+use super::{Answer, Result, Session};
+use crate::reply::Reply;
+
+impl Answer for GetStatus {
+    async fn answer(self, session: &Session<'_>) -> Result<ClusterStatus> {
+        session.require_root("see the cluster")?;
+        let status = session.store.status().await?;
+        Ok(ClusterStatus {
+            cluster: format!("{:016x}", status.cluster),
+            leader: status.leader,
+            healthy: status.problems.is_empty(),
+            problems: status.problems,
+            weak_containers: status.weak_containers,
+            weak_bytes: status.weak_bytes,
+            unreadable_containers: status.unreadable_containers,
+            nodes: status.nodes.into_iter().map(describe).collect(),
+        })
+    }
+}
+
+impl Answer for SetNodeState {
+    async fn answer(self, session: &Session<'_>) -> Result<NodeInfo> {
+        let nodes = GetStatus {}.answer(session).await?.nodes;
+        // A wiped node's old id shares its address for a while. The newer is the one that runs there.
+        let named = nodes.into_iter().rfind(|node| node.id.to_string() == self.node || node.address == self.node);
+        let unknown = || ErrorKind::InvalidArgument.because(format!("no node has the id or address {:?}", self.node));
+        let node = named.ok_or_else(unknown)?;
+        let state = match self.state {
+            NodeState::Active => proto::NodeState::Active,
+            NodeState::Maintenance => proto::NodeState::Maintenance,
+            NodeState::Leaving => proto::NodeState::Leaving,
+        };
+        session.store.change(proto::SetNodeState { node: node.id, state: state.into() }).await?;
+        Ok(NodeInfo { state: self.state, ..node })
+    }
+}
+
+impl Answer for Fsck {
+    async fn answer(self, session: &Session<'_>) -> Result<FsckFindings> {
+        session.require_root("check the store")?;
+        let report = session.store.fsck().await?;
+        let clean = report.is_clean();
+        let nodes: Vec<_> = report.nodes.into_iter().map(findings).collect();
+        Ok(FsckFindings {
+            clean,
+            problems: report.namespace.problems,
+            objects: report.namespace.objects,
+            bytes: report.namespace.bytes,
+            dead_contents: report.namespace.dead_contents,
+            garbage_bytes: nodes.iter().map(|node| node.garbage_bytes).sum(),
+            damaged_blocks: nodes.iter().map(|node| node.damaged_blocks).sum(),
+            unreadable_objects: report.unreadable.count,
+            unreadable_keys: report.unreadable.paths,
+            nodes,
+        })
+    }
+}
+
+pub(super) async fn backup(session: &Session<'_>) -> Result<Reply> {
+    session.require_root("back up the namespace")?;
+    Ok(Reply::new(http::StatusCode::OK).with_unsized_stream(session.store.backup().await?))
+}
+
+fn describe(status: NodeStatus) -> NodeInfo {
+    let node = status.node.unwrap_or_default();
+    let (roles, space) = (node.roles(), status.space.unwrap_or_default());
+    let roles = [(roles.om, "om"), (roles.datanode, "datanode"), (roles.gateway, "gateway")];
+    NodeInfo {
+        id: node.id,
+        address: node.address().into(),
+        rack: node.rack().into(),
+        roles: roles.into_iter().filter(|(held, _)| *held).map(|(_, name)| name.into()).collect(),
+        state: match node.state() {
+            proto::NodeState::Active => NodeState::Active,
+            proto::NodeState::Maintenance => NodeState::Maintenance,
+            proto::NodeState::Leaving => NodeState::Leaving,
+        },
+        version: node.profile.unwrap_or_default().version,
+        up: status.up,
+        voter: status.voter,
+        total_bytes: space.total_bytes,
+        free_bytes: space.free_bytes,
+        stored_bytes: status.stored_bytes,
+        containers: status.containers,
+    }
+}
+
+fn findings(report: NodeReport) -> NodeFindings {
+    let error = report.copies.as_ref().err().map(ToString::to_string);
+    let copies = report.copies.unwrap_or_default();
+    let damaged_blocks = copies.bad.iter().map(|bad| bad.offsets.len() as u64).sum();
+    NodeFindings {
+        id: report.node,
+        error,
+        containers: copies.containers,
+        garbage_bytes: copies.garbage_bytes,
+        damaged_blocks,
+    }
+}
