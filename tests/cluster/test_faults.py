@@ -1,0 +1,39 @@
+"""Under faults of every kind, a cluster stays linearizable, loses nothing and leaks nothing."""
+
+import pytest
+
+from rigs.history import rejected_groups
+from rigs.nemesis import Nemesis
+from rigs.workload import Workload
+
+
+def run_faults(cluster, folder, seed, seconds, per_second):
+    workload, nemesis = Workload(cluster.nodes, seed, per_second), Nemesis(cluster, seed)
+    cluster.fill("before-the-faults")
+    try:
+        with workload.running():
+            nemesis.run(seconds, carry_on=lambda: not workload.wrongs)
+        assert workload.wrongs == []
+        for node in cluster.nodes:
+            node.wait_until_serving()
+        cluster.wait_until_healthy()
+        workload.read_everything_back()
+    finally:
+        rejected = rejected_groups(workload.history, folder / "history.jsonl")
+        print(f"\nseed {seed}\n{nemesis.summary()}\n{workload.summary()}\ngroups that the checker rejects: {rejected}")
+    assert rejected == {}, f"see {folder}/history.jsonl.*.html"
+    assert workload.wrongs == []
+    for label in ("get", "list", "put", "put If-Match", "put If-None-Match", "delete", "rename"):
+        assert workload.tally[label, "done"] > 0
+    cluster.verify_at_full_strength()
+    cluster.empty_and_check_for_leaks()
+
+
+def test_a_short_run(new_cluster, tmp_path, seed):
+    run_faults(new_cluster(cuttable=True).form(3), tmp_path, seed, seconds=40, per_second=60)
+
+
+@pytest.mark.soak
+def test_a_long_run(new_cluster, tmp_path, seed, pytestconfig):
+    nodes, seconds, rate = (pytestconfig.getoption(f"soak_{name}") for name in ("nodes", "seconds", "rate"))
+    run_faults(new_cluster(cuttable=True).form(nodes), tmp_path, seed, seconds, rate)
