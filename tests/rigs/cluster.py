@@ -130,8 +130,12 @@ class Cluster:
     def holders(self, objects: Mapping[str, bytes] | None = None) -> list[list[Node]]:
         """For each of these objects that is in blocks, by default of all, the running nodes whose disks have it."""
         bodies = in_blocks(objects or self.objects)
-        held = {node: node.holding(bodies) for node in self.nodes if node.running}
-        return [[node for node in held if body in held[node]] for body in bodies]
+        while True:
+            files = [node.files("containers") for node in self.nodes]
+            held = {node: set(node.holding(bodies)) for node in self.nodes if node.running}
+            # A copy that moved meanwhile may have been missed at both ends.
+            if files == [node.files("containers") for node in self.nodes]:
+                return [[node for node in held if body in held[node]] for body in bodies]
 
     def copies(self, objects: Mapping[str, bytes] | None = None) -> set[int]:
         return {len(nodes) for nodes in self.holders(objects)}

@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -16,6 +17,7 @@ from .waiting import wait_until
 from .wire import Response
 
 SECRET = "the secret of the test cluster"
+STRIDE, MARK = 1024, 16
 
 Flags = dict[str, Argument | list[str] | None]
 """As `repair_after="5s"`. A list repeats the flag, and None leaves it out."""
@@ -107,11 +109,22 @@ class Node(Server):
 
     def holding(self, bodies: Iterable[bytes]) -> list[bytes]:
         """Those of these random bodies whose start and end are in this node's containers."""
-        files = []
+        # One search for each body would take too long, so the files are indexed by a mark in every stride.
+        marks = defaultdict(list)
         for path in self.files("containers"):
             with suppress(FileNotFoundError):
-                files.append(path.read_bytes())
-        return [body for body in bodies if all(any(end in file for file in files) for end in (body[:32], body[-32:]))]
+                file = path.read_bytes()
+                for at in range(0, len(file), STRIDE):
+                    marks[file[at : at + MARK]].append((file, at))
+
+        def is_stored(piece: bytes) -> bool:
+            return any(
+                file.startswith(piece, at - shift)
+                for shift in range(STRIDE)
+                for file, at in marks.get(piece[shift : shift + MARK], [])
+            )
+
+        return [body for body in bodies if is_stored(body[: STRIDE + MARK]) and is_stored(body[-STRIDE - MARK :])]
 
     def damage(self, body: bytes) -> None:
         """Afterwards the node is not `holding` it."""
