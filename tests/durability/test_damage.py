@@ -58,10 +58,16 @@ def damage_is_noticed(server):
     except RefusedToStart as refusal:
         assert str(refusal).strip()
         return True
-    listing = client.get("/data", {"list-type": 2})
-    assert listing.status >= 500 or listing.ok().texts("Contents/Key") == sorted(OBJECTS)
-    intact = [reads_back(client, key) for key in OBJECTS]
-    server.kill()
+    try:
+        listing = client.get("/data", {"list-type": 2})
+        assert listing.status >= 500 or listing.ok().texts("Contents/Key") == sorted(OBJECTS)
+        intact = [reads_back(client, key) for key in OBJECTS]
+    except ConnectionError:
+        # A server whose namespace is damaged may stop, but in good order, and saying why.
+        assert server.wait() == 1
+        assert "Corruption" in server.log.splitlines()[-1]
+        return True
+    server.close()
     return not all(intact)
 
 
