@@ -112,7 +112,7 @@ impl From<o3_proto::Error> for S3Error {
                 let advice = "The server's disk is full. Reads and deletes still work; free some space to write again";
                 return Code::InsufficientStorage.because(format!("{advice}: {error}"));
             }
-            ErrorKind::InvalidArgument => Code::InvalidArgument,
+            ErrorKind::InvalidArgument | ErrorKind::NoSuchNode => Code::InvalidArgument,
             ErrorKind::NoSuchVolume | ErrorKind::NoSuchBucket => Code::NoSuchBucket,
             ErrorKind::NoSuchKey => Code::NoSuchKey,
             ErrorKind::NoSuchUpload => Code::NoSuchUpload,

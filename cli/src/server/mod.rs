@@ -59,7 +59,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
             served = &mut serving => served,
             failure = store.failure() => {
                 stop.cancel();
-                serving.await.and(Err(failure.into()))
+                serving.await.and_then(|()| match failure.kind() {
+                    ErrorKind::NoSuchNode => output::print(&format!("Stopping: {failure}")),
+                    _ => Err(failure.into()),
+                })
             }
         };
         let closed = store.close().await.context("cannot close the store");

@@ -68,7 +68,9 @@ impl Namespace {
                     sleep(RETRY_PAUSE).await;
                     let _ = timeout(HEARTBEAT_INTERVAL - RETRY_PAUSE, self.beat_now.notified()).await;
                 }
-                Err(error) if error.is(ErrorKind::InvalidArgument) => drop(self.expulsion.send_replace(Some(error))),
+                Err(error) if matches!(error.kind(), ErrorKind::NoSuchNode | ErrorKind::InvalidArgument) => {
+                    drop(self.expulsion.send_replace(Some(error)))
+                }
                 Err(error) => {
                     if last_answer.elapsed() > OUTAGE_AFTER && self.outage.borrow().is_none() {
                         let outage = unavailable(error).context("this node cannot reach a quorum of the cluster");

@@ -97,7 +97,7 @@ impl Catalog {
     }
 
     pub fn node(&self, id: u64) -> Result<&Node> {
-        let missing = || ErrorKind::InvalidArgument.because(format!("node {id} is not a member of the cluster"));
+        let missing = || ErrorKind::NoSuchNode.because(format!("node {id} has been decommissioned"));
         self.nodes.get(&id).map(Arc::as_ref).ok_or_else(missing)
     }
 

@@ -58,6 +58,10 @@ impl From<tonic::Status> for Error {
             return ErrorKind::Unavailable.because(format!("refused: {}", status.message()));
         }
         match std::iter::successors(status.source(), |&cause| cause.source()).last() {
+            // The only certificates that nodes show are those that their secrets make.
+            Some(cause) if cause.to_string().starts_with("invalid peer certificate") => {
+                ErrorKind::Unavailable.because(format!("its cluster secret is not this node's ({cause})"))
+            }
             Some(cause) => ErrorKind::Unavailable.because(cause),
             None => ErrorKind::Unavailable.because(status.message()),
         }

@@ -29,7 +29,7 @@ impl Answer for SetNodeState {
         let nodes = GetStatus {}.answer(session).await?.nodes;
         // A wiped node's old id shares its address for a while. The newer is the one that runs there.
         let named = nodes.into_iter().rfind(|node| node.id.to_string() == self.node || node.address == self.node);
-        let unknown = || ErrorKind::InvalidArgument.because(format!("no node has the id or address {:?}", self.node));
+        let unknown = || ErrorKind::NoSuchNode.because(format!("no node has the id or address {:?}", self.node));
         let node = named.ok_or_else(unknown)?;
         let state = match self.state {
             NodeState::Active => proto::NodeState::Active,

@@ -43,6 +43,7 @@ impl From<Error> for Refusal {
             ErrorKind::NoSuchVolume => (StatusCode::NOT_FOUND, "NoSuchVolume"),
             ErrorKind::NoSuchBucket => (StatusCode::NOT_FOUND, "NoSuchBucket"),
             ErrorKind::NoSuchUser => (StatusCode::NOT_FOUND, "NoSuchUser"),
+            ErrorKind::NoSuchNode => (StatusCode::NOT_FOUND, "NoSuchNode"),
             ErrorKind::NoSuchKey => (StatusCode::NOT_FOUND, "NoSuchKey"),
             ErrorKind::AlreadyExists => (StatusCode::CONFLICT, "AlreadyExists"),
             ErrorKind::NotEmpty => (StatusCode::CONFLICT, "NotEmpty"),

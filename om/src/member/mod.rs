@@ -1,0 +1,125 @@
+//! A node's Raft instance and its copy of the namespace, which stay empty unless the leader recruits it.
+
+mod calls;
+mod read_point;
+mod standing;
+mod trim;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+use o3_proto::net::Peers;
+use o3_proto::{Error, ErrorKind, Found, Proposal, Result};
+use openraft::async_runtime::WatchReceiver;
+use parking_lot::Mutex;
+use tokio::task::{JoinSet, spawn_blocking};
+
+use self::standing::QUORUM_SILENCE;
+use crate::lead::Roster;
+use crate::raft::{self, Log, Machine, Network, Raft, Replica, unavailable};
+
+pub struct MemberConfig {
+    pub log_folder: PathBuf,
+    pub state_folder: PathBuf,
+    pub cache_bytes: u64,
+    /// How long a node may be silent before its data and its vote go to others.
+    pub lost_after: Duration,
+}
+
+pub struct Member {
+    pub(crate) raft: Raft,
+    pub(crate) replica: Arc<Replica>,
+    pub(crate) log: Log,
+    pub(crate) roster: Mutex<Roster>,
+    network: Network,
+    /// Set while this node leads, is the only voter, and has applied all that is committed.
+    sole: AtomicBool,
+    tasks: Mutex<JoinSet<()>>,
+}
+
+impl Member {
+    pub async fn open(config: MemberConfig, peers: Arc<Peers>) -> Result<Arc<Self>> {
+        let log = spawn_blocking(move || Log::open(&config.log_folder));
+        let replica = spawn_blocking(move || Replica::open(&config.state_folder, config.cache_bytes));
+        let (log, replica) = tokio::try_join!(log, replica).map_err(unavailable)?;
+        let (log, replica) = (log?, replica?);
+        if replica.state().system.applied.is_some() && log.vote().is_none() {
+            return Err(ErrorKind::Damaged.because("the Raft log is missing, so recent writes would be lost"));
+        }
+        if log.kept_bytes() == 0 {
+            // So that a log that has never been written can be told from one that has been removed.
+            log.settle().await?;
+        }
+        let cluster = replica.state().system.cluster;
+        if cluster != 0 && cluster != peers.identity().cluster {
+            return Err(
+                ErrorKind::InvalidArgument.because(format!("the namespace is that of another cluster, {cluster:016x}"))
+            );
+        }
+
+        let network = Network { peers: peers.clone(), replica: replica.clone(), shipments: Arc::default() };
+        let settings = raft::config().validate().map_err(|error| ErrorKind::Internal.because(error))?;
+        let raft =
+            Raft::new(peers.me(), Arc::new(settings), network.clone(), log.clone(), Machine(replica.clone())).await;
+        let raft = raft.map_err(|error| ErrorKind::Damaged.because(format!("starting Raft: {error}")))?;
+        let roster = Mutex::new(Roster::new(config.lost_after));
+        let member =
+            Arc::new(Self { raft, replica, log, roster, network, sole: false.into(), tasks: Mutex::default() });
+        member.tasks.lock().spawn(member.clone().steward());
+        member.tasks.lock().spawn(member.clone().trim_log());
+        Ok(member)
+    }
+
+    /// Starts a cluster of which this node is the only member. After a crash it can be called again.
+    pub async fn found(&self, found: Found) -> Result<()> {
+        if !self.raft.is_initialized().await.map_err(unavailable)? {
+            self.raft.initialize(BTreeSet::from([self.me()])).await.map_err(unavailable)?;
+        }
+        self.raft.wait(None).current_leader(self.me(), "founding").await.map_err(unavailable)?;
+        let receipt = self.propose(Proposal { commands: vec![found.into()], ..Proposal::default() }).await?;
+        receipt.outcomes.into_iter().try_for_each(|outcome| outcome.into_result().map(drop))
+    }
+
+    /// Hands the lead to another voter, if this node has it and there is one.
+    pub async fn step_down(&self) {
+        let Ok(group) = self.group() else { return };
+        self.tasks.lock().abort_all();
+        let up = |id: &&u64| self.roster.lock().report(**id).is_some_and(|report| !report.stopping);
+        let heirs = group.voters.intersection(&group.caught_up).filter(|&&id| id != group.leader).filter(up);
+        if let Some(&heir) = heirs.min_by_key(|&&id| self.roster.lock().silence(id))
+            && self.raft.trigger().transfer_leader(heir).await.is_ok()
+        {
+            let _ = self.raft.wait(Some(QUORUM_SILENCE)).current_leader(heir, "stepping down").await;
+        }
+    }
+
+    pub async fn close(&self) -> Result<()> {
+        let mut tasks = std::mem::take(&mut *self.tasks.lock());
+        tasks.shutdown().await;
+        self.set_sole(false);
+        self.raft.shutdown().await.map_err(unavailable)?;
+        self.log.settle().await?;
+        // The log has it all. This only spares the next start from replaying it.
+        match self.replica.flush().await {
+            Err(error) if error.is(ErrorKind::DiskFull) => Ok(()),
+            flushed => flushed,
+        }
+    }
+
+    /// Resolves if Raft stops by itself, which it does when its disk fails.
+    pub async fn failure(&self) -> Error {
+        let mut changes = self.raft.server_metrics();
+        while changes.changed().await.is_ok() {}
+        match self.raft.is_initialized().await {
+            Err(fatal) => ErrorKind::Internal.because(format!("the namespace has stopped: {fatal}")),
+            Ok(_) => ErrorKind::Internal.because("the namespace has stopped"),
+        }
+    }
+
+    pub(crate) fn me(&self) -> u64 {
+        self.network.peers.me()
+    }
+}

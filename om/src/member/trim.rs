@@ -1,0 +1,44 @@
+//! Keeps the log short.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use openraft::LogIdOptionExt;
+use openraft::async_runtime::WatchReceiver;
+
+use super::Member;
+
+/// The state is flushed after this much log, or this long after a change. That bounds what a restart replays.
+const FLUSH_LOG_BYTES: u64 = 64 << 20;
+const FLUSH_DELAY: Duration = Duration::from_secs(15);
+/// The log is kept for a follower that lags, up to this size. Then it gets a checkpoint instead.
+const MAX_LOG_BYTES_FOR_FOLLOWERS: u64 = 256 << 20;
+
+impl Member {
+    /// Flushes the state now and then, and drops the log that neither a restart nor a follower needs.
+    pub(super) async fn trim_log(self: Arc<Self>) {
+        let (mut flushed_at_bytes, mut unchanged_until) = (0, Instant::now());
+        loop {
+            tokio::time::sleep(Duration::from_millis(500)).await;
+            let unflushed_bytes = self.log.written_bytes() - flushed_at_bytes;
+            let metrics = self.raft.metrics().borrow_watched().clone();
+            if metrics.last_applied <= metrics.snapshot {
+                unchanged_until = Instant::now();
+            } else if unflushed_bytes > FLUSH_LOG_BYTES || unchanged_until.elapsed() > FLUSH_DELAY {
+                (flushed_at_bytes, unchanged_until) = (flushed_at_bytes + unflushed_bytes, Instant::now());
+                let _ = self.raft.trigger().snapshot().await;
+            }
+
+            let spare_followers = self.log.kept_bytes() < MAX_LOG_BYTES_FOR_FOLLOWERS;
+            let followers = metrics.replication.iter().flatten().filter_map(|(_, matched)| matched.index());
+            let upto =
+                metrics.snapshot.index().map(|flushed| followers.filter(|_| spare_followers).fold(flushed, u64::min));
+            // A follower that is being sent a checkpoint will need the log that follows it.
+            if let Some(upto) =
+                upto.filter(|_| upto > metrics.purged.index() && self.network.shipments.try_write().is_ok())
+            {
+                let _ = self.raft.trigger().purge_log(upto).await;
+            }
+        }
+    }
+}
