@@ -12,7 +12,7 @@ from rigs import sdk
 from rigs.cluster import BUCKET, path_of
 from rigs.content import GIB, KIB, MIB, noise
 from rigs.load import Load
-from rigs.network import link
+from rigs.network import calls, link, packets
 from rigs.raw import RawClient
 from rigs.steady import SteadyWriters
 from rigs.waiting import wait_until
@@ -42,23 +42,28 @@ def test_a_power_cut_of_all_nodes_at_once(new_disk, new_cluster, seed, rounds):
     cluster.verify_at_full_strength()
 
 
+def writers_through(nodes, prefix, pause=0.05):
+    """They do not retry."""
+    puts = [lambda key, body, node=node: node.request("PUT", path_of(key), body).ok() for node in nodes]
+    return SteadyWriters(prefix, puts, pause)
+
+
 def kill_under_writes(cluster, victim, prefix, pause=0.05):
-    """The writers use the other nodes, and do not retry."""
-    puts = [
-        lambda key, body, node=node: node.request("PUT", path_of(key), body).ok() for node in cluster.others(victim)
-    ]
-    writers = SteadyWriters(prefix, puts, pause)
+    writers = writers_through(cluster.others(victim), prefix, pause)
     with writers.running():
         victim.kill()
     cluster.objects |= writers.acknowledged
-    cluster.verify()
+    cluster.verify(cluster.others(victim)[0])
+    victim.start()
+    cluster.wait_until_healthy()
     return writers
 
 
-def test_writes_resume_after_a_kill(cluster, choose_victim):
-    victim = choose_victim(cluster)
-    kill_under_writes(cluster, victim, "during")
-    victim.start()
+def test_writes_resume_after_kills(cluster, choose_victim):
+    for number in range(3):
+        writers = kill_under_writes(cluster, choose_victim(cluster), f"round-{number}")
+        # Puts wait for an election, unless the machine is so busy that it takes seconds.
+        assert [failure for failure in writers.failures if "cannot reach a quorum" not in failure] == []
     cluster.verify_at_full_strength()
 
 
@@ -66,15 +71,14 @@ def test_writes_resume_after_a_kill(cluster, choose_victim):
 def test_measure_the_pause_after_a_kill(cluster, choose_victim):
     pauses, failures = [], []
     for number in range(15):
-        victim = choose_victim(cluster)
-        writers = kill_under_writes(cluster, victim, f"round-{number}", pause=0.005)
+        writers = kill_under_writes(cluster, choose_victim(cluster), f"round-{number}", pause=0.005)
         pauses.append(writers.longest_pause())
         failures += writers.failures
-        victim.start()
-        cluster.wait_until_healthy()
     print(
         f"\n{len(pauses)} kills of a {choose_victim.__name__}: the longest pause of any writer had a median of"
-        f" {statistics.median(pauses):.2f} s and a maximum of {max(pauses):.2f} s; {len(failures)} puts failed"
+        f" {statistics.median(pauses):.2f} s and a maximum of {max(pauses):.2f} s; {len(failures)} puts failed",
+        *failures[:5],
+        sep="\n",
     )
 
 
@@ -186,3 +190,17 @@ def test_an_isolated_leader_gives_no_old_value(new_cluster):
         assert_unavailable(leader)
     wait_until(lambda: leader.readiness() == 200, "the old leader is back")
     assert leader.request("GET", path).body == b"new"
+
+
+@pytest.mark.parametrize("flows", [calls, packets])
+@pytest.mark.parametrize("outward", [True, False], ids=["from", "to"])
+def test_two_nodes_carry_on_through_a_one_way_partition(new_cluster, choose_victim, flows, outward):
+    cluster = new_cluster(cuttable=True).form(3)
+    victim = choose_victim(cluster)
+    others = cluster.others(victim)
+    pairs = [(victim.name, other.name) if outward else (other.name, victim.name) for other in others]
+    writers = writers_through(others, "during")
+    with writers.running(), cluster.network.cut([flow for pair in pairs for flow in flows(*pair)]):
+        writers.wait_for_progress()
+    cluster.objects |= writers.acknowledged
+    cluster.verify_at_full_strength()

@@ -7,7 +7,9 @@ from rigs.nemesis import Nemesis
 from rigs.workload import Workload
 
 
-def run_faults(cluster, folder, seed, seconds, per_second):
+def run_faults(new_cluster, folder, seed, nodes, seconds, per_second):
+    # Soon enough that scrubbing, and the rebuilding of a node that then returns, happen among the faults.
+    cluster = new_cluster(cuttable=True, repair_after="10s", scrub_interval="1m").form(nodes)
     workload, nemesis = Workload(cluster.nodes, seed, per_second), Nemesis(cluster, seed)
     cluster.fill("before-the-faults")
     try:
@@ -30,10 +32,10 @@ def run_faults(cluster, folder, seed, seconds, per_second):
 
 
 def test_a_short_run(new_cluster, tmp_path, seed):
-    run_faults(new_cluster(cuttable=True).form(3), tmp_path, seed, seconds=40, per_second=60)
+    run_faults(new_cluster, tmp_path, seed, nodes=3, seconds=40, per_second=60)
 
 
 @pytest.mark.soak
 def test_a_long_run(new_cluster, tmp_path, seed, pytestconfig):
     nodes, seconds, rate = (pytestconfig.getoption(f"soak_{name}") for name in ("nodes", "seconds", "rate"))
-    run_faults(new_cluster(cuttable=True).form(nodes), tmp_path, seed, seconds, rate)
+    run_faults(new_cluster, tmp_path, seed, nodes, seconds, rate)
