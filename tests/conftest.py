@@ -7,6 +7,7 @@ import pytest
 pytest.register_assert_rewrite("rigs")
 
 from rigs import sdk  # noqa: E402
+from rigs.cluster import Cluster  # noqa: E402
 from rigs.content import MIB  # noqa: E402
 from rigs.disk import Disk, why_unavailable  # noqa: E402
 from rigs.programs import O3, Cli, isolate_environment  # noqa: E402
@@ -14,6 +15,7 @@ from rigs.raw import RawClient  # noqa: E402
 from rigs.server import Certificate, Server  # noqa: E402
 
 SERVERS = pytest.StashKey[list[Server]]()
+CLUSTERS = pytest.StashKey[list[Cluster]]()
 
 
 def pytest_addoption(parser):
@@ -21,6 +23,9 @@ def pytest_addoption(parser):
     parser.addoption("--soak-tree", type=Path, help="the folder to sync (default: the Rust toolchain's)")
     parser.addoption("--soak-file-mib", type=int, default=6 * 1024, help="the size of the large file")
     parser.addoption("--soak-rounds", type=int, default=300, help="how many crashes of each kind")
+    parser.addoption("--soak-seconds", type=int, default=1800, help="how long faults go on in a cluster")
+    parser.addoption("--soak-rate", type=int, default=60, help="the most requests a second meanwhile")
+    parser.addoption("--soak-nodes", type=int, default=3, help="the size of that cluster")
 
 
 def pytest_configure(config):
@@ -38,7 +43,8 @@ def pytest_runtest_makereport(item):
     report = yield
     if report.failed:
         shared = [value for value in getattr(item, "funcargs", {}).values() if isinstance(value, Server)]
-        for server in dict.fromkeys(shared + item.stash.get(SERVERS, [])):
+        nodes = [node for cluster in item.stash.get(CLUSTERS, []) for node in cluster.nodes]
+        for server in dict.fromkeys(shared + item.stash.get(SERVERS, []) + nodes):
             if (server.home / "stderr").exists():
                 report.sections.append((f"end of the log in {server.home}", server.log[-3000:]))
     return report
@@ -96,6 +102,18 @@ def new_server(request, tmp_path, cleanup):
         servers.append(Server(home, *arguments, **options))
         cleanup.callback(servers[-1].close)
         return servers[-1]
+
+    return make
+
+
+@pytest.fixture
+def new_cluster(request, tmp_path, cleanup):
+    """Makes clusters for this test alone, with no nodes yet."""
+    clusters = request.node.stash.setdefault(CLUSTERS, [])
+
+    def make(cuttable=False, **flags):
+        clusters.append(Cluster(tmp_path / f"cluster-{len(clusters)}", cleanup, flags, cuttable))
+        return clusters[-1]
 
     return make
 

@@ -29,8 +29,9 @@ def test_a_power_cut_of_all_nodes_at_once(new_disk, new_cluster, seed, rounds):
         # Frozen first, so that they see no error and say no more, as in a real cut.
         for node in cluster.nodes:
             node.send(signal.SIGSTOP)
-        for disk, node in zip(disks, cluster.nodes, strict=True):
+        for disk in disks:
             disk.cut_power()
+        for disk, node in zip(disks, cluster.nodes, strict=True):
             node.kill()
             disk.restore_power()
 

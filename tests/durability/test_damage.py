@@ -9,6 +9,7 @@ import pytest
 from rigs.content import KIB, MIB, noise, tree_digests
 from rigs.programs import run
 from rigs.raw import RawClient
+from rigs.rot import flip, flip_where_stored
 from rigs.server import RefusedToStart
 from rigs.wire import CutShort
 
@@ -23,21 +24,6 @@ def filled(new_server):
     for key, body in OBJECTS.items():
         client.put(f"/data/{key}", body).ok()
     return server
-
-
-def flip(path, offset):
-    with path.open("r+b") as file:
-        file.seek(offset)
-        byte = file.read(1)[0]
-        file.seek(offset)
-        file.write(bytes([byte ^ 0x10]))
-
-
-def flip_where_stored(files, needle):
-    places = [(path, offset) for path in files if (offset := path.read_bytes().find(needle)) >= 0]
-    assert places
-    for path, offset in places:
-        flip(path, offset)
 
 
 def reads_back(client, key, first=0, last=None):
