@@ -117,6 +117,7 @@ calls! {
     Join -> Admission,
     Proposal -> Receipt,
     GetReadPoint -> ReadPoint,
+    GetVote -> Ballot,
     Ask -> Answer,
     Heartbeat -> Pulse,
     Place -> Placement,

@@ -45,6 +45,11 @@ impl Store {
         start::open(config).await.map(Self)
     }
 
+    /// Call it once the node takes requests. Until then the cluster is not called healthy.
+    pub fn announce_serving(&self) {
+        self.0.namespace.announce_serving();
+    }
+
     pub fn node_id(&self) -> u64 {
         self.0.peers.me()
     }

@@ -91,11 +91,13 @@ async fn serve(store: &Store, settings: Settings, supplied: Option<KeyPair>, sto
     let Some(root_key) = stop.run_until_cancelled(through_outages(prepare)).await.transpose()? else { return Ok(()) };
     let Some(socket) = socket else {
         output::print(&format!("Ozonide node {} is running\n\n{}", store.node_id(), banner::note(&root_key)))?;
+        store.announce_serving();
         stop.cancelled().await;
         return Ok(());
     };
     let listener: TcpListener = socket.listen(LISTEN_BACKLOG).with_context(cannot_listen)?;
     output::print(&site.banner(listener.local_addr()?, &root_key))?;
+    store.announce_serving();
     gateway.serve(listener, stop).await;
     Ok(())
 }

@@ -6,6 +6,7 @@ mod reads;
 mod session;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use o3_proto::net::Peers;
@@ -39,6 +40,7 @@ pub struct Namespace {
     expulsion: watch::Sender<Option<Error>>,
     /// Has the next heartbeat sent at once.
     beat_now: Notify,
+    serving: AtomicBool,
     pins: Arc<Pins>,
     commands: mpsc::UnboundedSender<proposer::Queued>,
     readers: mpsc::UnboundedSender<oneshot::Sender<reads::Source>>,
@@ -65,6 +67,7 @@ impl Namespace {
             outage: watch::Sender::default(),
             expulsion: watch::Sender::default(),
             beat_now: Notify::new(),
+            serving: false.into(),
             pins: Arc::default(),
             commands,
             readers,

@@ -1,6 +1,7 @@
 //! Finds the leader, and keeps this node registered with it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use futures::StreamExt;
@@ -27,6 +28,12 @@ impl Namespace {
             _ = pulses.wait_for(|pulse| pulse.registered) => Ok(()),
             expulsion = self.expulsion() => Err(expulsion),
         }
+    }
+
+    /// Until this is called, the cluster's status shows the node as starting.
+    pub fn announce_serving(&self) {
+        self.serving.store(true, Ordering::Relaxed);
+        self.beat_now.notify_one();
     }
 
     /// Tells the leader that this node is going, so that its leases end now and not after a silence.
@@ -106,7 +113,14 @@ impl Namespace {
 
     fn heartbeat(&self) -> Heartbeat {
         let (passed, pins) = self.pins.report(self.pulse().applied);
-        Heartbeat { registration: self.registration(), passed, pins, space: Some((self.space)()), stopping: false }
+        Heartbeat {
+            registration: self.registration(),
+            passed,
+            pins,
+            space: Some((self.space)()),
+            stopping: false,
+            serving: self.serving.load(Ordering::Relaxed),
+        }
     }
 
     /// Asks each om node whether it leads.

@@ -52,6 +52,9 @@ impl Member {
         let mut status = Status { cluster: state.system.cluster, leader: group.leader, ..Status::default() };
         for node in state.catalog.nodes() {
             let (load, report) = (state.load_of(node.id)?, self.roster.lock().report(node.id).cloned());
+            if report.as_ref().is_some_and(|report| !report.serving) && census.node(node.id).is_up() {
+                status.problems.push(format!("node {} is starting", node.id));
+            }
             status.nodes.push(NodeStatus {
                 node: Some(node.clone()),
                 up: report.is_some() && census.node(node.id).is_up(),
@@ -69,7 +72,7 @@ impl Member {
                 status.unreadable_containers += u64::from(strength == 0);
             }
         }
-        status.problems = problems(&status, &census, &group);
+        status.problems.extend(problems(&status, &census, &group));
         Ok(status)
     }
 }

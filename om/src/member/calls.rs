@@ -21,6 +21,7 @@ impl Member {
         let reply = match call {
             Kind::Proposal(proposal) => self.propose(proposal).await?.encode_to_vec(),
             Kind::GetReadPoint(request) => self.read_point(from, request).await?.encode_to_vec(),
+            Kind::GetVote(_) => self.log.vote().unwrap_or_default().encode_to_vec(),
             Kind::Ask(ask) => {
                 let state = self.replica.state_at(ask.min_index).await;
                 query::answer(&state, ask.query.unwrap_or_default())?.encode_to_vec()

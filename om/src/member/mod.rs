@@ -8,7 +8,7 @@ mod trim;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
 use o3_proto::net::Peers;
@@ -37,6 +37,7 @@ pub struct Member {
     network: Network,
     /// Set while this node leads, is the only voter, and has applied all that is committed.
     sole: AtomicBool,
+    witnesses_failed: AtomicUsize,
     tasks: Mutex<JoinSet<()>>,
 }
 
@@ -66,8 +67,16 @@ impl Member {
             Raft::new(peers.me(), Arc::new(settings), network.clone(), log.clone(), Machine(replica.clone())).await;
         let raft = raft.map_err(|error| ErrorKind::Damaged.because(format!("starting Raft: {error}")))?;
         let roster = Mutex::new(Roster::new(config.lost_after));
-        let member =
-            Arc::new(Self { raft, replica, log, roster, network, sole: false.into(), tasks: Mutex::default() });
+        let member = Arc::new(Self {
+            raft,
+            replica,
+            log,
+            roster,
+            network,
+            sole: false.into(),
+            witnesses_failed: 0.into(),
+            tasks: Mutex::default(),
+        });
         member.tasks.lock().spawn(member.clone().steward());
         member.tasks.lock().spawn(member.clone().trim_log());
         Ok(member)

@@ -1,5 +1,6 @@
 //! The transport between nodes: gRPC over mutual TLS, and plain calls within a process.
 
+mod line;
 mod peers;
 mod server;
 mod tls;

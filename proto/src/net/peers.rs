@@ -4,17 +4,19 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
+use futures::channel::mpsc::UnboundedReceiver;
 use futures::stream::BoxStream;
 use futures::{Stream, StreamExt, TryStreamExt};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use prost::Message;
 use tokio::sync::watch;
 use tonic::metadata::{BinaryMetadataValue, MetadataValue};
 use tonic::transport::{Channel, Endpoint};
 
+use super::line::Line;
 use super::*;
 use crate::peer_client::PeerClient;
-use crate::{Call, Contact, Done, Route, Rpc};
+use crate::{Call, Contact, Done, NumberedCall, NumberedOutcome, Route, Rpc};
 
 /// Who this node is.
 #[derive(Clone, Debug)]
@@ -39,6 +41,7 @@ struct Link {
     route: BinaryMetadataValue,
     control: Channel,
     bulk: Channel,
+    line: Mutex<Option<Line>>,
 }
 
 impl Peers {
@@ -171,7 +174,13 @@ impl Peers {
         let Identity { cluster, generation, contact: from } = self.me.clone();
         let route = Route { cluster, generation, group: 0, to: contact.node, from: Some(from) };
         let route = MetadataValue::from_bytes(&route.encode_to_vec());
-        Ok(Link { contact, route, control: endpoint.connect_lazy(), bulk: endpoint.connect_lazy() })
+        Ok(Link {
+            contact,
+            route,
+            control: endpoint.connect_lazy(),
+            bulk: endpoint.connect_lazy(),
+            line: Mutex::default(),
+        })
     }
 }
 
@@ -183,11 +192,31 @@ impl Link {
     }
 
     async fn exchange(&self, call: Call) -> Result<Bytes> {
-        let bulky = matches!(call.kind, Some(call::Kind::WriteBlock(_) | call::Kind::ReadBlock(_)));
-        let reply = client(if bulky { &self.bulk } else { &self.control }).exchange(self.request(call)).await;
-        let unreached = |status| Error::from(status).context(format_args!("calling {}", self.contact.address));
-        reply.map_err(unreached)?.into_inner().into_result()
+        use call::Kind::*;
+        let outcome = match call.kind {
+            Some(Proposal(_) | GetReadPoint(_) | GetVote(_)) => self.call_on_line(call).await,
+            Some(WriteBlock(_) | ReadBlock(_)) => Box::pin(self.call_alone(&self.bulk, call)).await,
+            _ => Box::pin(self.call_alone(&self.control, call)).await,
+        };
+        outcome.map_err(|unreached| unreached.context(format_args!("calling {}", self.contact.address)))?
     }
+
+    async fn call_alone(&self, channel: &Channel, call: Call) -> Result<Result<Bytes>> {
+        Ok(client(channel).exchange(self.request(call)).await?.into_inner().into_result())
+    }
+
+    fn call_on_line(&self, call: Call) -> impl Future<Output = Result<Result<Bytes>>> + use<> {
+        let mut line = self.line.lock();
+        line.take_if(|line| line.is_broken());
+        line.get_or_insert_with(|| Line::open(|calls| converse(client(&self.control), self.request(calls)))).call(call)
+    }
+}
+
+async fn converse(
+    mut client: PeerClient<Channel>,
+    calls: tonic::Request<UnboundedReceiver<NumberedCall>>,
+) -> Result<BoxStream<'static, Result<NumberedOutcome>>> {
+    Ok(client.converse(calls).await?.into_inner().err_into().boxed())
 }
 
 async fn install(

@@ -10,7 +10,10 @@ use tonic::{Request, Response, Status, Streaming};
 
 use super::*;
 use crate::peer_server::{Peer, PeerServer};
-use crate::{Call, Done, Outcome, Route};
+use crate::{Call, Done, NumberedCall, NumberedOutcome, Outcome, Route};
+
+/// On one stream.
+const CALLS_AT_ONCE: usize = 1024;
 
 /// Serves until `stop` is cancelled.
 pub async fn serve(
@@ -67,15 +70,32 @@ impl Port {
     }
 }
 
+fn kind_of(call: Call) -> Result<call::Kind, Status> {
+    call.kind.ok_or_else(|| Status::unimplemented("the call is of a later release"))
+}
+
 #[tonic::async_trait]
 impl Peer for Port {
     type ReplicateStream = BoxStream<'static, Result<Appended, Status>>;
+    type ConverseStream = BoxStream<'static, Result<NumberedOutcome, Status>>;
     type ExportStream = BoxStream<'static, Result<CheckpointChunk, Status>>;
 
     async fn exchange(&self, request: Request<Call>) -> Result<Response<Outcome>, Status> {
         let from = self.admit(&request, matches!(request.get_ref().kind, Some(call::Kind::Join(_))))?;
-        let call = request.into_inner().kind.ok_or_else(|| Status::unimplemented("the call is of a later release"))?;
+        let call = kind_of(request.into_inner())?;
         Ok(Response::new(self.service.clone().exchange(from, call).await.into()))
+    }
+
+    async fn converse(
+        &self,
+        request: Request<Streaming<NumberedCall>>,
+    ) -> Result<Response<Self::ConverseStream>, Status> {
+        let (from, service) = (self.admit(&request, false)?, self.service.clone());
+        let answer = move |NumberedCall { number, call }| {
+            let exchange = kind_of(call.unwrap_or_default()).map(|call| service.clone().exchange(from, call));
+            async move { Ok(NumberedOutcome { number, outcome: Some(exchange?.await.into()) }) }
+        };
+        Ok(Response::new(until_failure(request.into_inner()).map(answer).buffer_unordered(CALLS_AT_ONCE).boxed()))
     }
 
     async fn replicate(&self, request: Request<Streaming<Append>>) -> Result<Response<Self::ReplicateStream>, Status> {

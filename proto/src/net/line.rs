@@ -1,0 +1,77 @@
+//! Many small calls on one long-lived stream, which costs much less than a gRPC call each.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures::channel::mpsc;
+use futures::{Stream, TryStreamExt};
+use parking_lot::Mutex;
+use tokio::sync::oneshot;
+
+use crate::{Call, Error, ErrorKind, NumberedCall, NumberedOutcome, Result};
+
+pub struct Line {
+    calls: mpsc::UnboundedSender<NumberedCall>,
+    waiting: Arc<Mutex<Waiting>>,
+}
+
+#[derive(Default)]
+struct Waiting {
+    last_number: u64,
+    callers: HashMap<u64, oneshot::Sender<Result<Bytes>>>,
+    broken: Option<Error>,
+}
+
+impl Line {
+    /// `connect` takes the calls, and gives their outcomes in any order.
+    pub fn open<F, S>(connect: impl FnOnce(mpsc::UnboundedReceiver<NumberedCall>) -> F) -> Self
+    where
+        F: Future<Output = Result<S>> + Send + 'static,
+        S: Stream<Item = Result<NumberedOutcome>> + Send + Unpin + 'static,
+    {
+        let (calls, outgoing) = mpsc::unbounded();
+        let line = Self { calls, waiting: Arc::default() };
+        tokio::spawn(deliver(connect(outgoing), line.waiting.clone()));
+        line
+    }
+
+    pub fn is_broken(&self) -> bool {
+        self.waiting.lock().broken.is_some()
+    }
+
+    /// The outer error says that the line broke, the inner that the call failed.
+    pub fn call(&self, call: Call) -> impl Future<Output = Result<Result<Bytes>>> + use<> {
+        let (caller, outcome) = oneshot::channel();
+        let mut waiting = self.waiting.lock();
+        if waiting.broken.is_none() {
+            waiting.last_number += 1;
+            let number = waiting.last_number;
+            waiting.callers.insert(number, caller);
+            let _ = self.calls.unbounded_send(NumberedCall { number, call: Some(call) });
+        }
+        let waiting = self.waiting.clone();
+        async move { outcome.await.map_err(|_| waiting.lock().broken.clone().unwrap_or_else(closed)) }
+    }
+}
+
+async fn deliver<S>(outcomes: impl Future<Output = Result<S>>, waiting: Arc<Mutex<Waiting>>)
+where
+    S: Stream<Item = Result<NumberedOutcome>> + Unpin,
+{
+    let delivered = async {
+        let mut outcomes = outcomes.await?;
+        while let Some(NumberedOutcome { number, outcome }) = outcomes.try_next().await? {
+            if let Some(caller) = waiting.lock().callers.remove(&number) {
+                let _ = caller.send(outcome.unwrap_or_default().into_result());
+            }
+        }
+        Ok(())
+    };
+    let broken = Some(delivered.await.err().unwrap_or_else(closed));
+    *waiting.lock() = Waiting { broken, ..Waiting::default() };
+}
+
+fn closed() -> Error {
+    ErrorKind::Unavailable.because("the connection was closed")
+}
