@@ -29,6 +29,7 @@ pub fn add(txn: &mut Txn, command: AddNode) -> Result<Id> {
     let same_address = |other: &&Node| !node.address().is_empty() && other.address() == node.address();
     let replaced: Vec<_> = txn.catalog().nodes().filter(same_address).cloned().collect();
     for old in replaced {
+        end_any_registration(txn, old.id)?;
         txn.save_node(Node { state: NodeState::Leaving.into(), ..old });
     }
     txn.save_node(node);

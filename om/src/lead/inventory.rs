@@ -9,7 +9,7 @@ use crate::plan::{Census, NodeFacts};
 
 impl Member {
     pub(crate) fn census(&self, state: &State) -> Result<Census> {
-        let facts: Vec<_> = self.roster.lock().facts(&state.catalog).collect();
+        let facts: Vec<_> = self.roster().facts(&state.catalog).collect();
         let with_load = |node: NodeFacts| Ok(NodeFacts { stored_bytes: state.load_of(node.id)?.bytes, ..node });
         facts.into_iter().map(with_load).collect::<Result<Vec<_>>>().map(Census::new)
     }

@@ -9,22 +9,26 @@ use crate::db::Catalog;
 use crate::plan::{Health, NodeFacts};
 
 const DOWN_AFTER: Duration = Duration::from_secs(3);
+const MAX_GAP: Duration = Duration::from_millis(1500);
 
 pub struct Roster {
     reports: HashMap<u64, (Instant, Heartbeat)>,
     /// Silence before this is not held against a node, because the leader was not listening.
     listening_since: Instant,
+    last_used: Instant,
     lost_after: Duration,
 }
 
 impl Roster {
     pub fn new(lost_after: Duration) -> Self {
-        Self { reports: HashMap::new(), listening_since: Instant::now(), lost_after }
+        Self { reports: HashMap::new(), listening_since: Instant::now(), last_used: Instant::now(), lost_after }
     }
 
-    pub fn start_afresh(&mut self) {
-        self.reports.retain(|_, (at, _)| at.elapsed() < DOWN_AFTER);
-        self.listening_since = Instant::now();
+    /// Call it before each use. A leader uses it twice a second, so a longer gap means that it was paused, or not leading.
+    pub fn wake(&mut self) {
+        if std::mem::replace(&mut self.last_used, Instant::now()).elapsed() > MAX_GAP {
+            *self = Self::new(self.lost_after);
+        }
     }
 
     pub fn record(&mut self, node: u64, heartbeat: Heartbeat) {

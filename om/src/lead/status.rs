@@ -20,7 +20,7 @@ impl Member {
             has_chores: state.has_any(Table::Chores.at(node))?,
             ..Pulse::default()
         };
-        let mut roster = self.roster.lock();
+        let mut roster = self.roster();
         roster.record(node, heartbeat);
         let is_critical =
             |voter: &u64| roster.report(*voter).and_then(|report| report.space).is_some_and(|it| it.critical);
@@ -51,7 +51,7 @@ impl Member {
         let census = self.census(&state)?;
         let mut status = Status { cluster: state.system.cluster, leader: group.leader, ..Status::default() };
         for node in state.catalog.nodes() {
-            let (load, report) = (state.load_of(node.id)?, self.roster.lock().report(node.id).cloned());
+            let (load, report) = (state.load_of(node.id)?, self.roster().report(node.id).cloned());
             if report.as_ref().is_some_and(|report| !report.serving) && census.node(node.id).is_up() {
                 status.problems.push(format!("node {} is starting", node.id));
             }

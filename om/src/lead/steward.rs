@@ -1,7 +1,7 @@
 //! The leader's rounds: voters, registrations, repair and reclaim.
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use o3_proto::*;
 use openraft::{ChangeMembers, EmptyNode};
@@ -16,20 +16,13 @@ const ROUND: Duration = Duration::from_millis(500);
 const ROUND_LIMIT: Duration = Duration::from_secs(30);
 /// A node that is silent for this long loses its leases and pins.
 const REGISTRATION_LAPSE: Duration = Duration::from_secs(15);
-/// A longer gap between rounds means that the leader itself was paused, or has only just been elected.
-const MAX_GAP: Duration = Duration::from_secs(2);
 
 impl Member {
     pub(crate) async fn steward(self: Arc<Self>) {
-        let mut last_round = None::<Instant>;
         loop {
             if self.group().is_err() {
-                last_round = None;
                 let _ = tokio::time::timeout(ROUND, self.leader_change()).await;
                 continue;
-            }
-            if last_round.is_none_or(|ended| ended.elapsed() > MAX_GAP) {
-                self.roster.lock().start_afresh();
             }
             let more_to_do = match tokio::time::timeout(ROUND_LIMIT, self.round()).await.map_err(unavailable).flatten()
             {
@@ -39,7 +32,6 @@ impl Member {
                     false
                 }
             };
-            last_round = Some(Instant::now());
             tokio::time::sleep(if more_to_do { ROUND / 20 } else { ROUND }).await;
         }
     }
@@ -75,7 +67,7 @@ impl Member {
 
         let mut reports = Vec::new();
         for Registration { id, node, .. } in state.all(Table::Registrations.key())? {
-            let roster = self.roster.lock();
+            let roster = self.roster();
             if roster.silence(node) > REGISTRATION_LAPSE && node != group.leader {
                 tracing::warn!("node {node} has been silent for {REGISTRATION_LAPSE:?}, and loses its leases");
                 commands.push(EndRegistration { node, registration: id }.into());

@@ -14,7 +14,7 @@ use std::time::Duration;
 use o3_proto::net::Peers;
 use o3_proto::{Error, ErrorKind, Found, Proposal, Result};
 use openraft::async_runtime::WatchReceiver;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use tokio::task::{JoinSet, spawn_blocking};
 
 use self::standing::QUORUM_SILENCE;
@@ -33,7 +33,7 @@ pub struct Member {
     pub(crate) raft: Raft,
     pub(crate) replica: Arc<Replica>,
     pub(crate) log: Log,
-    pub(crate) roster: Mutex<Roster>,
+    roster: Mutex<Roster>,
     network: Network,
     /// Set while this node leads, is the only voter, and has applied all that is committed.
     sole: AtomicBool,
@@ -96,9 +96,9 @@ impl Member {
     pub async fn step_down(&self) {
         let Ok(group) = self.group() else { return };
         self.tasks.lock().abort_all();
-        let up = |id: &&u64| self.roster.lock().report(**id).is_some_and(|report| !report.stopping);
+        let up = |id: &&u64| self.roster().report(**id).is_some_and(|report| !report.stopping);
         let heirs = group.voters.intersection(&group.caught_up).filter(|&&id| id != group.leader).filter(up);
-        if let Some(&heir) = heirs.min_by_key(|&&id| self.roster.lock().silence(id))
+        if let Some(&heir) = heirs.min_by_key(|&&id| self.roster().silence(id))
             && self.raft.trigger().transfer_leader(heir).await.is_ok()
         {
             let _ = self.raft.wait(Some(QUORUM_SILENCE)).current_leader(heir, "stepping down").await;
@@ -126,6 +126,13 @@ impl Member {
             Err(fatal) => ErrorKind::Internal.because(format!("the namespace has stopped: {fatal}")),
             Ok(_) => ErrorKind::Internal.because("the namespace has stopped"),
         }
+    }
+
+    /// Only the leader has a use for it.
+    pub(crate) fn roster(&self) -> MutexGuard<'_, Roster> {
+        let mut roster = self.roster.lock();
+        roster.wake();
+        roster
     }
 
     pub(crate) fn me(&self) -> u64 {

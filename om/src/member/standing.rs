@@ -5,11 +5,12 @@ use std::time::Duration;
 
 use o3_proto::Result;
 use openraft::async_runtime::WatchReceiver;
+use openraft::type_config::alias::SerdeInstantOf;
 use openraft::{Instant as _, LogIdOptionExt};
 
 use super::Member;
 use crate::plan::voters::Group;
-use crate::raft::unavailable;
+use crate::raft::{Types, unavailable};
 
 /// A leader that has not heard a quorum for this long stops acting as one.
 pub(super) const QUORUM_SILENCE: Duration = Duration::from_millis(1500);
@@ -26,16 +27,18 @@ impl Member {
         let metrics = self.raft.metrics();
         let metrics = metrics.borrow_watched();
         let voters: BTreeSet<u64> = metrics.membership_config.voter_ids().collect();
-        let heard = metrics.last_quorum_acked.is_some_and(|acked| acked.into_inner().elapsed() < QUORUM_SILENCE);
+        let is_recent = |acked: SerdeInstantOf<Types>| acked.into_inner().elapsed() < QUORUM_SILENCE;
+        let heard = metrics.last_quorum_acked.is_some_and(is_recent);
         if !metrics.state.is_leader() || metrics.running_state.is_err() || !(heard || voters.iter().eq([&metrics.id])) {
             return Err(unavailable(format!("node {} does not lead a quorum", metrics.id)));
         }
         let needed = metrics.last_applied.index().unwrap_or(0).saturating_sub(CAUGHT_UP_WITHIN_ENTRIES);
         let close_behind = metrics.replication.iter().flatten().filter(|(_, matched)| matched.index() >= Some(needed));
+        let answers = |id: &u64| metrics.heartbeat.as_ref().and_then(|acks| *acks.get(id)?).is_some_and(is_recent);
         Ok(Group {
             leader: metrics.id,
             learners: metrics.membership_config.membership().non_write_voter_ids().collect(),
-            caught_up: close_behind.map(|(&id, _)| id).chain([metrics.id]).collect(),
+            caught_up: close_behind.map(|(&id, _)| id).filter(answers).chain([metrics.id]).collect(),
             voters,
         })
     }

@@ -276,3 +276,13 @@ fn of_three_nodes_a_lost_one_keeps_its_vote_and_a_leaving_one_leaves_one_voter()
     settle_voters(&cluster, &mut group);
     assert_eq!((group.voters, group.learners), ([1].into(), [2].into()));
 }
+
+#[test]
+fn a_leader_that_no_voter_can_call_hands_over_to_one_that_it_can() {
+    let mut cluster = Cluster::new(8, 3, 0);
+    let group = Group { leader: 1, voters: [1, 2, 3].into(), caught_up: [1, 3].into(), ..Group::default() };
+    cluster.node(2).health = Health::Down;
+    assert_eq!(voters::plan(&cluster.census(), &group), None);
+    cluster.node(3).health = Health::Down;
+    assert_eq!(voters::plan(&cluster.census(), &group), Some(Step::HandOver(3)));
+}

@@ -14,7 +14,7 @@ pub struct Group {
     pub leader: u64,
     pub voters: BTreeSet<u64>,
     pub learners: BTreeSet<u64>,
-    /// The members that have nearly all of the log.
+    /// The members that are answering, and have nearly all of the log.
     pub caught_up: BTreeSet<u64>,
 }
 
@@ -38,6 +38,12 @@ pub fn plan(census: &Census, group: &Group) -> Option<Step> {
 
     if !active(&group.leader)
         && let Some(&heir) = group.voters.iter().find(|id| active(id))
+    {
+        return Some(Step::HandOver(heir));
+    }
+    // They take its entries but send no heartbeats, so they cannot call it.
+    if 2 * group.voters.iter().filter(|&&id| census.node(id).is_up()).count() <= group.voters.len()
+        && let Some(&heir) = group.voters.intersection(&group.caught_up).find(|&&id| id != group.leader)
     {
         return Some(Step::HandOver(heir));
     }
