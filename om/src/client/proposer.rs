@@ -12,10 +12,11 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::Namespace;
 
-/// While these are being synced, later commands queue up, and then share a proposal.
-const PROPOSALS_IN_FLIGHT: usize = 2;
-const MAX_PROPOSAL_BYTES: usize = 1 << 20;
-const MAX_PROPOSAL_COMMANDS: usize = 512;
+/// A proposal costs far more than a command, so commands wait for the one in flight, and then share the next.
+/// Only full proposals go out beside it, up to this many in all.
+const MAX_IN_FLIGHT: usize = 4;
+const FULL_BYTES: usize = 512 << 10;
+const FULL_COMMANDS: usize = 256;
 
 pub struct Queued {
     pub command: Command,
@@ -25,22 +26,24 @@ pub struct Queued {
 impl Namespace {
     pub(super) async fn propose_in_batches(self: Arc<Self>, mut queue: mpsc::UnboundedReceiver<Queued>) {
         let (mut in_flight, mut unanswered, mut sequence) = (FuturesUnordered::new(), BTreeSet::new(), 0);
+        let (mut batch, mut bytes) = (Vec::new(), 0);
         loop {
+            let is_full = bytes >= FULL_BYTES || batch.len() >= FULL_COMMANDS;
+            let is_due =
+                if is_full { in_flight.len() < MAX_IN_FLIGHT } else { in_flight.is_empty() && queue.is_empty() };
+            if is_due && !batch.is_empty() {
+                (sequence, bytes) = (sequence + 1, 0);
+                unanswered.insert(sequence);
+                let lowest_unanswered = unanswered.first().copied().unwrap_or(sequence);
+                in_flight.push(self.propose(std::mem::take(&mut batch), sequence, lowest_unanswered));
+                continue;
+            }
             tokio::select! {
                 biased;
                 Some(answered) = in_flight.next() => drop(unanswered.remove(&answered)),
-                Some(first) = queue.recv(), if in_flight.len() < PROPOSALS_IN_FLIGHT => {
-                    let mut bytes = first.command.encoded_len();
-                    let mut batch = vec![first];
-                    while bytes < MAX_PROPOSAL_BYTES && batch.len() < MAX_PROPOSAL_COMMANDS
-                        && let Ok(next) = queue.try_recv()
-                    {
-                        bytes += next.command.encoded_len();
-                        batch.push(next);
-                    }
-                    sequence += 1;
-                    unanswered.insert(sequence);
-                    in_flight.push(self.propose(batch, sequence, unanswered.first().copied().unwrap_or(sequence)));
+                Some(queued) = queue.recv(), if !is_full => {
+                    bytes += queued.command.encoded_len();
+                    batch.push(queued);
                 }
                 else => return,
             }
