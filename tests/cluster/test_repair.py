@@ -61,7 +61,7 @@ def test_measure_the_repair_rate(cluster, count, size):
     cluster.wait_until_healthy()
     seconds, mib = time.monotonic() - began, count * size // MIB
     assert victim.disk_bytes("containers") >= count * size
-    assert cluster.fsck()["clean"]
+    cluster.clean_fsck()
     print(f"\n{count} objects, {mib} MiB: healthy {seconds:.1f} s after a wipe, so {mib / seconds:.0f} MiB/s")
 
 

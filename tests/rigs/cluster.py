@@ -147,6 +147,11 @@ class Cluster:
         assert (done.returncode == 0) == report["clean"]
         return report
 
+    def clean_fsck(self) -> Any:
+        report = self.fsck()
+        assert report["clean"], json.dumps(report)
+        return report
+
     def fill(self, prefix: str, *through: Node, bucket: str = BUCKET) -> dict[str, bytes]:
         """Stores an object of each size through each of these nodes, by default all, and returns them by path."""
         stored = {}
@@ -170,8 +175,7 @@ class Cluster:
         """Waits for repairs, then checks the cluster's claim of health against its disks."""
         self.wait_until_healthy()
         assert min(self.copies()) >= copies
-        report = self.fsck()
-        assert report["clean"], report
+        self.clean_fsck()
         self.verify()
 
     def empty_and_check_for_leaks(self) -> None:
@@ -181,8 +185,7 @@ class Cluster:
         left: dict[str, int] = {}
 
         def nothing_is_left() -> bool:
-            report = self.fsck()
-            assert report["clean"], report
+            report = self.clean_fsck()
             left.update({name: report[name] for name in ("objects", "bytes", "dead_contents", "garbage_bytes")})
             # A filesystem may keep a block or two for the extents of a file that has had many.
             left.update({node.name: node.disk_bytes("containers") // (64 * KIB) * 64 * KIB for node in self.nodes})
