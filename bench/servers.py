@@ -2,6 +2,7 @@
 
 import json
 import secrets
+import time
 from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import ClassVar
@@ -9,6 +10,7 @@ from typing import ClassVar
 from processes import HOST, START_TIMEOUT_SECONDS, Processes
 
 CLUSTER_NODES = 3
+MINIO_SETTLING_SECONDS = 16
 
 # In the form that Garage insists on, which the others accept.
 ACCESS_KEY = "GK" + secrets.token_hex(12)
@@ -158,6 +160,8 @@ class MinioCluster(Minio):
         # A node that could be spared for maintenance sees all the other drives. Before that, writes can fail.
         for address in addresses:
             self.processes.wait_for_page(address, "/minio/health/cluster?maintenance=true")
+        # Even then, until its nodes have all reconnected, a GET can miss an object that was just written.
+        time.sleep(MINIO_SETTLING_SECONDS)
         return addresses
 
 

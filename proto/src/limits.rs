@@ -23,6 +23,14 @@ pub fn check_key(key: &str) -> Result<()> {
     }
 }
 
+/// For a key that is being made. Snapshots will show under the name that this refuses.
+pub fn check_new_key(key: &str) -> Result<()> {
+    if key.split('/').any(|name| name == ".snapshot") {
+        return Err(ErrorKind::InvalidArgument.because("the name \".snapshot\" is reserved, in any part of a key"));
+    }
+    check_key(key)
+}
+
 pub fn check_bucket_name(name: &str) -> Result<()> {
     if name == "webhdfs" {
         return Err(ErrorKind::InvalidArgument.because("the bucket name \"webhdfs\" is reserved"));
@@ -74,6 +82,16 @@ pub fn check_secret(secret: &str) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_the_exact_name_snapshot_is_reserved() {
+        for reserved in [".snapshot", ".snapshot/", "a/.snapshot/b", "a/.snapshot"] {
+            assert!(check_new_key(reserved).is_err() && check_key(reserved).is_ok(), "{reserved}");
+        }
+        for free in ["a.snapshot/b", ".snapshots/a", ".Snapshot"] {
+            assert_eq!(check_new_key(free), Ok(()), "{free}");
+        }
+    }
 
     #[test]
     fn bucket_names_follow_the_dns_rules() {

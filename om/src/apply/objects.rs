@@ -1,6 +1,6 @@
 //! Put, copy, delete and rename.
 
-use o3_proto::limits::check_key;
+use o3_proto::limits::check_new_key;
 use o3_proto::*;
 
 use super::buckets::{Growth, charge};
@@ -23,7 +23,7 @@ pub fn copy(txn: &mut Txn, command: CopyObject) -> Result<Stamp> {
 /// Puts a new object at its target. `prepaid_bytes` already count against the quotas, and now stop counting.
 pub fn create(txn: &mut Txn, target: Target, object: Object, prepaid_bytes: u64) -> Result<Stamp> {
     let Target { bucket, key, owner, headers, conditions } = target;
-    check_key(&key)?;
+    check_new_key(&key)?;
     let place = Place::find(txn, bucket, &key)?;
     judge(&conditions, &place)?;
     let growth = Growth::of(&object) - Growth::bytes(prepaid_bytes) - evict(txn, &place)?;
@@ -53,7 +53,7 @@ pub fn delete(txn: &mut Txn, command: DeleteObjects) -> Result<Deleted> {
 
 pub fn rename(txn: &mut Txn, command: RenameObject) -> Result<Done> {
     let RenameObject { bucket, from, to, from_conditions, to_conditions, token } = command;
-    check_key(&to)?;
+    check_new_key(&to)?;
     let (source, destination) = (Place::find(txn, bucket, &from)?, Place::find(txn, bucket, &to)?);
     let earlier = destination.current.as_ref().and_then(|object| object.rename_token);
     match token.zip(earlier) {

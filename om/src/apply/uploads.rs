@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use o3_proto::limits::{MAX_PARTS, check_key};
+use o3_proto::limits::{MAX_PARTS, check_new_key};
 use o3_proto::*;
 
 use super::buckets::{Growth, charge};
@@ -11,7 +11,7 @@ use crate::db::{Txn, keys};
 
 pub fn create(txn: &mut Txn, command: CreateUpload) -> Result<Id> {
     let upload = Upload { id: txn.new_id(), created_ms: txn.now_ms(), ..command.upload.unwrap_or_default() };
-    check_key(&upload.key)?;
+    check_new_key(&upload.key)?;
     txn.catalog().bucket_by_id(command.bucket)?;
     txn.put(keys::upload(&UploadRef { bucket: command.bucket, key: upload.key.clone(), id: upload.id }), &upload);
     Ok(Id { id: upload.id })

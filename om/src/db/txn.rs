@@ -10,6 +10,8 @@ use prost::Message;
 use super::state::TreeGenerations;
 use super::*;
 
+const MAX_CLOCK_SKEW_MS: u64 = 15 * 60_000;
+
 pub struct Txn {
     base: Arc<State>,
     /// `None` deletes the row.
@@ -43,6 +45,13 @@ impl Txn {
 
     pub fn now_ms(&self) -> u64 {
         self.system.clock_ms
+    }
+
+    /// Time does not go back with a new leader's clock, unless the old one was plainly wrong.
+    pub fn set_clock(&mut self, stamped_ms: u64) {
+        if !(stamped_ms..stamped_ms + MAX_CLOCK_SKEW_MS).contains(&self.system.clock_ms) {
+            self.system.clock_ms = stamped_ms;
+        }
     }
 
     pub fn new_id(&mut self) -> u64 {

@@ -48,11 +48,14 @@ impl Member {
         let decide = move || member.decide(&state, census, &group);
         let commands = tokio::task::spawn_blocking(decide).await.map_err(unavailable)??;
         let reclaims = commands.iter().any(|command| matches!(command.kind, Some(command::Kind::Reclaim(_))));
+        let mut failure = None;
         if !commands.is_empty() {
-            self.propose(Proposal { commands, ..Proposal::default() }).await?;
+            let outcomes = self.propose(Proposal { commands, ..Proposal::default() }).await?.outcomes;
+            failure =
+                outcomes.into_iter().filter_map(|outcome| outcome.error).find(|error| !error.is(ErrorKind::Raced));
         }
         self.change_voters(step).await?;
-        Ok(reclaims)
+        failure.map_or(Ok(reclaims), Err)
     }
 
     fn decide(&self, state: &State, census: Census, group: &voters::Group) -> Result<Vec<Command>> {

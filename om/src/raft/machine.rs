@@ -139,7 +139,7 @@ fn apply_entry(txn: &mut Txn, entry: EntryOf<Types>) -> Result<Receipt> {
             txn.system.members_position = txn.system.applied;
         }
         EntryPayload::Normal(stamped) => {
-            txn.system.clock_ms = txn.system.clock_ms.max(stamped.time_ms);
+            txn.set_clock(stamped.time_ms);
             return apply::proposal(txn, Proposal::decode(stamped.proposal)?);
         }
     }

@@ -151,3 +151,12 @@ fn the_check_notices_a_row_missing_from_any_table() {
         assert_ne!(check::namespace(rig.state()).unwrap().problems, [""; 0], "table {}", table as u8);
     }
 }
+
+#[test]
+fn time_stands_through_a_small_step_back_and_recovers_from_a_wrong_clock() {
+    let mut rig = Rig::new();
+    for (stamped_ms, shown_ms) in [(5000, 5000), (4000, 5000), (1 << 50, 1 << 50), (6000, 6000)] {
+        rig.txn.set_clock(stamped_ms);
+        assert_eq!(rig.put("a", inline(1)), Ok(Stamp { modified_ms: shown_ms }));
+    }
+}
