@@ -39,8 +39,12 @@ pub fn init(folder: Folder) -> Result<()> {
 }
 
 pub fn restore(folder: Folder, backup: Option<&Path>) -> Result<()> {
-    let former = Runtime::new()?.block_on(o3_store::restore(&folder.store_config()?, backup))?;
-    report("Restored. Start this node. On each other, run `o3 admin rejoin` and start it with --join.", former)
+    let (last_change_ms, former) = Runtime::new()?.block_on(o3_store::restore(&folder.store_config()?, backup))?;
+    let last_change = jiff::Timestamp::from_millisecond(last_change_ms as i64)?;
+    output::print(&format!(
+        "Restored the namespace as of {last_change:.0}. Nothing is erased before this node starts."
+    ))?;
+    report("Start this node. On each other, run `o3 admin rejoin` and start it with --join.", former)
 }
 
 pub fn rejoin(folder: Folder) -> Result<()> {

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use o3_proto::disk::{aligned_buffer, open_direct, sync_parent};
 use o3_proto::{BlockId, ErrorKind, LiveBlock, Result};
 use parking_lot::Mutex;
+use rustix::io::Errno;
 
 use crate::record::{HEADER_BYTES, Header, damaged};
 use crate::{Datanode, Gauge, Record, record_bytes};
@@ -61,7 +62,10 @@ impl ContainerFile {
     pub fn write(&self, record: &Record) -> Result<()> {
         self.gauge.check_room()?;
         let file = if record.bytes().len() >= MIN_DIRECT_BYTES { &self.direct } else { &self.buffered };
-        file.write_all_at(record.bytes(), record.id.offset)?;
+        match file.write_all_at(record.bytes(), record.id.offset) {
+            Err(error) if Errno::from_io_error(&error) == Some(Errno::IO) => return Err(self.gauge.fail(error)),
+            written => written?,
+        }
         self.writes.fetch_add(1, Ordering::SeqCst);
         Ok(())
     }

@@ -55,11 +55,11 @@ impl Gauge {
         self.failure.get().cloned().map_or(Ok(()), Err)
     }
 
-    /// After a failed sync nobody knows what is on the disk, and a later sync would wrongly succeed.
+    /// After a failed write or sync nobody knows what is on the disk, and a later sync would wrongly succeed.
     pub(crate) fn fail(&self, cause: io::Error) -> Error {
         let failure = self.failure.get_or_init(|| {
-            tracing::error!("a sync in {} failed, and the disk takes no more writes: {cause}", self.folder.display());
-            ErrorKind::Internal.because(format!("the disk is out of service after a failed sync: {cause}"))
+            tracing::error!("a write in {} failed, and the disk takes no more writes: {cause}", self.folder.display());
+            ErrorKind::Internal.because(format!("the disk is out of service after a failed write: {cause}"))
         });
         failure.clone()
     }

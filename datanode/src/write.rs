@@ -39,6 +39,8 @@ impl Datanode {
         let (reply, synced) = oneshot::channel();
         {
             let mut waiting = self.queue.0.lock();
+            // Or else a disk that hangs would collect every block that its writers have given up on.
+            while waiting.jobs.pop_front_if(|(_, reply)| reply.is_closed()).is_some() {}
             waiting.jobs.push_back((record, reply));
             if waiting.workers < MAX_WORKERS {
                 waiting.workers += 1;

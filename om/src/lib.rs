@@ -19,4 +19,4 @@ mod tests;
 pub use client::{Namespace, Pin, Reading};
 pub use db::Catalog;
 pub use member::{Member, MemberConfig};
-pub use restore::{Source, restore};
+pub use restore::{Restored, Source, restore};

@@ -11,8 +11,15 @@ use crate::{MemberConfig, apply, check};
 
 /// Ids may have been issued after the state that is restored, so this many are passed over.
 const SKIPPED_IDS: u64 = 1 << 40;
-const SKIPPED_CONTAINERS: u64 = 1 << 24;
 const SKIPPED_NODES: u64 = 1000;
+/// Blocks are known by their container, so those ids must differ from another restore's too. They follow the clock.
+const CONTAINERS_PER_MS: u64 = 1 << 12;
+
+pub struct Restored {
+    pub cluster: u64,
+    pub node: u64,
+    pub last_change_ms: u64,
+}
 
 pub enum Source {
     Backup(BoxStream<'static, CheckpointChunk>),
@@ -20,8 +27,8 @@ pub enum Source {
     Own(MemberConfig),
 }
 
-/// Writes the namespace to the empty folders of `target`. Returns the cluster's id, and the node's.
-pub async fn restore(source: Source, target: MemberConfig, node: AddNode) -> Result<(u64, u64)> {
+/// Writes the namespace to the empty folders of `target`.
+pub async fn restore(source: Source, target: MemberConfig, node: AddNode) -> Result<Restored> {
     let replica = Replica::open(&target.state_folder, target.cache_bytes)?;
     match source {
         Source::Backup(chunks) => replica.install(receive_checkpoint(replica.scratch_folder(), chunks).await?.0)?,
@@ -34,12 +41,10 @@ pub async fn restore(source: Source, target: MemberConfig, node: AddNode) -> Res
                 return Err(ErrorKind::Damaged.because("the log does not follow on from the state"));
             }
             Machine(replica.clone()).apply(stream::iter(entries.into_iter().map(|entry| Ok((entry, None))))).await?;
+            check_is_current(&replica.state().system, node.former_id.unwrap_or(0))?;
         }
     }
     let state = replica.state();
-    if state.system.cluster == 0 {
-        return Err(ErrorKind::InvalidArgument.because("this node has no copy of the namespace"));
-    }
     if let Some(problem) = check::namespace(&state)?.problems.first() {
         return Err(ErrorKind::Damaged.because(format!("the namespace is damaged: {problem}")));
     }
@@ -49,7 +54,7 @@ pub async fn restore(source: Source, target: MemberConfig, node: AddNode) -> Res
     let mut position = LogPosition { term: last.term + 1, index: last.index + 1, ..last };
     txn.system.applied = Some(position);
     txn.system.last_id += SKIPPED_IDS;
-    txn.system.last_container += SKIPPED_CONTAINERS;
+    txn.system.last_container = (txn.system.last_container + (1 << 24)).max(now_ms() * CONTAINERS_PER_MS);
     txn.system.last_node += SKIPPED_NODES;
     let endings = state.all::<Registration>(Table::Registrations.key())?.into_iter();
     let endings = endings.map(|ended| EndRegistration { node: ended.node, registration: ended.id }.into());
@@ -68,5 +73,16 @@ pub async fn restore(source: Source, target: MemberConfig, node: AddNode) -> Res
     log.purge(convert::log_id(position)).await?;
     log.save_vote(&convert::vote(Some(Ballot { term: position.term, node: position.leader, committed: true }))).await?;
     log.settle().await?;
-    Ok((state.system.cluster, position.leader))
+    Ok(Restored { cluster: state.system.cluster, node: position.leader, last_change_ms: state.system.clock_ms })
+}
+
+/// A node that has lost its vote keeps its copy as it then was. A sole voter's learner is kept current.
+fn check_is_current(system: &System, node: u64) -> Result<()> {
+    let Members { voters, nodes } = system.members.clone().unwrap_or_default();
+    let follows = |set: &VoterSet| set.nodes.contains(&node) || (set.nodes.len() == 1 && nodes.contains(&node));
+    if system.cluster != 0 && voters.iter().any(follows) {
+        return Ok(());
+    }
+    Err(ErrorKind::InvalidArgument
+        .because("this node is no voter, so it has no current copy of the namespace: use another"))
 }

@@ -139,6 +139,16 @@ impl fmt::Debug for Stamped {
     }
 }
 
+impl Proposal {
+    /// A node that skipped what it does not know would differ from the others from then on.
+    pub fn check_protocol(&self) -> Result<()> {
+        if self.needs_protocol <= net::PROTOCOL {
+            return Ok(());
+        }
+        Err(ErrorKind::Unavailable.because("the cluster uses commands of a later release: upgrade this node"))
+    }
+}
+
 impl Command {
     /// Whether it is refused while the disk is full.
     pub fn adds_data(&self) -> bool {

@@ -6,7 +6,7 @@ use std::{fs, io};
 use bytes::{BufMut, Bytes};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
-use o3_om::Source;
+use o3_om::{Restored, Source};
 use o3_proto::disk::{create_folder, sync_parent};
 use o3_proto::*;
 use prost::Message;
@@ -14,7 +14,7 @@ use tokio::io::AsyncReadExt;
 use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 
 use crate::Config;
-use crate::folder::{Folder, LOG, Label, STATE};
+use crate::folder::{CONTAINERS, FLUSHED_MARK, Folder, LOG, Label, STATE};
 use crate::node::Node;
 use crate::start::member_config;
 
@@ -35,8 +35,8 @@ pub async fn stream(node: &Node) -> Result<BoxStream<'static, Result<Bytes>>> {
 }
 
 /// Makes this node the only voter of a namespace: the backup's, or with none, the node's own copy.
-/// Returns where the former namespace was put, if there was one. The other nodes then need [`rejoin`].
-pub async fn restore(config: &Config, backup: Option<&Path>) -> Result<Option<PathBuf>> {
+/// Returns the time of its last change, and where the former one was put. The other nodes then need [`rejoin`].
+pub async fn restore(config: &Config, backup: Option<&Path>) -> Result<(u64, Option<PathBuf>)> {
     let folder = Folder::lock(&config.data)?;
     let label = folder.read_label()?;
     let source = match backup {
@@ -49,13 +49,12 @@ pub async fn restore(config: &Config, backup: Option<&Path>) -> Result<Option<Pa
         fs::remove_dir_all(&draft)?;
     }
     let me = AddNode { token: label.token, profile: None, former_id: Some(label.node).filter(|&id| id != 0) };
-    let restored = o3_om::restore(source, member_config(config, &draft), me).await.and_then(|(cluster, node)| {
-        match label.cluster {
-            own if own == 0 || own == cluster => Ok((cluster, node)),
-            own => Err(folder.refuse(format!("is of cluster {own:016x}, and the backup is of cluster {cluster:016x}"))),
-        }
-    });
-    let (cluster, node) = restored.inspect_err(|_| drop(fs::remove_dir_all(&draft)))?;
+    let check_cluster = |restored: Restored| match (label.cluster, restored.cluster) {
+        (own, its) if own == 0 || own == its => Ok(restored),
+        (own, its) => Err(folder.refuse(format!("is of cluster {own:016x}, and the backup is of cluster {its:016x}"))),
+    };
+    let restored = o3_om::restore(source, member_config(config, &draft), me).await.and_then(check_cluster);
+    let Restored { cluster, node, last_change_ms } = restored.inspect_err(|_| drop(fs::remove_dir_all(&draft)))?;
 
     // The log goes first and comes last, so a crash in between leaves a folder that refuses to start.
     let former = set_aside(&folder)?;
@@ -63,7 +62,7 @@ pub async fn restore(config: &Config, backup: Option<&Path>) -> Result<Option<Pa
     folder.write_label(&Label { cluster, node, generation, established: true, rejoining: false, ..label })?;
     [STATE, LOG].into_iter().try_for_each(|name| move_durably(&draft.join(name), &folder.join(name)))?;
     fs::remove_dir(draft)?;
-    Ok(former)
+    Ok((last_change_ms, former))
 }
 
 /// Sets a node's namespace aside, so that its next start joins the restored one with its data. Returns where it went.
@@ -79,13 +78,21 @@ pub fn rejoin(data: &Path) -> Result<Option<PathBuf>> {
 }
 
 fn set_aside(folder: &Folder) -> Result<Option<PathBuf>> {
-    let (former, mut any) = (folder.join(&format!("former-namespace-{}", now_ms())), false);
-    for name in [LOG, STATE].into_iter().filter(|name| folder.join(name).exists()) {
+    let former = folder.join(&format!("former-namespace-{}", now_ms()));
+    for name in [LOG, STATE, FLUSHED_MARK].into_iter().filter(|name| folder.join(name).exists()) {
         create_folder(&former)?;
         move_durably(&folder.join(name), &former.join(name))?;
-        any = true;
     }
-    Ok(any.then_some(former))
+    // The restored namespace will have the containers that it does not know removed. These links keep them.
+    if folder.has_files_in(CONTAINERS) {
+        create_folder(&former.join(CONTAINERS))?;
+        for file in fs::read_dir(folder.join(CONTAINERS))? {
+            let file = file?;
+            fs::hard_link(file.path(), former.join(CONTAINERS).join(file.file_name()))?;
+        }
+        sync_parent(&former.join(CONTAINERS).join("owner"))?;
+    }
+    Ok(former.exists().then_some(former))
 }
 
 fn move_durably(from: &Path, to: &Path) -> io::Result<()> {

@@ -17,6 +17,7 @@ const CONTACTS: &str = "contacts";
 pub const SECRET_FILE: &str = "cluster-secret";
 pub const LOG: &str = "log";
 pub const STATE: &str = "state";
+pub const FLUSHED_MARK: &str = "flushed-index";
 pub const CONTAINERS: &str = "containers";
 
 /// What `o3.toml` says.

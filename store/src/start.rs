@@ -12,7 +12,7 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::folder::{CONTAINERS, Folder, LOG, Label, SECRET_FILE, STATE};
+use crate::folder::{CONTAINERS, FLUSHED_MARK, Folder, LOG, Label, SECRET_FILE, STATE};
 use crate::node::Node;
 use crate::write::Hashers;
 use crate::{ClusterConfig, Config, upkeep};
@@ -144,7 +144,13 @@ async fn assemble(config: Config, folder: Folder) -> Result<Arc<Node>> {
 
 pub fn member_config(config: &Config, folder: &Path) -> MemberConfig {
     let (log_folder, state_folder) = (folder.join(LOG), folder.join(STATE));
-    MemberConfig { log_folder, state_folder, cache_bytes: config.cache_bytes, lost_after: config.repair_after }
+    MemberConfig {
+        mark_file: folder.join(FLUSHED_MARK),
+        log_folder,
+        state_folder,
+        cache_bytes: config.cache_bytes,
+        lost_after: config.repair_after,
+    }
 }
 
 /// Refuses to start in a way that could split the cluster or lose what the node has promised.

@@ -26,7 +26,7 @@ struct Caller {
 
 /// Applies a proposal's commands, or recalls their outcomes if it has been applied before.
 pub fn proposal(txn: &mut Txn, proposal: Proposal) -> Result<Receipt> {
-    let Proposal { node, registration, sequence, lowest_unanswered, commands } = proposal;
+    let Proposal { node, registration, sequence, lowest_unanswered, commands, .. } = proposal;
     let caller = Caller { node, registration };
     let run = |txn: &mut Txn| {
         let outcomes = commands.into_iter().map(|command| match command.kind {

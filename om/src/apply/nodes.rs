@@ -21,9 +21,9 @@ pub fn add(txn: &mut Txn, command: AddNode) -> Result<Id> {
     if let Some(node) = txn.catalog().nodes().find(|node| node.token == command.token) {
         return Ok(Id { id: node.id });
     }
-    let former_id = command.former_id.filter(|&id| id <= txn.system.last_node && txn.catalog().node(id).is_err());
-    txn.system.last_node += u64::from(former_id.is_none());
-    let id = former_id.unwrap_or(txn.system.last_node);
+    let former_id = command.former_id.filter(|&id| txn.catalog().node(id).is_err());
+    let id = former_id.unwrap_or(txn.system.last_node + 1);
+    txn.system.last_node = txn.system.last_node.max(id);
     let node = Node { id, token: command.token, profile: command.profile, ..Node::default() };
     // An empty node at a member's address is that member, wiped. If the old one does come back, its copies still count.
     let same_address = |other: &&Node| !node.address().is_empty() && other.address() == node.address();

@@ -61,7 +61,14 @@ impl Namespace {
             let still_wanted =
                 |queued: &Queued| if queued.reply.is_closed() { Command::default() } else { queued.command.clone() };
             let commands = batch.iter().map(still_wanted).collect();
-            let proposal = Proposal { node: self.peers.me(), registration, sequence, lowest_unanswered, commands };
+            let proposal = Proposal {
+                node: self.peers.me(),
+                registration,
+                sequence,
+                lowest_unanswered,
+                commands,
+                needs_protocol: 0,
+            };
             match self.try_leader(proposal).await {
                 Err(error) if error.is(ErrorKind::Unavailable) => self.pause_after_failure().await,
                 receipt => break receipt,

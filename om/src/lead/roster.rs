@@ -60,6 +60,7 @@ impl Roster {
                 roles: node.roles(),
                 state: node.state(),
                 health: self.health(node),
+                unheard: self.report(node.id).is_none(),
                 disk_full: space.is_some_and(|space| space.free_bytes == 0),
                 disk_failed: space.is_some_and(|space| space.failed),
                 capacity_bytes: space.map_or(usual_capacity, |space| space.total_bytes),

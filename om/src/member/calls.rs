@@ -72,6 +72,7 @@ impl Member {
     }
 
     pub(crate) async fn propose(&self, proposal: Proposal) -> Result<Receipt> {
+        proposal.check_protocol()?;
         let stamped = Stamped { time_ms: now_ms(), proposal: proposal.encode_to_vec().into() };
         self.raft.client_write(stamped).await.map_err(unavailable)?.data
     }

@@ -21,9 +21,13 @@ use self::standing::QUORUM_SILENCE;
 use crate::lead::Roster;
 use crate::raft::{self, Log, Machine, Network, Raft, Replica, unavailable};
 
+const STOP_LIMIT: Duration = Duration::from_secs(10);
+
 pub struct MemberConfig {
     pub log_folder: PathBuf,
     pub state_folder: PathBuf,
+    /// Notes how far the namespace has come, so that an older copy of those two folders is noticed.
+    pub mark_file: PathBuf,
     pub cache_bytes: u64,
     /// How long a node may be silent before its data and its vote go to others.
     pub lost_after: Duration,
@@ -35,6 +39,7 @@ pub struct Member {
     pub(crate) log: Log,
     roster: Mutex<Roster>,
     network: Network,
+    mark_file: PathBuf,
     /// Set while this node leads, is the only voter, and has applied all that is committed.
     sole: AtomicBool,
     witnesses_failed: AtomicUsize,
@@ -50,6 +55,7 @@ impl Member {
         if replica.state().system.applied.is_some() && log.vote().is_none() {
             return Err(ErrorKind::Damaged.because("the Raft log is missing, so recent writes would be lost"));
         }
+        trim::check_mark(&config.mark_file, replica.state().index().max(log.last_index()))?;
         if log.kept_bytes() == 0 {
             // So that a log that has never been written can be told from one that has been removed.
             log.settle().await?;
@@ -75,6 +81,7 @@ impl Member {
             network,
             sole: false.into(),
             witnesses_failed: 0.into(),
+            mark_file: config.mark_file,
             tasks: Mutex::default(),
         });
         member.tasks.lock().spawn(member.clone().steward());
@@ -109,12 +116,21 @@ impl Member {
         let mut tasks = std::mem::take(&mut *self.tasks.lock());
         tasks.shutdown().await;
         self.set_sole(false);
-        self.raft.shutdown().await.map_err(unavailable)?;
-        self.log.settle().await?;
+        let stop = async {
+            self.raft.shutdown().await.map_err(unavailable)?;
+            Ok(self.log.settle().await?)
+        };
+        let stuck = |_| Err(unavailable("the Raft log is waiting for the disk; no acknowledged write is lost"));
+        tokio::time::timeout(STOP_LIMIT, stop).await.unwrap_or_else(stuck)?;
+        let index = self.replica.state().index();
         // The log has it all. This only spares the next start from replaying it.
         match self.replica.flush().await {
             Err(error) if error.is(ErrorKind::DiskFull) => Ok(()),
-            flushed => flushed,
+            Err(error) => Err(error),
+            Ok(()) => {
+                self.mark(index).await;
+                Ok(())
+            }
         }
     }
 

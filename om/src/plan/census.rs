@@ -22,6 +22,8 @@ pub struct NodeFacts {
     pub roles: Roles,
     pub state: NodeState,
     pub health: Health,
+    /// A new leader has yet to hear it. It may be given data, but no other copy is dropped on its account.
+    pub unheard: bool,
     pub disk_full: bool,
     pub disk_failed: bool,
     pub capacity_bytes: u64,
@@ -104,7 +106,7 @@ impl Census {
     /// Whether a slot can be read in full right now.
     pub fn serves(&self, slot: &Slot) -> bool {
         let node = self.node(slot.node);
-        slot.is_sound() && node.is_up() && !node.disk_failed
+        slot.is_sound() && node.is_up() && !node.unheard && !node.disk_failed
     }
 
     /// Whether a node holds clearly more than its share.

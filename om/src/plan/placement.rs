@@ -19,6 +19,12 @@ pub fn place(census: &Census, writer: u64, request: &Place, rng: &mut impl Rng) 
     {
         nodes.push(node);
     }
+    // The writer's suspicion is no reason to settle for one copy.
+    while nodes.len() < copies.min(2)
+        && let Some(node) = choose(census, &nodes, |_| true, rng)
+    {
+        nodes.push(node);
+    }
     // Where a node can be spared, one copy is never enough.
     let least = if census.staying_datanodes >= 3 { copies.min(2) } else { 1 };
     if nodes.len() >= least {

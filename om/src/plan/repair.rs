@@ -75,7 +75,7 @@ struct Planner {
 impl Planner {
     fn repair(&mut self, container: &Container, rng: &mut impl Rng) {
         let census = &self.census;
-        let hopeless = |slot: &Slot| slot.stale && census.node(slot.node).disk_full;
+        let hopeless = |slot: &Slot| !slot.is_sound() && census.node(slot.node).disk_full;
         let (kept, unwanted): (Vec<&Slot>, Vec<_>) =
             container.slots.iter().partition(|slot| census.node(slot.node).keeps_data() && !hopeless(slot));
         let mut serving: Vec<u64> = kept.iter().filter(|slot| census.serves(slot)).map(|slot| slot.node).collect();

@@ -286,3 +286,36 @@ fn a_leader_that_no_voter_can_call_hands_over_to_one_that_it_can() {
     cluster.node(3).health = Health::Down;
     assert_eq!(voters::plan(&cluster.census(), &group), Some(Step::HandOver(3)));
 }
+
+#[test]
+fn no_copy_is_dropped_in_favour_of_a_node_that_a_new_leader_has_not_heard() {
+    let mut cluster = Cluster::new(9, 3, 0);
+    cluster.node(1).state = NodeState::Leaving;
+    cluster.node(2).unheard = true;
+    cluster.settle();
+    assert_eq!(cluster.containers_of(1).len(), 30);
+    cluster.node(2).unheard = false;
+    cluster.settle();
+    assert_eq!(cluster.containers_of(1).len(), 0);
+}
+
+#[test]
+fn a_damaged_copy_on_a_full_disk_is_replaced() {
+    let mut cluster = Cluster::new(10, 4, 0);
+    let mut container = cluster.containers[&1].clone();
+    container.slots[0].damaged = true;
+    cluster.node(container.slots[0].node).disk_full = true;
+    cluster.save(container);
+    let changes = repair::plan(cluster.census(), &cluster, &mut StdRng::seed_from_u64(10)).unwrap();
+    assert_eq!(changes.iter().map(|change| (change.container, change.add.len())).collect::<Vec<_>>(), [(1, 1)]);
+}
+
+#[test]
+fn a_suspected_node_is_used_rather_than_one_copy_made() {
+    for (nodes, copies) in [(2, 2), (3, 2), (4, 3)] {
+        let mut cluster = Cluster::new(11, nodes, 0);
+        let placed =
+            placement::place(&cluster.census(), 2, &Place { scheme: None, avoid: vec![1] }, &mut cluster.rng).unwrap();
+        assert_eq!((placed.len(), placed.contains(&1)), (copies, nodes == 2));
+    }
+}

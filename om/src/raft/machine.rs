@@ -130,7 +130,8 @@ impl Replica {
     }
 }
 
-fn apply_entry(txn: &mut Txn, entry: EntryOf<Types>) -> Result<Receipt> {
+/// The outer error stops the node. The inner is the proposer's.
+fn apply_entry(txn: &mut Txn, entry: EntryOf<Types>) -> Result<Result<Receipt>> {
     txn.system.applied = Some(convert::position(entry.log_id));
     match entry.payload {
         EntryPayload::Blank => {}
@@ -140,10 +141,12 @@ fn apply_entry(txn: &mut Txn, entry: EntryOf<Types>) -> Result<Receipt> {
         }
         EntryPayload::Normal(stamped) => {
             txn.set_clock(stamped.time_ms);
-            return apply::proposal(txn, Proposal::decode(stamped.proposal)?);
+            let proposal = Proposal::decode(stamped.proposal)?;
+            proposal.check_protocol()?;
+            return Ok(apply::proposal(txn, proposal));
         }
     }
-    Ok(Receipt::default())
+    Ok(Ok(Receipt::default()))
 }
 
 #[derive(Clone)]
@@ -169,7 +172,7 @@ impl RaftStateMachine<Types> for Machine {
                 if let EntryPayload::Normal(stamped) = &entry.payload {
                     bytes += stamped.proposal.len();
                 }
-                replies.push((responder, apply_entry(&mut txn, entry)));
+                replies.push((responder, apply_entry(&mut txn, entry)?));
                 next = entries.try_next().await?;
             }
             // Only what readers can see is acknowledged.

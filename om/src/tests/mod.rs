@@ -51,7 +51,10 @@ impl Rig {
     fn propose(&mut self, sequence: u64, lowest_unanswered: u64, command: impl Into<Command>) -> Result<Receipt> {
         self.txn.system.applied = Some(LogPosition { index: self.txn.index() + 1, ..LogPosition::default() });
         let (registration, commands) = (self.registration, vec![command.into()]);
-        apply::proposal(&mut self.txn, Proposal { node: 1, registration, sequence, lowest_unanswered, commands })
+        apply::proposal(
+            &mut self.txn,
+            Proposal { node: 1, registration, sequence, lowest_unanswered, commands, needs_protocol: 0 },
+        )
     }
 
     fn change<C: Change>(&mut self, command: C) -> Result<C::Reply> {

@@ -52,6 +52,7 @@ impl Credentials {
 
     pub(super) fn client(&self) -> ClientTlsConfig {
         ClientTlsConfig::new()
+            .timeout(super::PING_TIMEOUT)
             .domain_name(NODE_NAME)
             .ca_certificate(self.authority.clone())
             .identity(self.identity.clone())

@@ -9,6 +9,7 @@ use o3_proto::{BlockId, Chore, ErrorKind, FinishChores, FinishedChore, LiveBlock
 use crate::node::{Node, blocking};
 
 const BLOCKS_AT_ONCE: usize = 4;
+const GIVE_UP_AFTER_BLOCKS: usize = 64;
 
 pub async fn mend(node: &Arc<Node>, chore: Chore) -> Result<()> {
     let (container, holding) = (chore.container, node.holding(chore.container).await?);
@@ -19,11 +20,15 @@ pub async fn mend(node: &Arc<Node>, chore: Chore) -> Result<()> {
 
     let mend_one = |block| node.pace.politely(mend_block(node, file.clone(), container, block));
     let mut outcomes = stream::iter(holding.live).map(mend_one).buffer_unordered(BLOCKS_AT_ONCE);
-    let mut lost = Ok(());
+    let (mut lost, mut unreached_in_a_row) = (Ok(()), 0);
     while let Some(outcome) = outcomes.next().await {
+        let unreached = outcome.as_ref().is_err_and(|error| error.is(ErrorKind::Unavailable));
+        unreached_in_a_row = if unreached { unreached_in_a_row + 1 } else { 0 };
         match outcome {
-            // One block that no node has is no reason to go without the rest.
-            Err(error) if error.is(ErrorKind::Damaged) => lost = Err(error),
+            // One block that no node can give is no reason to go without the rest.
+            Err(error) if error.is(ErrorKind::Damaged) || (unreached && unreached_in_a_row < GIVE_UP_AFTER_BLOCKS) => {
+                lost = Err(error)
+            }
             outcome => outcome?,
         }
     }

@@ -7,12 +7,14 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use o3_datanode::Record;
 use o3_proto::{Container, ErrorKind, MissedCopy, Result, WriteBlock};
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use super::lease::Ticket;
 use crate::node::Node;
 
-const ATTEMPTS: usize = 4;
+/// With longer and longer pauses, they last until the leader too has seen that a node is down.
+const ATTEMPTS: u32 = 10;
+const RETRY_PAUSE: Duration = Duration::from_millis(150);
 const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
 /// Once enough nodes have a block, the rest get as long again, and this. A node that misses it is repaired later.
 const GRACE: Duration = Duration::from_millis(750);
@@ -39,7 +41,7 @@ impl Node {
                 {
                     return Err(error);
                 }
-                Err(_) => {}
+                Err(_) => sleep(RETRY_PAUSE * (attempts - 1)).await,
             }
             ticket = self.allocate(ticket.container().scheme, data.len()).await?;
             record = Record::of(ticket.id, &data);

@@ -163,10 +163,7 @@ impl Node {
         if self.lease_used_less_than(RUNNING_OUT, scheme).is_some() {
             return Ok(());
         }
-        let mut placement = self.namespace.call_leader(Place { scheme, avoid: self.suspects.list() }).await?;
-        if placement.refusal.is_some() {
-            placement = self.namespace.call_leader(Place { scheme, avoid: Vec::new() }).await?;
-        }
+        let placement = self.namespace.call_leader(Place { scheme, avoid: self.suspects.list() }).await?;
         placement.refusal.map_or(Ok(()), Err)?;
         let container = self.namespace.change_eventually(OpenContainer { scheme, nodes: placement.nodes }).await?;
         let lease = Lease { container, fit_nodes: self.namespace.pulse().fit, progress: Mutex::default() };

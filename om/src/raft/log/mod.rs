@@ -47,6 +47,10 @@ impl Log {
         self.index.lock().vote
     }
 
+    pub fn last_index(&self) -> u64 {
+        self.index.lock().last().map_or(0, |last| last.index)
+    }
+
     /// Rises by the disk space that each entry takes.
     pub fn written_bytes(&self) -> u64 {
         self.index.lock().written_bytes
