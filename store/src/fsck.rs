@@ -2,11 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures::future::join_all;
 use o3_proto::*;
 
 use crate::node::{Node, blocking};
+
+const ATTEMPTS: usize = 4;
+const RETRY_PAUSE: Duration = Duration::from_millis(500);
 
 pub struct FsckReport {
     pub namespace: NamespaceReport,
@@ -31,13 +35,28 @@ impl FsckReport {
 
 pub async fn run(node: &Arc<Node>) -> Result<FsckReport> {
     let ids: Vec<u64> = node.namespace.read().await?.catalog().nodes().map(|member| member.id).collect();
-    let check = |id| async move { NodeReport { node: id, copies: node.peers.call(id, CheckCopies {}).await } };
+    let check =
+        |id| async move { NodeReport { node: id, copies: persist(|| node.peers.call(id, CheckCopies {})).await } };
     let (namespace, nodes) =
-        tokio::join!(node.namespace.try_leader(CheckNamespace {}), join_all(ids.into_iter().map(check)));
+        tokio::join!(persist(|| node.namespace.try_leader(CheckNamespace {})), join_all(ids.into_iter().map(check)));
     let blocks = unreadable_blocks(node, &nodes).await?;
-    let unreadable =
-        if blocks.is_empty() { FoundKeys::default() } else { node.namespace.try_leader(FindKeys { blocks }).await? };
+    let unreadable = if blocks.is_empty() {
+        FoundKeys::default()
+    } else {
+        persist(|| node.namespace.try_leader(FindKeys { blocks: blocks.clone() })).await?
+    };
     Ok(FsckReport { namespace: namespace?, nodes, unreadable })
+}
+
+/// A connection that has gone stale, or breaks during a long call, says nothing of the node behind it.
+async fn persist<T, F: Future<Output = Result<T>>>(call: impl Fn() -> F) -> Result<T> {
+    for _ in 1..ATTEMPTS {
+        match call().await {
+            Err(error) if error.is(ErrorKind::Unavailable) => tokio::time::sleep(RETRY_PAUSE).await,
+            reply => return reply,
+        }
+    }
+    call().await
 }
 
 /// The blocks that every slot either lacks or could not be asked for.

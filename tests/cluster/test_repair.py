@@ -50,10 +50,6 @@ def test_each_node_in_turn_is_wiped_and_replaced(cluster):
 @pytest.mark.parametrize(("count", "size"), [(256, 8 * MIB), (4096, 256 * KIB), (20_000, 16 * KIB)])
 def test_measure_the_repair_rate(cluster, count, size):
     store_many(cluster.nodes[0].endpoint, BUCKET, count, size)
-    # A restart seals a node's open containers. Otherwise this would mostly measure the wait for its leases to end.
-    for node in cluster.nodes:
-        node.restart()
-        cluster.wait_until_healthy()
     victim = cluster.follower()
     cluster.wipe(victim)
     began = time.monotonic()
