@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use o3_store::{Config, Store};
 use tokio::runtime::Runtime;
 
@@ -24,6 +24,12 @@ impl Folder {
         let data = self.data.or(in_file).context("name the data folder with --data")?;
         Ok(Config { cluster_secret: server::cluster_secret()?, ..Config::new(data) })
     }
+
+    fn existing(self) -> Result<Config> {
+        let config = self.store_config()?;
+        ensure!(config.data.is_dir(), "there is no folder {}", config.data.display());
+        Ok(config)
+    }
 }
 
 pub fn init(folder: Folder) -> Result<()> {
@@ -39,16 +45,17 @@ pub fn init(folder: Folder) -> Result<()> {
 }
 
 pub fn restore(folder: Folder, backup: Option<&Path>) -> Result<()> {
-    let (last_change_ms, former) = Runtime::new()?.block_on(o3_store::restore(&folder.store_config()?, backup))?;
+    let config = if backup.is_some() { folder.store_config() } else { folder.existing() }?;
+    let (last_change_ms, former) = Runtime::new()?.block_on(o3_store::restore(&config, backup))?;
     let last_change = jiff::Timestamp::from_millisecond(last_change_ms as i64)?;
     output::print(&format!(
         "Restored the namespace as of {last_change:.0}. Nothing is erased before this node starts."
     ))?;
-    report("Start this node. On each other, run `o3 admin rejoin` and start it with --join.", former)
+    report("Start this node. If it has others, on each run `o3 admin rejoin` and start it with --join.", former)
 }
 
 pub fn rejoin(folder: Folder) -> Result<()> {
-    report("Start this node with --join, naming the restored one.", o3_store::rejoin(&folder.store_config()?.data)?)
+    report("Start this node with --join, naming the restored one.", o3_store::rejoin(&folder.existing()?.data)?)
 }
 
 fn report(next_step: &str, former: Option<PathBuf>) -> Result<()> {

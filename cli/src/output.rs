@@ -18,9 +18,14 @@ pub fn print_json(value: &impl Serialize) -> Result<()> {
 }
 
 pub fn complain(error: &anyhow::Error) {
-    let lines: Vec<_> = format!("{error:#}").lines().map(printable).collect();
+    remark(&format!("error: {error:#}"));
+}
+
+/// Prints to standard error.
+pub fn remark(text: &str) {
+    let lines: Vec<_> = text.lines().map(printable).collect();
     // There is nowhere left to report a failure of this write.
-    let _ = writeln!(io::stderr(), "error: {}", lines.join("\n"));
+    let _ = writeln!(io::stderr(), "{}", lines.join("\n"));
 }
 
 /// A name and its value on each line.

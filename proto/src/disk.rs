@@ -38,7 +38,9 @@ pub fn sync_parent(path: &Path) -> io::Result<()> {
 pub fn create_folder(path: &Path) -> io::Result<()> {
     let missing = path.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists());
     let missing: Vec<_> = missing.collect();
-    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+    let named =
+        |error: io::Error| io::Error::new(error.kind(), format!("making the folder {}: {error}", path.display()));
+    DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(named)?;
     missing.into_iter().try_for_each(sync_parent)
 }
 

@@ -28,7 +28,7 @@ pub fn decode(text: &str) -> Result<Cow<'_, str>> {
         .map_err(|_| Code::InvalidURI.because("The URI is not UTF-8 once it is percent-decoded.").with("URI", text))
 }
 
-/// Decodes a query's name or value, or a source header, in which `+` is a space.
+/// Decodes a query's name or value, or a copy source, in which `+` is a space.
 pub fn decode_component(text: &str) -> Result<Cow<'_, str>> {
     if text.contains('+') { Ok(decode(&text.replace('+', " "))?.into_owned().into()) } else { decode(text) }
 }

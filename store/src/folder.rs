@@ -47,7 +47,7 @@ pub struct Folder {
 impl Folder {
     pub fn lock(path: &Path) -> Result<Self> {
         let failed = |error: io::Error| Error::from(error).context(format_args!("the data folder {}", path.display()));
-        create_folder(path).map_err(failed)?;
+        create_folder(path)?;
         let lock = File::create(path.join("lock")).map_err(failed)?;
         match lock.try_lock() {
             Ok(()) => Ok(Self { path: path.into(), _lock: lock }),
@@ -76,7 +76,9 @@ impl Folder {
                 None => Ok(Label { format: FORMAT, token: rand::random(), ..Label::default() }),
             };
         };
-        let unreadable = |error: toml::de::Error| self.refuse(format!("has a damaged {LABEL}: {}", error.message()));
+        let unreadable = |error: toml::de::Error| {
+            self.refuse(format!("has a damaged {LABEL} (the server keeps that file for itself): {}", error.message()))
+        };
         let Version { format } = toml::from_slice(&text).map_err(unreadable)?;
         if format > FORMAT {
             return Err(

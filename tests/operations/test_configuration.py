@@ -88,6 +88,11 @@ def test_a_bad_setting_is_refused_by_its_cause(new_server, arguments, env, cause
         new_server(*arguments, env=env).start()
 
 
+def test_a_misspelt_log_level_is_refused(new_server):
+    with pytest.raises(RefusedToStart, match="O3_LOG"):
+        new_server(env={"O3_LOG": "warning"}).start()
+
+
 def test_a_port_in_use_is_named(server, new_server):
     with pytest.raises(RefusedToStart, match=server.endpoint.host):
         new_server(listen=server.endpoint.host).start()

@@ -87,6 +87,20 @@ def test_the_rename_source_may_be_a_bare_key(bucket):
     assert bucket.keys() == ["new"]
 
 
+def test_a_plus_in_a_rename_source_is_a_plus(bucket):
+    bucket.put("a+b", b"plus")
+    bucket.put("a b", b"space")
+    bucket.rename_object(Key="new", RenameSource="a+b")
+    assert (bucket.keys(), bucket.get("new")) == (["a b", "new"], b"plus")
+
+
+def test_a_copy_has_the_redirect_of_its_request_and_not_of_its_source(bucket):
+    bucket.put("source", WebsiteRedirectLocation="/old")
+    for asked in ({}, {"WebsiteRedirectLocation": "/new"}):
+        bucket.copy_object(Key="copy", CopySource=bucket.source("source"), **asked)
+        assert bucket.head("copy").get("WebsiteRedirectLocation") == asked.get("WebsiteRedirectLocation")
+
+
 def test_rename_takes_one_object_and_never_a_tree(bucket):
     bucket.put("dir/x")
     for source in ("dir", "missing"):

@@ -115,9 +115,10 @@ fn wait_until_gone(server: &Server, leaving: &NodeInfo) -> Result<()> {
         |status: &ClusterStatus| status.nodes.iter().find(|node| node.id == leaving.id).map(|node| node.state);
     loop {
         let status = wait_for(server, Duration::from_secs(10), |status| state_in(status) != Some(NodeState::Leaving));
-        match state_in(&status.context("cannot tell whether it has left: ask a node that stays")?) {
+        let status = status.context("cannot tell whether it has left: ask a node that stays")?;
+        match state_in(&status) {
             None => return Ok(()),
-            Some(NodeState::Leaving) => {}
+            Some(NodeState::Leaving) => output::remark(&format!("still waiting: {}", status.problems.join("; "))),
             Some(_) => bail!("node {} is no longer being decommissioned", leaving.id),
         }
     }
@@ -127,7 +128,12 @@ fn wait_until_gone(server: &Server, leaving: &NodeInfo) -> Result<()> {
 fn back_up(server: &Server, path: &Path) -> Result<()> {
     ensure!(!path.exists(), "it exists already");
     let (client, partial) = (server.client()?, path.with_added_extension("partial"));
-    let mut file = File::options().write(true).create_new(true).mode(0o600).open(&partial)?;
+    let mut file = File::options()
+        .write(true)
+        .create_new(true)
+        .mode(0o600)
+        .open(&partial)
+        .with_context(|| partial.display().to_string())?;
     let download = server.runtime.block_on(async {
         let mut chunks = std::pin::pin!(client.post_for_stream(BACKUP_PATH).await?);
         while let Some(chunk) = chunks.try_next().await? {
@@ -137,7 +143,8 @@ fn back_up(server: &Server, path: &Path) -> Result<()> {
         std::fs::rename(&partial, path)?;
         anyhow::Ok(o3_proto::disk::sync_parent(path)?)
     });
-    download.inspect_err(|_| drop(std::fs::remove_file(&partial)))
+    download.inspect_err(|_| drop(std::fs::remove_file(&partial)))?;
+    server.print(&Done {})
 }
 
 impl Record for NodeInfo {

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use o3_proto::{CreateBucket, DEFAULT_VOLUME, Error, ErrorKind, ROOT_USER};
 use o3_s3gateway::Gateway;
 use o3_s3gateway::admin::api::KeyPair;
@@ -18,6 +18,7 @@ use o3_store::Store;
 use tokio::net::{TcpListener, TcpSocket, lookup_host};
 use tokio_util::sync::CancellationToken;
 use tracing_subscriber::EnvFilter;
+use tracing_subscriber::filter::LevelFilter;
 
 pub use self::cluster::cluster_secret;
 use self::settings::{Layer, Settings};
@@ -116,6 +117,9 @@ async fn through_outages<T, F: Future<Output = Result<T>>>(step: impl Fn() -> F)
 
 fn start_logging() -> Result<()> {
     let filter = std::env::var("O3_LOG").unwrap_or_else(|_| DEFAULT_LOG_FILTER.into());
+    // A misspelt level would be taken for a module, and silence all others.
+    let misspelt = filter.split(',').find(|word| !word.contains('=') && word.parse::<LevelFilter>().is_err());
+    ensure!(misspelt.is_none(), "O3_LOG={filter:?} must be off, error, warn or info, or a list with MODULE=LEVEL");
     let filter = EnvFilter::try_new(&filter).with_context(|| format!("O3_LOG={filter:?} is not a log filter"))?;
     let logger = tracing_subscriber::fmt().with_env_filter(filter).with_ansi(io::stderr().is_terminal());
     // Reporting a failed write would panic, so a full disk under the log would stop the server.

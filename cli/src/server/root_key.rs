@@ -49,6 +49,7 @@ pub fn from_env() -> Result<Option<KeyPair>> {
 pub async fn establish(store: &Store, data: &Path, supplied: Option<&KeyPair>) -> Result<RootKey> {
     let file = path::absolute(data.join(FILE_NAME))?;
     let current = store.view().await?.catalog().keys_of(ROOT_USER).next().cloned();
+    let had_key = current.is_some();
     let unchanged =
         current.filter(|key| supplied.is_none_or(|pair| pair.access_key == key.id && pair.secret_key == key.secret));
     if let Some(key) = unchanged {
@@ -76,6 +77,11 @@ pub async fn establish(store: &Store, data: &Path, supplied: Option<&KeyPair>) -
     };
     let access_key = pair.access_key.clone();
     store.change(SetRootKey { key: Some(pair.for_user(ROOT_USER)) }).await.context("cannot set the root key")?;
+    if had_key {
+        tracing::warn!(
+            "the root key is now the one in O3_ACCESS_KEY and O3_SECRET_KEY; the former one no longer works"
+        );
+    }
     if matches!(secret, Secret::Supplied) {
         remove(&file).with_context(|| format!("cannot remove the replaced key in {}", file.display()))?;
     }

@@ -114,6 +114,7 @@ impl Layer {
         })?;
         for path in [&mut layer.data, &mut layer.tls_cert, &mut layer.tls_key].into_iter().flatten() {
             ensure!(!path.as_os_str().is_empty(), "a path cannot be empty");
+            ensure!(!path.starts_with("~"), "{} starts with ~, which only a shell expands", path.display());
             *path = folder.join(&path);
         }
         Ok(layer)
@@ -272,6 +273,7 @@ mod tests {
             ("domains = ['https://s3.example.com']", "bare host name"),
             ("tls_key = 'key.pem'", "tls_cert"),
             ("data = ''", "empty"),
+            ("data = '~/o3'", "only a shell"),
             ("join = ['a:1']", "--cluster-listen"),
             ("cluster_listen = 'a:1'\nroles = ['namenode']", "`namenode`"),
             ("cluster_listen = 'a:1'\nroles = []", "at least one"),

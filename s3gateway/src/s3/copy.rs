@@ -27,8 +27,9 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
     };
     let found = find_source(call, &view, algorithm.is_some()).await?;
     let source = call.source()?;
-    let changes_something =
-        new_headers.is_some() || algorithm.is_some() || call.headers.contains_key("x-amz-storage-class");
+    let changes_something = new_headers.is_some()
+        || algorithm.is_some()
+        || ["x-amz-storage-class", metadata::REDIRECT].iter().any(|&name| call.headers.contains_key(name));
     if (source.bucket, source.key.as_str()) == (call.bucket, call.key) && !changes_something {
         return Err(Code::InvalidRequest.because("A copy of an object onto itself must replace its metadata."));
     }
@@ -45,7 +46,7 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
         summary.checksum = Some(hasher.finish());
     }
 
-    let headers = new_headers.unwrap_or_else(|| object.headers.clone());
+    let headers = new_headers.map_or_else(|| metadata::inherit(&object.headers, call.headers), Ok)?;
     let target = Some(call.target(headers, conditions::for_write(call.headers)?));
     let stamp =
         call.store.change(CopyObject { target, summary: Some(summary.clone()), content: object.content }).await?;

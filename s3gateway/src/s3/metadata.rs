@@ -9,6 +9,7 @@ use crate::headers::Headers;
 use crate::reply::Reply;
 use crate::url::Query;
 
+pub const REDIRECT: &str = "x-amz-website-redirect-location";
 const USER_PREFIX: &str = "x-amz-meta-";
 /// For the names, less their prefix, and the values of user metadata.
 const MAX_USER_BYTES: usize = 2048;
@@ -21,7 +22,7 @@ pub fn from_request(headers: &HeaderMap) -> Result<Vec<Header>> {
     let (mut stored, mut user_bytes, mut stored_bytes) = (Vec::new(), 0, 0);
     for name in headers.keys().map(HeaderName::as_str) {
         let user_name = name.strip_prefix(USER_PREFIX);
-        if user_name.is_none() && !CONTENT_HEADERS.contains(&name) && name != "x-amz-website-redirect-location" {
+        if user_name.is_none() && !CONTENT_HEADERS.contains(&name) && name != REDIRECT {
             continue;
         }
         let value = stored_value(headers, name);
@@ -41,6 +42,13 @@ pub fn from_request(headers: &HeaderMap) -> Result<Vec<Header>> {
         return Err(Code::RequestHeaderSectionTooLarge.because(message));
     }
     Ok(stored)
+}
+
+/// What a copy keeps of its source's headers. As on AWS, its redirect is the request's, never the source's.
+pub fn inherit(source: &[Header], request: &HeaderMap) -> Result<Vec<Header>> {
+    let asked = if request.contains_key(REDIRECT) { from_request(request)? } else { Vec::new() };
+    let redirect = asked.into_iter().filter(|header| header.name == REDIRECT);
+    Ok(source.iter().filter(|header| header.name != REDIRECT).cloned().chain(redirect).collect())
 }
 
 fn stored_value(headers: &HeaderMap, name: &str) -> Vec<u8> {

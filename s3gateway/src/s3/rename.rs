@@ -10,13 +10,13 @@ use super::{Call, conditions, find_object};
 use crate::error::{Code, Result};
 use crate::headers::Headers;
 use crate::reply::Reply;
-use crate::url::decode_component;
+use crate::url::decode;
 
 const MAX_TOKEN_BYTES: usize = 64;
 
 pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
     let from = &call.source()?.key;
-    let whole = decode_component(source_path(call.headers)?)?;
+    let whole = decode(source_path(call.headers)?)?;
     if whole != *from && find_object(&view, call.bucket, &whole, false).await.is_ok() {
         return Err(Code::InvalidArgument.because(format!(
             "x-amz-rename-source could mean the key {from:?} or {whole:?}. Send the key alone, with each slash as %2F."
@@ -45,7 +45,7 @@ pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
 /// Clients send the key alone, or after the bucket's name.
 pub fn source_key(bucket: &str, headers: &HeaderMap) -> Result<String> {
     let path = source_path(headers)?;
-    let key = decode_component(path.strip_prefix(bucket).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path))?;
+    let key = decode(path.strip_prefix(bucket).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path))?;
     check_key(&key)?;
     Ok(key.into_owned())
 }
