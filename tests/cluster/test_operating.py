@@ -100,6 +100,34 @@ def test_backup_and_restore(cluster, tmp_path, namespace):
     cluster.empty_and_check_for_leaks()
 
 
+def test_a_restore_keeps_data_that_has_moved_to_a_node_that_the_backup_does_not_know(new_cluster, tmp_path):
+    cluster, backup = new_cluster().form(1), tmp_path / "backup"
+    cluster.fill("before")
+    cluster.cli("admin", "backup", backup)
+    later = cluster.new_node().start()
+    cluster.verify_at_full_strength(copies=2)
+    for node in cluster.nodes:
+        node.kill()
+
+    later.offline("admin", "restore", backup)
+    later.start()
+
+    def has_taken_stock():
+        rows = later.cli.json("admin", "status")["nodes"]
+        return [row["containers"] > 0 for row in rows] == [True, True]
+
+    wait_until(has_taken_stock, "the node's own copies are counted")
+    later.cli("admin", "decommission", "1", "--wait")
+    cluster.verify(later)
+
+
+def test_a_node_that_is_no_voter_cannot_be_restored_from(cluster):
+    outsider = cluster.new_node().start()
+    outsider.stop()
+    assert "no voter" in outsider.offline("admin", "restore", check=False).stderr
+    cluster.verify(outsider.start())
+
+
 def test_a_bad_backup_changes_nothing(new_cluster, tmp_path):
     cluster, good, foreign = new_cluster().form(1), tmp_path / "good", tmp_path / "foreign"
     node = cluster.nodes[0]
