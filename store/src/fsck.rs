@@ -66,7 +66,11 @@ async fn unreadable_blocks(node: &Arc<Node>, reports: &[NodeReport]) -> Result<V
     for NodeReport { node: id, copies } in reports {
         match copies {
             Ok(copies) => flaws.extend(
-                copies.bad.iter().map(|bad| ((bad.container, *id), Some(bad.offsets.iter().copied().collect()))),
+                copies
+                    .bad
+                    .iter()
+                    .chain(&copies.awaited)
+                    .map(|bad| ((bad.container, *id), Some(bad.offsets.iter().copied().collect()))),
             ),
             Err(_) => flaws.extend(node.holdings_of(*id).await?.into_iter().map(|container| ((container, *id), None))),
         }
@@ -95,12 +99,14 @@ impl Node {
         let mut report = CopiesReport { containers: held.len() as u64, ..CopiesReport::default() };
         let files = BTreeSet::from_iter(blocking(move || datanode.containers()).await?);
         for &container in held.union(&files) {
-            let offsets: Vec<u64> =
-                self.check_container(container, None).await?.iter().map(|block| block.offset).collect();
-            if !offsets.is_empty() {
-                report.bad.push(BadBlocks { container, offsets });
+            let (holding, lacking) = self.check_container(container, None).await?;
+            if let Some(record) = holding.record.as_ref().filter(|_| !lacking.is_empty()) {
+                let is_empty_extra = record.slot_on(self.peers.me()).is_some_and(|slot| slot.stale)
+                    && record.slots.iter().filter(|slot| slot.is_sound()).count() >= record.copies();
+                let list = if is_empty_extra { &mut report.awaited } else { &mut report.bad };
+                list.push(BadBlocks { container, offsets: lacking.iter().map(|block| block.offset).collect() });
             }
-            let (holding, datanode) = (self.holding(container).await?, self.datanode.clone());
+            let datanode = self.datanode.clone();
             report.garbage_bytes += blocking(move || datanode.garbage_bytes(container, &holding)).await?;
         }
         Ok(report)

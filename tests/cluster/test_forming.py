@@ -34,7 +34,13 @@ def test_a_standalone_server_grows_to_three_nodes_and_then_four(new_cluster):
     assert cluster.voters() == cluster.nodes
 
     fourth = add_node()
-    wait_until(lambda: fourth.holding(in_blocks(cluster.objects)), "data moves to the fourth node")
+
+    def has_data():
+        # A copy that is still on its way is no damage.
+        cluster.clean_fsck()
+        return fourth.holding(in_blocks(cluster.objects))
+
+    wait_until(has_data, "data moves to the fourth node")
     wait_until(lambda: cluster.copies() == {3}, "the copies that moved are dropped")
     cluster.verify_at_full_strength()
     assert cluster.voters() == cluster.others(fourth)

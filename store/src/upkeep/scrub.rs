@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use o3_proto::{ErrorKind, ListHoldings, LiveBlock, ReportDamage, Result, now_ms};
+use o3_proto::{ErrorKind, Holding, ListHoldings, LiveBlock, ReportDamage, Result, Slot, now_ms};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -49,25 +49,32 @@ async fn save(node: &Arc<Node>, progress: Progress) -> Result<()> {
 }
 
 impl Node {
-    /// Returns the live blocks that this node's copy lacks, and reports the copy if it was counted on.
+    /// Returns what this node should hold of a container, and the live blocks that it lacks.
+    /// If the copy was counted on, it is reported.
     pub(crate) async fn check_container(
         &self,
         container: u64,
         bytes_per_second: Option<u64>,
-    ) -> Result<Vec<LiveBlock>> {
-        let live = self.holding(container).await?.live;
-        let mut bad = self.failing_blocks(container, live, bytes_per_second).await?;
-        if bad.is_empty() {
-            return Ok(bad);
+    ) -> Result<(Holding, Vec<LiveBlock>)> {
+        let revision_of = |holding: &Holding| holding.record.as_ref().map(|record| record.revision);
+        let mut holding = self.holding(container).await?;
+        let mut bad = holding.live.clone();
+        // Blocks may be freed, or the copy mended, while they are read. So what fails is read again until neither is so.
+        while !bad.is_empty() {
+            bad = self.failing_blocks(container, bad, bytes_per_second).await?;
+            let before = std::mem::replace(&mut holding, self.holding(container).await?);
+            bad.retain(|block| holding.live.binary_search_by_key(&block.offset, |live| live.offset).is_ok());
+            if revision_of(&before) == revision_of(&holding) {
+                break;
+            }
         }
-        // Some may have been freed and swept meanwhile.
-        let (now, me) = (self.holding(container).await?, self.peers.me());
-        bad.retain(|block| now.live.binary_search_by_key(&block.offset, |live| live.offset).is_ok());
-        if !bad.is_empty() && now.record.is_some_and(|record| record.slot_on(me).is_some_and(|slot| slot.is_sound())) {
+        let me = self.peers.me();
+        if !bad.is_empty() && holding.record.as_ref().and_then(|record| record.slot_on(me)).is_some_and(Slot::is_sound)
+        {
             tracing::error!("this node's copy of container {container} has {} damaged blocks", bad.len());
             self.namespace.change(ReportDamage { container, node: me }).await?;
         }
-        Ok(bad)
+        Ok((holding, bad))
     }
 
     async fn failing_blocks(
