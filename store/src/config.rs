@@ -42,8 +42,8 @@ impl Config {
     pub fn new(data: PathBuf) -> Self {
         Self {
             data,
-            cache_bytes: 64 << 20,
-            write_buffer_bytes: 64 << 20,
+            cache_bytes: 32 << 20,
+            write_buffer_bytes: 32 << 20,
             reserve_bytes: None,
             cluster: None,
             cluster_secret: None,
