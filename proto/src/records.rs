@@ -139,6 +139,13 @@ impl fmt::Debug for Stamped {
     }
 }
 
+impl System {
+    /// Zero before anything is applied.
+    pub fn applied_index(&self) -> u64 {
+        self.applied.map_or(0, |applied| applied.index)
+    }
+}
+
 impl Proposal {
     /// A node that skipped what it does not know would differ from the others from then on.
     pub fn check_protocol(&self) -> Result<()> {

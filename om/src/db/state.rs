@@ -64,7 +64,7 @@ impl State {
 
     /// The last log index that it reflects.
     pub fn index(&self) -> u64 {
-        self.system.applied.map_or(0, |applied| applied.index)
+        self.system.applied_index()
     }
 
     pub fn database(&self) -> &Arc<Database> {

@@ -40,7 +40,7 @@ impl Txn {
 
     /// The log index of the entry being applied.
     pub fn index(&self) -> u64 {
-        self.system.applied.map_or(0, |applied| applied.index)
+        self.system.applied_index()
     }
 
     pub fn now_ms(&self) -> u64 {

@@ -66,7 +66,7 @@ impl Member {
         }
         for container in repair::troubled(&census, &*state, |node| !node.is_up() || node.disk_failed)? {
             let strength = repair::strength(&census, &container);
-            if container.live_blocks > 0 && strength < container.copies().min(census.staying_datanodes).max(1) {
+            if container.live_blocks > 0 && strength < census.full_strength(&container) {
                 status.weak_containers += 1;
                 status.weak_bytes += container.live_bytes;
                 status.unreadable_containers += u64::from(strength == 0);

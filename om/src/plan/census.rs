@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use o3_proto::{NodeState, Roles, Slot};
+use o3_proto::{Container, NodeState, Roles, Slot};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Health {
@@ -107,6 +107,11 @@ impl Census {
     pub fn serves(&self, slot: &Slot) -> bool {
         let node = self.node(slot.node);
         slot.is_sound() && node.is_up() && !node.unheard && !node.disk_failed
+    }
+
+    /// How many serving copies make a container's full strength, with the datanodes that there are.
+    pub fn full_strength(&self, container: &Container) -> usize {
+        container.copies().min(self.staying_datanodes).max(1)
     }
 
     /// Whether a node holds clearly more than its share.

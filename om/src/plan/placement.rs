@@ -58,7 +58,7 @@ pub fn most_dispensable(census: &Census, holders: &[u64]) -> Option<u64> {
     nodes.max_by(|a, b| rank(a).cmp(&rank(b)).then(a.fullness(0).total_cmp(&b.fullness(0)))).map(|node| node.id)
 }
 
-fn rack_mates(census: &Census, others: &[u64], node: &NodeFacts) -> usize {
+pub(super) fn rack_mates(census: &Census, others: &[u64], node: &NodeFacts) -> usize {
     others.iter().filter(|&&other| census.node(other).shares_rack_with(node)).count()
 }
 

@@ -94,7 +94,7 @@ impl Planner {
             }
         }
         // A slot goes only once others serve in its place. A lost node's is kept while there is nowhere else to go.
-        if serving.len() >= container.copies().min(census.staying_datanodes).max(1) {
+        if serving.len() >= census.full_strength(container) {
             drop.extend(unwanted.iter().map(|slot| slot.node));
         }
         if serving.len() >= container.copies() {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use o3_proto::NodeState;
 
+use super::placement::rack_mates;
 use super::{Census, Health, NodeFacts};
 
 const VOTERS: usize = 3;
@@ -56,9 +57,9 @@ pub fn plan(census: &Census, group: &Group) -> Option<Step> {
 
     let members: Vec<u64> = kept.iter().copied().chain(group.learners.iter().copied().filter(promising)).collect();
     let outsiders = census.nodes().filter(|node| promising(&node.id) && !members.contains(&node.id));
-    let rack_mates =
-        |node: &&NodeFacts| members.iter().filter(|&&member| census.node(member).shares_rack_with(node)).count();
-    if let Some(recruit) = outsiders.min_by_key(rack_mates).filter(|_| members.len() < VOTERS) {
+    if let Some(recruit) =
+        outsiders.min_by_key(|node| rack_mates(census, &members, node)).filter(|_| members.len() < VOTERS)
+    {
         return Some(Step::AddLearner(recruit.id));
     }
 

@@ -71,7 +71,7 @@ async fn describe(view: &View, volume: &Volume) -> Result<VolumeInfo> {
         owner: volume.owner.clone(),
         created: timestamp(volume.created_ms),
         usage: quota::usage(view, volume.id, volume.quota).await?,
-        used_buckets: view.catalog().buckets(volume.id, "").count() as u64,
+        used_buckets: view.catalog().bucket_count(volume.id) as u64,
         bucket_quota: volume.quota.and_then(|quota| quota.buckets),
     })
 }
