@@ -6,7 +6,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     tonic_prost_build::configure()
         .bytes(".")
         .build_transport(false)
-        .skip_debug([".ozonide.AccessKey", ".ozonide.Stamped"])
+        .skip_debug([".ozonide.AccessKey", ".ozonide.MasterKey", ".ozonide.Stamped", ".ozonide.Webhook"])
+        // Most objects have neither, and rows are moved about a great deal.
+        .boxed("attributes")
+        .boxed("properties")
         .compile_fds(schema)?;
     Ok(())
 }

@@ -27,7 +27,7 @@ async fn write_blocks(datanode: &Arc<Datanode>, rng: &mut StdRng) -> Vec<(LiveBl
         let mut data = vec![0; length];
         rng.fill_bytes(&mut data);
         datanode.write(Record::of(id(offset), &data)).await.unwrap();
-        blocks.push((LiveBlock { offset, length: length as u32 }, data));
+        blocks.push((LiveBlock { offset, length: length as u32, shares: 0 }, data));
         offset += record_bytes(length);
     }
     blocks
@@ -94,7 +94,7 @@ async fn a_block_is_never_overwritten_even_after_a_restart() {
             assert!(datanode.write(Record::of(id(offset), &[2; 5000])).await.is_err(), "at {offset}");
         }
         assert_eq!(
-            datanode.read(range_of(LiveBlock { offset: 4096, length: 5000 }, 0, 5000), 0).await.unwrap(),
+            datanode.read(range_of(LiveBlock { offset: 4096, length: 5000, shares: 0 }, 0, 5000), 0).await.unwrap(),
             [1; 5000][..]
         );
     }

@@ -9,13 +9,15 @@ use o3_proto::piece::Source;
 use o3_proto::*;
 use prost::Message;
 
-use crate::db::{Cursor, Key, ROOT_DIRECTORY, State, Table, keys};
+use crate::db::{Cursor, Key, ROOT_DIRECTORY, Rows, State, Table, keys};
 
 const MAX_LISTED_KEYS: usize = 10_000;
 
 /// What must balance, each named by what is wrong if it does not.
 const CHILDREN: &str = "the directories' counts of their children are wrong";
-const LOCATIONS: &str = "the index of directories is wrong";
+const LOCATIONS: &str = "the index of directories and open files is wrong";
+const NULL_VERSIONS: &str = "the index of null versions is wrong";
+const WRITERS: &str = "the writers do not match the open files";
 const USAGE: &str = "the usage of some bucket or volume is wrong";
 const REFERENCES: &str = "the contents' counts of their references are wrong";
 const DEAD: &str = "the queue of dead contents is wrong";
@@ -51,11 +53,19 @@ impl Ledger {
     fn refer_to(&mut self, content: u64) {
         self.credit(REFERENCES, content, u64::from(content != 0));
     }
+
+    /// Enters bytes that a bucket pays for. What a deleted bucket has left waits to be cleared, and counts for no one.
+    fn hold(&mut self, state: &State, bucket: u64, content: u64, usage: Usage) {
+        self.refer_to(content);
+        let payers = state.catalog.bucket_by_id(bucket).map(|bucket| [bucket.id, bucket.volume]);
+        payers.into_iter().flatten().for_each(|payer| self.add_usage(USAGE, payer, usage, 1));
+    }
 }
 
 pub fn namespace(state: &State) -> Result<NamespaceReport> {
     let (mut ledger, mut report) = (Ledger::default(), NamespaceReport::default());
     enter_keys(state, &mut ledger, &mut report)?;
+    enter_unfinished(state, &mut ledger)?;
     enter_contents(state, &mut ledger, &mut report)?;
     enter_containers(state, &mut ledger)?;
     report
@@ -66,10 +76,12 @@ pub fn namespace(state: &State) -> Result<NamespaceReport> {
 }
 
 fn enter_keys(state: &State, ledger: &mut Ledger, report: &mut NamespaceReport) -> Result<()> {
-    // The parts of a deleted bucket's uploads wait to be cleared, and count for no one.
-    let charge = |ledger: &mut Ledger, bucket: u64, usage: Usage| {
-        let payers = state.catalog.bucket_by_id(bucket).map(|bucket| [bucket.id, bucket.volume]);
-        payers.into_iter().flatten().for_each(|payer| ledger.add_usage(USAGE, payer, usage, 1));
+    let mut enter_object = |ledger: &mut Ledger, bucket: u64, object: &Object| {
+        let usage = Usage { bytes: object.summary().size, objects: (!object.is_delete_marker).into() };
+        ledger.hold(state, bucket, object.content, usage);
+        ledger.credit(WRITERS, (object.writer, object.id), u64::from(object.writer != 0));
+        report.objects += usage.objects;
+        report.bytes += usage.bytes;
     };
     for_each_row(state, Table::Tree, |[bucket, parent], name, value| {
         ledger.credit(CHILDREN, parent, u64::from(parent != ROOT_DIRECTORY));
@@ -79,21 +91,38 @@ fn enter_keys(state: &State, ledger: &mut Ledger, report: &mut NamespaceReport) 
             ledger.credit(LOCATIONS, (bucket, directory.id, parent, name), 1);
         } else {
             let object = Object::decode(value)?;
-            ledger.refer_to(object.content);
-            charge(ledger, bucket, Usage { bytes: object.summary().size, objects: 1 });
-            report.objects += 1;
-            report.bytes += object.summary().size;
+            ledger.credit(LOCATIONS, (bucket, object.id, parent, name), u64::from(object.writer != 0));
+            enter_object(ledger, bucket, &object);
         }
         Ok(())
+    })?;
+    for_each(state, Table::Versions, |[bucket], version: Object| {
+        ledger.credit(NULL_VERSIONS, (bucket, version.id), (!version.versioned).into());
+        enter_object(ledger, bucket, &version);
+    })?;
+    for_each(state, Table::NullVersions, |[bucket], Id { id }| ledger.debit(NULL_VERSIONS, (bucket, id), 1))?;
+    for_each(state, Table::Detached, |[], tree: Detached| {
+        tree.levels.iter().for_each(|level| ledger.debit(CHILDREN, level.directory, level.children));
     })?;
     for_each(state, Table::Locations, |[bucket, id], location: Location| {
         ledger.debit(LOCATIONS, (bucket, id, location.parent, location.name.as_bytes()), 1);
     })?;
-    for_each(state, Table::Parts, |[bucket], part: Part| {
-        ledger.refer_to(part.content);
-        charge(ledger, bucket, Usage { bytes: part.summary().size, objects: 0 });
-    })?;
     for_each(state, Table::Usage, |[id], usage| ledger.add_usage(USAGE, id, usage, -1))
+}
+
+/// The bytes that are in no object yet.
+fn enter_unfinished(state: &State, ledger: &mut Ledger) -> Result<()> {
+    let bytes = |summary: &Summary| Usage { bytes: summary.size, objects: 0 };
+    for_each(state, Table::Parts, |[bucket], part: Part| {
+        ledger.hold(state, bucket, part.content, bytes(part.summary()))
+    })?;
+    for_each(state, Table::Writers, |[id], writer: FileWriter| {
+        writer.ahead.iter().for_each(|chunk| ledger.hold(state, writer.bucket, chunk.content, bytes(chunk.summary())));
+        match &writer.unpublished {
+            Some(object) => ledger.hold(state, writer.bucket, object.content, bytes(object.summary())),
+            None => ledger.debit(WRITERS, (id, writer.object), 1),
+        }
+    })
 }
 
 fn enter_contents(state: &State, ledger: &mut Ledger, report: &mut NamespaceReport) -> Result<()> {
@@ -101,10 +130,12 @@ fn enter_contents(state: &State, ledger: &mut Ledger, report: &mut NamespaceRepo
         ledger.debit(REFERENCES, id, content.references);
         ledger.credit(DEAD, id, u64::from(content.references == 0));
         ledger.credit(PART_LISTS, id, content.has_parts.into());
-        for piece in content.pieces {
+        for piece in &content.pieces {
             match piece.source {
                 Some(Source::Content(child)) => ledger.refer_to(child),
-                Some(Source::Block(block)) => ledger.credit(BLOCKS, (block.container, block.offset, piece.length), 1),
+                Some(Source::Block(block)) => {
+                    ledger.credit(BLOCKS, (block.container, block.offset, piece.stored_length()), 1)
+                }
                 Some(Source::Inline(_)) | None => {}
             }
         }
@@ -119,7 +150,7 @@ fn enter_contents(state: &State, ledger: &mut Ledger, report: &mut NamespaceRepo
 
 fn enter_containers(state: &State, ledger: &mut Ledger) -> Result<()> {
     for_each(state, Table::Blocks, |[container], block: LiveBlock| {
-        ledger.debit(BLOCKS, (container, block.offset, u64::from(block.length)), 1);
+        ledger.debit(BLOCKS, (container, block.offset, block.length), 1 + block.shares);
         ledger.add_usage(LIVE_COUNTS, container, Usage { bytes: block.length.into(), objects: 1 }, 1);
     })?;
     for_each(state, Table::Containers, |[id], container: Container| {
@@ -160,27 +191,29 @@ pub fn find_keys(state: &State, request: &FindKeys) -> Result<FoundKeys> {
         }
     })?;
     let mut found = FoundKeys::default();
+    let mut add = |bucket: u64, key: String| {
+        let bucket = state.catalog.bucket_by_id(bucket)?;
+        found.count += 1;
+        if found.paths.len() < MAX_LISTED_KEYS {
+            found.paths.push(format!("/{}/{}/{key}", state.catalog.volume_by_id(bucket.volume)?.name, bucket.name));
+        }
+        Result::<()>::Ok(())
+    };
     for_each_row(state, Table::Tree, |[bucket, parent], name, value| {
-        if !name.ends_with(b"/") && contents.contains(&Object::decode(value)?.content) {
-            found.count += 1;
-            if found.paths.len() < MAX_LISTED_KEYS {
-                found.paths.push(directory_path(state, bucket, parent)? + &String::from_utf8_lossy(name));
-            }
+        if !name.ends_with(b"/")
+            && contents.contains(&Object::decode(value)?.content)
+            && let Some(directory) = state.key_of(bucket, parent)?
+        {
+            add(bucket, directory + &String::from_utf8_lossy(name))?;
         }
         Ok(())
     })?;
+    for_each_row(state, Table::Versions, |[bucket], rest, value| {
+        let is_hit = contents.contains(&Object::decode(value)?.content);
+        if is_hit { add(bucket, format!("{} (an old version)", keys::unshifted(rest))) } else { Ok(()) }
+    })?;
     found.paths.sort();
     Ok(found)
-}
-
-fn directory_path(state: &State, bucket: u64, mut directory: u64) -> Result<String> {
-    let mut path = String::new();
-    while let Some(Location { parent, name }) = state.get(&Table::Locations.at(bucket).id(directory))? {
-        path.insert_str(0, &name);
-        directory = parent;
-    }
-    let bucket = state.catalog.bucket_by_id(bucket)?;
-    Ok(format!("/{}/{}/{path}", state.catalog.volume_by_id(bucket.volume)?.name, bucket.name))
 }
 
 /// Visits a table's rows with the first `N` numbers of their keys.

@@ -22,11 +22,26 @@ pub trait Rpc: Into<Call> + Send {
     type Reply: Message + Default;
 }
 
+/// A command that takes effect once for each request id, through whichever nodes it is sent.
+pub struct Once<C>(pub Option<RequestId>, pub C);
+
+impl<C: Change> From<Once<C>> for Command {
+    fn from(Once(request, command): Once<C>) -> Self {
+        Self { request, ..command.into() }
+    }
+}
+
+impl<C: Change> Change for Once<C> {
+    type Reply = C::Reply;
+}
+
 macro_rules! envelop {
     ($call:ident in $envelope:ident($kind:ty)) => {
         impl From<$call> for $envelope {
             fn from(call: $call) -> Self {
-                Self { kind: Some(<$kind>::$call(call)) }
+                let mut envelope = Self::default();
+                envelope.kind = Some(<$kind>::$call(call));
+                envelope
             }
         }
     };
@@ -69,6 +84,9 @@ calls! {
     PutPart -> Stamp,
     CompleteUpload -> Stamp,
     AbortUpload -> Done,
+    AppendObject -> Entry,
+    UpdateObject -> Stamp,
+    Expire -> Done,
     CreateVolume -> Done,
     UpdateVolume -> Done,
     DeleteVolume -> Done,
@@ -80,6 +98,13 @@ calls! {
     CreateAccessKey -> Done,
     DeleteAccessKey -> Done,
     SetRootKey -> Done,
+    ConfigureBucket -> Done,
+    SetUserPolicy -> Done,
+    RotateAccessKey -> Done,
+    CreateEncryptionKey -> Done,
+    SetWebhook -> Done,
+    DeleteWebhook -> Done,
+    FinishEvents -> Done,
     Register -> Id,
     EndRegistration -> Done,
     OpenContainer -> Container,
@@ -94,6 +119,19 @@ calls! {
     AddNode -> Id,
     SetNodeState -> Done,
     ForgetNode -> Done,
+    MakeDirectory -> Entry,
+    CreateFile -> Entry,
+    OpenWriter -> Opened,
+    WriteFile -> Entry,
+    AbandonWriter -> Done,
+    RecoverLease -> Done,
+    TruncateFile -> Done,
+    ConcatFiles -> Done,
+    RenamePath -> Done,
+    DeletePath -> Done,
+    UpdatePath -> Done,
+    Tidy -> Done,
+    Coalesce -> Done,
 }
 
 questions! {
@@ -109,6 +147,13 @@ questions! {
     GetHolding -> Holding,
     ListHoldings -> Holdings,
     GetCatalog -> CatalogRows,
+    ListVersions -> VersionListing,
+    GetPath -> FoundPath,
+    ListDirectory -> DirectoryListing,
+    GetWriter -> FileWriter,
+    ListFragmented -> FragmentedFiles,
+    ListEvents -> Events,
+    RecallRequest -> Recalled,
 }
 
 calls! {
@@ -129,4 +174,6 @@ calls! {
     CheckNamespace -> NamespaceReport,
     CheckCopies -> CopiesReport,
     FindKeys -> FoundKeys,
+    GetMasterKeys -> MasterKeys,
+    OfferMasterKey -> Done,
 }

@@ -15,6 +15,14 @@ impl ErrorKind {
     }
 }
 
+pub fn no_such_path(path: &str) -> Error {
+    ErrorKind::NoSuchKey.because(format!("{path:?} does not exist"))
+}
+
+pub fn lease_lost() -> Error {
+    ErrorKind::LeaseLost.because("the writer's lease has ended: its file was closed, taken, replaced or deleted")
+}
+
 impl Error {
     pub fn is(&self, kind: ErrorKind) -> bool {
         self.kind() == kind

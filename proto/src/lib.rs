@@ -1,11 +1,13 @@
 //! Ozonide's stored records and node-to-node messages, and the rules that follow from them alone.
 
 mod calls;
+mod commands;
 mod conditions;
 pub mod disk;
 mod error;
 pub mod limits;
 pub mod net;
+mod objects;
 mod records;
 
 #[allow(clippy::large_enum_variant, clippy::doc_lazy_continuation)]
@@ -13,7 +15,8 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/ozonide.rs"));
 }
 
-pub use calls::{Change, Question, Rpc};
-pub use error::Result;
+pub use calls::{Change, Once, Question, Rpc};
+pub use error::{Result, lease_lost, no_such_path};
 pub use generated::*;
+pub use objects::version_text;
 pub use records::{DEFAULT_COPIES, DEFAULT_VOLUME, FIRST_NODE, ROOT_USER, now_ms};

@@ -12,6 +12,18 @@ pub const MAX_BLOCK_BYTES: usize = 2 << 20;
 pub const MAX_COPIES: u32 = 9;
 /// The most keys in one `DeleteObjects` command, and the most entries in a listing page.
 pub const MAX_PAGE_KEYS: u32 = 1000;
+/// How long a file stays its writer's alone after a write.
+pub const WRITER_LEASE_MS: u64 = 60_000;
+pub const MAX_FILE_BYTES: u64 = 1 << 46;
+pub const MAX_CHUNKS_AHEAD: usize = 32;
+/// For one file or directory. The bytes are those of the names and the values.
+pub const MAX_XATTRS: usize = 32;
+pub const MAX_XATTR_BYTES: usize = 16 << 10;
+
+/// Whether a path can have this between two slashes.
+pub fn is_path_name(name: &str) -> bool {
+    !matches!(name, "" | "." | "..")
+}
 
 pub fn check_key(key: &str) -> Result<()> {
     match key.len() {
@@ -29,6 +41,15 @@ pub fn check_new_key(key: &str) -> Result<()> {
         return Err(ErrorKind::InvalidArgument.because("the name \".snapshot\" is reserved, in any part of a key"));
     }
     check_key(key)
+}
+
+/// For a file or a directory that is being made, or the bucket's own directory.
+pub fn check_new_path(path: &str) -> Result<()> {
+    match path {
+        "" => Ok(()),
+        _ if path.split('/').all(is_path_name) => check_new_key(path),
+        _ => Err(ErrorKind::InvalidArgument.because(format!("{path:?} has an empty name, \".\" or \"..\" in it"))),
+    }
 }
 
 pub fn check_bucket_name(name: &str) -> Result<()> {

@@ -1,9 +1,8 @@
 //! Small conveniences on the stored records.
 
 use std::fmt;
+use std::sync::LazyLock;
 use std::time::{SystemTime, UNIX_EPOCH};
-
-use bytes::Bytes;
 
 use crate::*;
 
@@ -21,30 +20,6 @@ pub fn now_ms() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as u64)
 }
 
-static NO_SUMMARY: Summary = Summary { size: 0, md5: Bytes::new(), part_count: 0, crc32c: 0, checksum: None };
-
-impl Summary {
-    /// The ETag, without quotes.
-    pub fn etag(&self) -> String {
-        match self.part_count {
-            0 => hex::encode(&self.md5),
-            parts => format!("{}-{parts}", hex::encode(&self.md5)),
-        }
-    }
-}
-
-macro_rules! has_summary {
-    ($($record:ty),*) => {$(
-        impl $record {
-            pub fn summary(&self) -> &Summary {
-                self.summary.as_ref().unwrap_or(&NO_SUMMARY)
-            }
-        }
-    )*};
-}
-
-has_summary!(Object, ListedObject, Part);
-
 impl User {
     pub fn is_root(&self) -> bool {
         self.name == ROOT_USER
@@ -54,6 +29,30 @@ impl User {
 impl fmt::Debug for AccessKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("AccessKey").field("id", &self.id).field("user", &self.user).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for MasterKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("MasterKey").finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Webhook {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Webhook").field("name", &self.name).finish_non_exhaustive()
+    }
+}
+
+impl Bucket {
+    pub fn settings(&self) -> &Settings {
+        static NONE: LazyLock<Settings> = LazyLock::new(Settings::default);
+        self.settings.as_ref().unwrap_or(&NONE)
+    }
+
+    /// Whether it is versioned, or has ever been.
+    pub fn keeps_versions(&self) -> bool {
+        self.settings.as_ref().is_some_and(|settings| settings.versioning() != Versioning::Never)
     }
 }
 
@@ -119,6 +118,17 @@ impl Container {
     }
 }
 
+impl Piece {
+    pub fn new(length: u64, source: piece::Source) -> Self {
+        Self { length, source: Some(source), ..Self::default() }
+    }
+
+    /// The bytes that its block has on a disk.
+    pub fn stored_length(&self) -> u32 {
+        if self.block_length == 0 { self.length as u32 } else { self.block_length }
+    }
+}
+
 impl Content {
     /// Whether it can be read with no further look at om or a datanode.
     pub fn is_inline(&self) -> bool {
@@ -143,23 +153,5 @@ impl System {
     /// Zero before anything is applied.
     pub fn applied_index(&self) -> u64 {
         self.applied.map_or(0, |applied| applied.index)
-    }
-}
-
-impl Proposal {
-    /// A node that skipped what it does not know would differ from the others from then on.
-    pub fn check_protocol(&self) -> Result<()> {
-        if self.needs_protocol <= net::PROTOCOL {
-            return Ok(());
-        }
-        Err(ErrorKind::Unavailable.because("the cluster uses commands of a later release: upgrade this node"))
-    }
-}
-
-impl Command {
-    /// Whether it is refused while the disk is full.
-    pub fn adds_data(&self) -> bool {
-        use command::Kind::*;
-        matches!(self.kind, Some(PutObject(_) | CopyObject(_) | CreateUpload(_) | PutPart(_) | StagePage(_)))
     }
 }

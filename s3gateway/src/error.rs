@@ -14,6 +14,7 @@ macro_rules! codes {
     ($($status:ident: $($code:ident)*,)*) => {
         /// Each is named as S3 spells it.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[allow(dead_code)]
         pub enum Code {
             $($($code,)*)*
         }
@@ -40,15 +41,17 @@ codes! {
         IdempotencyParameterMismatch IncompleteBody InvalidArgument InvalidBucketName InvalidDigest
         InvalidLocationConstraint InvalidPart InvalidPartOrder InvalidRequest InvalidStorageClass InvalidToken
         InvalidURI KeyTooLongError MalformedTrailerError MalformedXML MetadataTooLarge
-        RequestHeaderSectionTooLarge XAmzContentSHA256Mismatch,
+        RequestHeaderSectionTooLarge XAmzContentSHA256Mismatch
+        AccessControlListNotSupported AmbiguousGrantByEmailAddress ExpiredToken InvalidBucketAclWithObjectOwnership
+        InvalidWriteOffset MalformedACLError MalformedPolicy UnresolvableGrantByEmailAddress,
     FORBIDDEN: AccessDenied InvalidAccessKeyId QuotaExceeded RequestTimeTooSkewed SignatureDoesNotMatch,
     NOT_FOUND:
         NoSuchBucket NoSuchBucketPolicy NoSuchCORSConfiguration NoSuchKey NoSuchLifecycleConfiguration
-        NoSuchPublicAccessBlockConfiguration NoSuchTagSet NoSuchUpload NoSuchWebsiteConfiguration
+        NoSuchPublicAccessBlockConfiguration NoSuchTagSet NoSuchUpload NoSuchVersion NoSuchWebsiteConfiguration
         ObjectLockConfigurationNotFoundError OwnershipControlsNotFoundError ReplicationConfigurationNotFoundError
         ServerSideEncryptionConfigurationNotFoundError,
     METHOD_NOT_ALLOWED: MethodNotAllowed,
-    CONFLICT: BucketAlreadyExists BucketAlreadyOwnedByYou BucketNotEmpty OperationAborted,
+    CONFLICT: BucketAlreadyExists BucketAlreadyOwnedByYou BucketNotEmpty InvalidBucketState OperationAborted,
     LENGTH_REQUIRED: MissingContentLength,
     PRECONDITION_FAILED: PreconditionFailed,
     RANGE_NOT_SATISFIABLE: InvalidPartNumber InvalidRange,
@@ -125,6 +128,16 @@ impl From<o3_proto::Error> for S3Error {
             ErrorKind::KeyTooLong => Code::KeyTooLongError,
             ErrorKind::Raced => Code::OperationAborted,
             ErrorKind::TokenMismatch => Code::IdempotencyParameterMismatch,
+            ErrorKind::NoSuchVersion => Code::NoSuchVersion,
+            ErrorKind::Locked | ErrorKind::AccessDenied => Code::AccessDenied,
+            ErrorKind::InvalidBucketState => Code::InvalidBucketState,
+            ErrorKind::WrongOffset => Code::InvalidWriteOffset,
+            ErrorKind::NoSuchEncryptionKey | ErrorKind::NoSuchWebhook | ErrorKind::NoSuchXattr => Code::InvalidArgument,
+            ErrorKind::Unsupported
+            | ErrorKind::IsDirectory
+            | ErrorKind::NotDirectory
+            | ErrorKind::Busy
+            | ErrorKind::LeaseLost => Code::InvalidRequest,
         };
         code.because(error.detail)
     }

@@ -2,6 +2,7 @@
 //!
 //! A request goes one way: `connection` reads it, `service` has `auth` verify it, and `s3` or `admin` answers it.
 
+mod access;
 pub mod admin;
 mod auth;
 mod body;
@@ -14,6 +15,7 @@ mod s3;
 mod service;
 mod time;
 mod url;
+mod webhdfs;
 mod xml;
 
 use std::path::PathBuf;
@@ -36,11 +38,19 @@ pub struct Config {
     pub region: String,
     /// Further connections wait in the listen queue.
     pub max_connections: usize,
+    /// The addresses or networks whose `X-Forwarded-For` and `X-Forwarded-Proto` are believed.
+    pub trusted_proxies: Vec<String>,
 }
 
 impl Default for Config {
     fn default() -> Self {
-        Self { tls: None, domains: Vec::new(), region: DEFAULT_REGION.into(), max_connections: 4096 }
+        Self {
+            tls: None,
+            domains: Vec::new(),
+            region: DEFAULT_REGION.into(),
+            max_connections: 4096,
+            trusted_proxies: Vec::new(),
+        }
     }
 }
 

@@ -5,15 +5,17 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use http::request::Parts;
 use http::{HeaderValue, Method, Request, Response, StatusCode, header};
 use hyper::body::Incoming;
-use o3_proto::{User, now_ms};
+use o3_proto::now_ms;
+use o3_store::Catalog;
 
-use crate::auth::Verifier;
+use crate::access::Caller;
+use crate::auth::{Payload, Verifier};
 use crate::body::{Body, Wire};
 use crate::connection::Watchdog;
-use crate::error::{Code, Result};
+use crate::error::{Code, Result, S3Error};
 use crate::reply::{Reply, ReplyBody};
 use crate::url::Query;
-use crate::{Gateway, admin, s3};
+use crate::{Gateway, admin, s3, webhdfs};
 
 const MAX_ADMIN_BODY_BYTES: u64 = 1 << 20;
 
@@ -38,14 +40,9 @@ impl<'a> Session<'a> {
         // hyper sends no 100 for an empty body, and boto3 then misreads the next reply on the connection.
         let continue_is_owed = wire.is_finished() && head.headers.contains_key(header::EXPECT);
 
-        let outcome = self.answer(&mut head, &mut wire).await;
         let id = hex::encode_upper(self.next_request_id.fetch_add(1, Ordering::Relaxed).to_be_bytes());
-        let mut reply = outcome.unwrap_or_else(|error| {
-            if error.is_server_fault() {
-                tracing::error!(request = id, method = %head.method, path = ?head.uri.path(), "{}", error.message);
-            }
-            error.into_reply(head.uri.path(), &id)
-        });
+        let exchange = Exchange { gateway: self.gateway, request_id: &id, verifier: &self.verifier };
+        let mut reply = exchange.route(&mut head, &mut wire).await;
         tracing::debug!(request = id, method = %head.method, path = ?head.uri.path(), status = reply.status().as_u16());
         reply.set("x-amz-request-id", id);
         if continue_is_owed || !wire.is_finished() {
@@ -55,46 +52,61 @@ impl<'a> Session<'a> {
         self.watchdog.set_server_busy(false);
         reply.into_response()
     }
+}
 
-    async fn answer(&self, head: &mut Parts, wire: &mut Wire<'a>) -> Result<Reply> {
-        let gateway = self.gateway;
-        let host_bucket = gateway.domains.bucket_of(&head.headers);
-        // Under a bucket's host name, every path is a key.
-        let own_path = head.uri.path().strip_prefix("/_o3/").filter(|_| host_bucket.is_none());
-        if own_path == Some("health/ready") && matches!(head.method, Method::GET | Method::HEAD) {
-            let ready = Box::pin(gateway.store.check_ready()).await;
-            ready.map_err(|error| Code::ServiceUnavailable.because(error.detail))?;
-            return Ok(Reply::new(StatusCode::OK).with_bytes("text/plain", "ready\n".into()));
+/// One request, as a face sees it.
+pub struct Exchange<'a> {
+    pub gateway: &'a Gateway,
+    pub request_id: &'a str,
+    verifier: &'a Verifier,
+}
+
+impl Exchange<'_> {
+    pub fn authenticate(&self, catalog: &Catalog, head: &Parts, query: &Query) -> Result<(Caller, Payload)> {
+        let verified = self.verifier.verify(head, query, now_ms() / 1000, |id| catalog.access_key(id))?;
+        Ok((Caller::of(catalog.user_arc(&verified.key.user)?.clone()), verified.payload))
+    }
+
+    /// In S3's form. The server's own faults are logged too.
+    pub fn error_reply(&self, head: &Parts, error: S3Error) -> Reply {
+        if error.is_server_fault() {
+            let (request, path) = (self.request_id, head.uri.path());
+            tracing::error!(request, method = %head.method, ?path, "{}", error.message);
         }
+        error.into_reply(head.uri.path(), self.request_id)
+    }
 
-        let query = Query::parse(head.uri.query().unwrap_or_default())?;
-        let view = gateway.store.view().await?;
-        let catalog = view.catalog();
-        let verified = self.verifier.verify(head, &query, now_ms() / 1000, |id| catalog.access_key(id))?;
-        let caller = catalog.user(&verified.key.user)?;
-        let body = Body::new(wire, verified.payload);
-
-        match own_path {
-            None => {
-                s3::adopt_query_headers(&query, &mut head.headers)?;
-                let address = s3::Address::parse(host_bucket.as_deref(), head.uri.path())?;
-                let call = s3::Call::admit(gateway, catalog, caller, head, &query, &address)?;
-                call.run(view, body).await
-            }
-            Some(path) if path.starts_with("admin/") => {
-                let caller = caller.clone();
-                drop(view);
-                Box::pin(self.administer(&caller, head, body)).await
-            }
-            Some(_) => Err(Code::NotImplemented.because("There is no such path under /_o3/.")),
+    async fn route(&self, head: &mut Parts, wire: &mut Wire<'_>) -> Reply {
+        let path = head.uri.path();
+        let is_own = path.starts_with("/_o3/");
+        let is_filesystem =
+            path.strip_prefix("/webhdfs/v1").is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
+        // Under a bucket's host name, every path is a key.
+        if !(is_own || is_filesystem) || self.gateway.domains.bucket_of(&head.headers).is_some() {
+            s3::answer(self, head, wire).await
+        } else if is_filesystem {
+            Box::pin(webhdfs::answer(self, head, wire)).await
+        } else {
+            Box::pin(self.answer_own(head, wire)).await.unwrap_or_else(|error| self.error_reply(head, error))
         }
     }
 
-    async fn administer(&self, caller: &User, head: &Parts, body: Body<'_, '_>) -> Result<Reply> {
-        let bytes = body.decoder(&head.headers, MAX_ADMIN_BODY_BYTES)?.collect().await?;
-        if head.method == Method::POST && head.uri.path() == admin::api::BACKUP_PATH {
-            return Ok(admin::backup(&self.gateway.store, caller).await);
+    async fn answer_own(&self, head: &Parts, wire: &mut Wire<'_>) -> Result<Reply> {
+        let (store, path) = (&self.gateway.store, head.uri.path());
+        if path == "/_o3/health/ready" && matches!(head.method, Method::GET | Method::HEAD) {
+            store.check_ready().await.map_err(|error| Code::ServiceUnavailable.because(error.detail))?;
+            return Ok(Reply::new(StatusCode::OK).with_bytes("text/plain", "ready\n".into()));
         }
-        Ok(admin::handle(&self.gateway.store, caller, Request::from_parts(head.clone(), bytes)).await.into())
+        let query = Query::parse(head.uri.query().unwrap_or_default())?;
+        let (caller, payload) = self.authenticate(store.view().await?.catalog(), head, &query)?;
+        let user = caller.user().ok_or_else(|| Code::AccessDenied.because("The request is not signed."))?;
+        if !path.starts_with(admin::api::PATH_PREFIX) {
+            return Err(Code::NotImplemented.because("There is no such path under /_o3/."));
+        }
+        let bytes = Body::new(wire, payload).decoder(&head.headers, MAX_ADMIN_BODY_BYTES)?.collect().await?;
+        if head.method == Method::POST && path == admin::api::BACKUP_PATH {
+            return Ok(admin::backup(store, user).await);
+        }
+        Ok(admin::handle(store, user, Request::from_parts(head.clone(), bytes)).await.into())
     }
 }

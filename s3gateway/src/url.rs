@@ -38,12 +38,17 @@ pub struct Query<'a>(Vec<(Cow<'a, str>, Cow<'a, str>)>);
 
 impl<'a> Query<'a> {
     pub fn parse(text: &'a str) -> Result<Self> {
+        Self::parse_repeating(text, &[])
+    }
+
+    /// The names in `may_repeat` are of parameters whose values are a set.
+    pub fn parse_repeating(text: &'a str, may_repeat: &[&str]) -> Result<Self> {
         let mut query = Self(Vec::new());
         for parameter in text.split('&').filter(|parameter| !parameter.is_empty()) {
             let (name, value) = parameter.split_once('=').unwrap_or((parameter, ""));
             let (name, value) = (decode_component(name)?, decode_component(value)?);
             // A signature does not cover their order, so the order must not matter.
-            if query.get(&name).is_some_and(|earlier| earlier != value) {
+            if query.get(&name).is_some_and(|earlier| earlier != value) && !may_repeat.contains(&&*name) {
                 return Err(Code::InvalidArgument.because(format!("The query parameter {name:?} is given twice.")));
             }
             if query.0.len() == MAX_PARAMETERS {

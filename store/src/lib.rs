@@ -4,6 +4,7 @@
 //! A [`View`] looks objects up, and gives a [`Reader`] of their verified bytes.
 
 mod backup;
+mod cipher;
 mod config;
 mod folder;
 mod fsck;
@@ -24,6 +25,7 @@ use o3_om::Reading;
 use o3_proto::{Bucket, Change, Error, FoundObject, GetStatus, Question, Result, Status};
 
 pub use self::backup::{rejoin, restore};
+pub use self::cipher::{Cipher, CustomerKey};
 pub use self::config::{ClusterConfig, Config};
 pub use self::folder::SECRET_FILE;
 pub use self::fsck::{FsckReport, NodeReport};
@@ -80,7 +82,7 @@ impl Store {
     }
 
     /// Starts an upload. `size_hint` is its declared length, if it has one.
-    pub fn writer(&self, bucket: &Bucket, size_hint: Option<u64>) -> Writer {
+    pub fn writer(&self, bucket: &Bucket, size_hint: Option<u64>, _: Cipher) -> Writer {
         Writer::new(self.0.clone(), bucket.scheme, size_hint)
     }
 
@@ -116,7 +118,7 @@ impl View {
     }
 
     /// Streams a range of an object that this view found with its content. The reader may outlive both.
-    pub fn read(&self, found: &FoundObject, range: Range<u64>) -> Reader {
+    pub fn read(&self, found: &FoundObject, range: Range<u64>, _: Cipher) -> Reader {
         Reader::new(&self.node, &self.reading, found, range)
     }
 }

@@ -33,7 +33,7 @@ impl Rig {
     }
 
     async fn write(&self, data: &Bytes, size_hint: Option<u64>) -> Written {
-        let mut writer = self.store.writer(&self.bucket, size_hint);
+        let mut writer = self.store.writer(&self.bucket, size_hint, Default::default());
         for chunk in data.chunks(3000 + data.len() / 7) {
             writer.write(data.slice_ref(chunk)).await.unwrap();
         }
@@ -49,12 +49,15 @@ impl Rig {
 
     async fn read(&self, key: &str, range: std::ops::Range<usize>) -> Reader {
         let view = self.store.view().await.unwrap();
-        let found = view.ask(GetObject { bucket: self.bucket.id, key: key.into(), with_content: true }).await.unwrap();
-        view.read(&found, range.start as u64..range.end as u64)
+        let found = view
+            .ask(GetObject { bucket: self.bucket.id, key: key.into(), with_content: true, ..Default::default() })
+            .await
+            .unwrap();
+        view.read(&found, range.start as u64..range.end as u64, Default::default())
     }
 
     async fn delete(&self, key: &str) {
-        let deletions = vec![Deletion { key: key.into(), conditions: None }];
+        let deletions = vec![Deletion { key: key.into(), ..Default::default() }];
         self.store.change(DeleteObjects { bucket: self.bucket.id, deletions }).await.unwrap();
     }
 }
@@ -134,7 +137,7 @@ async fn an_upload_of_many_blocks_is_staged_in_pages_that_go_if_it_is_abandoned(
     let (folder, mut rng) = (tempfile::tempdir().unwrap(), StdRng::seed_from_u64(3));
     let rig = Rig::open(folder.path()).await;
     // Takes the write buffer, so that the uploads below have small blocks, and many.
-    let mut hog = rig.store.writer(&rig.bucket, None);
+    let mut hog = rig.store.writer(&rig.bucket, None, Default::default());
     hog.write(random_bytes(&mut rng, 5000)).await.unwrap();
 
     let data = random_bytes(&mut rng, 50 << 20);
@@ -145,7 +148,7 @@ async fn an_upload_of_many_blocks_is_staged_in_pages_that_go_if_it_is_abandoned(
         .view()
         .await
         .unwrap()
-        .ask(GetObject { bucket: rig.bucket.id, key: "paged".into(), with_content: true })
+        .ask(GetObject { bucket: rig.bucket.id, key: "paged".into(), with_content: true, ..Default::default() })
         .await;
     assert!(matches!(found.unwrap().content.unwrap().pieces[0].source, Some(piece::Source::Content(_))));
 

@@ -21,11 +21,11 @@ async fn put(store: &Store, key: &str) -> u64 {
     let (volume, owner) = (DEFAULT_VOLUME.into(), ROOT_USER.into());
     let _ = store.change(CreateBucket { volume, name: "data".into(), owner, ..CreateBucket::default() }).await;
     let bucket = store.view().await.unwrap().catalog().bucket(DEFAULT_VOLUME, "data").unwrap().clone();
-    let mut writer = store.writer(&bucket, None);
+    let mut writer = store.writer(&bucket, None, Default::default());
     writer.write(vec![7; 10_000].into()).await.unwrap();
     let target = Target { bucket: bucket.id, key: key.into(), ..Target::default() };
     writer.finish().await.unwrap().put_object(target).await.unwrap();
-    let query = GetObject { bucket: bucket.id, key: key.into(), with_content: true };
+    let query = GetObject { bucket: bucket.id, key: key.into(), with_content: true, ..Default::default() };
     match store.view().await.unwrap().ask(query).await.unwrap().content.unwrap().pieces[0].source {
         Some(piece::Source::Block(block)) => block.container,
         _ => panic!("the object is not in a block"),

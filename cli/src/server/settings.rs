@@ -173,6 +173,7 @@ impl Layer {
             domains: self.domains.unwrap_or_default().iter().map(|name| domain(name)).collect::<Result<_>>()?,
             region: self.region.unwrap_or(defaults.region),
             max_connections: self.max_connections.map_or(defaults.max_connections, NonZeroUsize::get),
+            ..defaults
         };
         check_identifier("region", &gateway.region)?;
         Ok(Settings { listen, buckets, store, gateway })

@@ -1,12 +1,12 @@
 //! Volumes, buckets and links, and their quotas.
 
-use std::ops::Sub;
+use std::ops::{Add, Sub};
 
 use o3_proto::limits::{MAX_COPIES, check_bucket_name, check_volume_name};
 use o3_proto::*;
 
-use super::cleanup;
-use crate::db::{Table, Txn};
+use super::{cleanup, settings};
+use crate::db::{ROOT_DIRECTORY, Table, Txn, keys};
 
 /// A change in what counts against a quota.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -17,11 +17,19 @@ pub struct Growth {
 
 impl Growth {
     pub fn of(object: &Object) -> Self {
-        Self { objects: 1, ..Self::bytes(object.summary().size) }
+        Self { objects: (!object.is_delete_marker).into(), ..Self::bytes(object.summary().size) }
     }
 
     pub fn bytes(bytes: u64) -> Self {
         Self { bytes: bytes as i64, objects: 0 }
+    }
+}
+
+impl Add for Growth {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        self - (Self::default() - other)
     }
 }
 
@@ -35,6 +43,15 @@ impl Sub for Growth {
 
 /// Counts a change against a bucket and its volume. One that is over its quota may still shrink.
 pub fn charge(txn: &mut Txn, bucket: u64, growth: Growth) -> Result<()> {
+    count(txn, bucket, growth, true)
+}
+
+/// For what must not fail: whatever the quotas, and even if the bucket has been deleted.
+pub fn charge_regardless(txn: &mut Txn, bucket: u64, growth: Growth) -> Result<()> {
+    if txn.catalog().bucket_by_id(bucket).is_ok() { count(txn, bucket, growth, false) } else { Ok(()) }
+}
+
+fn count(txn: &mut Txn, bucket: u64, growth: Growth, is_limited: bool) -> Result<()> {
     if growth == Growth::default() {
         return Ok(());
     }
@@ -44,7 +61,7 @@ pub fn charge(txn: &mut Txn, bucket: u64, growth: Growth) -> Result<()> {
         let (used, quota): (Usage, _) = (txn.get(&Table::Usage.at(id))?.unwrap_or_default(), quota.unwrap_or_default());
         let add = |used: u64, more: i64, limit: Option<u64>, unit: &str| match (used.saturating_add_signed(more), limit)
         {
-            (total, Some(limit)) if more > 0 && total > limit => Err(over_quota(what, name, limit, unit)),
+            (total, Some(limit)) if is_limited && more > 0 && total > limit => Err(over_quota(what, name, limit, unit)),
             (total, _) => Ok(total),
         };
         let bytes = add(used.bytes, growth.bytes, quota.bytes, "bytes")?;
@@ -97,7 +114,7 @@ pub fn delete_volume(txn: &mut Txn, command: DeleteVolume) -> Result<Done> {
 }
 
 pub fn create(txn: &mut Txn, command: CreateBucket) -> Result<Id> {
-    let CreateBucket { volume, name, owner, quota, link_target, region, scheme } = command;
+    let CreateBucket { volume, name, owner, quota, link_target, region, scheme, settings } = command;
     check_bucket_name(&name)?;
     let (id, catalog) = (txn.new_id(), txn.catalog());
     if catalog.bucket(&volume, &name).is_ok() {
@@ -113,7 +130,8 @@ pub fn create(txn: &mut Txn, command: CreateBucket) -> Result<Id> {
     let link_target = link_target.map(|target| catalog.follow(catalog.bucket_by_id(target)?)).transpose()?;
     let link_target = link_target.map(|target| target.id);
     let created_ms = txn.now_ms();
-    save(txn, Bucket { id, volume: volume.id, name, owner, created_ms, quota, link_target, scheme, epoch: 0, region })?;
+    let volume = volume.id;
+    save(txn, Bucket { id, volume, name, owner, created_ms, quota, link_target, scheme, epoch: 0, region, settings })?;
     Ok(Id { id })
 }
 
@@ -124,7 +142,8 @@ pub fn update(txn: &mut Txn, command: UpdateBucket) -> Result<Done> {
     Ok(Done {})
 }
 
-fn save(txn: &mut Txn, bucket: Bucket) -> Result<()> {
+pub fn save(txn: &mut Txn, bucket: Bucket) -> Result<()> {
+    settings::check(&bucket)?;
     txn.catalog().user(&bucket.owner)?;
     if bucket.link_target.is_some() && (bucket.quota.unwrap_or_default() != Quota::default() || bucket.scheme.is_some())
     {
@@ -140,10 +159,13 @@ fn save(txn: &mut Txn, bucket: Bucket) -> Result<()> {
 pub fn delete(txn: &mut Txn, command: DeleteBucket) -> Result<Done> {
     let bucket = txn.catalog().bucket_by_id(command.bucket)?.clone();
     let usage: Usage = txn.get(&Table::Usage.at(bucket.id))?.unwrap_or_default();
-    if usage.objects > 0 {
+    // What is below a deleted directory still counts in the usage for a while.
+    let has_keys = usage.objects > 0 && !txn.scan::<()>(&keys::tree(bucket.id, ROOT_DIRECTORY, ""), 1)?.is_empty();
+    if has_keys || !txn.scan::<()>(&Table::Versions.at(bucket.id), 1)?.is_empty() {
         return Err(ErrorKind::NotEmpty.because(format!("the bucket {:?} is not empty", bucket.name)));
     }
-    charge(txn, bucket.id, Growth::default() - Growth::bytes(usage.bytes))?;
+    charge(txn, bucket.id, Growth::default() - Growth { objects: usage.objects as i64, ..Growth::bytes(usage.bytes) })?;
+    txn.delete(Table::TopDirectories.at(bucket.id));
     txn.delete(Table::Usage.at(bucket.id));
     cleanup::abandon(txn, Table::Uploads.at(bucket.id))?;
     cleanup::abandon(txn, Table::Parts.at(bucket.id))?;

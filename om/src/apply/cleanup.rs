@@ -4,7 +4,7 @@ use bytes::Bytes;
 use o3_proto::{Done, Id, Part, Reclaim, Result};
 use prost::Message;
 
-use super::content;
+use super::{content, detached};
 use crate::db::{Key, Table, Txn};
 
 const ROWS_PER_STEP: usize = 1000;
@@ -19,6 +19,7 @@ pub fn abandon(txn: &mut Txn, prefix: Key) -> Result<()> {
 
 pub fn reclaim(txn: &mut Txn, command: Reclaim) -> Result<Done> {
     command.free.into_iter().try_for_each(|dead| content::free(txn, dead))?;
+    detached::clear_some(txn)?;
     let mut budget = ROWS_PER_STEP;
     for (leftover, prefix) in txn.scan::<Bytes>(&Table::Leftovers.key(), ROWS_PER_STEP)? {
         let prefix = Key(prefix.into());

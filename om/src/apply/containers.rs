@@ -74,17 +74,39 @@ pub fn commit_blocks(txn: &mut Txn, caller: Caller, draft: &Draft) -> Result<()>
     Ok(())
 }
 
+pub fn share_blocks(txn: &mut Txn, pieces: &[Piece]) -> Result<()> {
+    for (container, blocks) in blocks_by_container(pieces) {
+        for block in blocks {
+            let row = keys::block(BlockId { container, offset: block.offset });
+            let live: LiveBlock = txn.get(&row)?.unwrap_or(block);
+            txn.put(row, &LiveBlock { shares: live.shares + 1, ..live });
+        }
+    }
+    Ok(())
+}
+
+/// A block dies with the last piece that uses it.
 pub fn free_blocks(txn: &mut Txn, pieces: &[Piece]) -> Result<()> {
     for (id, blocks) in blocks_by_container(pieces) {
-        edit(txn, id, |txn, container| {
-            for block in blocks {
-                container.live_blocks -= 1;
-                container.live_bytes -= u64::from(block.length);
-                txn.delete(keys::block(BlockId { container: id, offset: block.offset }));
+        let mut dead = Usage::default();
+        for block in blocks {
+            let row = keys::block(BlockId { container: id, offset: block.offset });
+            let live: LiveBlock = txn.get(&row)?.unwrap_or(block);
+            if let Some(shares) = live.shares.checked_sub(1) {
+                txn.put(row, &LiveBlock { shares, ..live });
+            } else {
+                txn.delete(row);
+                dead = Usage { bytes: dead.bytes + u64::from(live.length), objects: dead.objects + 1 };
             }
-            assign_chores(txn, container);
-            Ok(())
-        })?;
+        }
+        if dead.objects > 0 {
+            edit(txn, id, |txn, container| {
+                container.live_blocks -= dead.objects;
+                container.live_bytes -= dead.bytes;
+                assign_chores(txn, container);
+                Ok(())
+            })?;
+        }
     }
     Ok(())
 }
@@ -146,7 +168,7 @@ fn blocks_by_container(pieces: &[Piece]) -> BTreeMap<u64, Vec<LiveBlock>> {
     let mut blocks = BTreeMap::<_, Vec<_>>::new();
     for piece in pieces {
         if let Some(Source::Block(BlockId { container, offset })) = piece.source {
-            blocks.entry(container).or_default().push(LiveBlock { offset, length: piece.length as u32 });
+            blocks.entry(container).or_default().push(LiveBlock { offset, length: piece.stored_length(), shares: 0 });
         }
     }
     blocks

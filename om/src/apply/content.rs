@@ -7,14 +7,12 @@ use super::{Caller, containers};
 use crate::db::{Key, Table, Txn, keys};
 
 /// The content of no bytes. It has no row.
-const EMPTY: u64 = 0;
+pub const EMPTY: u64 = 0;
 
 /// Makes content of a draft. The caller gets its one reference.
 pub fn adopt(txn: &mut Txn, caller: Caller, draft: Draft) -> Result<u64> {
-    for piece in &draft.pieces {
-        if let Some(Source::Content(page)) = piece.source
-            && !take_page(txn, caller, page)?
-        {
+    for page in pages_of(&draft) {
+        if !take_page(txn, caller, page)? {
             return Err(ErrorKind::Unavailable.because("the upload's first blocks were given up while it was away"));
         }
     }
@@ -24,7 +22,7 @@ pub fn adopt(txn: &mut Txn, caller: Caller, draft: Draft) -> Result<u64> {
 
 /// Makes content of parts, and takes over their references.
 pub fn join_parts(txn: &mut Txn, parts: Vec<Part>) -> u64 {
-    let piece = |part: &Part| Piece { length: part.summary().size, source: Some(Source::Content(part.content)) };
+    let piece = |part: &Part| Piece::new(part.summary().size, Source::Content(part.content));
     let id = insert(txn, parts.iter().filter(|part| part.content != EMPTY).map(piece).collect(), true);
     txn.put(Table::PartLists.at(id), &PartList { parts });
     id
@@ -37,6 +35,12 @@ pub fn share(txn: &mut Txn, id: u64) -> Result<()> {
         txn.put(Table::Contents.at(id), &content);
     }
     Ok(())
+}
+
+/// For pieces that are about to be in a second content.
+pub fn share_pieces(txn: &mut Txn, pieces: &[Piece]) -> Result<()> {
+    children(pieces).try_for_each(|child| share(txn, child))?;
+    containers::share_blocks(txn, pieces)
 }
 
 pub fn release(txn: &mut Txn, id: u64) -> Result<()> {
@@ -69,11 +73,7 @@ pub fn free(txn: &mut Txn, dead: DeadContent) -> Result<()> {
     if content.has_parts {
         txn.delete(Table::PartLists.at(dead.content));
     }
-    for piece in &content.pieces {
-        if let Some(Source::Content(child)) = piece.source {
-            release(txn, child)?;
-        }
-    }
+    children(&content.pieces).try_for_each(|child| release(txn, child))?;
     containers::free_blocks(txn, &content.pieces)
 }
 
@@ -83,13 +83,21 @@ pub fn stage_page(txn: &mut Txn, caller: Caller, command: StagePage) -> Result<I
     Ok(page)
 }
 
-pub fn discard_pages(txn: &mut Txn, caller: Caller, command: DiscardPages) -> Result<Done> {
-    for page in command.pages {
+pub fn discard_pages(txn: &mut Txn, caller: Caller, pages: Vec<u64>) -> Result<Done> {
+    for page in pages {
         if take_page(txn, caller, page)? {
             release(txn, page)?;
         }
     }
     Ok(Done {})
+}
+
+pub fn pages_of(draft: &Draft) -> Vec<u64> {
+    children(&draft.pieces).collect()
+}
+
+fn children(pieces: &[Piece]) -> impl Iterator<Item = u64> {
+    pieces.iter().filter_map(|piece| if let Some(Source::Content(child)) = piece.source { Some(child) } else { None })
 }
 
 /// Takes a page's reference from the caller's registration, if that still has it.
@@ -105,13 +113,13 @@ fn page_row(caller: Caller, page: u64) -> Key {
     Table::PendingPages.at(caller.registration).id(page)
 }
 
-fn insert(txn: &mut Txn, pieces: Vec<Piece>, has_parts: bool) -> u64 {
+pub fn insert(txn: &mut Txn, pieces: Vec<Piece>, has_parts: bool) -> u64 {
     let id = txn.new_id();
     txn.put(Table::Contents.at(id), &Content { references: 1, pieces, has_parts });
     id
 }
 
-fn alive(txn: &Txn, id: u64) -> Result<Content> {
+pub fn alive(txn: &Txn, id: u64) -> Result<Content> {
     let content = txn.get::<Content>(&Table::Contents.at(id))?.filter(|content| content.references > 0);
     content.ok_or_else(|| ErrorKind::Raced.because("the object's content has been deleted"))
 }

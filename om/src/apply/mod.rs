@@ -4,17 +4,31 @@ mod buckets;
 mod cleanup;
 mod containers;
 mod content;
+mod detached;
+mod directories;
+mod events;
+mod expiry;
+mod files;
+mod locks;
 mod nodes;
 mod objects;
+mod paths;
+mod requests;
+mod settings;
+mod splice;
 mod tree;
 mod uploads;
 mod users;
+mod versions;
+mod writers;
 
 use bytes::Bytes;
 use o3_proto::command::Kind;
-use o3_proto::{ErrorKind, Outcome, Proposal, Receipt, Registration, Result};
+use o3_proto::{Command, ErrorKind, Outcome, Proposal, Receipt, Registration, Result};
 use prost::Message;
 
+pub use self::requests::REQUEST_MEMORY_MS;
+pub use self::writers::WRITER_IDLE_LIMIT_MS;
 use crate::db::{Table, Txn};
 
 /// Who proposed a command.
@@ -29,10 +43,7 @@ pub fn proposal(txn: &mut Txn, proposal: Proposal) -> Result<Receipt> {
     let Proposal { node, registration, sequence, lowest_unanswered, commands, .. } = proposal;
     let caller = Caller { node, registration };
     let run = |txn: &mut Txn| {
-        let outcomes = commands.into_iter().map(|command| match command.kind {
-            Some(kind) => txn.atomically(|txn| apply(txn, caller, kind)).into(),
-            None => Outcome::from(Err(ErrorKind::Unavailable.because("the command was withdrawn"))),
-        });
+        let outcomes = commands.into_iter().map(|command| Outcome::from(run_command(txn, caller, command)));
         Receipt { sequence, outcomes: outcomes.collect() }
     };
     if registration == 0 {
@@ -63,6 +74,17 @@ impl Caller {
     }
 }
 
+fn run_command(txn: &mut Txn, caller: Caller, mut command: Command) -> Result<Bytes> {
+    let run = |txn: &mut Txn, command: Command| match command.kind {
+        Some(kind) => txn.atomically(|txn| apply(txn, caller, kind)),
+        None => Err(ErrorKind::Unavailable.because("the command was withdrawn")),
+    };
+    match command.request.take() {
+        Some(request) => requests::once(txn, caller, command, &request, run),
+        None => run(txn, command),
+    }
+}
+
 fn apply(txn: &mut Txn, caller: Caller, command: Kind) -> Result<Bytes> {
     fn reply(message: impl Message) -> Bytes {
         message.encode_to_vec().into()
@@ -72,6 +94,23 @@ fn apply(txn: &mut Txn, caller: Caller, command: Kind) -> Result<Bytes> {
         Kind::DeleteObjects(command) => objects::delete(txn, command).map(reply),
         Kind::CopyObject(command) => objects::copy(txn, command).map(reply),
         Kind::RenameObject(command) => objects::rename(txn, command).map(reply),
+        Kind::UpdateObject(command) => versions::update(txn, command).map(reply),
+        Kind::Expire(command) => expiry::expire(txn, command).map(reply),
+
+        Kind::MakeDirectory(command) => directories::make(txn, command).map(reply),
+        Kind::RenamePath(command) => directories::rename(txn, command).map(reply),
+        Kind::DeletePath(command) => directories::delete(txn, command).map(reply),
+        Kind::UpdatePath(command) => paths::update(txn, command).map(reply),
+        Kind::CreateFile(command) => files::create(txn, caller, command).map(reply),
+        Kind::AppendObject(command) => files::append(txn, caller, command).map(reply),
+        Kind::TruncateFile(command) => files::truncate(txn, command).map(reply),
+        Kind::ConcatFiles(command) => files::concat(txn, command).map(reply),
+        Kind::Coalesce(command) => files::coalesce(txn, caller, command).map(reply),
+        Kind::OpenWriter(command) => writers::open(txn, command).map(reply),
+        Kind::WriteFile(command) => writers::write(txn, caller, command).map(reply),
+        Kind::AbandonWriter(command) => writers::abandon(txn, command.writer).map(reply),
+        Kind::RecoverLease(command) => writers::recover(txn, command).map(reply),
+        Kind::Tidy(command) => writers::tidy(txn, command).map(reply),
 
         Kind::CreateUpload(command) => uploads::create(txn, command).map(reply),
         Kind::PutPart(command) => uploads::put_part(txn, caller, command).map(reply),
@@ -84,12 +123,21 @@ fn apply(txn: &mut Txn, caller: Caller, command: Kind) -> Result<Bytes> {
         Kind::CreateBucket(command) => buckets::create(txn, command).map(reply),
         Kind::UpdateBucket(command) => buckets::update(txn, command).map(reply),
         Kind::DeleteBucket(command) => buckets::delete(txn, command).map(reply),
+        Kind::ConfigureBucket(command) => settings::configure(txn, command).map(reply),
+        Kind::CreateEncryptionKey(command) => {
+            settings::create_encryption_key(txn, command.key.unwrap_or_default()).map(reply)
+        }
+        Kind::SetWebhook(command) => events::set_webhook(txn, command.webhook.unwrap_or_default()).map(reply),
+        Kind::DeleteWebhook(command) => events::delete_webhook(txn, &command.name).map(reply),
+        Kind::FinishEvents(command) => events::finish(txn, command).map(reply),
 
         Kind::CreateUser(command) => users::create(txn, command).map(reply),
         Kind::DeleteUser(command) => users::delete(txn, &command.name).map(reply),
         Kind::CreateAccessKey(command) => users::create_key(txn, command.key.unwrap_or_default()).map(reply),
         Kind::DeleteAccessKey(command) => users::delete_key(txn, &command.id).map(reply),
         Kind::SetRootKey(command) => users::set_root_key(txn, command.key.unwrap_or_default()).map(reply),
+        Kind::RotateAccessKey(command) => users::rotate_key(txn, command).map(reply),
+        Kind::SetUserPolicy(command) => users::set_policy(txn, command).map(reply),
 
         Kind::OpenContainer(command) => containers::open(txn, caller, command).map(reply),
         Kind::SettleContainer(command) => containers::settle(txn, caller, command).map(reply),
@@ -98,7 +146,7 @@ fn apply(txn: &mut Txn, caller: Caller, command: Kind) -> Result<Bytes> {
         Kind::FinishChores(command) => containers::finish_chores(txn, command).map(reply),
 
         Kind::StagePage(command) => content::stage_page(txn, caller, command).map(reply),
-        Kind::DiscardPages(command) => content::discard_pages(txn, caller, command).map(reply),
+        Kind::DiscardPages(command) => content::discard_pages(txn, caller, command.pages).map(reply),
         Kind::Reclaim(command) => cleanup::reclaim(txn, command).map(reply),
 
         Kind::Found(command) => nodes::found(txn, command).map(reply),

@@ -5,50 +5,101 @@ use o3_proto::*;
 
 use super::buckets::{Growth, charge};
 use super::tree::Place;
-use super::{Caller, content};
+use super::{Caller, content, events, locks, versions};
 use crate::db::Txn;
 
 pub fn put(txn: &mut Txn, caller: Caller, command: PutObject) -> Result<Stamp> {
     let content = content::adopt(txn, caller, command.draft.unwrap_or_default())?;
     let object = Object { summary: command.summary, content, ..Object::default() };
-    create(txn, command.target.unwrap_or_default(), object, 0)
+    let event = if command.posted { events::POSTED } else { events::PUT };
+    create(txn, command.target.unwrap_or_default(), object, Growth::default(), event)
 }
 
 pub fn copy(txn: &mut Txn, command: CopyObject) -> Result<Stamp> {
     content::share(txn, command.content)?;
     let object = Object { summary: command.summary, content: command.content, ..Object::default() };
-    create(txn, command.target.unwrap_or_default(), object, 0)
+    create(txn, command.target.unwrap_or_default(), object, Growth::default(), events::COPIED)
 }
 
-/// Puts a new object at its target. `prepaid_bytes` already count against the quotas, and now stop counting.
-pub fn create(txn: &mut Txn, target: Target, object: Object, prepaid_bytes: u64) -> Result<Stamp> {
-    let Target { bucket, key, owner, headers, conditions } = target;
+/// Puts a new object at its target. What is `prepaid` already counts against the quotas, and now stops counting.
+pub fn create(txn: &mut Txn, target: Target, object: Object, prepaid: Growth, event: &str) -> Result<Stamp> {
+    let Target { bucket, key, owner, headers, conditions, properties } = target;
     check_new_key(&key)?;
     let place = Place::find(txn, bucket, &key)?;
-    judge(&conditions, &place)?;
-    let growth = Growth::of(&object) - Growth::bytes(prepaid_bytes) - evict(txn, &place)?;
+    judge(&conditions, place.current.as_ref())?;
+    let versioning = place.versioning;
+    let object = create_at(txn, place, Object { owner, headers, properties, ..object }, prepaid, event)?;
+    Ok(versions::stamp(versioning, &object))
+}
+
+pub fn create_at(txn: &mut Txn, place: Place, mut object: Object, prepaid: Growth, event: &str) -> Result<Object> {
+    let Place { bucket, key, .. } = place;
+    locks::admit(txn, bucket, &mut object)?;
+    let growth = Growth::of(&object) - prepaid - versions::displace(txn, &place)?;
     charge(txn, bucket, growth)?;
+    let versioned = place.versioning == Versioning::Enabled;
     let (id, modified_ms) = (txn.new_id(), txn.now_ms());
-    place.put(txn, Object { id, modified_ms, owner, headers, ..object });
-    Ok(Stamp { modified_ms })
+    let object = place.put(txn, Object { id, modified_ms, versioned, ..object });
+    // A file that is still being written has its event when it is closed.
+    if object.writer == 0 {
+        events::emit(txn, bucket, key, event, Some(&object))?;
+    }
+    Ok(object)
 }
 
 pub fn delete(txn: &mut Txn, command: DeleteObjects) -> Result<Deleted> {
-    let (mut growth, mut refused) = (Growth::default(), Vec::new());
+    let (mut growth, mut reply) = (Growth::default(), Deleted::default());
     for (position, deletion) in (0..).zip(&command.deletions) {
         let place = Place::find(txn, command.bucket, &deletion.key)?;
-        if place.current.is_none() {
+        let doomed = match deletion.version {
+            Some(version) => versions::find(txn, &place, version)?,
+            None => place.current.clone(),
+        };
+        if doomed.is_some() && judge(&deletion.conditions, doomed.as_ref()).is_err() {
+            reply.refused.push(position);
             continue;
         }
-        if judge(&deletion.conditions, &place).is_err() {
-            refused.push(position);
-            continue;
-        }
-        growth = growth - evict(txn, &place)?;
-        place.remove(txn);
+        let (freed, marker) = match (deletion.version, doomed) {
+            (None, _) => delete_current(txn, place, events::DELETED)?,
+            (Some(_), None) => continue,
+            (Some(_), Some(doomed)) if locks::protects(txn, &doomed, deletion.bypass_governance) => {
+                reply.locked.push(position);
+                continue;
+            }
+            (Some(version), Some(doomed)) => {
+                let freed = versions::erase(txn, place, &doomed, events::DELETED)?;
+                (freed, doomed.is_delete_marker.then_some(version))
+            }
+        };
+        growth = growth - freed;
+        reply.markers.extend(marker.map(|version| Marker { position, version }));
     }
     charge(txn, command.bucket, growth)?;
-    Ok(Deleted { refused })
+    Ok(reply)
+}
+
+/// Returns what no longer counts against the quotas, and the version of the delete marker if it left one.
+pub fn delete_current(txn: &mut Txn, place: Place, event: &str) -> Result<(Growth, Option<u64>)> {
+    let freed = versions::displace(txn, &place)?;
+    let marker = (place.versioning != Versioning::Never).then(|| versions::add_marker(txn, &place)).transpose()?;
+    match (&marker, &place.current) {
+        (Some(marker), _) => {
+            events::emit(txn, place.bucket, place.key, &format!("{event}MarkerCreated"), Some(marker))?
+        }
+        (None, Some(object)) => events::emit(txn, place.bucket, place.key, event, Some(object))?,
+        (None, None) => {}
+    }
+    if place.current.is_some() {
+        place.remove(txn);
+    }
+    Ok((freed, marker.as_ref().map(Object::version)))
+}
+
+/// Deletes what is at a key, and takes it off the quotas.
+pub fn delete_key(txn: &mut Txn, bucket: u64, key: &str) -> Result<()> {
+    let place = Place::find(txn, bucket, key)?;
+    let (freed, _) = delete_current(txn, place, events::DELETED)?;
+    charge(txn, bucket, Growth::default() - freed)
 }
 
 pub fn rename(txn: &mut Txn, command: RenameObject) -> Result<Done> {
@@ -63,26 +114,34 @@ pub fn rename(txn: &mut Txn, command: RenameObject) -> Result<Done> {
         }
         _ => {}
     }
-    let object = source.current.clone().ok_or_else(|| ErrorKind::NoSuchKey.because("the source key does not exist"))?;
-    judge(&from_conditions, &source)?;
-    judge(&to_conditions, &destination)?;
+    let object = source.current.ok_or_else(|| ErrorKind::NoSuchKey.because("the source key does not exist"))?;
+    judge(&from_conditions, Some(&object))?;
+    judge(&to_conditions, destination.current.as_ref())?;
     if from != to {
-        let growth = Growth::default() - evict(txn, &destination)?;
-        charge(txn, bucket, growth)?;
-        // In this order, so that a directory that both keys are in lives on.
-        destination.put(txn, Object { rename_token: token, ..object });
-        Place::find(txn, bucket, &from)?.remove(txn);
+        move_to(txn, &from, destination, Object { rename_token: token, ..object })?;
     }
     Ok(Done {})
 }
 
-fn judge(conditions: &Option<Conditions>, place: &Place) -> Result<()> {
-    conditions.as_ref().map_or(Ok(()), |conditions| conditions.judge_write(place.current.as_ref()))
+/// The new key comes first, so that a directory that both keys are in lives on.
+pub fn move_to(txn: &mut Txn, from: &str, destination: Place, object: Object) -> Result<()> {
+    let Place { bucket, key, .. } = destination;
+    if destination.versioning != Versioning::Never {
+        content::share(txn, object.content)?;
+        // The lock stays with the version that it protects.
+        let properties = Properties { retention: None, legal_hold: None, ..object.properties().clone() }.stored();
+        let copy = Object { properties, writer: 0, upload: 0, ..object };
+        create_at(txn, destination, copy, Growth::default(), events::COPIED)?;
+        return delete_key(txn, bucket, from);
+    }
+    let growth = Growth::default() - versions::displace(txn, &destination)?;
+    charge(txn, bucket, growth)?;
+    let object = destination.put(txn, object);
+    Place::find(txn, bucket, from)?.remove(txn);
+    events::emit(txn, bucket, key, events::COPIED, Some(&object))?;
+    events::emit(txn, bucket, from, events::DELETED, Some(&object))
 }
 
-/// Lets go of the content of the object at a place, and returns what that object counted for.
-fn evict(txn: &mut Txn, place: &Place) -> Result<Growth> {
-    let Some(object) = &place.current else { return Ok(Growth::default()) };
-    content::release(txn, object.content)?;
-    Ok(Growth::of(object))
+pub fn judge(conditions: &Option<Conditions>, current: Option<&Object>) -> Result<()> {
+    conditions.as_ref().map_or(Ok(()), |conditions| conditions.judge_write(current))
 }

@@ -1,14 +1,19 @@
 //! Keeps objects in the tree of directories, and each directory in existence while something is in it.
 
-use o3_proto::{Bucket, Directory, Location, Object, Result};
+use o3_proto::{Attributes, Directory, Fragmented, Location, Object, Result, Versioning};
 
 use crate::db::{Key, ROOT_DIRECTORY, Table, Txn, keys, split_key};
 
+/// A file with more appends than this is worth coalescing, if they are small on average.
+const MANY_APPENDS: u32 = 64;
+const SMALL_APPEND_BYTES: u64 = 64 << 10;
+
 /// Where a key is, or would be.
 pub struct Place<'a> {
-    bucket: u64,
+    pub bucket: u64,
+    pub versioning: Versioning,
     epoch: u64,
-    key: &'a str,
+    pub key: &'a str,
     /// The directories on the way to it that exist, from the top.
     ancestors: Vec<Ancestor>,
     pub current: Option<Object>,
@@ -23,8 +28,9 @@ struct Ancestor {
 
 impl<'a> Place<'a> {
     pub fn find(txn: &Txn, bucket: u64, key: &'a str) -> Result<Self> {
-        let Bucket { epoch, .. } = *txn.catalog().bucket_by_id(bucket)?;
-        let mut place = Self { bucket, epoch, key, ancestors: Vec::new(), current: None };
+        let record = txn.catalog().bucket_by_id(bucket)?;
+        let (epoch, versioning) = (record.epoch, record.settings().versioning());
+        let mut place = Self { bucket, versioning, epoch, key, ancestors: Vec::new(), current: None };
         for name in split_key(key).0.split_inclusive('/') {
             let row = place.child_row(name);
             let Some(directory) = txn.get(&row)? else { return Ok(place) };
@@ -34,54 +40,111 @@ impl<'a> Place<'a> {
         Ok(place)
     }
 
+    /// The directory that the key is in, if that exists and is not the bucket itself.
+    pub fn parent(&self) -> Option<&Directory> {
+        self.ancestors.last().filter(|_| self.missing_directory().is_none()).map(|ancestor| &ancestor.directory)
+    }
+
+    /// The path of the first directory on the way that does not exist, with no slash at its end.
+    pub fn missing_directory(&self) -> Option<&'a str> {
+        let found = self.found_length();
+        self.key[found..].find('/').map(|slash| &self.key[..found + slash])
+    }
+
+    /// The directory whose path is the key and a slash.
+    pub fn directory(&self, txn: &Txn) -> Result<Option<Directory>> {
+        if self.missing_directory().is_some() { Ok(None) } else { txn.get(&self.directory_row()) }
+    }
+
     /// Writes the object, over the current one if there is one.
-    pub fn put(mut self, txn: &mut Txn, mut object: Object) {
+    pub fn put(mut self, txn: &mut Txn, mut object: Object) -> Object {
         (object.revision, object.born_epoch) = (txn.index(), self.epoch);
         if self.current.is_none() {
-            self.make_way(txn, &object.owner);
+            self.make_directories(txn, &object);
+            self.count_child(txn, self.key.len());
         }
         txn.put(self.object_row(), &object);
+        if object.writer != 0 {
+            txn.put(keys::location(self.bucket, object.id), &self.location(split_key(self.key).1));
+        } else if object.appends > MANY_APPENDS
+            && object.summary().size / u64::from(object.appends) < SMALL_APPEND_BYTES
+        {
+            let location = Some(self.location(split_key(self.key).1));
+            let note = Fragmented { bucket: self.bucket, object: object.id, location, key: String::new() };
+            txn.put(Table::Fragmented.at(object.id), &note);
+        }
+        object
     }
 
     /// Removes the current object, and the directories that this leaves empty.
-    pub fn remove(mut self, txn: &mut Txn) {
+    pub fn remove(self, txn: &mut Txn) {
         txn.delete(self.object_row());
-        while let Some(Ancestor { row, mut directory, .. }) = self.ancestors.pop() {
-            directory.children -= 1;
-            if directory.children > 0 {
-                directory.modified_ms = txn.now_ms();
-                return txn.put(row, &directory);
-            }
-            txn.delete(row);
-            txn.delete(Table::Locations.at(self.bucket).id(directory.id));
-            txn.advance_tree_generation(self.bucket);
-        }
+        self.discount_child(txn);
     }
 
-    /// Makes the missing directories, and counts the new object in those above it.
-    fn make_way(&mut self, txn: &mut Txn, owner: &str) {
-        let first_changed = self.ancestors.len().saturating_sub(1);
+    /// Rewrites the row of `directory()`.
+    pub fn update_directory(&self, txn: &mut Txn, directory: &Directory) {
+        txn.put(self.directory_row(), directory);
+    }
+
+    /// Puts a directory here, with all that is below it. The key's own directory must exist.
+    pub fn attach_directory(mut self, txn: &mut Txn, directory: &Directory) {
+        self.count_child(txn, self.key.len() + 1 + directory.longest_path as usize);
+        txn.put(self.directory_row(), directory);
+        txn.put(keys::location(self.bucket, directory.id), &self.location(&format!("{}/", split_key(self.key).1)));
+    }
+
+    /// Takes the row of `directory()` out of the tree, and leaves the rows below it alone.
+    pub fn detach_directory(self, txn: &mut Txn) {
+        txn.delete(self.directory_row());
+        txn.advance_tree_generation(self.bucket);
+        self.discount_child(txn);
+    }
+
+    /// Each new directory is counted in the one above it.
+    fn make_directories(&mut self, txn: &mut Txn, first: &Object) {
+        let labels = first.attributes.as_deref().filter(|given| given.owner.is_some() || given.group.is_some());
         for name in split_key(self.key).0[self.found_length()..].split_inclusive('/') {
-            let directory =
-                Directory { id: txn.new_id(), owner: owner.into(), born_epoch: self.epoch, ..Directory::default() };
-            let location = Location { parent: self.deepest_id(), name: name.into() };
-            txn.put(Table::Locations.at(self.bucket).id(directory.id), &location);
+            let attributes = labels.map(|given| {
+                Box::new(Attributes { owner: given.owner.clone(), group: given.group.clone(), ..Attributes::default() })
+            });
+            let (id, owner) = (txn.new_id(), first.owner.clone());
+            let directory = Directory { id, owner, born_epoch: self.epoch, attributes, ..Directory::default() };
+            self.count_child(txn, self.key.len());
+            txn.put(keys::location(self.bucket, id), &self.location(name));
             self.ancestors.push(Ancestor {
                 row: self.child_row(name),
                 path_length: self.found_length() + name.len(),
                 directory,
             });
         }
-        for (depth, Ancestor { row, path_length, directory }) in self.ancestors.iter_mut().enumerate() {
-            let below = (self.key.len() - *path_length) as u32;
-            if depth >= first_changed {
+    }
+
+    /// Counts a new row in the deepest directory. No key through that row is longer than `key_length`.
+    fn count_child(&mut self, txn: &mut Txn, key_length: usize) {
+        for (height, Ancestor { row, path_length, directory }) in self.ancestors.iter_mut().rev().enumerate() {
+            let below = (key_length - *path_length) as u32;
+            if height == 0 {
                 directory.children += 1;
-                directory.modified_ms = txn.now_ms();
+                touch(txn, directory);
             } else if below <= directory.longest_path {
                 continue;
             }
             directory.longest_path = directory.longest_path.max(below);
             txn.put(row.clone(), directory);
+        }
+    }
+
+    fn discount_child(mut self, txn: &mut Txn) {
+        while let Some(Ancestor { row, mut directory, .. }) = self.ancestors.pop() {
+            directory.children -= 1;
+            if directory.children > 0 {
+                touch(txn, &mut directory);
+                return txn.put(row, &directory);
+            }
+            txn.delete(row);
+            txn.delete(keys::location(self.bucket, directory.id));
+            txn.advance_tree_generation(self.bucket);
         }
     }
 
@@ -93,11 +156,26 @@ impl<'a> Place<'a> {
         self.ancestors.last().map_or(0, |ancestor| ancestor.path_length)
     }
 
+    fn location(&self, name: &str) -> Location {
+        Location { parent: self.deepest_id(), name: name.into() }
+    }
+
     fn child_row(&self, name: &str) -> Key {
         keys::tree(self.bucket, self.deepest_id(), name)
     }
 
     fn object_row(&self) -> Key {
         self.child_row(split_key(self.key).1)
+    }
+
+    fn directory_row(&self) -> Key {
+        self.object_row().bytes("/")
+    }
+}
+
+fn touch(txn: &Txn, directory: &mut Directory) {
+    directory.modified_ms = txn.now_ms();
+    if let Some(attributes) = &mut directory.attributes {
+        attributes.modified_ms = None;
     }
 }

@@ -6,7 +6,7 @@ use o3_proto::limits::{MAX_PARTS, check_new_key};
 use o3_proto::*;
 
 use super::buckets::{Growth, charge};
-use super::{Caller, content, objects};
+use super::{Caller, content, events, objects};
 use crate::db::{Txn, keys};
 
 pub fn create(txn: &mut Txn, command: CreateUpload) -> Result<Id> {
@@ -30,13 +30,13 @@ pub fn put_part(txn: &mut Txn, caller: Caller, command: PutPart) -> Result<Stamp
     content::release(txn, replaced.content)?;
     charge(txn, upload.bucket, Growth::bytes(part.summary().size) - Growth::bytes(replaced.summary().size))?;
     txn.put(keys::part(&upload, number), &part);
-    Ok(Stamp { modified_ms: part.modified_ms })
+    Ok(Stamp { modified_ms: part.modified_ms, version: None })
 }
 
 pub fn complete(txn: &mut Txn, command: CompleteUpload) -> Result<Stamp> {
     let reference = command.upload.unwrap_or_default();
     let (upload, mut parts) = dismantle(txn, &reference)?;
-    let prepaid_bytes = total_bytes(&parts);
+    let prepaid = Growth::bytes(total_bytes(&parts));
     let take = |wanted: &PartRef| {
         let part = parts.remove(&wanted.number).filter(|part| part.content == wanted.content);
         part.ok_or_else(|| ErrorKind::Raced.because(format!("part {} has been replaced", wanted.number)))
@@ -45,10 +45,10 @@ pub fn complete(txn: &mut Txn, command: CompleteUpload) -> Result<Stamp> {
     parts.values().try_for_each(|unused| content::release(txn, unused.content))?;
 
     let content = content::join_parts(txn, chosen);
-    let Upload { key, owner, headers, .. } = upload;
-    let target = Target { bucket: reference.bucket, key, owner, headers, conditions: command.conditions };
+    let Upload { key, owner, headers, properties, .. } = upload;
+    let target = Target { bucket: reference.bucket, key, owner, headers, conditions: command.conditions, properties };
     let object = Object { summary: command.summary, content, upload: reference.id, ..Object::default() };
-    objects::create(txn, target, object, prepaid_bytes)
+    objects::create(txn, target, object, prepaid, events::COMPLETED)
 }
 
 pub fn abort(txn: &mut Txn, command: AbortUpload) -> Result<Done> {

@@ -59,6 +59,24 @@ pub fn delete_key(txn: &mut Txn, id: &str) -> Result<Done> {
     Ok(Done {})
 }
 
+pub fn rotate_key(txn: &mut Txn, command: RotateAccessKey) -> Result<Done> {
+    let key = command.key.unwrap_or_default();
+    let missing = || ErrorKind::NoSuchUser.because(format!("{} has no access key {:?}", key.user, command.old_id));
+    let old = txn.catalog().access_key(&command.old_id).filter(|old| old.user == key.user).ok_or_else(missing)?;
+    let expires_ms = txn.now_ms().saturating_add(command.grace_ms).min(old.expires_ms.unwrap_or(u64::MAX));
+    txn.save_access_key(AccessKey { expires_ms: Some(expires_ms), ..old.clone() });
+    create_key(txn, key)
+}
+
+pub fn set_policy(txn: &mut Txn, command: SetUserPolicy) -> Result<Done> {
+    let (mut user, policy) = (txn.catalog().user(&command.user)?.clone(), command.policy.unwrap_or_default());
+    check_identifier("policy name", &policy.name)?;
+    user.policies.retain(|old| old.name != policy.name);
+    user.policies.extend((!policy.document.is_empty()).then_some(policy));
+    txn.save_user(user);
+    Ok(Done {})
+}
+
 pub fn set_root_key(txn: &mut Txn, key: AccessKey) -> Result<Done> {
     remove_keys_of(txn, ROOT_USER);
     create_key(txn, AccessKey { user: ROOT_USER.into(), ..key })

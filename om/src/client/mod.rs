@@ -6,7 +6,7 @@ mod reads;
 mod session;
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use o3_proto::net::Peers;
@@ -41,6 +41,8 @@ pub struct Namespace {
     /// Has the next heartbeat sent at once.
     beat_now: Notify,
     serving: AtomicBool,
+    /// Whether every node has been seen to speak this protocol.
+    all_upgraded: AtomicBool,
     pins: Arc<Pins>,
     commands: mpsc::UnboundedSender<proposer::Queued>,
     readers: mpsc::UnboundedSender<oneshot::Sender<reads::Source>>,
@@ -68,6 +70,7 @@ impl Namespace {
             expulsion: watch::Sender::default(),
             beat_now: Notify::new(),
             serving: false.into(),
+            all_upgraded: false.into(),
             pins: Arc::default(),
             commands,
             readers,
@@ -95,8 +98,23 @@ impl Namespace {
         if command.adds_data() && self.pulse.borrow().full {
             return Err(ErrorKind::DiskFull.because("the disk is full: delete some data, or free some space"));
         }
+        if !self.all_upgraded.load(Ordering::Relaxed) && !command.is_of_first_protocol() {
+            Box::pin(self.check_all_upgraded()).await?;
+        }
         let _ = self.commands.send(proposer::Queued { command, reply });
         Ok(C::Reply::decode(outcome.await.map_err(|_| stopped())??)?)
+    }
+
+    /// A node of an earlier release would stop at a new kind of command, and would not keep to what it sets.
+    async fn check_all_upgraded(&self) -> Result<()> {
+        let nodes = self.call_leader(GetStatus {}).await?.nodes.into_iter().filter_map(|status| status.node);
+        let is_old = |node: &Node| node.profile.as_ref().is_some_and(|profile| profile.protocol < net::PROTOCOL);
+        if let Some(old) = nodes.filter(is_old).find(|node| node.state() != NodeState::Leaving) {
+            let advice = format!("node {} runs an earlier release: upgrade or decommission it to use this", old.id);
+            return Err(ErrorKind::Unsupported.because(advice));
+        }
+        self.all_upgraded.store(true, Ordering::Relaxed);
+        Ok(())
     }
 
     /// Makes a call that is safe to repeat, to whichever node leads.

@@ -61,14 +61,8 @@ impl Namespace {
             let still_wanted =
                 |queued: &Queued| if queued.reply.is_closed() { Command::default() } else { queued.command.clone() };
             let commands = batch.iter().map(still_wanted).collect();
-            let proposal = Proposal {
-                node: self.peers.me(),
-                registration,
-                sequence,
-                lowest_unanswered,
-                commands,
-                needs_protocol: 0,
-            };
+            let node = self.peers.me();
+            let proposal = Proposal { node, registration, sequence, lowest_unanswered, ..Proposal::of(commands) };
             match self.try_leader(proposal).await {
                 Err(error) if error.is(ErrorKind::Unavailable) => self.pause_after_failure().await,
                 receipt => break receipt,

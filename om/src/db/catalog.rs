@@ -1,10 +1,10 @@
-//! Volumes, buckets, users, keys and nodes: the rows that every request needs, kept in memory too.
+//! Volumes, buckets, users, keys, webhooks and nodes: the rows that every request needs, kept in memory too.
 
 use std::ops::Bound;
 use std::sync::Arc;
 
 use imbl::{HashMap, OrdMap};
-use o3_proto::{AccessKey, Bucket, CatalogRows, ErrorKind, Node, Result, User, Volume};
+use o3_proto::{AccessKey, Bucket, CatalogRows, EncryptionKey, ErrorKind, Node, Result, User, Volume, Webhook};
 
 use super::{Table, Txn};
 
@@ -19,6 +19,8 @@ pub struct Catalog {
     users: OrdMap<String, Arc<User>>,
     keys: HashMap<String, Arc<AccessKey>>,
     nodes: OrdMap<u64, Arc<Node>>,
+    encryption_keys: OrdMap<String, Arc<EncryptionKey>>,
+    webhooks: OrdMap<String, Arc<Webhook>>,
 }
 
 impl Catalog {
@@ -76,8 +78,12 @@ impl Catalog {
     }
 
     pub fn user(&self, name: &str) -> Result<&User> {
+        self.user_arc(name).map(Arc::as_ref)
+    }
+
+    pub fn user_arc(&self, name: &str) -> Result<&Arc<User>> {
         let missing = || ErrorKind::NoSuchUser.because(format!("the user {name:?} does not exist"));
-        self.users.get(name).map(Arc::as_ref).ok_or_else(missing)
+        self.users.get(name).ok_or_else(missing)
     }
 
     /// In order of name.
@@ -106,6 +112,26 @@ impl Catalog {
         self.nodes.values().map(Arc::as_ref)
     }
 
+    pub fn encryption_key(&self, name: &str) -> Result<&EncryptionKey> {
+        let missing = || ErrorKind::NoSuchEncryptionKey.because(format!("the encryption key {name:?} does not exist"));
+        self.encryption_keys.get(name).map(Arc::as_ref).ok_or_else(missing)
+    }
+
+    /// In order of name.
+    pub fn encryption_keys(&self) -> impl Iterator<Item = &EncryptionKey> {
+        self.encryption_keys.values().map(Arc::as_ref)
+    }
+
+    pub fn webhook(&self, name: &str) -> Result<&Webhook> {
+        let missing = || ErrorKind::NoSuchWebhook.because(format!("no webhook named {name:?} is registered"));
+        self.webhooks.get(name).map(Arc::as_ref).ok_or_else(missing)
+    }
+
+    /// In order of name.
+    pub fn webhooks(&self) -> impl Iterator<Item = &Webhook> {
+        self.webhooks.values().map(Arc::as_ref)
+    }
+
     pub fn to_rows(&self) -> CatalogRows {
         CatalogRows {
             version: self.version,
@@ -114,6 +140,8 @@ impl Catalog {
             users: self.users().cloned().collect(),
             keys: self.keys.values().map(|key| AccessKey::clone(key)).collect(),
             nodes: self.nodes().cloned().collect(),
+            encryption_keys: self.encryption_keys().cloned().collect(),
+            webhooks: self.webhooks().cloned().collect(),
         }
     }
 
@@ -135,6 +163,8 @@ impl From<CatalogRows> for Catalog {
             users: rows.users.into_iter().map(|user| (user.name.clone(), Arc::new(user))).collect(),
             keys: rows.keys.into_iter().map(|key| (key.id.clone(), Arc::new(key))).collect(),
             nodes: rows.nodes.into_iter().map(|node| (node.id, Arc::new(node))).collect(),
+            encryption_keys: rows.encryption_keys.into_iter().map(|key| (key.name.clone(), Arc::new(key))).collect(),
+            webhooks: rows.webhooks.into_iter().map(|webhook| (webhook.name.clone(), Arc::new(webhook))).collect(),
             ..Self::default()
         };
         rows.volumes.into_iter().for_each(|volume| catalog.add_volume(volume.into()));
@@ -188,6 +218,21 @@ impl Txn {
     pub fn remove_access_key(&mut self, id: &str) {
         self.delete(Table::AccessKeys.key().bytes(id));
         self.catalog_mut().keys.remove(id);
+    }
+
+    pub fn save_encryption_key(&mut self, key: EncryptionKey) {
+        self.put(Table::EncryptionKeys.key().bytes(&key.name), &key);
+        self.catalog_mut().encryption_keys.insert(key.name.clone(), key.into());
+    }
+
+    pub fn save_webhook(&mut self, webhook: Webhook) {
+        self.put(Table::Webhooks.key().bytes(&webhook.name), &webhook);
+        self.catalog_mut().webhooks.insert(webhook.name.clone(), webhook.into());
+    }
+
+    pub fn remove_webhook(&mut self, name: &str) {
+        self.delete(Table::Webhooks.key().bytes(name));
+        self.catalog_mut().webhooks.remove(name);
     }
 
     pub fn save_node(&mut self, node: Node) {

@@ -49,6 +49,8 @@ impl State {
             users: state.all(Table::Users.key())?,
             keys: state.all(Table::AccessKeys.key())?,
             nodes: state.all(Table::Nodes.key())?,
+            encryption_keys: state.all(Table::EncryptionKeys.key())?,
+            webhooks: state.all(Table::Webhooks.key())?,
         }));
         Ok(state)
     }

@@ -1,6 +1,6 @@
 //! Which rows exist, and how each is keyed. Numbers in keys are big-endian, so that they sort.
 
-use o3_proto::{BlockId, Container, DeadContent, UploadRef};
+use o3_proto::{BlockId, Container, DeadContent, RequestId, UploadRef};
 
 /// The parent of a bucket's top-level rows.
 pub const ROOT_DIRECTORY: u64 = 0;
@@ -17,17 +17,27 @@ pub enum Table {
     Nodes = 6,
     Usage = 7,
     Registrations = 8,
+    EncryptionKeys = 9,
+    Webhooks = 10,
 
     Tree = 16,
     Locations = 17,
     Uploads = 18,
     Parts = 19,
+    Versions = 20,
+    NullVersions = 21,
+    TopDirectories = 22,
+    Writers = 23,
+    Fragmented = 24,
 
     Contents = 32,
     PartLists = 33,
     PendingPages = 34,
     DeadContents = 35,
     Leftovers = 36,
+    Detached = 37,
+    Requests = 38,
+    Events = 39,
 
     Containers = 48,
     Blocks = 49,
@@ -100,6 +110,35 @@ pub mod keys {
     /// A `Directory` if the name ends in a slash, or else an `Object`.
     pub fn tree(bucket: u64, parent: u64, name: &str) -> Key {
         Table::Tree.at(bucket).id(parent).bytes(name)
+    }
+
+    /// Of a directory, or of a file that has a writer.
+    pub fn location(bucket: u64, id: u64) -> Key {
+        Table::Locations.at(bucket).id(id)
+    }
+
+    pub fn versions(bucket: u64, key: &str) -> Key {
+        Table::Versions.at(bucket).shifted(key).bytes([0])
+    }
+
+    /// The newest sorts first.
+    pub fn version(bucket: u64, key: &str, id: u64) -> Key {
+        versions(bucket, key).id(!id)
+    }
+
+    /// The text that `Key::shifted` put at the start of these bytes.
+    pub fn unshifted(bytes: &[u8]) -> String {
+        let unshifted: Vec<_> = bytes.iter().map_while(|byte| byte.checked_sub(1)).collect();
+        String::from_utf8_lossy(&unshifted).into()
+    }
+
+    /// Has the id of a null version that is not in the tree.
+    pub fn null_version(bucket: u64, key: &str) -> Key {
+        Table::NullVersions.at(bucket).bytes(key)
+    }
+
+    pub fn request(request: &RequestId) -> Key {
+        Table::Requests.at(request.issued_ms).bytes(&request.digest)
     }
 
     pub fn upload(upload: &UploadRef) -> Key {

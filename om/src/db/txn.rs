@@ -84,19 +84,26 @@ impl Txn {
 
     /// The first rows whose keys start with `prefix`.
     pub fn scan<M: Message + Default>(&self, prefix: &Key, limit: usize) -> Result<Vec<(Key, M)>> {
-        let mut found = BTreeMap::new();
-        let mut cursor = Cursor::new(&self.base, prefix, prefix.clone());
-        while found.len() < limit
+        self.scan_from(prefix, prefix.clone(), limit)
+    }
+
+    /// The same, from the key `from` on.
+    pub fn scan_from<M: Message + Default>(&self, prefix: &Key, from: Key, limit: usize) -> Result<Vec<(Key, M)>> {
+        let rows = self.scan_encoded(prefix, from, limit)?;
+        rows.into_iter().map(|(key, value)| Ok((key, M::decode(&*value)?))).collect()
+    }
+
+    pub fn scan_encoded(&self, prefix: &Key, from: Key, limit: usize) -> Result<Vec<(Key, Vec<u8>)>> {
+        let changed = self.rows.range(from.clone()..prefix.end());
+        let mut found: BTreeMap<_, _> =
+            changed.filter_map(|(key, value)| Some((key.clone(), value.clone()?))).take(limit).collect();
+        let (mut cursor, most) = (Cursor::new(&self.base, prefix, from), found.len() + limit);
+        while found.len() < most
             && let Some((key, value)) = self.noting_failure(cursor.next())?
         {
             let key = Key(key.to_vec());
             if !self.rows.contains_key(&key) {
-                found.insert(key, M::decode(value)?);
-            }
-        }
-        for (key, value) in self.rows.range(prefix.clone()..prefix.end()) {
-            if let Some(value) = value {
-                found.insert(key.clone(), M::decode(value.as_slice())?);
+                found.insert(key, value.to_vec());
             }
         }
         Ok(found.into_iter().take(limit).collect())

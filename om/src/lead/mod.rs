@@ -4,5 +4,6 @@ mod inventory;
 mod roster;
 mod status;
 mod steward;
+mod tidy;
 
 pub use roster::Roster;

@@ -50,7 +50,7 @@ impl Member {
         let reclaims = commands.iter().any(|command| matches!(command.kind, Some(command::Kind::Reclaim(_))));
         let mut failure = None;
         if !commands.is_empty() {
-            let outcomes = self.propose(Proposal { commands, ..Proposal::default() }).await?.outcomes;
+            let outcomes = self.propose(Proposal::of(commands)).await?.outcomes;
             failure =
                 outcomes.into_iter().filter_map(|outcome| outcome.error).find(|error| !error.is(ErrorKind::Raced));
         }
@@ -81,7 +81,7 @@ impl Member {
         let pieces_of =
             |id| Ok(state.get::<Content>(&Table::Contents.at(id))?.map_or(0, |content| content.pieces.len()));
         let free = reclaim::plan(reports.iter().map(Option::as_ref), state.scan(Table::DeadContents.key()), pieces_of)?;
-        if !free.is_empty() || state.has_any(Table::Leftovers.key())? {
+        if !free.is_empty() || state.has_any(Table::Leftovers.key())? || state.has_any(Table::Detached.key())? {
             commands.push(Reclaim { free }.into());
         }
         if census.nodes().count() > 1 {

@@ -85,6 +85,7 @@ impl Member {
             tasks: Mutex::default(),
         });
         member.tasks.lock().spawn(member.clone().steward());
+        member.tasks.lock().spawn(member.clone().keep_tidy());
         member.tasks.lock().spawn(member.clone().trim_log());
         Ok(member)
     }

@@ -1,7 +1,7 @@
 //! Lists keys in byte order, by a depth-first walk of the tree.
 
 use o3_proto::limits::MAX_PAGE_KEYS;
-use o3_proto::{Directory, ErrorKind, ListEntry, ListObjects, ListedObject, Listing, Result};
+use o3_proto::{Directory, ErrorKind, ListEntry, ListObjects, Listing, Result};
 use prost::Message;
 
 use super::common_prefix;
@@ -17,13 +17,31 @@ struct Level<'a> {
 
 pub fn list(state: &State, query: &ListObjects) -> Result<Listing> {
     let limit = query.limit.min(MAX_PAGE_KEYS) as usize;
+    if limit == 0 {
+        return Ok(Listing::default());
+    }
+    let mut entries = walk(state, query, limit + 1, |key, object| ListEntry { key, object })?;
+    let truncated = entries.len() > limit;
+    entries.truncate(limit);
+    Ok(Listing { entries, truncated })
+}
+
+/// The first `limit` keys and common prefixes. A key comes with its row, of which `M` may be a part.
+pub fn walk<M: Message + Default, E>(
+    state: &State,
+    query: &ListObjects,
+    limit: usize,
+    entry: impl Fn(String, Option<M>) -> E,
+) -> Result<Vec<E>> {
     let (top_path, name_prefix) = split_key(&query.prefix);
-    let mut listing = Listing::default();
-    let Some(top) = state.directory_id(query.bucket, top_path)?.filter(|_| limit > 0) else { return Ok(listing) };
+    let mut entries = Vec::new();
+    let Some(top) = state.directory_id(query.bucket, top_path)? else { return Ok(entries) };
     let mut path = top_path.to_owned();
     let mut levels = Vec::from_iter(enter(state, query, top, &path, name_prefix));
 
-    while let Some(level) = levels.last_mut() {
+    while entries.len() < limit
+        && let Some(level) = levels.last_mut()
+    {
         let Some((row, value)) = level.cursor.next()? else {
             levels.pop();
             continue;
@@ -44,17 +62,13 @@ pub fn list(state: &State, query: &ListObjects) -> Result<Listing> {
             levels.extend(enter(state, query, directory.id, &path, ""));
             continue;
         } else {
-            (path.as_str(), Some(ListedObject::decode(value)?))
+            (path.as_str(), Some(M::decode(value)?))
         };
         if key > query.after.as_str() {
-            if listing.entries.len() == limit {
-                listing.truncated = true;
-                break;
-            }
-            listing.entries.push(ListEntry { key: key.to_owned(), object });
+            entries.push(entry(key.to_owned(), object));
         }
     }
-    Ok(listing)
+    Ok(entries)
 }
 
 /// Starts on the rows of a directory whose names have a prefix, at the first that can lead past `query.after`.

@@ -1,11 +1,14 @@
 //! Answers queries from one state of the namespace.
 
 mod listing;
+mod paths;
 mod uploads;
+mod versions;
 
+use o3_proto::limits::MAX_PAGE_KEYS;
 use o3_proto::*;
 
-use crate::db::{State, Table, keys, split_key};
+use crate::db::{Rows, State, Table, keys, split_key};
 
 const CONTAINERS_PER_PAGE: usize = 256;
 
@@ -33,6 +36,18 @@ pub fn answer(state: &State, query: Query) -> Result<Answer> {
             A::ListHoldings(Holdings { containers, last_container: state.system.last_container })
         }
         Q::GetCatalog(_) => A::GetCatalog(state.catalog.to_rows()),
+        Q::ListVersions(query) => A::ListVersions(versions::list(state, &query)?),
+        Q::GetPath(query) => A::GetPath(paths::get(state, &query)?),
+        Q::ListDirectory(query) => A::ListDirectory(paths::list(state, &query)?),
+        Q::GetWriter(query) => A::GetWriter(state.writer(query.writer)?),
+        Q::ListFragmented(query) => A::ListFragmented(paths::list_fragmented(state, query.after_object)?),
+        Q::ListEvents(ListEvents { webhook, after, limit }) => {
+            let queued = state.scan_from(&Table::Events.at(webhook), Table::Events.at(webhook).id(after).end());
+            A::ListEvents(Events { events: queued.take(limit.min(MAX_PAGE_KEYS) as usize).collect::<Result<_>>()? })
+        }
+        Q::RecallRequest(query) => {
+            A::RecallRequest(Recalled { outcome: state.get(&keys::request(&query.request.unwrap_or_default()))? })
+        }
     };
     Ok(Answer { kind: Some(kind) })
 }
@@ -46,13 +61,26 @@ fn freed() -> Error {
 }
 
 fn get_object(state: &State, query: &GetObject) -> Result<FoundObject> {
-    let (path, name) = split_key(&query.key);
-    let found =
-        state.directory_id(query.bucket, path)?.map(|parent| state.get(&keys::tree(query.bucket, parent, name)));
-    let object: Object =
-        found.transpose()?.flatten().ok_or_else(|| ErrorKind::NoSuchKey.because("the key does not exist"))?;
-    let content =
-        (query.with_content && object.content != 0).then(|| get_content(state, object.content)).transpose()?;
+    let &GetObject { bucket, ref key, version, or_marker, .. } = query;
+    let found = if version.is_some() || or_marker {
+        versions::find(state, bucket, key, version)
+    } else {
+        current(state, bucket, key)
+    };
+    match found?.filter(|object| or_marker || !object.is_delete_marker) {
+        Some(object) => with_content(state, object, query.with_content),
+        None if version.is_some() => Err(ErrorKind::NoSuchVersion.because("the version does not exist")),
+        None => Err(ErrorKind::NoSuchKey.because("the key does not exist")),
+    }
+}
+
+fn current(state: &State, bucket: u64, key: &str) -> Result<Option<Object>> {
+    let (path, name) = split_key(key);
+    state.directory_id(bucket, path)?.map_or(Ok(None), |parent| state.get(&keys::tree(bucket, parent, name)))
+}
+
+fn with_content(state: &State, object: Object, is_wanted: bool) -> Result<FoundObject> {
+    let content = (is_wanted && object.content != 0).then(|| get_content(state, object.content)).transpose()?;
     Ok(FoundObject { object: Some(object), content })
 }
 

@@ -45,7 +45,10 @@ fn no_block_is_committed_where_a_datanode_may_have_swept() {
     assert!(rig.put("after the lease", block(container, 65_536, 5000)).is_err());
     assert!(rig.put("after the registration", draft(5000, piece::Source::Content(page))).is_err());
     rig.reclaim_all();
-    assert_eq!(rig.ask(GetHolding { node: 1, container }).unwrap().live, [LiveBlock { offset: 16_384, length: 5000 }]);
+    assert_eq!(
+        rig.ask(GetHolding { node: 1, container }).unwrap().live,
+        [LiveBlock { offset: 16_384, length: 5000, shares: 0 }]
+    );
     rig.assert_consistent();
 }
 

@@ -78,16 +78,21 @@ impl Rig {
     }
 
     fn put(&mut self, key: &str, draft: Draft) -> Result<Stamp> {
-        self.change(PutObject { target: self.target(key), summary: summary_of(&draft), draft: Some(draft) })
+        self.change(PutObject {
+            target: self.target(key),
+            summary: summary_of(&draft),
+            draft: Some(draft),
+            posted: false,
+        })
     }
 
     fn delete(&mut self, key: &str) {
-        let deletions = vec![Deletion { key: key.into(), conditions: None }];
+        let deletions = vec![Deletion { key: key.into(), ..Deletion::default() }];
         self.change(DeleteObjects { bucket: self.bucket, deletions }).unwrap();
     }
 
     fn get(&mut self, key: &str) -> Option<Object> {
-        self.ask(GetObject { bucket: self.bucket, key: key.into(), with_content: true })
+        self.ask(GetObject { bucket: self.bucket, key: key.into(), with_content: true, ..GetObject::default() })
             .ok()
             .and_then(|found| found.object)
     }
@@ -112,7 +117,7 @@ fn summary_of(draft: &Draft) -> Option<Summary> {
 }
 
 fn draft(length: u64, source: piece::Source) -> Draft {
-    Draft { pieces: vec![Piece { length, source: Some(source) }], missed: Vec::new() }
+    Draft { pieces: vec![Piece::new(length, source)], missed: Vec::new() }
 }
 
 fn inline(length: u64) -> Draft {
@@ -160,6 +165,6 @@ fn time_stands_through_a_small_step_back_and_recovers_from_a_wrong_clock() {
     let mut rig = Rig::new();
     for (stamped_ms, shown_ms) in [(5000, 5000), (4000, 5000), (1 << 50, 1 << 50), (6000, 6000)] {
         rig.txn.set_clock(stamped_ms);
-        assert_eq!(rig.put("a", inline(1)), Ok(Stamp { modified_ms: shown_ms }));
+        assert_eq!(rig.put("a", inline(1)), Ok(Stamp { modified_ms: shown_ms, version: None }));
     }
 }

@@ -20,7 +20,7 @@ pub use tls::{Credentials, MIN_SECRET_CHARS};
 use crate::{Append, Appended, Ballot, CheckpointChunk, Error, ErrorKind, Result, call};
 
 /// The node-to-node protocol that this release speaks.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;
 
 const ROUTE_HEADER: &str = "o3-route-bin";
 const MAX_MESSAGE_BYTES: usize = 256 << 20;

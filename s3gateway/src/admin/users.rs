@@ -19,7 +19,13 @@ impl KeyPair {
     }
 
     pub fn for_user(self, user: &str) -> AccessKey {
-        AccessKey { id: self.access_key, secret: self.secret_key, user: user.into(), created_ms: proto::now_ms() }
+        AccessKey {
+            id: self.access_key,
+            secret: self.secret_key,
+            user: user.into(),
+            created_ms: proto::now_ms(),
+            ..AccessKey::default()
+        }
     }
 }
 
@@ -39,7 +45,7 @@ impl Answer for CreateUser {
         }
         let key = self.key.unwrap_or_else(KeyPair::generate).for_user(&self.name);
         let volume = self.volume.unwrap_or_else(|| DEFAULT_VOLUME.into());
-        let user = User { name: self.name, email, volume, created_ms: key.created_ms };
+        let user = User { name: self.name, email, volume, created_ms: key.created_ms, policies: Vec::new() };
         session.store.change(proto::CreateUser { user: Some(user), key: Some(key.clone()) }).await?;
         Ok(key.into())
     }

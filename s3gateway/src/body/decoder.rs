@@ -5,6 +5,7 @@ use bytes::Bytes;
 use http::HeaderMap;
 use md5::Md5;
 use o3_proto::Checksum;
+use o3_store::{Writer, Written};
 use sha2::{Digest, Sha256};
 
 use super::chunked::Unchunker;
@@ -134,6 +135,16 @@ impl<'w, 'a> Decoder<'w, 'a> {
             Some(checksum) if checksum.value != expected => Err(checksum::mismatch(&checksum)),
             checksum => Ok(checksum),
         }
+    }
+
+    /// Stores the whole body, and verifies it.
+    pub async fn receive(mut self, mut writer: Writer) -> Result<Written> {
+        while let Some(bytes) = self.next().await? {
+            writer.write(bytes).await?;
+        }
+        let mut written = writer.finish().await?;
+        written.summary.checksum = self.verify(&written.summary.md5)?;
+        Ok(written)
     }
 
     /// The whole of a small body, verified.

@@ -37,7 +37,8 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
     let object = present(&found.object)?;
     let mut summary = object.summary().clone();
     let new_algorithm = algorithm.filter(|&asked| summary.checksum.as_ref().map(Algorithm::of) != Some(asked));
-    let rehash = new_algorithm.map(|algorithm| (algorithm.hasher(), view.read(&found, 0..summary.size)));
+    let rehash =
+        new_algorithm.map(|algorithm| (algorithm.hasher(), view.read(&found, 0..summary.size, Default::default())));
     drop(view);
     if let Some((mut hasher, mut reader)) = rehash {
         while let Some(bytes) = reader.try_next().await? {
@@ -67,7 +68,7 @@ pub async fn part(call: &Call<'_>, view: View) -> Result<Reply> {
         return Err(Code::EntityTooLarge.because(format!("A part may have {MAX_PUT_BYTES} bytes at most.")));
     }
 
-    let mut reader = view.read(&found, range);
+    let mut reader = view.read(&found, range, Default::default());
     let mut writer = writer(call, view, Some(length))?;
     while let Some(bytes) = reader.try_next().await? {
         if let Some(hasher) = &mut hasher {

@@ -15,7 +15,11 @@ use crate::xml::{Element, Xml, malformed};
 
 pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
     drop(view);
-    let deletions = vec![Deletion { key: call.key.into(), conditions: conditions::for_delete(call.headers)? }];
+    let deletions = vec![Deletion {
+        key: call.key.into(),
+        conditions: conditions::for_delete(call.headers)?,
+        ..Deletion::default()
+    }];
     let deleted = call.store.change(DeleteObjects { bucket: call.bucket, deletions }).await?;
     if deleted.refused.is_empty() { Ok(Reply::new(StatusCode::NO_CONTENT)) } else { Err(condition_failed()) }
 }
@@ -31,8 +35,11 @@ pub async fn objects(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<
     }
 
     let mut valid: Vec<_> = entries.iter_mut().filter(|entry| entry.error.is_none()).collect();
-    let deletions =
-        valid.iter_mut().map(|entry| Deletion { key: entry.key.into(), conditions: entry.conditions.take() });
+    let deletions = valid.iter_mut().map(|entry| Deletion {
+        key: entry.key.into(),
+        conditions: entry.conditions.take(),
+        ..Deletion::default()
+    });
     let deletions = deletions.collect();
     for position in call.store.change(DeleteObjects { bucket: call.bucket, deletions }).await?.refused {
         if let Some(entry) = valid.get_mut(position as usize) {

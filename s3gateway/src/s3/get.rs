@@ -52,7 +52,7 @@ pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
     if !with_bytes || length == 0 {
         return Ok(reply);
     }
-    let reader = view.read(&found, range);
+    let reader = view.read(&found, range, view.cipher(object.encryption(), None)?);
     drop(view);
     reply.with_stream(reader, length).await
 }

@@ -26,17 +26,36 @@ use o3_proto::{Conditions, FoundObject, GetObject, Header, Target, User};
 use o3_store::{Catalog, Store, View};
 
 use crate::Gateway;
-use crate::body::Body;
+use crate::body::{Body, Wire};
 use crate::error::{Code, Result};
 use crate::reply::Reply;
+use crate::service::Exchange;
 use crate::url::Query;
 use access::Source;
-pub use address::{Address, Domains, adopt_query_headers};
+pub use address::Domains;
+use address::{Address, adopt_query_headers};
 use operation::Operation;
 
 const MAX_XML_BYTES: u64 = 8 << 20;
 /// How often a command is rebuilt when what it was built from changes under it.
-const MAX_RACES: usize = 16;
+pub const MAX_RACES: usize = 16;
+
+pub async fn answer(exchange: &Exchange<'_>, head: &mut Parts, wire: &mut Wire<'_>) -> Reply {
+    try_answer(exchange, head, wire).await.unwrap_or_else(|error| exchange.error_reply(head, error))
+}
+
+async fn try_answer(exchange: &Exchange<'_>, head: &mut Parts, wire: &mut Wire<'_>) -> Result<Reply> {
+    let gateway = exchange.gateway;
+    let host_bucket = gateway.domains.bucket_of(&head.headers);
+    let query = Query::parse(head.uri.query().unwrap_or_default())?;
+    let view = gateway.store.view().await?;
+    let (caller, payload) = exchange.authenticate(view.catalog(), head, &query)?;
+    let user = caller.user().ok_or_else(|| Code::AccessDenied.because("The request is not signed."))?;
+    adopt_query_headers(&query, &mut head.headers)?;
+    let address = Address::parse(host_bucket.as_deref(), head.uri.path())?;
+    let call = Call::admit(gateway, view.catalog(), user, head, &query, &address)?;
+    call.run(view, Body::new(wire, payload)).await
+}
 
 /// A request that its caller is allowed to make.
 pub struct Call<'a> {
@@ -121,14 +140,25 @@ impl<'a> Call<'a> {
     }
 
     fn target(&self, headers: Vec<Header>, conditions: Option<Conditions>) -> Target {
-        Target { bucket: self.bucket, key: self.key.into(), owner: self.caller.clone(), headers, conditions }
+        Target {
+            bucket: self.bucket,
+            key: self.key.into(),
+            owner: self.caller.clone(),
+            headers,
+            conditions,
+            properties: None,
+        }
     }
 }
 
 async fn find_object(view: &View, bucket: u64, key: &str, with_content: bool) -> Result<FoundObject> {
-    view.ask(GetObject { bucket, key: key.into(), with_content }).await.map_err(|error| match error.kind() {
-        o3_proto::ErrorKind::NoSuchKey => Code::NoSuchKey.because("The specified key does not exist.").with("Key", key),
-        _ => error.into(),
+    view.ask(GetObject { bucket, key: key.into(), with_content, ..GetObject::default() }).await.map_err(|error| {
+        match error.kind() {
+            o3_proto::ErrorKind::NoSuchKey => {
+                Code::NoSuchKey.because("The specified key does not exist.").with("Key", key)
+            }
+            _ => error.into(),
+        }
     })
 }
 

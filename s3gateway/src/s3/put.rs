@@ -2,7 +2,7 @@
 
 use http::{StatusCode, header};
 use o3_proto::Summary;
-use o3_store::{View, Writer, Written};
+use o3_store::{View, Writer};
 
 use super::multipart::{find_upload, part_number, upload_ref};
 use super::{Call, conditions, metadata};
@@ -27,7 +27,8 @@ pub async fn object(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<R
             Err(error) => return Err(error),
         }
     }
-    let written = receive(writer(call, view, decoder.declared_bytes())?, decoder).await?;
+    let writer = writer(call, view, decoder.declared_bytes())?;
+    let written = decoder.receive(writer).await?;
     let mut reply = acknowledgement(&written.summary);
     reply.set_checksum_type(written.summary.checksum.as_ref());
     written.put_object(target).await?;
@@ -40,7 +41,8 @@ pub async fn part(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Rep
     if let Some(checksum) = find_upload(&view, &upload).await?.checksum {
         decoder.require_checksum(Algorithm::of(&checksum))?;
     }
-    let written = receive(writer(call, view, decoder.declared_bytes())?, decoder).await?;
+    let writer = writer(call, view, decoder.declared_bytes())?;
+    let written = decoder.receive(writer).await?;
     let reply = acknowledgement(&written.summary);
     written.put_part(upload, number).await?;
     Ok(reply)
@@ -55,16 +57,7 @@ fn decoder<'w, 'a>(call: &Call, body: Body<'w, 'a>) -> Result<Decoder<'w, 'a>> {
 
 /// Ends the view, which must not be held while bytes move.
 pub fn writer(call: &Call, view: View, size: Option<u64>) -> Result<Writer> {
-    Ok(call.store.writer(view.catalog().bucket_by_id(call.bucket)?, size))
-}
-
-async fn receive(mut writer: Writer, mut decoder: Decoder<'_, '_>) -> Result<Written> {
-    while let Some(bytes) = decoder.next().await? {
-        writer.write(bytes).await?;
-    }
-    let mut written = writer.finish().await?;
-    written.summary.checksum = decoder.verify(&written.summary.md5)?;
-    Ok(written)
+    Ok(call.store.writer(view.catalog().bucket_by_id(call.bucket)?, size, Default::default()))
 }
 
 fn acknowledgement(summary: &Summary) -> Reply {

@@ -33,7 +33,7 @@ impl Reader {
         let pieces = found.content.as_ref().map_or(&[][..], |content| &content.pieces);
         Self(match pieces {
             _ if range.is_empty() => Kind::Inline(None),
-            [Piece { source: Some(Source::Inline(bytes)), length }] if range.end <= *length => {
+            [Piece { source: Some(Source::Inline(bytes)), length, .. }] if range.end <= *length => {
                 Kind::Inline(Some(bytes.slice(range.start as usize..range.end as usize)))
             }
             _ => {
@@ -91,7 +91,7 @@ impl Walk {
                     let end = wanted.end.min((wanted.start + 1).next_multiple_of(self.step));
                     let request = ReadBlock {
                         block: Some(*block),
-                        block_length: piece.length as u32,
+                        block_length: piece.stored_length(),
                         start: wanted.start as u32,
                         end: end as u32,
                     };

@@ -25,19 +25,22 @@ impl Written {
     }
 
     pub async fn put_object(self, target: Target) -> Result<Stamp> {
-        self.commit(|summary, draft| PutObject { target: Some(target), summary, draft }).await
+        self.commit(|summary, draft| PutObject { target: Some(target), summary, draft, posted: false }).await
     }
 
     pub async fn put_part(self, upload: UploadRef, number: u32) -> Result<Stamp> {
         self.commit(|summary, draft| PutPart { upload: Some(upload), number, summary, draft }).await
     }
 
-    async fn commit<C: Change>(self, command: impl FnOnce(Option<Summary>, Option<Draft>) -> C) -> Result<C::Reply> {
+    pub async fn commit<C: Change>(
+        self,
+        command: impl FnOnce(Option<Summary>, Option<Draft>) -> C,
+    ) -> Result<C::Reply> {
         let Self { summary, inline, mut uncommitted } = self;
         let mut draft = draft_of(&uncommitted.blocks);
         draft.pieces.splice(..0, uncommitted.pages.iter().cloned());
         if !inline.is_empty() {
-            draft.pieces.push(Piece { length: inline.len() as u64, source: Some(Source::Inline(inline)) });
+            draft.pieces.push(Piece::new(inline.len() as u64, Source::Inline(inline)));
         }
         let reply = uncommitted.node.namespace.change(command(Some(summary), Some(draft))).await?;
         uncommitted.pages.clear();
@@ -72,7 +75,7 @@ impl Uncommitted {
             let draft = draft_of(&staged.blocks);
             let length = draft.pieces.iter().map(|piece| piece.length).sum();
             let page = staged.node.namespace.change_eventually(StagePage { draft: Some(draft) }).await?;
-            staged.pages.push(Piece { length, source: Some(Source::Content(page.id)) });
+            staged.pages.push(Piece::new(length, Source::Content(page.id)));
             Ok(staged)
         });
         let mut staged =
@@ -95,7 +98,7 @@ impl Drop for Uncommitted {
 }
 
 fn draft_of(blocks: &[Stored]) -> Draft {
-    let piece = |block: &Stored| Piece { length: block.length, source: Some(Source::Block(block.ticket.id)) };
+    let piece = |block: &Stored| Piece::new(block.length, Source::Block(block.ticket.id));
     let mut missed: Vec<_> = blocks.iter().flat_map(|block| &block.missed).copied().collect();
     missed.dedup();
     Draft { pieces: blocks.iter().map(piece).collect(), missed }

@@ -1,0 +1,149 @@
+//! The filesystem's mkdir, rename and delete. Each is one step, whatever is below the path.
+
+use o3_proto::limits::MAX_KEY_BYTES;
+use o3_proto::*;
+
+use super::buckets::{Growth, charge_regardless};
+use super::paths::{self, Named};
+use super::tree::Place;
+use super::{detached, events, objects};
+use crate::db::{Rows, Txn, split_key};
+
+pub fn make(txn: &mut Txn, command: MakeDirectory) -> Result<Entry> {
+    let MakeDirectory { bucket, path, owner, attributes, needs_parent, exclusive } = command;
+    let place = paths::place_for_new(txn, bucket, &path, needs_parent)?;
+    let existing = match path.as_str() {
+        "" => Some(txn.top_directory(txn.catalog().bucket_by_id(bucket)?)?),
+        _ => place.directory(txn)?,
+    };
+    match existing {
+        Some(directory) if !exclusive => return Ok(txn.shown(bucket, directory)?.into()),
+        None if place.current.is_none() => {}
+        _ => return Err(paths::exists(&path)),
+    }
+    let key = format!("{path}/");
+    limits::check_key(&key)?;
+    let own_object = Object { attributes: attributes.clone(), ..own_object(owner) };
+    objects::create_at(txn, Place::find(txn, bucket, &key)?, own_object, Growth::default(), events::PUT)?;
+    let place = Place::find(txn, bucket, &path)?;
+    let directory = Directory { attributes, ..place.directory(txn)?.unwrap_or_default() };
+    place.update_directory(txn, &directory);
+    Ok(Directory { children: 0, ..directory }.into())
+}
+
+/// Gives the directory that a path is in an object of its own, if it would go with the path. No quota stops that.
+pub fn keep_parent(txn: &mut Txn, bucket: u64, path: &str) -> Result<()> {
+    let place = Place::find(txn, bucket, split_key(path).0)?;
+    let Some(parent) = place.parent().filter(|parent| parent.children == 1) else { return Ok(()) };
+    let object = own_object(parent.owner.clone());
+    let prepaid = Growth::of(&object);
+    charge_regardless(txn, bucket, prepaid)?;
+    objects::create_at(txn, place, object, prepaid, events::PUT).map(drop)
+}
+
+fn own_object(owner: String) -> Object {
+    Object { summary: Some(Summary::of_no_bytes()), owner, ..Object::default() }
+}
+
+pub fn delete(txn: &mut Txn, command: DeletePath) -> Result<Done> {
+    let DeletePath { bucket, path, recursive, only_file, only_directory, rights } = command;
+    let rights = rights.unwrap_or_default();
+    match paths::existing(txn, bucket, &path)? {
+        (_, Named::File(_)) if only_directory => return Err(paths::not_directory(&path)),
+        (_, Named::Directory(_)) if only_file => return Err(paths::is_directory(&path)),
+        (_, Named::File(_)) => {
+            paths::require(rights.file, &path)?;
+            keep_parent(txn, bucket, &path)?;
+            objects::delete_key(txn, bucket, &path)?;
+        }
+        (_, Named::Directory(directory)) if is_empty(txn, bucket, &directory)? => {
+            paths::require(rights.empty_directory, &path)?;
+            delete_empty(txn, bucket, &path)?;
+        }
+        (_, Named::Directory(_)) if !recursive => return Err(not_empty(&path)),
+        (place, Named::Directory(directory)) => {
+            paths::require(rights.any_directory, &path)?;
+            paths::check_unversioned(&place, "delete a directory in one step")?;
+            keep_parent(txn, bucket, &path)?;
+            Place::find(txn, bucket, &path)?.detach_directory(txn);
+            detached::add(txn, bucket, &directory);
+            events::emit(txn, bucket, &format!("{path}/"), events::DELETED, None)?;
+        }
+    }
+    Ok(Done {})
+}
+
+fn delete_empty(txn: &mut Txn, bucket: u64, path: &str) -> Result<()> {
+    keep_parent(txn, bucket, path)?;
+    objects::delete_key(txn, bucket, &format!("{path}/"))
+}
+
+fn is_empty(txn: &Txn, bucket: u64, directory: &Directory) -> Result<bool> {
+    Ok(directory.children == 1 && txn.has_own_object(bucket, directory)?)
+}
+
+fn not_empty(path: &str) -> Error {
+    ErrorKind::NotEmpty.because(format!("the directory {path:?} is not empty"))
+}
+
+pub fn rename(txn: &mut Txn, command: RenamePath) -> Result<Done> {
+    let mode = command.mode();
+    let RenamePath { bucket, from, mut to, mut rights, rights_into, .. } = command;
+    let (source, named) = paths::existing(txn, bucket, &from)?;
+    if mode == RenameMode::Into && (to.is_empty() || Place::find(txn, bucket, &to)?.directory(txn)?.is_some()) {
+        let name = split_key(&from).1;
+        (to, rights) = (if to.is_empty() { name.into() } else { format!("{to}/{name}") }, rights_into);
+    }
+    let rights = rights.unwrap_or_default();
+    let is_allowed = match &named {
+        Named::File(_) => rights.file,
+        Named::Directory(directory) => {
+            rights.any_directory || (rights.empty_directory && is_empty(txn, bucket, directory)?)
+        }
+    };
+    paths::require(is_allowed, &from)?;
+    if from == to {
+        return if mode == RenameMode::Into { Ok(Done {}) } else { Err(paths::exists(&to)) };
+    }
+    if let Named::Directory(directory) = &named {
+        paths::check_unversioned(&source, "rename a directory")?;
+        check_move(directory, &from, &to)?;
+    }
+
+    paths::place_for_new(txn, bucket, &to, true)?;
+    match (&named, paths::look_up(txn, bucket, &to)?) {
+        (_, (_, None)) => {}
+        _ if mode != RenameMode::Overwrite => return Err(paths::exists(&to)),
+        (Named::File(_), (_, Some(Named::File(_)))) => {}
+        (Named::File(_), _) => return Err(paths::is_directory(&to)),
+        (Named::Directory(_), (_, Some(Named::File(_)))) => return Err(paths::not_directory(&to)),
+        (_, (_, Some(Named::Directory(old)))) if is_empty(txn, bucket, &old)? => delete_empty(txn, bucket, &to)?,
+        _ => return Err(not_empty(&to)),
+    }
+    if !to.starts_with(split_key(&from).0) {
+        keep_parent(txn, bucket, &from)?;
+    }
+    let destination = Place::find(txn, bucket, &to)?;
+    match named {
+        Named::File(file) => objects::move_to(txn, &from, destination, file)?,
+        Named::Directory(directory) => {
+            destination.attach_directory(txn, &directory);
+            Place::find(txn, bucket, &from)?.detach_directory(txn);
+            events::emit(txn, bucket, &format!("{to}/"), events::COPIED, None)?;
+            events::emit(txn, bucket, &format!("{from}/"), events::DELETED, None)?;
+        }
+    }
+    Ok(Done {})
+}
+
+fn check_move(directory: &Directory, from: &str, to: &str) -> Result<()> {
+    if to.strip_prefix(from).is_some_and(|rest| rest.starts_with('/')) {
+        return Err(ErrorKind::InvalidArgument.because(format!("{from:?} cannot be moved into itself")));
+    }
+    let longest = to.len() + 1 + directory.longest_path as usize;
+    if longest > MAX_KEY_BYTES {
+        let why = format!("a key below {from:?} could grow to {longest} bytes; the most is {MAX_KEY_BYTES}");
+        return Err(ErrorKind::KeyTooLong.because(why));
+    }
+    Ok(())
+}

@@ -1,0 +1,176 @@
+//! Makes files, and changes their bytes.
+
+use std::collections::HashSet;
+
+use crc_fast::CrcAlgorithm;
+use o3_proto::limits::{MAX_FILE_BYTES, MAX_PAGE_KEYS};
+use o3_proto::*;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::buckets::{Growth, charge};
+use super::tree::Place;
+use super::{Caller, content, directories, events, objects, paths, splice, writers};
+use crate::db::{Table, Txn};
+
+pub fn create(txn: &mut Txn, caller: Caller, command: CreateFile) -> Result<Entry> {
+    let content = content::adopt(txn, caller, command.draft.unwrap_or_default())?;
+    let object = Object { summary: command.summary, content, ..Object::default() };
+    publish(txn, command.file.unwrap_or_default(), object, Growth::default()).map(Entry::from)
+}
+
+pub fn publish(txn: &mut Txn, file: NewFile, object: Object, prepaid: Growth) -> Result<Object> {
+    let place = place_for(txn, &file)?;
+    let Target { owner, headers, properties, .. } = file.target.clone().unwrap_or_default();
+    let object = Object { owner, headers, properties, attributes: file.attributes.clone(), ..object };
+    objects::create_at(txn, place, object, prepaid, events::PUT)
+}
+
+/// Where a new file would go, if it can.
+pub fn place_for<'a>(txn: &Txn, file: &'a NewFile) -> Result<Place<'a>> {
+    let target = file.target.as_ref().ok_or_else(|| ErrorKind::InvalidArgument.because("the file has no path"))?;
+    let place = paths::place_for_new(txn, target.bucket, &target.key, file.needs_parent)?;
+    if place.key.is_empty() || place.directory(txn)?.is_some() {
+        return Err(paths::is_directory(place.key));
+    }
+    if place.current.is_some() && !file.overwrite {
+        return Err(paths::exists(place.key));
+    }
+    objects::judge(&target.conditions, place.current.as_ref())?;
+    Ok(place)
+}
+
+/// A file whose bytes may be changed: it is in an unversioned bucket, and has no writer any more.
+pub fn editable<'a>(txn: &mut Txn, bucket: u64, path: &'a str) -> Result<(Place<'a>, Object)> {
+    let (place, file) = paths::file(txn, bucket, path)?;
+    let file = claim(txn, &place, file)?;
+    Ok((place, file))
+}
+
+fn claim(txn: &mut Txn, place: &Place, file: Object) -> Result<Object> {
+    paths::check_unversioned(place, "change a file's bytes")?;
+    writers::check_lapsed(txn, &file, place.key)?;
+    writers::fence(txn, place.bucket, &file)?;
+    Ok(Object { writer: 0, ..file })
+}
+
+pub fn append(txn: &mut Txn, caller: Caller, command: AppendObject) -> Result<Entry> {
+    let AppendObject { bucket, key, offset, conditions, encryption, summary, draft } = command;
+    let place = Place::find(txn, bucket, &key)?;
+    let mut object = claim(txn, &place, place.current.clone().ok_or_else(|| no_such_path(&key))?)?;
+    objects::judge(&conditions, Some(&object))?;
+    let size = object.summary().size;
+    if offset.is_some_and(|offset| offset != size) {
+        return Err(ErrorKind::WrongOffset.because(format!("an append must start at the object's size, {size}")));
+    }
+    if object.encryption() != encryption.as_ref() {
+        return Err(ErrorKind::Raced.because("the object has been replaced by one with other encryption"));
+    }
+    let chunk = Chunk { offset: size, summary, content: content::adopt(txn, caller, draft.unwrap_or_default())? };
+    charge(txn, bucket, Growth::bytes(chunk.summary().size))?;
+    extend(txn, &mut object, chunk)?;
+    save(txn, place, object).map(Entry::from)
+}
+
+pub fn truncate(txn: &mut Txn, command: TruncateFile) -> Result<Done> {
+    let TruncateFile { bucket, path, length, content, crc32c } = command;
+    let (place, mut file) = editable(txn, bucket, &path)?;
+    let size = file.summary().size;
+    if length > size {
+        return Err(
+            ErrorKind::InvalidArgument.because(format!("{path:?} has only {size} bytes, and cannot be cut to more"))
+        );
+    }
+    if length == size {
+        place.put(txn, file);
+        return Ok(Done {});
+    }
+    if length > 0 && file.content != content {
+        return Err(ErrorKind::Raced.because("the file has changed"));
+    }
+    charge(txn, bucket, Growth::default() - Growth::bytes(size - length))?;
+    file.content = splice::cut(txn, file.content, length)?;
+    file.truncations = file.truncations.wrapping_add(1);
+    let summary = if length == 0 { Summary::of_no_bytes() } else { edited_summary(txn, length, crc32c) };
+    set_bytes(txn, &mut file, summary);
+    save(txn, place, file).map(|_| Done {})
+}
+
+pub fn concat(txn: &mut Txn, command: ConcatFiles) -> Result<Done> {
+    let ConcatFiles { bucket, path, sources } = command;
+    let distinct: HashSet<_> = sources.iter().chain([&path]).collect();
+    if !(1..=MAX_PAGE_KEYS as usize).contains(&sources.len()) || distinct.len() <= sources.len() {
+        let rule =
+            format!("concat needs from 1 to {MAX_PAGE_KEYS} sources, which differ from each other and the target");
+        return Err(ErrorKind::InvalidArgument.because(rule));
+    }
+    let (_, mut file) = editable(txn, bucket, &path)?;
+    let mut moved_bytes = 0;
+    for name in &sources {
+        let (_, source) = editable(txn, bucket, name)?;
+        if source.encryption() != file.encryption() {
+            return Err(ErrorKind::Unsupported.because(format!("{name:?} and {path:?} are not encrypted alike")));
+        }
+        content::share(txn, source.content)?;
+        moved_bytes += source.summary().size;
+        file.appends = file.appends.saturating_add(source.appends);
+        extend(txn, &mut file, Chunk { offset: 0, summary: source.summary, content: source.content })?;
+        directories::keep_parent(txn, bucket, name)?;
+        objects::delete_key(txn, bucket, name)?;
+    }
+    charge(txn, bucket, Growth::bytes(moved_bytes))?;
+    save(txn, Place::find(txn, bucket, &path)?, file).map(|_| Done {})
+}
+
+pub fn coalesce(txn: &mut Txn, caller: Caller, command: Coalesce) -> Result<Done> {
+    let Fragmented { bucket, object, key, .. } = command.file.unwrap_or_default();
+    txn.delete(Table::Fragmented.at(object));
+    let Some(draft) = command.draft else { return Ok(Done {}) };
+    let place = Place::find(txn, bucket, &key)?;
+    let file = place.current.clone().filter(|file| (file.id, file.content) == (object, command.content));
+    let file = file.ok_or_else(|| ErrorKind::Raced.because("the file has changed"))?;
+    let content = content::adopt(txn, caller, draft)?;
+    content::release(txn, file.content)?;
+    place.put(txn, Object { content, appends: 0, ..file });
+    Ok(Done {})
+}
+
+/// Adds a chunk to the end of an object, which takes over its reference to content.
+pub fn extend(txn: &mut Txn, object: &mut Object, chunk: Chunk) -> Result<()> {
+    let (old, new) = (object.summary().clone(), chunk.summary());
+    if old.size + new.size > MAX_FILE_BYTES {
+        return Err(ErrorKind::InvalidArgument.because(format!("a file may have {MAX_FILE_BYTES} bytes at most")));
+    }
+    object.content = splice::join(txn, (object.content, old.size), (chunk.content, new.size))?;
+    let summary = match (old.size, new.size) {
+        (_, 0) => return Ok(()),
+        (0, _) if !new.md5.is_empty() => new.clone(),
+        (0, _) => edited_summary(txn, new.size, new.crc32c),
+        _ => {
+            let crc =
+                crc_fast::checksum_combine(CrcAlgorithm::Crc32Iscsi, old.crc32c.into(), new.crc32c.into(), new.size);
+            edited_summary(txn, old.size + new.size, crc as u32)
+        }
+    };
+    object.appends = object.appends.saturating_add(1);
+    set_bytes(txn, object, summary);
+    Ok(())
+}
+
+/// Writes a file whose bytes have changed, and will not again for now.
+pub fn save(txn: &mut Txn, place: Place, file: Object) -> Result<Object> {
+    events::emit(txn, place.bucket, place.key, events::PUT, Some(&file))?;
+    Ok(place.put(txn, file))
+}
+
+/// The ETag is new, and has the form of a multipart upload's, so that no client takes it for an MD5.
+fn edited_summary(txn: &mut Txn, size: u64, crc32c: u32) -> Summary {
+    let mark = xxh3_128([txn.new_id(), txn.now_ms(), size].map(u64::to_be_bytes).as_flattened());
+    Summary { size, md5: mark.to_be_bytes().to_vec().into(), part_count: 1, crc32c, checksum: None }
+}
+
+fn set_bytes(txn: &Txn, object: &mut Object, summary: Summary) {
+    (object.summary, object.modified_ms, object.upload) = (Some(summary), txn.now_ms(), 0);
+    if let Some(attributes) = &mut object.attributes {
+        attributes.modified_ms = None;
+    }
+}

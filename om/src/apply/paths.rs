@@ -1,0 +1,133 @@
+//! What a filesystem path names, and its attributes. Where a directory and a file have one name, it names the directory.
+
+use o3_proto::limits::{MAX_XATTR_BYTES, MAX_XATTRS, check_new_path};
+use o3_proto::update_path::Change;
+use o3_proto::*;
+
+use super::tree::Place;
+use crate::db::{Rows, Table, Txn};
+
+pub enum Named {
+    Directory(Directory),
+    File(Object),
+}
+
+/// Not for the bucket's own directory, which has no place.
+pub fn look_up<'a>(txn: &Txn, bucket: u64, path: &'a str) -> Result<(Place<'a>, Option<Named>)> {
+    if path.is_empty() {
+        return Err(ErrorKind::InvalidArgument.because("this cannot be done to a bucket's top directory"));
+    }
+    let place = Place::find(txn, bucket, path)?;
+    let named = place.directory(txn)?.map(Named::Directory).or_else(|| place.current.clone().map(Named::File));
+    Ok((place, named))
+}
+
+pub fn existing<'a>(txn: &Txn, bucket: u64, path: &'a str) -> Result<(Place<'a>, Named)> {
+    let (place, named) = look_up(txn, bucket, path)?;
+    Ok((place, named.ok_or_else(|| no_such_path(path))?))
+}
+
+pub fn file<'a>(txn: &Txn, bucket: u64, path: &'a str) -> Result<(Place<'a>, Object)> {
+    match (!path.is_empty()).then(|| existing(txn, bucket, path)).transpose()? {
+        Some((place, Named::File(file))) => Ok((place, file)),
+        _ => Err(is_directory(path)),
+    }
+}
+
+/// The place of something new, if no file stands where a directory above it would have to be made.
+pub fn place_for_new<'a>(txn: &Txn, bucket: u64, path: &'a str, needs_parent: bool) -> Result<Place<'a>> {
+    check_new_path(path)?;
+    let place = Place::find(txn, bucket, path)?;
+    match place.missing_directory() {
+        Some(missing) if Place::find(txn, bucket, missing)?.current.is_some() => Err(not_directory(missing)),
+        Some(missing) if needs_parent => Err(no_such_path(missing)),
+        _ => Ok(place),
+    }
+}
+
+pub fn check_unversioned(place: &Place, action: &str) -> Result<()> {
+    if place.versioning == Versioning::Never {
+        return Ok(());
+    }
+    let why = "in a bucket that has been versioned, where history belongs to each key: use an unversioned bucket";
+    Err(ErrorKind::Unsupported.because(format!("cannot {action} {why}")))
+}
+
+pub fn require(is_allowed: bool, path: &str) -> Result<()> {
+    if is_allowed {
+        return Ok(());
+    }
+    Err(ErrorKind::AccessDenied.because(format!("the caller lacks a permission on {path:?}, or on a key below it")))
+}
+
+pub fn exists(path: &str) -> Error {
+    ErrorKind::AlreadyExists.because(format!("{path:?} already exists"))
+}
+
+pub fn is_directory(path: &str) -> Error {
+    ErrorKind::IsDirectory.because(format!("{path:?} is a directory"))
+}
+
+pub fn not_directory(path: &str) -> Error {
+    ErrorKind::NotDirectory.because(format!("{path:?} is not a directory"))
+}
+
+pub fn update(txn: &mut Txn, command: UpdatePath) -> Result<Done> {
+    let UpdatePath { bucket, path, rights, change } = command;
+    let rights = rights.unwrap_or_default();
+    let change = change.ok_or_else(|| ErrorKind::InvalidArgument.because("there is nothing to change"))?;
+    if path.is_empty() {
+        require(rights.empty_directory, &path)?;
+        let mut top = txn.top_directory(txn.catalog().bucket_by_id(bucket)?)?;
+        apply(change, &mut top.attributes, &mut top.xattrs)?;
+        txn.put(Table::TopDirectories.at(bucket), &top);
+        return Ok(Done {});
+    }
+    match existing(txn, bucket, &path)? {
+        (place, Named::Directory(mut directory)) => {
+            require(rights.empty_directory, &path)?;
+            apply(change, &mut directory.attributes, &mut directory.xattrs)?;
+            place.update_directory(txn, &directory);
+        }
+        (place, Named::File(mut file)) => {
+            require(rights.file, &path)?;
+            apply(change, &mut file.attributes, &mut file.xattrs)?;
+            place.put(txn, file);
+        }
+    }
+    Ok(Done {})
+}
+
+fn apply(change: Change, attributes: &mut Option<Box<Attributes>>, xattrs: &mut Vec<Header>) -> Result<()> {
+    let missing = |name: &str| ErrorKind::NoSuchXattr.because(format!("there is no xattr {name:?}"));
+    match change {
+        Change::Attributes(new) => {
+            let old = *attributes.take().unwrap_or_default();
+            *attributes = Some(Box::new(Attributes {
+                owner: new.owner.or(old.owner),
+                group: new.group.or(old.group),
+                mode: new.mode.or(old.mode),
+                modified_ms: new.modified_ms.or(old.modified_ms),
+                accessed_ms: new.accessed_ms.or(old.accessed_ms),
+            }));
+        }
+        Change::SetXattr(SetXattr { xattr, may_create, may_replace }) => {
+            let xattr = xattr.unwrap_or_default();
+            match xattrs.iter_mut().find(|old| old.name == xattr.name) {
+                Some(old) if may_replace => *old = xattr,
+                Some(_) => return Err(exists(&xattr.name)),
+                None if may_create => xattrs.push(xattr),
+                None => return Err(missing(&xattr.name)),
+            }
+            let bytes: usize = xattrs.iter().map(|xattr| xattr.name.len() + xattr.value.len()).sum();
+            if xattrs.len() > MAX_XATTRS || bytes > MAX_XATTR_BYTES {
+                let rule = format!("a path may have {MAX_XATTRS} xattrs, of {MAX_XATTR_BYTES} bytes in all");
+                return Err(ErrorKind::InvalidArgument.because(rule));
+            }
+        }
+        Change::RemoveXattr(name) => {
+            xattrs.remove(xattrs.iter().position(|xattr| xattr.name == name).ok_or_else(|| missing(&name))?);
+        }
+    }
+    Ok(())
+}

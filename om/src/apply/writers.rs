@@ -1,0 +1,170 @@
+//! The one writer of a file: its lease, and the bytes that it sends in any order.
+
+use o3_proto::limits::{MAX_CHUNKS_AHEAD, WRITER_LEASE_MS};
+use o3_proto::*;
+
+use super::buckets::{Growth, charge, charge_regardless};
+use super::tree::Place;
+use super::{Caller, content, files, paths, requests};
+use crate::db::{Rows, Table, Txn, keys};
+
+/// A writer that is silent for this long has its file closed, even if no one else wants it.
+pub const WRITER_IDLE_LIMIT_MS: u64 = 20 * 60_000;
+
+pub fn open(txn: &mut Txn, command: OpenWriter) -> Result<Opened> {
+    let file = command.file.unwrap_or_default();
+    let Target { bucket, key: path, .. } = file.target.clone().unwrap_or_default();
+    let hidden = !command.append && (command.hidden || txn.catalog().bucket_by_id(bucket)?.keeps_versions());
+    let id = txn.new_id();
+    let empty = Object { summary: Some(Summary::of_no_bytes()), writer: id, ..Object::default() };
+    let mut writer = FileWriter { id, bucket, user: command.user, renewed_ms: txn.now_ms(), ..FileWriter::default() };
+    let object = if command.append {
+        let (place, object) = files::editable(txn, bucket, &path)?;
+        place.put(txn, Object { writer: id, ..object })
+    } else if hidden {
+        files::place_for(txn, &file)?;
+        let Target { owner, properties, .. } = file.target.clone().unwrap_or_default();
+        let (attributes, modified_ms) = (file.attributes.clone(), txn.now_ms());
+        let object = Object { id, owner, properties, attributes, modified_ms, ..empty };
+        (writer.destination, writer.unpublished) = (Some(file), Some(object.clone()));
+        object
+    } else {
+        files::publish(txn, file, empty, Growth::default())?
+    };
+    let encryption = object.encryption().cloned();
+    txn.put(Table::Writers.at(id), &FileWriter { path, object: object.id, encryption, ..writer });
+    Ok(Opened { writer: id, hidden, entry: Some(object.into()) })
+}
+
+pub fn write(txn: &mut Txn, caller: Caller, command: WriteFile) -> Result<Entry> {
+    let mut writer = txn.writer(command.writer)?;
+    let content = content::adopt(txn, caller, command.draft.unwrap_or_default())?;
+    let chunk = Chunk { offset: command.offset, summary: command.summary, content };
+    let (bucket, close_at) = (writer.bucket, command.close.then(|| end_of(&chunk)));
+
+    if let Some(mut object) = writer.unpublished.take() {
+        take_in(txn, &mut writer, &mut object, chunk, close_at)?;
+        if command.close {
+            let prepaid = Growth::bytes(object.summary().size);
+            txn.delete(Table::Writers.at(writer.id));
+            let destination = writer.destination.unwrap_or_default();
+            return files::publish(txn, destination, Object { writer: 0, ..object }, prepaid).map(Entry::from);
+        }
+        txn.put(Table::Writers.at(writer.id), &FileWriter { unpublished: Some(object.clone()), ..writer });
+        return Ok(object.into());
+    }
+
+    let key = txn.key_of(bucket, writer.object)?.ok_or_else(lease_lost)?;
+    let place = Place::find(txn, bucket, &key)?;
+    let mut object = place.current.clone().ok_or_else(lease_lost)?;
+    if chunk.summary().size > 0 {
+        paths::check_unversioned(&place, "add to a file")?;
+    }
+    take_in(txn, &mut writer, &mut object, chunk, close_at)?;
+    txn.put(Table::Writers.at(writer.id), &writer);
+    Ok(if command.close { close(txn, place, object)? } else { place.put(txn, object) }.into())
+}
+
+/// Sets a chunk aside, and then adds to the object all that follows on from its end.
+fn take_in(
+    txn: &mut Txn,
+    writer: &mut FileWriter,
+    object: &mut Object,
+    chunk: Chunk,
+    close_at: Option<u64>,
+) -> Result<()> {
+    writer.renewed_ms = txn.now_ms();
+    let is_repeat = |other: &Chunk| (other.offset, end_of(other)) == (chunk.offset, end_of(&chunk));
+    if chunk.summary().size == 0 || end_of(&chunk) <= object.summary().size || writer.ahead.iter().any(is_repeat) {
+        content::release(txn, chunk.content)?;
+    } else {
+        charge(txn, writer.bucket, Growth::bytes(chunk.summary().size))?;
+        writer.ahead.push(chunk);
+    }
+    while let Some(next) = writer.ahead.iter().position(|chunk| chunk.offset == object.summary().size) {
+        files::extend(txn, object, writer.ahead.swap_remove(next))?;
+    }
+    let size = object.summary().size;
+    let fault = if writer.ahead.iter().any(|chunk| chunk.offset < size) {
+        "two writes overlap"
+    } else if writer.ahead.len() > MAX_CHUNKS_AHEAD {
+        "too many writes are ahead of the file's end"
+    } else if close_at.is_some_and(|end| end != size || !writer.ahead.is_empty()) {
+        "a file is closed at its end, once all earlier writes have been answered"
+    } else {
+        return Ok(());
+    };
+    Err(ErrorKind::WrongOffset.because(format!("{fault}: the file has {size} bytes")))
+}
+
+fn end_of(chunk: &Chunk) -> u64 {
+    chunk.offset.saturating_add(chunk.summary().size)
+}
+
+fn close(txn: &mut Txn, place: Place, file: Object) -> Result<Object> {
+    fence(txn, place.bucket, &file)?;
+    files::save(txn, place, Object { writer: 0, ..file })
+}
+
+pub fn abandon(txn: &mut Txn, id: u64) -> Result<Done> {
+    let Some(writer) = txn.get::<FileWriter>(&Table::Writers.at(id))? else { return Ok(Done {}) };
+    if let Some(object) = &writer.unpublished {
+        content::release(txn, object.content)?;
+        charge_regardless(txn, writer.bucket, Growth::default() - Growth::bytes(object.summary().size))?;
+        end(txn, writer)?;
+    } else if let Some(key) = txn.key_of(writer.bucket, writer.object)? {
+        let place = Place::find(txn, writer.bucket, &key)?;
+        let file = place.current.clone().ok_or_else(lease_lost)?;
+        close(txn, place, file)?;
+    }
+    // If its file is below a deleted directory, it ends when that is cleared.
+    Ok(Done {})
+}
+
+pub fn recover(txn: &mut Txn, command: RecoverLease) -> Result<Done> {
+    let (place, file) = paths::file(txn, command.bucket, &command.path)?;
+    if file.writer != 0 {
+        close(txn, place, file)?;
+    }
+    Ok(Done {})
+}
+
+pub fn tidy(txn: &mut Txn, command: Tidy) -> Result<Done> {
+    for id in command.writers {
+        let writer = txn.get::<FileWriter>(&Table::Writers.at(id))?;
+        if writer.is_some_and(|writer| writer.renewed_ms + WRITER_IDLE_LIMIT_MS < txn.now_ms()) {
+            abandon(txn, id)?;
+        }
+    }
+    requests::forget_old(txn).map(|()| Done {})
+}
+
+/// Refuses a file whose writer still has its lease.
+pub fn check_lapsed(txn: &Txn, file: &Object, path: &str) -> Result<()> {
+    if file.writer == 0 {
+        return Ok(());
+    }
+    let FileWriter { user, renewed_ms, .. } = txn.writer(file.writer)?;
+    if renewed_ms + WRITER_LEASE_MS <= txn.now_ms() {
+        return Ok(());
+    }
+    Err(ErrorKind::Busy.because(format!("{path:?} is being written by {user}: wait, or recover its lease")))
+}
+
+/// Ends the lease of a file's writer, if it has one. The caller clears the mark in the file's row.
+pub fn fence(txn: &mut Txn, bucket: u64, file: &Object) -> Result<()> {
+    if file.writer == 0 {
+        return Ok(());
+    }
+    txn.delete(keys::location(bucket, file.id));
+    txn.get(&Table::Writers.at(file.writer))?.map_or(Ok(()), |writer| end(txn, writer))
+}
+
+fn end(txn: &mut Txn, writer: FileWriter) -> Result<()> {
+    txn.delete(Table::Writers.at(writer.id));
+    for chunk in &writer.ahead {
+        content::release(txn, chunk.content)?;
+        charge_regardless(txn, writer.bucket, Growth::default() - Growth::bytes(chunk.summary().size))?;
+    }
+    Ok(())
+}

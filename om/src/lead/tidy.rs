@@ -1,0 +1,58 @@
+//! The leader's slow round: closes the files of writers that have gone, and forgets old request ids.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use o3_proto::*;
+
+use crate::Member;
+use crate::apply::{REQUEST_MEMORY_MS, WRITER_IDLE_LIMIT_MS};
+use crate::db::{Cursor, State, Table};
+use crate::raft::unavailable;
+
+const ROUND: Duration = Duration::from_secs(60);
+const STEP: Duration = Duration::from_millis(25);
+const WRITERS_PER_STEP: usize = 200;
+
+impl Member {
+    pub(crate) async fn keep_tidy(self: Arc<Self>) {
+        loop {
+            tokio::time::sleep(ROUND).await;
+            if self.group().is_ok()
+                && let Err(error) = self.tidy().await
+            {
+                tracing::warn!("closing idle files: {error}");
+            }
+        }
+    }
+
+    async fn tidy(self: &Arc<Self>) -> Result<()> {
+        let (state, now_ms) = (self.current_state().await?, now_ms());
+        let idle = tokio::task::spawn_blocking(move || idle_writers(&state, now_ms)).await.map_err(unavailable)??;
+        let mut idle = idle.chunks(WRITERS_PER_STEP);
+        loop {
+            let writers = idle.next().unwrap_or_default().to_vec();
+            if writers.is_empty() && !has_old_requests(&*self.current_state().await?, now_ms)? {
+                return Ok(());
+            }
+            for outcome in self.propose(Proposal::of(vec![Tidy { writers }.into()])).await?.outcomes {
+                outcome.into_result()?;
+            }
+            tokio::time::sleep(STEP).await;
+        }
+    }
+}
+
+fn idle_writers(state: &State, now_ms: u64) -> Result<Vec<u64>> {
+    let mut idle = Vec::new();
+    for writer in state.scan(Table::Writers.key()) {
+        let FileWriter { id, renewed_ms, .. } = writer?;
+        idle.extend((renewed_ms + WRITER_IDLE_LIMIT_MS < now_ms).then_some(id));
+    }
+    Ok(idle)
+}
+
+fn has_old_requests(state: &State, now_ms: u64) -> Result<bool> {
+    let (table, oldest_kept) = (Table::Requests.key(), Table::Requests.at(now_ms.saturating_sub(REQUEST_MEMORY_MS)));
+    Ok(Cursor::new(state, &table, table.clone()).next()?.is_some_and(|(row, _)| *row < *oldest_kept.0))
+}
