@@ -1,0 +1,75 @@
+package ozonide.hadoop.stream;
+
+import java.io.IOException;
+import java.lang.ref.SoftReference;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Queue;
+import java.util.Set;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Future;
+import java.util.concurrent.Semaphore;
+import org.apache.hadoop.io.MultipleIOException;
+import ozonide.hadoop.wire.Background;
+import ozonide.hadoop.wire.Client;
+import ozonide.hadoop.wire.Request;
+import ozonide.hadoop.wire.Settings;
+
+/** What the writers of one filesystem share. Each holds up to one chunk; those being sent are limited here. */
+public final class Uploads {
+    final Client client;
+    final int chunkBytes;
+    final int parallelism;
+    final Set<FileOutput> open = ConcurrentHashMap.newKeySet();
+    private final Semaphore slots;
+    private final Queue<SoftReference<byte[]>> spareChunks;
+
+    public Uploads(Client client, Settings settings) {
+        this.client = client;
+        chunkBytes = settings.chunkBytes();
+        parallelism = settings.parallelWrites();
+        slots = new Semaphore(parallelism, true);
+        spareChunks = new ArrayBlockingQueue<>(parallelism);
+    }
+
+    byte[] takeChunk() {
+        SoftReference<byte[]> spare = spareChunks.poll();
+        byte[] chunk = spare == null ? null : spare.get();
+        return chunk == null ? new byte[chunkBytes] : chunk;
+    }
+
+    void giveBack(byte[] buffer) {
+        if (buffer.length == chunkBytes) {
+            spareChunks.offer(new SoftReference<>(buffer));
+        }
+    }
+
+    /** Waits for a slot, then sends a whole chunk in the background and keeps its array. */
+    Future<?> send(Request write, byte[] chunk) throws InterruptedException {
+        slots.acquire();
+        return Background.WORKERS.submit(() -> {
+            try {
+                return client.call(write.body(chunk, chunk.length));
+            } finally {
+                giveBack(chunk);
+                slots.release();
+            }
+        });
+    }
+
+    /** Ends the writers that their owners left open. */
+    public void close() throws IOException {
+        List<IOException> failures = new ArrayList<>();
+        for (FileOutput output : open) {
+            try {
+                output.closeUnfinished();
+            } catch (IOException e) {
+                failures.add(e);
+            }
+        }
+        if (!failures.isEmpty()) {
+            throw MultipleIOException.createIOException(failures);
+        }
+    }
+}
