@@ -25,7 +25,7 @@ use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 
 pub use self::container::ContainerFile;
-pub use self::record::{Record, RecordBuffer, record_bytes};
+pub use self::record::{CHUNK_BYTES, Record, RecordBuffer, record_bytes};
 pub use self::space::Gauge;
 use self::write::{Queue, Receiving};
 

@@ -10,7 +10,7 @@ use o3_proto::{BlockId, Error, ErrorKind, Result};
 
 pub(crate) const HEADER_BYTES: usize = 256;
 /// Each has its own checksum, so a range read verifies little more than it wants.
-pub(crate) const CHUNK_BYTES: usize = 64 << 10;
+pub const CHUNK_BYTES: usize = 64 << 10;
 const MAGIC: [u8; 4] = *b"O3B1";
 const CHECKSUMS_AT: usize = 32;
 
@@ -22,7 +22,6 @@ pub fn record_bytes(length: usize) -> u64 {
 /// Gathers a block's bytes where direct I/O can write them from.
 pub struct RecordBuffer {
     bytes: BytesMut,
-    capacity: usize,
 }
 
 impl RecordBuffer {
@@ -30,22 +29,21 @@ impl RecordBuffer {
         assert!(capacity <= MAX_BLOCK_BYTES, "a header has checksums for one block");
         let mut bytes = aligned_buffer(HEADER_BYTES + capacity);
         bytes.resize(HEADER_BYTES, 0);
-        Self { bytes, capacity }
+        Self { bytes }
     }
 
     pub fn length(&self) -> usize {
         self.bytes.len() - HEADER_BYTES
     }
 
-    pub fn is_full(&self) -> bool {
-        self.length() == self.capacity
+    /// Past its capacity the buffer would no longer be aligned.
+    pub fn extend(&mut self, data: &[u8]) {
+        self.bytes.extend_from_slice(data);
     }
 
-    /// Takes as much from the front of `data` as there is room for.
-    pub fn fill_from(&mut self, data: &mut &[u8]) {
-        let (taken, rest) = data.split_at(data.len().min(self.capacity - self.length()));
-        self.bytes.extend_from_slice(taken);
-        *data = rest;
+    pub fn last_mut(&mut self, count: usize) -> &mut [u8] {
+        let start = self.bytes.len() - count;
+        &mut self.bytes[start..]
     }
 
     pub fn seal(mut self, id: BlockId) -> Record {
@@ -75,9 +73,9 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn of(id: BlockId, mut data: &[u8]) -> Self {
+    pub fn of(id: BlockId, data: &[u8]) -> Self {
         let mut buffer = RecordBuffer::new(data.len());
-        buffer.fill_from(&mut data);
+        buffer.extend(data);
         buffer.seal(id)
     }
 

@@ -14,12 +14,14 @@ use tokio::io::AsyncReadExt;
 use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 
 use crate::Config;
-use crate::folder::{CONTAINERS, FLUSHED_MARK, Folder, LOG, Label, STATE};
+use crate::folder::{CONTAINERS, FLUSHED_MARK, FORMAT, Folder, LOG, Label, STATE};
 use crate::node::Node;
 use crate::start::member_config;
 
 /// After this come chunks of a RocksDB checkpoint, each with its length and its CRC32C before it.
-const MAGIC: &[u8; 18] = b"ozonide backup v1\n";
+const MAGIC: &[u8; 18] = b"ozonide backup v2\n";
+/// The same, from a release that would not heed the versions and locks in a later namespace.
+const FIRST_MAGIC: &[u8; 18] = b"ozonide backup v1\n";
 const DRAFT: &str = "restoring";
 
 pub async fn stream(node: &Node) -> Result<BoxStream<'static, Result<Bytes>>> {
@@ -59,7 +61,8 @@ pub async fn restore(config: &Config, backup: Option<&Path>) -> Result<(u64, Opt
     // The log goes first and comes last, so a crash in between leaves a folder that refuses to start.
     let former = set_aside(&folder)?;
     let generation = now_ms().max(label.generation + 1);
-    folder.write_label(&Label { cluster, node, generation, established: true, rejoining: false, ..label })?;
+    let label = Label { format: FORMAT, cluster, node, generation, established: true, rejoining: false, ..label };
+    folder.write_label(&label)?;
     [STATE, LOG].into_iter().try_for_each(|name| move_durably(&draft.join(name), &folder.join(name)))?;
     fs::remove_dir(draft)?;
     Ok((last_change_ms, former))
@@ -103,7 +106,7 @@ fn move_durably(from: &Path, to: &Path) -> io::Result<()> {
 /// The chunks up to the first that is damaged, so that the checkpoint is then found to be cut short.
 async fn read(path: &Path) -> Result<BoxStream<'static, CheckpointChunk>> {
     let (mut file, mut magic) = (tokio::fs::File::open(path).await?, [0; MAGIC.len()]);
-    if file.read_exact(&mut magic).await.is_err() || magic != *MAGIC {
+    if file.read_exact(&mut magic).await.is_err() || ![MAGIC, FIRST_MAGIC].contains(&&magic) {
         return Err(ErrorKind::InvalidArgument.because("it is not a backup that this release can read"));
     }
     let decode = |frame: &[u8]| {

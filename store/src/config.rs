@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use o3_proto::Roles;
+use o3_proto::{MasterKey, Roles};
 
 #[derive(Clone)]
 pub struct Config {
@@ -18,6 +18,10 @@ pub struct Config {
     pub cluster: Option<ClusterConfig>,
     /// Absent: the one in the data folder, which the first node generates.
     pub cluster_secret: Option<String>,
+    /// Absent: the one in the data folder or on another node, which is generated when it is first needed.
+    pub master_key: Option<MasterKey>,
+    /// The region that events name.
+    pub region: String,
     pub roles: Roles,
     /// Copies go to different racks where they can. Empty for none.
     pub rack: String,
@@ -47,6 +51,8 @@ impl Config {
             reserve_bytes: None,
             cluster: None,
             cluster_secret: None,
+            master_key: None,
+            region: String::new(),
             roles: Roles { om: true, datanode: true, gateway: true },
             rack: String::new(),
             repair_after: Duration::from_secs(10 * 60),

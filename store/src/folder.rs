@@ -10,7 +10,7 @@ use prost::Message;
 use serde::{Deserialize, Serialize};
 
 /// The newest layout that this release reads, and the one that it writes.
-const FORMAT: u32 = 1;
+pub const FORMAT: u32 = 2;
 const LABEL: &str = "o3.toml";
 const CONTACTS: &str = "contacts";
 /// Holds the cluster secret, if the first node generated it.

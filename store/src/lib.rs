@@ -4,10 +4,12 @@
 //! A [`View`] looks objects up, and gives a [`Reader`] of their verified bytes.
 
 mod backup;
-mod cipher;
 mod config;
+mod duties;
+mod encryption;
 mod folder;
 mod fsck;
+pub mod lifecycle;
 mod node;
 mod read;
 mod service;
@@ -22,11 +24,11 @@ use bytes::Bytes;
 use futures::stream::BoxStream;
 pub use o3_om::Catalog;
 use o3_om::Reading;
-use o3_proto::{Bucket, Change, Error, FoundObject, GetStatus, Question, Result, Status};
+use o3_proto::{Bucket, Change, Encryption, Error, FoundObject, GetStatus, Question, Result, Status};
 
 pub use self::backup::{rejoin, restore};
-pub use self::cipher::{Cipher, CustomerKey};
 pub use self::config::{ClusterConfig, Config};
+pub use self::encryption::{Cipher, CustomerKey, DEFAULT_KEY, KeyChoice, parse_master_key};
 pub use self::folder::SECRET_FILE;
 pub use self::fsck::{FsckReport, NodeReport};
 use self::node::Node;
@@ -82,8 +84,18 @@ impl Store {
     }
 
     /// Starts an upload. `size_hint` is its declared length, if it has one.
-    pub fn writer(&self, bucket: &Bucket, size_hint: Option<u64>, _: Cipher) -> Writer {
-        Writer::new(self.0.clone(), bucket.scheme, size_hint)
+    pub fn writer(&self, bucket: &Bucket, size_hint: Option<u64>, cipher: Cipher) -> Writer {
+        Writer::new(self.0.clone(), bucket.scheme, size_hint, cipher)
+    }
+
+    /// What a new object, an upload or a bucket's default records. The default key is made on its first use.
+    /// From then on every view of this node can give its cipher, even one that was taken earlier.
+    pub async fn encryption(&self, choice: KeyChoice<'_>) -> Result<Encryption> {
+        self.0.encryption(choice).await
+    }
+
+    pub async fn create_encryption_key(&self, name: &str) -> Result<()> {
+        self.0.create_encryption_key(name).await
     }
 
     /// The cluster as its leader sees it.
@@ -118,7 +130,17 @@ impl View {
     }
 
     /// Streams a range of an object that this view found with its content. The reader may outlive both.
-    pub fn read(&self, found: &FoundObject, range: Range<u64>, _: Cipher) -> Reader {
-        Reader::new(&self.node, &self.reading, found, range)
+    pub fn read(&self, found: &FoundObject, range: Range<u64>, cipher: Cipher) -> Reader {
+        Reader::new(&self.node, &self.reading, found, range, cipher)
+    }
+
+    /// Fails as `InvalidArgument` if a customer's key is lacking or is not needed, and as `AccessDenied` if it is wrong.
+    pub fn cipher(&self, encryption: Option<&Encryption>, customer: Option<&CustomerKey>) -> Result<Cipher> {
+        self.node.cipher(self.catalog(), encryption, customer)
+    }
+
+    /// The nodes that hold the byte at this offset of an object found with its content. None holds inline bytes.
+    pub async fn locate(&self, found: &FoundObject, offset: u64) -> Result<Vec<u64>> {
+        read::locate(&self.reading, found, offset).await
     }
 }

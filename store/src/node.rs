@@ -14,6 +14,7 @@ use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use crate::Config;
+use crate::encryption::{HeldKeys, OpenKeys};
 use crate::folder::Folder;
 use crate::upkeep::Pace;
 use crate::write::{Hashers, Leases};
@@ -28,6 +29,8 @@ pub struct Node {
     pub datanode: Arc<Datanode>,
     pub leases: Leases,
     pub hashers: Hashers,
+    pub held_keys: HeldKeys,
+    pub open_keys: OpenKeys,
     /// A permit is a byte.
     pub write_buffers: Arc<Semaphore>,
     /// Where containers were when they were last looked up.

@@ -29,6 +29,11 @@ impl Service for Node {
                 }
                 Kind::ReadBlock(request) => BlockBytes { data: self.datanode.read(request, 0).await? }.encode_to_vec(),
                 Kind::CheckCopies(_) => Box::pin(self.check_copies()).await?.encode_to_vec(),
+                Kind::GetMasterKeys(_) => self.held_keys.list().encode_to_vec(),
+                Kind::OfferMasterKey(offer) => {
+                    self.take_offer(offer.key.unwrap_or_default()).await?;
+                    Vec::new()
+                }
                 call => return self.member.exchange(from, call).await,
             };
             Ok(reply.into())

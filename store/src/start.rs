@@ -12,10 +12,11 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::folder::{CONTAINERS, FLUSHED_MARK, Folder, LOG, Label, SECRET_FILE, STATE};
+use crate::encryption::HeldKeys;
+use crate::folder::{CONTAINERS, FLUSHED_MARK, FORMAT, Folder, LOG, Label, SECRET_FILE, STATE};
 use crate::node::Node;
 use crate::write::Hashers;
-use crate::{ClusterConfig, Config, upkeep};
+use crate::{ClusterConfig, Config, duties, upkeep};
 
 /// Long enough for nodes that are started together to find each other.
 const JOIN_PATIENCE: Duration = Duration::from_secs(30);
@@ -45,7 +46,12 @@ pub async fn open(config: Config) -> Result<Arc<Node>> {
     let node = assemble(config, folder).await?;
     let ready = async {
         node.namespace.wait_until_ready().await?;
-        upkeep::check_om_is_current(&node).await
+        upkeep::check_om_is_current(&node).await?;
+        // A wrong master key stops the start. Without one, all that is not encrypted can still be served.
+        match node.find_master_key().await {
+            Err(error) if error.is(ErrorKind::InvalidArgument) => Err(error),
+            _ => Ok(()),
+        }
     };
     let ready = tokio::select! {
         ready = ready => ready,
@@ -56,12 +62,14 @@ pub async fn open(config: Config) -> Result<Arc<Node>> {
         return Err(error);
     }
     upkeep::start(&node);
+    duties::start(&node);
     Ok(node)
 }
 
 async fn assemble(config: Config, folder: Folder) -> Result<Arc<Node>> {
     let (mut label, mut contacts) = (folder.read_label()?, folder.read_contacts()?);
     check_role(&config, &folder, &label, &contacts)?;
+    let held_keys = HeldKeys::load(&config, &folder)?;
     let gauge = Arc::new(Gauge::new(folder.path(), config.reserve_bytes));
     gauge.measure();
     let port = match &config.cluster {
@@ -89,7 +97,8 @@ async fn assemble(config: Config, folder: Folder) -> Result<Arc<Node>> {
     if label.cluster == 0 && port.is_none() {
         (label.cluster, label.node) = (rand::random_range(1..=u64::MAX), FIRST_NODE);
     }
-    if port.is_some() || !label.established {
+    if port.is_some() || !label.established || label.format < FORMAT {
+        label.format = FORMAT;
         folder.write_label(&label)?;
     }
     if let Some(cluster) = config.cluster.as_ref().filter(|_| label.cluster == 0 || label.rejoining) {
@@ -124,6 +133,8 @@ async fn assemble(config: Config, folder: Folder) -> Result<Arc<Node>> {
         datanode,
         leases: Default::default(),
         hashers: Hashers::start()?,
+        held_keys,
+        open_keys: Default::default(),
         write_buffers: Arc::new(Semaphore::new((config.write_buffer_bytes as usize).min(Semaphore::MAX_PERMITS))),
         containers: quick_cache::sync::Cache::new(CACHED_CONTAINERS),
         suspects: Default::default(),

@@ -9,12 +9,13 @@ use bytes::Bytes;
 use futures::TryStreamExt;
 use md5::{Digest, Md5};
 use o3_proto::*;
-use o3_store::{Config, Reader, Store, Written};
+use o3_store::{Cipher, Config, KeyChoice, Reader, Store, Written};
 use rand::prelude::*;
 
 struct Rig {
     store: Store,
     bucket: Bucket,
+    cipher: Cipher,
 }
 
 impl Rig {
@@ -29,11 +30,16 @@ impl Rig {
         };
         store.change(create).await.unwrap();
         let bucket = store.view().await.unwrap().catalog().bucket(DEFAULT_VOLUME, "data").unwrap().clone();
-        Self { store, bucket }
+        Self { store, bucket, cipher: Cipher::default() }
+    }
+
+    async fn encrypting(self) -> Self {
+        let encryption = self.store.encryption(KeyChoice::Server).await.unwrap();
+        Self { cipher: self.store.view().await.unwrap().cipher(Some(&encryption), None).unwrap(), ..self }
     }
 
     async fn write(&self, data: &Bytes, size_hint: Option<u64>) -> Written {
-        let mut writer = self.store.writer(&self.bucket, size_hint, Default::default());
+        let mut writer = self.store.writer(&self.bucket, size_hint, self.cipher.clone());
         for chunk in data.chunks(3000 + data.len() / 7) {
             writer.write(data.slice_ref(chunk)).await.unwrap();
         }
@@ -53,7 +59,7 @@ impl Rig {
             .ask(GetObject { bucket: self.bucket.id, key: key.into(), with_content: true, ..Default::default() })
             .await
             .unwrap();
-        view.read(&found, range.start as u64..range.end as u64, Default::default())
+        view.read(&found, range.start as u64..range.end as u64, self.cipher.clone())
     }
 
     async fn delete(&self, key: &str) {
@@ -88,9 +94,21 @@ async fn wait_for_container_bytes(folder: &Path, at_most: u64) {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn any_range_of_any_size_reads_back_whatever_size_was_declared() {
-    let (folder, mut rng) = (tempfile::tempdir().unwrap(), StdRng::seed_from_u64(1));
-    let (rig, mut model) = (Rig::open(folder.path()).await, BTreeMap::new());
-    for size in [0, 1, 4096, 4097, 65_536, 131_073, (2 << 20) - 1, 2 << 20, (2 << 20) + 1, 7 << 20] {
+    let folder = tempfile::tempdir().unwrap();
+    read_back_ranges(Rig::open(folder.path()).await).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn so_does_any_range_of_encrypted_bytes() {
+    let folder = tempfile::tempdir().unwrap();
+    read_back_ranges(Rig::open(folder.path()).await.encrypting().await).await;
+}
+
+async fn read_back_ranges(rig: Rig) {
+    let (mut rng, mut model) = (StdRng::seed_from_u64(1), BTreeMap::new());
+    let whole_segments = [65_520, 2 * 65_520, 32 * 65_520];
+    let sizes = [0, 1, 4096, 4097, 65_536, 131_073, (2 << 20) - 1, 2 << 20, (2 << 20) + 1, 7 << 20];
+    for size in sizes.into_iter().chain(whole_segments) {
         for hint in [None, Some(size as u64), Some(size as u64 / 2), Some(size as u64 * 2)] {
             model.insert(format!("{size}/{hint:?}"), (random_bytes(&mut rng, size), hint));
         }

@@ -2,6 +2,7 @@
 
 mod banner;
 mod cluster;
+mod master_key;
 mod root_key;
 mod settings;
 
@@ -31,6 +32,7 @@ const DEFAULT_LOG_FILTER: &str = "info,openraft=off";
 #[derive(clap::Args)]
 #[command(after_help = "O3_ACCESS_KEY and O3_SECRET_KEY set the root key; without them, the first start makes one.\n\
                         O3_CLUSTER_SECRET admits a node to a cluster.\n\
+                        O3_MASTER_KEY gives the master key, in place of a file.\n\
                         O3_LOG sets what is logged: error, warn or info.")]
 pub struct Arguments {
     /// A TOML file of settings, which flags and the environment override
@@ -44,6 +46,7 @@ pub fn run(arguments: Arguments) -> Result<()> {
     let file = arguments.config.as_deref().map(Layer::read).transpose()?;
     let mut settings = arguments.settings.over(file.unwrap_or_default()).resolve()?;
     settings.store.cluster_secret = cluster_secret()?;
+    settings.store.master_key = master_key::given(settings.master_key_file.as_deref())?;
     let supplied_key = root_key::from_env()?;
     start_logging()?;
     if let Err(error) = process::raise_open_file_limit() {

@@ -46,6 +46,12 @@ pub struct Layer {
     /// The certificate's PEM private key
     #[arg(long, env = "O3_TLS_KEY", value_name = "FILE")]
     tls_key: Option<PathBuf>,
+    /// Believe X-Forwarded-For and X-Forwarded-Proto from this address or network; can be repeated
+    #[arg(long = "trusted-proxy", env = "O3_TRUSTED_PROXIES", value_name = "CIDR", value_delimiter = ',')]
+    trusted_proxies: Option<Vec<String>>,
+    /// A file with the master key for encryption at rest [default: generated in the data folder]
+    #[arg(long, env = "O3_MASTER_KEY_FILE", value_name = "FILE")]
+    master_key_file: Option<PathBuf>,
     /// Memory for cached metadata, such as 64MiB
     #[arg(long, env = "O3_CACHE", value_name = "SIZE")]
     cache: Option<ByteSize>,
@@ -89,6 +95,7 @@ pub struct Layer {
 pub struct Settings {
     pub listen: String,
     pub buckets: Vec<String>,
+    pub master_key_file: Option<PathBuf>,
     pub store: o3_store::Config,
     pub gateway: o3_s3gateway::Config,
 }
@@ -112,7 +119,8 @@ impl Layer {
             error.set_input(None);
             anyhow!("line {line}: {}", error.to_string().trim_end().replace('\n', " "))
         })?;
-        for path in [&mut layer.data, &mut layer.tls_cert, &mut layer.tls_key].into_iter().flatten() {
+        let paths = [&mut layer.data, &mut layer.tls_cert, &mut layer.tls_key, &mut layer.master_key_file];
+        for path in paths.into_iter().flatten() {
             ensure!(!path.as_os_str().is_empty(), "a path cannot be empty");
             ensure!(!path.starts_with("~"), "{} starts with ~, which only a shell expands", path.display());
             *path = folder.join(&path);
@@ -129,6 +137,8 @@ impl Layer {
             region: self.region.or(below.region),
             tls_cert: self.tls_cert.or(below.tls_cert),
             tls_key: self.tls_key.or(below.tls_key),
+            trusted_proxies: self.trusted_proxies.or(below.trusted_proxies),
+            master_key_file: self.master_key_file.or(below.master_key_file),
             cache: self.cache.or(below.cache),
             write_buffer: self.write_buffer.or(below.write_buffer),
             reserve: self.reserve.or(below.reserve),
@@ -173,10 +183,11 @@ impl Layer {
             domains: self.domains.unwrap_or_default().iter().map(|name| domain(name)).collect::<Result<_>>()?,
             region: self.region.unwrap_or(defaults.region),
             max_connections: self.max_connections.map_or(defaults.max_connections, NonZeroUsize::get),
-            ..defaults
+            trusted_proxies: self.trusted_proxies.unwrap_or_default(),
         };
         check_identifier("region", &gateway.region)?;
-        Ok(Settings { listen, buckets, store, gateway })
+        store.region = gateway.region.clone();
+        Ok(Settings { listen, buckets, master_key_file: self.master_key_file, store, gateway })
     }
 }
 

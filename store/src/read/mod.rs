@@ -12,34 +12,43 @@ use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt};
 use o3_om::Reading;
 use o3_proto::piece::Source;
-use o3_proto::{ErrorKind, FoundObject, GetContent, Piece, ReadBlock, Result};
+use o3_proto::{BlockId, ErrorKind, FoundObject, GetContainer, GetContent, Piece, ReadBlock, Result};
 
+use crate::encryption::{Cipher, Opening, stored_range};
 use crate::node::Node;
 
 /// Small enough to stay in the processor's cache between the read, the checksum and the socket.
-const LOCAL_STEP_BYTES: u64 = 256 << 10;
-const REMOTE_STEP_BYTES: u64 = 1 << 20;
+const LOCAL_STEP_BYTES: usize = 256 << 10;
+const REMOTE_STEP_BYTES: usize = 1 << 20;
 
 /// Gives verified bytes, or an error.
 pub struct Reader(Kind);
 
 enum Kind {
-    Inline(Option<Bytes>),
+    Inline(Option<Result<Bytes>>),
     Blocks(BoxStream<'static, Result<Bytes>>),
 }
 
 impl Reader {
-    pub(crate) fn new(node: &Arc<Node>, reading: &Reading, found: &FoundObject, range: Range<u64>) -> Self {
+    pub(crate) fn new(
+        node: &Arc<Node>,
+        reading: &Reading,
+        found: &FoundObject,
+        range: Range<u64>,
+        cipher: Cipher,
+    ) -> Self {
         let pieces = found.content.as_ref().map_or(&[][..], |content| &content.pieces);
         Self(match pieces {
             _ if range.is_empty() => Kind::Inline(None),
-            [Piece { source: Some(Source::Inline(bytes)), length, .. }] if range.end <= *length => {
-                Kind::Inline(Some(bytes.slice(range.start as usize..range.end as usize)))
+            [piece @ Piece { source: Some(Source::Inline(bytes)), .. }] if range.end <= piece.length => {
+                Kind::Inline(Some(read_inline(piece, bytes, range.start as usize..range.end as usize, &cipher)))
             }
             _ => {
                 let walk = Walk {
                     node: node.clone(),
                     _pin: reading.pin(found.object.as_ref().map_or(0, |object| object.content)),
+                    cipher,
+                    opening: None,
                     ahead: pieces.iter().rev().cloned().collect(),
                     skip: range.start,
                     remaining: range.end - range.start,
@@ -56,7 +65,7 @@ impl Stream for Reader {
 
     fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Self::Item>> {
         match &mut self.0 {
-            Kind::Inline(bytes) => Poll::Ready(bytes.take().map(Ok)),
+            Kind::Inline(bytes) => Poll::Ready(bytes.take()),
             Kind::Blocks(blocks) => blocks.poll_next_unpin(context),
         }
     }
@@ -65,50 +74,76 @@ impl Stream for Reader {
 struct Walk {
     node: Arc<Node>,
     _pin: o3_om::Pin,
+    cipher: Cipher,
+    /// Encrypted bytes that have been read, and come before all that the fields below describe.
+    opening: Option<Opening>,
     /// The pieces that are left, last first.
     ahead: Vec<Piece>,
     /// From the start of the next piece.
     skip: u64,
     remaining: u64,
-    step: u64,
+    step: usize,
 }
 
 impl Walk {
     async fn next(mut self) -> Result<Option<(Bytes, Self)>> {
-        while self.remaining > 0 {
-            let piece = self
-                .ahead
-                .pop()
-                .ok_or_else(|| ErrorKind::Internal.because("the content is shorter than its object"))?;
-            if self.skip >= piece.length {
-                self.skip -= piece.length;
-                continue;
+        loop {
+            if let Some(bytes) = self.opening.as_mut().and_then(Opening::next) {
+                return Ok(Some((bytes?, self)));
             }
-            let wanted = self.skip..piece.length.min(self.skip + self.remaining);
-            let bytes = match &piece.source {
-                Some(Source::Inline(bytes)) => bytes.slice(wanted.start as usize..wanted.end as usize),
-                Some(Source::Block(block)) => {
-                    let end = wanted.end.min((wanted.start + 1).next_multiple_of(self.step));
-                    let request = ReadBlock {
-                        block: Some(*block),
-                        block_length: piece.stored_length(),
-                        start: wanted.start as u32,
-                        end: end as u32,
-                    };
-                    self.read_block(request, wanted.end - end).await?
-                }
-                Some(Source::Content(child)) => {
-                    let child = Box::pin(self.node.namespace.ask_settled(GetContent { content: *child })).await?;
-                    self.ahead.extend(child.pieces.into_iter().rev());
-                    continue;
-                }
-                None => return Err(ErrorKind::Internal.because("the content is of a later release")),
-            };
-            self.skip += bytes.len() as u64;
-            self.remaining -= bytes.len() as u64;
-            self.ahead.push(piece);
-            return Ok(Some((bytes, self)));
+            self.opening = None;
+            if self.remaining == 0 {
+                return Ok(None);
+            }
+            if let Some(bytes) = self.advance().await? {
+                return Ok(Some((bytes, self)));
+            }
         }
+    }
+
+    /// Passes a piece, enters one, or reads from one. What has yet to be decrypted is left in `opening`.
+    async fn advance(&mut self) -> Result<Option<Bytes>> {
+        let piece =
+            self.ahead.pop().ok_or_else(|| ErrorKind::Internal.because("the content is shorter than its object"))?;
+        if self.skip >= piece.length {
+            self.skip -= piece.length;
+            return Ok(None);
+        }
+        let mut wanted = self.skip as usize..piece.length.min(self.skip + self.remaining) as usize;
+        let bytes = match &piece.source {
+            Some(Source::Inline(bytes)) => Some(read_inline(&piece, bytes, wanted.clone(), &self.cipher)?),
+            Some(Source::Block(block)) => {
+                let end = wanted.end.min((wanted.start + 1).next_multiple_of(self.cipher.capacity(self.step)));
+                let more_bytes = std::mem::replace(&mut wanted.end, end) - end;
+                self.read_piece(&piece, *block, wanted.clone(), more_bytes as u64).await?
+            }
+            Some(Source::Content(child)) => {
+                let child = Box::pin(self.node.namespace.ask_settled(GetContent { content: *child })).await?;
+                self.ahead.extend(child.pieces.into_iter().rev());
+                return Ok(None);
+            }
+            None => return Err(ErrorKind::Internal.because("the content is of a later release")),
+        };
+        self.skip += wanted.len() as u64;
+        self.remaining -= wanted.len() as u64;
+        self.ahead.push(piece);
+        Ok(bytes)
+    }
+
+    async fn read_piece(
+        &mut self,
+        piece: &Piece,
+        block: BlockId,
+        wanted: Range<usize>,
+        more_bytes: u64,
+    ) -> Result<Option<Bytes>> {
+        let (key, block_length) = (self.cipher.key_of(piece.seal.as_ref())?, piece.stored_length());
+        let stored = if key.is_some() { stored_range(&wanted, block_length as usize) } else { wanted.clone() };
+        let request =
+            ReadBlock { block: Some(block), block_length, start: stored.start as u32, end: stored.end as u32 };
+        let bytes = self.read_block(request, more_bytes).await?;
+        let Some(key) = key else { return Ok(Some(bytes)) };
+        self.opening = Some(key.open(bytes, wanted));
         Ok(None)
     }
 
@@ -121,4 +156,28 @@ impl Walk {
             Err(failure) => Box::pin(self.node.read_elsewhere(request, failure)).await,
         }
     }
+}
+
+fn read_inline(piece: &Piece, stored: &Bytes, wanted: Range<usize>, cipher: &Cipher) -> Result<Bytes> {
+    match cipher.key_of(piece.seal.as_ref())? {
+        // Inline bytes are one segment.
+        Some(key) => key.open(stored.clone(), wanted).next().unwrap_or(Ok(Bytes::new())),
+        None => Ok(stored.slice(wanted)),
+    }
+}
+
+pub async fn locate(reading: &Reading, found: &FoundObject, mut offset: u64) -> Result<Vec<u64>> {
+    let mut pieces = found.content.clone().unwrap_or_default().pieces.into_iter();
+    while let Some(piece) = pieces.next() {
+        match piece.source {
+            _ if offset >= piece.length => offset -= piece.length,
+            Some(Source::Content(content)) => pieces = reading.ask(GetContent { content }).await?.pieces.into_iter(),
+            Some(Source::Block(BlockId { container, .. })) => {
+                let slots = reading.ask(GetContainer { container }).await?.slots;
+                return Ok(slots.iter().filter(|slot| slot.is_sound()).map(|slot| slot.node).collect());
+            }
+            _ => break,
+        }
+    }
+    Ok(Vec::new())
 }

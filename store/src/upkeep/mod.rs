@@ -9,9 +9,10 @@ mod scrub;
 use std::sync::Arc;
 use std::time::Duration;
 
-use o3_proto::{ErrorKind, ListHoldings, Result};
+use o3_proto::{Error, ErrorKind, ListHoldings, Result};
 
 pub use self::pace::Pace;
+use crate::encryption::follow_master_key;
 use crate::node::Node;
 
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
@@ -20,6 +21,7 @@ pub fn start(node: &Arc<Node>) {
     keep_running(node, "tending leases", tend_leases);
     keep_running(node, "sweeping containers", chores::run);
     keep_running(node, "scrubbing", scrub::run);
+    keep_running(node, "finding the master key", follow_master_key);
 }
 
 /// The part that has to run before the node is ready, because it finds the others.
@@ -30,22 +32,32 @@ pub fn keep_in_touch(node: &Arc<Node>) {
 }
 
 /// Runs a job until it is done, starting it again after each failure.
-fn keep_running<F: Future<Output = Result<()>> + Send>(
+pub fn keep_running<F: Future<Output = Result<()>> + Send>(
     node: &Arc<Node>,
     doing: &'static str,
     job: impl Fn(Arc<Node>) -> F + Send + 'static,
 ) {
     let worker = node.clone();
     node.upkeep.lock().spawn(async move {
-        let mut last_failure = None;
+        let mut failures = Failures::default();
         while let Err(failure) = job(worker.clone()).await {
-            if last_failure.as_ref() != Some(&failure) && worker.namespace.check_in_touch().is_ok() {
-                tracing::warn!("{doing}: {failure}");
-            }
-            last_failure = Some(failure);
-            tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+            failures.pause_after(&worker, doing, failure).await;
         }
     });
+}
+
+/// Logs a job's failure, unless it is the same as the last or the node is cut off.
+#[derive(Default)]
+pub struct Failures(Option<Error>);
+
+impl Failures {
+    pub async fn pause_after(&mut self, node: &Node, doing: &str, failure: Error) {
+        if self.0.as_ref() != Some(&failure) && node.namespace.check_in_touch().is_ok() {
+            tracing::warn!("{doing}: {failure}");
+        }
+        self.0 = Some(failure);
+        tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
+    }
 }
 
 async fn tend_leases(node: Arc<Node>) -> Result<()> {

@@ -9,6 +9,7 @@ use o3_datanode::Record;
 use o3_proto::{Container, ErrorKind, MissedCopy, Result, WriteBlock};
 use tokio::time::{Instant, sleep, timeout_at};
 
+use super::filling::Shape;
 use super::lease::Ticket;
 use crate::node::Node;
 
@@ -21,12 +22,17 @@ const GRACE: Duration = Duration::from_millis(750);
 
 pub struct Stored {
     pub ticket: Ticket,
-    pub length: u64,
+    pub shape: Shape,
     pub missed: Vec<MissedCopy>,
 }
 
 impl Node {
-    pub(super) async fn store_block(self: &Arc<Self>, mut ticket: Ticket, mut record: Record) -> Result<Stored> {
+    pub(super) async fn store_block(
+        self: &Arc<Self>,
+        mut ticket: Ticket,
+        mut record: Record,
+        shape: Shape,
+    ) -> Result<Stored> {
         let (data, mut attempts) = (record.data(), 0);
         loop {
             let sent = self.fan_out(ticket.container(), &record).await;
@@ -35,7 +41,7 @@ impl Node {
             }
             attempts += 1;
             match sent {
-                Ok(missed) => return Ok(Stored { ticket, length: data.len() as u64, missed }),
+                Ok(missed) => return Ok(Stored { ticket, shape, missed }),
                 Err(error)
                     if attempts == ATTEMPTS || self.namespace.pulse().fit <= 1 && error.is(ErrorKind::DiskFull) =>
                 {

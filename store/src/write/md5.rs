@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::{io, thread};
 
-use bytes::{Buf, Bytes};
+use bytes::{Buf, Bytes, BytesMut};
 use md5_many::{Md5Many, Md5State};
 use o3_proto::{ErrorKind, Result};
 use parking_lot::Mutex;
@@ -43,6 +43,8 @@ pub struct Md5Stream {
     state: Arc<Mutex<Md5State>>,
     /// One thread gets all of a stream's jobs, which keeps them in order.
     thread: Option<usize>,
+    /// What was fed in scraps, and is not yet worth a job.
+    gathered: BytesMut,
 }
 
 impl Md5Stream {
@@ -51,8 +53,32 @@ impl Md5Stream {
         self.state.lock().update(bytes);
     }
 
-    /// Queues the bytes at once. The future resolves when they are hashed.
+    /// Takes bytes of any length, which the next `update` waits for.
+    pub fn feed(&mut self, hashers: &Hashers, bytes: &Bytes) {
+        if bytes.len() >= MIN_HANDED_OVER_BYTES {
+            return drop(self.update(hashers, bytes.clone()));
+        }
+        self.gathered.extend_from_slice(bytes);
+        if self.gathered.len() >= STEP_BYTES {
+            self.queue_gathered(hashers);
+        }
+    }
+
+    /// Queues the bytes at once. The future resolves when they, and all before them, are hashed.
     pub fn update(&mut self, hashers: &Hashers, bytes: Bytes) -> impl Future<Output = Result<()>> + use<> {
+        self.queue_gathered(hashers);
+        let hashed = self.queue(hashers, bytes);
+        async { hashed.await.map_err(|_| ErrorKind::Internal.because("the hashing thread has stopped")) }
+    }
+
+    fn queue_gathered(&mut self, hashers: &Hashers) {
+        if !self.gathered.is_empty() {
+            let gathered = std::mem::take(&mut self.gathered).freeze();
+            drop(self.queue(hashers, gathered));
+        }
+    }
+
+    fn queue(&mut self, hashers: &Hashers, bytes: Bytes) -> oneshot::Receiver<()> {
         let (done, hashed) = oneshot::channel();
         if self.thread.is_none() && bytes.len() < MIN_HANDED_OVER_BYTES {
             self.update_here(&bytes);
@@ -62,7 +88,7 @@ impl Md5Stream {
                 self.thread.get_or_insert_with(|| hashers.next.fetch_add(1, Ordering::Relaxed) % hashers.threads.len());
             let _ = hashers.threads[*thread].send(Job { state: self.state.clone(), bytes, done });
         }
-        async { hashed.await.map_err(|_| ErrorKind::Internal.because("the hashing thread has stopped")) }
+        hashed
     }
 
     /// Call it once every update has resolved.
@@ -116,8 +142,12 @@ mod tests {
                 rng.fill_bytes(&mut bytes);
                 let (stream, plain) = streams.choose_mut(&mut rng).unwrap();
                 plain.update(&bytes);
-                updates.push(stream.update(&hashers, bytes.into()));
+                match rng.random() {
+                    true => updates.push(stream.update(&hashers, bytes.into())),
+                    false => stream.feed(&hashers, &bytes.into()),
+                }
             }
+            updates.extend(streams.iter_mut().map(|(stream, _)| stream.update(&hashers, Bytes::new())));
             futures::future::try_join_all(updates).await.unwrap();
             for (stream, plain) in streams {
                 assert_eq!(stream.finish(), plain.finalize()[..]);

@@ -1,6 +1,7 @@
 //! An upload: bytes in, blocks out to the datanodes, and one command to om.
 
 mod fan_out;
+mod filling;
 mod lease;
 mod md5;
 mod written;
@@ -11,18 +12,21 @@ use std::time::{Duration, Instant};
 
 use bytes::{Bytes, BytesMut};
 use crc_fast::{CrcAlgorithm, Digest};
-use o3_datanode::RecordBuffer;
+use futures::future::OptionFuture;
 use o3_proto::limits::{MAX_BLOCK_BYTES, MAX_INLINE_BYTES};
-use o3_proto::{Result, Scheme, Summary};
+use o3_proto::piece::Source;
+use o3_proto::{Piece, Result, Scheme, Summary};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::task::AbortOnDropHandle;
 
 use self::fan_out::Stored;
+use self::filling::Filling;
 pub use self::lease::Leases;
 pub use self::md5::Hashers;
 use self::md5::Md5Stream;
 use self::written::Uncommitted;
 pub use self::written::Written;
+use crate::Cipher;
 use crate::node::Node;
 
 /// How many blocks are hashed and written while the next is being filled.
@@ -38,12 +42,13 @@ pub struct Writer {
     node: Arc<Node>,
     scheme: Option<Scheme>,
     size_hint: Option<u64>,
+    cipher: Cipher,
     size: u64,
     crc: Digest,
-    md5: Md5Stream,
+    md5: Option<Md5Stream>,
     /// All the bytes, while they are few enough to be kept inline.
     head: BytesMut,
-    filling: Option<(RecordBuffer, Option<OwnedSemaphorePermit>)>,
+    filling: Option<(Filling, Option<OwnedSemaphorePermit>)>,
     /// The bytes that have gone into blocks.
     blocked_bytes: u64,
     in_flight: VecDeque<AbortOnDropHandle<Result<Stored>>>,
@@ -52,21 +57,27 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub(crate) fn new(node: Arc<Node>, scheme: Option<Scheme>, size_hint: Option<u64>) -> Self {
+    pub(crate) fn new(node: Arc<Node>, scheme: Option<Scheme>, size_hint: Option<u64>, cipher: Cipher) -> Self {
         Self {
             uncommitted: Uncommitted::new(node.clone()),
             node,
             scheme,
             size_hint,
+            cipher,
             size: 0,
             crc: Digest::new(CrcAlgorithm::Crc32Iscsi),
-            md5: Md5Stream::default(),
+            md5: Some(Md5Stream::default()),
             head: BytesMut::new(),
             filling: None,
             blocked_bytes: 0,
             in_flight: VecDeque::new(),
             page_begun: None,
         }
+    }
+
+    /// For bytes whose MD5 will be no ETag. The summary then has an empty one.
+    pub fn without_md5(self) -> Self {
+        Self { md5: None, ..self }
     }
 
     /// Waits while the disks are behind.
@@ -83,22 +94,27 @@ impl Writer {
     /// Returns once all the bytes are synced.
     pub async fn finish(mut self) -> Result<Written> {
         if self.size <= MAX_INLINE_BYTES as u64 {
-            self.md5.update_here(&self.head);
+            self.md5.iter_mut().for_each(|md5| md5.update_here(&self.head));
         } else {
             Box::pin(self.send_block()).await?;
             self.collect_all_but(0).await?;
         }
         let summary = Summary {
             size: self.size,
-            md5: self.md5.finish(),
+            md5: self.md5.map(|md5| md5.finish()).unwrap_or_default(),
             crc32c: self.crc.finalize() as u32,
             ..Summary::default()
         };
-        Ok(Written::new(summary, self.head.freeze(), self.uncommitted))
+        let inline = (!self.head.is_empty()).then(|| inline_piece(self.head, &self.cipher));
+        Ok(Written::new(summary, inline, self.uncommitted))
     }
 
     async fn write_blocks(&mut self, bytes: Bytes) -> Result<()> {
-        for mut data in [&self.head.split()[..], &bytes[..]] {
+        for bytes in [self.head.split().freeze(), bytes] {
+            if let Some(md5) = self.md5.as_mut().filter(|_| self.cipher.encrypts()) {
+                md5.feed(&self.node.hashers, &bytes);
+            }
+            let mut data = &bytes[..];
             while !data.is_empty() {
                 let (buffer, _) = match &mut self.filling {
                     Some(filling) => filling,
@@ -123,34 +139,38 @@ impl Writer {
         Ok(())
     }
 
-    async fn new_buffer(&mut self) -> Result<(RecordBuffer, Option<OwnedSemaphorePermit>)> {
+    async fn new_buffer(&mut self) -> Result<(Filling, Option<OwnedSemaphorePermit>)> {
         let expected =
             self.size_hint.filter(|&hint| hint >= self.size).map_or(u64::MAX, |hint| hint - self.blocked_bytes);
-        let wanted = expected.min(MAX_BLOCK_BYTES as u64) as usize;
+        let wanted = expected.min(self.cipher.capacity(MAX_BLOCK_BYTES) as u64) as usize;
         if wanted <= SMALL_BLOCK_BYTES {
-            return Ok((RecordBuffer::new(wanted), None));
+            return Ok((Filling::new(wanted, &self.cipher), None));
         }
         loop {
             if let Ok(share) = self.node.write_buffers.clone().try_acquire_many_owned(wanted as u32) {
-                return Ok((RecordBuffer::new(wanted), Some(share)));
+                return Ok((Filling::new(wanted, &self.cipher), Some(share)));
             }
             let Some(others) = self.in_flight.len().checked_sub(1) else { break };
             self.collect_all_but(others).await?;
         }
-        Ok((RecordBuffer::new(SMALL_BLOCK_BYTES), None))
+        Ok((Filling::new(self.cipher.capacity(SMALL_BLOCK_BYTES), &self.cipher), None))
     }
 
     async fn send_block(&mut self) -> Result<()> {
-        let Some((buffer, share)) = self.filling.take() else { return Ok(()) };
+        let Some((filling, share)) = self.filling.take() else { return Ok(()) };
+        let (buffer, shape) = filling.finish();
         self.collect_all_but(BLOCKS_IN_FLIGHT - 1).await?;
-        self.blocked_bytes += buffer.length() as u64;
+        self.blocked_bytes += shape.length as u64;
         self.page_begun.get_or_insert_with(Instant::now);
         let ticket = self.node.allocate(self.scheme, buffer.length()).await?;
         let record = buffer.seal(ticket.id);
-        let hashed = self.md5.update(&self.node.hashers, record.data());
+        // An encrypted block no longer has the upload's bytes, so those were fed to the hash as they came.
+        let unhashed = if self.cipher.encrypts() { Bytes::new() } else { record.data() };
+        let hashed = self.md5.as_mut().map(|md5| md5.update(&self.node.hashers, unhashed));
         let node = self.node.clone();
         self.in_flight.push_back(AbortOnDropHandle::new(tokio::spawn(async move {
-            let (stored, ()) = tokio::try_join!(node.store_block(ticket, record), hashed)?;
+            let hashed = async { OptionFuture::from(hashed).await.transpose() };
+            let (stored, _) = tokio::try_join!(node.store_block(ticket, record, shape), hashed)?;
             drop(share);
             Ok(stored)
         })));
@@ -164,5 +184,13 @@ impl Writer {
             self.uncommitted.add(oldest.await.map_err(std::io::Error::from)??);
         }
         Ok(())
+    }
+}
+
+fn inline_piece(bytes: BytesMut, cipher: &Cipher) -> Piece {
+    let length = bytes.len() as u64;
+    match cipher.new_piece() {
+        Some((seal, key)) => Piece { seal: Some(seal), ..Piece::new(length, Source::Inline(key.seal(bytes))) },
+        None => Piece::new(length, Source::Inline(bytes.freeze())),
     }
 }

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use o3_proto::piece::Source;
 use o3_proto::{
     Change, DiscardPages, Draft, Piece, PutObject, PutPart, Result, StagePage, Stamp, Summary, Target, UploadRef,
@@ -15,12 +14,12 @@ use crate::node::Node;
 pub struct Written {
     /// With the size, MD5 and CRC32C. The caller may add a checksum.
     pub summary: Summary,
-    inline: Bytes,
+    inline: Option<Piece>,
     uncommitted: Uncommitted,
 }
 
 impl Written {
-    pub(super) fn new(summary: Summary, inline: Bytes, uncommitted: Uncommitted) -> Self {
+    pub(super) fn new(summary: Summary, inline: Option<Piece>, uncommitted: Uncommitted) -> Self {
         Self { summary, inline, uncommitted }
     }
 
@@ -39,9 +38,7 @@ impl Written {
         let Self { summary, inline, mut uncommitted } = self;
         let mut draft = draft_of(&uncommitted.blocks);
         draft.pieces.splice(..0, uncommitted.pages.iter().cloned());
-        if !inline.is_empty() {
-            draft.pieces.push(Piece::new(inline.len() as u64, Source::Inline(inline)));
-        }
+        draft.pieces.extend(inline);
         let reply = uncommitted.node.namespace.change(command(Some(summary), Some(draft))).await?;
         uncommitted.pages.clear();
         Ok(reply)
@@ -98,7 +95,7 @@ impl Drop for Uncommitted {
 }
 
 fn draft_of(blocks: &[Stored]) -> Draft {
-    let piece = |block: &Stored| Piece::new(block.length, Source::Block(block.ticket.id));
+    let piece = |block: &Stored| block.shape.at(block.ticket.id);
     let mut missed: Vec<_> = blocks.iter().flat_map(|block| &block.missed).copied().collect();
     missed.dedup();
     Draft { pieces: blocks.iter().map(piece).collect(), missed }

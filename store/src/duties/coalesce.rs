@@ -1,0 +1,138 @@
+//! Rewrites a file that many small appends have made, so that it is read from a few blocks.
+
+use std::sync::Arc;
+
+use futures::TryStreamExt;
+use o3_om::Reading;
+use o3_proto::*;
+
+use super::Duty;
+use crate::node::Node;
+use crate::{Reader, Writer, Written};
+
+const INTERVAL_MS: u64 = 10_000;
+/// A file that has changed more lately is likely to change again before it is rewritten.
+const QUIET_MS: u64 = 60_000;
+const STEP_BYTES: usize = 1 << 20;
+
+#[derive(Default)]
+pub struct Coalescer {
+    after_object: u64,
+}
+
+#[derive(Debug, PartialEq)]
+enum Verdict {
+    Wait,
+    Rewrite,
+    LeaveAsItIs,
+}
+
+fn judge(object: &Object, references: u64, now_ms: u64) -> Verdict {
+    let has_customer_key = object.encryption().is_some_and(|it| it.kind() == EncryptionKind::Customer);
+    // A copy would keep the old blocks, and the bytes would be stored twice.
+    let is_shared = references > 1;
+    if object.writer != 0 || now_ms < object.modified_ms + QUIET_MS {
+        Verdict::Wait
+    } else if has_customer_key || is_shared {
+        Verdict::LeaveAsItIs
+    } else {
+        Verdict::Rewrite
+    }
+}
+
+impl Duty for Coalescer {
+    const DOING: &str = "coalescing files";
+
+    fn cue(_: &Pulse, now_ms: u64) -> (u64, u64) {
+        (0, now_ms / INTERVAL_MS)
+    }
+
+    async fn round(&mut self, node: &Arc<Node>) -> Result<bool> {
+        let query = ListFragmented { after_object: self.after_object };
+        let files = node.namespace.ask_settled(query).await?.files;
+        self.after_object = files.last().map_or(0, |file| file.object);
+        for file in files {
+            match coalesce(node, file.clone()).await {
+                // These pass, and the file is still on the list.
+                Err(error)
+                    if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::DiskFull | ErrorKind::Raced) => {}
+                Err(error) => {
+                    tracing::warn!("{:?} in bucket {} is left in many pieces: {error}", file.key, file.bucket);
+                    node.namespace.change(Coalesce { file: Some(file), ..Coalesce::default() }).await?;
+                }
+                Ok(()) => {}
+            }
+        }
+        Ok(self.after_object != 0)
+    }
+}
+
+async fn coalesce(node: &Arc<Node>, file: Fragmented) -> Result<()> {
+    let reading = node.namespace.read().await?;
+    let found = find(&reading, &file).await?;
+    let references = found.content.as_ref().map_or(0, |content| content.references);
+    let verdict = found.object.as_ref().map_or(Verdict::LeaveAsItIs, |object| judge(object, references, now_ms()));
+    let content = found.object.as_ref().map_or(0, |object| object.content);
+    let object = match (verdict, &found.object) {
+        (Verdict::Wait, _) => return Ok(()),
+        (Verdict::Rewrite, Some(object)) => object,
+        _ => return node.namespace.change(Coalesce { file: Some(file), content, draft: None }).await.map(drop),
+    };
+    let (size, scheme) = (object.summary().size, reading.catalog().bucket_by_id(file.bucket)?.scheme);
+    let cipher = node.cipher(reading.catalog(), object.encryption(), None)?;
+    let reader = Reader::new(node, &reading, &found, 0..size, cipher.clone());
+    drop(reading);
+    let written = copy(node, reader, Writer::new(node.clone(), scheme, Some(size), cipher).without_md5()).await?;
+    if written.summary.crc32c != object.summary().crc32c {
+        return Err(ErrorKind::Damaged.because("its pieces do not add up to its checksum"));
+    }
+    written.commit(|_, draft| Coalesce { file: Some(file), content, draft }).await.map(drop)
+}
+
+/// Finds no object if the file has gone.
+async fn find(reading: &Reading, file: &Fragmented) -> Result<FoundObject> {
+    if file.key.is_empty() {
+        return Ok(FoundObject::default());
+    }
+    let query = GetObject { bucket: file.bucket, key: file.key.clone(), with_content: true, ..GetObject::default() };
+    match reading.ask(query).await {
+        Ok(found) if found.object.as_ref().is_some_and(|object| object.id == file.object) => Ok(found),
+        Err(error) if !matches!(error.kind(), ErrorKind::NoSuchKey | ErrorKind::NoSuchBucket) => Err(error),
+        _ => Ok(FoundObject::default()),
+    }
+}
+
+async fn copy(node: &Node, mut reader: Reader, mut writer: Writer) -> Result<Written> {
+    let mut ended = false;
+    while !ended {
+        let step = async {
+            let mut copied = 0;
+            while copied < STEP_BYTES {
+                let Some(bytes) = reader.try_next().await? else { return Ok(true) };
+                copied += bytes.len();
+                writer.write(bytes).await?;
+                tokio::task::coop::consume_budget().await;
+            }
+            Result::<_>::Ok(false)
+        };
+        ended = node.pace.politely(step).await?;
+    }
+    writer.finish().await
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_quiet_unshared_file_with_a_known_key_is_rewritten() {
+        let file = Object::default();
+        assert_eq!(judge(&file, 1, QUIET_MS), Verdict::Rewrite);
+        assert_eq!(judge(&file, 1, QUIET_MS - 1), Verdict::Wait);
+        assert_eq!(judge(&Object { writer: 1, ..file.clone() }, 1, QUIET_MS), Verdict::Wait);
+        assert_eq!(judge(&file, 2, QUIET_MS), Verdict::LeaveAsItIs);
+        let encryption = Some(Encryption { kind: EncryptionKind::Customer.into(), ..Encryption::default() });
+        let properties = Properties { encryption, ..Properties::default() }.stored();
+        assert_eq!(judge(&Object { properties, ..file }, 1, QUIET_MS), Verdict::LeaveAsItIs);
+    }
+}

@@ -1,0 +1,197 @@
+//! AES-256-GCM on one piece at a time.
+//!
+//! A piece has a key of its own, derived from its salt, and is cut into segments that are each followed by their tag.
+//! A segment's nonce is its number. So no piece depends on another, and om can share, join and cut them with no key.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, Tag, UnboundKey};
+use aws_lc_rs::hmac;
+use bytes::{Buf, Bytes, BytesMut};
+use o3_datanode::CHUNK_BYTES;
+use o3_proto::{ErrorKind, Result, Seal};
+
+pub const KEY_BYTES: usize = 32;
+pub const SALT_BYTES: usize = 16;
+const TAG_BYTES: usize = 16;
+/// With its tag, a segment is just what one of a block's checksums covers.
+pub const SEGMENT_BYTES: usize = CHUNK_BYTES - TAG_BYTES;
+
+/// The key to an object's bytes. The default is for an object that is not encrypted.
+#[derive(Clone, Default)]
+pub struct Cipher(Option<Arc<Secret>>);
+
+/// A key that is used only to derive others.
+pub(super) struct Secret(hmac::Key);
+
+impl Secret {
+    pub fn new(bytes: &[u8]) -> Self {
+        Self(hmac::Key::new(hmac::HMAC_SHA256, bytes))
+    }
+
+    /// A salt has a fixed length, so no two inputs run together.
+    pub fn derive(&self, salt: &[u8], purpose: &str) -> hmac::Tag {
+        hmac::sign(&self.0, &[salt, purpose.as_bytes()].concat())
+    }
+
+    pub fn piece_key(&self, salt: &[u8], purpose: &str) -> PieceKey {
+        let key = UnboundKey::new(&AES_256_GCM, self.derive(salt, purpose).as_ref());
+        PieceKey(LessSafeKey::new(key.expect("SHA-256 gives as many bytes as AES-256 takes")))
+    }
+}
+
+pub(super) fn new_salt() -> Bytes {
+    Bytes::copy_from_slice(&rand::random::<[u8; SALT_BYTES]>())
+}
+
+impl Cipher {
+    const PURPOSE: &str = "piece";
+
+    pub(super) fn new(secret: Secret) -> Self {
+        Self(Some(Arc::new(secret)))
+    }
+
+    pub(crate) fn encrypts(&self) -> bool {
+        self.0.is_some()
+    }
+
+    pub(crate) fn new_piece(&self) -> Option<(Seal, PieceKey)> {
+        let (secret, salt) = (self.0.as_ref()?, new_salt());
+        let key = secret.piece_key(&salt, Self::PURPOSE);
+        Some((Seal { salt }, key))
+    }
+
+    /// The key of a stored piece, which must be encrypted just if its object is.
+    pub(crate) fn key_of(&self, seal: Option<&Seal>) -> Result<Option<PieceKey>> {
+        match (&self.0, seal) {
+            (None, None) => Ok(None),
+            (Some(secret), Some(seal)) => Ok(Some(secret.piece_key(&seal.salt, Self::PURPOSE))),
+            _ => Err(ErrorKind::Damaged.because("the stored bytes are not encrypted as their object says")),
+        }
+    }
+
+    /// The bytes that are stored for a piece of this length.
+    pub(crate) fn stored_length(&self, length: usize) -> usize {
+        if self.encrypts() { length + length.div_ceil(SEGMENT_BYTES) * TAG_BYTES } else { length }
+    }
+
+    /// The longest piece that fits in these whole chunks.
+    pub(crate) fn capacity(&self, stored: usize) -> usize {
+        if self.encrypts() { stored / CHUNK_BYTES * SEGMENT_BYTES } else { stored }
+    }
+}
+
+pub struct PieceKey(LessSafeKey);
+
+impl PieceKey {
+    pub fn seal_segment(&self, number: usize, segment: &mut [u8]) -> Tag {
+        let sealed = self.0.seal_in_place_separate_tag(nonce(number), Aad::empty(), segment);
+        sealed.expect("a segment is far shorter than GCM's limit")
+    }
+
+    /// For a piece of one segment.
+    pub fn seal(&self, mut piece: BytesMut) -> Bytes {
+        let tag = self.seal_segment(0, &mut piece);
+        piece.extend_from_slice(tag.as_ref());
+        piece.freeze()
+    }
+
+    /// Decrypts a range in place. `stored` has the piece's bytes from the start of [`stored_range`].
+    pub fn open(self, stored: Bytes, wanted: Range<usize>) -> Opening {
+        Opening { key: self, stored: stored.into(), wanted }
+    }
+}
+
+fn nonce(segment: usize) -> Nonce {
+    Nonce::from(&[0, 0, segment as u32])
+}
+
+/// The stored bytes of the segments that hold a range of a piece.
+pub fn stored_range(wanted: &Range<usize>, stored_length: usize) -> Range<usize> {
+    wanted.start / SEGMENT_BYTES * CHUNK_BYTES..stored_length.min(wanted.end.div_ceil(SEGMENT_BYTES) * CHUNK_BYTES)
+}
+
+/// Gives what is wanted of each segment, once its tag has been checked.
+pub struct Opening {
+    key: PieceKey,
+    stored: BytesMut,
+    wanted: Range<usize>,
+}
+
+impl Iterator for Opening {
+    type Item = Result<Bytes>;
+
+    fn next(&mut self) -> Option<Result<Bytes>> {
+        if self.wanted.is_empty() {
+            return None;
+        }
+        let (number, skip) = (self.wanted.start / SEGMENT_BYTES, self.wanted.start % SEGMENT_BYTES);
+        let end = SEGMENT_BYTES.min(skip + self.wanted.len());
+        self.wanted.start += end - skip;
+        let mut segment = self.stored.split_to(CHUNK_BYTES.min(self.stored.len()));
+        if !self.key.0.open_in_place(nonce(number), Aad::empty(), &mut segment).is_ok_and(|plain| plain.len() >= end) {
+            return Some(Err(ErrorKind::Damaged.because("the encrypted bytes are not those that were stored")));
+        }
+        segment.truncate(end);
+        segment.advance(skip);
+        Some(Ok(segment.freeze()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cipher(byte: u8) -> Cipher {
+        Cipher::new(Secret::new(&[byte; KEY_BYTES]))
+    }
+
+    fn seal(plain: &[u8]) -> (Seal, Vec<u8>) {
+        let ((seal, key), mut stored) = (cipher(1).new_piece().unwrap(), Vec::new());
+        for (number, mut segment) in plain.chunks(SEGMENT_BYTES).map(<[u8]>::to_vec).enumerate() {
+            let tag = key.seal_segment(number, &mut segment);
+            stored.extend([&segment, tag.as_ref()].concat());
+        }
+        (seal, stored)
+    }
+
+    fn open(cipher: &Cipher, seal: &Seal, stored: &[u8], wanted: Range<usize>) -> Result<Vec<u8>> {
+        let needed = Bytes::copy_from_slice(&stored[stored_range(&wanted, stored.len())]);
+        Ok(cipher.key_of(Some(seal))?.unwrap().open(needed, wanted).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    #[test]
+    fn a_range_opens_from_the_segments_that_hold_it() {
+        let plain: Vec<u8> = (0..2 * SEGMENT_BYTES + 5).map(|at| (at % 251) as u8).collect();
+        let (seal, stored) = seal(&plain);
+        assert_eq!(stored.len(), cipher(1).stored_length(plain.len()));
+        let edges = [0, 1, SEGMENT_BYTES - 1, SEGMENT_BYTES, SEGMENT_BYTES + 1, 2 * SEGMENT_BYTES, plain.len()];
+        for (at, &start) in edges.iter().enumerate() {
+            for &end in &edges[at + 1..] {
+                assert!(open(&cipher(1), &seal, &stored, start..end).unwrap() == plain[start..end], "{start}..{end}");
+            }
+        }
+        assert_eq!(stored_range(&(SEGMENT_BYTES..SEGMENT_BYTES + 1), stored.len()), CHUNK_BYTES..2 * CHUNK_BYTES);
+    }
+
+    #[test]
+    fn any_change_or_other_key_is_noticed() {
+        let plain = vec![7; 2 * SEGMENT_BYTES];
+        let ((seal, stored), (other_seal, other_stored)) = (seal(&plain), seal(&plain));
+        assert!(stored != other_stored);
+        let (mut flipped, mut swapped) = (stored.clone(), stored.clone());
+        flipped[CHUNK_BYTES + 9] ^= 1;
+        swapped.rotate_left(CHUNK_BYTES);
+        for (key, seal, stored) in [
+            (2, &seal, &stored[..]),
+            (1, &other_seal, &stored),
+            (1, &seal, &flipped),
+            (1, &seal, &swapped),
+            (1, &seal, &stored[..CHUNK_BYTES]),
+        ] {
+            assert!(open(&cipher(key), seal, stored, 0..plain.len()).unwrap_err().is(ErrorKind::Damaged));
+        }
+        assert!(cipher(1).key_of(None).is_err() && Cipher::default().key_of(Some(&seal)).is_err());
+    }
+}
