@@ -24,6 +24,8 @@ pub struct Hashers {
 struct Job {
     state: Arc<Mutex<Md5State>>,
     bytes: Bytes,
+    /// Even a job with no bytes waits for its turn.
+    has_had_a_lane: bool,
     done: oneshot::Sender<()>,
 }
 
@@ -86,7 +88,8 @@ impl Md5Stream {
         } else {
             let thread =
                 self.thread.get_or_insert_with(|| hashers.next.fetch_add(1, Ordering::Relaxed) % hashers.threads.len());
-            let _ = hashers.threads[*thread].send(Job { state: self.state.clone(), bytes, done });
+            let _ =
+                hashers.threads[*thread].send(Job { state: self.state.clone(), bytes, has_had_a_lane: false, done });
         }
         hashed
     }
@@ -117,8 +120,9 @@ fn hash(queue: &mpsc::Receiver<Job>) {
         for (job, state) in lanes.into_iter().zip(states) {
             *job.state.lock() = state;
             job.bytes.advance(step(job));
+            job.has_had_a_lane = true;
         }
-        for job in jobs.extract_if(.., |job| job.bytes.is_empty()) {
+        for job in jobs.extract_if(.., |job| job.has_had_a_lane && job.bytes.is_empty()) {
             let _ = job.done.send(());
         }
     }
