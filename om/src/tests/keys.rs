@@ -196,13 +196,7 @@ fn every_listing_agrees_with_an_ordered_map_and_nothing_is_left_at_the_end() {
         assert_eq!(rig.ask(GetUsage { id: rig.bucket }), Ok(usage));
 
         objects.keys().for_each(|key| rig.delete(key));
-        rig.change(DeleteBucket { bucket: rig.bucket }).unwrap();
-        rig.register();
-        rig.reclaim_all();
-        rig.assert_consistent();
-        for table in [Table::Tree, Table::Uploads, Table::Parts, Table::Contents, Table::Containers] {
-            assert_eq!(rig.state().has_any(table.key()), Ok(false), "table {}", table as u8);
-        }
+        rig.assert_nothing_is_left();
     }
 }
 

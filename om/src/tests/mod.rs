@@ -1,7 +1,11 @@
 //! The state machine and the queries on a real database, with no Raft.
 
+mod bytes;
 mod containers;
+mod files;
 mod keys;
+mod paths;
+mod versions;
 
 use std::sync::Arc;
 
@@ -21,6 +25,7 @@ struct Rig {
     registration: u64,
     sequence: u64,
     bucket: u64,
+    blocks: bytes::Blocks,
     _folder: TempDir,
 }
 
@@ -28,8 +33,15 @@ impl Rig {
     fn new() -> Self {
         let folder = TempDir::new().unwrap();
         let state = Arc::new(State::load(Database::open(folder.path(), 1 << 20).unwrap()).unwrap());
-        let mut rig =
-            Self { txn: Txn::new(state.clone()), state, registration: 0, sequence: 0, bucket: 0, _folder: folder };
+        let mut rig = Self {
+            txn: Txn::new(state.clone()),
+            state,
+            registration: 0,
+            sequence: 0,
+            bucket: 0,
+            blocks: Default::default(),
+            _folder: folder,
+        };
         let node = |token| AddNode { token, ..AddNode::default() };
         rig.change(Found { cluster: 1, founder: Some(node(1)) }).unwrap();
         NODES.iter().for_each(|&id| assert_eq!(rig.change(node(id)), Ok(Id { id })));
@@ -97,19 +109,44 @@ impl Rig {
             .and_then(|found| found.object)
     }
 
+    fn pass_time(&mut self, ms: u64) {
+        self.txn.set_clock(self.txn.now_ms() + ms);
+    }
+
+    fn reclaim_once(&mut self) {
+        let free = self.state().all(Table::DeadContents.key()).unwrap();
+        self.change(Reclaim { free }).unwrap();
+    }
+
     fn reclaim_all(&mut self) {
-        loop {
-            let free = self.state().all(Table::DeadContents.key()).unwrap();
-            if free.is_empty() && !self.state.has_any(Table::Leftovers.key()).unwrap() {
-                return;
-            }
-            self.change(Reclaim { free }).unwrap();
+        while [Table::DeadContents, Table::Leftovers, Table::Detached].iter().any(|&table| self.has_rows(table)) {
+            self.reclaim_once();
+        }
+    }
+
+    fn has_rows(&mut self, table: Table) -> bool {
+        self.state().has_any(table.key()).unwrap()
+    }
+
+    /// Deletes the bucket, which must look empty, and checks that all its rows and blocks go.
+    fn assert_nothing_is_left(&mut self) {
+        use Table::*;
+        self.change(DeleteBucket { bucket: self.bucket }).unwrap();
+        self.register();
+        self.reclaim_all();
+        self.assert_consistent();
+        for table in [Tree, Locations, Uploads, Parts, Versions, NullVersions, Writers, Events, Contents, Containers] {
+            assert!(!self.has_rows(table), "table {}", table as u8);
         }
     }
 
     fn assert_consistent(&mut self) {
         assert_eq!(check::namespace(self.state()).unwrap().problems, [""; 0]);
     }
+}
+
+fn kind<T>(outcome: Result<T>) -> Option<ErrorKind> {
+    outcome.err().map(|error| error.kind())
 }
 
 fn summary_of(draft: &Draft) -> Option<Summary> {
