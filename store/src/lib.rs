@@ -125,6 +125,11 @@ impl View {
         self.reading.catalog()
     }
 
+    /// For a request that needs the catalog after it has dropped its view.
+    pub fn shared_catalog(&self) -> Arc<Catalog> {
+        self.reading.catalog().clone()
+    }
+
     pub async fn ask<Q: Question>(&self, query: Q) -> Result<Q::Answer> {
         self.reading.ask(query).await
     }

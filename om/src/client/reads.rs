@@ -28,7 +28,7 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub fn catalog(&self) -> &Catalog {
+    pub fn catalog(&self) -> &Arc<Catalog> {
         match &self.source {
             Source::Local(state) => &state.catalog,
             Source::Leader { catalog, .. } => catalog,
