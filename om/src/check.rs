@@ -18,6 +18,7 @@ const CHILDREN: &str = "the directories' counts of their children are wrong";
 const LOCATIONS: &str = "the index of directories and open files is wrong";
 const NULL_VERSIONS: &str = "the index of null versions is wrong";
 const WRITERS: &str = "the writers do not match the open files";
+const HISTORY: &str = "the indexes of the snapshots' rows are wrong";
 const USAGE: &str = "the usage of some bucket or volume is wrong";
 const REFERENCES: &str = "the contents' counts of their references are wrong";
 const DEAD: &str = "the queue of dead contents is wrong";
@@ -66,6 +67,7 @@ pub fn namespace(state: &State) -> Result<NamespaceReport> {
     let (mut ledger, mut report) = (Ledger::default(), NamespaceReport::default());
     enter_keys(state, &mut ledger, &mut report)?;
     enter_unfinished(state, &mut ledger)?;
+    enter_history(state, &mut ledger)?;
     enter_contents(state, &mut ledger, &mut report)?;
     enter_containers(state, &mut ledger)?;
     report
@@ -123,6 +125,23 @@ fn enter_unfinished(state: &State, ledger: &mut Ledger) -> Result<()> {
             None => ledger.debit(WRITERS, (id, writer.object), 1),
         }
     })
+}
+
+fn enter_history(state: &State, ledger: &mut Ledger) -> Result<()> {
+    for_each_row(state, Table::History, |[bucket, parent], rest, value| {
+        let name = keys::unshifted(rest);
+        ledger.refer_to(if name.ends_with('/') { 0 } else { Object::decode(value)?.content });
+        ledger.credit(HISTORY, (bucket, Key(rest.into()).last_number(), parent, name.as_bytes()), 1);
+        Ok(())
+    })?;
+    for_each_row(state, Table::Retired, |[bucket, died, parent], name, _| {
+        ledger.debit(HISTORY, (bucket, died, parent, name), 1);
+        Ok(())
+    })?;
+    for_each(state, Table::Moves, |[bucket, id, epoch], (): ()| ledger.credit(HISTORY, (bucket, id, epoch), 1))?;
+    for_each(state, Table::Moved, |[bucket, epoch, id], (): ()| ledger.debit(HISTORY, (bucket, id, epoch), 1))?;
+    for_each(state, Table::Snapshots, |[bucket], snapshot: Snapshot| ledger.credit(HISTORY, (bucket, snapshot), 1))?;
+    for_each(state, Table::SnapshotNames, |[bucket], snapshot: Snapshot| ledger.debit(HISTORY, (bucket, snapshot), 1))
 }
 
 fn enter_contents(state: &State, ledger: &mut Ledger, report: &mut NamespaceReport) -> Result<()> {
@@ -211,6 +230,14 @@ pub fn find_keys(state: &State, request: &FindKeys) -> Result<FoundKeys> {
     for_each_row(state, Table::Versions, |[bucket], rest, value| {
         let is_hit = contents.contains(&Object::decode(value)?.content);
         if is_hit { add(bucket, format!("{} (an old version)", keys::unshifted(rest))) } else { Ok(()) }
+    })?;
+    for_each_row(state, Table::History, |[bucket, parent], rest, value| {
+        let name = keys::unshifted(rest);
+        if name.ends_with('/') || !contents.contains(&Object::decode(value)?.content) {
+            return Ok(());
+        }
+        let directory = state.key_of(bucket, parent)?.unwrap_or_else(|| ".../".into());
+        add(bucket, format!("{directory}{name} (in a snapshot)"))
     })?;
     found.paths.sort();
     Ok(found)

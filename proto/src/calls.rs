@@ -132,6 +132,12 @@ calls! {
     UpdatePath -> Done,
     Tidy -> Done,
     Coalesce -> Done,
+    CreateSnapshot -> Snapshot,
+    RenameSnapshot -> Done,
+    DeleteSnapshot -> Done,
+    SetSchedule -> Done,
+    RunSchedule -> Done,
+    RestoreKeys -> Done,
 }
 
 questions! {
@@ -154,6 +160,9 @@ questions! {
     ListFragmented -> FragmentedFiles,
     ListEvents -> Events,
     RecallRequest -> Recalled,
+    ListSnapshots -> Snapshots,
+    DiffSnapshots -> Diff,
+    ListUnrestored -> Unrestored,
 }
 
 calls! {

@@ -9,6 +9,7 @@ pub mod limits;
 pub mod net;
 mod objects;
 mod records;
+mod snapshots;
 
 #[allow(clippy::large_enum_variant, clippy::doc_lazy_continuation)]
 mod generated {
@@ -20,3 +21,4 @@ pub use error::{Result, lease_lost, no_such_path};
 pub use generated::*;
 pub use objects::version_text;
 pub use records::{DEFAULT_COPIES, DEFAULT_VOLUME, FIRST_NODE, ROOT_USER, now_ms};
+pub use snapshots::{InSnapshot, SNAPSHOT_DIRECTORY, check_snapshot_name, original_key};

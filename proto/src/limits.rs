@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 
-use crate::{ErrorKind, Result};
+use crate::{ErrorKind, InSnapshot, Result};
 
 pub const MAX_KEY_BYTES: usize = 1024;
 pub const MAX_PARTS: u32 = 10_000;
@@ -20,6 +20,10 @@ pub const MAX_CHUNKS_AHEAD: usize = 32;
 pub const MAX_XATTRS: usize = 32;
 pub const MAX_XATTR_BYTES: usize = 16 << 10;
 
+/// For one bucket.
+pub const MAX_SNAPSHOTS: u32 = 10_000;
+pub const MAX_SCHEDULES: usize = 16;
+
 /// Whether a path can have this between two slashes.
 pub fn is_path_name(name: &str) -> bool {
     !matches!(name, "" | "." | "..")
@@ -35,9 +39,9 @@ pub fn check_key(key: &str) -> Result<()> {
     }
 }
 
-/// For a key that is being made. Snapshots will show under the name that this refuses.
+/// For a key that is being made. Snapshots show under the name that this refuses.
 pub fn check_new_key(key: &str) -> Result<()> {
-    if key.split('/').any(|name| name == ".snapshot") {
+    if InSnapshot::parse(key).is_some() {
         return Err(ErrorKind::InvalidArgument.because("the name \".snapshot\" is reserved, in any part of a key"));
     }
     check_key(key)

@@ -53,6 +53,29 @@ impl Object {
         self.properties.as_ref()?.encryption.as_ref()
     }
 
+    /// The row of a new object that shows all that this one does. A lock stays with the version that it protects.
+    pub fn as_copied(&self) -> Self {
+        let mut attributes = self.attributes.clone().unwrap_or_default();
+        attributes.modified_ms.get_or_insert(self.modified_ms);
+        Self {
+            summary: self.summary.clone(),
+            content: self.content,
+            appends: self.appends,
+            owner: self.owner.clone(),
+            headers: self.headers.clone(),
+            attributes: Some(attributes),
+            xattrs: self.xattrs.clone(),
+            properties: Properties { retention: None, legal_hold: None, ..self.properties().clone() }.stored(),
+            ..Self::default()
+        }
+    }
+
+    /// Whether one could be a copy of the other, however their bytes are stored.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let shown = |object: &Self| Self { content: 0, appends: 0, ..object.as_copied() };
+        shown(self) == shown(other)
+    }
+
     pub fn judged(&self) -> Judged {
         Judged { id: self.id, revision: self.revision }
     }

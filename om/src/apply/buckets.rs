@@ -131,7 +131,22 @@ pub fn create(txn: &mut Txn, command: CreateBucket) -> Result<Id> {
     let link_target = link_target.map(|target| target.id);
     let created_ms = txn.now_ms();
     let volume = volume.id;
-    save(txn, Bucket { id, volume, name, owner, created_ms, quota, link_target, scheme, epoch: 0, region, settings })?;
+    save(
+        txn,
+        Bucket {
+            id,
+            volume,
+            name,
+            owner,
+            created_ms,
+            quota,
+            link_target,
+            scheme,
+            region,
+            settings,
+            ..Bucket::default()
+        },
+    )?;
     Ok(Id { id })
 }
 
@@ -159,6 +174,9 @@ pub fn save(txn: &mut Txn, bucket: Bucket) -> Result<()> {
 pub fn delete(txn: &mut Txn, command: DeleteBucket) -> Result<Done> {
     let bucket = txn.catalog().bucket_by_id(command.bucket)?.clone();
     let usage: Usage = txn.get(&Table::Usage.at(bucket.id))?.unwrap_or_default();
+    if bucket.snapshot_count > 0 {
+        return Err(ErrorKind::NotEmpty.because(format!("the bucket {:?} still has snapshots", bucket.name)));
+    }
     // What is below a deleted directory still counts in the usage for a while.
     let has_keys = usage.objects > 0 && !txn.scan::<()>(&keys::tree(bucket.id, ROOT_DIRECTORY, ""), 1)?.is_empty();
     if has_keys || !txn.scan::<()>(&Table::Versions.at(bucket.id), 1)?.is_empty() {

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use o3_proto::{Done, Id, Part, Reclaim, Result};
 use prost::Message;
 
-use super::{content, detached};
+use super::{content, detached, snapshots};
 use crate::db::{Key, Table, Txn};
 
 const ROWS_PER_STEP: usize = 1000;
@@ -20,6 +20,7 @@ pub fn abandon(txn: &mut Txn, prefix: Key) -> Result<()> {
 pub fn reclaim(txn: &mut Txn, command: Reclaim) -> Result<Done> {
     command.free.into_iter().try_for_each(|dead| content::free(txn, dead))?;
     detached::clear_some(txn)?;
+    snapshots::sweep_some(txn)?;
     let mut budget = ROWS_PER_STEP;
     for (leftover, prefix) in txn.scan::<Bytes>(&Table::Leftovers.key(), ROWS_PER_STEP)? {
         let prefix = Key(prefix.into());
@@ -28,7 +29,7 @@ pub fn reclaim(txn: &mut Txn, command: Reclaim) -> Result<Done> {
         } else if prefix.is_in(Table::PendingPages) {
             clear(txn, &prefix, budget, |txn, page: Id| content::release(txn, page.id))?
         } else {
-            clear(txn, &prefix, budget, |_, (): ()| Ok(()))?
+            clear(txn, &prefix, budget, |_, (): ()| {})?
         };
         budget -= cleared;
         if budget == 0 {
@@ -43,13 +44,13 @@ fn clear<M: Message + Default>(
     txn: &mut Txn,
     prefix: &Key,
     limit: usize,
-    let_go: impl Fn(&mut Txn, M) -> Result<()>,
+    let_go: impl Fn(&mut Txn, M),
 ) -> Result<usize> {
     let rows = txn.scan(prefix, limit)?;
     let count = rows.len();
     for (key, row) in rows {
         txn.delete(key);
-        let_go(txn, row)?;
+        let_go(txn, row);
     }
     Ok(count)
 }

@@ -43,10 +43,20 @@ pub fn share_pieces(txn: &mut Txn, pieces: &[Piece]) -> Result<()> {
     containers::share_blocks(txn, pieces)
 }
 
-pub fn release(txn: &mut Txn, id: u64) -> Result<()> {
-    if id == EMPTY {
-        return Ok(());
+/// The reference goes when the command ends, so that until then the content can still be shared with a snapshot.
+pub fn release(txn: &mut Txn, id: u64) {
+    txn.released.extend((id != EMPTY).then_some(id));
+}
+
+/// Ends a command.
+pub fn drop_released(txn: &mut Txn) -> Result<()> {
+    while let Some(id) = txn.released.pop() {
+        drop_reference(txn, id)?;
     }
+    Ok(())
+}
+
+fn drop_reference(txn: &mut Txn, id: u64) -> Result<()> {
     let mut content = alive(txn, id)?;
     content.references -= 1;
     if content.references == 0 && content.is_inline() {
@@ -73,7 +83,7 @@ pub fn free(txn: &mut Txn, dead: DeadContent) -> Result<()> {
     if content.has_parts {
         txn.delete(Table::PartLists.at(dead.content));
     }
-    children(&content.pieces).try_for_each(|child| release(txn, child))?;
+    children(&content.pieces).for_each(|child| release(txn, child));
     containers::free_blocks(txn, &content.pieces)
 }
 
@@ -86,7 +96,7 @@ pub fn stage_page(txn: &mut Txn, caller: Caller, command: StagePage) -> Result<I
 pub fn discard_pages(txn: &mut Txn, caller: Caller, pages: Vec<u64>) -> Result<Done> {
     for page in pages {
         if take_page(txn, caller, page)? {
-            release(txn, page)?;
+            release(txn, page);
         }
     }
     Ok(Done {})

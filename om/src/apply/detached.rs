@@ -4,7 +4,7 @@ use o3_proto::{Detached, DetachedLevel, Directory, Object, Result};
 use prost::Message;
 
 use super::buckets::{Growth, charge_regardless};
-use super::versions;
+use super::{history, versions};
 use crate::db::{Table, Txn, keys};
 
 const ROWS_PER_STEP: usize = 1000;
@@ -12,9 +12,10 @@ const ROWS_PER_STEP: usize = 1000;
 const ROWS_PER_SEEK: usize = 32;
 
 /// For a directory that has just been taken out of the tree.
-pub fn add(txn: &mut Txn, bucket: u64, directory: &Directory) {
-    let levels = vec![enter(txn, bucket, directory)];
-    txn.put(Table::Detached.at(directory.id), &Detached { bucket, levels });
+pub fn add(txn: &mut Txn, bucket: u64, directory: &Directory) -> Result<()> {
+    let epoch = txn.catalog().bucket_by_id(bucket)?.epoch;
+    txn.put(Table::Detached.at(directory.id), &Detached { bucket, levels: vec![level_of(directory)], epoch });
+    Ok(())
 }
 
 pub fn clear_some(txn: &mut Txn) -> Result<()> {
@@ -41,12 +42,15 @@ pub fn clear_some(txn: &mut Txn) -> Result<()> {
 fn clear_next(txn: &mut Txn, tree: &mut Detached, mut level: DetachedLevel) -> Result<(Growth, usize)> {
     let (bucket, prefix) = (tree.bucket, keys::tree(tree.bucket, level.directory, ""));
     // It starts after the rows that are gone, or each step would cross all their tombstones.
-    let rows = txn.scan_encoded(&prefix, prefix.clone().bytes(&level.from), ROWS_PER_SEEK)?;
+    let rows = txn.scan_range(prefix.clone().bytes(&level.from)..prefix.end(), ROWS_PER_SEEK)?;
     let (count, mut freed, mut below) = (rows.len(), Growth::default(), Vec::new());
     for (row, value) in rows {
-        level.from = String::from_utf8_lossy(&row.0[prefix.0.len()..]).into();
+        history::retire_detached(txn, &row, &value, tree.epoch)?;
+        level.from = row.text_after(2);
         if level.from.ends_with('/') {
-            below.push(enter(txn, bucket, &Directory::decode(&*value)?));
+            let directory = Directory::decode(&*value)?;
+            txn.delete(keys::location(bucket, directory.id));
+            below.push(level_of(&directory));
         } else {
             freed = freed + versions::let_go(txn, bucket, &Object::decode(&*value)?)?;
         }
@@ -58,8 +62,6 @@ fn clear_next(txn: &mut Txn, tree: &mut Detached, mut level: DetachedLevel) -> R
     Ok((freed, count))
 }
 
-/// Without its location, no open file below a directory can be found, and so none can be written.
-fn enter(txn: &mut Txn, bucket: u64, directory: &Directory) -> DetachedLevel {
-    txn.delete(keys::location(bucket, directory.id));
+fn level_of(directory: &Directory) -> DetachedLevel {
     DetachedLevel { directory: directory.id, children: directory.children, from: String::new() }
 }

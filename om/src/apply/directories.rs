@@ -7,17 +7,17 @@ use super::buckets::{Growth, charge_regardless};
 use super::paths::{self, Named};
 use super::tree::Place;
 use super::{detached, events, objects};
-use crate::db::{Rows, Txn, split_key};
+use crate::db::{LIVE, Rows, Txn, split_key};
 
 pub fn make(txn: &mut Txn, command: MakeDirectory) -> Result<Entry> {
     let MakeDirectory { bucket, path, owner, attributes, needs_parent, exclusive } = command;
     let place = paths::place_for_new(txn, bucket, &path, needs_parent)?;
     let existing = match path.as_str() {
         "" => Some(txn.top_directory(txn.catalog().bucket_by_id(bucket)?)?),
-        _ => place.directory(txn)?,
+        _ => place.directory(txn)?.map(|directory| txn.tree(bucket, LIVE).shown(directory)).transpose()?,
     };
     match existing {
-        Some(directory) if !exclusive => return Ok(txn.shown(bucket, directory)?.into()),
+        Some(directory) if !exclusive => return Ok(directory.into()),
         None if place.current.is_none() => {}
         _ => return Err(paths::exists(&path)),
     }
@@ -27,7 +27,7 @@ pub fn make(txn: &mut Txn, command: MakeDirectory) -> Result<Entry> {
     objects::create_at(txn, Place::find(txn, bucket, &key)?, own_object, Growth::default(), events::PUT)?;
     let place = Place::find(txn, bucket, &path)?;
     let directory = Directory { attributes, ..place.directory(txn)?.unwrap_or_default() };
-    place.update_directory(txn, &directory);
+    place.update_directory(txn, directory.clone())?;
     Ok(Directory { children: 0, ..directory }.into())
 }
 
@@ -65,8 +65,8 @@ pub fn delete(txn: &mut Txn, command: DeletePath) -> Result<Done> {
             paths::require(rights.any_directory, &path)?;
             paths::check_unversioned(&place, "delete a directory in one step")?;
             keep_parent(txn, bucket, &path)?;
-            Place::find(txn, bucket, &path)?.detach_directory(txn);
-            detached::add(txn, bucket, &directory);
+            Place::find(txn, bucket, &path)?.detach_directory(txn, &directory)?;
+            detached::add(txn, bucket, &directory)?;
             events::emit(txn, bucket, &format!("{path}/"), events::DELETED, None)?;
         }
     }
@@ -79,7 +79,7 @@ fn delete_empty(txn: &mut Txn, bucket: u64, path: &str) -> Result<()> {
 }
 
 fn is_empty(txn: &Txn, bucket: u64, directory: &Directory) -> Result<bool> {
-    Ok(directory.children == 1 && txn.has_own_object(bucket, directory)?)
+    Ok(directory.children == 1 && txn.tree(bucket, LIVE).has_own_object(directory)?)
 }
 
 fn not_empty(path: &str) -> Error {
@@ -127,8 +127,7 @@ pub fn rename(txn: &mut Txn, command: RenamePath) -> Result<Done> {
     match named {
         Named::File(file) => objects::move_to(txn, &from, destination, file)?,
         Named::Directory(directory) => {
-            destination.attach_directory(txn, &directory);
-            Place::find(txn, bucket, &from)?.detach_directory(txn);
+            destination.take_directory(txn, &from, &directory)?;
             events::emit(txn, bucket, &format!("{to}/"), events::COPIED, None)?;
             events::emit(txn, bucket, &format!("{from}/"), events::DELETED, None)?;
         }

@@ -81,8 +81,7 @@ pub fn truncate(txn: &mut Txn, command: TruncateFile) -> Result<Done> {
         );
     }
     if length == size {
-        place.put(txn, file);
-        return Ok(Done {});
+        return place.put(txn, file).map(|_| Done {});
     }
     if length > 0 && file.content != content {
         return Err(ErrorKind::Raced.because("the file has changed"));
@@ -129,8 +128,8 @@ pub fn coalesce(txn: &mut Txn, caller: Caller, command: Coalesce) -> Result<Done
     let file = place.current.clone().filter(|file| (file.id, file.content) == (object, command.content));
     let file = file.ok_or_else(|| ErrorKind::Raced.because("the file has changed"))?;
     let content = content::adopt(txn, caller, draft)?;
-    content::release(txn, file.content)?;
-    place.put(txn, Object { content, appends: 0, ..file });
+    content::release(txn, file.content);
+    place.put(txn, Object { content, appends: 0, ..file })?;
     Ok(Done {})
 }
 
@@ -159,7 +158,7 @@ pub fn extend(txn: &mut Txn, object: &mut Object, chunk: Chunk) -> Result<()> {
 /// Writes a file whose bytes have changed, and will not again for now.
 pub fn save(txn: &mut Txn, place: Place, file: Object) -> Result<Object> {
     events::emit(txn, place.bucket, place.key, events::PUT, Some(&file))?;
-    Ok(place.put(txn, file))
+    place.put(txn, file)
 }
 
 /// The ETag is new, and has the form of a multipart upload's, so that no client takes it for an MD5.

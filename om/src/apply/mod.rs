@@ -9,12 +9,15 @@ mod directories;
 mod events;
 mod expiry;
 mod files;
+mod history;
 mod locks;
 mod nodes;
 mod objects;
 mod paths;
 mod requests;
+mod restore;
 mod settings;
+mod snapshots;
 mod splice;
 mod tree;
 mod uploads;
@@ -76,13 +79,17 @@ impl Caller {
 
 fn run_command(txn: &mut Txn, caller: Caller, mut command: Command) -> Result<Bytes> {
     let run = |txn: &mut Txn, command: Command| match command.kind {
-        Some(kind) => txn.atomically(|txn| apply(txn, caller, kind)),
+        Some(kind) => atomically(txn, |txn| apply(txn, caller, kind)),
         None => Err(ErrorKind::Unavailable.because("the command was withdrawn")),
     };
     match command.request.take() {
         Some(request) => requests::once(txn, caller, command, &request, run),
         None => run(txn, command),
     }
+}
+
+fn atomically<T>(txn: &mut Txn, command: impl FnOnce(&mut Txn) -> Result<T>) -> Result<T> {
+    txn.atomically(|txn| command(txn).and_then(|reply| content::drop_released(txn).map(|()| reply)))
 }
 
 fn apply(txn: &mut Txn, caller: Caller, command: Kind) -> Result<Bytes> {
@@ -111,6 +118,13 @@ fn apply(txn: &mut Txn, caller: Caller, command: Kind) -> Result<Bytes> {
         Kind::AbandonWriter(command) => writers::abandon(txn, command.writer).map(reply),
         Kind::RecoverLease(command) => writers::recover(txn, command).map(reply),
         Kind::Tidy(command) => writers::tidy(txn, command).map(reply),
+
+        Kind::CreateSnapshot(command) => snapshots::create(txn, command.bucket, command.name, String::new()).map(reply),
+        Kind::RenameSnapshot(command) => snapshots::rename(txn, command).map(reply),
+        Kind::DeleteSnapshot(command) => snapshots::delete(txn, command.bucket, &command.name).map(reply),
+        Kind::SetSchedule(command) => snapshots::set_schedule(txn, command).map(reply),
+        Kind::RunSchedule(command) => snapshots::run_schedule(txn, command).map(reply),
+        Kind::RestoreKeys(command) => restore::restore(txn, command).map(reply),
 
         Kind::CreateUpload(command) => uploads::create(txn, command).map(reply),
         Kind::PutPart(command) => uploads::put_part(txn, caller, command).map(reply),

@@ -39,7 +39,7 @@ pub fn create_at(txn: &mut Txn, place: Place, mut object: Object, prepaid: Growt
     charge(txn, bucket, growth)?;
     let versioned = place.versioning == Versioning::Enabled;
     let (id, modified_ms) = (txn.new_id(), txn.now_ms());
-    let object = place.put(txn, Object { id, modified_ms, versioned, ..object });
+    let object = place.put(txn, Object { id, modified_ms, versioned, ..object })?;
     // A file that is still being written has its event when it is closed.
     if object.writer == 0 {
         events::emit(txn, bucket, key, event, Some(&object))?;
@@ -90,7 +90,7 @@ pub fn delete_current(txn: &mut Txn, place: Place, event: &str) -> Result<(Growt
         (None, None) => {}
     }
     if place.current.is_some() {
-        place.remove(txn);
+        place.remove(txn)?;
     }
     Ok((freed, marker.as_ref().map(Object::version)))
 }
@@ -123,21 +123,17 @@ pub fn rename(txn: &mut Txn, command: RenameObject) -> Result<Done> {
     Ok(Done {})
 }
 
-/// The new key comes first, so that a directory that both keys are in lives on.
 pub fn move_to(txn: &mut Txn, from: &str, destination: Place, object: Object) -> Result<()> {
     let Place { bucket, key, .. } = destination;
     if destination.versioning != Versioning::Never {
         content::share(txn, object.content)?;
-        // The lock stays with the version that it protects.
-        let properties = Properties { retention: None, legal_hold: None, ..object.properties().clone() }.stored();
-        let copy = Object { properties, writer: 0, upload: 0, ..object };
+        let copy = Object { rename_token: object.rename_token, truncations: object.truncations, ..object.as_copied() };
         create_at(txn, destination, copy, Growth::default(), events::COPIED)?;
         return delete_key(txn, bucket, from);
     }
     let growth = Growth::default() - versions::displace(txn, &destination)?;
     charge(txn, bucket, growth)?;
-    let object = destination.put(txn, object);
-    Place::find(txn, bucket, from)?.remove(txn);
+    let object = destination.take_object(txn, from, object)?;
     events::emit(txn, bucket, key, events::COPIED, Some(&object))?;
     events::emit(txn, bucket, from, events::DELETED, Some(&object))
 }

@@ -87,12 +87,12 @@ pub fn update(txn: &mut Txn, command: UpdatePath) -> Result<Done> {
         (place, Named::Directory(mut directory)) => {
             require(rights.empty_directory, &path)?;
             apply(change, &mut directory.attributes, &mut directory.xattrs)?;
-            place.update_directory(txn, &directory);
+            place.update_directory(txn, directory)?;
         }
         (place, Named::File(mut file)) => {
             require(rights.file, &path)?;
             apply(change, &mut file.attributes, &mut file.xattrs)?;
-            place.put(txn, file);
+            place.put(txn, file)?;
         }
     }
     Ok(Done {})

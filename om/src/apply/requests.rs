@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use o3_proto::{Command, ErrorKind, Outcome, RequestId, Result};
 
-use super::{Caller, content};
+use super::{Caller, atomically, content};
 use crate::db::{Table, Txn, keys};
 
 /// A client retries for less than this, by a clock that a signature holds to within 15 minutes of ours.
@@ -25,7 +25,7 @@ pub fn once(
     let row = keys::request(request);
     if let Some(outcome) = txn.get::<Outcome>(&row)? {
         let pages = command.draft().map(content::pages_of).unwrap_or_default();
-        txn.atomically(|txn| content::discard_pages(txn, caller, pages))?;
+        atomically(txn, |txn| content::discard_pages(txn, caller, pages))?;
         return outcome.into_result();
     }
     let result = apply(txn, command);

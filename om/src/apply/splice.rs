@@ -16,14 +16,15 @@ const MAX_CUT_DEPTH: usize = 256;
 pub fn join(txn: &mut Txn, (head, head_length): (u64, u64), (tail, tail_length): (u64, u64)) -> Result<u64> {
     if head_length == 0 || tail_length == 0 {
         let (kept, dropped) = if tail_length == 0 { (head, tail) } else { (tail, head) };
-        return release(txn, dropped).map(|()| kept);
+        release(txn, dropped);
+        return Ok(kept);
     }
     let Content { mut pieces, has_parts, .. } = alive(txn, head)?;
     if has_parts || pieces.len() > MAX_COPIED_PIECES {
         pieces = vec![Piece::new(head_length, Source::Content(head))];
     } else {
         share_pieces(txn, &pieces)?;
-        release(txn, head)?;
+        release(txn, head);
     }
     pieces.push(Piece::new(tail_length, Source::Content(tail)));
     while let Some(last) = pieces.last_chunk::<FAN_OUT>()
@@ -42,7 +43,7 @@ pub fn cut(txn: &mut Txn, whole: u64, length: u64) -> Result<u64> {
     for _ in 0..MAX_CUT_DEPTH {
         if wanted == 0 {
             share_pieces(txn, &kept)?;
-            release(txn, whole)?;
+            release(txn, whole);
             return Ok(if kept.is_empty() { EMPTY } else { insert(txn, kept, false) });
         }
         for mut piece in alive(txn, inside)?.pieces {

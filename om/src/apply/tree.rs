@@ -2,6 +2,7 @@
 
 use o3_proto::{Attributes, Directory, Fragmented, Location, Object, Result, Versioning};
 
+use super::history::History;
 use crate::db::{Key, ROOT_DIRECTORY, Table, Txn, keys, split_key};
 
 /// A file with more appends than this is worth coalescing, if they are small on average.
@@ -12,7 +13,7 @@ const SMALL_APPEND_BYTES: u64 = 64 << 10;
 pub struct Place<'a> {
     pub bucket: u64,
     pub versioning: Versioning,
-    epoch: u64,
+    history: History,
     pub key: &'a str,
     /// The directories on the way to it that exist, from the top.
     ancestors: Vec<Ancestor>,
@@ -29,8 +30,8 @@ struct Ancestor {
 impl<'a> Place<'a> {
     pub fn find(txn: &Txn, bucket: u64, key: &'a str) -> Result<Self> {
         let record = txn.catalog().bucket_by_id(bucket)?;
-        let (epoch, versioning) = (record.epoch, record.settings().versioning());
-        let mut place = Self { bucket, versioning, epoch, key, ancestors: Vec::new(), current: None };
+        let (history, versioning) = (History::of(record), record.settings().versioning());
+        let mut place = Self { bucket, versioning, history, key, ancestors: Vec::new(), current: None };
         for name in split_key(key).0.split_inclusive('/') {
             let row = place.child_row(name);
             let Some(directory) = txn.get(&row)? else { return Ok(place) };
@@ -57,71 +58,95 @@ impl<'a> Place<'a> {
     }
 
     /// Writes the object, over the current one if there is one.
-    pub fn put(mut self, txn: &mut Txn, mut object: Object) -> Object {
-        (object.revision, object.born_epoch) = (txn.index(), self.epoch);
+    pub fn put(mut self, txn: &mut Txn, object: Object) -> Result<Object> {
+        self.write(txn, object)
+    }
+
+    fn write(&mut self, txn: &mut Txn, mut object: Object) -> Result<Object> {
+        (object.revision, object.born_epoch) = (txn.index(), self.history.epoch);
         if self.current.is_none() {
-            self.make_directories(txn, &object);
-            self.count_child(txn, self.key.len());
+            self.make_directories(txn, &object)?;
+            self.count_child(txn, self.key.len())?;
         }
-        txn.put(self.object_row(), &object);
+        self.replace_object(txn, Some(&object))?;
+        let location = || self.location(split_key(self.key).1);
         if object.writer != 0 {
-            txn.put(keys::location(self.bucket, object.id), &self.location(split_key(self.key).1));
-        } else if object.appends > MANY_APPENDS
-            && object.summary().size / u64::from(object.appends) < SMALL_APPEND_BYTES
-        {
-            let location = Some(self.location(split_key(self.key).1));
-            let note = Fragmented { bucket: self.bucket, object: object.id, location, key: String::new() };
+            txn.put(keys::location(self.bucket, object.id), &location());
+        } else if is_fragmented(&object) {
+            let note =
+                Fragmented { bucket: self.bucket, object: object.id, location: Some(location()), key: String::new() };
             txn.put(Table::Fragmented.at(object.id), &note);
         }
-        object
+        Ok(object)
     }
 
     /// Removes the current object, and the directories that this leaves empty.
-    pub fn remove(self, txn: &mut Txn) {
-        txn.delete(self.object_row());
-        self.discount_child(txn);
+    pub fn remove(self, txn: &mut Txn) -> Result<()> {
+        self.replace_object(txn, None)?;
+        self.discount_child(txn)
+    }
+
+    /// Moves an object here from the key `from`. The new key comes first, so that a directory that both are in lives on.
+    pub fn take_object(mut self, txn: &mut Txn, from: &str, object: Object) -> Result<Object> {
+        let object = self.write(txn, object)?;
+        let source = Place::find(txn, self.bucket, from)?;
+        self.history.moved(txn, object.id, &source.object_row(), Some(&self.object_row()))?;
+        source.remove(txn).map(|()| object)
     }
 
     /// Rewrites the row of `directory()`.
-    pub fn update_directory(&self, txn: &mut Txn, directory: &Directory) {
-        txn.put(self.directory_row(), directory);
+    pub fn update_directory(&self, txn: &mut Txn, mut directory: Directory) -> Result<()> {
+        save(txn, self.history, self.directory_row(), &mut directory)
     }
 
-    /// Puts a directory here, with all that is below it. The key's own directory must exist.
-    pub fn attach_directory(mut self, txn: &mut Txn, directory: &Directory) {
-        self.count_child(txn, self.key.len() + 1 + directory.longest_path as usize);
-        txn.put(self.directory_row(), directory);
+    /// Moves the directory at the path `from` here, with all that is below it. The key's own directory must exist.
+    pub fn take_directory(mut self, txn: &mut Txn, from: &str, directory: &Directory) -> Result<()> {
+        self.count_child(txn, self.key.len() + 1 + directory.longest_path as usize)?;
+        let moved = Directory { born_epoch: self.history.epoch, ..directory.clone() };
+        self.history.replace(txn, self.directory_row(), None, Some(&moved))?;
+        let source = Place::find(txn, self.bucket, from)?;
+        source.unlink(txn, source.directory_row(), directory, Some(&self.directory_row()))?;
         txn.put(keys::location(self.bucket, directory.id), &self.location(&format!("{}/", split_key(self.key).1)));
+        source.discount_child(txn)
     }
 
     /// Takes the row of `directory()` out of the tree, and leaves the rows below it alone.
-    pub fn detach_directory(self, txn: &mut Txn) {
-        txn.delete(self.directory_row());
+    pub fn detach_directory(self, txn: &mut Txn, directory: &Directory) -> Result<()> {
+        self.unlink(txn, self.directory_row(), directory, None)?;
+        self.discount_child(txn)
+    }
+
+    fn replace_object(&self, txn: &mut Txn, new: Option<&Object>) -> Result<()> {
+        self.history.replace(txn, self.object_row(), self.current.as_ref().map(|current| current.born_epoch), new)
+    }
+
+    /// Without its location, no open file below a directory can be found, and so none can be written.
+    fn unlink(&self, txn: &mut Txn, row: Key, directory: &Directory, new_row: Option<&Key>) -> Result<()> {
+        self.history.moved(txn, directory.id, &row, new_row)?;
+        txn.delete(keys::location(self.bucket, directory.id));
         txn.advance_tree_generation(self.bucket);
-        self.discount_child(txn);
+        self.history.replace(txn, row, Some(directory.born_epoch), None::<&Directory>)
     }
 
     /// Each new directory is counted in the one above it.
-    fn make_directories(&mut self, txn: &mut Txn, first: &Object) {
+    fn make_directories(&mut self, txn: &mut Txn, first: &Object) -> Result<()> {
         let labels = first.attributes.as_deref().filter(|given| given.owner.is_some() || given.group.is_some());
         for name in split_key(self.key).0[self.found_length()..].split_inclusive('/') {
             let attributes = labels.map(|given| {
                 Box::new(Attributes { owner: given.owner.clone(), group: given.group.clone(), ..Attributes::default() })
             });
-            let (id, owner) = (txn.new_id(), first.owner.clone());
-            let directory = Directory { id, owner, born_epoch: self.epoch, attributes, ..Directory::default() };
-            self.count_child(txn, self.key.len());
+            let (id, owner, row) = (txn.new_id(), first.owner.clone(), self.child_row(name));
+            let directory = Directory { id, owner, born_epoch: self.history.epoch, attributes, ..Directory::default() };
+            self.count_child(txn, self.key.len())?;
+            self.history.replace(txn, row.clone(), None, Some(&directory))?;
             txn.put(keys::location(self.bucket, id), &self.location(name));
-            self.ancestors.push(Ancestor {
-                row: self.child_row(name),
-                path_length: self.found_length() + name.len(),
-                directory,
-            });
+            self.ancestors.push(Ancestor { row, path_length: self.found_length() + name.len(), directory });
         }
+        Ok(())
     }
 
     /// Counts a new row in the deepest directory. No key through that row is longer than `key_length`.
-    fn count_child(&mut self, txn: &mut Txn, key_length: usize) {
+    fn count_child(&mut self, txn: &mut Txn, key_length: usize) -> Result<()> {
         for (height, Ancestor { row, path_length, directory }) in self.ancestors.iter_mut().rev().enumerate() {
             let below = (key_length - *path_length) as u32;
             if height == 0 {
@@ -131,21 +156,21 @@ impl<'a> Place<'a> {
                 continue;
             }
             directory.longest_path = directory.longest_path.max(below);
-            txn.put(row.clone(), directory);
+            save(txn, self.history, row.clone(), directory)?;
         }
+        Ok(())
     }
 
-    fn discount_child(mut self, txn: &mut Txn) {
+    fn discount_child(mut self, txn: &mut Txn) -> Result<()> {
         while let Some(Ancestor { row, mut directory, .. }) = self.ancestors.pop() {
             directory.children -= 1;
             if directory.children > 0 {
                 touch(txn, &mut directory);
-                return txn.put(row, &directory);
+                return save(txn, self.history, row, &mut directory);
             }
-            txn.delete(row);
-            txn.delete(keys::location(self.bucket, directory.id));
-            txn.advance_tree_generation(self.bucket);
+            self.unlink(txn, row, &directory, None)?;
         }
+        Ok(())
     }
 
     fn deepest_id(&self) -> u64 {
@@ -171,6 +196,15 @@ impl<'a> Place<'a> {
     fn directory_row(&self) -> Key {
         self.object_row().bytes("/")
     }
+}
+
+fn is_fragmented(file: &Object) -> bool {
+    file.appends > MANY_APPENDS && file.summary().size / u64::from(file.appends) < SMALL_APPEND_BYTES
+}
+
+fn save(txn: &mut Txn, history: History, row: Key, directory: &mut Directory) -> Result<()> {
+    let born = std::mem::replace(&mut directory.born_epoch, history.epoch);
+    history.replace(txn, row, Some(born), Some(directory))
 }
 
 fn touch(txn: &Txn, directory: &mut Directory) {

@@ -27,7 +27,7 @@ pub fn put_part(txn: &mut Txn, caller: Caller, command: PutPart) -> Result<Stamp
     let content = content::adopt(txn, caller, draft.unwrap_or_default())?;
     let part = Part { number, summary, modified_ms: txn.now_ms(), content };
     let replaced: Part = txn.get(&keys::part(&upload, number))?.unwrap_or_default();
-    content::release(txn, replaced.content)?;
+    content::release(txn, replaced.content);
     charge(txn, upload.bucket, Growth::bytes(part.summary().size) - Growth::bytes(replaced.summary().size))?;
     txn.put(keys::part(&upload, number), &part);
     Ok(Stamp { modified_ms: part.modified_ms, version: None })
@@ -42,7 +42,7 @@ pub fn complete(txn: &mut Txn, command: CompleteUpload) -> Result<Stamp> {
         part.ok_or_else(|| ErrorKind::Raced.because(format!("part {} has been replaced", wanted.number)))
     };
     let chosen = command.parts.iter().map(take).collect::<Result<_>>()?;
-    parts.values().try_for_each(|unused| content::release(txn, unused.content))?;
+    parts.values().for_each(|unused| content::release(txn, unused.content));
 
     let content = content::join_parts(txn, chosen);
     let Upload { key, owner, headers, properties, .. } = upload;
@@ -54,7 +54,7 @@ pub fn complete(txn: &mut Txn, command: CompleteUpload) -> Result<Stamp> {
 pub fn abort(txn: &mut Txn, command: AbortUpload) -> Result<Done> {
     let reference = command.upload.unwrap_or_default();
     let (_, parts) = dismantle(txn, &reference)?;
-    parts.values().try_for_each(|part| content::release(txn, part.content))?;
+    parts.values().for_each(|part| content::release(txn, part.content));
     charge(txn, reference.bucket, Growth::default() - Growth::bytes(total_bytes(&parts)))?;
     Ok(Done {})
 }

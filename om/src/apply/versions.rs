@@ -76,9 +76,9 @@ pub fn erase(txn: &mut Txn, place: Place, doomed: &Object, event: &str) -> Resul
     match next {
         Some((_, next)) if !next.is_delete_marker => {
             forget(txn, &place, &next);
-            place.put(txn, next);
+            place.put(txn, next)?;
         }
-        _ if was_current => place.remove(txn),
+        _ if was_current => place.remove(txn)?,
         _ => {}
     }
     Ok(freed)
@@ -87,7 +87,7 @@ pub fn erase(txn: &mut Txn, place: Place, doomed: &Object, event: &str) -> Resul
 /// Gives up what an object holds, and returns what it counted for.
 pub fn let_go(txn: &mut Txn, bucket: u64, object: &Object) -> Result<Growth> {
     writers::fence(txn, bucket, object)?;
-    content::release(txn, object.content)?;
+    content::release(txn, object.content);
     Ok(Growth::of(object))
 }
 
@@ -123,7 +123,7 @@ pub fn update(txn: &mut Txn, command: UpdateObject) -> Result<Stamp> {
     event.map_or(Ok(()), |event| events::emit(txn, bucket, &key, event, Some(&object)))?;
     let stamp = stamp(place.versioning, &object);
     if place.current.as_ref().is_some_and(|current| current.id == object.id) {
-        place.put(txn, object);
+        place.put(txn, object)?;
     } else {
         keep(txn, &place, &object);
     }

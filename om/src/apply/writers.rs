@@ -20,7 +20,7 @@ pub fn open(txn: &mut Txn, command: OpenWriter) -> Result<Opened> {
     let mut writer = FileWriter { id, bucket, user: command.user, renewed_ms: txn.now_ms(), ..FileWriter::default() };
     let object = if command.append {
         let (place, object) = files::editable(txn, bucket, &path)?;
-        place.put(txn, Object { writer: id, ..object })
+        place.put(txn, Object { writer: id, ..object })?
     } else if hidden {
         files::place_for(txn, &file)?;
         let Target { owner, properties, .. } = file.target.clone().unwrap_or_default();
@@ -62,7 +62,7 @@ pub fn write(txn: &mut Txn, caller: Caller, command: WriteFile) -> Result<Entry>
     }
     take_in(txn, &mut writer, &mut object, chunk, close_at)?;
     txn.put(Table::Writers.at(writer.id), &writer);
-    Ok(if command.close { close(txn, place, object)? } else { place.put(txn, object) }.into())
+    Ok(if command.close { close(txn, place, object)? } else { place.put(txn, object)? }.into())
 }
 
 /// Sets a chunk aside, and then adds to the object all that follows on from its end.
@@ -76,7 +76,7 @@ fn take_in(
     writer.renewed_ms = txn.now_ms();
     let is_repeat = |other: &Chunk| (other.offset, end_of(other)) == (chunk.offset, end_of(&chunk));
     if chunk.summary().size == 0 || end_of(&chunk) <= object.summary().size || writer.ahead.iter().any(is_repeat) {
-        content::release(txn, chunk.content)?;
+        content::release(txn, chunk.content);
     } else {
         charge(txn, writer.bucket, Growth::bytes(chunk.summary().size))?;
         writer.ahead.push(chunk);
@@ -109,7 +109,7 @@ fn close(txn: &mut Txn, place: Place, file: Object) -> Result<Object> {
 pub fn abandon(txn: &mut Txn, id: u64) -> Result<Done> {
     let Some(writer) = txn.get::<FileWriter>(&Table::Writers.at(id))? else { return Ok(Done {}) };
     if let Some(object) = &writer.unpublished {
-        content::release(txn, object.content)?;
+        content::release(txn, object.content);
         charge_regardless(txn, writer.bucket, Growth::default() - Growth::bytes(object.summary().size))?;
         end(txn, writer)?;
     } else if let Some(key) = txn.key_of(writer.bucket, writer.object)? {
@@ -163,7 +163,7 @@ pub fn fence(txn: &mut Txn, bucket: u64, file: &Object) -> Result<()> {
 fn end(txn: &mut Txn, writer: FileWriter) -> Result<()> {
     txn.delete(Table::Writers.at(writer.id));
     for chunk in &writer.ahead {
-        content::release(txn, chunk.content)?;
+        content::release(txn, chunk.content);
         charge_regardless(txn, writer.bucket, Growth::default() - Growth::bytes(chunk.summary().size))?;
     }
     Ok(())

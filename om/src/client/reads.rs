@@ -37,7 +37,7 @@ impl Reading {
 
     pub async fn ask<Q: Question>(&self, question: Q) -> Result<Q::Answer> {
         let answer = match &self.source {
-            Source::Local(state) => query::answer(state, question.into())?,
+            Source::Local(state) => query::answer_without_blocking(state, question.into()).await?,
             &Source::Leader { min_index, .. } => {
                 Box::pin(self.namespace.call_leader(Ask { query: Some(question.into()), min_index })).await?
             }

@@ -1,5 +1,7 @@
 //! Walks the rows under a prefix, and has the range compacted if it is full of tombstones.
 
+use std::ops::Range;
+
 use o3_proto::Result;
 use rocksdb::{DBRawIterator, ReadOptions};
 
@@ -20,9 +22,12 @@ pub struct Cursor<'a> {
 
 impl<'a> Cursor<'a> {
     pub fn new(state: &'a State, prefix: &Key, from: Key) -> Self {
-        let end = prefix.end();
-        let rows = open(state, prefix, &end, MAX_SKIPPED_TOMBSTONES);
-        Self { state, rows, end, from: from.max(prefix.clone()), must_seek: true }
+        Self::over(state, from.max(prefix.clone())..prefix.end())
+    }
+
+    /// The range must start in the table that it is over.
+    pub fn over(state: &'a State, Range { start, end }: Range<Key>) -> Self {
+        Self { state, rows: open(state, &start, &end, MAX_SKIPPED_TOMBSTONES), end, from: start, must_seek: true }
     }
 
     /// Passes over the rows before `key`.
@@ -70,5 +75,5 @@ fn open<'a>(state: &'a State, start: &Key, end: &Key, max_skipped: u64) -> DBRaw
     let mut options = ReadOptions::default();
     options.set_iterate_upper_bound(end.0.clone());
     options.set_max_skippable_internal_keys(max_skipped);
-    state.snapshot().raw_iterator_cf_opt(state.database().family(start.family()), options)
+    state.frozen_rows().raw_iterator_cf_opt(state.database().family(start.family()), options)
 }

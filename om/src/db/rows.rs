@@ -1,12 +1,42 @@
 //! Lookups that commands and queries share.
 
+use std::ops::Range;
+
 use o3_proto::*;
 use prost::Message;
 
-use super::{Key, ROOT_DIRECTORY, State, Table, Txn, keys};
+use super::{Cursor, Key, LIVE, ROOT_DIRECTORY, State, Table, Tree, Txn, keys};
 
-pub trait Rows {
+pub trait Rows: Sized {
     fn row<M: Message + Default>(&self, key: &Key) -> Result<Option<M>>;
+
+    fn encoded(&self, key: &Key) -> Result<Option<Vec<u8>>>;
+
+    /// The first row that has the prefix, from the key `from` on.
+    fn first(&self, prefix: &Key, from: Key) -> Result<Option<(Key, Vec<u8>)>>;
+
+    fn live_directory_id(&self, bucket: u64, path: &str) -> Result<Option<u64>> {
+        self.tree(bucket, LIVE).directory_id(path)
+    }
+
+    fn tree(&self, bucket: u64, epoch: u64) -> Tree<'_, Self> {
+        Tree { rows: self, bucket, epoch }
+    }
+
+    fn snapshot(&self, bucket: u64, name: &str) -> Result<Snapshot> {
+        let missing = || ErrorKind::NoSuchKey.because(format!("the bucket has no snapshot {name:?}"));
+        self.row(&keys::snapshot_name(bucket, name))?.ok_or_else(missing)
+    }
+
+    /// The epoch of the first snapshot at or after this one.
+    fn first_snapshot_from(&self, bucket: u64, epoch: u64) -> Result<Option<u64>> {
+        let found = self.first(&Table::Snapshots.at(bucket), Table::Snapshots.at(bucket).id(epoch))?;
+        Ok(found.map(|(row, _)| row.last_number()))
+    }
+
+    fn has_snapshot_in(&self, bucket: u64, epochs: Range<u64>) -> Result<bool> {
+        Ok(self.first_snapshot_from(bucket, epochs.start)?.is_some_and(|epoch| epoch < epochs.end))
+    }
 
     /// A version that is not in the tree. Zero is the null version.
     fn noncurrent(&self, bucket: u64, key: &str, version: u64) -> Result<Option<Object>> {
@@ -33,16 +63,6 @@ pub trait Rows {
         Ok(Directory { id: bucket.id, owner: bucket.owner.clone(), modified_ms: bucket.created_ms, ..stored })
     }
 
-    fn has_own_object(&self, bucket: u64, directory: &Directory) -> Result<bool> {
-        Ok(self.row::<()>(&keys::tree(bucket, directory.id, ""))?.is_some())
-    }
-
-    /// To the filesystem, a directory's own object is not one of its children.
-    fn shown(&self, bucket: u64, directory: Directory) -> Result<Directory> {
-        let children = directory.children - u64::from(self.has_own_object(bucket, &directory)?);
-        Ok(Directory { children, ..directory })
-    }
-
     fn writer(&self, id: u64) -> Result<FileWriter> {
         self.row(&Table::Writers.at(id))?.ok_or_else(lease_lost)
     }
@@ -52,10 +72,30 @@ impl Rows for State {
     fn row<M: Message + Default>(&self, key: &Key) -> Result<Option<M>> {
         self.get(key)
     }
+
+    fn encoded(&self, key: &Key) -> Result<Option<Vec<u8>>> {
+        self.get_encoded(key)
+    }
+
+    fn first(&self, prefix: &Key, from: Key) -> Result<Option<(Key, Vec<u8>)>> {
+        Ok(Cursor::new(self, prefix, from).next()?.map(|(row, value)| (Key(row.into()), value.into())))
+    }
+
+    fn live_directory_id(&self, bucket: u64, path: &str) -> Result<Option<u64>> {
+        self.cached_directory_id(bucket, path)
+    }
 }
 
 impl Rows for Txn {
     fn row<M: Message + Default>(&self, key: &Key) -> Result<Option<M>> {
         self.get(key)
+    }
+
+    fn encoded(&self, key: &Key) -> Result<Option<Vec<u8>>> {
+        self.get_encoded(key)
+    }
+
+    fn first(&self, prefix: &Key, from: Key) -> Result<Option<(Key, Vec<u8>)>> {
+        Ok(self.scan_range(from..prefix.end(), 1)?.pop())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use o3_proto::{CatalogRows, Directory, Result, System};
+use o3_proto::{CatalogRows, Result, System};
 use prost::Message;
 use rocksdb::Snapshot;
 
@@ -73,13 +73,17 @@ impl State {
         self.frozen.borrow_owner()
     }
 
-    pub(super) fn snapshot(&self) -> &Snapshot<'_> {
+    pub(super) fn frozen_rows(&self) -> &Snapshot<'_> {
         self.frozen.borrow_dependent()
     }
 
     pub fn get<M: Message + Default>(&self, key: &Key) -> Result<Option<M>> {
-        let value = self.snapshot().get_pinned_cf(self.database().family(key.family()), &key.0).map_err(failure)?;
+        let value = self.frozen_rows().get_pinned_cf(self.database().family(key.family()), &key.0).map_err(failure)?;
         Ok(value.map(|value| M::decode(&*value)).transpose()?)
+    }
+
+    pub(super) fn get_encoded(&self, key: &Key) -> Result<Option<Vec<u8>>> {
+        self.frozen_rows().get_cf(self.database().family(key.family()), &key.0).map_err(failure)
     }
 
     /// The rows whose keys start with `prefix`, from the key `from` on.
@@ -105,7 +109,7 @@ impl State {
     }
 
     /// The id of the directory at `path`, which is empty or ends in a slash.
-    pub fn directory_id(&self, bucket: u64, path: &str) -> Result<Option<u64>> {
+    pub(super) fn cached_directory_id(&self, bucket: u64, path: &str) -> Result<Option<u64>> {
         if path.is_empty() {
             return Ok(Some(ROOT_DIRECTORY));
         }
@@ -115,11 +119,7 @@ impl State {
         if let Some((id, _)) = cache.get(&cache_key).filter(|cached| cached.1 == generation) {
             return Ok(Some(id));
         }
-        let mut id = ROOT_DIRECTORY;
-        for name in path.split_inclusive('/') {
-            let Some(directory) = self.get::<Directory>(&keys::tree(bucket, id, name))? else { return Ok(None) };
-            id = directory.id;
-        }
+        let Some(id) = self.tree(bucket, LIVE).directory_id(path)? else { return Ok(None) };
         cache.insert(cache_key, (id, generation));
         Ok(Some(id))
     }

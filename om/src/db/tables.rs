@@ -45,6 +45,15 @@ pub enum Table {
     Loads = 51,
     Weak = 52,
     Chores = 53,
+
+    Snapshots = 64,
+    SnapshotNames = 65,
+    History = 66,
+    Retired = 67,
+    Notes = 68,
+    Moves = 69,
+    Moved = 70,
+    Sweeps = 71,
 }
 
 /// Contents are kept apart so that listings never read past them, and so that their rising ids need no merging.
@@ -79,6 +88,19 @@ impl Key {
     pub fn shifted(mut self, text: &str) -> Self {
         self.0.extend(text.bytes().map(|byte| byte + 1));
         self
+    }
+
+    /// One of the numbers that follow the table's byte.
+    pub fn number(&self, position: usize) -> u64 {
+        self.0[1..].as_chunks().0.get(position).map_or(0, |&bytes| u64::from_be_bytes(bytes))
+    }
+
+    pub fn last_number(&self) -> u64 {
+        self.0.last_chunk().map_or(0, |&bytes| u64::from_be_bytes(bytes))
+    }
+
+    pub fn text_after(&self, numbers: usize) -> String {
+        String::from_utf8_lossy(self.0.get(1 + 8 * numbers..).unwrap_or_default()).into()
     }
 
     pub fn is_in(&self, table: Table) -> bool {
@@ -135,6 +157,16 @@ pub mod keys {
     /// Has the id of a null version that is not in the tree.
     pub fn null_version(bucket: u64, key: &str) -> Key {
         Table::NullVersions.at(bucket).bytes(key)
+    }
+
+    /// With the slash that it has in keys, so that names sort as those do.
+    pub fn snapshot_name(bucket: u64, name: &str) -> Key {
+        Table::SnapshotNames.at(bucket).bytes(name).bytes("/")
+    }
+
+    /// The epoch of each follows.
+    pub fn moves(bucket: u64, id: u64) -> Key {
+        Table::Moves.at(bucket).id(id)
     }
 
     pub fn request(request: &RequestId) -> Key {

@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Arc;
 
 use o3_proto::{Error, Result, System};
@@ -23,6 +24,8 @@ pub struct Txn {
     /// A failed read is this node's alone, so it must stop the node rather than become a command's outcome.
     read_failure: RefCell<Option<Error>>,
     pub system: System,
+    /// The contents that the current command has let go of.
+    pub released: Vec<u64>,
 }
 
 impl Txn {
@@ -34,6 +37,7 @@ impl Txn {
             catalog: base.catalog.clone(),
             read_failure: RefCell::default(),
             system: base.system.clone(),
+            released: Vec::new(),
             base,
         }
     }
@@ -82,6 +86,10 @@ impl Txn {
         }
     }
 
+    pub(super) fn get_encoded(&self, key: &Key) -> Result<Option<Vec<u8>>> {
+        self.rows.get(key).map_or_else(|| self.noting_failure(self.base.encoded(key)), |value| Ok(value.clone()))
+    }
+
     /// The first rows whose keys start with `prefix`.
     pub fn scan<M: Message + Default>(&self, prefix: &Key, limit: usize) -> Result<Vec<(Key, M)>> {
         self.scan_from(prefix, prefix.clone(), limit)
@@ -89,15 +97,15 @@ impl Txn {
 
     /// The same, from the key `from` on.
     pub fn scan_from<M: Message + Default>(&self, prefix: &Key, from: Key, limit: usize) -> Result<Vec<(Key, M)>> {
-        let rows = self.scan_encoded(prefix, from, limit)?;
+        let rows = self.scan_range(from..prefix.end(), limit)?;
         rows.into_iter().map(|(key, value)| Ok((key, M::decode(&*value)?))).collect()
     }
 
-    pub fn scan_encoded(&self, prefix: &Key, from: Key, limit: usize) -> Result<Vec<(Key, Vec<u8>)>> {
-        let changed = self.rows.range(from.clone()..prefix.end());
+    pub fn scan_range(&self, range: Range<Key>, limit: usize) -> Result<Vec<(Key, Vec<u8>)>> {
+        let changed = self.rows.range(range.clone());
         let mut found: BTreeMap<_, _> =
             changed.filter_map(|(key, value)| Some((key.clone(), value.clone()?))).take(limit).collect();
-        let (mut cursor, most) = (Cursor::new(&self.base, prefix, from), found.len() + limit);
+        let (mut cursor, most) = (Cursor::over(&self.base, range), found.len() + limit);
         while found.len() < most
             && let Some((key, value)) = self.noting_failure(cursor.next())?
         {
@@ -113,6 +121,10 @@ impl Txn {
         self.set(key, Some(row.encode_to_vec()));
     }
 
+    pub fn put_encoded(&mut self, key: Key, row: Vec<u8>) {
+        self.set(key, Some(row));
+    }
+
     pub fn delete(&mut self, key: Key) {
         self.set(key, None);
     }
@@ -120,6 +132,7 @@ impl Txn {
     /// Runs one command. If it fails, it leaves no trace but the ids that it drew.
     pub fn atomically<T>(&mut self, command: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.undo.clear();
+        self.released.clear();
         let catalog = self.catalog.clone();
         let outcome = command(self);
         if outcome.is_err() {

@@ -2,6 +2,7 @@
 
 mod inventory;
 mod roster;
+mod schedules;
 mod status;
 mod steward;
 mod tidy;

@@ -81,7 +81,8 @@ impl Member {
         let pieces_of =
             |id| Ok(state.get::<Content>(&Table::Contents.at(id))?.map_or(0, |content| content.pieces.len()));
         let free = reclaim::plan(reports.iter().map(Option::as_ref), state.scan(Table::DeadContents.key()), pieces_of)?;
-        if !free.is_empty() || state.has_any(Table::Leftovers.key())? || state.has_any(Table::Detached.key())? {
+        let has_rows = |found: bool, table: Table| Result::<_>::Ok(found || state.has_any(table.key())?);
+        if [Table::Leftovers, Table::Detached, Table::Sweeps].into_iter().try_fold(!free.is_empty(), has_rows)? {
             commands.push(Reclaim { free }.into());
         }
         if census.nodes().count() > 1 {

@@ -24,7 +24,7 @@ impl Member {
             Kind::GetVote(_) => self.log.vote().unwrap_or_default().encode_to_vec(),
             Kind::Ask(ask) => {
                 let state = self.replica.state_at(ask.min_index).await;
-                query::answer(&state, ask.query.unwrap_or_default())?.encode_to_vec()
+                query::answer_without_blocking(&state, ask.query.unwrap_or_default()).await?.encode_to_vec()
             }
             Kind::Heartbeat(heartbeat) => self.heartbeat(from, heartbeat)?.encode_to_vec(),
             Kind::Place(request) => self.place(from, &request)?.encode_to_vec(),

@@ -86,6 +86,7 @@ impl Member {
         });
         member.tasks.lock().spawn(member.clone().steward());
         member.tasks.lock().spawn(member.clone().keep_tidy());
+        member.tasks.lock().spawn(member.clone().run_schedules());
         member.tasks.lock().spawn(member.clone().trim_log());
         Ok(member)
     }

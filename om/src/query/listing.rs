@@ -1,17 +1,15 @@
 //! Lists keys in byte order, by a depth-first walk of the tree.
 
 use o3_proto::limits::MAX_PAGE_KEYS;
-use o3_proto::{Directory, ErrorKind, ListEntry, ListObjects, Listing, Result};
+use o3_proto::{Directory, InSnapshot, ListEntry, ListObjects, Listing, Result, SNAPSHOT_DIRECTORY, Snapshot};
 use prost::Message;
 
 use super::common_prefix;
-use crate::db::{Cursor, Key, State, keys, split_key};
+use crate::db::{Children, LIVE, Rows, State, Table, Tree, split_key};
 
 /// A directory that the walk is in.
 struct Level<'a> {
-    cursor: Cursor<'a>,
-    /// What the keys of its rows start with.
-    rows: Key,
+    children: Children<'a>,
     path_length: usize,
 }
 
@@ -33,20 +31,56 @@ pub fn walk<M: Message + Default, E>(
     limit: usize,
     entry: impl Fn(String, Option<M>) -> E,
 ) -> Result<Vec<E>> {
-    let (top_path, name_prefix) = split_key(&query.prefix);
-    let mut entries = Vec::new();
-    let Some(top) = state.directory_id(query.bucket, top_path)? else { return Ok(entries) };
-    let mut path = top_path.to_owned();
-    let mut levels = Vec::from_iter(enter(state, query, top, &path, name_prefix));
+    let (bucket, top) = (query.bucket, split_key(&query.prefix).0);
+    let Some(InSnapshot { directory, name: Some(name), rest }) = InSnapshot::parse(&query.prefix) else {
+        return walk_tree(&state.tree(bucket, LIVE), query, top, top, limit, &entry);
+    };
+    let (rest_top, names) = (split_key(rest.unwrap_or_default()).0, format!("{name}{}", rest.map_or("", |_| "/")));
+    let (mut entries, mut last_common) = (Vec::new(), String::new());
+    for snapshot in state.scan::<Snapshot>(Table::SnapshotNames.at(bucket).bytes(names)) {
+        let Snapshot { name, epoch, .. } = snapshot?;
+        let (tree, real_top) = (state.tree(bucket, epoch), format!("{directory}{rest_top}"));
+        let shown_top = format!("{directory}{SNAPSHOT_DIRECTORY}/{name}/{rest_top}");
+        match rest.is_none().then(|| common_prefix(&shown_top, &query.prefix, &query.delimiter)).flatten() {
+            Some(common)
+                if common > query.after.as_str()
+                    && common != last_common
+                    && tree.directory_id(&real_top)?.is_some() =>
+            {
+                last_common = common.into();
+                entries.push(entry(common.into(), None));
+            }
+            Some(_) => {}
+            None => entries.extend(walk_tree(&tree, query, &real_top, &shown_top, limit - entries.len(), &entry)?),
+        }
+        if entries.len() == limit {
+            break;
+        }
+    }
+    Ok(entries)
+}
+
+/// Walks the directory at `real_top`, whose keys show, and are asked for, as if it were at `shown_top`.
+pub fn walk_tree<M: Message + Default, E>(
+    tree: &Tree<State>,
+    query: &ListObjects,
+    real_top: &str,
+    shown_top: &str,
+    limit: usize,
+    entry: &impl Fn(String, Option<M>) -> E,
+) -> Result<Vec<E>> {
+    let (mut entries, mut path) = (Vec::new(), shown_top.to_owned());
+    let Some(top) = tree.parent_id(real_top)? else { return Ok(entries) };
+    let name_prefix = query.prefix.get(path.len()..).unwrap_or_default();
+    let mut levels = Vec::from_iter(enter(tree, query, top, &path, name_prefix));
 
     while entries.len() < limit
         && let Some(level) = levels.last_mut()
     {
-        let Some((row, value)) = level.cursor.next()? else {
+        let Some((name, value)) = level.children.next()? else {
             levels.pop();
             continue;
         };
-        let name = str::from_utf8(&row[level.rows.0.len()..]).map_err(|error| ErrorKind::Internal.because(error))?;
         let is_directory = name.ends_with('/');
         path.truncate(level.path_length);
         path.push_str(name);
@@ -54,12 +88,12 @@ pub fn walk<M: Message + Default, E>(
         let (key, object) = if let Some(common) = common_prefix(&path, &query.prefix, &query.delimiter) {
             // The rest of a directory is below it, and so is skipped by not entering it.
             if common.len() < path.len() || !is_directory {
-                level.cursor.skip_to(level.rows.clone().bytes(&common[level.path_length..]).end());
+                level.children.skip(&common[level.path_length..]);
             }
             (common, None)
         } else if is_directory {
             let directory = Directory::decode(value)?;
-            levels.extend(enter(state, query, directory.id, &path, ""));
+            levels.extend(enter(tree, query, directory.id, &path, ""));
             continue;
         } else {
             (path.as_str(), Some(M::decode(value)?))
@@ -72,16 +106,11 @@ pub fn walk<M: Message + Default, E>(
 }
 
 /// Starts on the rows of a directory whose names have a prefix, at the first that can lead past `query.after`.
-fn enter<'a>(state: &'a State, query: &ListObjects, id: u64, path: &str, name_prefix: &str) -> Option<Level<'a>> {
+fn enter<'a>(tree: &Tree<'a, State>, query: &ListObjects, id: u64, path: &str, name_prefix: &str) -> Option<Level<'a>> {
     let first_name = match query.after.strip_prefix(path) {
         Some(rest) => rest.split_inclusive('/').next().unwrap_or(""),
         None if query.after.as_str() < path => "",
         None => return None,
     };
-    let row = |name| keys::tree(query.bucket, id, name);
-    Some(Level {
-        cursor: Cursor::new(state, &row(name_prefix), row(first_name)),
-        rows: row(""),
-        path_length: path.len(),
-    })
+    Some(Level { children: tree.children(id, name_prefix, first_name), path_length: path.len() })
 }

@@ -1,16 +1,30 @@
 //! Answers queries from one state of the namespace.
 
+mod diff;
 mod listing;
 mod paths;
+mod snapshots;
 mod uploads;
 mod versions;
+
+use std::sync::Arc;
 
 use o3_proto::limits::MAX_PAGE_KEYS;
 use o3_proto::*;
 
-use crate::db::{Rows, State, Table, keys, split_key};
+use crate::db::{LIVE, Rows, State, Table, keys};
 
 const CONTAINERS_PER_PAGE: usize = 256;
+
+/// Answers on another thread if that may take more than a few milliseconds.
+pub async fn answer_without_blocking(state: &Arc<State>, query: Query) -> Result<Answer> {
+    use query::Kind::*;
+    if !matches!(query.kind, Some(ListSnapshots(_) | DiffSnapshots(_) | ListUnrestored(_))) {
+        return answer(state, query);
+    }
+    let state = state.clone();
+    tokio::task::spawn_blocking(move || answer(&state, query)).await.map_err(std::io::Error::from)?
+}
 
 pub fn answer(state: &State, query: Query) -> Result<Answer> {
     use answer::Kind as A;
@@ -48,6 +62,9 @@ pub fn answer(state: &State, query: Query) -> Result<Answer> {
         Q::RecallRequest(query) => {
             A::RecallRequest(Recalled { outcome: state.get(&keys::request(&query.request.unwrap_or_default()))? })
         }
+        Q::ListSnapshots(query) => A::ListSnapshots(snapshots::list(state, query)?),
+        Q::DiffSnapshots(query) => A::DiffSnapshots(diff::diff(state, &query)?),
+        Q::ListUnrestored(query) => A::ListUnrestored(snapshots::list_unrestored(state, &query)?),
     };
     Ok(Answer { kind: Some(kind) })
 }
@@ -74,9 +91,15 @@ fn get_object(state: &State, query: &GetObject) -> Result<FoundObject> {
     }
 }
 
+/// The object at a key of the live tree, or of a snapshot.
 fn current(state: &State, bucket: u64, key: &str) -> Result<Option<Object>> {
-    let (path, name) = split_key(key);
-    state.directory_id(bucket, path)?.map_or(Ok(None), |parent| state.get(&keys::tree(bucket, parent, name)))
+    match InSnapshot::parse(key) {
+        None => state.tree(bucket, LIVE).object(key),
+        Some(inside @ InSnapshot { name: Some(name), rest: Some(_), .. }) => {
+            state.tree(bucket, state.snapshot(bucket, name)?.epoch).object(&inside.original())
+        }
+        Some(_) => Ok(None),
+    }
 }
 
 fn with_content(state: &State, object: Object, is_wanted: bool) -> Result<FoundObject> {

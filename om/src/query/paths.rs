@@ -4,46 +4,91 @@ use o3_proto::limits::{MAX_PAGE_KEYS, is_path_name};
 use o3_proto::*;
 use prost::Message;
 
-use super::{current, with_content};
-use crate::db::{Cursor, ROOT_DIRECTORY, Rows, State, Table, keys, split_key};
+use super::with_content;
+use crate::db::{LIVE, ROOT_DIRECTORY, Rows, State, Table, Tree};
 
 const FRAGMENTED_PER_PAGE: usize = 100;
 
-pub fn get(state: &State, query: &GetPath) -> Result<FoundPath> {
-    let &GetPath { bucket, ref path, .. } = query;
-    if let Some(directory) = directory(state, bucket, path)? {
-        return Ok(FoundPath { directory: Some(state.shown(bucket, directory)?), file: None });
-    }
-    let file = current(state, bucket, path)?.ok_or_else(|| no_such_path(path))?;
-    Ok(FoundPath { directory: None, file: Some(with_content(state, file, query.with_content)?) })
+enum Named<'a> {
+    File(Object),
+    /// With the tree that it is in, and its id there.
+    Directory(Directory, Tree<'a, State>, u64),
+    /// The `.snapshot` of the directory at this path.
+    Snapshots(&'a str),
 }
 
-fn directory(state: &State, bucket: u64, path: &str) -> Result<Option<Directory>> {
+fn look_up<'a>(state: &'a State, bucket: u64, path: &'a str) -> Result<Named<'a>> {
+    let found = match InSnapshot::parse(path) {
+        None => in_tree(state.tree(bucket, LIVE), path)?,
+        Some(InSnapshot { directory, name: None, .. }) => Some(Named::Snapshots(directory.trim_end_matches('/'))),
+        Some(InSnapshot { directory, name: Some(name), rest: None }) => {
+            snapshot_top(state, bucket, directory.trim_end_matches('/'), &state.snapshot(bucket, name)?)?
+        }
+        Some(inside @ InSnapshot { name: Some(name), .. }) => {
+            in_tree(state.tree(bucket, state.snapshot(bucket, name)?.epoch), &inside.original())?
+        }
+    };
+    found.ok_or_else(|| no_such_path(path))
+}
+
+fn in_tree<'a>(tree: Tree<'a, State>, path: &str) -> Result<Option<Named<'a>>> {
     if path.is_empty() {
-        return state.top_directory(state.catalog.bucket_by_id(bucket)?).map(Some);
+        let top = tree.rows.top_directory(tree.rows.catalog.bucket_by_id(tree.bucket)?)?;
+        return Ok(Some(Named::Directory(top, tree, ROOT_DIRECTORY)));
     }
-    let (parent, name) = split_key(path);
-    let Some(parent) = state.directory_id(bucket, parent)? else { return Ok(None) };
-    state.get(&keys::tree(bucket, parent, name).bytes("/"))
+    let Some(directory) = tree.directory(path)? else { return Ok(tree.object(path)?.map(Named::File)) };
+    let id = directory.id;
+    Ok(Some(Named::Directory(tree.shown(directory)?, tree, id)))
+}
+
+/// It has the snapshot's time, by which DistCp tells which of two is the older.
+fn snapshot_top<'a>(state: &'a State, bucket: u64, path: &str, snapshot: &Snapshot) -> Result<Option<Named<'a>>> {
+    let Some(Named::Directory(mut directory, tree, id)) = in_tree(state.tree(bucket, snapshot.epoch), path)? else {
+        return Ok(None);
+    };
+    directory.modified_ms = snapshot.created_ms;
+    directory.attributes.iter_mut().for_each(|attributes| attributes.modified_ms = None);
+    Ok(Some(Named::Directory(directory, tree, id)))
+}
+
+pub fn get(state: &State, query: &GetPath) -> Result<FoundPath> {
+    let directory = match look_up(state, query.bucket, &query.path)? {
+        Named::File(file) => {
+            return Ok(FoundPath { directory: None, file: Some(with_content(state, file, query.with_content)?) });
+        }
+        Named::Directory(directory, ..) => directory,
+        Named::Snapshots(path) => {
+            let children = list_snapshots(state, query.bucket, path, "", 1)?.entries.len() as u64;
+            match in_tree(state.tree(query.bucket, LIVE), path)? {
+                Some(Named::Directory(directory, ..)) => Directory { id: 0, children, xattrs: Vec::new(), ..directory },
+                // So that a deleted directory can be found by its old path.
+                _ if children > 0 => Directory { children, ..Directory::default() },
+                _ => return Err(no_such_path(&query.path)),
+            }
+        }
+    };
+    Ok(FoundPath { directory: Some(directory), file: None })
 }
 
 pub fn list(state: &State, query: &ListDirectory) -> Result<DirectoryListing> {
-    let &ListDirectory { bucket, ref path, ref after, limit } = query;
-    let Some(directory) = directory(state, bucket, path)? else {
-        let file = current(state, bucket, path)?.ok_or_else(|| no_such_path(path))?;
-        return Ok(DirectoryListing { entries: vec![file.into()], next: None });
-    };
-    let rows = keys::tree(bucket, if path.is_empty() { ROOT_DIRECTORY } else { directory.id }, "");
-    let mut cursor = Cursor::new(state, &rows, rows.clone().bytes(after).bytes([0]));
-    let (mut listing, limit) = (DirectoryListing::default(), limit.clamp(1, MAX_PAGE_KEYS) as usize);
+    let limit = query.limit.clamp(1, MAX_PAGE_KEYS) as usize;
+    match look_up(state, query.bucket, &query.path)? {
+        Named::File(file) => Ok(DirectoryListing { entries: vec![file.into()], next: None }),
+        Named::Directory(_, tree, id) => list_children(&tree, id, &query.after, limit),
+        Named::Snapshots(path) => list_snapshots(state, query.bucket, path, &query.after, limit),
+    }
+}
+
+fn list_children(tree: &Tree<State>, id: u64, after: &str, limit: usize) -> Result<DirectoryListing> {
+    let (mut children, mut listing) = (tree.children(id, "", &format!("{after}\0")), DirectoryListing::default());
     // A file's name is decided when the next row is seen: only then can the search for its directory be spared.
     let mut undecided: Option<Entry> = None;
     loop {
-        let next = cursor.next()?.map(|(row, value)| (&row[rows.0.len()..], value));
+        let next = children.next()?;
         if let Some(file) = undecided.take() {
-            let rest = next.and_then(|(name, _)| name.strip_prefix(file.name.as_bytes()));
-            let may_be_hidden = rest.is_some_and(|rest| rest <= &b"/"[..]);
-            if !may_be_hidden || state.get::<()>(&rows.clone().bytes(&file.name).bytes("/"))?.is_none() {
+            let may_be_hidden =
+                next.and_then(|(name, _)| name.strip_prefix(&file.name)).is_some_and(|rest| rest <= "/");
+            if !may_be_hidden || tree.get::<()>(id, &format!("{}/", file.name))?.is_none() {
                 listing.entries.push(file);
             }
         }
@@ -52,19 +97,34 @@ pub fn list(state: &State, query: &ListDirectory) -> Result<DirectoryListing> {
             listing.next = Some(if last.directory.is_some() { format!("{}/", last.name) } else { last.name.clone() });
             return Ok(listing);
         }
-        let name = str::from_utf8(name).map_err(|error| ErrorKind::Internal.because(error))?;
         match name.strip_suffix('/') {
             Some(name) if is_path_name(name) => {
-                let directory = state.shown(bucket, Directory::decode(value)?)?;
-                listing.entries.push(Entry { name: name.into(), ..directory.into() });
+                listing.entries.push(Entry { name: name.into(), ..tree.shown(Directory::decode(value)?)?.into() });
             }
             None if is_path_name(name) => {
-                undecided =
-                    Some(Entry { name: name.into(), file: Some(ListedObject::decode(value)?), directory: None });
+                let mut file = ListedObject::decode(value)?;
+                file.writer = if tree.epoch == LIVE { file.writer } else { 0 };
+                undecided = Some(Entry { name: name.into(), file: Some(file), directory: None });
             }
             _ => {}
         }
     }
+}
+
+/// Those that have a directory at this path.
+fn list_snapshots(state: &State, bucket: u64, path: &str, after: &str, limit: usize) -> Result<DirectoryListing> {
+    let (names, mut listing) = (Table::SnapshotNames.at(bucket), DirectoryListing::default());
+    for snapshot in state.scan_from::<Snapshot>(&names, names.clone().bytes(after).bytes([0])) {
+        if let Some(last) = listing.entries.get(limit - 1) {
+            listing.next = Some(format!("{}/", last.name));
+            break;
+        }
+        let snapshot = snapshot?;
+        if let Some(Named::Directory(directory, ..)) = snapshot_top(state, bucket, path, &snapshot)? {
+            listing.entries.push(Entry { name: snapshot.name, ..directory.into() });
+        }
+    }
+    Ok(listing)
 }
 
 pub fn list_fragmented(state: &State, after_object: u64) -> Result<FragmentedFiles> {

@@ -15,7 +15,7 @@ pub struct World {
     pub rng: StdRng,
     pub keys: BTreeMap<String, Vec<u8>>,
     /// The key at which each writer's file now is.
-    writers: BTreeMap<u64, String>,
+    pub writers: BTreeMap<u64, String>,
 }
 
 type Judgement = std::result::Result<(), ErrorKind>;

@@ -5,6 +5,7 @@ mod containers;
 mod files;
 mod keys;
 mod paths;
+mod snapshots;
 mod versions;
 
 use std::sync::Arc;
@@ -119,7 +120,10 @@ impl Rig {
     }
 
     fn reclaim_all(&mut self) {
-        while [Table::DeadContents, Table::Leftovers, Table::Detached].iter().any(|&table| self.has_rows(table)) {
+        while [Table::DeadContents, Table::Leftovers, Table::Detached, Table::Sweeps]
+            .iter()
+            .any(|&table| self.has_rows(table))
+        {
             self.reclaim_once();
         }
     }
@@ -135,7 +139,8 @@ impl Rig {
         self.register();
         self.reclaim_all();
         self.assert_consistent();
-        for table in [Tree, Locations, Uploads, Parts, Versions, NullVersions, Writers, Events, Contents, Containers] {
+        let of_keys = [Tree, Locations, Uploads, Parts, Versions, NullVersions, Writers, Events, Contents, Containers];
+        for table in of_keys.into_iter().chain([Snapshots, History, Notes, Moves]) {
             assert!(!self.has_rows(table), "table {}", table as u8);
         }
     }

@@ -1,0 +1,152 @@
+//! Takes, names and deletes snapshots, by hand or on a schedule, and sweeps what only a deleted one needed.
+
+use o3_proto::limits::{MAX_SCHEDULES, MAX_SNAPSHOTS};
+use o3_proto::*;
+
+use super::content;
+use crate::db::{Key, Life, Rows, Spot, Table, Txn, keys};
+
+const ROWS_PER_STEP: usize = 1000;
+const MAX_SCHEDULE_NAME_BYTES: usize = 64;
+/// A schedule that is told to keep far fewer comes down to that over its next runs.
+const MAX_DELETIONS_PER_RUN: usize = 16;
+
+pub fn create(txn: &mut Txn, bucket: u64, name: String, schedule: String) -> Result<Snapshot> {
+    let bucket = txn.catalog().bucket_by_id(bucket)?.clone();
+    if bucket.snapshot_count >= MAX_SNAPSHOTS {
+        return Err(ErrorKind::QuotaExceeded.because(format!("a bucket may have {MAX_SNAPSHOTS} snapshots at most")));
+    }
+    let snapshot =
+        Snapshot { name, epoch: bucket.epoch, created_ms: txn.now_ms(), last_id: txn.system.last_id, schedule };
+    save(txn, bucket.id, &snapshot)?;
+    let (epoch, snapshot_count) = (bucket.epoch + 1, bucket.snapshot_count + 1);
+    txn.save_bucket(Bucket { epoch, snapshot_count, newest_snapshot: Some(snapshot.clone()), ..bucket });
+    Ok(snapshot)
+}
+
+pub fn rename(txn: &mut Txn, command: RenameSnapshot) -> Result<Done> {
+    let RenameSnapshot { bucket, name, new_name } = command;
+    let snapshot = txn.snapshot(bucket, &name)?;
+    txn.delete(keys::snapshot_name(bucket, &name));
+    save(txn, bucket, &Snapshot { name: new_name, schedule: String::new(), ..snapshot }).map(|()| Done {})
+}
+
+fn save(txn: &mut Txn, bucket: u64, snapshot: &Snapshot) -> Result<()> {
+    check_snapshot_name(&snapshot.name)?;
+    if txn.get::<()>(&keys::snapshot_name(bucket, &snapshot.name))?.is_some() {
+        return Err(ErrorKind::AlreadyExists.because(format!("the bucket already has a snapshot {:?}", snapshot.name)));
+    }
+    txn.put(keys::snapshot_name(bucket, &snapshot.name), snapshot);
+    txn.put(Table::Snapshots.at(bucket).id(snapshot.epoch), snapshot);
+    Ok(())
+}
+
+pub fn delete(txn: &mut Txn, bucket: u64, name: &str) -> Result<Done> {
+    let (mut record, epoch) = (txn.catalog().bucket_by_id(bucket)?.clone(), txn.snapshot(bucket, name)?.epoch);
+    txn.delete(keys::snapshot_name(bucket, name));
+    txn.delete(Table::Snapshots.at(bucket).id(epoch));
+    let next = txn.first_snapshot_from(bucket, epoch)?;
+    if next.is_none() {
+        record.newest_snapshot = all(txn, bucket)?.pop();
+    }
+    // A row that it was the last to see died after it, and no later than the next.
+    let end = next.unwrap_or(record.epoch) + 1;
+    plan_sweep(txn, Table::Retired.at(bucket), epoch + 1, end);
+    if !txn.has_snapshot_in(bucket, 0..epoch)? {
+        plan_sweep(txn, Table::Notes.at(bucket), epoch + 1, end);
+        plan_sweep(txn, Table::Moved.at(bucket), epoch + 1, end);
+    }
+    txn.save_bucket(Bucket { snapshot_count: record.snapshot_count - 1, ..record });
+    Ok(Done {})
+}
+
+fn all(txn: &Txn, bucket: u64) -> Result<Vec<Snapshot>> {
+    Ok(txn
+        .scan(&Table::Snapshots.at(bucket), MAX_SNAPSHOTS as usize)?
+        .into_iter()
+        .map(|(_, snapshot)| snapshot)
+        .collect())
+}
+
+fn plan_sweep(txn: &mut Txn, by_epoch: Key, from: u64, end: u64) {
+    let sweep = Sweep { from: by_epoch.clone().id(from).0.into(), end: by_epoch.id(end).0.into() };
+    let id = txn.new_id();
+    txn.put(Table::Sweeps.at(id), &sweep);
+}
+
+pub fn sweep_some(txn: &mut Txn) -> Result<()> {
+    let mut budget = ROWS_PER_STEP;
+    for (job, Sweep { from, end }) in txn.scan(&Table::Sweeps.key(), ROWS_PER_STEP / 10)? {
+        let rows = txn.scan_range(Key(from.into())..Key(end.to_vec()), budget)?;
+        rows.iter().try_for_each(|(row, _)| sweep_row(txn, row))?;
+        budget -= rows.len();
+        if let (0, Some((last, _))) = (budget, rows.last()) {
+            txn.put(job, &Sweep { from: last.clone().bytes([0]).0.into(), end });
+            break;
+        }
+        txn.delete(job);
+    }
+    Ok(())
+}
+
+fn sweep_row(txn: &mut Txn, row: &Key) -> Result<()> {
+    if row.is_in(Table::Moved) {
+        txn.delete(keys::moves(row.number(0), row.number(2)).id(row.number(1)));
+    } else if row.is_in(Table::Retired) {
+        let (spot, died) = Spot::of_epoch_row(row);
+        let life = Life::new(spot.is_directory(), txn.encoded(&spot.history().id(died))?.unwrap_or_default(), died)?;
+        if txn.has_snapshot_in(spot.bucket, life.born..died)? {
+            return Ok(());
+        }
+        if !spot.is_directory() {
+            content::release(txn, life.decode::<Object>()?.content);
+        }
+        txn.delete(spot.history().id(died));
+    }
+    txn.delete(row.clone());
+    Ok(())
+}
+
+pub fn set_schedule(txn: &mut Txn, command: SetSchedule) -> Result<Done> {
+    let (mut bucket, schedule) =
+        (txn.catalog().bucket_by_id(command.bucket)?.clone(), command.schedule.unwrap_or_default());
+    check_snapshot_name(&schedule.name)?;
+    let old = bucket.schedules.extract_if(.., |old| old.name == schedule.name).next();
+    let fault = match schedule.keep {
+        0 if old.is_none() => Some(format!("there is no schedule {:?}", schedule.name)),
+        0 => None,
+        keep if keep >= MAX_SNAPSHOTS => Some(format!("a schedule must keep fewer than {MAX_SNAPSHOTS} snapshots")),
+        _ if schedule.every_seconds == 0 => Some("a schedule's period must be a second or more".into()),
+        _ if schedule.name.len() > MAX_SCHEDULE_NAME_BYTES => {
+            Some(format!("a schedule's name may have {MAX_SCHEDULE_NAME_BYTES} characters at most"))
+        }
+        _ if bucket.schedules.len() == MAX_SCHEDULES => {
+            Some(format!("a bucket may have {MAX_SCHEDULES} schedules at most"))
+        }
+        _ => {
+            bucket.schedules.push(Schedule { last_ms: old.map_or(0, |old| old.last_ms), ..schedule });
+            None
+        }
+    };
+    fault.map_or(Ok(()), |fault| Err(ErrorKind::InvalidArgument.because(fault)))?;
+    txn.save_bucket(bucket);
+    Ok(Done {})
+}
+
+pub fn run_schedule(txn: &mut Txn, command: RunSchedule) -> Result<Done> {
+    let (mut bucket, now_ms) = (txn.catalog().bucket_by_id(command.bucket)?.clone(), txn.now_ms());
+    let due = bucket.schedules.iter_mut().find(|schedule| schedule.name == command.name && schedule.is_due(now_ms));
+    let Some(schedule) = due else { return Ok(Done {}) };
+    schedule.last_ms = now_ms;
+    let keep = schedule.keep as usize;
+    txn.save_bucket(bucket);
+
+    // The old ones go first, to make room. If the new one cannot be taken, the whole command is undone.
+    let own: Vec<_> =
+        all(txn, command.bucket)?.into_iter().filter(|snapshot| snapshot.schedule == command.name).collect();
+    for old in own.iter().take((own.len() + 1).saturating_sub(keep).min(MAX_DELETIONS_PER_RUN)) {
+        delete(txn, command.bucket, &old.name)?;
+    }
+    let time = jiff::Timestamp::from_millisecond(now_ms as i64).unwrap_or_default().strftime("%Y%m%d-%H%M%S");
+    create(txn, command.bucket, format!("{}-{time}", command.name), command.name).map(|_| Done {})
+}
