@@ -1,6 +1,7 @@
 //! Ozonide's HTTP front.
 //!
-//! A request goes one way: `connection` reads it, `service` has `auth` verify it, and `s3` or `admin` answers it.
+//! A request goes one way: `connection` reads it, `service` hands it to a face (`s3`, `webhdfs`, `sts` or `admin`), and
+//! the face has `auth` name the caller and `access` allow the call.
 
 mod access;
 pub mod admin;
@@ -13,6 +14,7 @@ mod headers;
 mod reply;
 mod s3;
 mod service;
+mod sts;
 mod time;
 mod url;
 mod webhdfs;
@@ -68,6 +70,7 @@ pub struct Gateway {
     domains: s3::Domains,
     region: String,
     max_connections: usize,
+    trusted_proxies: Vec<access::Network>,
 }
 
 impl Gateway {
@@ -76,12 +79,15 @@ impl Gateway {
         if config.max_connections == 0 {
             return Err(o3_proto::ErrorKind::InvalidArgument.because("max_connections must be at least 1"));
         }
+        let proxies: Result<_, String> = config.trusted_proxies.iter().map(|text| text.trim().parse()).collect();
+        let invalid = |fault| o3_proto::ErrorKind::InvalidArgument.because(format!("the trusted proxy {fault}"));
         Ok(Self {
             store,
             tls: config.tls.as_ref().map(connection::tls_acceptor).transpose()?,
             domains: s3::Domains::new(config.domains),
             region: config.region,
             max_connections: config.max_connections,
+            trusted_proxies: proxies.map_err(invalid)?,
         })
     }
 

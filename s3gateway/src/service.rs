@@ -1,5 +1,7 @@
 //! What every request goes through, whichever face answers it.
 
+use std::net::IpAddr;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use http::request::Parts;
@@ -8,14 +10,14 @@ use hyper::body::Incoming;
 use o3_proto::now_ms;
 use o3_store::Catalog;
 
-use crate::access::Caller;
-use crate::auth::{Payload, Verifier};
+use crate::access::{Caller, Circumstances, Origin};
+use crate::auth::{self, Audience, Credential, Identity, Payload, Verified, Verifier};
 use crate::body::{Body, Wire};
 use crate::connection::Watchdog;
 use crate::error::{Code, Result, S3Error};
 use crate::reply::{Reply, ReplyBody};
 use crate::url::Query;
-use crate::{Gateway, admin, s3, webhdfs};
+use crate::{Gateway, admin, s3, sts, webhdfs};
 
 const MAX_ADMIN_BODY_BYTES: u64 = 1 << 20;
 
@@ -23,13 +25,17 @@ const MAX_ADMIN_BODY_BYTES: u64 = 1 << 20;
 pub struct Session<'a> {
     gateway: &'a Gateway,
     watchdog: &'a Watchdog,
+    peer: IpAddr,
+    /// Set by the handshake, if there is one.
+    pub tls_version: OnceLock<&'static str>,
     verifier: Verifier,
     next_request_id: AtomicU64,
 }
 
 impl<'a> Session<'a> {
-    pub fn new(gateway: &'a Gateway, watchdog: &'a Watchdog) -> Self {
-        Self { gateway, watchdog, verifier: Verifier::default(), next_request_id: rand::random::<u64>().into() }
+    pub fn new(gateway: &'a Gateway, watchdog: &'a Watchdog, peer: IpAddr) -> Self {
+        let (verifier, next_request_id) = (Verifier::default(), rand::random::<u64>().into());
+        Self { gateway, watchdog, peer: peer.to_canonical(), tls_version: OnceLock::new(), verifier, next_request_id }
     }
 
     pub async fn respond(&self, request: Request<Incoming>) -> Response<ReplyBody> {
@@ -41,7 +47,16 @@ impl<'a> Session<'a> {
         let continue_is_owed = wire.is_finished() && head.headers.contains_key(header::EXPECT);
 
         let id = hex::encode_upper(self.next_request_id.fetch_add(1, Ordering::Relaxed).to_be_bytes());
-        let exchange = Exchange { gateway: self.gateway, request_id: &id, verifier: &self.verifier };
+        let tls_version = self.tls_version.get().copied();
+        let peer = Origin { address: Some(self.peer), is_tls: tls_version.is_some(), tls_version };
+        let exchange = Exchange {
+            gateway: self.gateway,
+            request_id: &id,
+            now_ms: now_ms(),
+            face: Face::of(self.gateway, &head),
+            origin: auth::origin(peer, &head.headers, &self.gateway.trusted_proxies),
+            verifier: &self.verifier,
+        };
         let mut reply = exchange.route(&mut head, &mut wire).await;
         tracing::debug!(request = id, method = %head.method, path = ?head.uri.path(), status = reply.status().as_u16());
         reply.set("x-amz-request-id", id);
@@ -54,17 +69,88 @@ impl<'a> Session<'a> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Face {
+    S3,
+    Filesystem,
+    Sts,
+    /// Under `/_o3/`.
+    Own,
+}
+
+impl Face {
+    fn of(gateway: &Gateway, head: &Parts) -> Self {
+        let path = head.uri.path();
+        let face = match path.strip_prefix("/webhdfs/v1") {
+            Some(rest) if rest.is_empty() || rest.starts_with('/') => Self::Filesystem,
+            _ if path.starts_with("/_o3/") => Self::Own,
+            _ if sts::is_addressed(head) => Self::Sts,
+            _ => return Self::S3,
+        };
+        // Under a bucket's host name, every path is a key.
+        if gateway.domains.bucket_of(&head.headers).is_some() { Self::S3 } else { face }
+    }
+}
+
 /// One request, as a face sees it.
 pub struct Exchange<'a> {
     pub gateway: &'a Gateway,
     pub request_id: &'a str,
+    /// When it arrived.
+    pub now_ms: u64,
+    face: Face,
+    origin: Origin,
     verifier: &'a Verifier,
 }
 
 impl Exchange<'_> {
+    /// A request that is not signed is the anonymous caller's.
     pub fn authenticate(&self, catalog: &Catalog, head: &Parts, query: &Query) -> Result<(Caller, Payload)> {
-        let verified = self.verifier.verify(head, query, now_ms() / 1000, |id| catalog.access_key(id))?;
-        Ok((Caller::of(catalog.user_arc(&verified.key.user)?.clone()), verified.payload))
+        let audience = if self.face == Face::S3 { Audience::S3(&self.gateway.domains) } else { Audience::Own };
+        let Verified { identity, payload } = self.verify(catalog, head, query, audience)?;
+        Ok((self.caller(catalog, head, identity)?, payload))
+    }
+
+    /// For WebHDFS's `delegation`.
+    #[allow(dead_code)]
+    pub fn authenticate_token(&self, catalog: &Catalog, head: &Parts, token: &str) -> Result<Caller> {
+        let key = auth::token::verify(&|id| catalog.access_key(id), token, self.now_ms)?;
+        self.caller(catalog, head, Some(Identity { credential: Credential { key, session: None }, proof: None }))
+    }
+
+    /// Checks the signature of a form's `policy` field, but not what that policy asks.
+    #[allow(dead_code)]
+    pub fn authenticate_form(
+        &self,
+        catalog: &Catalog,
+        head: &Parts,
+        field: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Caller> {
+        self.caller(catalog, head, auth::form::verify(&|id| catalog.access_key(id), field, self.now_ms)?)
+    }
+
+    pub fn verify<'c>(&self, catalog: &'c Catalog, head: &Parts, query: &Query, to: Audience) -> Result<Verified<'c>> {
+        self.verifier.verify(head, query, to, &|id| catalog.access_key(id), self.now_ms)
+    }
+
+    pub fn caller(&self, catalog: &Catalog, head: &Parts, identity: Option<Identity>) -> Result<Caller> {
+        let circumstances = Circumstances {
+            origin: self.origin,
+            now_ms: self.now_ms,
+            user_agent: head.headers.get(header::USER_AGENT).cloned(),
+            referer: head.headers.get(header::REFERER).cloned(),
+            ..Circumstances::default()
+        };
+        match identity {
+            Some(identity) => identity.into_caller(catalog, circumstances),
+            None => Ok(Caller::anonymous(circumstances)),
+        }
+    }
+
+    /// Whether the client used TLS, to this server or to a trusted proxy.
+    #[allow(dead_code)]
+    pub fn is_tls(&self) -> bool {
+        self.origin.is_tls
     }
 
     /// In S3's form. The server's own faults are logged too.
@@ -77,17 +163,13 @@ impl Exchange<'_> {
     }
 
     async fn route(&self, head: &mut Parts, wire: &mut Wire<'_>) -> Reply {
-        let path = head.uri.path();
-        let is_own = path.starts_with("/_o3/");
-        let is_filesystem =
-            path.strip_prefix("/webhdfs/v1").is_some_and(|rest| rest.is_empty() || rest.starts_with('/'));
-        // Under a bucket's host name, every path is a key.
-        if !(is_own || is_filesystem) || self.gateway.domains.bucket_of(&head.headers).is_some() {
-            s3::answer(self, head, wire).await
-        } else if is_filesystem {
-            Box::pin(webhdfs::answer(self, head, wire)).await
-        } else {
-            Box::pin(self.answer_own(head, wire)).await.unwrap_or_else(|error| self.error_reply(head, error))
+        match self.face {
+            Face::S3 => s3::answer(self, head, wire).await,
+            Face::Filesystem => Box::pin(webhdfs::answer(self, head, wire)).await,
+            Face::Sts => Box::pin(sts::answer(self, head, wire)).await,
+            Face::Own => {
+                Box::pin(self.answer_own(head, wire)).await.unwrap_or_else(|error| self.error_reply(head, error))
+            }
         }
     }
 
@@ -99,14 +181,16 @@ impl Exchange<'_> {
         }
         let query = Query::parse(head.uri.query().unwrap_or_default())?;
         let (caller, payload) = self.authenticate(store.view().await?.catalog(), head, &query)?;
-        let user = caller.user().ok_or_else(|| Code::AccessDenied.because("The request is not signed."))?;
+        if caller.user().is_none() {
+            return Err(Code::AccessDenied.because("The request is not signed."));
+        }
         if !path.starts_with(admin::api::PATH_PREFIX) {
             return Err(Code::NotImplemented.because("There is no such path under /_o3/."));
         }
         let bytes = Body::new(wire, payload).decoder(&head.headers, MAX_ADMIN_BODY_BYTES)?.collect().await?;
         if head.method == Method::POST && path == admin::api::BACKUP_PATH {
-            return Ok(admin::backup(store, user).await);
+            return Ok(admin::backup(store, &caller).await);
         }
-        Ok(admin::handle(store, user, Request::from_parts(head.clone(), bytes)).await.into())
+        Ok(admin::handle(store, &caller, Request::from_parts(head.clone(), bytes)).await.into())
     }
 }

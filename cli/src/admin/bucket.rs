@@ -1,5 +1,7 @@
 //! `o3 bucket`.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use o3_s3gateway::admin::api::{
     BucketInfo, BucketPath, CreateBucket, DeleteBucket, GetBucket, LinkBucket, ListBuckets, Settings, UpdateBucket,
@@ -7,6 +9,7 @@ use o3_s3gateway::admin::api::{
 
 use super::show::Record;
 use super::{Run, Server, quota, volume};
+use crate::units::Time;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -19,7 +22,7 @@ pub enum Command {
     },
     /// Show a bucket's owner, usage and quotas
     Info(Named),
-    /// Change a bucket's owner, quotas or copies
+    /// Change a bucket's owner, quotas, copies or trash
     Update(PathAndFlags),
     /// Delete an empty bucket, or a link
     Delete(Named),
@@ -47,12 +50,24 @@ pub struct PathAndFlags {
     /// How many nodes keep each new object's bytes [default: 3, or as many as there are]
     #[arg(long, value_name = "N")]
     copies: Option<u32>,
+    /// How long the filesystem's trash is kept, such as 7d, or `none` for the server never to empty it
+    #[arg(long, value_name = "TIME", value_parser = minutes)]
+    trash: Option<u32>,
 }
 
 impl PathAndFlags {
     fn into_call<C>(self, call: impl FnOnce(BucketPath, Settings) -> C) -> C {
-        call(self.named.path, Settings { copies: self.copies, ..self.flags.settings(None) })
+        call(self.named.path, Settings { copies: self.copies, trash_minutes: self.trash, ..self.flags.settings(None) })
     }
+}
+
+fn minutes(text: &str) -> Result<u32, &'static str> {
+    if text.eq_ignore_ascii_case("none") {
+        return Ok(0);
+    }
+    let seconds = text.parse::<Time>()?.0.as_secs();
+    let minutes = u32::try_from(seconds / 60).ok().filter(|&minutes| minutes > 0 && seconds.is_multiple_of(60));
+    minutes.ok_or("expected whole minutes, such as 90m or 7d, or `none`")
 }
 
 fn path(text: &str) -> Result<BucketPath, &'static str> {
@@ -76,7 +91,7 @@ impl Run for Command {
 }
 
 impl Record for BucketInfo {
-    const FIELDS: &[&str] = &["Bucket", "Owner", "Space", "Objects", "Copies", "Created", "Link to"];
+    const FIELDS: &[&str] = &["Bucket", "Owner", "Space", "Objects", "Copies", "Trash", "Created", "Link to"];
 
     fn values(&self) -> Vec<String> {
         let [space, objects, target] = if self.is_link {
@@ -86,6 +101,7 @@ impl Record for BucketInfo {
         };
         let path = format!("/{}/{}", self.volume, self.name);
         let copies = self.copies.map_or_else(String::new, |copies| copies.to_string());
-        vec![path, self.owner.clone(), space, objects, copies, self.created.clone(), target]
+        let trash = self.trash_minutes.map(|minutes| Time(Duration::from_secs(u64::from(minutes) * 60)).to_string());
+        vec![path, self.owner.clone(), space, objects, copies, trash.unwrap_or_default(), self.created.clone(), target]
     }
 }

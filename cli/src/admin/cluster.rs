@@ -12,7 +12,7 @@ use futures::TryStreamExt;
 use o3_s3gateway::admin::api::*;
 
 use super::show::{Record, Show};
-use super::{Run, Server};
+use super::{Run, Server, registry};
 use crate::{offline, output, units};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
@@ -40,6 +40,12 @@ pub enum Command {
     Maintenance(Named),
     /// End a node's maintenance, or cancel its decommissioning
     Activate(Named),
+    /// Manage the named keys that objects can be encrypted with
+    #[command(subcommand)]
+    Key(registry::KeyCommand),
+    /// Manage the addresses that buckets can send events to
+    #[command(subcommand)]
+    Webhook(registry::WebhookCommand),
     /// Check the namespace, and read every copy of all data
     Fsck,
     /// Save the namespace, with every secret key, to a new file
@@ -79,6 +85,8 @@ impl Run for Command {
             }
             Self::Maintenance(named) => server.show(set(named, NodeState::Maintenance)),
             Self::Activate(named) => server.show(set(named, NodeState::Active)),
+            Self::Key(command) => command.run(server),
+            Self::Webhook(command) => command.run(server),
             Self::Fsck => {
                 let findings = server.call_within(Duration::MAX, Fsck {})?;
                 server.print(&findings)?;

@@ -2,7 +2,10 @@
 
 pub mod bucket;
 pub mod cluster;
+mod key;
+mod policy;
 mod quota;
+mod registry;
 mod show;
 pub mod user;
 pub mod volume;
@@ -53,7 +56,11 @@ pub struct Server {
 impl Server {
     /// Made when needed, since a command that works offline needs no key.
     fn client(&self) -> Result<Client> {
-        Ok(Client::new(self.endpoint.clone().map_or_else(Endpoint::from_env, Ok)?, Config::from_env()?)?)
+        Ok(Client::new(self.endpoint()?, Config::from_env()?)?)
+    }
+
+    fn endpoint(&self) -> Result<Endpoint> {
+        Ok(self.endpoint.clone().map_or_else(Endpoint::from_env, Ok)?)
     }
 
     fn call<C: Call>(&self, call: C) -> Result<C::Reply> {

@@ -21,7 +21,7 @@ pub struct Flags {
 impl Flags {
     pub fn settings(self, bucket_quota: Option<Limit>) -> Settings {
         let Self { owner, space_quota, object_quota } = self;
-        Settings { owner, space_quota, object_quota, bucket_quota, copies: None }
+        Settings { owner, space_quota, object_quota, bucket_quota, ..Settings::default() }
     }
 }
 

@@ -1,12 +1,10 @@
 //! `o3 user`.
 
 use anyhow::Result;
-use o3_s3gateway::admin::api::{
-    CreateKey, CreateUser, DeleteKey, DeleteUser, GetUser, KeyPair, ListUsers, NewKey, UserInfo,
-};
+use o3_s3gateway::admin::api::{CreateUser, DeleteUser, GetUser, ListUsers, UserInfo};
 
 use super::show::Record;
-use super::{Run, Server, volume};
+use super::{Run, Server, key, policy, volume};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -20,45 +18,22 @@ pub enum Command {
         #[arg(long, value_parser = volume::name)]
         volume: Option<String>,
         #[command(flatten)]
-        key: KeyFlags,
+        key: key::Chosen,
     },
     /// List users
     List,
-    /// Show a user's volume and access keys
+    /// Show a user's volume, access keys and policies
     Info { name: String },
     /// Delete a user who owns nothing, with the user's keys
     Delete { name: String },
     /// Manage a user's keys
     #[command(subcommand)]
-    Key(KeyCommand),
-}
-
-#[derive(clap::Subcommand)]
-pub enum KeyCommand {
-    /// Give a user another key, and show it
-    Create {
-        user: String,
-        #[command(flatten)]
-        key: KeyFlags,
-    },
-    /// Revoke a key
-    Delete { access_key: String },
-}
-
-#[derive(clap::Args)]
-pub struct KeyFlags {
-    /// Use this access key, not a random one
-    #[arg(long, requires = "secret_key")]
-    access_key: Option<String>,
-    /// The secret that goes with it
-    #[arg(long, requires = "access_key", allow_hyphen_values = true)]
-    secret_key: Option<String>,
-}
-
-impl KeyFlags {
-    fn pair(self) -> Option<KeyPair> {
-        Some(KeyPair { access_key: self.access_key?, secret_key: self.secret_key? })
-    }
+    Key(key::Command),
+    /// Print a new token for WebHDFS clients
+    Token(key::Token),
+    /// Manage a user's policies
+    #[command(subcommand)]
+    Policy(policy::Command),
 }
 
 impl Run for Command {
@@ -70,25 +45,18 @@ impl Run for Command {
             Self::List => server.show(ListUsers {}),
             Self::Info { name } => server.show(GetUser { name }),
             Self::Delete { name } => server.show(DeleteUser { name }),
-            Self::Key(KeyCommand::Create { user, key }) => server.show(CreateKey { user, key: key.pair() }),
-            Self::Key(KeyCommand::Delete { access_key }) => server.show(DeleteKey { access_key }),
+            Self::Key(command) => command.run(server),
+            Self::Token(token) => token.create(server),
+            Self::Policy(command) => command.run(server),
         }
     }
 }
 
 impl Record for UserInfo {
-    const FIELDS: &[&str] = &["User", "Volume", "Email", "Created", "Access keys"];
+    const FIELDS: &[&str] = &["User", "Volume", "Email", "Created", "Access keys", "Policies"];
 
     fn values(&self) -> Vec<String> {
-        let keys = self.access_keys.join(" ");
-        vec![self.name.clone(), self.volume.clone(), self.email.clone(), self.created.clone(), keys]
-    }
-}
-
-impl Record for NewKey {
-    const FIELDS: &[&str] = &["User", "Access key", "Secret key"];
-
-    fn values(&self) -> Vec<String> {
-        vec![self.user.clone(), self.access_key.clone(), self.secret_key.clone()]
+        let (keys, policies) = (self.access_keys.join(" "), self.policies.join(" "));
+        vec![self.name.clone(), self.volume.clone(), self.email.clone(), self.created.clone(), keys, policies]
     }
 }

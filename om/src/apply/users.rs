@@ -6,6 +6,8 @@ use o3_proto::*;
 use crate::db::Txn;
 
 const MAX_EMAIL_BYTES: usize = 254;
+/// Each is judged for each of the user's requests.
+const MAX_POLICIES: usize = 20;
 
 pub fn create(txn: &mut Txn, command: CreateUser) -> Result<Done> {
     let user = User { created_ms: txn.now_ms(), ..command.user.unwrap_or_default() };
@@ -33,7 +35,7 @@ pub fn delete(txn: &mut Txn, name: &str) -> Result<Done> {
     if let Some((what, owned)) = volumes.chain(buckets).next() {
         return Err(ErrorKind::NotEmpty.because(format!("the user {name:?} still owns the {what} {owned:?}")));
     }
-    remove_keys_of(txn, name);
+    remove_keys_of(txn, name, |_| true);
     txn.remove_user(name);
     Ok(Done {})
 }
@@ -42,10 +44,12 @@ pub fn create_key(txn: &mut Txn, key: AccessKey) -> Result<Done> {
     check_identifier("access key", &key.id)?;
     check_secret(&key.secret)?;
     txn.catalog().user(&key.user)?;
+    let now_ms = txn.now_ms();
+    remove_keys_of(txn, &key.user, |old| old.expires_ms.is_some_and(|expires_ms| expires_ms <= now_ms));
     if txn.catalog().access_key(&key.id).is_some() {
         return Err(ErrorKind::AlreadyExists.because(format!("the access key {:?} is in use", key.id)));
     }
-    txn.save_access_key(AccessKey { created_ms: txn.now_ms(), ..key });
+    txn.save_access_key(AccessKey { created_ms: now_ms, ..key });
     Ok(Done {})
 }
 
@@ -59,6 +63,7 @@ pub fn delete_key(txn: &mut Txn, id: &str) -> Result<Done> {
     Ok(Done {})
 }
 
+/// With no grace the old key expires now, and so goes with the other expired ones, whatever a node's clock says.
 pub fn rotate_key(txn: &mut Txn, command: RotateAccessKey) -> Result<Done> {
     let key = command.key.unwrap_or_default();
     let missing = || ErrorKind::NoSuchUser.because(format!("{} has no access key {:?}", key.user, command.old_id));
@@ -73,16 +78,19 @@ pub fn set_policy(txn: &mut Txn, command: SetUserPolicy) -> Result<Done> {
     check_identifier("policy name", &policy.name)?;
     user.policies.retain(|old| old.name != policy.name);
     user.policies.extend((!policy.document.is_empty()).then_some(policy));
+    if user.policies.len() > MAX_POLICIES {
+        return Err(ErrorKind::QuotaExceeded.because(format!("a user can have {MAX_POLICIES} policies")));
+    }
     txn.save_user(user);
     Ok(Done {})
 }
 
 pub fn set_root_key(txn: &mut Txn, key: AccessKey) -> Result<Done> {
-    remove_keys_of(txn, ROOT_USER);
+    remove_keys_of(txn, ROOT_USER, |_| true);
     create_key(txn, AccessKey { user: ROOT_USER.into(), ..key })
 }
 
-fn remove_keys_of(txn: &mut Txn, user: &str) {
-    let ids: Vec<_> = txn.catalog().keys_of(user).map(|key| key.id.clone()).collect();
+fn remove_keys_of(txn: &mut Txn, user: &str, is_chosen: impl Fn(&AccessKey) -> bool) {
+    let ids: Vec<_> = txn.catalog().keys_of(user).filter(|key| is_chosen(key)).map(|key| key.id.clone()).collect();
     ids.iter().for_each(|id| txn.remove_access_key(id));
 }

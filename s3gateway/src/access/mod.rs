@@ -1,44 +1,87 @@
-//! Who may do what, on every face.
+//! Who may do what. One evaluator, in `decide`, serves S3, the filesystem and the admin calls, and denies by default.
 
-// The faces take these up one by one.
-#![allow(dead_code)]
+#![allow(dead_code, unused_imports)]
 
+pub mod acl;
 mod action;
+mod caller;
+mod decide;
+mod namespace;
+mod network;
+pub mod policy;
+#[cfg(test)]
+mod tests;
 
-use std::sync::Arc;
+use o3_proto::{Bucket, Object, Volume};
 
-use o3_proto::{Bucket, DEFAULT_VOLUME, Object, User};
-
-use crate::error::{Code, Result};
 pub use action::Action;
+pub use caller::{Caller, Circumstances, Origin, Proof, Session, user_arn};
+pub use network::Network;
 
+/// What an action is done to. A bucket is never a link, unless the link itself is described or deleted.
 #[derive(Clone, Copy)]
 pub enum Resource<'a> {
+    /// The list of buckets, or the cluster.
     Service,
     NewBucket {
         volume: &'a str,
         name: &'a str,
     },
     Bucket(&'a Bucket),
-    /// As it was looked up, if it exists and the action depends on it.
+    /// `object` is as it was looked up. It is `None` if there is none, or if it is only to be replaced or deleted.
     Object {
         bucket: &'a Bucket,
         key: &'a str,
         object: Option<&'a Object>,
     },
-    /// Whatever object is there when a command applies.
+    /// Whatever object is there when the command applies.
     AnyObjectAt {
         bucket: &'a Bucket,
         key: &'a str,
     },
-    /// Every key that has the prefix.
+    /// Every key that starts so, and any object at it.
     Tree {
         bucket: &'a Bucket,
         prefix: &'a str,
     },
+    NewVolume(&'a str),
+    Volume(&'a Volume),
+    User(&'a str),
 }
 
-/// The condition keys that only a face knows, by their names in lower case.
+impl<'a> Resource<'a> {
+    fn bucket(self) -> Option<&'a Bucket> {
+        match self {
+            Self::Bucket(bucket)
+            | Self::Object { bucket, .. }
+            | Self::AnyObjectAt { bucket, .. }
+            | Self::Tree { bucket, .. } => Some(bucket),
+            _ => None,
+        }
+    }
+
+    /// Whether it stands for objects that have not been looked at.
+    fn has_unseen_objects(self) -> bool {
+        matches!(self, Self::AnyObjectAt { .. } | Self::Tree { .. })
+    }
+
+    /// The last field of its ARN. For a tree, how that of each key starts.
+    fn path(self) -> String {
+        match self {
+            Self::Service => String::new(),
+            Self::NewBucket { name, .. } => name.into(),
+            Self::Bucket(bucket) => bucket.name.clone(),
+            Self::Object { bucket, key, .. }
+            | Self::AnyObjectAt { bucket, key }
+            | Self::Tree { bucket, prefix: key } => [&bucket.name, "/", key].concat(),
+            Self::NewVolume(name) => format!("volume/{name}"),
+            Self::Volume(volume) => format!("volume/{}", volume.name),
+            Self::User(name) => format!("user/{name}"),
+        }
+    }
+}
+
+/// The condition keys that only the face knows, such as `s3:prefix`. Names are in lower case, but for a tag's key.
 pub trait Facts {
     fn values(&self, key: &str) -> Vec<String>;
 }
@@ -46,48 +89,5 @@ pub trait Facts {
 impl Facts for () {
     fn values(&self, _: &str) -> Vec<String> {
         Vec::new()
-    }
-}
-
-#[derive(Clone)]
-pub struct Caller {
-    user: Option<Arc<User>>,
-}
-
-impl Caller {
-    pub fn of(user: Arc<User>) -> Self {
-        Self { user: Some(user) }
-    }
-
-    pub fn user(&self) -> Option<&User> {
-        self.user.as_deref()
-    }
-
-    pub fn name(&self) -> &str {
-        self.user().map_or("anonymous", |user| &user.name)
-    }
-
-    /// The volume whose buckets S3 shows to it.
-    pub fn volume(&self) -> &str {
-        self.user().map_or(DEFAULT_VOLUME, |user| &user.volume)
-    }
-
-    pub fn may(&self, _: Action, resource: Resource, _: &dyn Facts) -> bool {
-        let Some(user) = self.user() else { return false };
-        match resource {
-            Resource::Service => true,
-            Resource::NewBucket { volume, .. } => user.is_root() || user.volume == volume,
-            Resource::Bucket(bucket)
-            | Resource::Object { bucket, .. }
-            | Resource::AnyObjectAt { bucket, .. }
-            | Resource::Tree { bucket, .. } => user.is_root() || bucket.owner == user.name,
-        }
-    }
-
-    pub fn check(&self, action: Action, resource: Resource, facts: &dyn Facts) -> Result<()> {
-        if self.may(action, resource, facts) {
-            return Ok(());
-        }
-        Err(Code::AccessDenied.because(format!("{} lacks {action:?}.", self.name())))
     }
 }

@@ -7,18 +7,22 @@ use super::api::{
     BucketInfo, BucketPath, CreateBucket, DeleteBucket, Done, GetBucket, LinkBucket, ListBuckets, Settings,
     UpdateBucket,
 };
-use super::volumes::own_volume;
 use super::{Answer, Refusal, Result, Session, quota, timestamp};
+use crate::access::{Action, Resource};
+
+const TRASH_PREFIX: &str = ".Trash/";
 
 impl Answer for CreateBucket {
     async fn answer(self, session: &Session<'_>) -> Result<BucketInfo> {
         let quota = bucket_quota(&self.settings, None)?;
-        let owner = self.settings.owner.unwrap_or_else(|| session.caller.name.clone());
-        if owner != session.caller.name {
-            session.require_root("create a bucket for another user")?;
+        let owner = self.settings.owner.unwrap_or_else(|| session.caller.name().into());
+        let new = Resource::NewBucket { volume: &self.path.volume, name: &self.path.bucket };
+        if !session.caller.is(&owner) {
+            session.check(Action::UpdateBucket, new)?;
         }
         let scheme = self.settings.copies.map(proto::Scheme::copies);
-        create(session, self.path, proto::CreateBucket { owner, quota, scheme, ..Default::default() }).await
+        let settings = self.settings.trash_minutes.filter(|&minutes| minutes > 0).map(with_trash);
+        create(session, self.path, proto::CreateBucket { owner, quota, scheme, settings, ..Default::default() }).await
     }
 }
 
@@ -26,8 +30,8 @@ impl Answer for LinkBucket {
     async fn answer(self, session: &Session<'_>) -> Result<BucketInfo> {
         let link = {
             let view = session.store.view().await?;
-            let target = view.catalog().follow(own_bucket(session, &view, &self.target)?)?;
-            session.require_owner(&target.owner, "the bucket that this link shows")?;
+            let target = view.catalog().follow(entry(session, &view, &self.target, Action::LinkBucket)?)?;
+            session.check(Action::LinkBucket, Resource::Bucket(target))?;
             proto::CreateBucket { owner: target.owner.clone(), link_target: Some(target.id), ..Default::default() }
         };
         create(session, self.link, link).await
@@ -43,7 +47,8 @@ impl Answer for ListBuckets {
             None => catalog.volumes().collect(),
         };
         let all = volumes.into_iter().flat_map(|volume| catalog.buckets(volume.id, ""));
-        let visible: Vec<_> = all.filter(|bucket| session.acts_for(&bucket.owner)).collect();
+        let visible: Vec<_> =
+            all.filter(|bucket| session.may(Action::GetBucketInfo, Resource::Bucket(bucket))).collect();
         let mut buckets = Vec::new();
         for bucket in visible {
             buckets.push(describe(&view, bucket).await?);
@@ -55,46 +60,70 @@ impl Answer for ListBuckets {
 impl Answer for GetBucket {
     async fn answer(self, session: &Session<'_>) -> Result<BucketInfo> {
         let view = session.store.view().await?;
-        describe(&view, own_bucket(session, &view, &self.path)?).await
+        describe(&view, entry(session, &view, &self.path, Action::GetBucketInfo)?).await
     }
 }
 
 impl Answer for UpdateBucket {
     async fn answer(self, session: &Session<'_>) -> Result<BucketInfo> {
-        session.require_root("change a bucket's owner, quota or copies")?;
-        let bucket = own_bucket(session, &session.store.view().await?, &self.path)?.clone();
+        let Settings { owner, space_quota, object_quota, copies, trash_minutes, .. } = &self.settings;
+        let changes_limits = owner.is_some() || space_quota.or(*object_quota).is_some() || copies.is_some();
+        let bucket = session.store.view().await?.catalog().bucket(&self.path.volume, &self.path.bucket)?.clone();
+        if changes_limits || trash_minutes.is_none() {
+            session.check(Action::UpdateBucket, Resource::Bucket(&bucket))?;
+        }
         let quota = bucket_quota(&self.settings, bucket.quota)?;
         if quota.is_some() && bucket.link_target.is_some() {
             return Err(Refusal::invalid("a link has no quota: set it on the bucket that the link shows"));
         }
-        let scheme = self.settings.copies.map(proto::Scheme::copies);
-        let update = proto::UpdateBucket { bucket: bucket.id, owner: self.settings.owner, quota, scheme };
-        session.store.change(update).await?;
-        GetBucket { path: self.path }.answer(session).await
+        if let Some(minutes) = *trash_minutes {
+            set_trash(session, &bucket, minutes).await?;
+        }
+        if changes_limits {
+            let scheme = copies.map(proto::Scheme::copies);
+            session
+                .store
+                .change(proto::UpdateBucket { bucket: bucket.id, owner: owner.clone(), quota, scheme })
+                .await?;
+        }
+        describe_latest(session, &self.path).await
     }
 }
 
 impl Answer for DeleteBucket {
     async fn answer(self, session: &Session<'_>) -> Result<Done> {
-        let bucket = own_bucket(session, &session.store.view().await?, &self.path)?.id;
+        let bucket = entry(session, &session.store.view().await?, &self.path, Action::DeleteBucket)?.id;
         session.store.change(proto::DeleteBucket { bucket }).await?;
         Ok(Done {})
     }
 }
 
-/// A user creates buckets in the volume that S3 shows them, and in the volumes that they own.
 async fn create(session: &Session<'_>, path: BucketPath, bucket: proto::CreateBucket) -> Result<BucketInfo> {
-    if path.volume != session.caller.volume {
-        own_volume(session, &session.store.view().await?, &path.volume)?;
-    }
+    session.caller.check_create_bucket(session.store.view().await?.catalog().volume(&path.volume)?, &path.bucket)?;
     let command = proto::CreateBucket { volume: path.volume.clone(), name: path.bucket.clone(), ..bucket };
     session.store.change(command).await?;
-    GetBucket { path }.answer(session).await
+    describe_latest(session, &path).await
 }
 
-fn own_bucket<'v>(session: &Session<'_>, view: &'v View, path: &BucketPath) -> Result<&'v Bucket> {
+async fn set_trash(session: &Session<'_>, bucket: &Bucket, minutes: u32) -> Result<()> {
+    session.check(Action::SetBucketTrash, Resource::Bucket(bucket))?;
+    if minutes > 0 {
+        // The server is to delete on the caller's behalf.
+        session.check(Action::DeleteObject, Resource::Tree { bucket, prefix: TRASH_PREFIX })?;
+    }
+    let (setting, to) = (proto::Setting::Trash.into(), Some(with_trash(minutes)));
+    session.store.change(proto::ConfigureBucket { bucket: bucket.id, setting, to }).await?;
+    Ok(())
+}
+
+fn with_trash(trash_minutes: u32) -> proto::Settings {
+    proto::Settings { trash_minutes, ..Default::default() }
+}
+
+/// The bucket or link at a path, if the caller may do this to it.
+fn entry<'v>(session: &Session<'_>, view: &'v View, path: &BucketPath, action: Action) -> Result<&'v Bucket> {
     let bucket = view.catalog().bucket(&path.volume, &path.bucket)?;
-    session.require_owner(&bucket.owner, &format!("the bucket /{}/{}", path.volume, path.bucket))?;
+    session.check(action, Resource::Bucket(bucket))?;
     Ok(bucket)
 }
 
@@ -103,6 +132,11 @@ fn bucket_quota(settings: &Settings, current: Option<proto::Quota>) -> Result<Op
         Some(_) => Err(Refusal::invalid("only a volume has a bucket quota")),
         None => Ok(settings.quota_after(current)),
     }
+}
+
+async fn describe_latest(session: &Session<'_>, path: &BucketPath) -> Result<BucketInfo> {
+    let view = session.store.view().await?;
+    describe(&view, view.catalog().bucket(&path.volume, &path.bucket)?).await
 }
 
 async fn describe(view: &View, bucket: &Bucket) -> Result<BucketInfo> {
@@ -114,6 +148,7 @@ async fn describe(view: &View, bucket: &Bucket) -> Result<BucketInfo> {
         created: timestamp(bucket.created_ms),
         usage: quota::usage(view, bucket.id, bucket.quota).await?,
         copies: bucket.scheme.map(|scheme| scheme.slots),
+        trash_minutes: Some(bucket.settings().trash_minutes).filter(|&minutes| minutes > 0),
         is_link: bucket.link_target.is_some(),
         link_target: bucket.link_target.and_then(|target| path_of(catalog, target)),
     })

@@ -1,15 +1,16 @@
-//! The calls on the cluster as a whole. Only root may make them.
+//! The calls on the cluster as a whole.
 
 use o3_proto::{self as proto, ErrorKind, NodeStatus};
 use o3_store::NodeReport;
 
 use super::api::{ClusterStatus, Fsck, FsckFindings, GetStatus, NodeFindings, NodeInfo, NodeState, SetNodeState};
 use super::{Answer, Result, Session};
+use crate::access::{Action, Resource};
 use crate::reply::Reply;
 
 impl Answer for GetStatus {
     async fn answer(self, session: &Session<'_>) -> Result<ClusterStatus> {
-        session.require_root("see the cluster")?;
+        session.check(Action::GetClusterStatus, Resource::Service)?;
         let status = session.store.status().await?;
         Ok(ClusterStatus {
             cluster: format!("{:016x}", status.cluster),
@@ -26,9 +27,10 @@ impl Answer for GetStatus {
 
 impl Answer for SetNodeState {
     async fn answer(self, session: &Session<'_>) -> Result<NodeInfo> {
-        let nodes = GetStatus {}.answer(session).await?.nodes;
+        session.check(Action::SetNodeState, Resource::Service)?;
+        let mut nodes = session.store.status().await?.nodes.into_iter().map(describe);
         // A wiped node's old id shares its address for a while. The newer is the one that runs there.
-        let named = nodes.into_iter().rfind(|node| node.id.to_string() == self.node || node.address == self.node);
+        let named = nodes.rfind(|node| node.id.to_string() == self.node || node.address == self.node);
         let unknown = || ErrorKind::NoSuchNode.because(format!("no node has the id or address {:?}", self.node));
         let node = named.ok_or_else(unknown)?;
         let state = match self.state {
@@ -43,7 +45,7 @@ impl Answer for SetNodeState {
 
 impl Answer for Fsck {
     async fn answer(self, session: &Session<'_>) -> Result<FsckFindings> {
-        session.require_root("check the store")?;
+        session.check(Action::CheckCluster, Resource::Service)?;
         let report = session.store.fsck().await?;
         let clean = report.is_clean();
         let nodes: Vec<_> = report.nodes.into_iter().map(findings).collect();
@@ -63,7 +65,7 @@ impl Answer for Fsck {
 }
 
 pub(super) async fn backup(session: &Session<'_>) -> Result<Reply> {
-    session.require_root("back up the namespace")?;
+    session.check(Action::BackUp, Resource::Service)?;
     Ok(Reply::new(http::StatusCode::OK).with_unsized_stream(session.store.backup().await?))
 }
 

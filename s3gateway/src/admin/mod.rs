@@ -1,10 +1,12 @@
-//! The JSON API under `/_o3/admin/`. Root may do anything; other users see and manage only what is their own.
+//! The JSON API under `/_o3/admin/`. Each call asks the evaluator, as S3's operations do.
 
 pub mod api;
 mod buckets;
 mod cluster;
+mod keys;
 mod quota;
 mod refusal;
+mod registry;
 #[cfg(test)]
 mod tests;
 mod users;
@@ -13,21 +15,22 @@ mod volumes;
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Method, Request, Response, StatusCode};
-use o3_proto::{ErrorKind, User};
+use o3_proto::ErrorKind;
 use o3_store::Store;
 use serde::Serialize;
 
 use self::api::{Call, PATH_PREFIX, for_each_call};
 use self::refusal::{Refusal, Result};
+use crate::access::{Action, Caller, Resource};
 use crate::reply::Reply;
 
 /// Answers an authenticated request whose body has been verified.
-pub(crate) async fn handle(store: &Store, caller: &User, request: Request<Bytes>) -> Response<Bytes> {
+pub(crate) async fn handle(store: &Store, caller: &Caller, request: Request<Bytes>) -> Response<Bytes> {
     route(&Session { store, caller }, &request).await.unwrap_or_else(Refusal::into_response)
 }
 
 /// Answers an authenticated request for `BACKUP_PATH`.
-pub(crate) async fn backup(store: &Store, caller: &User) -> Reply {
+pub(crate) async fn backup(store: &Store, caller: &Caller) -> Reply {
     cluster::backup(&Session { store, caller }).await.unwrap_or_else(|refusal| refusal.into_response().into())
 }
 
@@ -38,24 +41,16 @@ trait Answer: Call {
 
 struct Session<'a> {
     store: &'a Store,
-    caller: &'a User,
+    caller: &'a Caller,
 }
 
 impl Session<'_> {
-    fn acts_for(&self, owner: &str) -> bool {
-        self.caller.is_root() || self.caller.name == owner
+    fn check(&self, action: Action, resource: Resource) -> Result<()> {
+        Ok(self.caller.check(action, resource, &())?)
     }
 
-    fn require_owner(&self, owner: &str, what: &str) -> Result<()> {
-        if self.acts_for(owner) {
-            Ok(())
-        } else {
-            Err(Refusal::denied(format!("only its owner or root may use {what}")))
-        }
-    }
-
-    fn require_root(&self, action: &str) -> Result<()> {
-        if self.caller.is_root() { Ok(()) } else { Err(Refusal::denied(format!("only root may {action}"))) }
+    fn may(&self, action: Action, resource: Resource) -> bool {
+        self.caller.may(action, resource, &())
     }
 }
 

@@ -6,6 +6,7 @@ use o3_proto::{Error, ErrorKind};
 
 use super::api::Failure;
 use super::json_response;
+use crate::error::{Code, S3Error};
 
 pub(super) type Result<T> = std::result::Result<T, Refusal>;
 
@@ -17,10 +18,6 @@ pub(super) struct Refusal {
 impl Refusal {
     pub fn new(status: StatusCode, code: &str, message: String) -> Self {
         Self { status, failure: Failure { code: code.into(), message } }
-    }
-
-    pub fn denied(message: String) -> Self {
-        Self::new(StatusCode::FORBIDDEN, "AccessDenied", message)
     }
 
     pub fn invalid(message: &str) -> Self {
@@ -35,6 +32,14 @@ impl Refusal {
     }
 }
 
+/// The evaluator refuses either the caller or a policy.
+impl From<S3Error> for Refusal {
+    fn from(error: S3Error) -> Self {
+        let status = if error.code == Code::AccessDenied { StatusCode::FORBIDDEN } else { StatusCode::BAD_REQUEST };
+        Self::new(status, error.code.name(), error.message.into())
+    }
+}
+
 impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let (status, code) = match error.kind() {
@@ -45,6 +50,9 @@ impl From<Error> for Refusal {
             ErrorKind::NoSuchUser => (StatusCode::NOT_FOUND, "NoSuchUser"),
             ErrorKind::NoSuchNode => (StatusCode::NOT_FOUND, "NoSuchNode"),
             ErrorKind::NoSuchKey => (StatusCode::NOT_FOUND, "NoSuchKey"),
+            ErrorKind::NoSuchWebhook => (StatusCode::NOT_FOUND, "NoSuchWebhook"),
+            ErrorKind::InvalidBucketState => (StatusCode::CONFLICT, "InvalidBucketState"),
+            ErrorKind::Unsupported => (StatusCode::NOT_IMPLEMENTED, "NotImplemented"),
             ErrorKind::AlreadyExists => (StatusCode::CONFLICT, "AlreadyExists"),
             ErrorKind::NotEmpty => (StatusCode::CONFLICT, "NotEmpty"),
             ErrorKind::Unavailable | ErrorKind::Raced => (StatusCode::SERVICE_UNAVAILABLE, "ServiceUnavailable"),

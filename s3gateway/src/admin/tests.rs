@@ -28,7 +28,8 @@ impl Site {
     }
 
     async fn call(&self, user: &str, name: &str, body: Value) -> (StatusCode, Value) {
-        let caller = self.store.view().await.unwrap().catalog().user(user).unwrap().clone();
+        let catalog = self.store.view().await.unwrap().catalog().clone();
+        let caller = Caller::new(&catalog, catalog.user_arc(user).unwrap().clone(), None, Default::default());
         let request = Request::post(format!("{PATH_PREFIX}{name}")).body(body.to_string().into()).unwrap();
         let reply = handle(&self.store, &caller, request).await;
         (reply.status(), serde_json::from_slice(reply.body()).unwrap())
@@ -120,7 +121,7 @@ async fn a_link_gives_no_hold_on_a_bucket_that_has_changed_hands() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_user_rotates_keys_up_to_a_limit() {
     let site = Site::new().await;
-    for _ in 1..users::MAX_KEYS_PER_USER {
+    for _ in 1..keys::MAX_KEYS_PER_USER {
         site.ok("bob", "key/create", json!({"user": "bob"})).await;
     }
     assert_eq!(site.refusal("bob", "key/create", json!({"user": "bob"})).await, "QuotaExceeded");

@@ -5,22 +5,24 @@ use o3_store::View;
 
 use super::api::{CreateVolume, DeleteVolume, Done, GetVolume, ListVolumes, Settings, UpdateVolume, VolumeInfo};
 use super::{Answer, Refusal, Result, Session, quota, timestamp};
+use crate::access::{Action, Resource};
 
 impl Answer for CreateVolume {
     async fn answer(self, session: &Session<'_>) -> Result<VolumeInfo> {
-        session.require_root("create a volume")?;
-        refuse_copies(&self.settings)?;
+        session.caller.check_create_volume(&self.name)?;
+        refuse_bucket_settings(&self.settings)?;
         let quota = self.settings.quota_after(None);
-        let owner = self.settings.owner.unwrap_or_else(|| session.caller.name.clone());
+        let owner = self.settings.owner.unwrap_or_else(|| session.caller.name().into());
         session.store.change(proto::CreateVolume { name: self.name.clone(), owner, quota }).await?;
-        GetVolume { name: self.name }.answer(session).await
+        describe_latest(session, &self.name).await
     }
 }
 
 impl Answer for ListVolumes {
     async fn answer(self, session: &Session<'_>) -> Result<Vec<VolumeInfo>> {
         let view = session.store.view().await?;
-        let visible: Vec<_> = view.catalog().volumes().filter(|volume| session.acts_for(&volume.owner)).collect();
+        let is_visible = |volume: &&Volume| session.may(Action::GetVolume, Resource::Volume(volume));
+        let visible: Vec<_> = view.catalog().volumes().filter(is_visible).collect();
         let mut volumes = Vec::new();
         for volume in visible {
             volumes.push(describe(&view, volume).await?);
@@ -32,37 +34,40 @@ impl Answer for ListVolumes {
 impl Answer for GetVolume {
     async fn answer(self, session: &Session<'_>) -> Result<VolumeInfo> {
         let view = session.store.view().await?;
-        describe(&view, own_volume(session, &view, &self.name)?).await
+        let volume = view.catalog().volume(&self.name)?;
+        session.check(Action::GetVolume, Resource::Volume(volume))?;
+        describe(&view, volume).await
     }
 }
 
 impl Answer for UpdateVolume {
     async fn answer(self, session: &Session<'_>) -> Result<VolumeInfo> {
-        session.require_root("change a volume's owner or quota")?;
-        refuse_copies(&self.settings)?;
-        let quota = self.settings.quota_after(session.store.view().await?.catalog().volume(&self.name)?.quota);
+        let volume = session.store.view().await?.catalog().volume(&self.name)?.clone();
+        session.check(Action::UpdateVolume, Resource::Volume(&volume))?;
+        refuse_bucket_settings(&self.settings)?;
+        let quota = self.settings.quota_after(volume.quota);
         let update = proto::UpdateVolume { name: self.name.clone(), owner: self.settings.owner, quota };
         session.store.change(update).await?;
-        GetVolume { name: self.name }.answer(session).await
+        describe_latest(session, &self.name).await
     }
 }
 
 impl Answer for DeleteVolume {
     async fn answer(self, session: &Session<'_>) -> Result<Done> {
-        own_volume(session, &session.store.view().await?, &self.name)?;
+        session.caller.check_delete_volume(session.store.view().await?.catalog().volume(&self.name)?)?;
         session.store.change(proto::DeleteVolume { name: self.name }).await?;
         Ok(Done {})
     }
 }
 
-fn refuse_copies(settings: &Settings) -> Result<()> {
-    settings.copies.map_or(Ok(()), |_| Err(Refusal::invalid("only a bucket has a number of copies")))
+fn refuse_bucket_settings(settings: &Settings) -> Result<()> {
+    let given = settings.copies.or(settings.trash_minutes);
+    given.map_or(Ok(()), |_| Err(Refusal::invalid("only a bucket has a number of copies, or a trash")))
 }
 
-pub(super) fn own_volume<'v>(session: &Session<'_>, view: &'v View, name: &str) -> Result<&'v Volume> {
-    let volume = view.catalog().volume(name)?;
-    session.require_owner(&volume.owner, &format!("the volume {name}"))?;
-    Ok(volume)
+async fn describe_latest(session: &Session<'_>, name: &str) -> Result<VolumeInfo> {
+    let view = session.store.view().await?;
+    describe(&view, view.catalog().volume(name)?).await
 }
 
 async fn describe(view: &View, volume: &Volume) -> Result<VolumeInfo> {

@@ -1,17 +1,19 @@
-//! What a request says of its own signature, in its headers or its query. Nothing here is trusted yet.
+//! What a request says of its own Version 4 signature, in its headers or its query. Nothing here is trusted yet.
 
 use std::borrow::Cow;
 
 use http::HeaderMap;
 
+use super::Audience;
 use super::signing::REQUEST_ALGORITHM;
+use crate::access::Proof;
 use crate::error::{Code, Result, S3Error};
 use crate::headers::Headers;
 use crate::time::{amz_date, parse_amz_date, parse_date};
 use crate::url::Query;
 
 pub const UNSIGNED_PAYLOAD: &str = "UNSIGNED-PAYLOAD";
-const PAYLOAD_HEADER: &str = "x-amz-content-sha256";
+pub const PAYLOAD_HEADER: &str = "x-amz-content-sha256";
 const MAX_SKEW_SECONDS: u64 = 15 * 60;
 const MAX_LIFETIME_SECONDS: u64 = 7 * 24 * 60 * 60;
 
@@ -30,28 +32,10 @@ pub struct Claim<'a> {
 }
 
 impl<'a> Claim<'a> {
-    pub fn parse(headers: &'a HeaderMap, query: &'a Query) -> Result<Self> {
-        let claim = match (headers.text("authorization")?, query.get("X-Amz-Algorithm")) {
-            (Some(authorization), None) if !authorization.is_empty() => Self::from_header(authorization, headers)?,
-            (None, Some(algorithm)) => Self::from_query(algorithm, query, headers)?,
-            (Some(_), Some(_)) => {
-                return Err(Code::InvalidArgument.because("Sign in the Authorization header or the query, not both."));
-            }
-            _ if query.has("AWSAccessKeyId") => return Err(unsupported_algorithm()),
-            _ => return Err(Code::AccessDenied.because("The request is not signed.")),
-        };
-        let token = headers.text("x-amz-security-token")?.or(query.get("X-Amz-Security-Token"));
-        if token.is_some_and(|token| !token.is_empty()) {
-            return Err(Code::InvalidToken.because("This server issues no session tokens. Unset AWS_SESSION_TOKEN."));
-        }
-        claim.check_form()?;
-        Ok(claim)
-    }
-
-    fn from_header(authorization: &'a str, headers: &'a HeaderMap) -> Result<Self> {
+    pub fn from_header(authorization: &'a str, headers: &'a HeaderMap, audience: Audience<'a>) -> Result<Self> {
         let fields = match authorization.split_once(' ') {
             Some((REQUEST_ALGORITHM, fields)) => fields,
-            Some(("AWS" | "AWS4-ECDSA-P256-SHA256", _)) => return Err(unsupported_algorithm()),
+            Some(("AWS4-ECDSA-P256-SHA256", _)) => return Err(unsupported_algorithm()),
             _ => return Err(Code::InvalidArgument.because("The Authorization header is of an unknown type.")),
         };
         let (mut credential, mut signed_headers, mut signature) = (None, None, None);
@@ -68,15 +52,19 @@ impl<'a> Claim<'a> {
             let message = "The Authorization header needs a Credential, SignedHeaders and a Signature.";
             return Err(Code::AuthorizationHeaderMalformed.because(message));
         };
-        let (date, signed_at) = signing_time(headers)?
-            .ok_or_else(|| Code::AccessDenied.because("A signed request needs a valid x-amz-date or Date header."))?;
-        let payload_hash = headers
-            .text(PAYLOAD_HEADER)?
+        let (date, signed_at) = signing_time(headers)?.ok_or_else(needs_date)?;
+        let payload_hash = body_hash(audience)
+            .or(headers.text(PAYLOAD_HEADER)?)
             .ok_or_else(|| Code::InvalidRequest.because("Missing required header: x-amz-content-sha256."))?;
         Ok(Self { key_id, scope, date, signed_headers, signature, payload_hash, signed_at, lifetime_seconds: None })
     }
 
-    fn from_query(algorithm: &str, query: &'a Query, headers: &'a HeaderMap) -> Result<Self> {
+    pub fn from_query(
+        algorithm: &str,
+        query: &'a Query,
+        headers: &'a HeaderMap,
+        audience: Audience<'a>,
+    ) -> Result<Self> {
         if algorithm != REQUEST_ALGORITHM {
             return Err(unsupported_algorithm());
         }
@@ -85,7 +73,7 @@ impl<'a> Claim<'a> {
         let (key_id, scope) = parameter("X-Amz-Credential")?.split_once('/').unwrap_or_default();
         let date = parameter("X-Amz-Date")?;
         let lifetime = parameter("X-Amz-Expires")?.parse().ok().filter(|&seconds| seconds <= MAX_LIFETIME_SECONDS);
-        let payload_hash = query.get("X-Amz-Content-Sha256").or(headers.text(PAYLOAD_HEADER)?);
+        let payload_hash = body_hash(audience).or(query.get("X-Amz-Content-Sha256")).or(headers.text(PAYLOAD_HEADER)?);
         Ok(Self {
             key_id,
             scope,
@@ -102,17 +90,21 @@ impl<'a> Claim<'a> {
         self.lifetime_seconds.is_some()
     }
 
+    pub fn proof(&self) -> Proof {
+        let place = if self.is_presigned() { "REST-QUERY-STRING" } else { "REST-HEADER" };
+        Proof { place, version: REQUEST_ALGORITHM, signed_ms: Some(self.signed_at * 1000) }
+    }
+
     fn signed_names(&self) -> impl Iterator<Item = &[u8]> {
         self.signed_headers.as_bytes().split(|&byte| byte == b';')
     }
 
-    fn check_form(&self) -> Result<()> {
-        let day = self.scope.strip_suffix("/s3/aws4_request").and_then(|rest| rest.split_once('/'));
-        let fault = match day {
-            None => "The credential must have the form KEY/DATE/REGION/s3/aws4_request.",
-            Some((day, _)) if Some(day) != self.date.get(..8) => "The credential's date is not the request's.",
+    pub fn check_form(&self, audience: Audience) -> Result<()> {
+        let service = if matches!(audience, Audience::Sts { .. }) { "sts" } else { "s3" };
+        let fault = match check_scope(self.scope, &self.date, service) {
+            Err(fault) => fault,
             // No repeats, or a short list could make a huge canonical request.
-            _ if !self.signed_names().is_sorted_by(|a, b| a < b) => "The signed headers must be sorted.",
+            _ if !self.signed_names().is_sorted_by(|a, b| a < b) => "The signed headers must be sorted.".into(),
             _ => return Ok(()),
         };
         let presigned = self.is_presigned();
@@ -122,8 +114,7 @@ impl<'a> Claim<'a> {
 
     pub fn check_time(&self, now: u64) -> Result<()> {
         let error = match self.lifetime_seconds {
-            None if now.abs_diff(self.signed_at) > MAX_SKEW_SECONDS => Code::RequestTimeTooSkewed
-                .because("The request's time differs from the server's by more than 15 minutes."),
+            None => return check_skew(self.signed_at, now),
             Some(_) if self.signed_at > now + MAX_SKEW_SECONDS => {
                 Code::AccessDenied.because("Request is not valid yet")
             }
@@ -147,6 +138,35 @@ impl<'a> Claim<'a> {
     }
 }
 
+/// The error says what is wrong.
+pub fn check_scope(scope: &str, date: &str, service: &str) -> Result<(), String> {
+    let day_and_region = || scope.strip_suffix("/aws4_request")?.strip_suffix(service)?.strip_suffix('/');
+    match day_and_region().and_then(|rest| rest.split_once('/')) {
+        None => Err(format!("The credential must have the form KEY/DATE/REGION/{service}/aws4_request.")),
+        Some((day, _)) if Some(day) != date.get(..8) => Err("The credential's date is not the request's.".into()),
+        Some(_) => Ok(()),
+    }
+}
+
+/// In seconds since 1970.
+pub fn check_skew(signed_at: u64, now: u64) -> Result<()> {
+    if now.abs_diff(signed_at) <= MAX_SKEW_SECONDS {
+        return Ok(());
+    }
+    Err(Code::RequestTimeTooSkewed
+        .because("The request's time differs from the server's by more than 15 minutes.")
+        .with("RequestTime", amz_date(signed_at))
+        .with("ServerTime", amz_date(now)))
+}
+
+pub fn needs_date() -> S3Error {
+    Code::AccessDenied.because("A signed request needs a valid x-amz-date or Date header.")
+}
+
+fn body_hash(audience: Audience<'_>) -> Option<&str> {
+    if let Audience::Sts { body_sha256 } = audience { Some(body_sha256) } else { None }
+}
+
 fn signing_time(headers: &HeaderMap) -> Result<Option<(Cow<'_, str>, u64)>> {
     let given = match headers.text("x-amz-date")? {
         None => headers.text("date")?,
@@ -159,6 +179,5 @@ fn signing_time(headers: &HeaderMap) -> Result<Option<(Cow<'_, str>, u64)>> {
 }
 
 fn unsupported_algorithm() -> S3Error {
-    Code::NotImplemented
-        .because("Only AWS4-HMAC-SHA256 is supported. In boto3 or aws-cli, set the S3 signature_version to s3v4.")
+    Code::NotImplemented.because("Of the Version 4 algorithms, only AWS4-HMAC-SHA256 is supported.")
 }

@@ -1,24 +1,37 @@
-//! Signature Version 4: the one verifier that stands ahead of every handler.
+//! Who sent a request: the one verifier that stands ahead of every handler.
 
 mod canonical;
 mod claim;
+mod credential;
+pub mod form;
+mod origin;
 mod signing;
 #[cfg(test)]
 mod tests;
+pub mod token;
+mod v2;
 
 use std::sync::Arc;
 
 use http::request::Parts;
-use o3_proto::AccessKey;
+use o3_store::Catalog;
 use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
-use crate::error::{Code, Result};
+use crate::access::policy::Policy;
+use crate::access::{Caller, Circumstances, Proof, Session};
+use crate::error::{Code, Result, S3Error};
+use crate::headers::Headers;
+use crate::s3::Domains;
 use crate::url::{self, Query};
 use canonical::canonical_request;
-use claim::Claim;
+use claim::{Claim, PAYLOAD_HEADER, UNSIGNED_PAYLOAD};
+pub use credential::{Credential, Keys, TemporaryKey, Terms, is_live};
+pub use origin::origin;
 pub use signing::ChunkVerifier;
 use signing::{REQUEST_ALGORITHM, SigningKey};
+
+const TOKEN_HEADER: &str = "x-amz-security-token";
 
 /// How a request's body is sent, and what the signature says of it.
 pub enum Payload {
@@ -27,8 +40,39 @@ pub enum Payload {
     Chunked { verifier: Option<Box<ChunkVerifier>>, has_trailer: bool },
 }
 
+/// What a request is sent to, which decides how it may be signed.
+#[derive(Clone, Copy)]
+pub enum Audience<'a> {
+    S3(&'a Domains),
+    /// The filesystem and the admin API. Version 2 would cover too little of their requests.
+    Own,
+    /// Its clients sign the body without saying so.
+    Sts {
+        body_sha256: &'a str,
+    },
+}
+
+pub struct Identity<'k> {
+    pub credential: Credential<'k>,
+    /// A WebHDFS token signs nothing.
+    pub proof: Option<Proof>,
+}
+
+impl Identity<'_> {
+    pub fn into_caller(self, catalog: &Catalog, circumstances: Circumstances) -> Result<Caller> {
+        let Credential { key, session } = self.credential;
+        let session = session.as_deref().map(|(terms, _)| Session {
+            issued_ms: terms.issued_ms,
+            policy: terms.policy.as_deref().map(Policy::stored),
+        });
+        let circumstances = Circumstances { proof: self.proof, expires_ms: key.expires_ms, ..circumstances };
+        Ok(Caller::new(catalog, catalog.user_arc(&key.user)?.clone(), session, circumstances))
+    }
+}
+
 pub struct Verified<'k> {
-    pub key: &'k AccessKey,
+    /// Absent if the request is not signed.
+    pub identity: Option<Identity<'k>>,
     pub payload: Payload,
 }
 
@@ -39,23 +83,43 @@ pub struct Verifier {
 }
 
 impl Verifier {
-    /// `now` is in seconds since 1970.
     pub fn verify<'k>(
         &self,
         head: &Parts,
         query: &Query,
-        now: u64,
-        find_key: impl FnOnce(&str) -> Option<&'k AccessKey>,
+        audience: Audience,
+        keys: Keys<'_, 'k>,
+        now_ms: u64,
     ) -> Result<Verified<'k>> {
-        let claim = Claim::parse(&head.headers, query)?;
-        let key = find_key(claim.key_id).ok_or_else(|| {
-            Code::InvalidAccessKeyId.because("The access key id does not exist.").with("AWSAccessKeyId", claim.key_id)
-        })?;
-        claim.check_time(now)?;
-        claim.check_coverage(&head.headers)?;
-        let signing_key = self.signing_key(&key.secret, &claim);
-        check_signature(head, query, &claim, &signing_key)?;
-        Ok(Verified { key, payload: payload(&claim, signing_key)? })
+        let headers = &head.headers;
+        let claim = match (headers.text("authorization")?, query.get("X-Amz-Algorithm"), query.has(v2::KEY_PARAMETER)) {
+            (None, None, false) => {
+                let payload = payload(headers.text(PAYLOAD_HEADER)?.unwrap_or(UNSIGNED_PAYLOAD), || None)?;
+                return Ok(Verified { identity: None, payload });
+            }
+            (Some(""), None, false) => return Err(Code::AccessDenied.because("The Authorization header is empty.")),
+            (Some(authorization), None, false) => match authorization.strip_prefix(v2::HEADER_PREFIX) {
+                Some(given) => {
+                    let claim = v2::Claim::from_header(given, headers, query)?;
+                    return verify_v2(&claim, head, query, audience, keys, now_ms);
+                }
+                None => Claim::from_header(authorization, headers, audience)?,
+            },
+            (None, Some(algorithm), false) => Claim::from_query(algorithm, query, headers, audience)?,
+            (None, None, true) => {
+                return verify_v2(&v2::Claim::from_query(headers, query)?, head, query, audience, keys, now_ms);
+            }
+            _ => return Err(Code::InvalidArgument.because("Sign in the Authorization header or the query, not both.")),
+        };
+        claim.check_form(audience)?;
+        let token = headers.text(TOKEN_HEADER)?.or(query.get("X-Amz-Security-Token"));
+        let credential = Credential::find(keys, claim.key_id, token, now_ms)?;
+        claim.check_time(now_ms / 1000)?;
+        claim.check_coverage(headers)?;
+        let key = self.signing_key(credential.secret(), &claim);
+        check_signature(head, query, &claim, &key)?;
+        let payload = payload(claim.payload_hash, || Some(ChunkVerifier::new(key, &claim.date, claim.signature)))?;
+        Ok(Verified { identity: Some(Identity { credential, proof: Some(claim.proof()) }), payload })
     }
 
     fn signing_key(&self, secret: &str, claim: &Claim) -> Arc<SigningKey> {
@@ -65,6 +129,24 @@ impl Verifier {
             _ => last.insert(Arc::new(SigningKey::derive(secret, claim.scope))).clone(),
         }
     }
+}
+
+fn verify_v2<'k>(
+    claim: &v2::Claim,
+    head: &Parts,
+    query: &Query,
+    audience: Audience,
+    keys: Keys<'_, 'k>,
+    now_ms: u64,
+) -> Result<Verified<'k>> {
+    let Audience::S3(domains) = audience else {
+        return Err(Code::AccessDenied.because("Signature Version 2 serves only for S3. Use AWS4-HMAC-SHA256."));
+    };
+    let credential = Credential::find(keys, claim.key_id, claim.header(TOKEN_HEADER), now_ms)?;
+    claim.check_time(now_ms / 1000)?;
+    claim.check_signature(head, query, domains.bucket_of(&head.headers).as_deref(), credential.secret())?;
+    let payload = payload(claim.header(PAYLOAD_HEADER).unwrap_or(UNSIGNED_PAYLOAD), || None)?;
+    Ok(Verified { identity: Some(Identity { credential, proof: Some(claim.proof()) }), payload })
 }
 
 fn check_signature(head: &Parts, query: &Query, claim: &Claim, key: &SigningKey) -> Result<()> {
@@ -81,24 +163,32 @@ fn check_signature(head: &Parts, query: &Query, claim: &Claim, key: &SigningKey)
     if key.signed(&expected, claim.signature) || (path != sent_path && signs_sent_path()) {
         return Ok(());
     }
-    Err(Code::SignatureDoesNotMatch
-        .because("The signature does not match. Check the secret key, and that no proxy changed the request.")
-        .with("AWSAccessKeyId", claim.key_id)
-        .with("StringToSign", String::from_utf8_lossy(&expected))
-        .with("SignatureProvided", claim.signature)
+    Err(mismatch(claim.key_id, &expected, claim.signature)
         .with("CanonicalRequest", String::from_utf8_lossy(&canonical)))
 }
 
-fn payload(claim: &Claim, key: Arc<SigningKey>) -> Result<Payload> {
-    let verifier = || Some(Box::new(ChunkVerifier::new(key, &claim.date, claim.signature)));
-    Ok(match claim.payload_hash {
-        claim::UNSIGNED_PAYLOAD => Payload::Unsigned,
-        "STREAMING-UNSIGNED-PAYLOAD-TRAILER" => Payload::Chunked { verifier: None, has_trailer: true },
-        "STREAMING-AWS4-HMAC-SHA256-PAYLOAD" => Payload::Chunked { verifier: verifier(), has_trailer: false },
-        "STREAMING-AWS4-HMAC-SHA256-PAYLOAD-TRAILER" => Payload::Chunked { verifier: verifier(), has_trailer: true },
-        hash => Payload::Sha256(signing::parse_hash(hash).ok_or_else(|| {
+fn mismatch(key_id: &str, string_to_sign: &[u8], signature: &str) -> S3Error {
+    Code::SignatureDoesNotMatch
+        .because("The signature does not match. Check the secret key, and that no proxy changed the request.")
+        .with("AWSAccessKeyId", key_id)
+        .with("StringToSign", String::from_utf8_lossy(string_to_sign))
+        .with("SignatureProvided", signature)
+}
+
+/// Only a request that is signed with Version 4 has a verifier for its chunks.
+fn payload(hash: &str, verifier: impl FnOnce() -> Option<ChunkVerifier>) -> Result<Payload> {
+    let signed_chunks = |has_trailer| match verifier() {
+        Some(verifier) => Ok(Payload::Chunked { verifier: Some(Box::new(verifier)), has_trailer }),
+        None => Err(Code::InvalidRequest.because("Signed chunks need a request signed with AWS4-HMAC-SHA256.")),
+    };
+    match hash {
+        UNSIGNED_PAYLOAD => Ok(Payload::Unsigned),
+        "STREAMING-UNSIGNED-PAYLOAD-TRAILER" => Ok(Payload::Chunked { verifier: None, has_trailer: true }),
+        "STREAMING-AWS4-HMAC-SHA256-PAYLOAD" => signed_chunks(false),
+        "STREAMING-AWS4-HMAC-SHA256-PAYLOAD-TRAILER" => signed_chunks(true),
+        hash => signing::parse_hash(hash).map(Payload::Sha256).ok_or_else(|| {
             Code::InvalidArgument
                 .because("x-amz-content-sha256 must be a SHA-256, UNSIGNED-PAYLOAD or a STREAMING- mode.")
-        })?),
-    })
+        }),
+    }
 }

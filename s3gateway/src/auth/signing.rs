@@ -17,7 +17,7 @@ pub fn parse_hash(text: &str) -> Option<Hash> {
     hex::FromHex::from_hex(text).ok()
 }
 
-fn keyed(key: &[u8]) -> Hmac<Sha256> {
+pub fn keyed(key: &[u8]) -> Hmac<Sha256> {
     Hmac::new_from_slice(key).expect("HMAC takes a key of any length")
 }
 

@@ -10,12 +10,12 @@ use aws_sigv4::http_request::{
 use aws_sigv4::sign::v4;
 use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, Method, Request};
+use o3_proto::AccessKey;
 use proptest::collection::btree_map;
 use proptest::prelude::*;
 
 use super::*;
 use crate::body::Unchunker;
-use crate::error::S3Error;
 
 const NOW: u64 = 1_700_000_000;
 const SECRET: &str = "a/secret+key";
@@ -56,7 +56,9 @@ fn signed(presign: bool) -> Parts {
 fn verify_with(verifier: &Verifier, head: &Parts, secret: &str, now: u64) -> Result<Payload, S3Error> {
     let key = AccessKey { id: "KEY".into(), secret: secret.into(), ..AccessKey::default() };
     let query = Query::parse(head.uri.query().unwrap_or_default())?;
-    Ok(verifier.verify(head, &query, now, |id| (id == key.id).then_some(&key))?.payload)
+    let verified = verifier.verify(head, &query, Audience::Own, &|id| (id == key.id).then_some(&key), now * 1000)?;
+    assert!(verified.identity.is_some());
+    Ok(verified.payload)
 }
 
 fn refusal(head: &Parts, now: u64) -> Option<Code> {

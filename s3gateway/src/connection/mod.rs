@@ -4,6 +4,7 @@ mod tls;
 mod watchdog;
 
 use std::convert::Infallible;
+use std::net::IpAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -33,11 +34,11 @@ pub async fn accept_until_stopped(gateway: Arc<Gateway>, listener: TcpListener, 
     let accepting = async {
         while let Ok(place) = places.clone().acquire_owned().await {
             match listener.accept().await {
-                Ok((socket, _)) => {
+                Ok((socket, peer)) => {
                     // A token of its own, because polling a token takes its lock.
                     let (gateway, stop) = (gateway.clone(), stop.child_token());
                     connections.spawn(async move {
-                        serve(&gateway, socket, &stop).await;
+                        serve(&gateway, socket, peer.ip(), &stop).await;
                         drop(place);
                     });
                 }
@@ -54,18 +55,22 @@ pub async fn accept_until_stopped(gateway: Arc<Gateway>, listener: TcpListener, 
     connections.wait().await;
 }
 
-async fn serve(gateway: &Gateway, mut socket: TcpStream, stop: &CancellationToken) {
+async fn serve(gateway: &Gateway, mut socket: TcpStream, peer: IpAddr, stop: &CancellationToken) {
     if socket.set_nodelay(true).is_err() {
         return;
     }
     let watchdog = Watchdog::default();
-    let session = Session::new(gateway, &watchdog);
+    let session = Session::new(gateway, &watchdog, peer);
     let talk = async {
         let stream = watchdog.watch(&mut socket);
         match &gateway.tls {
             None => speak_http(&session, stream, stop).await,
             Some(tls) => match stop.run_until_cancelled(Box::pin(tls.accept(stream))).await {
-                Some(Ok(stream)) => Box::pin(speak_http(&session, stream, stop)).await,
+                Some(Ok(stream)) => {
+                    let is_newest = stream.get_ref().1.protocol_version() == Some(rustls::ProtocolVersion::TLSv1_3);
+                    session.tls_version.get_or_init(|| if is_newest { "1.3" } else { "1.2" });
+                    Box::pin(speak_http(&session, stream, stop)).await
+                }
                 Some(Err(error)) => tracing::debug!("a TLS handshake failed: {error}"),
                 None => {}
             },

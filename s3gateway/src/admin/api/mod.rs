@@ -3,8 +3,12 @@
 //! A call is a signed `POST` of its JSON to `/_o3/admin/NAME`. To add one, declare it here, name it in
 //! `for_each_call!`, and implement `Answer` for it.
 
+mod replies;
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+pub use self::replies::*;
 
 pub const PATH_PREFIX: &str = "/_o3/admin/";
 /// The one call whose reply is a file, not JSON.
@@ -36,7 +40,18 @@ macro_rules! for_each_call {
             "user/info": GetUser -> UserInfo,
             "user/delete": DeleteUser -> Done,
             "key/create": CreateKey -> NewKey,
+            "key/list": ListKeys -> Vec<KeyInfo>,
+            "key/rotate": RotateKey -> NewKey,
             "key/delete": DeleteKey -> Done,
+            "token/create": CreateToken -> NewToken,
+            "policy/set": SetPolicy -> Done,
+            "policy/list": ListPolicies -> Vec<PolicyInfo>,
+            "policy/delete": DeletePolicy -> Done,
+            "encryption-key/create": CreateEncryptionKey -> EncryptionKeyInfo,
+            "encryption-key/list": ListEncryptionKeys -> Vec<EncryptionKeyInfo>,
+            "webhook/add": AddWebhook -> WebhookInfo,
+            "webhook/list": ListWebhooks -> Vec<WebhookInfo>,
+            "webhook/remove": RemoveWebhook -> Done,
             "cluster/status": GetStatus -> ClusterStatus,
             "cluster/fsck": Fsck -> FsckFindings,
             "node/state": SetNodeState -> NodeInfo,
@@ -55,7 +70,8 @@ macro_rules! pair {
 }
 for_each_call!(pair);
 
-/// A server refuses a field that it does not know, since it could not honour it.
+/// A server refuses a field that it does not know, since it could not honour it. So a field that is added to a call
+/// is sent only if it is set.
 macro_rules! requests {
     ($($request:item)*) => {$(
         #[derive(Serialize, Deserialize)]
@@ -137,10 +153,71 @@ requests! {
         pub user: String,
         /// Absent: the server makes one.
         pub key: Option<KeyPair>,
+        /// Absent: as long as the caller's key.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub lifetime_seconds: Option<u64>,
+    }
+
+    pub struct ListKeys {
+        pub user: String,
+    }
+
+    pub struct RotateKey {
+        pub access_key: String,
+        /// How long the old key still works.
+        pub grace_seconds: u64,
+        /// These two are as for `CreateKey`.
+        pub key: Option<KeyPair>,
+        pub lifetime_seconds: Option<u64>,
     }
 
     pub struct DeleteKey {
+        /// Or a token's id.
         pub access_key: String,
+    }
+
+    pub struct CreateToken {
+        pub user: String,
+        pub lifetime_seconds: u64,
+        /// The `IP:PORT` for which Hadoop's client uses it, and whether that is by `swebhdfs://`.
+        #[serde(default)]
+        pub service: String,
+        #[serde(default)]
+        pub tls: bool,
+    }
+
+    pub struct SetPolicy {
+        pub user: String,
+        pub name: String,
+        pub document: String,
+    }
+
+    pub struct ListPolicies {
+        pub user: String,
+    }
+
+    pub struct DeletePolicy {
+        pub user: String,
+        pub name: String,
+    }
+
+    pub struct CreateEncryptionKey {
+        pub name: String,
+    }
+
+    pub struct ListEncryptionKeys {}
+
+    /// Replaces the address and the token of a webhook of the same name.
+    pub struct AddWebhook {
+        pub name: String,
+        pub url: String,
+        pub token: Option<String>,
+    }
+
+    pub struct ListWebhooks {}
+
+    pub struct RemoveWebhook {
+        pub name: String,
     }
 
     pub struct GetStatus {}
@@ -175,8 +252,11 @@ requests! {
         pub object_quota: Option<Limit>,
         /// Only volumes have this one.
         pub bucket_quota: Option<Limit>,
-        /// Only buckets have this one.
+        /// Only buckets have these two.
         pub copies: Option<u32>,
+        /// Zero: the server never empties the trash.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub trash_minutes: Option<u32>,
     }
 
     #[derive(Clone, Copy, Debug, PartialEq)]
@@ -191,124 +271,4 @@ requests! {
         pub access_key: String,
         pub secret_key: String,
     }
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct Done {}
-
-#[derive(Serialize, Deserialize)]
-pub struct VolumeInfo {
-    pub name: String,
-    pub owner: String,
-    pub created: String,
-    #[serde(flatten)]
-    pub usage: Usage,
-    pub used_buckets: u64,
-    pub bucket_quota: Option<u64>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct BucketInfo {
-    pub volume: String,
-    pub name: String,
-    pub owner: String,
-    pub created: String,
-    /// Zero for a link, which holds nothing itself.
-    #[serde(flatten)]
-    pub usage: Usage,
-    /// Absent for the default: three, or as many as there are datanodes.
-    pub copies: Option<u32>,
-    pub is_link: bool,
-    /// The path that a link shows, unless that bucket has been deleted.
-    pub link_target: Option<String>,
-}
-
-/// What a volume or a bucket holds, and what it may hold.
-#[derive(Serialize, Deserialize)]
-pub struct Usage {
-    pub used_bytes: u64,
-    pub space_quota: Option<u64>,
-    pub used_objects: u64,
-    pub object_quota: Option<u64>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct UserInfo {
-    pub name: String,
-    pub email: String,
-    pub volume: String,
-    pub created: String,
-    pub access_keys: Vec<String>,
-}
-
-/// The only reply that holds a secret.
-#[derive(Serialize, Deserialize)]
-pub struct NewKey {
-    pub user: String,
-    pub access_key: String,
-    pub secret_key: String,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct ClusterStatus {
-    pub cluster: String,
-    pub leader: u64,
-    pub healthy: bool,
-    pub problems: Vec<String>,
-    /// Those with too few sound copies on live nodes, their bytes, and how many of them have none.
-    pub weak_containers: u64,
-    pub weak_bytes: u64,
-    pub unreadable_containers: u64,
-    pub nodes: Vec<NodeInfo>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct NodeInfo {
-    pub id: u64,
-    pub address: String,
-    pub rack: String,
-    pub roles: Vec<String>,
-    pub version: String,
-    pub state: NodeState,
-    pub up: bool,
-    pub voter: bool,
-    pub total_bytes: u64,
-    /// Above the reserve.
-    pub free_bytes: u64,
-    pub stored_bytes: u64,
-    pub containers: u64,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct FsckFindings {
-    pub clean: bool,
-    /// Of the namespace.
-    pub problems: Vec<String>,
-    pub objects: u64,
-    pub bytes: u64,
-    /// These two are no fault: they fall to zero soon after the last change.
-    pub dead_contents: u64,
-    pub garbage_bytes: u64,
-    pub damaged_blocks: u64,
-    pub unreadable_objects: u64,
-    /// The first 10,000.
-    pub unreadable_keys: Vec<String>,
-    pub nodes: Vec<NodeFindings>,
-}
-
-#[derive(Serialize, Deserialize)]
-pub struct NodeFindings {
-    pub id: u64,
-    /// Why it could not be checked.
-    pub error: Option<String>,
-    pub containers: u64,
-    pub garbage_bytes: u64,
-    pub damaged_blocks: u64,
-}
-
-/// The body of a reply whose status is not 200.
-#[derive(Serialize, Deserialize)]
-pub struct Failure {
-    pub code: String,
-    pub message: String,
 }

@@ -1,0 +1,82 @@
+//! An ACL as an `AccessControlPolicy` document.
+
+use o3_proto::grant::Grantee;
+use o3_proto::{Bucket, Grant, Object};
+use o3_store::Catalog;
+
+use super::{GROUPS, MAX_GRANTS, OWNERS_CONTROL, PERMISSIONS, are_enabled, find_grantee, guest_of, too_many_grants};
+use crate::error::{Code, Result, S3Error};
+use crate::xml::{Element, Xml, malformed};
+
+/// The elements that name a grantee, and the same in a header's words.
+const GRANTEE_ELEMENTS: [(&str, &str); 3] = [("ID", "id"), ("URI", "uri"), ("EmailAddress", "emailaddress")];
+
+pub fn grants(catalog: &Catalog, document: &[u8], owner: &str) -> Result<Vec<Grant>> {
+    read(catalog, document, owner).map_err(|mut error: S3Error| {
+        if error.code == Code::MalformedXML {
+            error.code = Code::MalformedACLError;
+        }
+        error
+    })
+}
+
+fn read(catalog: &Catalog, document: &[u8], owner: &str) -> Result<Vec<Grant>> {
+    let policy = Element::parse(document, "AccessControlPolicy")?;
+    policy.allow_only(|name| matches!(name, "Owner" | "AccessControlList"))?;
+    for given in policy.all("Owner") {
+        if given.optional("ID")?.is_some_and(|id| id.trim() != owner) {
+            return Err(Code::AccessDenied.because(format!("An ACL cannot change the owner, who is {owner}.")));
+        }
+    }
+    let mut grants = Vec::new();
+    for list in policy.all("AccessControlList") {
+        list.allow_only(|name| name == "Grant")?;
+        if grants.len() + list.children.len() > MAX_GRANTS {
+            return Err(too_many_grants());
+        }
+        for grant in &list.children {
+            grants.push(read_grant(catalog, grant)?);
+        }
+    }
+    Ok(grants)
+}
+
+fn read_grant(catalog: &Catalog, grant: &Element) -> Result<Grant> {
+    grant.allow_only(|name| matches!(name, "Grantee" | "Permission"))?;
+    let name = grant.required("Permission")?.trim();
+    let permission = PERMISSIONS.iter().find(|(_, known, _)| *known == name);
+    let (permission, ..) = permission.ok_or_else(|| malformed(format_args!("{name:.64} is not a permission")))?;
+    let mut names = grant.all("Grantee").flat_map(|grantee| &grantee.children).filter_map(|child| {
+        let (_, kind) = GRANTEE_ELEMENTS.iter().find(|(element, _)| *element == child.name)?;
+        Some((kind, child.text.trim())).filter(|(_, value)| !value.is_empty())
+    });
+    let (Some((kind, value)), None) = (names.next(), names.next()) else {
+        return Err(malformed("a Grant needs a Grantee with one ID, URI or EmailAddress"));
+    };
+    Ok(Grant { grantee: Some(find_grantee(catalog, kind, value)?), permission: (*permission).into() })
+}
+
+/// The bucket's ACL, or else that of this object in it.
+pub fn to_xml(bucket: &Bucket, object: Option<&Object>) -> Xml {
+    let stored = object.map_or(&bucket.settings().acl, |object| &object.properties().acl);
+    let private = [OWNERS_CONTROL];
+    let grants = stored.as_ref().filter(|_| are_enabled(bucket)).map_or(&private[..], |acl| &acl.grants);
+    let owner = object.filter(|_| are_enabled(bucket)).and_then(guest_of).unwrap_or(&bucket.owner);
+
+    let mut xml = Xml::new("AccessControlPolicy");
+    xml.user("Owner", owner).open("AccessControlList");
+    for grant in grants {
+        xml.open("Grant").markup(r#"<Grantee xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:type="#);
+        if let Some(Grantee::Group(group)) = grant.grantee {
+            let uri = GROUPS.iter().find(|(known, _)| *known as i32 == group).map_or("", |(_, uri)| uri);
+            xml.markup(r#""Group">"#).plain("URI", uri);
+        } else {
+            let name = if let Some(Grantee::User(name)) = &grant.grantee { name } else { owner };
+            xml.markup(r#""CanonicalUser">"#).text("ID", name).text("DisplayName", name);
+        }
+        let permission = PERMISSIONS.iter().find(|(known, ..)| *known == grant.permission());
+        xml.close("Grantee").plain("Permission", permission.map_or("", |(_, name, _)| name)).close("Grant");
+    }
+    xml.close("AccessControlList");
+    xml
+}

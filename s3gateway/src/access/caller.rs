@@ -1,0 +1,105 @@
+//! Who makes a request, and what is known of how it arrived.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use http::HeaderValue;
+use o3_proto::{DEFAULT_VOLUME, User};
+use o3_store::Catalog;
+
+use super::policy::Policy;
+
+/// The client's end of a request, as far as it can be trusted.
+#[derive(Clone, Copy, Default)]
+pub struct Origin {
+    /// Absent if a trusted proxy gave one that cannot be read.
+    pub address: Option<IpAddr>,
+    pub is_tls: bool,
+    /// Absent if a proxy ended the client's TLS.
+    pub tls_version: Option<&'static str>,
+}
+
+/// How a request was signed, in the words of `s3:authType` and `s3:signatureversion`.
+#[derive(Clone, Copy)]
+pub struct Proof {
+    pub place: &'static str,
+    pub version: &'static str,
+    /// A Version 2 URL or form does not say.
+    pub signed_ms: Option<u64>,
+}
+
+#[derive(Clone, Default)]
+pub struct Circumstances {
+    pub origin: Origin,
+    pub now_ms: u64,
+    pub proof: Option<Proof>,
+    pub user_agent: Option<HeaderValue>,
+    pub referer: Option<HeaderValue>,
+    /// When the key that was used expires.
+    pub expires_ms: Option<u64>,
+}
+
+/// What limits a temporary key.
+#[derive(Clone)]
+pub struct Session {
+    pub issued_ms: u64,
+    pub policy: Option<Arc<Policy>>,
+}
+
+#[derive(Clone)]
+pub struct Caller {
+    user: Option<Arc<User>>,
+    pub(super) policies: Vec<Arc<Policy>>,
+    pub(super) session: Option<Session>,
+    /// For the names of volumes and links. Kept only if a policy of the caller's may need them.
+    pub(super) catalog: Option<Box<Catalog>>,
+    pub(super) circumstances: Circumstances,
+}
+
+impl Caller {
+    pub fn anonymous(circumstances: Circumstances) -> Self {
+        Self { user: None, policies: Vec::new(), session: None, catalog: None, circumstances }
+    }
+
+    pub fn new(catalog: &Catalog, user: Arc<User>, session: Option<Session>, circumstances: Circumstances) -> Self {
+        let policies: Vec<_> = user.policies.iter().map(|named| Policy::stored(&named.document)).collect();
+        let catalog = (!policies.is_empty() || session.is_some()).then(|| Box::new(catalog.clone()));
+        Self { user: Some(user), policies, session, catalog, circumstances }
+    }
+
+    pub fn user(&self) -> Option<&User> {
+        self.user.as_deref()
+    }
+
+    /// For showing. A user may be called `anonymous` too, so rights go by `is`.
+    pub fn name(&self) -> &str {
+        self.user().map_or("anonymous", |user| &user.name)
+    }
+
+    pub fn is(&self, name: &str) -> bool {
+        self.user().is_some_and(|user| user.name == name)
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.user().is_some_and(User::is_root)
+    }
+
+    pub fn volume(&self) -> &str {
+        self.user().map_or(DEFAULT_VOLUME, |user| &user.volume)
+    }
+
+    /// Whether nobody can listen in, so that the caller may send an encryption key.
+    pub fn is_private_link(&self) -> bool {
+        let origin = self.circumstances.origin;
+        origin.is_tls || origin.address.is_some_and(|address| address.is_loopback())
+    }
+
+    /// When a credential that this caller makes has to end: as wished, but no later than the caller's own.
+    pub fn limit_expiry(&self, wished_ms: Option<u64>) -> Option<u64> {
+        wished_ms.into_iter().chain(self.circumstances.expires_ms).min()
+    }
+}
+
+pub fn user_arn(name: &str) -> String {
+    format!("arn:aws:iam:::user/{name}")
+}

@@ -1,0 +1,130 @@
+//! What a policy is asked, and the values that its condition keys then have.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::net::IpAddr;
+
+use http::HeaderValue;
+use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::Offset;
+
+use super::key::Key;
+use crate::access::{Action, Caller, Facts, Resource, user_arn};
+
+pub struct Question<'a> {
+    pub(super) caller: &'a Caller,
+    pub(super) action: Action,
+    pub(super) resource: Resource<'a>,
+    facts: &'a dyn Facts,
+    path: OnceCell<String>,
+}
+
+impl<'a> Question<'a> {
+    pub fn new(caller: &'a Caller, action: Action, resource: Resource<'a>, facts: &'a dyn Facts) -> Self {
+        Self { caller, action, resource, facts, path: OnceCell::new() }
+    }
+
+    pub(super) fn user_name(&self) -> Option<&'a str> {
+        self.caller.user().map(|user| user.name.as_str())
+    }
+
+    pub(super) fn path(&self) -> &str {
+        self.path.get_or_init(|| self.resource.path())
+    }
+
+    /// The resource's volume, unless that is newer than the request.
+    pub(super) fn volume(&self) -> Option<&'a str> {
+        match (self.resource, self.resource.bucket()) {
+            (Resource::NewBucket { volume, .. }, _) => Some(volume),
+            (_, Some(bucket)) => Some(&self.caller.catalog.as_ref()?.volume_by_id(bucket.volume).ok()?.name),
+            _ => Some(self.caller.volume()),
+        }
+    }
+
+    /// Empty if the request lacks the key, and `None` if its value cannot be known.
+    pub(super) fn values(&self, key: &Key) -> Option<Vec<Value<'a>>> {
+        let (known, session) = (&self.caller.circumstances, self.caller.session.as_ref());
+        let text = |text: &'a str| Value::Text(text.into());
+        let header = |value: &'a HeaderValue| Value::Text(String::from_utf8_lossy(value.as_bytes()));
+        let value = match key {
+            Key::SourceIp => Some(Value::Address(known.origin.address?)),
+            Key::SecureTransport => Some(text(if known.origin.is_tls { "true" } else { "false" })),
+            Key::TlsVersion => known.origin.tls_version.map(text),
+            Key::Now => Some(Value::Time(known.now_ms)),
+            Key::UserName => self.user_name().map(text),
+            Key::PrincipalArn => self.user_name().map(|name| user_arn(name).into()),
+            Key::PrincipalType => Some(text(match (self.user_name(), session) {
+                (None, _) => "Anonymous",
+                (_, None) => "User",
+                _ => "AssumedRole",
+            })),
+            Key::TokenIssueTime => session.map(|session| Value::Time(session.issued_ms)),
+            Key::UserAgent => known.user_agent.as_ref().map(header),
+            Key::Referer => known.referer.as_ref().map(header),
+            Key::AuthType => known.proof.map(|proof| text(proof.place)),
+            Key::SignatureVersion => known.proof.map(|proof| text(proof.version)),
+            Key::SignatureAge => match known.proof {
+                Some(proof) => Some(known.now_ms.saturating_sub(proof.signed_ms?).to_string().into()),
+                None => None,
+            },
+            Key::ResourceAccount => self.resource.bucket().map(|bucket| text(&bucket.owner)),
+            Key::ExistingTag(wanted) => match self.resource {
+                _ if !self.action.sees_existing_tags() => None,
+                Resource::Object { object: Some(object), .. } => {
+                    object.properties().tags.iter().find(|tag| tag.key == *wanted).map(|tag| text(&tag.value))
+                }
+                resource if resource.has_unseen_objects() => return None,
+                _ => None,
+            },
+            Key::OfRequest(name) => return Some(self.facts.values(name).into_iter().map(Value::from).collect()),
+            Key::AlwaysFalse => Some(text("false")),
+            Key::ForeignSource | Key::AlwaysAbsent => None,
+        };
+        Some(value.into_iter().collect())
+    }
+}
+
+/// Addresses and times stay as they are, so that the usual conditions on them print and parse nothing.
+pub(super) enum Value<'a> {
+    Text(Cow<'a, str>),
+    Address(IpAddr),
+    /// In milliseconds since 1970.
+    Time(u64),
+}
+
+impl From<String> for Value<'_> {
+    fn from(text: String) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl Value<'_> {
+    pub fn text(&self) -> Cow<'_, str> {
+        match self {
+            Self::Text(text) => text.as_ref().into(),
+            Self::Address(address) => address.to_string().into(),
+            Self::Time(ms) => Timestamp::from_second((ms / 1000) as i64).unwrap_or(Timestamp::MAX).to_string().into(),
+        }
+    }
+
+    pub fn address(&self) -> Option<IpAddr> {
+        if let Self::Address(address) = self { Some(*address) } else { self.text().parse().ok() }
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        match self {
+            Self::Time(ms) => Some((ms / 1000) as f64),
+            _ => self.text().trim().parse().ok().filter(|number: &f64| number.is_finite()),
+        }
+    }
+
+    /// Since 1970, from that number or from ISO 8601. With no offset, the time is UTC.
+    pub fn seconds(&self) -> Option<f64> {
+        self.number().or_else(|| {
+            let text = self.text();
+            let time = text.parse().or_else(|_| Offset::UTC.to_timestamp(text.parse::<DateTime>()?));
+            time.ok().map(|time: Timestamp| time.as_second() as f64)
+        })
+    }
+}

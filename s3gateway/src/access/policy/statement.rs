@@ -1,0 +1,172 @@
+//! One statement: whom, what and where it covers, and on which conditions.
+
+use o3_proto::limits::check_identifier;
+
+use super::arn::{self, Arn};
+use super::condition::Condition;
+use super::json::{Json, Object};
+use super::key::Key;
+use super::pattern::{Pattern, Syntax};
+use super::{Holder, Holds, Parsed, Question};
+use crate::access::Action;
+use crate::access::action::{ActionSet, KMS_ACTIONS, UNUSED_ACTIONS};
+
+pub struct Statement {
+    pub allows: bool,
+    /// Only a bucket's policy has them.
+    principals: Option<Listed<Principal>>,
+    actions: ActionSet,
+    resources: Listed<Arn>,
+    conditions: Vec<Condition>,
+}
+
+/// An element such as `Resource`, or if `negated`, `NotResource`.
+struct Listed<T> {
+    items: Vec<T>,
+    negated: bool,
+}
+
+#[derive(PartialEq)]
+enum Principal {
+    /// Anonymous callers too.
+    Everyone,
+    User(String),
+}
+
+impl Statement {
+    pub fn deny_all() -> Self {
+        let resources = Listed { items: vec![Arn::Everything], negated: false };
+        Self { allows: false, principals: None, actions: ActionSet::of(|_| true), resources, conditions: Vec::new() }
+    }
+
+    pub fn parse(statement: Json, syntax: &mut Syntax) -> Parsed<Self> {
+        let mut given = statement.object("a statement")?;
+        given.text("Sid")?;
+        let effect = given.text("Effect")?;
+        let principals = listed(&mut given, "Principal", principals)?;
+        let actions = listed(&mut given, "Action", |json| json.each("Action", |name| Ok(name.to_owned())))?;
+        let resources = listed(&mut given, "Resource", |json| json.each("Resource", |arn| Arn::parse(arn, syntax)))?;
+        let conditions = given.take("Condition").map(|block| Condition::parse_all(block, syntax)).transpose()?;
+        given.finish()?;
+
+        let allows = match effect.as_deref() {
+            Some("Allow") => true,
+            Some("Deny") => false,
+            _ => return Err("the Effect must be Allow or Deny".into()),
+        };
+        if allows && principals.as_ref().is_some_and(|principals| principals.negated) {
+            return Err("NotPrincipal goes only with Deny".into());
+        }
+        let actions = action_set(&actions.ok_or("there is no Action")?, allows)?;
+        let conditions = conditions.unwrap_or_default();
+        let tests_tags = conditions.iter().any(|condition| matches!(condition.key, Key::ExistingTag(_)));
+        if tests_tags && !actions.any(Action::sees_existing_tags) {
+            return Err("s3:ExistingObjectTag applies to none of the actions".into());
+        }
+        Ok(Self { allows, principals, actions, resources: resources.ok_or("there is no Resource")?, conditions })
+    }
+
+    pub fn resources(&self) -> impl Iterator<Item = &Arn> {
+        self.resources.items.iter()
+    }
+
+    pub fn check_for_bucket(&self, bucket: &str) -> Parsed<()> {
+        if self.principals.is_none() {
+            return Err("there is no Principal".into());
+        }
+        if !self.resources().all(|arn| arn.can_name(bucket)) {
+            return Err(format!("each Resource must be arn:aws:s3:::{bucket}, or keys below it"));
+        }
+        if self.actions.any(|_| true) && !self.actions.any(Action::is_s3) {
+            return Err("a bucket's policy covers only s3 actions".into());
+        }
+        Ok(())
+    }
+
+    pub fn check_for_caller(&self) -> Parsed<()> {
+        self.principals.as_ref().map_or(Ok(()), |_| Err("only a bucket's policy can have a Principal".into()))
+    }
+
+    pub fn applies(&self, question: &Question, holder: Holder) -> Holds {
+        let is_caller = |principal: &Principal| match principal {
+            Principal::Everyone => Holds::Always,
+            Principal::User(name) => question.caller.is(name).into(),
+        };
+        if !self.actions.contains(question.action)
+            || self.principals.as_ref().is_some_and(|principals| principals.hold(is_caller) == Holds::Never)
+        {
+            return Holds::Never;
+        }
+        let mut holds = self.resources.hold(|arn| arn.matches(question, holder));
+        for condition in &self.conditions {
+            if holds != Holds::Never {
+                holds = holds.min(condition.holds(question));
+            }
+        }
+        holds
+    }
+
+    pub fn is_public(&self) -> bool {
+        self.allows
+            && self.principals.as_ref().is_some_and(|principals| principals.items.contains(&Principal::Everyone))
+            && !self.conditions.iter().any(Condition::excludes_the_public)
+    }
+}
+
+impl<T> Listed<T> {
+    fn hold(&self, test: impl Fn(&T) -> Holds) -> Holds {
+        let any = self.items.iter().map(test).max().unwrap_or(Holds::Never);
+        if self.negated { !any } else { any }
+    }
+}
+
+fn listed<T>(given: &mut Object, name: &str, parse: impl FnOnce(Json) -> Parsed<Vec<T>>) -> Parsed<Option<Listed<T>>> {
+    let (json, negated) = match (given.take(name), given.take(&format!("Not{name}"))) {
+        (None, None) => return Ok(None),
+        (Some(json), None) => (json, false),
+        (None, Some(json)) => (json, true),
+        (Some(_), Some(_)) => return Err(format!("there is both {name} and Not{name}")),
+    };
+    Ok(Some(Listed { items: parse(json)?, negated }))
+}
+
+fn principals(json: Json) -> Parsed<Vec<Principal>> {
+    if matches!(&json, Json::Text(text) if text == "*") {
+        return Ok(vec![Principal::Everyone]);
+    }
+    let mut found = Vec::new();
+    for (kind, names) in json.object("a Principal other than *")?.entries() {
+        if kind != "AWS" && kind != "CanonicalUser" {
+            return Err(format!("there is no {kind:.64} principal here: use AWS or CanonicalUser"));
+        }
+        found.extend(names.each("Principal", principal)?);
+    }
+    if found.is_empty() { Err("Principal is empty".into()) } else { Ok(found) }
+}
+
+fn principal(text: &str) -> Parsed<Principal> {
+    let name = match arn::fields(text) {
+        None if text == "*" => return Ok(Principal::Everyone),
+        None => Some(text),
+        Some(["iam", "", account, "root"]) => Some(account),
+        Some(["iam", "", _, path]) => path.strip_prefix("user/"),
+        Some(_) => None,
+    };
+    let name = name.filter(|name| check_identifier("user name", name).is_ok());
+    let invalid = || format!("the principal {text:.200} is not *, a user's name or arn:aws:iam:::user/NAME");
+    name.map(|name| Principal::User(name.into())).ok_or_else(invalid)
+}
+
+fn action_set(names: &Listed<String>, allows: bool) -> Parsed<ActionSet> {
+    let known = |names: &'static str| names.split(' ').map(str::to_ascii_lowercase);
+    let used: Vec<_> = Action::ALL.iter().map(|action| action.name().to_ascii_lowercase()).collect();
+    let unused: Vec<_> = known(UNUSED_ACTIONS).chain(known(KMS_ACTIONS).filter(|_| allows)).collect();
+    let parse = |name: &String| {
+        let pattern = Syntax::new(false).with_wildcards(&name.to_ascii_lowercase())?;
+        let is_known = used.iter().chain(&unused).any(|known| pattern.matches(known, None));
+        if is_known { Ok(pattern) } else { Err(format!("the action {name:.64} is unknown")) }
+    };
+    let patterns: Vec<Pattern> = names.items.iter().map(parse).collect::<Parsed<_>>()?;
+    let is_named = |action: Action| patterns.iter().any(|pattern| pattern.matches(&used[action as usize], None));
+    Ok(ActionSet::of(|action| is_named(action) != names.negated))
+}

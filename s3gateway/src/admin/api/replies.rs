@@ -1,0 +1,167 @@
+//! What the calls answer.
+
+use serde::{Deserialize, Serialize};
+
+use super::NodeState;
+
+#[derive(Serialize, Deserialize)]
+pub struct Done {}
+
+#[derive(Serialize, Deserialize)]
+pub struct VolumeInfo {
+    pub name: String,
+    pub owner: String,
+    pub created: String,
+    #[serde(flatten)]
+    pub usage: Usage,
+    pub used_buckets: u64,
+    pub bucket_quota: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct BucketInfo {
+    pub volume: String,
+    pub name: String,
+    pub owner: String,
+    pub created: String,
+    /// Zero for a link, which holds nothing itself.
+    #[serde(flatten)]
+    pub usage: Usage,
+    /// Absent for the default: three, or as many as there are datanodes.
+    pub copies: Option<u32>,
+    /// How long the trash is kept. Absent if the server never empties it.
+    pub trash_minutes: Option<u32>,
+    pub is_link: bool,
+    /// The path that a link shows, unless that bucket has been deleted.
+    pub link_target: Option<String>,
+}
+
+/// What a volume or a bucket holds, and what it may hold.
+#[derive(Serialize, Deserialize)]
+pub struct Usage {
+    pub used_bytes: u64,
+    pub space_quota: Option<u64>,
+    pub used_objects: u64,
+    pub object_quota: Option<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct UserInfo {
+    pub name: String,
+    pub email: String,
+    pub volume: String,
+    pub created: String,
+    pub access_keys: Vec<String>,
+    #[serde(default)]
+    pub policies: Vec<String>,
+}
+
+/// This and `NewToken` are the only replies that hold a secret.
+#[derive(Serialize, Deserialize)]
+pub struct NewKey {
+    pub user: String,
+    pub access_key: String,
+    pub secret_key: String,
+    pub expires: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct NewToken {
+    pub user: String,
+    /// By which it is listed and deleted.
+    pub id: String,
+    pub token: String,
+    pub expires: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct KeyInfo {
+    pub id: String,
+    pub is_token: bool,
+    pub created: String,
+    pub expires: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PolicyInfo {
+    pub name: String,
+    pub document: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct EncryptionKeyInfo {
+    pub name: String,
+    pub created: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct WebhookInfo {
+    pub name: String,
+    pub url: String,
+    pub has_token: bool,
+    pub created: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ClusterStatus {
+    pub cluster: String,
+    pub leader: u64,
+    pub healthy: bool,
+    pub problems: Vec<String>,
+    /// Those with too few sound copies on live nodes, their bytes, and how many of them have none.
+    pub weak_containers: u64,
+    pub weak_bytes: u64,
+    pub unreadable_containers: u64,
+    pub nodes: Vec<NodeInfo>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct NodeInfo {
+    pub id: u64,
+    pub address: String,
+    pub rack: String,
+    pub roles: Vec<String>,
+    pub version: String,
+    pub state: NodeState,
+    pub up: bool,
+    pub voter: bool,
+    pub total_bytes: u64,
+    /// Above the reserve.
+    pub free_bytes: u64,
+    pub stored_bytes: u64,
+    pub containers: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct FsckFindings {
+    pub clean: bool,
+    /// Of the namespace.
+    pub problems: Vec<String>,
+    pub objects: u64,
+    pub bytes: u64,
+    /// These two are no fault: they fall to zero soon after the last change.
+    pub dead_contents: u64,
+    pub garbage_bytes: u64,
+    pub damaged_blocks: u64,
+    pub unreadable_objects: u64,
+    /// The first 10,000.
+    pub unreadable_keys: Vec<String>,
+    pub nodes: Vec<NodeFindings>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct NodeFindings {
+    pub id: u64,
+    /// Why it could not be checked.
+    pub error: Option<String>,
+    pub containers: u64,
+    pub garbage_bytes: u64,
+    pub damaged_blocks: u64,
+}
+
+/// The body of a reply whose status is not 200.
+#[derive(Serialize, Deserialize)]
+pub struct Failure {
+    pub code: String,
+    pub message: String,
+}

@@ -1,0 +1,130 @@
+//! The calls on a user's access keys and WebHDFS tokens.
+
+use o3_proto::{self as proto, AccessKey, ErrorKind, ROOT_USER};
+use o3_store::Catalog;
+use rand::distr::{Alphanumeric, SampleString};
+
+use super::api::{CreateKey, CreateToken, DeleteKey, Done, KeyInfo, KeyPair, ListKeys, NewKey, NewToken, RotateKey};
+use super::{Answer, Refusal, Result, Session, timestamp};
+use crate::access::{Action, Resource};
+use crate::auth::{is_live, token};
+
+/// Every node keeps every key in memory, and any user can make them. Tokens count too.
+pub(super) const MAX_KEYS_PER_USER: usize = 100;
+
+impl KeyPair {
+    /// A random pair with the lengths of AWS's, which needs no quoting in a shell or a URL.
+    pub fn generate() -> Self {
+        let random = |length| Alphanumeric.sample_string(&mut rand::rng(), length);
+        Self { access_key: format!("O3{}", random(18).to_ascii_uppercase()), secret_key: random(40) }
+    }
+
+    pub fn for_user(self, user: &str) -> AccessKey {
+        let Self { access_key: id, secret_key: secret } = self;
+        AccessKey { id, secret, user: user.into(), created_ms: proto::now_ms(), ..AccessKey::default() }
+    }
+}
+
+impl From<AccessKey> for NewKey {
+    fn from(key: AccessKey) -> Self {
+        Self { user: key.user, access_key: key.id, secret_key: key.secret, expires: key.expires_ms.map(timestamp) }
+    }
+}
+
+impl Answer for CreateKey {
+    async fn answer(self, session: &Session<'_>) -> Result<NewKey> {
+        session.check(Action::CreateAccessKey, Resource::User(&self.user))?;
+        refuse_root_key(&self.user)?;
+        let key = new_key(session, &self.user, self.key, self.lifetime_seconds).await?;
+        session.store.change(proto::CreateAccessKey { key: Some(key.clone()) }).await?;
+        Ok(key.into())
+    }
+}
+
+impl Answer for RotateKey {
+    async fn answer(self, session: &Session<'_>) -> Result<NewKey> {
+        let old = key_to_delete(session, &self.access_key).await?;
+        session.check(Action::CreateAccessKey, Resource::User(&old.user))?;
+        if old.is_token {
+            return Err(Refusal::invalid("a token cannot be rotated: make another, and delete this one"));
+        }
+        let key = new_key(session, &old.user, self.key, self.lifetime_seconds).await?;
+        let grace_ms = self.grace_seconds.saturating_mul(1000);
+        session.store.change(proto::RotateAccessKey { key: Some(key.clone()), old_id: old.id, grace_ms }).await?;
+        Ok(key.into())
+    }
+}
+
+impl Answer for DeleteKey {
+    async fn answer(self, session: &Session<'_>) -> Result<Done> {
+        let id = key_to_delete(session, &self.access_key).await?.id;
+        session.store.change(proto::DeleteAccessKey { id }).await?;
+        Ok(Done {})
+    }
+}
+
+impl Answer for ListKeys {
+    async fn answer(self, session: &Session<'_>) -> Result<Vec<KeyInfo>> {
+        session.check(Action::GetUser, Resource::User(&self.user))?;
+        let view = session.store.view().await?;
+        view.catalog().user(&self.user)?;
+        let describe = |key: &AccessKey| KeyInfo {
+            id: key.id.clone(),
+            is_token: key.is_token,
+            created: timestamp(key.created_ms),
+            expires: key.expires_ms.map(timestamp),
+        };
+        Ok(live_keys(view.catalog(), &self.user).map(describe).collect())
+    }
+}
+
+impl Answer for CreateToken {
+    async fn answer(self, session: &Session<'_>) -> Result<NewToken> {
+        session.check(Action::CreateToken, Resource::User(&self.user))?;
+        let key = new_key(session, &self.user, None, Some(self.lifetime_seconds)).await?;
+        let token = token::write(&key.id, &key.secret, &self.service, self.tls)
+            .ok_or_else(|| Refusal::invalid("the service is too long for a token: give it as IP:PORT"))?;
+        let reply = NewToken { user: self.user, id: key.id.clone(), token, expires: key.expires_ms.map(timestamp) };
+        let key = AccessKey { secret: token::hash(key.secret.as_bytes()), is_token: true, ..key };
+        session.store.change(proto::CreateAccessKey { key: Some(key) }).await?;
+        Ok(reply)
+    }
+}
+
+/// Oldest first.
+pub(super) fn live_keys<'c>(catalog: &'c Catalog, user: &str) -> impl Iterator<Item = &'c AccessKey> + use<'c> {
+    let now_ms = proto::now_ms();
+    catalog.keys_of(user).filter(move |key| is_live(key, now_ms))
+}
+
+/// Not yet stored.
+async fn new_key(session: &Session<'_>, user: &str, pair: Option<KeyPair>, seconds: Option<u64>) -> Result<AccessKey> {
+    if seconds == Some(0) {
+        return Err(Refusal::invalid("a key or a token must last for at least a second"));
+    }
+    if live_keys(session.store.view().await?.catalog(), user).count() >= MAX_KEYS_PER_USER {
+        let detail = format!("a user can have {MAX_KEYS_PER_USER} keys and tokens: delete one first");
+        return Err(ErrorKind::QuotaExceeded.because(detail).into());
+    }
+    let key = pair.unwrap_or_else(KeyPair::generate).for_user(user);
+    let wished_ms = seconds.map(|seconds| key.created_ms.saturating_add(seconds.saturating_mul(1000)));
+    Ok(AccessKey { expires_ms: session.caller.limit_expiry(wished_ms), ..key })
+}
+
+async fn key_to_delete(session: &Session<'_>, id: &str) -> Result<AccessKey> {
+    let key = session.store.view().await?.catalog().access_key(id).cloned();
+    let key = key.ok_or_else(|| ErrorKind::NoSuchKey.because(format!("there is no access key {id:?}")))?;
+    session.check(Action::DeleteAccessKey, Resource::User(&key.user))?;
+    if !key.is_token {
+        refuse_root_key(&key.user)?;
+    }
+    Ok(key)
+}
+
+/// Root has exactly one key, so that it cannot be locked out, and replacing that key shuts out whoever had it.
+fn refuse_root_key(user: &str) -> Result<()> {
+    if user == ROOT_USER {
+        return Err(Refusal::invalid("root has one key: replace it with the server's O3_ACCESS_KEY and O3_SECRET_KEY"));
+    }
+    Ok(())
+}

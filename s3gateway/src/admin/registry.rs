@@ -1,0 +1,86 @@
+//! The calls on what buckets can name: encryption keys and webhooks.
+
+use http::Uri;
+use o3_proto::{self as proto, EncryptionKey, Webhook};
+
+use super::api::{
+    AddWebhook, CreateEncryptionKey, Done, EncryptionKeyInfo, ListEncryptionKeys, ListWebhooks, RemoveWebhook,
+    WebhookInfo,
+};
+use super::{Answer, Refusal, Result, Session, timestamp};
+use crate::access::{Action, Resource};
+
+const MAX_URL_BYTES: usize = 2048;
+const MAX_TOKEN_BYTES: usize = 4096;
+
+impl Answer for CreateEncryptionKey {
+    async fn answer(self, session: &Session<'_>) -> Result<EncryptionKeyInfo> {
+        session.check(Action::CreateEncryptionKey, Resource::Service)?;
+        session.store.create_encryption_key(&self.name).await?;
+        Ok(describe_key(session.store.view().await?.catalog().encryption_key(&self.name)?))
+    }
+}
+
+impl Answer for ListEncryptionKeys {
+    async fn answer(self, session: &Session<'_>) -> Result<Vec<EncryptionKeyInfo>> {
+        session.check(Action::ListEncryptionKeys, Resource::Service)?;
+        Ok(session.store.view().await?.catalog().encryption_keys().map(describe_key).collect())
+    }
+}
+
+impl Answer for AddWebhook {
+    async fn answer(self, session: &Session<'_>) -> Result<WebhookInfo> {
+        session.check(Action::ManageWebhooks, Resource::Service)?;
+        if !is_web_address(&self.url) {
+            let rule = format!("a webhook needs an http or https URL of up to {MAX_URL_BYTES} bytes, with no password");
+            return Err(Refusal::invalid(&rule));
+        }
+        let token = self.token.unwrap_or_default();
+        if token.len() > MAX_TOKEN_BYTES || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
+            let rule = format!("a token has up to {MAX_TOKEN_BYTES} printable ASCII characters, and no spaces");
+            return Err(Refusal::invalid(&rule));
+        }
+        let webhook = Webhook { name: self.name.clone(), url: self.url, token, ..Webhook::default() };
+        session.store.change(proto::SetWebhook { webhook: Some(webhook) }).await?;
+        Ok(describe_webhook(session.store.view().await?.catalog().webhook(&self.name)?))
+    }
+}
+
+impl Answer for ListWebhooks {
+    async fn answer(self, session: &Session<'_>) -> Result<Vec<WebhookInfo>> {
+        session.check(Action::ManageWebhooks, Resource::Service)?;
+        Ok(session.store.view().await?.catalog().webhooks().map(describe_webhook).collect())
+    }
+}
+
+impl Answer for RemoveWebhook {
+    async fn answer(self, session: &Session<'_>) -> Result<Done> {
+        session.check(Action::ManageWebhooks, Resource::Service)?;
+        session.store.change(proto::DeleteWebhook { name: self.name }).await?;
+        Ok(Done {})
+    }
+}
+
+fn is_web_address(text: &str) -> bool {
+    let Ok(url) = text.parse::<Uri>() else { return false };
+    let is_host_and_port = |authority: &http::uri::Authority| {
+        let port = authority.port_u16().map(|port| format!(":{port}")).unwrap_or_default();
+        !authority.host().is_empty() && authority.as_str().strip_prefix(authority.host()) == Some(&port)
+    };
+    text.len() <= MAX_URL_BYTES
+        && matches!(url.scheme_str(), Some("http" | "https"))
+        && url.authority().is_some_and(is_host_and_port)
+}
+
+fn describe_key(key: &EncryptionKey) -> EncryptionKeyInfo {
+    EncryptionKeyInfo { name: key.name.clone(), created: timestamp(key.created_ms) }
+}
+
+fn describe_webhook(webhook: &Webhook) -> WebhookInfo {
+    WebhookInfo {
+        name: webhook.name.clone(),
+        url: webhook.url.clone(),
+        has_token: !webhook.token.is_empty(),
+        created: timestamp(webhook.created_ms),
+    }
+}

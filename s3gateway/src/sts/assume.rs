@@ -1,0 +1,63 @@
+//! AssumeRole: gives the caller a temporary key.
+
+use std::ops::RangeInclusive;
+
+use o3_proto::AccessKey;
+
+use super::element;
+use crate::access::{Action, Caller, Resource, policy};
+use crate::auth::{TemporaryKey, Terms};
+use crate::error::{Code, Result};
+use crate::time::push_iso_date;
+use crate::url::Query;
+
+const DEFAULT_SECONDS: u64 = 3600;
+const ALLOWED_SECONDS: RangeInclusive<u64> = 900..=43_200;
+/// The policy travels in a header of each request, and proxies commonly take 8 KiB.
+const MAX_POLICY_BYTES: usize = 4096;
+const MAX_NAME_BYTES: usize = 64;
+/// Beside those that are used, these only label a session. Any other might be meant to limit it.
+const PARAMETERS: &str = "Action Version Policy DurationSeconds RoleArn RoleSessionName ExternalId SourceIdentity \
+    Tags TransitiveTagKeys";
+
+pub fn role(caller: &Caller, parent: &AccessKey, parameters: &Query, now_ms: u64) -> Result<String> {
+    caller.check(Action::AssumeRole, Resource::User(caller.name()), &())?;
+    let invalid = |message: String| Err(Code::InvalidArgument.because(message));
+    let is_known = |name: &str| {
+        name.starts_with("X-Amz-") || PARAMETERS.split(' ').any(|known| Some(known) == name.split('.').next())
+    };
+    if let Some((name, _)) = parameters.iter().find(|(name, value)| !is_known(name) && !value.is_empty()) {
+        return invalid(format!("{name:.64} is not supported. Limit a session with Policy."));
+    }
+    let seconds = parameters.number("DurationSeconds")?.unwrap_or(DEFAULT_SECONDS);
+    if !ALLOWED_SECONDS.contains(&seconds) {
+        return invalid(format!(
+            "DurationSeconds must be from {} to {}.",
+            ALLOWED_SECONDS.start(),
+            ALLOWED_SECONDS.end()
+        ));
+    }
+    let (name, policy) = (parameters.text("RoleSessionName"), parameters.get("Policy"));
+    if name.len() > MAX_NAME_BYTES || policy.is_some_and(|text| text.len() > MAX_POLICY_BYTES) {
+        return invalid(format!("RoleSessionName may have {MAX_NAME_BYTES} bytes, and Policy {MAX_POLICY_BYTES}."));
+    }
+    policy.map(policy::check_for_session).transpose()?;
+
+    let expires_ms = caller.limit_expiry(Some(now_ms + seconds * 1000)).unwrap_or(now_ms);
+    let policy = policy.map(String::from);
+    let token =
+        Terms { parent_key: parent.id.clone(), issued_ms: now_ms, expires_ms, policy, nonce: rand::random() }.token();
+    let key = TemporaryKey::derive(parent, &token);
+    let mut expiration = Vec::new();
+    push_iso_date(&mut expiration, expires_ms);
+    let user = caller.name();
+    Ok(format!(
+        "<Credentials>{}{}{}{}</Credentials><AssumedRoleUser>{}{}</AssumedRoleUser>",
+        element("AccessKeyId", &key.id),
+        element("SecretAccessKey", &key.secret),
+        element("SessionToken", &token),
+        element("Expiration", &String::from_utf8_lossy(&expiration)),
+        element("AssumedRoleId", &format!("{user}:{name}")),
+        element("Arn", &format!("arn:aws:sts::{user}:assumed-role/{user}/{name}")),
+    ))
+}
