@@ -1,0 +1,127 @@
+//! MKDIRS and CREATE.
+
+use http::StatusCode;
+use o3_proto::limits::{MAX_FILE_BYTES, check_new_key};
+use o3_proto::{Bucket, CreateFile, Encryption, Entry, MakeDirectory, NewFile, Properties, Target};
+use o3_store::{View, Writer, Written};
+
+use super::failure::{Code, Failure, Result};
+use super::json::Json;
+use super::path::Level;
+use super::status::copies;
+use super::{Call, Found, labels, volumes};
+use crate::access::Action;
+use crate::body::{Body, Decoder};
+use crate::reply::Reply;
+
+pub async fn directory(call: &Call<'_>, view: View) -> Result<Reply> {
+    let (needs_parent, exclusive) = (needs_parent(call)?, call.parameters.flag("exclusive")?);
+    let attributes = labels::of_new_path(call)?;
+    if call.path.level() == Level::Key {
+        check_new_key(call.path.prefix())?;
+    }
+    let view = volumes::make_missing(call, view, needs_parent, exclusive).await?;
+    let entry = if call.path.level() < Level::Key {
+        Entry::from(volumes::find(call, view.catalog())?)
+    } else {
+        let bucket = call.bucket(&view)?;
+        call.check_directory(bucket, Action::PutObject)?;
+        let (bucket, path, owner) = (bucket.id, call.path.key().into(), call.caller.name().into());
+        drop(view);
+        call.change(MakeDirectory { bucket, path, owner, attributes, needs_parent, exclusive }).await?
+    };
+    let mut json = Json::new();
+    json.boolean("boolean", true).status(&entry, 0);
+    Ok(call.reply(json))
+}
+
+pub async fn file(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
+    let bucket = call.writable_bucket(&view).map_err(Failure::in_the_way)?;
+    let file = new_file(call, bucket, overwrites(call)?)?;
+    if call.expects_redirect()? {
+        // A stock client hears nothing more until it has sent the whole file.
+        return match call.find(&view, bucket, false).await? {
+            Some(Found::Directory(_)) => Err(call.is_directory().in_the_way()),
+            Some(_) if !file.overwrite && call.request.is_none() => {
+                Err(Code::AlreadyExists.because(format!("{} already exists.", call.path)))
+            }
+            _ => call.redirect(""),
+        };
+    }
+    let copies = copies(view.catalog(), bucket);
+    let upload = Upload::begin(call, &view, bucket, default_encryption(bucket), body)?;
+    drop(view);
+    let written = upload.receive().await?;
+    let created = written.commit(|summary, draft| call.once(CreateFile { file: Some(file), summary, draft })).await;
+    let entry = created.map_err(|error| Failure::from(error).in_the_way())?;
+    if !call.is_signed {
+        return Ok(Reply::new(StatusCode::CREATED));
+    }
+    let mut json = Json::new();
+    json.status(&entry, copies);
+    Ok(json.into_reply(StatusCode::CREATED, call.head))
+}
+
+/// Hadoop's `createNonRecursive` says so among its flags.
+fn overwrites(call: &Call) -> Result<bool> {
+    let flags = || call.parameters.get("createflag").unwrap_or_default().split(',');
+    if flags().any(|flag| flag.eq_ignore_ascii_case("APPEND")) {
+        return Err(Code::Unsupported.because("CREATE cannot append. Use APPEND."));
+    }
+    Ok(call.parameters.flag("overwrite")? || flags().any(|flag| flag.eq_ignore_ascii_case("OVERWRITE")))
+}
+
+fn needs_parent(call: &Call) -> Result<bool> {
+    Ok(!call.parameters.flag_or("createparent", true)?)
+}
+
+fn default_encryption(bucket: &Bucket) -> Option<&Encryption> {
+    bucket.settings().encryption.as_ref()?.encryption.as_ref()
+}
+
+pub fn target(call: &Call, bucket: &Bucket, key: &str) -> Target {
+    let properties = Properties { encryption: default_encryption(bucket).cloned(), ..Properties::default() }.stored();
+    Target { bucket: bucket.id, key: key.into(), owner: call.caller.name().into(), properties, ..Target::default() }
+}
+
+pub fn new_file(call: &Call, bucket: &Bucket, overwrite: bool) -> Result<NewFile> {
+    check_new_key(call.path.key())?;
+    let target = Some(target(call, bucket, call.path.key()));
+    Ok(NewFile { target, attributes: labels::of_new_path(call)?, overwrite, needs_parent: needs_parent(call)? })
+}
+
+/// A body on its way to the disks. The view must end before it is received.
+pub struct Upload<'w, 'a> {
+    decoder: Decoder<'w, 'a>,
+    writer: Writer,
+}
+
+impl<'w, 'a> Upload<'w, 'a> {
+    pub fn begin(
+        call: &Call,
+        view: &View,
+        bucket: &Bucket,
+        encryption: Option<&Encryption>,
+        body: Body<'w, 'a>,
+    ) -> Result<Self> {
+        let decoder = body.decoder(&call.head.headers, MAX_FILE_BYTES)?;
+        let writer = call.store.writer(bucket, decoder.declared_bytes(), view.cipher(encryption, None)?);
+        Ok(Self { decoder, writer })
+    }
+
+    /// The MD5 of a part of a file is of no use, and costs more than all the rest.
+    pub fn of_part(self, call: &Call) -> Self {
+        let is_needed = call.head.headers.contains_key("content-md5");
+        if is_needed { self } else { Self { writer: self.writer.without_md5(), ..self } }
+    }
+
+    pub async fn discard(call: &Call<'_>, body: Body<'w, 'a>) -> Result<()> {
+        let mut decoder = body.decoder(&call.head.headers, MAX_FILE_BYTES)?;
+        while decoder.next().await?.is_some() {}
+        Ok(())
+    }
+
+    pub async fn receive(self) -> Result<Written> {
+        Ok(self.decoder.receive(self.writer).await?)
+    }
+}

@@ -1,0 +1,191 @@
+//! DELETE. It is one command, but for a bucket's whole contents and for a directory in a versioned bucket.
+
+use futures::future::try_join_all;
+use o3_proto::limits::{MAX_PAGE_KEYS, is_path_name};
+use o3_proto::{
+    Conditions, DeleteBucket, DeleteObjects, DeletePath, Deletion, Draft, ErrorKind, ListObjects, Listing, Once,
+    PutObject, Rights, Summary, Target,
+};
+use o3_store::{Store, View};
+
+use super::failure::{Code, Failure, Result};
+use super::path::Level;
+use super::{Call, create, retries, volumes};
+use crate::access::{Action, Resource};
+use crate::reply::Reply;
+
+/// What is left of the reply to any command when none of its fields is read.
+type AnyReply = o3_proto::Done;
+
+pub async fn path(call: &Call<'_>, view: View) -> Result<Reply> {
+    let recursive = call.parameters.flag("recursive")?;
+    let only_file = call.parameters.choice("only", &[("file", true), ("directory", false)])?;
+    let outcome = match call.path.level() {
+        Level::Key => in_bucket(call, view, recursive, only_file).await,
+        _ if only_file == Some(true) => call.bucket_of_file(&view).map(drop),
+        Level::Bucket => bucket(call, view, recursive).await,
+        Level::Volume => volumes::delete(call, view).await,
+        Level::Root if recursive => return call.check_signed_in().map(|()| call.boolean(false)),
+        Level::Root => call.check_signed_in().and(Err(not_empty(call))),
+    };
+    match outcome {
+        Err(failure) if failure.code == Code::NotFound => Ok(call.boolean(false)),
+        outcome => outcome.map(|()| call.boolean(true)),
+    }
+}
+
+fn not_empty(call: &Call) -> Failure {
+    Code::NotEmpty.because(format!("{} is not empty.", call.path))
+}
+
+async fn in_bucket(call: &Call<'_>, view: View, recursive: bool, only_file: Option<bool>) -> Result<()> {
+    let bucket = call.bucket(&view)?;
+    let rights = call.some_rights(bucket, &[(Action::DeleteObject, &call.path)])?;
+    let command = DeletePath {
+        bucket: bucket.id,
+        path: call.path.key().into(),
+        recursive,
+        only_file: only_file == Some(true),
+        only_directory: only_file == Some(false),
+        rights: Some(rights),
+    };
+    drop(view);
+    match call.change(command).await {
+        Err(failure) if failure.code == Code::Unsupported && recursive => versioned_directory(call).await,
+        outcome => outcome.map(drop),
+    }
+}
+
+async fn versioned_directory(call: &Call<'_>) -> Result<()> {
+    let view = call.store.view().await?;
+    let bucket = call.bucket(&view)?;
+    call.check_tree(bucket, Action::DeleteObject)?;
+    if has_finished(call, &view).await? {
+        return Ok(());
+    }
+    let (bucket, parent) = (bucket.id, create::target(call, bucket, call.path.parent_prefix()));
+    drop(view);
+    if !parent.key.is_empty() {
+        keep_directory(call.store, parent).await?;
+    }
+    delete_keys(call.store, bucket, call.path.prefix()).await?;
+    note_finished(call, bucket).await
+}
+
+/// Writes a directory's own object unless it has one, so that it stays when it is emptied.
+async fn keep_directory(store: &Store, target: Target) -> Result<()> {
+    let conditions = Some(Conditions { if_none_match: Some("*".into()), ..Conditions::default() });
+    let (summary, draft) = (Some(Summary::of_no_bytes()), Some(Draft::default()));
+    match store.change(PutObject { target: Some(Target { conditions, ..target }), summary, draft, posted: false }).await
+    {
+        Err(error) if !error.is(ErrorKind::PreconditionFailed) => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+async fn bucket(call: &Call<'_>, view: View, recursive: bool) -> Result<()> {
+    if call.parameters.flag("keeproot")? {
+        return contents(call, view, recursive).await;
+    }
+    if retries::recall::<AnyReply>(&view, call.request.clone()).await?.is_some() {
+        return Ok(());
+    }
+    let entry = view.catalog().bucket(call.path.volume(), call.path.bucket())?;
+    call.caller.check(Action::DeleteBucket, Resource::Bucket(entry), &())?;
+    // Deleting a link leaves what it shows, and emptying a versioned bucket would still leave its versions.
+    let empties = recursive && entry.link_target.is_none() && !entry.keeps_versions();
+    if empties {
+        call.check_tree(entry, Action::DeleteObject)?;
+    }
+    let bucket = entry.id;
+    drop(view);
+    if empties {
+        delete_children(call.store, bucket).await?;
+    }
+    call.change(DeleteBucket { bucket }).await.map(drop)
+}
+
+async fn contents(call: &Call<'_>, view: View, recursive: bool) -> Result<()> {
+    let bucket = call.bucket(&view)?;
+    call.check_tree(bucket, Action::DeleteObject)?;
+    if has_finished(call, &view).await? {
+        return Ok(());
+    }
+    let (bucket, keeps_versions) = (bucket.id, bucket.keeps_versions());
+    drop(view);
+    if !recursive {
+        let is_empty = list(call.store, bucket, "", "/", String::new()).await?.entries.is_empty();
+        return if is_empty { Ok(()) } else { Err(not_empty(call)) };
+    }
+    if keeps_versions {
+        delete_keys(call.store, bucket, "").await?;
+    } else {
+        delete_children(call.store, bucket).await?;
+    }
+    note_finished(call, bucket).await
+}
+
+async fn has_finished(call: &Call<'_>, view: &View) -> Result<bool> {
+    Ok(retries::recall::<AnyReply>(view, call.request.as_ref().map(retries::of_last_step)).await?.is_some())
+}
+
+/// So that a later attempt leaves alone what has been written since.
+async fn note_finished(call: &Call<'_>, bucket: u64) -> Result<()> {
+    if let Some(request) = &call.request {
+        let nothing = DeleteObjects { bucket, deletions: Vec::new() };
+        call.store.change(Once(Some(retries::of_last_step(request)), nothing)).await?;
+    }
+    Ok(())
+}
+
+async fn list(store: &Store, bucket: u64, prefix: &str, delimiter: &str, after: String) -> Result<Listing> {
+    let query = ListObjects { bucket, prefix: prefix.into(), delimiter: delimiter.into(), after, limit: MAX_PAGE_KEYS };
+    Ok(store.view().await?.ask(query).await?)
+}
+
+/// Empties a bucket that was never versioned, with one command for each directory at its top.
+async fn delete_children(store: &Store, bucket: u64) -> Result<()> {
+    let mut after = Some(String::new());
+    while let Some(start) = after {
+        let listing = list(store, bucket, "", "/", start).await?;
+        after = next_page(&listing);
+        let keys = listing.entries.into_iter().map(|entry| entry.key);
+        let (prefixes, files): (Vec<_>, _) = keys.partition(|key| key.ends_with('/'));
+        try_join_all(prefixes.iter().map(|prefix| delete_directory(store, bucket, prefix))).await?;
+        delete_batch(store, bucket, files).await?;
+    }
+    Ok(())
+}
+
+async fn delete_directory(store: &Store, bucket: u64, prefix: &str) -> Result<()> {
+    let Some(name) = prefix.strip_suffix('/').filter(|name| is_path_name(name)) else {
+        return delete_keys(store, bucket, prefix).await;
+    };
+    let rights = Some(Rights { file: true, empty_directory: true, any_directory: true });
+    match store.change(DeletePath { bucket, path: name.into(), recursive: true, rights, ..<_>::default() }).await {
+        Err(error) if !error.is(ErrorKind::NoSuchKey) => Err(error.into()),
+        _ => Ok(()),
+    }
+}
+
+async fn delete_keys(store: &Store, bucket: u64, prefix: &str) -> Result<()> {
+    let mut after = Some(String::new());
+    while let Some(start) = after {
+        let listing = list(store, bucket, prefix, "", start).await?;
+        after = next_page(&listing);
+        delete_batch(store, bucket, listing.entries.into_iter().map(|entry| entry.key).collect()).await?;
+    }
+    Ok(())
+}
+
+fn next_page(listing: &Listing) -> Option<String> {
+    listing.entries.last().filter(|_| listing.truncated).map(|entry| entry.key.clone())
+}
+
+async fn delete_batch(store: &Store, bucket: u64, keys: Vec<String>) -> Result<()> {
+    if !keys.is_empty() {
+        let deletions = keys.into_iter().map(|key| Deletion { key, ..Deletion::default() }).collect();
+        store.change(DeleteObjects { bucket, deletions }).await?;
+    }
+    Ok(())
+}

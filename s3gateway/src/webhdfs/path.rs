@@ -1,0 +1,122 @@
+//! Absolute paths: `/volume/bucket/key`.
+
+use std::fmt;
+
+use o3_proto::Bucket;
+use o3_proto::limits::is_path_name;
+use o3_store::Catalog;
+
+use super::failure::{Code, Result};
+use crate::url;
+
+const URL_PREFIX: &str = "/webhdfs/v1";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Root,
+    Volume,
+    Bucket,
+    Key,
+}
+
+/// Its names, each with a slash after it.
+#[derive(Clone, PartialEq)]
+pub struct Path(String);
+
+impl Path {
+    pub fn of_request(uri_path: &str) -> Result<Self> {
+        let path = uri_path.strip_prefix(URL_PREFIX).filter(|path| path.is_empty() || path.starts_with('/'));
+        let path = path.ok_or_else(|| Code::Invalid.because(format!("The filesystem is at {URL_PREFIX}/.")))?;
+        Self::of_names(&url::decode(path)?)
+    }
+
+    pub fn of_parameter(name: &str, text: &str) -> Result<Self> {
+        if !text.starts_with('/') {
+            return Err(Code::Invalid.because(format!("{name} needs an absolute path.")));
+        }
+        Self::of_names(text)
+    }
+
+    /// As in Hadoop, doubled and trailing slashes mean nothing.
+    pub fn of_names(text: &str) -> Result<Self> {
+        let mut path = String::with_capacity(text.len() + 1);
+        for name in text.split('/').filter(|name| !name.is_empty()) {
+            if !is_path_name(name) {
+                return Err(Code::Invalid.because(format!("A path cannot have the name {name:?}.")));
+            }
+            path.push_str(name);
+            path.push('/');
+        }
+        Ok(Self(path))
+    }
+
+    fn part(&self, position: usize) -> &str {
+        self.0.splitn(3, '/').nth(position).unwrap_or_default()
+    }
+
+    pub fn level(&self) -> Level {
+        [Level::Root, Level::Volume, Level::Bucket, Level::Key][self.0.matches('/').take(3).count()]
+    }
+
+    pub fn volume(&self) -> &str {
+        self.part(0)
+    }
+
+    pub fn bucket(&self) -> &str {
+        self.part(1)
+    }
+
+    /// What the keys below it start with. Empty for a bucket.
+    pub fn prefix(&self) -> &str {
+        self.part(2)
+    }
+
+    pub fn key(&self) -> &str {
+        self.prefix().trim_end_matches('/')
+    }
+
+    /// The prefix of the directory that it is in.
+    pub fn parent_prefix(&self) -> &str {
+        self.key().trim_end_matches(|c| c != '/')
+    }
+
+    /// Where `other` would be if it were moved into this directory.
+    pub fn with_name_of(&self, other: &Self) -> Self {
+        Self([&self.0, &other.prefix()[other.parent_prefix().len()..]].concat())
+    }
+
+    /// With a link followed.
+    pub fn find_bucket<'c>(&self, catalog: &'c Catalog) -> Result<&'c Bucket> {
+        Ok(catalog.follow(catalog.bucket(self.volume(), self.bucket())?)?)
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "/{}", self.0.trim_end_matches('/'))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_cut_into_its_levels() {
+        for (text, level, parts) in [
+            ("", Level::Root, ["", "", "", "", ""]),
+            ("/v/", Level::Volume, ["v", "", "", "", ""]),
+            ("//v/b", Level::Bucket, ["v", "b", "", "", ""]),
+            ("/v/b/k", Level::Key, ["v", "b", "k", "k/", ""]),
+            ("/v/b/d//a+b%20c/", Level::Key, ["v", "b", "d/a+b c", "d/a+b c/", "d/"]),
+        ] {
+            let path = Path::of_request(&format!("{URL_PREFIX}{text}")).unwrap();
+            assert_eq!(path.level(), level);
+            assert_eq!([path.volume(), path.bucket(), path.key(), path.prefix(), path.parent_prefix()], parts);
+        }
+    }
+}

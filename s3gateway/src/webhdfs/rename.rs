@@ -1,0 +1,59 @@
+//! RENAME, as `FileSystem.rename` and as `FileContext.rename`.
+
+use o3_proto::{RenameMode, RenamePath, Rights};
+use o3_store::View;
+
+use super::failure::{Code, Failure, Result};
+use super::path::{Level, Path};
+use super::{Call, done, rights};
+use crate::access::Action;
+use crate::reply::Reply;
+
+pub async fn path(call: &Call<'_>, view: View) -> Result<Reply> {
+    let to = Path::of_parameter("destination", call.parameters.required("destination")?)?;
+    let options = [("NONE", false), ("OVERWRITE", true), ("TO_TRASH", false)];
+    let mode = match &call.parameters.choices("renameoptions", &options)?[..] {
+        [] => RenameMode::Into,
+        overwrites if overwrites.contains(&true) => RenameMode::Overwrite,
+        _ => RenameMode::Exact,
+    };
+    match (rename(call, view, &to, mode).await, mode) {
+        (Ok(()), RenameMode::Into) => Ok(call.boolean(true)),
+        (Ok(()), _) => Ok(done()),
+        (Err(Failure { code: Code::NotFound | Code::AlreadyExists | Code::IsDirectory, .. }), RenameMode::Into) => {
+            Ok(call.boolean(false))
+        }
+        (Err(failure), _) => Err(failure.in_the_way()),
+    }
+}
+
+async fn rename(call: &Call<'_>, view: View, to: &Path, mode: RenameMode) -> Result<()> {
+    let from = &call.path;
+    if from.level() < Level::Key {
+        call.usable_bucket(&view)?;
+        return Err(Code::CrossBucket.because(format!("{from} cannot be renamed: only what is in a bucket can.")));
+    }
+    let bucket = call.bucket(&view)?;
+    let [read, delete] = rights::to_take(from);
+    if to.level() < Level::Bucket || to.find_bucket(view.catalog())?.id != bucket.id {
+        call.some_rights(bucket, &[read, delete])?;
+        return Err(Code::CrossBucket.because(format!("{from} cannot be renamed to {to}, outside its bucket.")));
+    }
+    let rights_into = match mode {
+        RenameMode::Into => call.rights(bucket, &[read, delete, (Action::PutObject, &to.with_name_of(from))]),
+        _ => Rights::default(),
+    };
+    let needs = [read, delete, (Action::PutObject, to)];
+    let rights =
+        if rights_into == Rights::default() { call.some_rights(bucket, &needs)? } else { call.rights(bucket, &needs) };
+    let command = RenamePath {
+        bucket: bucket.id,
+        from: from.key().into(),
+        to: to.key().into(),
+        mode: mode.into(),
+        rights: Some(rights),
+        rights_into: Some(rights_into),
+    };
+    drop(view);
+    call.change(command).await.map(drop)
+}

@@ -1,0 +1,142 @@
+//! What the filesystem's operations need, as S3's permissions on the keys that they can touch.
+
+use o3_proto::{Bucket, Object, Rights};
+use o3_store::View;
+
+use super::failure::{Code, Result};
+use super::path::{Level, Path};
+use super::{Call, Found, present};
+use crate::access::{Action, Caller, Facts, Resource};
+
+/// A listing as S3 would ask for it.
+struct Listing<'a> {
+    prefix: &'a str,
+    delimiter: Option<&'static str>,
+}
+
+impl Facts for Listing<'_> {
+    fn values(&self, key: &str) -> Vec<String> {
+        match key {
+            "s3:prefix" => vec![self.prefix.into()],
+            "s3:delimiter" => self.delimiter.map(String::from).into_iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// Which keys a path stands for.
+#[derive(Clone, Copy)]
+enum Reach {
+    File,
+    EmptyDirectory,
+    Tree,
+}
+
+impl Reach {
+    fn resource<'a>(self, action: Action, bucket: &'a Bucket, path: &'a Path) -> Resource<'a> {
+        let key = if matches!(self, Self::File) { path.key() } else { path.prefix() };
+        match (self, action) {
+            (Self::Tree, _) => Resource::Tree { bucket, prefix: key },
+            (_, Action::GetObject) => Resource::AnyObjectAt { bucket, key },
+            _ => Resource::Object { bucket, key, object: None },
+        }
+    }
+}
+
+/// An action, and the path on which it is needed.
+pub type Need<'a> = (Action, &'a Path);
+
+/// What moving bytes away from a path needs.
+pub fn to_take(source: &Path) -> [Need<'_>; 2] {
+    [(Action::GetObject, source), (Action::DeleteObject, source)]
+}
+
+pub fn may_list(caller: &Caller, bucket: &Bucket, prefix: &str) -> bool {
+    caller.may(Action::ListBucket, Resource::Bucket(bucket), &Listing { prefix, delimiter: Some("/") })
+}
+
+pub fn check_list_tree(caller: &Caller, bucket: &Bucket, prefix: &str) -> Result<()> {
+    Ok(caller.check(Action::ListBucket, Resource::Bucket(bucket), &Listing { prefix, delimiter: None })?)
+}
+
+impl Call<'_> {
+    fn check_each(&self, reach: Reach, bucket: &Bucket, needs: &[Need]) -> Result<()> {
+        let check = |&(action, path): &Need| self.caller.check(action, reach.resource(action, bucket, path), &());
+        Ok(needs.iter().try_for_each(check)?)
+    }
+
+    pub fn check_files(&self, bucket: &Bucket, needs: &[Need]) -> Result<()> {
+        self.check_each(Reach::File, bucket, needs)
+    }
+
+    /// On a directory's own object.
+    pub fn check_directory(&self, bucket: &Bucket, action: Action) -> Result<()> {
+        self.check_each(Reach::EmptyDirectory, bucket, &[(action, &self.path)])
+    }
+
+    pub fn check_tree(&self, bucket: &Bucket, action: Action) -> Result<()> {
+        self.check_each(Reach::Tree, bucket, &[(action, &self.path)])
+    }
+
+    /// For om to judge, once it knows what the paths are.
+    pub fn rights(&self, bucket: &Bucket, needs: &[Need]) -> Rights {
+        let may = |reach: Reach| {
+            needs.iter().all(|&(action, path)| self.caller.may(action, reach.resource(action, bucket, path), &()))
+        };
+        Rights { file: may(Reach::File), empty_directory: may(Reach::EmptyDirectory), any_directory: may(Reach::Tree) }
+    }
+
+    /// Refuses, with its cause, a change that would be refused whatever the paths are.
+    pub fn some_rights(&self, bucket: &Bucket, needs: &[Need]) -> Result<Rights> {
+        let rights = self.rights(bucket, needs);
+        if rights == Rights::default() {
+            self.check_files(bucket, needs)?;
+        }
+        Ok(rights)
+    }
+
+    /// The bucket of a file that the caller may write.
+    pub fn writable_bucket<'v>(&self, view: &'v View) -> Result<&'v Bucket> {
+        let bucket = self.bucket_of_file(view)?;
+        self.check_files(bucket, &[(Action::PutObject, &self.path)])?;
+        Ok(bucket)
+    }
+
+    pub fn check_list(&self, bucket: &Bucket) -> Result<()> {
+        let listing = Listing { prefix: self.path.prefix(), delimiter: Some("/") };
+        Ok(self.caller.check(Action::ListBucket, Resource::Bucket(bucket), &listing)?)
+    }
+
+    pub fn check_read(&self, bucket: &Bucket, object: &Object) -> Result<()> {
+        let resource = Resource::Object { bucket, key: self.path.key(), object: Some(object) };
+        Ok(self.caller.check(Action::GetObject, resource, &())?)
+    }
+
+    /// Finds what the caller may know to be there. As in S3, only one who may list learns that nothing is.
+    pub async fn look_up(&self, view: &View, bucket: &Bucket, with_content: bool) -> Result<Found> {
+        let found = self.find(view, bucket, with_content).await?;
+        match &found {
+            Some(Found::File(_)) if may_list(&self.caller, bucket, self.path.key()) => {}
+            Some(Found::File(file)) => self.check_read(bucket, present(&file.object)?)?,
+            _ => self.check_list(bucket)?,
+        }
+        found.ok_or_else(|| self.not_found())
+    }
+
+    /// For what is no secret from anyone who can use the path: the bucket that it is in, if it is in one.
+    pub fn usable_bucket<'v>(&self, view: &'v View) -> Result<Option<&'v Bucket>> {
+        if self.path.level() < Level::Bucket {
+            return self.check_signed_in().map(|()| None);
+        }
+        let bucket = self.bucket(view)?;
+        let may = |action| self.rights(bucket, &[(action, &self.path)]) != Rights::default();
+        if ![Action::GetObject, Action::PutObject, Action::DeleteObject].into_iter().any(may) {
+            self.check_list(bucket)?;
+        }
+        Ok(Some(bucket))
+    }
+
+    pub fn check_signed_in(&self) -> Result<()> {
+        self.caller.user().map(drop).ok_or_else(|| Code::AccessDenied.because("The caller is anonymous."))
+    }
+}

@@ -1,0 +1,92 @@
+//! A file's one writer: its lease, and the bytes that it adds.
+
+use o3_proto::limits::WRITER_LEASE_MS;
+use o3_proto::{AbandonWriter, Bucket, Entry, FileWriter, GetWriter, OpenWriter, RecoverLease, WriteFile};
+use o3_store::View;
+
+use super::create::{Upload, new_file};
+use super::failure::{Code, Failure, Result};
+use super::json::Json;
+use super::status::copies;
+use super::{Call, done, present, user_name};
+use crate::body::Body;
+use crate::reply::Reply;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Mode {
+    Create,
+    Overwrite,
+    Append,
+}
+
+pub async fn open(call: &Call<'_>, view: View) -> Result<Reply> {
+    let modes = [("create", Mode::Create), ("overwrite", Mode::Overwrite), ("append", Mode::Append)];
+    let mode = call.parameters.choice("mode", &modes)?.unwrap_or(Mode::Create);
+    let (append, hidden) = (mode == Mode::Append, call.parameters.flag("hidden")?);
+    let as_thrown = |failure: Failure| if append { failure } else { failure.in_the_way() };
+    let bucket = call.writable_bucket(&view).map_err(as_thrown)?;
+    let file = Some(new_file(call, bucket, mode == Mode::Overwrite || call.parameters.flag("overwrite")?)?);
+    let copies = copies(view.catalog(), bucket);
+    drop(view);
+
+    let command = OpenWriter { file, append, hidden, user: user_name(&call.caller).into() };
+    let opened = call.change(command).await.map_err(as_thrown)?;
+    let mut json = Json::new();
+    json.object("Writer").plain("id", itoa::Buffer::new().format(opened.writer)).boolean("hidden", opened.hidden);
+    json.number("leaseSeconds", WRITER_LEASE_MS / 1000).status(present(&opened.entry)?, copies).end_object();
+    Ok(call.reply(json))
+}
+
+/// The writer that the call names, if this user opened it at this path.
+async fn own_writer(call: &Call<'_>, view: &View, bucket: &Bucket) -> Result<FileWriter> {
+    let writer = view.ask(GetWriter { writer: call.parameters.required_number("writer")? }).await?;
+    if (writer.bucket, &*writer.path, &*writer.user) != (bucket.id, call.path.key(), user_name(&call.caller)) {
+        return Err(Code::AccessDenied.because("That writer was opened by another user, or at another path."));
+    }
+    Ok(writer)
+}
+
+pub async fn write(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
+    let bucket = call.writable_bucket(&view)?;
+    let (offset, close) = (call.parameters.required_number("offset")?, call.parameters.flag("close")?);
+    let copies = copies(view.catalog(), bucket);
+    let entry: Entry = match own_writer(call, &view, bucket).await {
+        Ok(writer) => {
+            let upload = Upload::begin(call, &view, bucket, writer.encryption.as_ref(), body)?;
+            drop(view);
+            let written = if offset == 0 && close { upload } else { upload.of_part(call) }.receive().await?;
+            let command = |summary, draft| call.once(WriteFile { writer: writer.id, offset, close, summary, draft });
+            written.commit(command).await.map_err(|error| Failure::from(error).in_the_way())?
+        }
+        Err(failure) => {
+            let outcome = call.recall_or(&view, failure).await;
+            drop(view);
+            // A client that is still sending would see a broken connection, and not this answer.
+            Upload::discard(call, body).await?;
+            outcome?
+        }
+    };
+    let mut json = Json::new();
+    json.number("length", present(&entry.file)?.summary().size);
+    if close {
+        json.status(&entry, copies);
+    }
+    Ok(call.reply(json))
+}
+
+pub async fn abandon(call: &Call<'_>, view: View) -> Result<Reply> {
+    let found = own_writer(call, &view, call.writable_bucket(&view)?).await;
+    drop(view);
+    match found {
+        Ok(writer) => call.change(AbandonWriter { writer: writer.id }).await.map(|_| done()),
+        Err(failure) if failure.code == Code::LeaseLost => Ok(done()),
+        Err(failure) => Err(failure),
+    }
+}
+
+pub async fn recover_lease(call: &Call<'_>, view: View) -> Result<Reply> {
+    let bucket = call.writable_bucket(&view)?.id;
+    drop(view);
+    call.change(RecoverLease { bucket, path: call.path.key().into() }).await?;
+    Ok(call.boolean(true))
+}
