@@ -10,7 +10,6 @@ mod list;
 mod operation;
 mod parameters;
 mod path;
-mod pending;
 mod read;
 mod redirect;
 mod rename;
@@ -40,8 +39,6 @@ use json::Json;
 use operation::Operation;
 use parameters::Parameters;
 use path::{Level, Path};
-#[allow(unused_imports)]
-use pending::Tokens;
 
 /// Hadoop's own client sends it with every request.
 const HADOOP_CLIENT_HEADER: &str = "x-hadoop-accept-ez";

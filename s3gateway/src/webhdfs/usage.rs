@@ -6,8 +6,6 @@ use o3_store::View;
 use super::failure::Result;
 use super::json::Json;
 use super::path::Level;
-#[allow(unused_imports)]
-use super::pending::Rules;
 use super::status::copies_under;
 use super::{Call, tree, volumes};
 use crate::reply::Reply;

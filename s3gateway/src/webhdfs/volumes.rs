@@ -10,8 +10,6 @@ use o3_store::{Catalog, View};
 use super::Call;
 use super::failure::{Code, Result};
 use super::path::Level;
-#[allow(unused_imports)]
-use super::pending::Rules;
 use crate::access::{Action, Caller, Resource};
 
 /// No volume, bucket, directory or file has it.
