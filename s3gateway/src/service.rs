@@ -112,7 +112,6 @@ impl Exchange<'_> {
     }
 
     /// For WebHDFS's `delegation`.
-    #[allow(dead_code)]
     pub fn authenticate_token(&self, catalog: &Catalog, head: &Parts, token: &str) -> Result<Caller> {
         let key = auth::token::verify(&|id| catalog.access_key(id), token, self.now_ms)?;
         self.caller(catalog, head, Some(Identity { credential: Credential { key, session: None }, proof: None }))
@@ -148,7 +147,6 @@ impl Exchange<'_> {
     }
 
     /// Whether the client used TLS, to this server or to a trusted proxy.
-    #[allow(dead_code)]
     pub fn is_tls(&self) -> bool {
         self.origin.is_tls
     }

@@ -40,7 +40,8 @@ actions! {
     "admin":
         CreateVolume GetVolume UpdateVolume DeleteVolume GetBucketInfo UpdateBucket LinkBucket SetBucketTrash
         CreateUser GetUser DeleteUser SetUserPolicy CreateAccessKey DeleteAccessKey CreateToken
-        CreateEncryptionKey ListEncryptionKeys ManageWebhooks GetClusterStatus CheckCluster SetNodeState BackUp,
+        CreateEncryptionKey ListEncryptionKeys ManageWebhooks GetClusterStatus CheckCluster SetNodeState BackUp
+        CreateSnapshot DeleteSnapshot RestoreSnapshot ListSnapshots,
 }
 
 /// AWS's actions that no request here needs. Policies that were written for AWS may name them.
@@ -64,6 +65,10 @@ impl Action {
     /// Only these are subject to a bucket's policy.
     pub(super) fn is_s3(self) -> bool {
         self.name().starts_with("s3:")
+    }
+
+    pub(super) fn changes_nothing(self) -> bool {
+        self.name().contains(":Get") || self.name().contains(":List")
     }
 
     /// Each would let its holder become root, or make the server call any address. No policy grants them.

@@ -1,6 +1,6 @@
 //! The evaluator. A request needs a grant, from ownership, an ACL or a policy, and no policy may deny it.
 
-use o3_proto::{Bucket, ROOT_USER};
+use o3_proto::{Bucket, InSnapshot, ROOT_USER};
 
 use super::policy::{Holder, Policy, Question, Verdict};
 use super::{Action, Caller, Facts, Resource, acl};
@@ -11,14 +11,14 @@ type Reason = &'static str;
 
 impl Caller {
     pub fn check(&self, action: Action, resource: Resource, facts: &dyn Facts) -> Result<()> {
-        self.check_with(self.is_entitled(action, resource), action, resource, facts)
+        self.check_with(false, action, resource, facts)
     }
 
     pub fn may(&self, action: Action, resource: Resource, facts: &dyn Facts) -> bool {
-        self.decide(self.is_entitled(action, resource), action, resource, facts).is_ok()
+        self.decide(false, action, resource, facts).is_ok()
     }
 
-    /// `entitled` says whether the caller has the right with no policy.
+    /// If `entitled`, the caller needs no grant, though a policy can still deny it.
     pub(super) fn check_with(&self, entitled: bool, action: Action, on: Resource, facts: &dyn Facts) -> Result<()> {
         self.decide(entitled, action, on, facts).map_err(|reason| {
             let place = match on {
@@ -31,6 +31,22 @@ impl Caller {
     }
 
     fn decide(&self, entitled: bool, action: Action, resource: Resource, facts: &dyn Facts) -> Result<(), Reason> {
+        let Some((bucket, Some(inside))) = resource.bucket().zip(resource.key().map(InSnapshot::parse)) else {
+            return self.decide_live(entitled, action, resource, facts);
+        };
+        if !action.changes_nothing() {
+            return Err("snapshots are read-only");
+        }
+        // Today's rules count, for the key that it had. Its old ACL and tags may grant what has since been withdrawn.
+        let key = &inside.original();
+        let original = match resource {
+            Resource::Tree { .. } => Resource::Tree { bucket, prefix: key },
+            _ => Resource::AnyObjectAt { bucket, key },
+        };
+        self.decide_live(false, action, original, facts)
+    }
+
+    fn decide_live(&self, entitled: bool, action: Action, resource: Resource, facts: &dyn Facts) -> Result<(), Reason> {
         let question = Question::new(self, action, resource, facts);
         if let Some(session) = &self.session {
             if action.yields_credentials() {
@@ -53,7 +69,9 @@ impl Caller {
         match (own, buckets.unwrap_or_default()) {
             (Verdict::Deny, _) => Err("a policy of the user's denies it"),
             (_, Verdict::Deny) => Err("the bucket's policy denies it"),
-            (Verdict::Silent, Verdict::Silent) if !entitled => Err("only its owner or root may, without a grant"),
+            (Verdict::Silent, Verdict::Silent) if !(entitled || self.is_entitled(action, resource)) => {
+                Err("only its owner or root may, without a grant")
+            }
             _ => Ok(()),
         }
     }

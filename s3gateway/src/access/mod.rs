@@ -60,6 +60,14 @@ impl<'a> Resource<'a> {
         }
     }
 
+    /// For a tree, its prefix.
+    fn key(self) -> Option<&'a str> {
+        match self {
+            Self::Object { key, .. } | Self::AnyObjectAt { key, .. } | Self::Tree { prefix: key, .. } => Some(key),
+            _ => None,
+        }
+    }
+
     /// Whether it stands for objects that have not been looked at.
     fn has_unseen_objects(self) -> bool {
         matches!(self, Self::AnyObjectAt { .. } | Self::Tree { .. })

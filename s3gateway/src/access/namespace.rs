@@ -1,11 +1,11 @@
-//! The rules above a bucket, which the admin calls, S3 and the filesystem share.
+//! The rules on whole volumes and buckets, which the admin calls, S3 and the filesystem share.
 
 use o3_proto::{Bucket, Volume};
 use o3_store::Catalog;
 
 use super::policy::{Holder, Question, Verdict};
 use super::{Action, Caller, Resource};
-use crate::error::Result;
+use crate::error::{Code, Result};
 
 impl Caller {
     pub fn check_create_volume(&self, name: &str) -> Result<()> {
@@ -23,6 +23,16 @@ impl Caller {
             return self.check_with(true, action, resource, &());
         }
         self.check(action, resource, &())
+    }
+
+    /// For taking or scheduling one. Snapshots do not count against a quota, so they would be a way around it.
+    pub fn check_create_snapshot(&self, catalog: &Catalog, bucket: &Bucket) -> Result<()> {
+        self.check(Action::CreateSnapshot, Resource::Bucket(bucket), &())?;
+        let quotas = [bucket.quota, catalog.volume_by_id(bucket.volume)?.quota];
+        if !self.is_root() && quotas.iter().flatten().any(|quota| quota.bytes.is_some()) {
+            return Err(Code::AccessDenied.because("Only root may take snapshots where there is a space quota."));
+        }
+        Ok(())
     }
 
     /// Whether a list of buckets shows it. What a bucket says of itself does not count, so that nobody can put one
