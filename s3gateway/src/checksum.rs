@@ -81,9 +81,7 @@ impl Algorithm {
 
     pub fn decode(&self, text: &str) -> Result<Vec<u8>> {
         let value = BASE64_STANDARD.decode(text).ok().filter(|value| value.len() == self.bytes);
-        value.ok_or_else(|| {
-            Code::InvalidRequest.because(format!("{} must be {} bytes in base64.", self.header, self.bytes))
-        })
+        value.ok_or_else(|| Code::BadDigest.because(format!("{} must be {} bytes in base64.", self.header, self.bytes)))
     }
 
     /// A CRC of the whole follows from the CRCs of its parts. No other checksum does.

@@ -37,24 +37,27 @@ macro_rules! codes {
 
 codes! {
     BAD_REQUEST:
-        AuthorizationHeaderMalformed AuthorizationQueryParametersError BadDigest EntityTooLarge EntityTooSmall
-        IdempotencyParameterMismatch IncompleteBody InvalidArgument InvalidBucketName InvalidDigest
-        InvalidLocationConstraint InvalidPart InvalidPartOrder InvalidRequest InvalidStorageClass InvalidToken
-        InvalidURI KeyTooLongError MalformedTrailerError MalformedXML MetadataTooLarge
-        RequestHeaderSectionTooLarge XAmzContentSHA256Mismatch
-        AccessControlListNotSupported AmbiguousGrantByEmailAddress ExpiredToken InvalidBucketAclWithObjectOwnership
-        InvalidWriteOffset MalformedACLError MalformedPolicy UnresolvableGrantByEmailAddress,
-    FORBIDDEN: AccessDenied InvalidAccessKeyId QuotaExceeded RequestTimeTooSkewed SignatureDoesNotMatch,
+        AccessControlListNotSupported AmbiguousGrantByEmailAddress AuthorizationHeaderMalformed
+        AuthorizationQueryParametersError BadDigest BadRequest EncryptionTypeMismatch EntityTooLarge EntityTooSmall
+        ExpiredToken IdempotencyParameterMismatch IncompleteBody IncorrectNumberOfFilesInPostRequest InvalidArgument
+        InvalidBucketAclWithObjectOwnership InvalidBucketName InvalidDigest InvalidEncryptionAlgorithmError
+        InvalidLocationConstraint InvalidPart InvalidPartOrder InvalidPolicyDocument InvalidRequest
+        InvalidRetentionPeriod InvalidStorageClass InvalidTag InvalidToken InvalidURI InvalidWriteOffset
+        KeyTooLongError MalformedACLError MalformedPolicy MalformedPOSTRequest MalformedTrailerError MalformedXML
+        MaxPostPreDataLengthExceededError MetadataTooLarge RequestHeaderSectionTooLarge
+        UnresolvableGrantByEmailAddress UserKeyMustBeSpecified XAmzContentSHA256Mismatch,
+    FORBIDDEN:
+        AccessDenied AccessForbidden InvalidAccessKeyId QuotaExceeded RequestTimeTooSkewed SignatureDoesNotMatch,
     NOT_FOUND:
         NoSuchBucket NoSuchBucketPolicy NoSuchCORSConfiguration NoSuchKey NoSuchLifecycleConfiguration
         NoSuchPublicAccessBlockConfiguration NoSuchTagSet NoSuchUpload NoSuchVersion NoSuchWebsiteConfiguration
-        ObjectLockConfigurationNotFoundError OwnershipControlsNotFoundError ReplicationConfigurationNotFoundError
-        ServerSideEncryptionConfigurationNotFoundError,
+        NoSuchObjectLockConfiguration ObjectLockConfigurationNotFoundError OwnershipControlsNotFoundError
+        ReplicationConfigurationNotFoundError ServerSideEncryptionConfigurationNotFoundError,
     METHOD_NOT_ALLOWED: MethodNotAllowed,
     CONFLICT: BucketAlreadyExists BucketAlreadyOwnedByYou BucketNotEmpty InvalidBucketState OperationAborted,
     LENGTH_REQUIRED: MissingContentLength,
-    PRECONDITION_FAILED: PreconditionFailed,
-    RANGE_NOT_SATISFIABLE: InvalidPartNumber InvalidRange,
+    PRECONDITION_FAILED: PreconditionFailed RequestIsNotMultiPartContent,
+    RANGE_NOT_SATISFIABLE: InvalidRange,
     INTERNAL_SERVER_ERROR: InternalError,
     NOT_IMPLEMENTED: NotImplemented,
     SERVICE_UNAVAILABLE: ServiceUnavailable,

@@ -16,6 +16,9 @@ pub trait Headers {
 
     /// The items of a header that is a list, on however many lines.
     fn list(&self, name: &str) -> impl Iterator<Item = &[u8]>;
+
+    /// Whether any header's name starts so. Among a request's few headers, that is quicker than a lookup.
+    fn has_prefix(&self, prefix: &str) -> bool;
 }
 
 impl Headers for HeaderMap {
@@ -32,6 +35,11 @@ impl Headers for HeaderMap {
     fn list(&self, name: &str) -> impl Iterator<Item = &[u8]> {
         let items = self.get_all(name).into_iter().flat_map(|value| value.as_bytes().split(|&byte| byte == b','));
         items.map(<[u8]>::trim_ascii).filter(|item| !item.is_empty())
+    }
+
+    #[inline]
+    fn has_prefix(&self, prefix: &str) -> bool {
+        self.keys().any(|name| name.as_str().starts_with(prefix))
     }
 }
 

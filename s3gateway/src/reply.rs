@@ -40,6 +40,15 @@ impl Reply {
         self
     }
 
+    pub fn set_all(&mut self, headers: HeaderMap) {
+        self.0.headers_mut().extend(headers);
+    }
+
+    pub fn with_status(mut self, status: StatusCode) -> Self {
+        *self.0.status_mut() = status;
+        self
+    }
+
     pub fn set_etag(&mut self, summary: &Summary) -> &mut Self {
         let mut etag = Vec::with_capacity(40);
         etag.push(b'"');

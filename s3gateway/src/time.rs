@@ -7,15 +7,29 @@ use jiff::civil::DateTime;
 use jiff::fmt::{rfc2822, temporal};
 use jiff::tz::Offset;
 
+pub const DAY_MS: u64 = 86_400_000;
+/// The end of the year 9999. An HTTP date can say nothing later.
+const LAST_HTTP_MS: u64 = 253_402_300_799_000;
+const ISO: temporal::DateTimePrinter = temporal::DateTimePrinter::new().precision(Some(3));
+
 /// `Sun, 06 Nov 1994 08:49:37 GMT`
 pub fn http_date(ms: u64) -> String {
-    httpdate::fmt_http_date(UNIX_EPOCH + Duration::from_millis(ms))
+    httpdate::fmt_http_date(UNIX_EPOCH + Duration::from_millis(ms.min(LAST_HTTP_MS)))
 }
 
 /// Appends `1994-11-06T08:49:37.000Z`.
 pub fn push_iso_date(out: &mut Vec<u8>, ms: u64) {
-    const PRINTER: temporal::DateTimePrinter = temporal::DateTimePrinter::new().precision(Some(3));
-    PRINTER.print_timestamp(&timestamp(ms / 1000), out).expect("a vector takes any bytes");
+    ISO.print_timestamp(&timestamp(ms / 1000), out).expect("a vector takes any bytes");
+}
+
+/// With its milliseconds, for a time that a client gave and will compare.
+pub fn precise_iso_date(ms: u64) -> String {
+    ISO.timestamp_to_string(&Timestamp::from_millisecond(ms as i64).unwrap_or(Timestamp::MAX))
+}
+
+/// Milliseconds since 1970, from an ISO 8601 time with its offset.
+pub fn parse_iso_ms(text: &str) -> Option<u64> {
+    text.trim().parse::<Timestamp>().ok()?.as_millisecond().try_into().ok()
 }
 
 /// `19941106T084937Z`

@@ -39,8 +39,8 @@ def test_a_checksum_header_is_verified_and_kept(bucket, algorithm):
         ({"content-md5": checksum("MD5", b"other")}, "BadDigest"),
         ({"content-md5": "not base64"}, "InvalidDigest"),
         ({"content-md5": checksum("CRC32", BODY)}, "InvalidDigest"),
-        ({"x-amz-checksum-crc32": "not base64"}, "InvalidRequest"),
-        ({"x-amz-checksum-crc32": checksum("SHA1", BODY)}, "InvalidRequest"),
+        ({"x-amz-checksum-crc32": "not base64"}, "BadDigest"),
+        ({"x-amz-checksum-crc32": checksum("SHA1", BODY)}, "BadDigest"),
         ({f"x-amz-checksum-{name.lower()}": checksum(name, BODY) for name in ("CRC32", "SHA1")}, "InvalidRequest"),
     ],
 )

@@ -28,7 +28,7 @@ def test_reading_by_part_and_across_parts(bucket):
         assert got["ContentRange"] == f"bytes {start}-{start + len(part) - 1}/{len(whole)}"
         assert bucket.head("key", PartNumber=number)["ContentLength"] == len(part)
         start += len(part)
-    with fails(416, "InvalidPartNumber"):
+    with fails(400, "InvalidPart"):
         bucket.get("key", PartNumber=4)
     assert bucket.get("key", Range=f"bytes={MIN_PART - 3}-{len(whole) - 2}") == whole[MIN_PART - 3 : -1]
 

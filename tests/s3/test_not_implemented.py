@@ -2,8 +2,6 @@
 
 import pytest
 
-from rigs.content import checksum
-
 IMPLEMENTED = {"attributes", "delete", "list-type", "location", "renameObject", "uploads", "versions"}
 
 
@@ -42,18 +40,9 @@ def test_a_missing_feature_answers_not_implemented(bucket, raw, name):
 @pytest.mark.parametrize(
     "headers",
     [
-        {"x-amz-server-side-encryption": "AES256"},
-        {"x-amz-server-side-encryption": "aws:kms"},
-        {
-            "x-amz-server-side-encryption-customer-algorithm": "AES256",
-            "x-amz-server-side-encryption-customer-key": checksum("SHA256", b"any 32 bytes"),
-        },
-        {"x-amz-object-lock-mode": "COMPLIANCE", "x-amz-object-lock-retain-until-date": "2040-01-01T00:00:00Z"},
-        {"x-amz-object-lock-legal-hold": "ON"},
+        {"x-amz-server-side-encryption": "aws:kms:dsse"},
+        {"x-amz-server-side-encryption-context": "e30=", "x-amz-server-side-encryption": "aws:kms"},
         {"x-amz-object-lock-event-hold": "ON"},
-        {"x-amz-acl": "public-read"},
-        {"x-amz-grant-read": "id=someone"},
-        {"x-amz-tagging": "a=b"},
     ],
     ids=lambda headers: "=".join(next(iter(headers.items()))),
 )
@@ -69,13 +58,14 @@ def test_a_header_that_cannot_be_honoured_is_refused(bucket, raw, headers):
     assert bucket.keys() == ["source"]
 
 
-def test_an_append_does_not_overwrite(bucket, raw):
-    bucket.put("key", b"kept")
-    assert raw.put(bucket.path("key"), b"more", {"x-amz-write-offset-bytes": 4}).error == (501, "NotImplemented")
-    assert bucket.get("key") == b"kept"
-
-
-def test_a_bucket_is_not_made_without_the_lock_it_asked_for(bucket, raw):
-    path = bucket.path() + "-locked"
-    assert raw.put(path, headers={"x-amz-bucket-object-lock-enabled": "true"}).error == (501, "NotImplemented")
-    assert raw.request("HEAD", path).status == 404
+@pytest.mark.parametrize(
+    "headers",
+    [{"x-amz-object-lock-legal-hold": "ON"}, {"x-amz-acl": "public-read"}, {"x-amz-tagging": "a=b"}],
+    ids=str,
+)
+def test_a_header_is_refused_by_an_operation_that_would_ignore_it(bucket, raw, headers):
+    bucket.put("source")
+    part = {"uploadId": bucket.upload("key").id, "partNumber": 1}
+    for query, more in [(part, {}), ({"renameObject": ""}, {"x-amz-rename-source": "source"})]:
+        assert raw.request("PUT", bucket.path("key"), query, headers | more).error == (501, "NotImplemented")
+    assert bucket.keys() == ["source"]

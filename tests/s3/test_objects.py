@@ -146,7 +146,7 @@ def test_a_range_that_s3_does_not_understand_is_ignored(bucket, header):
 def test_a_plain_object_is_its_own_first_part(bucket):
     bucket.put("key", b"12345")
     assert bucket.get("key", PartNumber=1) == b"12345"
-    with fails(416, "InvalidPartNumber"):
+    with fails(400, "InvalidPart"):
         bucket.get("key", PartNumber=2)
     with fails(400, "InvalidRequest"):
         bucket.get("key", PartNumber=1, Range="bytes=0-1")

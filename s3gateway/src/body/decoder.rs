@@ -9,7 +9,7 @@ use o3_store::{Writer, Written};
 use sha2::{Digest, Sha256};
 
 use super::chunked::Unchunker;
-use super::{Wire, incomplete};
+use super::{FormDecoder, Wire, incomplete};
 use crate::auth::Payload;
 use crate::checksum::{self, Algorithm, Hasher};
 use crate::error::{Code, Result, S3Error};
@@ -30,6 +30,7 @@ enum Framing {
     Unsigned,
     Signed { hash: Box<Sha256>, expected: [u8; 32] },
     Chunked { unchunker: Box<Unchunker>, input: Bytes },
+    Form(Box<FormDecoder>),
 }
 
 /// Where the client puts the body's checksum.
@@ -58,6 +59,10 @@ impl<'w, 'a> Decoder<'w, 'a> {
         };
         let (content_md5, hasher) = (content_md5(headers)?, algorithm.map(Algorithm::hasher));
         Ok(Self { wire, framing, declared_bytes, max_bytes, seen_bytes: 0, content_md5, hasher, expected })
+    }
+
+    pub(super) fn within_form(self, form: Box<FormDecoder>, max_bytes: u64) -> Self {
+        Self { framing: Framing::Form(form), declared_bytes: None, max_bytes, ..self }
     }
 
     pub fn declared_bytes(&self) -> Option<u64> {
@@ -102,6 +107,15 @@ impl<'w, 'a> Decoder<'w, 'a> {
                 match self.wire.next().await? {
                     Some(bytes) => *input = bytes,
                     None => return Ok(None),
+                }
+            },
+            Framing::Form(form) => loop {
+                if let Some(bytes) = form.file() {
+                    return Ok(Some(bytes));
+                }
+                match self.wire.next().await? {
+                    Some(bytes) => form.push(&bytes),
+                    None => return form.finish().map(|()| None),
                 }
             },
         }

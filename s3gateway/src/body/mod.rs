@@ -2,6 +2,7 @@
 
 mod chunked;
 mod decoder;
+mod form;
 
 use bytes::Bytes;
 use http::HeaderMap;
@@ -11,9 +12,10 @@ use hyper::body::{Body as _, Incoming};
 use crate::auth::Payload;
 use crate::connection::Watchdog;
 use crate::error::{Code, Result, S3Error};
-#[cfg(test)]
+#[allow(unused_imports)]
 pub use chunked::Unchunker;
 pub use decoder::Decoder;
+pub use form::{Fields, FormDecoder};
 
 /// A body as HTTP delivers it.
 pub struct Wire<'a> {
@@ -67,5 +69,29 @@ impl<'w, 'a> Body<'w, 'a> {
     /// Refuses at once a body that is declared to be longer than `max_bytes`.
     pub fn decoder(self, headers: &HeaderMap, max_bytes: u64) -> Result<Decoder<'w, 'a>> {
         Decoder::new(self.wire, self.payload, headers, max_bytes)
+    }
+
+    /// Reads a form's fields, and stops where its file begins.
+    pub async fn form(self, content_type: &str) -> Result<(Fields, FormFile<'w, 'a>)> {
+        let mut form = Box::new(FormDecoder::new(content_type)?);
+        loop {
+            form.push(&self.wire.next().await?.ok_or_else(form::cut_short)?);
+            if let Some(fields) = form.fields()? {
+                return Ok((fields, FormFile { wire: self.wire, form }));
+            }
+        }
+    }
+}
+
+/// The unread file of a form.
+pub struct FormFile<'w, 'a> {
+    wire: &'w mut Wire<'a>,
+    form: Box<FormDecoder>,
+}
+
+impl<'w, 'a> FormFile<'w, 'a> {
+    /// The headers are those that the form's fields stand for.
+    pub fn decoder(self, headers: &HeaderMap, max_bytes: u64) -> Result<Decoder<'w, 'a>> {
+        Ok(Decoder::new(self.wire, Payload::Unsigned, headers, u64::MAX)?.within_form(self.form, max_bytes))
     }
 }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use o3_proto::limits::check_key;
 
+use super::versions;
 use crate::error::{Code, Result};
 use crate::url::{Query, decode, decode_component};
 
@@ -55,24 +56,16 @@ impl<'a> Address<'a> {
         if bucket.is_empty() && !key.is_empty() { Err(invalid()) } else { Ok(address) }
     }
 
-    /// Reads `x-amz-copy-source`. Some clients encode its slashes too, and s5cmd sends a space as `+`.
-    pub fn of_copy_source(text: &str) -> Result<Self> {
+    /// Reads `x-amz-copy-source`, and the version that it names. Some clients encode its slashes too, and s5cmd sends a space as `+`.
+    pub fn of_copy_source(text: &str) -> Result<(Self, Option<u64>)> {
         let (path, version) = text.split_once("?versionId=").unzip();
-        check_version(version)?;
+        let version = version.map(versions::parse_id).transpose()?;
         let path = decode_component(path.unwrap_or(text))?;
         let names = path.strip_prefix('/').unwrap_or(&path).split_once('/');
         let (bucket, key) =
             names.ok_or_else(|| Code::InvalidArgument.because("x-amz-copy-source must have the form bucket/key."))?;
         check_key(key)?;
-        Ok(Self { bucket: bucket.to_owned().into(), key: key.to_owned().into() })
-    }
-}
-
-/// In a bucket without versioning, an object's one version is called `null`.
-pub fn check_version(version: Option<&str>) -> Result<()> {
-    match version {
-        None | Some("null") => Ok(()),
-        Some(_) => Err(Code::InvalidArgument.because("Invalid version id specified: the bucket is not versioned.")),
+        Ok((Self { bucket: bucket.to_owned().into(), key: key.to_owned().into() }, version))
     }
 }
 
@@ -125,7 +118,7 @@ mod tests {
         assert_eq!(Address::parse(Some("b"), "/c/d").unwrap(), address("b", "c/d"));
         assert_eq!(Address::parse(None, "//key").unwrap_err().code, Code::InvalidURI);
         for source in ["b/a+%2B%3F", "/b/a%20%2B%3F?versionId=null", "%2Fb%2Fa+%2B%3F"] {
-            assert_eq!(Address::of_copy_source(source).unwrap(), address("b", "a +?"));
+            assert_eq!(Address::of_copy_source(source).unwrap().0, address("b", "a +?"));
         }
         for source in ["b", "b/", "b/k?versionId=3"] {
             assert_eq!(Address::of_copy_source(source).unwrap_err().code, Code::InvalidArgument);

@@ -1,11 +1,11 @@
 //! GetObjectAttributes.
 
 use http::header;
-use o3_proto::{GetPartList, Part};
+use o3_proto::{FoundObject, GetPartList, Part};
 use o3_store::View;
 
 use super::page::page_limit;
-use super::{Call, conditions, present};
+use super::{Call, conditions, encryption, present};
 use crate::error::{Code, Result};
 use crate::headers::Headers;
 use crate::reply::Reply;
@@ -14,16 +14,16 @@ use crate::xml::Xml;
 
 const ATTRIBUTES: [&str; 5] = ["ETag", "Checksum", "ObjectParts", "StorageClass", "ObjectSize"];
 
-pub async fn get(call: &Call<'_>, view: View) -> Result<Reply> {
+pub async fn get(call: &Call<'_>, view: &View, found: FoundObject) -> Result<Reply> {
     let asked: Vec<_> = call.headers.list("x-amz-object-attributes").collect();
     if asked.is_empty() || !asked.iter().all(|name| ATTRIBUTES.iter().any(|known| known.as_bytes() == *name)) {
         let message = format!("x-amz-object-attributes must list some of {}.", ATTRIBUTES.join(", "));
         return Err(Code::InvalidArgument.because(message));
     }
     let wants = |name: &str| asked.contains(&name.as_bytes());
-    let found = call.find(&view, false).await?;
     let object = present(&found.object)?;
     let summary = object.summary();
+    encryption::cipher(call, view, object.encryption(), encryption::CUSTOMER)?;
     conditions::for_read(call.headers)?.unwrap_or_default().judge_read(object)?;
 
     let mut xml = Xml::new("GetObjectAttributesResponse");
@@ -43,7 +43,7 @@ pub async fn get(call: &Call<'_>, view: View) -> Result<Reply> {
         xml.number("ObjectSize", summary.size);
     }
     let mut reply = Reply::from(xml);
-    reply.set(header::LAST_MODIFIED, http_date(object.modified_ms));
+    reply.set(header::LAST_MODIFIED, http_date(object.modified_ms)).set_version_of(call.bucket, object);
     Ok(reply)
 }
 

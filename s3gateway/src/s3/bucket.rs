@@ -2,43 +2,55 @@
 
 use http::{StatusCode, header};
 use o3_proto::limits::{check_bucket_name, check_identifier};
-use o3_proto::{Bucket, CreateBucket, DeleteBucket, ErrorKind};
+use o3_proto::{
+    Bucket, ConfigureBucket, CreateBucket, DeleteBucket, ErrorKind, LockSettings, Ownership, Setting, Settings, Tag,
+    Tags, Versioning,
+};
 use o3_store::View;
 
-use super::access::controls;
+use super::facts::RequestFacts;
+use super::operation::Operation;
 use super::page::{decode_token, encode_token};
-use super::{Call, MAX_XML_BYTES};
+use super::{Call, MAX_SMALL_XML_BYTES, Request, settings, tags, unsupported};
 use crate::DEFAULT_REGION;
+use crate::access::{Action, Resource, acl};
 use crate::body::Body;
 use crate::error::{Code, Result};
+use crate::headers::Headers;
 use crate::reply::Reply;
 use crate::xml::{Element, Xml};
 
 const MAX_PAGE_BUCKETS: usize = 10_000;
 
-pub async fn create(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
-    let name = call.bucket_name;
-    check_bucket_name(name).map_err(|error| Code::InvalidBucketName.because(error.detail).with("BucketName", name))?;
-    let volume = view.catalog().user(&call.caller)?.volume.clone();
+pub async fn create(request: &Request<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
     drop(view);
-    let region = requested_region(&body.decoder(call.headers, MAX_XML_BYTES)?.collect().await?)?;
-    let in_default_region = region_name(call, &region) == DEFAULT_REGION;
+    let (caller, name) = (request.caller, request.bucket_name);
+    let stated = configuration(&body.decoder(request.headers, MAX_SMALL_XML_BYTES)?.collect().await?);
+    let mut facts = RequestFacts::of(request, Operation::CreateBucket);
+    if let Ok((region, tags)) = &stated {
+        (facts.region, facts.tags) = (Some(&**region).filter(|region| !region.is_empty()), Some(&tags[..]));
+    }
+    let check = |action| caller.check(action, Resource::NewBucket { volume: caller.volume(), name }, &facts);
+    check(Action::CreateBucket)?;
+    unsupported::refuse(Operation::CreateBucket, request.headers, request.query)?;
+    check_bucket_name(name).map_err(|error| Code::InvalidBucketName.because(error.detail).with("BucketName", name))?;
+    let settings = first_settings(request, facts.tags.unwrap_or_default(), check)?;
+    let (region, _) = stated?;
 
-    let owner = call.caller.clone();
-    let command = CreateBucket { volume: volume.clone(), name: name.into(), owner, region, ..Default::default() };
-    match call.store.change(command).await {
+    let command = CreateBucket {
+        volume: caller.volume().into(),
+        name: name.into(),
+        owner: caller.name().into(),
+        region: region.clone(),
+        settings: (settings != Settings::default()).then(|| settings.clone()),
+        ..CreateBucket::default()
+    };
+    match request.store().change(command).await {
         Ok(_) => {}
         Err(error) if error.is(ErrorKind::AlreadyExists) => {
-            let view = call.store.view().await?;
-            if !view.catalog().bucket(&volume, name).is_ok_and(|bucket| bucket.owner == call.caller) {
-                return Err(error.into());
-            }
-            // AWS lets an owner create a bucket again in its oldest region alone.
-            if !in_default_region {
-                return Err(Code::BucketAlreadyOwnedByYou
-                    .because("You own this bucket already.")
-                    .with("BucketName", name));
-            }
+            let catalog = request.store().view().await?.shared_catalog();
+            let entry = catalog.bucket(caller.volume(), name).ok().filter(|bucket| caller.is(&bucket.owner));
+            create_again(request, entry.ok_or(error)?, &region, settings).await?;
         }
         Err(error) => return Err(error.into()),
     }
@@ -47,12 +59,14 @@ pub async fn create(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<R
     Ok(reply)
 }
 
-fn requested_region(document: &[u8]) -> Result<String> {
+/// The region and the tags.
+fn configuration(document: &[u8]) -> Result<(String, Vec<Tag>)> {
     if document.trim_ascii().is_empty() {
-        return Ok(String::new());
+        return Ok(Default::default());
     }
     let configuration = Element::parse(document, "CreateBucketConfiguration")?;
-    let mut others = configuration.children.iter().filter(|child| child.name != "LocationConstraint");
+    let mut others =
+        configuration.children.iter().filter(|child| !["LocationConstraint", "Tags"].contains(&&*child.name));
     if let Some(other) = others.find(|other| !other.children.is_empty() || !other.text.trim().is_empty()) {
         return Err(Code::NotImplemented.because(format!("A bucket's {:.64} is not implemented.", other.name)));
     }
@@ -60,52 +74,107 @@ fn requested_region(document: &[u8]) -> Result<String> {
     if !region.is_empty() {
         check_identifier("region", region).map_err(|error| Code::InvalidLocationConstraint.because(error.detail))?;
     }
-    Ok(region.into())
+    let tags = configuration.child("Tags")?.map(|set| tags::from_set(set, tags::MAX_BUCKET_TAGS)).transpose()?;
+    Ok((region.into(), tags.unwrap_or_default()))
 }
 
-fn region_name<'a>(call: &Call<'a>, constraint: &'a str) -> &'a str {
-    if constraint.is_empty() { &call.gateway.region } else { constraint }
+/// Each setting needs the permission that would set it later.
+fn first_settings(request: &Request, tags: &[Tag], check: impl Fn(Action) -> Result<()>) -> Result<Settings> {
+    const LOCK: &str = "x-amz-bucket-object-lock-enabled";
+    let (headers, mut settings) = (request.headers, Settings::default());
+    if let Some(name) = headers.text("x-amz-object-ownership")? {
+        check(Action::PutBucketOwnershipControls)?;
+        settings.set_ownership(settings::ownership_named(name)?);
+    }
+    match headers.text(LOCK)?.map(str::to_ascii_lowercase).as_deref() {
+        None | Some("false") => {}
+        Some("true") => {
+            check(Action::PutBucketObjectLockConfiguration).and(check(Action::PutBucketVersioning))?;
+            settings.set_versioning(Versioning::Enabled);
+            settings.lock = Some(LockSettings::default());
+        }
+        Some(_) => return Err(Code::InvalidArgument.because(format!("{LOCK} must be true or false."))),
+    }
+    if !tags.is_empty() {
+        check(Action::PutBucketTagging)?;
+        settings.tags = Some(Tags { tags: tags.to_vec() });
+    }
+    settings.acl = acl::for_new_bucket(request.catalog, headers, request.caller.name(), settings.ownership())?;
+    if settings.acl.is_some() {
+        check(Action::PutBucketAcl)?;
+    }
+    Ok(settings)
 }
 
-pub fn head(call: &Call, view: &View) -> Result<Reply> {
+/// AWS lets an owner create a bucket again in its oldest region alone, and that replaces the bucket's ACL.
+async fn create_again(request: &Request<'_>, bucket: &Bucket, region: &str, asked: Settings) -> Result<()> {
+    let present = bucket.settings();
+    let changes_acl = asked.acl != present.acl;
+    let is_all_there = (asked.lock.is_none() || present.lock.is_some())
+        && (asked.tags.is_none() || asked.tags == present.tags)
+        && (asked.ownership() == Ownership::Unset || asked.ownership == present.ownership)
+        && !(changes_acl && bucket.link_target.is_some());
+    if region_name(request, region) != DEFAULT_REGION || !is_all_there {
+        return Err(Code::BucketAlreadyOwnedByYou
+            .because("You own this bucket already.")
+            .with("BucketName", &bucket.name));
+    }
+    if changes_acl {
+        let facts = RequestFacts::of(request, Operation::CreateBucket);
+        request.caller.check(Action::PutBucketAcl, Resource::Bucket(bucket), &facts)?;
+        let acl = match asked.acl {
+            Some(_) => acl::replacement(request.catalog, bucket, None, request.headers, &[])?,
+            None => None,
+        };
+        let to = Some(Settings { acl, ..Settings::default() });
+        request.store().change(ConfigureBucket { bucket: bucket.id, setting: Setting::Acl.into(), to }).await?;
+    }
+    Ok(())
+}
+
+fn region_name<'a>(request: &Request<'a>, constraint: &'a str) -> &'a str {
+    if constraint.is_empty() { &request.exchange.gateway.region } else { constraint }
+}
+
+pub fn head(call: &Call) -> Reply {
     let mut reply = Reply::new(StatusCode::OK);
-    reply.set("x-amz-bucket-region", region_name(call, &view.catalog().bucket_by_id(call.bucket)?.region));
-    Ok(reply)
+    reply.set("x-amz-bucket-region", region_name(call, &call.bucket.region));
+    reply
 }
 
-pub fn location(call: &Call, view: &View) -> Result<Reply> {
-    let constraint = &view.catalog().bucket_by_id(call.bucket)?.region;
+pub fn location(call: &Call) -> Reply {
+    let constraint = &call.bucket.region;
     let mut xml = Xml::new("LocationConstraint");
-    if !constraint.is_empty() || call.gateway.region != DEFAULT_REGION {
+    if !constraint.is_empty() || call.exchange.gateway.region != DEFAULT_REGION {
         xml.escaped(region_name(call, constraint));
     }
-    Ok(xml.into())
+    xml.into()
 }
 
 pub async fn delete(call: &Call<'_>, view: View) -> Result<Reply> {
     drop(view);
-    call.store.change(DeleteBucket { bucket: call.bucket }).await?;
+    call.store().change(DeleteBucket { bucket: call.bucket.id }).await?;
     Ok(Reply::new(StatusCode::NO_CONTENT))
 }
 
-pub fn list(call: &Call, view: &View) -> Result<Reply> {
-    let (catalog, query) = (view.catalog(), call.query);
-    let caller = catalog.user(&call.caller)?;
+pub fn list(request: &Request) -> Result<Reply> {
+    let Request { catalog, caller, query, .. } = *request;
+    caller.check(Action::ListAllMyBuckets, Resource::Service, &())?;
     let limit = query.number("max-buckets")?.unwrap_or(MAX_PAGE_BUCKETS);
     if !(1..=MAX_PAGE_BUCKETS).contains(&limit) {
         return Err(Code::InvalidArgument.because(format!("max-buckets must be from 1 to {MAX_PAGE_BUCKETS}.")));
     }
     let after = decode_token(query.text("continuation-token"))?;
     let (prefix, wanted_region) = (query.text("prefix"), query.get("bucket-region"));
-    let mut visible = catalog.buckets(catalog.volume(&caller.volume)?.id, &after).filter_map(|entry| {
+    let mut visible = catalog.buckets(catalog.volume(caller.volume())?.id, &after).filter_map(|entry| {
         let shown: &Bucket = catalog.follow(entry).unwrap_or(entry);
-        let region = region_name(call, &shown.region);
+        let region = region_name(request, &shown.region);
         let is_wanted = entry.name.starts_with(prefix) && wanted_region.is_none_or(|wanted| wanted == region);
-        (is_wanted && controls(caller, shown)).then_some((entry, region))
+        (is_wanted && caller.sees_bucket(shown)).then_some((entry, region))
     });
 
     let mut xml = Xml::new("ListAllMyBucketsResult");
-    xml.user("Owner", &caller.name).open("Buckets");
+    xml.user("Owner", caller.name()).open("Buckets");
     let mut last = "";
     for (bucket, region) in visible.by_ref().take(limit) {
         xml.open("Bucket").text("Name", &bucket.name).date("CreationDate", bucket.created_ms);

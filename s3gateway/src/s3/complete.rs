@@ -4,17 +4,18 @@ use crc_fast::{CrcAlgorithm, checksum_combine};
 use http::HeaderMap;
 use md5::{Digest, Md5};
 use o3_proto::limits::MAX_PARTS;
-use o3_proto::{Checksum, CompleteUpload, ErrorKind, ListParts, Part, PartRef, Summary, UploadRef};
+use o3_proto::{Checksum, CompleteUpload, ErrorKind, ListParts, Part, PartRef, Properties, Stamp, Summary, UploadRef};
 use o3_store::View;
 
+use super::encryption::Protection;
 use super::multipart::{planned_checksum, upload_ref};
+use super::new_object::Made;
 use super::{Call, MAX_XML_BYTES, conditions, present, retry_races};
 use crate::body::Body;
 use crate::checksum::{self, ALGORITHMS, Algorithm, wants_composite};
 use crate::error::{Code, Result};
 use crate::headers::Headers;
 use crate::reply::Reply;
-use crate::url::{self, encode};
 use crate::xml::{Element, Xml, malformed};
 
 /// For every part but the last.
@@ -39,12 +40,11 @@ pub async fn upload(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<R
     let upload = upload_ref(call)?;
     let request = Element::parse(&document, "CompleteMultipartUpload")?;
     let listed = listed_parts(&request)?;
-    retry_races(call.store, |view| try_complete(call, view, &upload, &listed)).await
+    retry_races(call.store(), |view| try_complete(call, view, &upload, &listed)).await
 }
 
 fn listed_parts(request: &Element) -> Result<Vec<Listed<'_>>> {
-    request.allow_only(|name| name == "Part")?;
-    let listed = request.all("Part").map(|part| {
+    let listed = request.only(&["Part"])?.all("Part").map(|part| {
         let mut checksums = Vec::new();
         for algorithm in ALGORITHMS {
             checksums.extend(
@@ -73,10 +73,12 @@ async fn try_complete(call: &Call<'_>, view: View, upload: &UploadRef, listed: &
         }
         stored => stored?,
     };
+    let started = present(&stored.upload)?;
+    Protection::for_addition(call, started.properties().encryption.as_ref())?.check_given_key(&view)?;
     drop(view);
     let parts = choose_parts(&stored.parts, listed)?;
     let part_refs = parts.iter().map(|part| PartRef { number: part.number, content: part.content }).collect();
-    let plan = match &present(&stored.upload)?.checksum {
+    let plan = match &started.checksum {
         Some(plan) => Some(plan.clone()),
         None => late_plan(call.headers)?,
     };
@@ -88,8 +90,8 @@ async fn try_complete(call: &Call<'_>, view: View, upload: &UploadRef, listed: &
     let conditions = conditions::for_write(call.headers)?;
     let command =
         CompleteUpload { upload: Some(upload.clone()), parts: part_refs, summary: Some(summary.clone()), conditions };
-    match call.store.change(command).await {
-        Ok(_) => result(call, &summary),
+    match call.store().change(command).await {
+        Ok(stamp) => result(call, &summary, &started.properties, stamp),
         // A retry of this same request may have overtaken it.
         Err(error) if error.is(ErrorKind::NoSuchUpload) => Err(ErrorKind::Raced.because(error).into()),
         Err(error) => Err(error.into()),
@@ -103,13 +105,12 @@ async fn earlier_result(
     upload: &UploadRef,
     listed: &[Listed<'_>],
 ) -> Result<Option<Reply>> {
-    let object = match call.find(view, false).await {
-        Err(error) if error.code == Code::NoSuchKey => None,
-        found => found?.object,
-    };
+    let object = call.peek(view, call.key).await?;
     let md5 = listed.iter().fold(Md5::new(), |md5, part| md5.chain_update(part.md5.unwrap_or_default())).finalize();
     let same = object.filter(|object| object.upload == upload.id && object.summary().md5 == md5[..]);
-    same.map(|object| result(call, object.summary())).transpose()
+    let Some(object) = same else { return Ok(None) };
+    let stamp = Stamp { modified_ms: object.modified_ms, version: Some(object.version()) };
+    result(call, object.summary(), &object.properties, stamp).map(Some)
 }
 
 fn choose_parts(stored: &[Part], listed: &[Listed]) -> Result<Vec<Part>> {
@@ -211,17 +212,14 @@ fn check_declared(headers: &HeaderMap, summary: &Summary) -> Result<()> {
     if checksum::has_value(whole, value) { Ok(()) } else { Err(checksum::mismatch(whole)) }
 }
 
-fn result(call: &Call, summary: &Summary) -> Result<Reply> {
-    let scheme = if call.gateway.tls.is_some() { "https" } else { "http" };
-    let mut location = format!("{scheme}://{}", call.headers.text("host")?.unwrap_or_default());
-    if call.gateway.domains.bucket_of(call.headers).is_none() {
-        location = format!("{location}/{}", call.bucket_name);
-    }
+fn result(call: &Call, summary: &Summary, properties: &Option<Box<Properties>>, stamp: Stamp) -> Result<Reply> {
     let mut xml = Xml::new("CompleteMultipartUploadResult");
-    xml.text("Location", &format!("{location}/{}", encode(call.key, url::PATH)));
+    xml.text("Location", &call.location()?);
     xml.text("Bucket", call.bucket_name).text("Key", call.key).etag(summary);
     xml.checksum(summary).checksum_type(summary.checksum.as_ref());
-    Ok(xml.into())
+    let mut reply = Reply::from(xml);
+    Made::new(summary, properties).describe(call, stamp, &mut reply);
+    Ok(reply)
 }
 
 #[cfg(test)]

@@ -1,66 +1,136 @@
-//! CopyObject, which shares the source's content, and UploadPartCopy, which streams it.
+//! CopyObject, which shares the source's content unless its encryption changes, and UploadPartCopy, which streams it.
 
 use futures::TryStreamExt;
-use o3_proto::{CopyObject, FoundObject, Summary};
-use o3_store::View;
+use http::HeaderMap;
+use o3_proto::{Checksum, CopyObject, FoundObject, Object, Summary, version_text};
+use o3_store::{Cipher, Reader, View, Writer, Written};
 
+use super::call::Source;
+use super::encryption::{self, Protection};
+use super::facts::RequestFacts;
 use super::multipart::{find_upload, part_number, upload_ref};
-use super::put::{MAX_PUT_BYTES, writer};
-use super::{Call, conditions, find_object, metadata, present, range, retry_races};
+use super::new_object::{Made, NewObject};
+use super::permissions::{Named, READ, READ_TAGS};
+use super::put::MAX_PUT_BYTES;
+use super::{Call, conditions, metadata, present, range, retry_races, tags};
 use crate::checksum::{Algorithm, Hasher};
 use crate::error::{Code, Result};
 use crate::headers::Headers;
 use crate::reply::Reply;
 use crate::xml::Xml;
 
+/// A source that the caller may read, as it was judged.
+struct Original<'a> {
+    source: Source<'a>,
+    found: FoundObject,
+    cipher: Cipher,
+}
+
+impl<'a> Original<'a> {
+    async fn find(call: &Call<'a>, view: &View, keeps_tags: bool) -> Result<Self> {
+        let source = call.source()?;
+        let named = Named { bucket: source.bucket, key: &source.key, version: source.version };
+        let facts = RequestFacts { version: source.version, ..call.facts() };
+        let found = call.find(view, &named, READ, &facts, true).await.map_err(|error| match error.code {
+            Code::MethodNotAllowed => Code::InvalidRequest.because("The source of a copy cannot be a delete marker."),
+            _ => error,
+        })?;
+        let object = present(&found.object)?;
+        if keeps_tags && !object.properties().tags.is_empty() {
+            call.caller.check(READ_TAGS.on(source.version), named.holding(object), &facts)?;
+            call.check_inherited_tags(&object.properties().tags)?;
+        }
+        let cipher = encryption::cipher(call, view, object.encryption(), encryption::SOURCE_CUSTOMER)?;
+        if let Some(conditions) = conditions::with_prefix(call.headers, "x-amz-copy-source-if-")? {
+            conditions.judge_write(Some(object))?;
+        }
+        Ok(Self { source, found, cipher })
+    }
+
+    fn reply(&self, object: &Object, result: Xml) -> Reply {
+        let mut reply = Reply::from(result);
+        if self.source.bucket.keeps_versions() {
+            reply.set("x-amz-copy-source-version-id", version_text(object.version()));
+        }
+        reply
+    }
+}
+
+/// Reads a directive such as `x-amz-metadata-directive`.
+pub fn replaces(headers: &HeaderMap, directive: &str) -> Result<bool> {
+    match headers.text(directive)? {
+        None | Some("COPY") => Ok(false),
+        Some("REPLACE") => Ok(true),
+        Some(_) => Err(Code::InvalidArgument.because(format!("{directive} must be COPY or REPLACE."))),
+    }
+}
+
 pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
     drop(view);
-    retry_races(call.store, |view| try_object(call, view)).await
+    retry_races(call.store(), |view| try_object(call, view)).await
 }
 
 async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
+    let keeps_tags = !tags::are_replaced(call.headers)?;
+    let original = Original::find(call, &view, keeps_tags).await?;
+    let object = present(&original.found.object)?;
     let algorithm = Algorithm::named_by(call.headers, "x-amz-checksum-algorithm")?;
-    let new_headers = match call.headers.text("x-amz-metadata-directive")? {
-        None | Some("COPY") => None,
-        Some("REPLACE") => Some(metadata::from_request(call.headers)?),
-        Some(_) => return Err(Code::InvalidArgument.because("x-amz-metadata-directive must be COPY or REPLACE.")),
-    };
-    let found = find_source(call, &view, algorithm.is_some()).await?;
-    let source = call.source()?;
-    let changes_something = new_headers.is_some()
-        || algorithm.is_some()
-        || ["x-amz-storage-class", metadata::REDIRECT].iter().any(|&name| call.headers.contains_key(name));
-    if (source.bucket, source.key.as_str()) == (call.bucket, call.key) && !changes_something {
+    let keeps_headers = !replaces(call.headers, "x-amz-metadata-directive")?;
+    let mut new = NewObject::from_request(call).await?;
+    if keeps_tags {
+        new.properties.tags = object.properties().tags.clone();
+    }
+    if keeps_headers {
+        new.headers = metadata::inherit(&object.headers, new.headers);
+    }
+    let shares = new.protection.adopt(&view, object.encryption());
+
+    let Source { bucket, key, version } = &original.source;
+    let changes_nothing = keeps_headers
+        && shares
+        && algorithm.is_none()
+        && !["x-amz-storage-class", metadata::REDIRECT, encryption::KIND]
+            .iter()
+            .any(|name| call.headers.has_prefix(name));
+    if (bucket.id, key.as_str(), *version) == (call.bucket.id, call.key, None) && changes_nothing {
         return Err(Code::InvalidRequest.because("A copy of an object onto itself must replace its metadata."));
     }
 
-    let object = present(&found.object)?;
     let mut summary = object.summary().clone();
-    let new_algorithm = algorithm.filter(|&asked| summary.checksum.as_ref().map(Algorithm::of) != Some(asked));
-    let rehash =
-        new_algorithm.map(|algorithm| (algorithm.hasher(), view.read(&found, 0..summary.size, Default::default())));
-    drop(view);
-    if let Some((mut hasher, mut reader)) = rehash {
-        while let Some(bytes) = reader.try_next().await? {
-            hasher.update(&bytes);
+    let old_algorithm = summary.checksum.as_ref().map(Algorithm::of);
+    let reader = || view.read(&original.found, 0..summary.size, original.cipher.clone());
+    let (made, stamp) = if shares {
+        let rehash = algorithm.filter(|&asked| old_algorithm != Some(asked)).map(|asked| (reader(), asked));
+        drop(view);
+        if let Some((reader, algorithm)) = rehash {
+            summary.checksum = Some(checksum_of(reader, algorithm).await?);
         }
-        summary.checksum = Some(hasher.finish());
-    }
-
-    let headers = new_headers.map_or_else(|| metadata::inherit(&object.headers, call.headers), Ok)?;
-    let target = Some(call.target(headers, conditions::for_write(call.headers)?));
-    let stamp =
-        call.store.change(CopyObject { target, summary: Some(summary.clone()), content: object.content }).await?;
+        let target = new.into_target(call)?;
+        let made = Made::new(&summary, &target.properties);
+        let command = CopyObject { target: Some(target), summary: Some(summary.clone()), content: object.content };
+        (made, call.store().change(command).await?)
+    } else {
+        let reader = reader();
+        let writer = new.protection.writer(call, view, Some(summary.size))?;
+        let target = new.into_target(call)?;
+        let written = stream(reader, writer, algorithm.or(old_algorithm)).await?;
+        summary = written.summary.clone();
+        let made = Made::new(&summary, &target.properties);
+        (made, written.put_object(target).await?)
+    };
     let mut xml = result("CopyObjectResult", stamp.modified_ms, &summary);
     xml.checksum_type(summary.checksum.as_ref());
-    Ok(xml.into())
+    let mut reply = original.reply(object, xml);
+    made.describe(call, stamp, &mut reply);
+    Ok(reply)
 }
 
 pub async fn part(call: &Call<'_>, view: View) -> Result<Reply> {
-    let (upload, number) = (upload_ref(call)?, part_number(call.query)?);
-    let mut hasher = find_upload(&view, &upload).await?.checksum.map(|checksum| Algorithm::of(&checksum).hasher());
-    let found = find_source(call, &view, true).await?;
-    let size = present(&found.object)?.summary().size;
+    let original = Original::find(call, &view, false).await?;
+    let (name, number) = (upload_ref(call)?, part_number(call.query)?);
+    let upload = find_upload(&view, &name).await?;
+    let object = present(&original.found.object)?;
+    let size = object.summary().size;
     let range =
         call.headers.text("x-amz-copy-source-range")?.map_or(Ok(0..size), |text| range::for_copy(text, size))?;
     let length = range.end - range.start;
@@ -68,8 +138,27 @@ pub async fn part(call: &Call<'_>, view: View) -> Result<Reply> {
         return Err(Code::EntityTooLarge.because(format!("A part may have {MAX_PUT_BYTES} bytes at most.")));
     }
 
-    let mut reader = view.read(&found, range, Default::default());
-    let mut writer = writer(call, view, Some(length))?;
+    let protection = Protection::for_addition(call, upload.properties().encryption.as_ref())?;
+    let reader = view.read(&original.found, range, original.cipher.clone());
+    let writer = protection.writer(call, view, Some(length))?;
+    let written = stream(reader, writer, upload.checksum.as_ref().map(Algorithm::of)).await?;
+    let summary = written.summary.clone();
+    let stamp = written.put_part(name, number).await?;
+    let mut reply = original.reply(object, result("CopyPartResult", stamp.modified_ms, &summary));
+    reply.set_encryption(call, protection.encryption.as_ref());
+    Ok(reply)
+}
+
+async fn checksum_of(mut reader: Reader, algorithm: &'static Algorithm) -> Result<Checksum> {
+    let mut hasher = algorithm.hasher();
+    while let Some(bytes) = reader.try_next().await? {
+        hasher.update(&bytes);
+    }
+    Ok(hasher.finish())
+}
+
+async fn stream(mut reader: Reader, mut writer: Writer, algorithm: Option<&'static Algorithm>) -> Result<Written> {
+    let mut hasher = algorithm.map(Algorithm::hasher);
     while let Some(bytes) = reader.try_next().await? {
         if let Some(hasher) = &mut hasher {
             hasher.update(&bytes);
@@ -78,18 +167,7 @@ pub async fn part(call: &Call<'_>, view: View) -> Result<Reply> {
     }
     let mut written = writer.finish().await?;
     written.summary.checksum = hasher.map(Hasher::finish);
-    let summary = written.summary.clone();
-    let stamp = written.put_part(upload, number).await?;
-    Ok(result("CopyPartResult", stamp.modified_ms, &summary).into())
-}
-
-async fn find_source(call: &Call<'_>, view: &View, with_content: bool) -> Result<FoundObject> {
-    let source = call.source()?;
-    let found = find_object(view, source.bucket, &source.key, with_content).await?;
-    if let Some(conditions) = conditions::with_prefix(call.headers, "x-amz-copy-source-if-")? {
-        conditions.judge_write(found.object.as_ref())?;
-    }
-    Ok(found)
+    Ok(written)
 }
 
 fn result(root: &'static str, modified_ms: u64, summary: &Summary) -> Xml {

@@ -2,11 +2,12 @@
 
 use http::StatusCode;
 use o3_proto::limits::{MAX_PAGE_KEYS, check_key};
-use o3_proto::{Conditions, DeleteObjects, Deletion};
+use o3_proto::{Conditions, DeleteObjects, Deletion, version_text};
 use o3_store::View;
 
-use super::address::check_version;
-use super::{Call, MAX_XML_BYTES, conditions};
+use super::facts::RequestFacts;
+use super::{Call, MAX_XML_BYTES, conditions, versions};
+use crate::access::{Action, Resource};
 use crate::body::Body;
 use crate::error::{Code, Result, S3Error};
 use crate::headers::parse_number;
@@ -15,37 +16,40 @@ use crate::xml::{Element, Xml, malformed};
 
 pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
     drop(view);
-    let deletions = vec![Deletion {
-        key: call.key.into(),
-        conditions: conditions::for_delete(call.headers)?,
-        ..Deletion::default()
-    }];
-    let deleted = call.store.change(DeleteObjects { bucket: call.bucket, deletions }).await?;
-    if deleted.refused.is_empty() { Ok(Reply::new(StatusCode::NO_CONTENT)) } else { Err(condition_failed()) }
+    let conditions = conditions::for_delete(call.headers)?;
+    let mut entries = [Entry { key: call.key, version: call.version, conditions, ..Entry::default() }];
+    delete(call, &mut entries).await?;
+    let [Entry { version, marker, error, .. }] = entries;
+    error.map_or(Ok(()), Err)?;
+    let mut reply = Reply::new(StatusCode::NO_CONTENT);
+    if marker.is_some() {
+        reply.set(versions::DELETE_MARKER, "true");
+    }
+    reply.set_version(version.or(marker));
+    Ok(reply)
 }
 
 pub async fn objects(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
     drop(view);
-    let request = Element::parse(&body.decoder(call.headers, MAX_XML_BYTES)?.collect().await?, "Delete")?;
-    request.allow_only(|name| matches!(name, "Object" | "Quiet"))?;
+    let settings = call.bucket.settings();
+    // Nothing could let an anonymous caller in, so it is not worth megabytes of memory.
+    if call.caller.user().is_none() && settings.policy.is_empty() && settings.acl.is_none() {
+        return Err(Code::AccessDenied.because("An anonymous caller may not delete from this bucket."));
+    }
+    let document = body.decoder(call.headers, MAX_XML_BYTES)?.collect().await?;
+    // One who may delete none of the keys, and may not list them either, is refused as a whole.
+    let refuse_stranger = || match call.caller.may(Action::ListBucket, Resource::Bucket(call.bucket), &()) {
+        true => Ok(()),
+        false => call.check_deletion("", None, None),
+    };
+    let request = Element::parse(&document, "Delete").or_else(|error| refuse_stranger().and(Err(error)))?;
+    let mut entries = admit_entries(call, &request).or_else(|error| refuse_stranger().and(Err(error)))?;
+    if entries.iter().all(|entry| entry.error.is_some()) {
+        refuse_stranger()?;
+    }
     let is_quiet = request.optional("Quiet")?.is_some_and(|text| text.trim().eq_ignore_ascii_case("true"));
-    let mut entries = request.all("Object").map(Entry::parse).collect::<Result<Vec<_>>>()?;
-    if !(1..=MAX_PAGE_KEYS as usize).contains(&entries.len()) {
-        return Err(malformed(format_args!("Delete must name from 1 to {MAX_PAGE_KEYS} objects")));
-    }
-
-    let mut valid: Vec<_> = entries.iter_mut().filter(|entry| entry.error.is_none()).collect();
-    let deletions = valid.iter_mut().map(|entry| Deletion {
-        key: entry.key.into(),
-        conditions: entry.conditions.take(),
-        ..Deletion::default()
-    });
-    let deletions = deletions.collect();
-    for position in call.store.change(DeleteObjects { bucket: call.bucket, deletions }).await?.refused {
-        if let Some(entry) = valid.get_mut(position as usize) {
-            entry.error = Some(condition_failed());
-        }
-    }
+    call.refuse_unsupported()?;
+    delete(call, &mut entries).await?;
 
     let mut xml = Xml::new("DeleteResult");
     for entry in entries.iter().filter(|entry| !is_quiet || entry.error.is_some()) {
@@ -54,23 +58,59 @@ pub async fn objects(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<
     Ok(xml.into())
 }
 
-fn condition_failed() -> S3Error {
-    Code::PreconditionFailed.because("At least one of the preconditions you specified did not hold.")
+fn admit_entries<'a>(call: &Call, request: &'a Element) -> Result<Vec<Entry<'a>>> {
+    if !(1..=MAX_PAGE_KEYS as usize).contains(&request.only(&["Object", "Quiet"])?.all("Object").count()) {
+        return Err(malformed(format_args!("Delete must name from 1 to {MAX_PAGE_KEYS} objects")));
+    }
+    request.all("Object").map(|object| Entry::admit(call, object)).collect()
 }
 
-/// One object of a DeleteObjects request, and what became of it.
+/// Deletes the entries that have no error yet, and notes what became of each.
+async fn delete(call: &Call<'_>, entries: &mut [Entry<'_>]) -> Result<()> {
+    let mut valid: Vec<_> = entries.iter_mut().filter(|entry| entry.error.is_none()).collect();
+    let deletions = valid.iter_mut().map(|entry| {
+        let (key, version) = (entry.key, entry.version);
+        let bypass_governance =
+            version.is_some() && call.bypasses_governance(key, &RequestFacts { version, ..call.facts() });
+        Deletion { key: key.into(), conditions: entry.conditions.take(), version, bypass_governance }
+    });
+    let deletions = deletions.collect();
+    let deleted = call.store().change(DeleteObjects { bucket: call.bucket.id, deletions }).await?;
+
+    let failed = (Code::PreconditionFailed, "At least one of the preconditions you specified did not hold.");
+    let locked = (Code::AccessDenied, "The version is protected by Object Lock.");
+    for (positions, (code, message)) in [(deleted.refused, failed), (deleted.locked, locked)] {
+        for position in positions {
+            if let Some(entry) = valid.get_mut(position as usize) {
+                entry.error = Some(code.because(message));
+            }
+        }
+    }
+    for marker in deleted.markers {
+        if let Some(entry) = valid.get_mut(marker.position as usize) {
+            entry.marker = Some(marker.version);
+        }
+    }
+    Ok(())
+}
+
+/// One object to delete, and what became of it.
+#[derive(Default)]
 struct Entry<'a> {
     key: &'a str,
-    version: Option<&'a str>,
+    version: Option<u64>,
+    /// As the request spelt it, which may be no version id at all.
+    version_text: Option<&'a str>,
     conditions: Option<Conditions>,
+    /// The delete marker that was made or removed.
+    marker: Option<u64>,
     error: Option<S3Error>,
 }
 
 impl<'a> Entry<'a> {
-    fn parse(object: &'a Element) -> Result<Self> {
-        object.allow_only(|name| matches!(name, "Key" | "VersionId" | "ETag" | "LastModifiedTime" | "Size"))?;
-        let key = object.required("Key")?;
-        let version = object.optional("VersionId")?.map(str::trim).filter(|version| !version.is_empty());
+    fn admit(call: &Call, object: &'a Element) -> Result<Self> {
+        let key = object.only(&["Key", "VersionId", "ETag", "LastModifiedTime", "Size"])?.required("Key")?;
+        let version_text = object.optional("VersionId")?.map(str::trim).filter(|version| !version.is_empty());
         let modified = object.optional("LastModifiedTime")?;
         let conditions = Conditions {
             if_match: object.optional("ETag")?.map(String::from),
@@ -78,15 +118,22 @@ impl<'a> Entry<'a> {
             if_size: object.optional("Size")?.map(|text| parse_number("Size", text)).transpose()?,
             ..Conditions::default()
         };
-        let error = check_key(key).map_err(S3Error::from).and(check_version(version)).err();
-        Ok(Self { key, version, conditions: (conditions != Conditions::default()).then_some(conditions), error })
+        let conditions = (conditions != Conditions::default()).then_some(conditions);
+        let version = check_key(key).map_err(S3Error::from).and(version_text.map(versions::parse_id).transpose());
+        let admitted =
+            version.and_then(|version| call.check_deletion(key, version, conditions.as_ref()).map(|()| version));
+        let (version, error) = admitted.map_or_else(|error| (None, Some(error)), |version| (version, None));
+        Ok(Self { key, version, version_text, conditions, marker: None, error })
     }
 
     fn write(&self, xml: &mut Xml) {
         let element = if self.error.is_some() { "Error" } else { "Deleted" };
         xml.open(element).text("Key", self.key);
-        if let Some(version) = self.version {
+        if let Some(version) = self.version_text {
             xml.text("VersionId", version);
+        }
+        if let Some(marker) = self.marker {
+            xml.flag("DeleteMarker", true).plain("DeleteMarkerVersionId", &version_text(marker));
         }
         if let Some(error) = &self.error {
             xml.plain("Code", error.code.name()).text("Message", &error.message);

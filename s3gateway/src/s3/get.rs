@@ -3,24 +3,27 @@
 use std::ops::Range;
 
 use http::{HeaderMap, HeaderValue, StatusCode, header};
-use o3_proto::{ErrorKind, GetPartList, Object, Summary};
+use o3_proto::{ErrorKind, FoundObject, GetPartList, Object, Summary};
 use o3_store::View;
 
 use super::multipart::part_number;
 use super::operation::Operation;
-use super::{Call, conditions, present, range};
+use super::{Call, conditions, encryption, present, range};
 use crate::error::{Code, Result};
 use crate::headers::Headers;
 use crate::reply::Reply;
 use crate::time::{http_date, parse_date};
 
-pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
+pub async fn object(call: &Call<'_>, view: View, found: FoundObject) -> Result<Reply> {
     let with_bytes = call.operation == Operation::GetObject;
-    let found = call.find(&view, with_bytes).await?;
     let object = present(&found.object)?;
     let summary = object.summary();
+    if call.caller.user().is_none() && call.query.iter().any(|(name, _)| name.starts_with("response-")) {
+        return Err(Code::InvalidRequest.because("Only a signed request can override the reply's headers."));
+    }
+    let cipher = encryption::cipher(call, &view, object.encryption(), encryption::CUSTOMER)?;
     match conditions::for_read(call.headers)?.map(|conditions| conditions.judge_read(object)) {
-        Some(Err(error)) if error.is(ErrorKind::NotModified) => return Ok(not_modified(object)),
+        Some(Err(error)) if error.is(ErrorKind::NotModified) => return Ok(not_modified(call, object)),
         Some(outcome) => outcome?,
         None => {}
     }
@@ -30,8 +33,13 @@ pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
         Some((range, _)) => Some(range.clone()).filter(|range| !range.is_empty()),
         None => requested_range(call.headers, object)?,
     };
-    let mut reply = reply_about(object, if range.is_some() { StatusCode::PARTIAL_CONTENT } else { StatusCode::OK });
+    let mut reply =
+        reply_about(call, object, if range.is_some() { StatusCode::PARTIAL_CONTENT } else { StatusCode::OK });
     reply.set(header::ACCEPT_RANGES, HeaderValue::from_static("bytes")).set_metadata(&object.headers, call.query)?;
+    reply.set_properties(call, object);
+    if call.version.is_none() {
+        reply.set_expiration(call, object);
+    }
     if let Some(range) = &range {
         reply.set(header::CONTENT_RANGE, format!("bytes {}-{}/{}", range.start, range.end - 1, summary.size));
     }
@@ -52,19 +60,20 @@ pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
     if !with_bytes || length == 0 {
         return Ok(reply);
     }
-    let reader = view.read(&found, range, view.cipher(object.encryption(), None)?);
+    let reader = view.read(&found, range, cipher);
     drop(view);
     reply.with_stream(reader, length).await
 }
 
-fn reply_about(object: &Object, status: StatusCode) -> Reply {
+fn reply_about(call: &Call, object: &Object, status: StatusCode) -> Reply {
     let mut reply = Reply::new(status);
     reply.set_etag(object.summary()).set(header::LAST_MODIFIED, http_date(object.modified_ms));
+    reply.set_version_of(call.bucket, object);
     reply
 }
 
-fn not_modified(object: &Object) -> Reply {
-    let mut reply = reply_about(object, StatusCode::NOT_MODIFIED);
+fn not_modified(call: &Call, object: &Object) -> Reply {
+    let mut reply = reply_about(call, object, StatusCode::NOT_MODIFIED);
     reply.set_stored(object.headers.iter().filter(|header| matches!(&*header.name, "cache-control" | "expires")));
     reply
 }
@@ -90,8 +99,7 @@ async fn find_part(call: &Call<'_>, view: &View, object: &Object) -> Result<(Ran
         return Ok((0..summary.size, summary.clone()));
     }
     let parts = view.ask(GetPartList { content: object.content }).await?.parts;
-    let part =
-        parts.get(index).ok_or_else(|| Code::InvalidPartNumber.because("The object has no part of that number."))?;
+    let part = parts.get(index).ok_or_else(|| Code::InvalidPart.because("The object has no part of that number."))?;
     let start: u64 = parts[..index].iter().map(|part| part.summary().size).sum();
     Ok((start..start + part.summary().size, part.summary().clone()))
 }

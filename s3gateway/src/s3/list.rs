@@ -1,34 +1,24 @@
-//! The three listings of objects, which differ only in how they spell a page.
+//! The two listings of current objects, which differ only in how they spell a page.
 
-use o3_proto::{ListEntry, ListObjects, Listing};
+use o3_proto::{ListObjects, Listing};
 use o3_store::View;
 
 use super::Call;
-use super::address::check_version;
 use super::page::{Page, decode_token, encode_token};
-use crate::error::{Code, Result};
+use crate::access::acl::shown_owner;
+use crate::error::Result;
 use crate::reply::Reply;
 use crate::xml::Xml;
 
-/// Room for the XML of a usual entry, beside its key.
-const ENTRY_BYTES: usize = 360;
-
-#[derive(Clone, Copy, PartialEq)]
-enum Style {
-    WithoutOwner,
-    WithOwner,
-    Version,
-}
-
 pub async fn objects_v1(call: &Call<'_>, view: View) -> Result<Reply> {
     let marker = call.query.text("marker");
-    let mut list = List::fetch(call, view, "ListBucketResult", marker).await?;
+    let mut list = List::fetch(call, view, marker).await?;
     list.page.key(&mut list.xml, "Marker", marker);
     // Without a delimiter, clients go on from the last key.
     if let Some(next) = next_marker(&list.listing).filter(|_| !list.page.delimiter.is_empty()) {
         list.page.key(&mut list.xml, "NextMarker", next);
     }
-    Ok(list.finish(Style::WithOwner))
+    Ok(list.finish(call, true))
 }
 
 pub async fn objects_v2(call: &Call<'_>, view: View) -> Result<Reply> {
@@ -37,7 +27,7 @@ pub async fn objects_v2(call: &Call<'_>, view: View) -> Result<Reply> {
         None | Some("") => start_after.into(),
         Some(token) => decode_token(token)?,
     };
-    let mut list = List::fetch(call, view, "ListBucketResult", &after).await?;
+    let mut list = List::fetch(call, view, &after).await?;
     if !start_after.is_empty() {
         list.page.key(&mut list.xml, "StartAfter", start_after);
     }
@@ -49,25 +39,7 @@ pub async fn objects_v2(call: &Call<'_>, view: View) -> Result<Reply> {
     }
     list.xml.number("KeyCount", list.listing.entries.len());
     let with_owner = call.query.text("fetch-owner").eq_ignore_ascii_case("true");
-    Ok(list.finish(if with_owner { Style::WithOwner } else { Style::WithoutOwner }))
-}
-
-pub async fn versions(call: &Call<'_>, view: View) -> Result<Reply> {
-    let (marker, version_marker) = (call.query.text("key-marker"), call.query.text("version-id-marker"));
-    if !version_marker.is_empty() {
-        check_version(Some(version_marker))?;
-        if marker.is_empty() {
-            return Err(Code::InvalidArgument.because("A version-id-marker needs a key-marker."));
-        }
-    }
-    let mut list = List::fetch(call, view, "ListVersionsResult", marker).await?;
-    list.page.key(&mut list.xml, "KeyMarker", marker);
-    list.xml.text("VersionIdMarker", version_marker);
-    if let Some(next) = next_marker(&list.listing) {
-        list.page.key(&mut list.xml, "NextKeyMarker", next);
-        list.xml.plain("NextVersionIdMarker", "null");
-    }
-    Ok(list.finish(Style::Version))
+    Ok(list.finish(call, with_owner))
 }
 
 fn next_marker(listing: &Listing) -> Option<&str> {
@@ -82,46 +54,31 @@ struct List<'a> {
 }
 
 impl<'a> List<'a> {
-    async fn fetch(call: &Call<'a>, view: View, root: &'static str, after: &str) -> Result<Self> {
+    async fn fetch(call: &Call<'a>, view: View, after: &str) -> Result<Self> {
         let page = Page::parse(call.query, "max-keys")?;
         let (prefix, delimiter) = (page.prefix.into(), page.delimiter.into());
         let listing = match page.limit {
             0 => Listing::default(),
             limit => {
-                view.ask(ListObjects { bucket: call.bucket, prefix, delimiter, after: after.into(), limit }).await?
+                view.ask(ListObjects { bucket: call.bucket.id, prefix, delimiter, after: after.into(), limit }).await?
             }
         };
-        let mut xml = Xml::new(root);
-        xml.reserve(listing.entries.iter().map(|entry| entry.key.len() + ENTRY_BYTES).sum());
-        page.key(xml.text("Name", call.bucket_name), "Prefix", page.prefix);
+        let xml = page.start("ListBucketResult", call.bucket_name, listing.entries.iter().map(|entry| &entry.key));
         Ok(Self { page, listing, xml })
     }
 
-    fn finish(self, style: Style) -> Reply {
+    fn finish(self, call: &Call, with_owner: bool) -> Reply {
         let Self { page, listing, mut xml } = self;
         page.describe(xml.number("MaxKeys", page.limit));
         xml.flag("IsTruncated", listing.truncated);
         for entry in &listing.entries {
-            write_object(&mut xml, &page, entry, style);
+            let Some(object) = &entry.object else { continue };
+            page.key(xml.open("Contents"), "Key", &entry.key);
+            let owner = with_owner.then(|| shown_owner(call.bucket, &object.owner));
+            xml.date("LastModified", object.modified_ms).listed(object.summary(), owner).close("Contents");
         }
         let prefixes = listing.entries.iter().filter(|entry| entry.object.is_none());
         page.common_prefixes(&mut xml, prefixes.map(|entry| &entry.key));
         xml.into()
     }
-}
-
-fn write_object(xml: &mut Xml, page: &Page, entry: &ListEntry, style: Style) {
-    let Some(object) = &entry.object else { return };
-    let summary = object.summary();
-    let element = if style == Style::Version { "Version" } else { "Contents" };
-    page.key(xml.open(element), "Key", &entry.key);
-    if style == Style::Version {
-        xml.plain("VersionId", "null").flag("IsLatest", true);
-    }
-    xml.date("LastModified", object.modified_ms).etag(summary);
-    xml.checksum_algorithm_and_type(summary.checksum.as_ref()).number("Size", summary.size);
-    if style != Style::WithoutOwner {
-        xml.user("Owner", &object.owner);
-    }
-    xml.plain("StorageClass", "STANDARD").close(element);
 }

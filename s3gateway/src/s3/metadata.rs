@@ -10,12 +10,12 @@ use crate::reply::Reply;
 use crate::url::Query;
 
 pub const REDIRECT: &str = "x-amz-website-redirect-location";
-const USER_PREFIX: &str = "x-amz-meta-";
+pub const USER_PREFIX: &str = "x-amz-meta-";
 /// For the names, less their prefix, and the values of user metadata.
 const MAX_USER_BYTES: usize = 2048;
 const MAX_STORED_BYTES: usize = 8192;
 /// A GET can override each by a `response-` parameter.
-const CONTENT_HEADERS: [&str; 6] =
+pub const CONTENT_HEADERS: [&str; 6] =
     ["cache-control", "content-disposition", "content-encoding", "content-language", "content-type", "expires"];
 
 pub fn from_request(headers: &HeaderMap) -> Result<Vec<Header>> {
@@ -45,10 +45,9 @@ pub fn from_request(headers: &HeaderMap) -> Result<Vec<Header>> {
 }
 
 /// What a copy keeps of its source's headers. As on AWS, its redirect is the request's, never the source's.
-pub fn inherit(source: &[Header], request: &HeaderMap) -> Result<Vec<Header>> {
-    let asked = if request.contains_key(REDIRECT) { from_request(request)? } else { Vec::new() };
+pub fn inherit(source: &[Header], asked: Vec<Header>) -> Vec<Header> {
     let redirect = asked.into_iter().filter(|header| header.name == REDIRECT);
-    Ok(source.iter().filter(|header| header.name != REDIRECT).cloned().chain(redirect).collect())
+    source.iter().filter(|header| header.name != REDIRECT).cloned().chain(redirect).collect()
 }
 
 fn stored_value(headers: &HeaderMap, name: &str) -> Vec<u8> {

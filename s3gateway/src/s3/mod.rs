@@ -1,165 +1,151 @@
-//! The S3 face. `operation` names what a request asks for, `access` allows it, and a file for each family does it.
+//! The S3 face. `operation` names what a request asks for, `permissions` allows it, and a file for each family does it.
 
-mod access;
 mod address;
+mod append;
 mod attributes;
 mod bucket;
+mod call;
 mod complete;
 mod conditions;
 mod copy;
+mod cors;
 mod delete;
+mod encryption;
+mod facts;
+#[allow(dead_code)]
+pub mod fuzz;
 mod get;
+mod lifecycle;
 mod list;
+mod lock;
 mod metadata;
 mod multipart;
+mod new_object;
 mod operation;
 mod page;
+mod permissions;
+mod post;
+mod property;
 mod put;
 mod range;
 mod rename;
 mod settings;
+mod tags;
 mod unsupported;
+mod versions;
 
-use http::HeaderMap;
 use http::request::Parts;
-use o3_proto::{Conditions, FoundObject, GetObject, Header, Target, User};
-use o3_store::{Catalog, Store, View};
+use http::{HeaderMap, Method};
+use o3_proto::DEFAULT_VOLUME;
+use o3_store::{Store, View};
 
-use crate::Gateway;
 use crate::body::{Body, Wire};
 use crate::error::{Code, Result};
 use crate::reply::Reply;
 use crate::service::Exchange;
 use crate::url::Query;
-use access::Source;
 pub use address::Domains;
 use address::{Address, adopt_query_headers};
+use call::{Call, Request};
 use operation::Operation;
 
+/// For the lists of DeleteObjects and CompleteMultipartUpload.
 const MAX_XML_BYTES: u64 = 8 << 20;
+/// For a document that is read before its sender is known to have any rights.
+const MAX_SMALL_XML_BYTES: u64 = 64 << 10;
 /// How often a command is rebuilt when what it was built from changes under it.
 pub const MAX_RACES: usize = 16;
 
 pub async fn answer(exchange: &Exchange<'_>, head: &mut Parts, wire: &mut Wire<'_>) -> Reply {
-    try_answer(exchange, head, wire).await.unwrap_or_else(|error| exchange.error_reply(head, error))
+    let mut cross_origin = None;
+    let outcome = serve(exchange, head, wire, &mut cross_origin).await;
+    let mut reply = outcome.unwrap_or_else(|error| exchange.error_reply(head, error));
+    if let Some(headers) = cross_origin {
+        reply.set_all(*headers);
+    }
+    reply
 }
 
-async fn try_answer(exchange: &Exchange<'_>, head: &mut Parts, wire: &mut Wire<'_>) -> Result<Reply> {
+/// Leaves in `cross_origin` the headers that let a page read the outcome, whatever that is.
+async fn serve(
+    exchange: &Exchange<'_>,
+    head: &mut Parts,
+    wire: &mut Wire<'_>,
+    cross_origin: &mut Option<Box<HeaderMap>>,
+) -> Result<Reply> {
     let gateway = exchange.gateway;
     let host_bucket = gateway.domains.bucket_of(&head.headers);
     let query = Query::parse(head.uri.query().unwrap_or_default())?;
-    let view = gateway.store.view().await?;
-    let (caller, payload) = exchange.authenticate(view.catalog(), head, &query)?;
-    let user = caller.user().ok_or_else(|| Code::AccessDenied.because("The request is not signed."))?;
-    adopt_query_headers(&query, &mut head.headers)?;
     let address = Address::parse(host_bucket.as_deref(), head.uri.path())?;
-    let call = Call::admit(gateway, view.catalog(), user, head, &query, &address)?;
-    call.run(view, Body::new(wire, payload)).await
-}
-
-/// A request that its caller is allowed to make.
-pub struct Call<'a> {
-    store: &'a Store,
-    gateway: &'a Gateway,
-    operation: Operation,
-    headers: &'a HeaderMap,
-    query: &'a Query<'a>,
-    caller: String,
-    bucket_name: &'a str,
-    /// The id of the bucket that the operation acts on, if it acts on one that exists.
-    bucket: u64,
-    key: &'a str,
-    /// What a copy or a rename reads.
-    source: Option<Source>,
-}
-
-impl<'a> Call<'a> {
-    pub fn admit(
-        gateway: &'a Gateway,
-        catalog: &Catalog,
-        caller: &User,
-        head: &'a Parts,
-        query: &'a Query<'a>,
-        address: &'a Address<'a>,
-    ) -> Result<Self> {
-        let headers = &head.headers;
-        let operation = Operation::route(&head.method, address, query, headers)?;
-        let (bucket, source) = access::authorize(catalog, caller, operation, address, headers)?;
-        unsupported::refuse(operation, headers, query)?;
-        let (bucket_name, key, caller) = (&*address.bucket, &*address.key, caller.name.clone());
-        Ok(Self { store: &gateway.store, gateway, operation, headers, query, caller, bucket_name, bucket, key, source })
+    let view = gateway.store.view().await?;
+    let catalog = view.shared_catalog();
+    if head.method == Method::OPTIONS {
+        return cors::preflight(&catalog, &address.bucket, &head.headers);
     }
 
-    /// Handlers own the view, so that they can drop it before they wait on a client or a disk.
-    pub async fn run(&self, view: View, body: Body<'_, '_>) -> Result<Reply> {
-        // All but the commonest are boxed, or each request would carry the state of the largest.
-        match self.operation {
-            Operation::GetObject | Operation::HeadObject => get::object(self, view).await,
-            _ => Box::pin(self.run_other(view, body)).await,
+    let signed = exchange.authenticate(&catalog, head, &query);
+    let volume = signed.as_ref().map_or(DEFAULT_VOLUME, |(caller, _)| caller.volume());
+    *cross_origin = cors::reply_headers(&catalog, volume, &address.bucket, head);
+    let (caller, payload) = signed?;
+    let body = Body::new(wire, payload);
+
+    adopt_query_headers(&query, &mut head.headers)?;
+    let operation = Operation::route(&head.method, &address, &query, &head.headers)?;
+    let (bucket_name, key) = (&*address.bucket, &*address.key);
+    let request =
+        Request { exchange, catalog: &catalog, caller: &caller, headers: &head.headers, query: &query, bucket_name };
+    // All but the commonest are boxed, or each request would carry the state of the largest.
+    match operation {
+        Operation::ListBuckets => bucket::list(&request),
+        Operation::CreateBucket => Box::pin(bucket::create(&request, view, body)).await,
+        Operation::PostObject => Box::pin(post::object(request, head, view, body, cross_origin)).await,
+        Operation::GetObject | Operation::HeadObject => {
+            let call = Call::new(request, operation, key)?;
+            let found = call.admit_read(&view).await?;
+            get::object(&call, view, found).await
         }
-    }
-
-    async fn run_other(&self, view: View, body: Body<'_, '_>) -> Result<Reply> {
-        use Operation::*;
-        match self.operation {
-            ListBuckets => bucket::list(self, &view),
-            CreateBucket => bucket::create(self, view, body).await,
-            HeadBucket => bucket::head(self, &view),
-            DeleteBucket => bucket::delete(self, view).await,
-            GetBucketLocation => bucket::location(self, &view),
-            GetBucketAcl => settings::bucket_acl(self, &view),
-            GetBucketSetting(setting) => setting.reply(),
-            ListObjects => list::objects_v1(self, view).await,
-            ListObjectsV2 => list::objects_v2(self, view).await,
-            ListObjectVersions => list::versions(self, view).await,
-            GetObject | HeadObject => get::object(self, view).await,
-            GetObjectAttributes => attributes::get(self, view).await,
-            GetObjectAcl => settings::object_acl(self, view).await,
-            GetObjectTagging => settings::object_tags(self, view).await,
-            PutObject => put::object(self, view, body).await,
-            CopyObject => copy::object(self, view).await,
-            RenameObject => rename::object(self, view).await,
-            DeleteObject => delete::object(self, view).await,
-            DeleteObjects => delete::objects(self, view, body).await,
-            CreateMultipartUpload => multipart::create(self, view).await,
-            UploadPart => put::part(self, view, body).await,
-            UploadPartCopy => copy::part(self, view).await,
-            CompleteMultipartUpload => complete::upload(self, view, body).await,
-            AbortMultipartUpload => multipart::abort(self, view).await,
-            ListParts => multipart::list_parts(self, view).await,
-            ListMultipartUploads => multipart::list_uploads(self, view).await,
-        }
-    }
-
-    async fn find(&self, view: &View, with_content: bool) -> Result<FoundObject> {
-        find_object(view, self.bucket, self.key, with_content).await
-    }
-
-    fn source(&self) -> Result<&Source> {
-        self.source.as_ref().ok_or_else(|| Code::InternalError.because("The operation declares no source."))
-    }
-
-    fn target(&self, headers: Vec<Header>, conditions: Option<Conditions>) -> Target {
-        Target {
-            bucket: self.bucket,
-            key: self.key.into(),
-            owner: self.caller.clone(),
-            headers,
-            conditions,
-            properties: None,
-        }
+        _ => Box::pin(run(&Call::new(request, operation, key)?, view, body)).await,
     }
 }
 
-async fn find_object(view: &View, bucket: u64, key: &str, with_content: bool) -> Result<FoundObject> {
-    view.ask(GetObject { bucket, key: key.into(), with_content, ..GetObject::default() }).await.map_err(|error| {
-        match error.kind() {
-            o3_proto::ErrorKind::NoSuchKey => {
-                Code::NoSuchKey.because("The specified key does not exist.").with("Key", key)
-            }
-            _ => error.into(),
+/// Handlers own the view, so that they can drop it before they wait on a client or a disk.
+async fn run(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
+    use Operation::*;
+    match call.operation {
+        GetObjectAttributes => return attributes::get(call, &view, call.admit_read(&view).await?).await,
+        GetProperty(property) => return property.get(call, present(&call.admit_read(&view).await?.object)?),
+        // Their bodies say what they ask for, so they are admitted once those are read.
+        PutProperty(_) | DeleteObjectTagging => return property::update(call, view, body).await,
+        DeleteObjects => return delete::objects(call, view, body).await,
+        _ => call.admit(&view).await?,
+    }
+    match call.operation {
+        HeadBucket => Ok(bucket::head(call)),
+        DeleteBucket => bucket::delete(call, view).await,
+        GetBucketLocation => Ok(bucket::location(call)),
+        GetSetting(subresource) => subresource.get(call),
+        PutSetting(subresource) => subresource.put(call, view, body).await,
+        DeleteSetting(subresource) => subresource.delete(call, view).await,
+        ListObjects => list::objects_v1(call, view).await,
+        ListObjectsV2 => list::objects_v2(call, view).await,
+        ListObjectVersions => versions::list(call, view).await,
+        PutObject => put::object(call, view, body).await,
+        AppendObject => Box::pin(append::object(call, view, body)).await,
+        CopyObject => Box::pin(copy::object(call, view)).await,
+        RenameObject => rename::object(call, view).await,
+        DeleteObject => delete::object(call, view).await,
+        CreateMultipartUpload => multipart::create(call, view).await,
+        UploadPart => put::part(call, view, body).await,
+        UploadPartCopy => Box::pin(copy::part(call, view)).await,
+        CompleteMultipartUpload => complete::upload(call, view, body).await,
+        AbortMultipartUpload => multipart::abort(call, view).await,
+        ListParts => multipart::list_parts(call, view).await,
+        ListMultipartUploads => multipart::list_uploads(call, view).await,
+        ListBuckets | CreateBucket | PostObject | GetObject | HeadObject | GetObjectAttributes | GetProperty(_)
+        | PutProperty(_) | DeleteObjectTagging | DeleteObjects => {
+            Err(Code::InternalError.because("The operation has passed its handler."))
         }
-    })
+    }
 }
 
 /// The record in an answer, which om always fills.

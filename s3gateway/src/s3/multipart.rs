@@ -2,11 +2,15 @@
 
 use http::{HeaderMap, StatusCode};
 use o3_proto::limits::MAX_PARTS;
-use o3_proto::{AbortUpload, Checksum, ChecksumAlgorithm, CreateUpload, ListParts, ListUploads, Upload, UploadRef};
+use o3_proto::{
+    AbortUpload, Checksum, ChecksumAlgorithm, CreateUpload, ListParts, ListUploads, Upload, UploadRef, now_ms,
+};
 use o3_store::View;
 
-use super::page::{Page, page_limit};
-use super::{Call, conditions, metadata, present};
+use super::new_object::NewObject;
+use super::page::{Page, page_limit, parse_id};
+use super::{Call, conditions, present};
+use crate::access::acl::shown_owner;
 use crate::checksum::{Algorithm, wants_composite};
 use crate::error::{Code, Result};
 use crate::headers::Headers;
@@ -19,15 +23,11 @@ fn format_id(id: u64) -> String {
     hex::encode(id.to_be_bytes())
 }
 
-fn parse_id(text: &str) -> Option<u64> {
-    hex::FromHex::from_hex(text).ok().map(u64::from_be_bytes)
-}
-
 pub fn upload_ref(call: &Call) -> Result<UploadRef> {
     let text = call.query.text("uploadId");
     let id =
         parse_id(text).ok_or_else(|| Code::NoSuchUpload.because("There is no such upload.").with("UploadId", text))?;
-    Ok(UploadRef { bucket: call.bucket, key: call.key.into(), id })
+    Ok(UploadRef { bucket: call.bucket.id, key: call.key.into(), id })
 }
 
 pub fn part_number(query: &Query) -> Result<u32> {
@@ -41,23 +41,20 @@ pub async fn find_upload(view: &View, upload: &UploadRef) -> Result<Upload> {
 
 pub async fn create(call: &Call<'_>, view: View) -> Result<Reply> {
     drop(view);
+    let (owner, headers, properties) = NewObject::from_request(call).await?.into_parts();
     let algorithm = Algorithm::named_by(call.headers, "x-amz-checksum-algorithm")?;
     let checksum = planned_checksum(algorithm, call.headers)?;
-    let upload = Upload {
-        key: call.key.into(),
-        owner: call.caller.clone(),
-        headers: metadata::from_request(call.headers)?,
-        checksum: checksum.clone(),
-        ..Upload::default()
-    };
-    let id = call.store.change(CreateUpload { bucket: call.bucket, upload: Some(upload) }).await?.id;
+    let upload = Upload { key: call.key.into(), owner, headers, checksum, properties, ..Upload::default() };
+    let id = call.store().change(CreateUpload { bucket: call.bucket.id, upload: Some(upload.clone()) }).await?.id;
+    let upload = Upload { created_ms: now_ms(), ..upload };
 
     let mut xml = Xml::new("InitiateMultipartUploadResult");
     xml.text("Bucket", call.bucket_name).text("Key", call.key).plain("UploadId", &format_id(id));
     let mut reply = Reply::from(xml);
     if let Some(algorithm) = algorithm {
-        reply.set("x-amz-checksum-algorithm", algorithm.name).set_checksum_type(checksum.as_ref());
+        reply.set("x-amz-checksum-algorithm", algorithm.name).set_checksum_type(upload.checksum.as_ref());
     }
+    reply.set_encryption(call, upload.properties().encryption.as_ref()).set_abort_date(call, &upload);
     Ok(reply)
 }
 
@@ -87,7 +84,7 @@ pub async fn abort(call: &Call<'_>, view: View) -> Result<Reply> {
         }
     }
     drop(view);
-    call.store.change(AbortUpload { upload: Some(upload) }).await?;
+    call.store().change(AbortUpload { upload: Some(upload) }).await?;
     Ok(Reply::new(StatusCode::NO_CONTENT))
 }
 
@@ -99,7 +96,7 @@ pub async fn list_parts(call: &Call<'_>, view: View) -> Result<Reply> {
 
     let mut xml = Xml::new("ListPartsResult");
     xml.text("Bucket", call.bucket_name).text("Key", call.key);
-    describe(&mut xml, upload).number("PartNumberMarker", after);
+    describe(&mut xml, call, upload).number("PartNumberMarker", after);
     xml.number("NextPartNumberMarker", listing.parts.last().map_or(after, |part| part.number));
     xml.number("MaxParts", limit).flag("IsTruncated", listing.truncated && limit > 0);
     for part in &listing.parts {
@@ -107,7 +104,9 @@ pub async fn list_parts(call: &Call<'_>, view: View) -> Result<Reply> {
         xml.open("Part").number("PartNumber", part.number).date("LastModified", part.modified_ms);
         xml.etag(summary).number("Size", summary.size).checksum(summary).close("Part");
     }
-    Ok(xml.into())
+    let mut reply = Reply::from(xml);
+    reply.set_abort_date(call, upload);
+    Ok(reply)
 }
 
 pub async fn list_uploads(call: &Call<'_>, view: View) -> Result<Reply> {
@@ -122,7 +121,7 @@ pub async fn list_uploads(call: &Call<'_>, view: View) -> Result<Reply> {
         )
     };
     let (prefix, delimiter, after_key) = (page.prefix.into(), page.delimiter.into(), key_marker.into());
-    let query = ListUploads { bucket: call.bucket, prefix, delimiter, after_key, after_id, limit: page.limit };
+    let query = ListUploads { bucket: call.bucket.id, prefix, delimiter, after_key, after_id, limit: page.limit };
     let listing = view.ask(query).await?;
 
     let mut xml = Xml::new("ListMultipartUploadsResult");
@@ -136,14 +135,16 @@ pub async fn list_uploads(call: &Call<'_>, view: View) -> Result<Reply> {
     for entry in &listing.entries {
         let Some(upload) = &entry.upload else { continue };
         page.key(xml.open("Upload"), "Key", &entry.key);
-        describe(&mut xml, upload).date("Initiated", upload.created_ms).close("Upload");
+        describe(&mut xml, call, upload).date("Initiated", upload.created_ms).close("Upload");
     }
     let prefixes = listing.entries.iter().filter(|entry| entry.upload.is_none());
     page.common_prefixes(&mut xml, prefixes.map(|entry| &entry.key));
     Ok(xml.into())
 }
 
-fn describe<'x>(xml: &'x mut Xml, upload: &Upload) -> &'x mut Xml {
-    xml.plain("UploadId", &format_id(upload.id)).user("Initiator", &upload.owner).user("Owner", &upload.owner);
+fn describe<'x>(xml: &'x mut Xml, call: &Call, upload: &Upload) -> &'x mut Xml {
+    xml.plain("UploadId", &format_id(upload.id))
+        .user("Initiator", &upload.owner)
+        .user("Owner", shown_owner(call.bucket, &upload.owner));
     xml.plain("StorageClass", "STANDARD").checksum_algorithm_and_type(upload.checksum.as_ref())
 }

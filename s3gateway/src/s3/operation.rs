@@ -3,28 +3,35 @@
 use http::{HeaderMap, Method};
 
 use super::address::Address;
-use super::settings::Setting;
+use super::append;
+use super::property::Property;
+use super::settings::Subresource;
 use crate::error::{Code, Result};
+use crate::headers::Headers;
 use crate::url::Query;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Operation {
     ListBuckets,
     CreateBucket,
     HeadBucket,
     DeleteBucket,
     GetBucketLocation,
-    GetBucketAcl,
-    GetBucketSetting(&'static Setting),
+    GetSetting(&'static Subresource),
+    PutSetting(&'static Subresource),
+    DeleteSetting(&'static Subresource),
     ListObjects,
     ListObjectsV2,
     ListObjectVersions,
     GetObject,
     HeadObject,
     GetObjectAttributes,
-    GetObjectAcl,
-    GetObjectTagging,
+    GetProperty(Property),
+    PutProperty(Property),
+    DeleteObjectTagging,
     PutObject,
+    AppendObject,
+    PostObject,
     CopyObject,
     RenameObject,
     DeleteObject,
@@ -48,8 +55,11 @@ enum Level {
 const READ_PARAMETERS: &str = "prefix delimiter marker max-keys encoding-type continuation-token start-after \
     fetch-owner key-marker version-id-marker upload-id-marker max-uploads max-parts part-number-marker max-buckets \
     bucket-region partNumber versionId";
-/// The subresources that are known by name, with a value or without. `Setting` has the others.
-const SUBRESOURCES: &str = "acl attributes delete list-type location renameObject uploadId uploads versions";
+/// The subresources that are known by name, with a value or without. `Subresource` and `Property` have the others.
+const SUBRESOURCES: &str = "attributes delete list-type location renameObject uploadId uploads versions";
+
+/// What a URL that is presigned with SigV2 may carry.
+const SIGV2_PARAMETERS: &str = "AWSAccessKeyId Signature Expires content-type content-md5";
 
 impl Operation {
     pub fn route(method: &Method, address: &Address, query: &Query, headers: &HeaderMap) -> Result<Self> {
@@ -62,6 +72,8 @@ impl Operation {
         let subresource = subresource(method, query)?;
         let copies = || headers.contains_key("x-amz-copy-source");
         let unknown = || Code::NotImplemented.because(format!("{method} ?{subresource} is not implemented here."));
+        let setting = || Subresource::named(subresource).ok_or_else(unknown);
+        let property = || Property::named(subresource).ok_or_else(unknown);
         Ok(match (level, method.as_str(), subresource) {
             (Level::Service, "GET", "") => ListBuckets,
 
@@ -69,23 +81,21 @@ impl Operation {
             (Level::Bucket, "HEAD", "") => HeadBucket,
             (Level::Bucket, "DELETE", "") => DeleteBucket,
             (Level::Bucket, "POST", "delete") => DeleteObjects,
-            (Level::Bucket, "POST", "") => {
-                return Err(Code::NotImplemented.because("POST uploads are not implemented."));
-            }
+            (Level::Bucket, "POST", "") => PostObject,
             (Level::Bucket, "GET", "") => ListObjects,
             (Level::Bucket, "GET", "list-type") if query.text("list-type") == "2" => ListObjectsV2,
             (Level::Bucket, "GET", "versions") => ListObjectVersions,
             (Level::Bucket, "GET", "uploads") => ListMultipartUploads,
             (Level::Bucket, "GET", "location") => GetBucketLocation,
-            (Level::Bucket, "GET", "acl") => GetBucketAcl,
-            (Level::Bucket, "GET", name) => GetBucketSetting(Setting::named(name).ok_or_else(unknown)?),
+            (Level::Bucket, "GET", _) => GetSetting(setting()?),
+            (Level::Bucket, "PUT", _) => PutSetting(setting()?),
+            (Level::Bucket, "DELETE", _) => DeleteSetting(setting()?),
 
             (Level::Object, "GET", "") => GetObject,
             (Level::Object, "HEAD", "") => HeadObject,
             (Level::Object, "GET", "attributes") => GetObjectAttributes,
-            (Level::Object, "GET", "acl") => GetObjectAcl,
-            (Level::Object, "GET", "tagging") => GetObjectTagging,
             (Level::Object, "PUT", "") if copies() => CopyObject,
+            (Level::Object, "PUT", "") if headers.has_prefix(append::OFFSET) => AppendObject,
             (Level::Object, "PUT", "") => PutObject,
             (Level::Object, "PUT", "renameObject") => RenameObject,
             (Level::Object, "DELETE", "") => DeleteObject,
@@ -95,6 +105,9 @@ impl Operation {
             (Level::Object, "POST", "uploadId") => CompleteMultipartUpload,
             (Level::Object, "DELETE", "uploadId") => AbortMultipartUpload,
             (Level::Object, "GET", "uploadId") => ListParts,
+            (Level::Object, "GET", _) => GetProperty(property()?),
+            (Level::Object, "PUT", _) => PutProperty(property()?),
+            (Level::Object, "DELETE", "tagging") => DeleteObjectTagging,
 
             (_, _, "") => return Err(Code::MethodNotAllowed.because(format!("{method} is not allowed here."))),
             _ => return Err(unknown()),
@@ -111,12 +124,15 @@ fn subresource<'q>(method: &Method, query: &'q Query) -> Result<&'q str> {
     let mut selectors = query.iter().filter(|&(name, value)| match (method, name) {
         // As on AWS, these are for signatures, headers and the client's own notes.
         _ if name.starts_with("x-") || name.starts_with("X-") => false,
+        _ if is_among(SIGV2_PARAMETERS, name) && query.has("Signature") => false,
         (&Method::GET | &Method::HEAD, _) if value.is_empty() => {
             !is_among(READ_PARAMETERS, name) && !name.starts_with("response-")
         }
-        (&Method::GET | &Method::HEAD, _) => is_among(SUBRESOURCES, name) || Setting::named(name).is_some(),
+        (&Method::GET | &Method::HEAD, _) => {
+            is_among(SUBRESOURCES, name) || Subresource::named(name).is_some() || Property::named(name).is_some()
+        }
         (&Method::PUT, "partNumber") => !query.has("uploadId"),
-        (&Method::DELETE, "versionId") => false,
+        (&Method::PUT | &Method::DELETE, "versionId") => false,
         _ => true,
     });
     match (selectors.next(), selectors.next()) {
@@ -154,6 +170,9 @@ mod tests {
             ("PUT /b/k?partNumber=1&uploadId=u", Ok(UploadPart)),
             ("DELETE /b/k?uploadId=", Ok(AbortMultipartUpload)),
             ("DELETE /b/k?versionId=null", Ok(DeleteObject)),
+            ("PUT /b/k?AWSAccessKeyId=a&Signature=s&Expires=1&content-type=t", Ok(PutObject)),
+            ("PUT /b/k?tagging&versionId=null", Ok(PutProperty(Property::Tags))),
+            ("DELETE /b/k?acl", Err(Code::NotImplemented)),
             ("PUT /b/k?partNumber=1", Err(Code::NotImplemented)),
             ("PUT /b/k?uploadId=u&tagging", Err(Code::NotImplemented)),
             ("GET /b/k?torrent", Err(Code::NotImplemented)),
@@ -169,7 +188,7 @@ mod tests {
 
         #[test]
         fn an_unknown_parameter_never_becomes_a_write(
-            request in "(PUT|DELETE) /b(/k)?\\?(tagging|acl|policy|prefix|[a-w]{1,8}|=)(=[a-z]?)?"
+            request in "(PUT|DELETE) /b(/k)?\\?(torrent|restore|prefix|[d-w]{1,5}|=)(=[a-z]?)?"
         ) {
             prop_assert_eq!(route(&request), Err(Code::NotImplemented));
         }

@@ -1,11 +1,15 @@
 //! What the paged listings share.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use o3_proto::Summary;
 use o3_proto::limits::MAX_PAGE_KEYS;
 
 use crate::error::{Code, Result};
 use crate::url::{self, Query};
 use crate::xml::Xml;
+
+/// Room for the XML of a usual entry, beside its key.
+const ENTRY_BYTES: usize = 360;
 
 pub struct Page<'a> {
     pub prefix: &'a str,
@@ -23,6 +27,14 @@ impl<'a> Page<'a> {
         };
         let limit = page_limit(query.number(limit_parameter)?);
         Ok(Self { prefix: query.text("prefix"), delimiter: query.text("delimiter"), limit, url_encoded })
+    }
+
+    /// Begins the reply that will list these keys.
+    pub fn start<'k>(&self, root: &'static str, bucket: &str, keys: impl Iterator<Item = &'k String>) -> Xml {
+        let mut xml = Xml::new(root);
+        xml.reserve(keys.map(|key| key.len() + ENTRY_BYTES).sum());
+        self.key(xml.text("Name", bucket), "Prefix", self.prefix);
+        xml
     }
 
     /// Writes an element that holds a key, or part of one.
@@ -55,6 +67,23 @@ impl<'a> Page<'a> {
             xml.close("CommonPrefixes");
         }
     }
+}
+
+impl Xml {
+    /// What a listing says of an object, after its key and its time.
+    #[inline]
+    pub fn listed(&mut self, summary: &Summary, owner: Option<&str>) -> &mut Self {
+        self.etag(summary).checksum_algorithm_and_type(summary.checksum.as_ref()).number("Size", summary.size);
+        if let Some(owner) = owner {
+            self.user("Owner", owner);
+        }
+        self.plain("StorageClass", "STANDARD")
+    }
+}
+
+/// Reads the id of an upload or a version.
+pub fn parse_id(text: &str) -> Option<u64> {
+    hex::FromHex::from_hex(text).ok().map(u64::from_be_bytes)
 }
 
 pub fn page_limit(asked: Option<u64>) -> u32 {

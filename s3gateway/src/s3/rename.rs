@@ -6,7 +6,7 @@ use o3_proto::{RenameObject, RenameToken};
 use o3_store::View;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Call, conditions, find_object};
+use super::{Call, conditions};
 use crate::error::{Code, Result};
 use crate::headers::Headers;
 use crate::reply::Reply;
@@ -15,17 +15,17 @@ use crate::url::decode;
 const MAX_TOKEN_BYTES: usize = 64;
 
 pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
-    let from = &call.source()?.key;
+    let from = call.source()?.key;
     let whole = decode(source_path(call.headers)?)?;
-    if whole != *from && find_object(&view, call.bucket, &whole, false).await.is_ok() {
+    if whole != from && check_key(&whole).is_ok() && call.peek(&view, &whole).await?.is_some() {
         return Err(Code::InvalidArgument.because(format!(
             "x-amz-rename-source could mean the key {from:?} or {whole:?}. Send the key alone, with each slash as %2F."
         )));
     }
     drop(view);
     let mut command = RenameObject {
-        bucket: call.bucket,
-        from: from.clone(),
+        bucket: call.bucket.id,
+        from,
         to: call.key.into(),
         from_conditions: conditions::with_prefix(call.headers, "x-amz-rename-source-if-")?,
         to_conditions: conditions::for_write(call.headers)?,
@@ -38,7 +38,7 @@ pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
         let parameters = xxh3_64(&prost::Message::encode_to_vec(&command));
         command.token = Some(RenameToken { token: xxh3_64(token.as_bytes()), parameters });
     }
-    call.store.change(command).await?;
+    call.store().change(command).await?;
     Ok(Reply::new(StatusCode::OK))
 }
 

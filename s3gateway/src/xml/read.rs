@@ -1,6 +1,7 @@
 //! Reads a request into a small, bounded tree. Text is kept exactly, since a key may start or end with a space.
 
 use std::fmt::Display;
+use std::str::FromStr;
 
 use quick_xml::Reader;
 use quick_xml::escape::resolve_xml_entity;
@@ -73,22 +74,61 @@ impl Element {
         }
     }
 
+    /// Itself, if all its children have these names.
+    pub fn only(&self, names: &[&str]) -> Result<&Self> {
+        self.allow_only(|name| names.contains(&name)).map(|()| self)
+    }
+
+    pub fn refuse_unimplemented(&self, names: &[&str]) -> Result<()> {
+        match self.children.iter().find(|child| names.contains(&&*child.name)) {
+            Some(child) => Err(Code::NotImplemented.because(format!("{} is not implemented.", child.name))),
+            None => Ok(()),
+        }
+    }
+
     pub fn all<'a>(&'a self, name: &str) -> impl Iterator<Item = &'a Self> {
         self.children.iter().filter(move |child| child.name == name)
     }
 
-    /// The text of a child that may be there once.
-    pub fn optional(&self, name: &str) -> Result<Option<&str>> {
+    /// A child that may be there once.
+    pub fn child(&self, name: &str) -> Result<Option<&Self>> {
         let mut found = self.all(name);
         match (found.next(), found.next()) {
-            (None, _) => Ok(None),
-            (Some(child), None) if child.children.is_empty() => Ok(Some(&child.text)),
-            _ => Err(malformed(format_args!("{} may hold one {name}, of text alone", self.name))),
+            (child, None) => Ok(child),
+            _ => Err(malformed(format_args!("{} may hold one {name}", self.name))),
         }
     }
 
+    pub fn required_child(&self, name: &str) -> Result<&Self> {
+        self.child(name)?.ok_or_else(|| self.lacks(name))
+    }
+
+    /// The text of a child that may be there once.
+    pub fn optional(&self, name: &str) -> Result<Option<&str>> {
+        self.child(name)?.map(|child| Ok(&*child.only(&[])?.text)).transpose()
+    }
+
     pub fn required(&self, name: &str) -> Result<&str> {
-        self.optional(name)?.ok_or_else(|| malformed(format_args!("{} lacks {name}", self.name)))
+        self.optional(name)?.ok_or_else(|| self.lacks(name))
+    }
+
+    pub fn number<T: FromStr>(&self, name: &str) -> Result<Option<T>> {
+        let invalid = |_| malformed(format_args!("{name} must be a whole number within range"));
+        self.optional(name)?.map(|text| text.trim().parse().map_err(invalid)).transpose()
+    }
+
+    pub fn flag(&self, name: &str) -> Result<Option<bool>> {
+        let invalid = |_| malformed(format_args!("{name} must be true or false"));
+        self.optional(name)?.map(|text| text.trim().to_ascii_lowercase().parse().map_err(invalid)).transpose()
+    }
+
+    /// The texts of a child that may be repeated, without the space around them.
+    pub fn words(&self, name: &str) -> Vec<String> {
+        self.all(name).map(|child| child.text.trim().into()).collect()
+    }
+
+    fn lacks(&self, name: &str) -> S3Error {
+        malformed(format_args!("{} lacks {name}", self.name))
     }
 }
 

@@ -99,6 +99,11 @@ impl Xml {
         self.plain(name, itoa::Buffer::new().format(number))
     }
 
+    /// An element for each item of a list, or for what an option holds.
+    pub fn each(&mut self, name: &str, items: impl IntoIterator<Item = impl ToString>) -> &mut Self {
+        items.into_iter().fold(self, |xml, item| xml.text(name, &item.to_string()))
+    }
+
     pub fn flag(&mut self, name: &str, flag: bool) -> &mut Self {
         self.plain(name, if flag { "true" } else { "false" })
     }

@@ -1,0 +1,118 @@
+//! A request with its names resolved, as handlers see it.
+
+use std::ops::Deref;
+
+use http::HeaderMap;
+use o3_proto::{Bucket, ErrorKind, GetObject, Object};
+use o3_store::{Catalog, Store, View};
+
+use super::address::Address;
+use super::operation::Operation;
+use super::{rename, versions};
+use crate::access::Caller;
+use crate::error::{Code, Result};
+use crate::headers::Headers;
+use crate::service::Exchange;
+use crate::url::{self, Query, encode};
+
+/// Who asks, and with what words.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub exchange: &'a Exchange<'a>,
+    /// As it was when the request arrived. All of the request's permissions are judged by it.
+    pub catalog: &'a Catalog,
+    pub caller: &'a Caller,
+    pub headers: &'a HeaderMap,
+    pub query: &'a Query<'a>,
+    pub bucket_name: &'a str,
+}
+
+impl<'a> Request<'a> {
+    pub fn store(&self) -> &'a Store {
+        &self.exchange.gateway.store
+    }
+
+    /// The row of that name in the caller's volume, which may be a link.
+    fn entry(&self, name: &str) -> Result<&'a Bucket> {
+        self.catalog.bucket(self.caller.volume(), name).map_err(|error| match error.kind() {
+            ErrorKind::NoSuchBucket => {
+                Code::NoSuchBucket.because("The bucket does not exist.").with("BucketName", name)
+            }
+            _ => error.into(),
+        })
+    }
+
+    fn expect_owner(&self, bucket: &'a Bucket, header: &str) -> Result<&'a Bucket> {
+        match self.headers.text(header)? {
+            Some(expected) if expected != bucket.owner => {
+                Err(Code::AccessDenied.because(format!("The bucket is not owned by the user in {header}.")))
+            }
+            _ => Ok(bucket),
+        }
+    }
+}
+
+/// A request about a bucket that exists, or about a key in one.
+pub struct Call<'a> {
+    request: Request<'a>,
+    pub operation: Operation,
+    pub bucket: &'a Bucket,
+    pub key: &'a str,
+    pub version: Option<u64>,
+}
+
+impl<'a> Deref for Call<'a> {
+    type Target = Request<'a>;
+
+    fn deref(&self) -> &Request<'a> {
+        &self.request
+    }
+}
+
+/// What a copy or a rename reads.
+pub struct Source<'a> {
+    pub bucket: &'a Bucket,
+    pub key: String,
+    pub version: Option<u64>,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(request: Request<'a>, operation: Operation, key: &'a str) -> Result<Self> {
+        let entry = request.entry(request.bucket_name)?;
+        // Deleting a link removes the link. All else goes through it, and needs rights to what it shows.
+        let bucket = if operation == Operation::DeleteBucket { entry } else { request.catalog.follow(entry)? };
+        let bucket = request.expect_owner(bucket, "x-amz-expected-bucket-owner")?;
+        let version = request.query.get("versionId").map(versions::parse_id).transpose()?;
+        Ok(Self { request, operation, bucket, key, version })
+    }
+
+    pub fn source(&self) -> Result<Source<'a>> {
+        if self.operation == Operation::RenameObject {
+            let key = rename::source_key(self.bucket_name, self.headers)?;
+            return Ok(Source { bucket: self.bucket, key, version: None });
+        }
+        let (address, version) = Address::of_copy_source(self.headers.text("x-amz-copy-source")?.unwrap_or_default())?;
+        let bucket = self.catalog.follow(self.entry(&address.bucket)?)?;
+        let bucket = self.expect_owner(bucket, "x-amz-source-expected-bucket-owner")?;
+        Ok(Source { bucket, key: address.key.into_owned(), version })
+    }
+
+    /// The current object at a key of this bucket, for the server's own decisions: the caller may have no right to it.
+    pub async fn peek(&self, view: &View, key: &str) -> Result<Option<Object>> {
+        match view.ask(GetObject { bucket: self.bucket.id, key: key.into(), ..GetObject::default() }).await {
+            Ok(found) => Ok(found.object),
+            Err(error) if error.is(ErrorKind::NoSuchKey) => Ok(None),
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    /// The object's URL, in the style of the request's.
+    pub fn location(&self) -> Result<String> {
+        let scheme = if self.exchange.is_tls() { "https" } else { "http" };
+        let mut location = format!("{scheme}://{}", self.headers.text("host")?.unwrap_or_default());
+        if self.exchange.gateway.domains.bucket_of(self.headers).is_none() {
+            location = format!("{location}/{}", self.bucket_name);
+        }
+        Ok(format!("{location}/{}", encode(self.key, url::PATH)))
+    }
+}

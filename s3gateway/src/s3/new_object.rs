@@ -1,0 +1,66 @@
+//! What a PUT, a POST, a copy or a multipart upload gives its object beside the bytes.
+
+use o3_proto::{Encryption, Header, Object, Properties, Stamp, Summary, Target};
+
+use super::encryption::Protection;
+use super::{Call, conditions, lock, metadata, tags};
+use crate::access::acl;
+use crate::error::Result;
+use crate::reply::Reply;
+
+pub struct NewObject {
+    pub owner: String,
+    pub headers: Vec<Header>,
+    /// All but the encryption.
+    pub properties: Properties,
+    pub protection: Protection,
+}
+
+impl NewObject {
+    pub async fn from_request(call: &Call<'_>) -> Result<Self> {
+        let (owner, acl) =
+            acl::for_new_object(call.catalog, call.caller, call.bucket, call.key, call.headers, &call.facts())?;
+        let mut properties =
+            Properties { tags: tags::from_headers(call.operation, call.headers)?, acl, ..Properties::default() };
+        lock::add_from_headers(call, &mut properties)?;
+        let headers = metadata::from_request(call.headers)?;
+        Ok(Self { owner, headers, properties, protection: Protection::for_new_object(call).await? })
+    }
+
+    /// The owner, the headers and all the properties.
+    pub fn into_parts(self) -> (String, Vec<Header>, Option<Box<Properties>>) {
+        (self.owner, self.headers, Properties { encryption: self.protection.encryption, ..self.properties }.stored())
+    }
+
+    pub fn into_target(self, call: &Call) -> Result<Target> {
+        let (owner, headers, properties) = self.into_parts();
+        let conditions = conditions::for_write(call.headers)?;
+        Ok(Target { bucket: call.bucket.id, key: call.key.into(), owner, headers, conditions, properties })
+    }
+}
+
+/// What a reply says of the object that its request made.
+pub struct Made {
+    size: u64,
+    properties: Option<Box<Properties>>,
+}
+
+impl Made {
+    pub fn new(summary: &Summary, properties: &Option<Box<Properties>>) -> Self {
+        Self { size: summary.size, properties: properties.clone() }
+    }
+
+    fn encryption(&self) -> Option<&Encryption> {
+        self.properties.as_ref()?.encryption.as_ref()
+    }
+
+    pub fn describe(self, call: &Call, stamp: Stamp, reply: &mut Reply) {
+        // As on AWS, a write that makes the null version does not name it.
+        reply.set_version(stamp.version.filter(|&version| version != 0)).set_encryption(call, self.encryption());
+        if call.bucket.settings().lifecycle.is_some() {
+            let summary = Some(Summary { size: self.size, ..Summary::default() });
+            let (modified_ms, properties) = (stamp.modified_ms, self.properties);
+            reply.set_expiration(call, &Object { summary, modified_ms, properties, ..Object::default() });
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! The subresources of an object's version: its ACL, tags, retention and legal hold.
+
+use http::StatusCode;
+use o3_proto::update_object::Change;
+use o3_proto::{Acl, Grant, LockMode, Object, Permission, Tags, UpdateObject};
+use o3_store::View;
+
+use super::facts::RequestFacts;
+use super::operation::Operation;
+use super::permissions::{READ_TAGS, Versioned};
+use super::{Call, MAX_SMALL_XML_BYTES, lock, present, retry_races, tags};
+use crate::access::{Action, acl};
+use crate::body::Body;
+use crate::error::{Code, Result};
+use crate::reply::Reply;
+use crate::time::precise_iso_date;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Property {
+    Acl,
+    Tags,
+    Retention,
+    LegalHold,
+}
+
+impl Property {
+    pub fn named(subresource: &str) -> Option<Self> {
+        match subresource {
+            "acl" => Some(Self::Acl),
+            "tagging" => Some(Self::Tags),
+            "retention" => Some(Self::Retention),
+            "legal-hold" => Some(Self::LegalHold),
+            _ => None,
+        }
+    }
+
+    pub fn read_by(self) -> Versioned {
+        match self {
+            Self::Acl => Versioned(Action::GetObjectAcl, Action::GetObjectVersionAcl),
+            Self::Tags => READ_TAGS,
+            Self::Retention => Versioned(Action::GetObjectRetention, Action::GetObjectRetention),
+            Self::LegalHold => Versioned(Action::GetObjectLegalHold, Action::GetObjectLegalHold),
+        }
+    }
+
+    pub fn changed_by(self) -> Versioned {
+        match self {
+            Self::Acl => Versioned(Action::PutObjectAcl, Action::PutObjectVersionAcl),
+            Self::Tags => Versioned(Action::PutObjectTagging, Action::PutObjectVersionTagging),
+            Self::Retention => Versioned(Action::PutObjectRetention, Action::PutObjectRetention),
+            Self::LegalHold => Versioned(Action::PutObjectLegalHold, Action::PutObjectLegalHold),
+        }
+    }
+
+    pub fn get(self, call: &Call, object: &Object) -> Result<Reply> {
+        let properties = object.properties();
+        let unlocked = || Code::NoSuchObjectLockConfiguration.because("The object has no such lock.");
+        if matches!(self, Self::Retention | Self::LegalHold) {
+            lock::require_enabled(call.bucket)?;
+        }
+        let mut reply = Reply::from(match self {
+            Self::Acl => acl::to_xml(call.bucket, Some(object)),
+            Self::Tags => tags::to_xml(&properties.tags),
+            Self::Retention => {
+                let retention = properties.retention.filter(|retention| retention.mode() != LockMode::None);
+                lock::retention_to_xml(&retention.ok_or_else(unlocked)?)
+            }
+            Self::LegalHold => lock::hold_to_xml(properties.legal_hold.ok_or_else(unlocked)?),
+        });
+        reply.set_version_of(call.bucket, object);
+        Ok(reply)
+    }
+}
+
+impl Reply {
+    /// Adds to a GET or HEAD the properties that its caller could ask for.
+    pub fn set_properties(&mut self, call: &Call, object: &Object) {
+        let Some(properties) = &object.properties else { return };
+        let may_read = |property: Property| {
+            call.caller.may(property.read_by().on(call.version), call.named().holding(object), &call.facts())
+        };
+        self.set_encryption(call, properties.encryption.as_ref());
+        if !properties.tags.is_empty() && may_read(Property::Tags) {
+            self.set("x-amz-tagging-count", properties.tags.len());
+        }
+        if let Some(retention) = properties.retention.filter(|retention| retention.mode() != LockMode::None)
+            && may_read(Property::Retention)
+        {
+            self.set(lock::MODE, lock::mode_name(retention.mode()));
+            self.set(lock::UNTIL, precise_iso_date(retention.until_ms));
+        }
+        if let Some(is_on) = properties.legal_hold.filter(|_| may_read(Property::LegalHold)) {
+            self.set(lock::HOLD, lock::hold_name(is_on));
+        }
+    }
+}
+
+fn private() -> Acl {
+    Acl { grants: vec![Grant { grantee: None, permission: Permission::FullControl.into() }], ..Acl::default() }
+}
+
+pub async fn update(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
+    drop(view);
+    let document = body.decoder(call.headers, MAX_SMALL_XML_BYTES)?.collect().await?;
+    retry_races(call.store(), |view| try_update(call, view, &document)).await
+}
+
+async fn try_update(call: &Call<'_>, view: View, document: &[u8]) -> Result<Reply> {
+    let as_tags = |tags| Some(Change::Tags(Tags { tags }));
+    // An ACL is read last, since it depends on who owns the object.
+    let (action, stated) = match call.operation {
+        Operation::PutProperty(property) => (
+            property.changed_by(),
+            match property {
+                Property::Acl => Ok(None),
+                Property::Tags => tags::from_xml(document, tags::MAX_OBJECT_TAGS).map(as_tags),
+                Property::Retention => lock::retention_from_xml(document).map(Change::Retention).map(Some),
+                Property::LegalHold => lock::hold_from_xml(document).map(Change::LegalHold).map(Some),
+            },
+        ),
+        _ => (Versioned(Action::DeleteObjectTagging, Action::DeleteObjectVersionTagging), Ok(as_tags(Vec::new()))),
+    };
+    let facts = match &stated {
+        Ok(Some(Change::Tags(stated))) => RequestFacts { tags: Some(&stated.tags), ..call.facts() },
+        Ok(Some(Change::Retention(retention))) => RequestFacts { retention: Some(retention), ..call.facts() },
+        Ok(Some(Change::LegalHold(is_on))) => RequestFacts { legal_hold: Some(*is_on), ..call.facts() },
+        _ => call.facts(),
+    };
+    let found = call.find(&view, &call.named(), action, &facts, false).await?;
+    drop(view);
+    call.refuse_unsupported()?;
+    let bypass_governance = call.bypasses_governance(call.key, &facts);
+
+    let object = present(&found.object)?;
+    let change = match stated? {
+        None => Change::Acl(
+            acl::replacement(call.catalog, call.bucket, Some(object), call.headers, document)?.unwrap_or_else(private),
+        ),
+        Some(tags @ Change::Tags(_)) => tags,
+        Some(lock) => lock::require_enabled(call.bucket).map(|()| lock)?,
+    };
+    let command = UpdateObject {
+        bucket: call.bucket.id,
+        key: call.key.into(),
+        version: call.version,
+        judged: Some(object.judged()),
+        change: Some(change),
+        bypass_governance,
+    };
+    call.store().change(command).await?;
+    let deletes = call.operation == Operation::DeleteObjectTagging;
+    let mut reply = Reply::new(if deletes { StatusCode::NO_CONTENT } else { StatusCode::OK });
+    reply.set_version_of(call.bucket, object);
+    Ok(reply)
+}

@@ -1,0 +1,101 @@
+//! The settings that grant or block access: ACL, ownership, policy and the public-access block.
+
+use http::StatusCode;
+use o3_proto::{Ownership, PublicAccessBlock, Settings};
+
+use super::absent;
+use crate::access::{acl, policy};
+use crate::error::{Code, Result};
+use crate::reply::Reply;
+use crate::s3::Call;
+use crate::xml::{Element, Xml, malformed};
+
+const OWNERSHIPS: [(Ownership, &str); 3] = [
+    (Ownership::BucketOwnerEnforced, "BucketOwnerEnforced"),
+    (Ownership::BucketOwnerPreferred, "BucketOwnerPreferred"),
+    (Ownership::ObjectWriter, "ObjectWriter"),
+];
+const BLOCKS: [&str; 4] = ["BlockPublicAcls", "IgnorePublicAcls", "BlockPublicPolicy", "RestrictPublicBuckets"];
+
+pub fn parse_acl(call: &Call, document: &[u8]) -> Result<Settings> {
+    Ok(Settings {
+        acl: acl::replacement(call.catalog, call.bucket, None, call.headers, document)?,
+        ..Settings::default()
+    })
+}
+
+pub fn show_acl(call: &Call) -> Result<Reply> {
+    Ok(acl::to_xml(call.bucket, None).into())
+}
+
+pub fn ownership_named(name: &str) -> Result<Ownership> {
+    let found = OWNERSHIPS.into_iter().find_map(|(ownership, known)| (known == name.trim()).then_some(ownership));
+    let known = || OWNERSHIPS.map(|(_, name)| name).join(", ");
+    found.ok_or_else(|| Code::InvalidArgument.because(format!("The object ownership must be one of {}.", known())))
+}
+
+pub fn parse_ownership(call: &Call, document: &[u8]) -> Result<Settings> {
+    let controls = Element::parse(document, "OwnershipControls")?;
+    let rule = controls.only(&["Rule"])?.required_child("Rule")?.only(&["ObjectOwnership"])?;
+    let ownership = ownership_named(rule.required("ObjectOwnership")?)?;
+    acl::check_ownership(call.bucket, ownership)?;
+    Ok(Settings { ownership: ownership.into(), ..Settings::default() })
+}
+
+pub fn show_ownership(call: &Call) -> Result<Reply> {
+    let ownership = call.bucket.settings().ownership();
+    let Some((_, name)) = OWNERSHIPS.into_iter().find(|&(known, _)| known == ownership) else {
+        return absent(Code::OwnershipControlsNotFoundError, "ownership");
+    };
+    let mut xml = Xml::new("OwnershipControls");
+    xml.open("Rule").plain("ObjectOwnership", name).close("Rule");
+    Ok(xml.into())
+}
+
+pub fn parse_policy(call: &Call, document: &[u8]) -> Result<Settings> {
+    let text = str::from_utf8(document).map_err(|_| Code::MalformedPolicy.because("A policy must be UTF-8."))?;
+    let text = text.trim_start_matches('\u{feff}');
+    policy::check_for_bucket(text, call.bucket)?;
+    Ok(Settings { policy: text.into(), ..Settings::default() })
+}
+
+pub fn show_policy(call: &Call) -> Result<Reply> {
+    match &call.bucket.settings().policy {
+        text if text.is_empty() => absent(Code::NoSuchBucketPolicy, "policy"),
+        text => Ok(Reply::new(StatusCode::OK).with_bytes("application/json", text.clone().into())),
+    }
+}
+
+pub fn show_policy_status(call: &Call) -> Result<Reply> {
+    let mut xml = Xml::new("PolicyStatus");
+    xml.flag("IsPublic", policy::is_public(call.bucket));
+    Ok(xml.into())
+}
+
+pub fn parse_block(document: &[u8]) -> Result<Settings> {
+    let configuration = Element::parse(document, "PublicAccessBlockConfiguration")?;
+    if configuration.only(&BLOCKS)?.children.is_empty() {
+        return Err(malformed("it must have at least one setting"));
+    }
+    let flag = |index: usize| configuration.flag(BLOCKS[index]).map(Option::unwrap_or_default);
+    let block = PublicAccessBlock {
+        block_public_acls: flag(0)?,
+        ignore_public_acls: flag(1)?,
+        block_public_policy: flag(2)?,
+        restrict_public_buckets: flag(3)?,
+    };
+    Ok(Settings { public_access_block: Some(block), ..Settings::default() })
+}
+
+pub fn show_block(call: &Call) -> Result<Reply> {
+    let Some(block) = call.bucket.settings().public_access_block else {
+        return absent(Code::NoSuchPublicAccessBlockConfiguration, "public access block");
+    };
+    let flags =
+        [block.block_public_acls, block.ignore_public_acls, block.block_public_policy, block.restrict_public_buckets];
+    let mut xml = Xml::new("PublicAccessBlockConfiguration");
+    for (name, flag) in BLOCKS.into_iter().zip(flags) {
+        xml.flag(name, flag);
+    }
+    Ok(xml.into())
+}

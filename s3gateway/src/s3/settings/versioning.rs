@@ -1,0 +1,33 @@
+//! Whether a bucket keeps versions.
+
+use o3_proto::{Settings, Versioning};
+
+use crate::error::{Code, Result};
+use crate::reply::Reply;
+use crate::s3::Call;
+use crate::xml::{Element, Xml, malformed};
+
+pub fn parse(document: &[u8]) -> Result<Settings> {
+    let configuration = Element::parse(document, "VersioningConfiguration")?;
+    let mfa_delete = configuration.only(&["Status", "MfaDelete"])?.optional("MfaDelete")?;
+    if mfa_delete.is_some_and(|status| status.trim() != "Disabled") {
+        return Err(Code::NotImplemented.because("MFA delete is not implemented."));
+    }
+    let versioning = match configuration.required("Status")?.trim() {
+        "Enabled" => Versioning::Enabled,
+        "Suspended" => Versioning::Suspended,
+        _ => return Err(malformed("Status must be Enabled or Suspended")),
+    };
+    Ok(Settings { versioning: versioning.into(), ..Settings::default() })
+}
+
+pub fn show(call: &Call) -> Result<Reply> {
+    let status = match call.bucket.settings().versioning() {
+        Versioning::Never => None,
+        Versioning::Enabled => Some("Enabled"),
+        Versioning::Suspended => Some("Suspended"),
+    };
+    let mut xml = Xml::new("VersioningConfiguration");
+    xml.each("Status", status);
+    Ok(xml.into())
+}

@@ -1,0 +1,84 @@
+//! Version ids, and ListObjectVersions.
+
+use http::HeaderName;
+use o3_proto::{Bucket, ListVersions, Object, VersionEntry, VersionListing, version_text};
+use o3_store::View;
+
+use super::Call;
+use super::page::{self, Page};
+use crate::access::acl::shown_owner;
+use crate::error::{Code, Result};
+use crate::reply::Reply;
+use crate::xml::Xml;
+
+pub const VERSION_ID: HeaderName = HeaderName::from_static("x-amz-version-id");
+pub const DELETE_MARKER: HeaderName = HeaderName::from_static("x-amz-delete-marker");
+
+/// Zero is the version that an object has where versioning is not on.
+pub fn parse_id(text: &str) -> Result<u64> {
+    let version = if text == "null" { Some(0) } else { page::parse_id(text).filter(|&id| id != 0) };
+    version.ok_or_else(|| Code::InvalidArgument.because("Invalid version id specified.").with("ArgumentValue", text))
+}
+
+impl Reply {
+    pub fn set_version(&mut self, version: Option<u64>) -> &mut Self {
+        match version {
+            Some(version) => self.set(VERSION_ID, version_text(version)),
+            None => self,
+        }
+    }
+
+    pub fn set_version_of(&mut self, bucket: &Bucket, object: &Object) -> &mut Self {
+        self.set_version(bucket.keeps_versions().then(|| object.version()))
+    }
+}
+
+pub async fn list(call: &Call<'_>, view: View) -> Result<Reply> {
+    let page = Page::parse(call.query, "max-keys")?;
+    let (marker, version_marker) = (call.query.text("key-marker"), call.query.text("version-id-marker"));
+    let after_id = (!version_marker.is_empty()).then(|| parse_id(version_marker)).transpose()?;
+    if after_id.is_some() && marker.is_empty() {
+        return Err(Code::InvalidArgument.because("A version-id-marker needs a key-marker."));
+    }
+    let (prefix, delimiter, after_key) = (page.prefix.into(), page.delimiter.into(), marker.into());
+    let listing = match page.limit {
+        0 => VersionListing::default(),
+        limit => {
+            view.ask(ListVersions { bucket: call.bucket.id, prefix, delimiter, after_key, after_id, limit }).await?
+        }
+    };
+    drop(view);
+
+    let mut xml = page.start("ListVersionsResult", call.bucket_name, listing.entries.iter().map(|entry| &entry.key));
+    page.key(&mut xml, "KeyMarker", marker);
+    xml.text("VersionIdMarker", version_marker);
+    if let Some(last) = listing.entries.last().filter(|_| listing.truncated) {
+        page.key(&mut xml, "NextKeyMarker", &last.key);
+        if let Some(object) = &last.object {
+            xml.plain("NextVersionIdMarker", &version_text(object.version()));
+        }
+    }
+    page.describe(xml.number("MaxKeys", page.limit));
+    xml.flag("IsTruncated", listing.truncated);
+    for entry in &listing.entries {
+        write_version(&mut xml, &page, call.bucket, entry);
+    }
+    let prefixes = listing.entries.iter().filter(|entry| entry.object.is_none());
+    page.common_prefixes(&mut xml, prefixes.map(|entry| &entry.key));
+    Ok(xml.into())
+}
+
+fn write_version(xml: &mut Xml, page: &Page, bucket: &Bucket, entry: &VersionEntry) {
+    let Some(object) = &entry.object else { return };
+    let element = if object.is_delete_marker { "DeleteMarker" } else { "Version" };
+    page.key(xml.open(element), "Key", &entry.key);
+    xml.plain("VersionId", &version_text(object.version())).flag("IsLatest", entry.is_latest);
+    xml.date("LastModified", object.modified_ms);
+    let owner = shown_owner(bucket, &object.owner);
+    if object.is_delete_marker {
+        xml.user("Owner", owner);
+    } else {
+        xml.listed(object.summary(), Some(owner));
+    }
+    xml.close(element);
+}
