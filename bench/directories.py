@@ -1,0 +1,167 @@
+#!/usr/bin/env python3
+"""Times renaming and deleting a directory of a million files beside one of a single file, and prints Markdown.
+
+    cargo build --release
+    bench/directories.py
+
+The files are loaded once. A directory can be deleted only once, so each round starts a server on a copy of that data.
+Within a round the two kinds take turns, over one connection. The times are the client's, and include a sync.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import signal
+import statistics
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+
+from processes import Processes, RunError
+from servers import O3_KEYS, Ozonide
+
+BUCKET = "bench"
+ROOT = f"/s3v/{BUCKET}"
+RENAMES_PER_ROUND = 50
+WARM_UP_DELETES = 10
+
+# Seconds, by operation and directory.
+Samples = dict[tuple[str, str], list[float]]
+
+
+class Client:
+    def __init__(self, o3: Path, processes: Processes, address: str) -> None:
+        self._o3, self._processes = o3, processes
+        self._env = O3_KEYS | {"O3_ENDPOINT": f"http://{address}"}
+        self._token = self.command("user", "token", "root").strip()
+        self._connection = HTTPConnection(address)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def command(self, *arguments: str) -> str:
+        return self._processes.run(self._o3, *arguments, env=self._env)
+
+    def call(self, method: str, operation: str, path: str, **parameters: str) -> Any:
+        query = urlencode({"op": operation, "delegation": self._token, **parameters})
+        self._connection.request(method, f"/webhdfs/v1{ROOT}/{path}?{query}")
+        reply = self._connection.getresponse()
+        body = reply.read()
+        if reply.status >= 300 or body == b'{"boolean":false}':
+            raise RunError(f"{operation} of {path} answered {reply.status} {body!r}")
+        return json.loads(body or "null")
+
+    def time(self, method: str, operation: str, path: str, **parameters: str) -> float:
+        began = time.perf_counter()
+        self.call(method, operation, path, **parameters)
+        return time.perf_counter() - began
+
+    def rename(self, path: str, to: str) -> float:
+        return self.time("PUT", "RENAME", path, destination=f"{ROOT}/{to}")
+
+    def delete(self, path: str) -> float:
+        return self.time("DELETE", "DELETE", path, recursive="true")
+
+    def names(self) -> list[str]:
+        return [status["pathSuffix"] for status in self.call("GET", "LISTSTATUS", "")["FileStatuses"]["FileStatus"]]
+
+
+@contextmanager
+def serving(o3: Path, folder: Path) -> Iterator[Client]:
+    server = Ozonide(o3, Processes(folder))
+    try:
+        [address] = server.start()
+        server.processes.wait_for_page(address, "/_o3/health/ready")
+        with closing(Client(o3, server.processes, address)) as client:
+            yield client
+    finally:
+        server.stop()
+
+
+def load(client: Client, files: int) -> None:
+    options = [f"--bucket={BUCKET}", f"--objects={files}", "--size=16", "--connections=128", "--duration=1ms", "--keep"]
+    client.command("bench", "head", *options)
+    # The server has closed this connection if it was idle for long.
+    client.close()
+    [name] = client.names()
+    client.rename(name, "large")
+    for directory in ["single", *(f"warm-up-{number}" for number in range(WARM_UP_DELETES))]:
+        client.call("PUT", "CREATE", f"{directory}/file", data="true")
+    found = client.call("GET", "GETFILESTATUS", "large")["FileStatus"]["childrenNum"]
+    if found != files:
+        raise RunError(f"the directory has {found} files, not {files}")
+
+
+def run_round(client: Client, samples: Samples) -> None:
+    for _ in range(RENAMES_PER_ROUND // 2):
+        for before, after in [("", "-moved"), ("-moved", "")]:
+            for directory in ("single", "large"):
+                samples["rename", directory].append(client.rename(directory + before, directory + after))
+    for number in range(WARM_UP_DELETES):
+        client.delete(f"warm-up-{number}")
+    # The large one goes last, or the clearing of its files would slow the other.
+    for directory in ("single", "large"):
+        samples["delete", directory].append(client.delete(directory))
+    if left := client.names():
+        raise RunError(f"{left} were not deleted")
+
+
+def to_markdown(samples: Samples, files: int) -> str:
+    def describe(seconds: list[float]) -> str:
+        low, median, high = (1000 * value for value in statistics.quantiles(seconds, n=4, method="inclusive"))
+        return f"{median:.2f} ({low:.2f} to {high:.2f})"
+
+    lines = [f"| median ms (quartiles) | samples | 1 file | {files:,} files | ratio |", "|---|---:|---:|---:|---:|"]
+    for operation in ("rename", "delete"):
+        single, large = samples[operation, "single"], samples[operation, "large"]
+        ratio = statistics.median(large) / statistics.median(single)
+        lines.append(f"| {operation} | {len(large)} | {describe(single)} | {describe(large)} | {ratio:.2f} |")
+    return "\n".join(lines)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    add = parser.add_argument
+    add("--files", type=int, default=1_000_000, help="in the large directory (default: %(default)s)")
+    add("--rounds", type=int, default=21, help="how often each is deleted (default: %(default)s)")
+    add("--o3", type=Path, default=Path(__file__).parent / "../target/release/o3", help="the o3 binary")
+    add("--scratch", type=Path, help="a folder on the disk to measure (default: the temporary folder)")
+    arguments = parser.parse_args()
+    if arguments.rounds < 2:
+        parser.error("--rounds must be at least 2")
+    if not arguments.o3.is_file():
+        parser.error(f"cannot find {arguments.o3}")
+    # So that the server is stopped and its data removed, as after Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    o3 = arguments.o3.absolute()
+    samples: Samples = defaultdict(list)
+    with tempfile.TemporaryDirectory(dir=arguments.scratch) as scratch:
+        loaded, copy = Path(scratch, "loaded").absolute(), Path(scratch, "copy").absolute()
+        loaded.mkdir()
+        with serving(o3, loaded) as client:
+            load(client, arguments.files)
+        for _ in range(arguments.rounds):
+            shutil.copytree(loaded, copy)
+            os.sync()
+            with serving(o3, copy) as client:
+                run_round(client, samples)
+            shutil.rmtree(copy)
+    print(to_markdown(samples, arguments.files))
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except RunError as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit("interrupted")
