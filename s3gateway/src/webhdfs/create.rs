@@ -17,9 +17,6 @@ use crate::reply::Reply;
 pub async fn directory(call: &Call<'_>, view: View) -> Result<Reply> {
     let (needs_parent, exclusive) = (needs_parent(call)?, call.parameters.flag("exclusive")?);
     let attributes = labels::of_new_path(call)?;
-    if call.path.level() == Level::Key {
-        check_new_key(call.path.prefix())?;
-    }
     let view = volumes::make_missing(call, view, needs_parent, exclusive).await?;
     let entry = if call.path.level() < Level::Key {
         Entry::from(volumes::find(call, view.catalog())?)

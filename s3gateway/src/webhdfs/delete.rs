@@ -92,8 +92,8 @@ async fn bucket(call: &Call<'_>, view: View, recursive: bool) -> Result<()> {
     }
     let entry = view.catalog().bucket(call.path.volume(), call.path.bucket())?;
     call.caller.check(Action::DeleteBucket, Resource::Bucket(entry), &())?;
-    // Deleting a link leaves what it shows, and emptying a versioned bucket would still leave its versions.
-    let empties = recursive && entry.link_target.is_none() && !entry.keeps_versions();
+    // Deleting a link leaves what it shows. Versions and snapshots would keep the bucket even if it were emptied.
+    let empties = recursive && entry.link_target.is_none() && !entry.keeps_versions() && entry.snapshot_count == 0;
     if empties {
         call.check_tree(entry, Action::DeleteObject)?;
     }

@@ -49,6 +49,7 @@ codes! {
     NameTooLong BAD_REQUEST "java.lang.IllegalArgumentException",
     CrossBucket FORBIDDEN "java.io.IOException",
     Unsupported BAD_REQUEST "java.lang.UnsupportedOperationException",
+    NoSuchMethod BAD_REQUEST "org.apache.hadoop.ipc.RpcNoSuchMethodException",
     Unavailable SERVICE_UNAVAILABLE "org.apache.hadoop.ipc.RetriableException",
     Internal INTERNAL_SERVER_ERROR "java.io.IOException",
 }
@@ -73,9 +74,13 @@ impl Failure {
         matches!(self.code, Code::NotFound | Code::NotDirectory | Code::NameTooLong)
     }
 
+    pub fn thrown_as(self, code: Code) -> Self {
+        Self { thrown_as: code, ..self }
+    }
+
     /// To Hadoop, a directory where a file is to be made is a file that exists.
     pub fn in_the_way(self) -> Self {
-        if self.code == Code::IsDirectory { Self { thrown_as: Code::AlreadyExists, ..self } } else { self }
+        if self.code == Code::IsDirectory { self.thrown_as(Code::AlreadyExists) } else { self }
     }
 
     pub fn into_reply(self, request: &Parts) -> Reply {

@@ -1,20 +1,19 @@
 //! LISTSTATUS and LISTSTATUS_BATCH: the entries of one directory.
 
-use bytes::Bytes;
-use futures::{StreamExt, stream};
 use o3_proto::limits::MAX_PAGE_KEYS;
 use o3_proto::{DirectoryListing, Entry, ErrorKind, ListDirectory};
-use o3_store::{Store, View};
+use o3_store::View;
 
 use super::failure::{Failure, Result};
 use super::json::Json;
 use super::path::Level;
 use super::status::{STATUS_BYTES, copies};
+use super::stream::Pages;
 use super::{Call, Found, find, rights, volumes};
 use crate::reply::Reply;
 
 /// Reads a directory a page at a time.
-struct Pages {
+struct Source {
     bucket: u64,
     path: String,
     copies: usize,
@@ -22,7 +21,7 @@ struct Pages {
     hides_colons: bool,
 }
 
-impl Pages {
+impl Source {
     /// Only the last page can be empty.
     async fn read(&self, view: &View, mut after: String) -> o3_proto::Result<DirectoryListing> {
         loop {
@@ -43,62 +42,55 @@ fn is_of_file(page: &DirectoryListing) -> bool {
     page.entries.first().is_some_and(|entry| entry.name.is_empty())
 }
 
-async fn first_page(call: &Call<'_>, view: &View, after: String) -> Result<(Pages, DirectoryListing)> {
-    let mut pages = Pages { bucket: 0, path: call.path.key().into(), copies: 0, hides_colons: call.is_from_hadoop() };
+async fn first_page(call: &Call<'_>, view: &View, after: String) -> Result<(Source, DirectoryListing)> {
+    let mut source = Source { bucket: 0, path: call.path.key().into(), copies: 0, hides_colons: call.is_from_hadoop() };
     if call.path.level() < Level::Bucket {
         let mut entries = volumes::children(call, view.catalog())?;
         entries.retain(|entry| format!("{}/", entry.name) > after);
-        return Ok((pages, DirectoryListing { entries, next: None }));
+        return Ok((source, DirectoryListing { entries, next: None }));
     }
     let bucket = call.bucket(view)?;
-    (pages.bucket, pages.copies) = (bucket.id, copies(view.catalog(), bucket));
-    let page = pages.read(view, after).await.map_err(Failure::from);
+    (source.bucket, source.copies) = (bucket.id, copies(view.catalog(), bucket));
+    let page = source.read(view, after).await.map_err(Failure::from);
     if !page.as_ref().is_ok_and(is_of_file) {
         call.check_list(bucket)?;
     } else if !rights::may_list(&call.caller, bucket, call.path.key()) {
         call.look_up(view, bucket, false).await?;
     }
-    Ok((pages, page.map_err(|failure| if failure.is_absence() { call.not_found() } else { failure })?))
+    Ok((source, page.map_err(|failure| if failure.is_absence() { call.not_found() } else { failure })?))
 }
 
 pub async fn whole(call: &Call<'_>, view: View) -> Result<Reply> {
-    let (pages, page) = first_page(call, &view, String::new()).await?;
+    let (source, page) = first_page(call, &view, String::new()).await?;
     drop(view);
     let mut json = Json::new();
-    json.begin_statuses().entries(&page.entries, pages.copies);
-    let Some(after) = page.next else {
-        json.end_statuses();
-        return Ok(call.reply(json));
-    };
-    let first = json.take_chunk();
-    let rest = Rest { store: call.store.clone(), pages, json, after };
-    let chunks = stream::iter([Ok(first)]).chain(stream::try_unfold(Some(rest), Rest::next_chunk));
-    Ok(call.reply(Json::new()).with_unsized_stream(chunks.boxed()))
+    let rest = Rest::write(source, page, json.begin_statuses());
+    Ok(call.reply_in_pages(json, rest))
 }
 
-/// The pages of a long listing that have not been sent. Each is read when the client is ready for it.
+/// What has not been sent of a long listing.
 struct Rest {
-    store: Store,
-    pages: Pages,
-    json: Json,
+    source: Source,
     after: String,
 }
 
 impl Rest {
-    async fn next_chunk(rest: Option<Self>) -> o3_proto::Result<Option<(Bytes, Option<Self>)>> {
-        let Some(Self { store, pages, mut json, after }) = rest else { return Ok(None) };
-        let page = pages.read(&store.view().await?, after).await?;
+    fn write(source: Source, page: DirectoryListing, json: &mut Json) -> Option<Self> {
+        json.entries(&page.entries, source.copies);
+        if page.next.is_none() {
+            json.end_statuses();
+        }
+        page.next.map(|after| Self { source, after })
+    }
+}
+
+impl Pages for Rest {
+    async fn write_next(self, view: &View, json: &mut Json) -> o3_proto::Result<Option<Self>> {
+        let page = self.source.read(view, self.after).await?;
         if is_of_file(&page) {
             return Err(ErrorKind::Raced.because("a file has replaced the directory that was being listed"));
         }
-        json.entries(&page.entries, pages.copies);
-        Ok(Some(match page.next {
-            Some(after) => (json.take_chunk(), Some(Self { store, pages, json, after })),
-            None => {
-                json.end_statuses();
-                (json.finish(), None)
-            }
-        }))
+        Ok(Self::write(self.source, page, json))
     }
 }
 
@@ -107,13 +99,13 @@ pub async fn batch(call: &Call<'_>, view: View) -> Result<Reply> {
         (None, Some(name)) if is_directory(call, &view, name).await? => format!("{name}/"),
         (cursor, name) => cursor.or(name).unwrap_or_default().into(),
     };
-    let (pages, mut page) = first_page(call, &view, after).await?;
+    let (source, mut page) = first_page(call, &view, after).await?;
     drop(view);
     if page.entries.len() > MAX_PAGE_KEYS as usize {
         page.entries.truncate(MAX_PAGE_KEYS as usize);
         page.next = page.entries.last().map(|volume_or_bucket| format!("{}/", volume_or_bucket.name));
     }
-    Ok(page_reply(call, page.next.as_deref(), |json| json.entries(&page.entries, pages.copies)))
+    Ok(page_reply(call, page.next.as_deref(), |json| json.entries(&page.entries, source.copies)))
 }
 
 async fn is_directory(call: &Call<'_>, view: &View, name: &str) -> Result<bool> {

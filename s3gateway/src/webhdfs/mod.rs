@@ -3,6 +3,7 @@
 
 mod create;
 mod delete;
+mod diff;
 mod failure;
 mod json;
 mod labels;
@@ -17,7 +18,9 @@ mod resize;
 mod retries;
 mod rights;
 mod server;
+mod snapshots;
 mod status;
+mod stream;
 mod tree;
 mod usage;
 mod volumes;

@@ -4,7 +4,10 @@ use http::Method;
 use o3_store::View;
 
 use super::failure::{Code, Result};
-use super::{Call, create, delete, labels, list, read, rename, resize, server, status, tree, usage, writer, xattrs};
+use super::{
+    Call, create, delete, diff, labels, list, read, rename, resize, server, snapshots, status, tree, usage, writer,
+    xattrs,
+};
 use crate::body::Body;
 use crate::reply::Reply;
 
@@ -13,6 +16,14 @@ macro_rules! operations {
         #[derive(Clone, Copy)]
         pub enum Operation {
             $($($operation,)*)*
+        }
+
+        impl Operation {
+            pub fn name(self) -> &'static str {
+                match self {
+                    $($(Self::$operation => $name,)*)*
+                }
+            }
         }
 
         static OPERATIONS: &[(&str, Method, Operation)] = &[$($(($name, Method::$method, Operation::$operation),)*)*];
@@ -37,7 +48,12 @@ operations! {
         "GETHOMEDIRECTORY" HomeDirectory,
         "GETSTATUS" Space,
         "GETSERVERDEFAULTS" Defaults,
-        "CHECKACCESS" CheckAccess,;
+        "CHECKACCESS" CheckAccess,
+        "LISTSNAPSHOTS" ListSnapshots,
+        "GETSNAPSHOTLIST" SnapshotsOfDirectory,
+        "DIFFSNAPSHOTS" DiffPage,
+        "GETSNAPSHOTDIFF" DiffReport,
+        "GETSNAPSHOTDIFFLISTING" DiffListing,;
     PUT:
         "MKDIRS" MakeDirectories,
         "CREATE" Create,
@@ -48,7 +64,12 @@ operations! {
         "SETTIMES" SetTimes,
         "SETREPLICATION" SetReplication,
         "SETXATTR" SetXattr,
-        "REMOVEXATTR" RemoveXattr,;
+        "REMOVEXATTR" RemoveXattr,
+        "ALLOWSNAPSHOT" AllowSnapshots,
+        "CREATESNAPSHOT" CreateSnapshot,
+        "RENAMESNAPSHOT" RenameSnapshot,
+        "RESTORESNAPSHOT" RestoreSnapshot,
+        "SETSNAPSHOTSCHEDULE" SetSchedule,;
     POST:
         "WRITE" Write,
         "ABANDON" Abandon,
@@ -57,7 +78,8 @@ operations! {
         "TRUNCATE" Truncate,
         "CONCAT" Concat,;
     DELETE:
-        "DELETE" Delete,;
+        "DELETE" Delete,
+        "DELETESNAPSHOT" DeleteSnapshot,;
 }
 
 impl Operation {
@@ -106,6 +128,17 @@ impl Operation {
             Self::Truncate => Box::pin(resize::truncate(call, view)).await,
             Self::Concat => Box::pin(resize::concat(call, view)).await,
             Self::Delete => Box::pin(delete::path(call, view)).await,
+            Self::AllowSnapshots => snapshots::allow(call, &view),
+            Self::CreateSnapshot => Box::pin(snapshots::create(call, view)).await,
+            Self::RenameSnapshot => Box::pin(snapshots::rename(call, view)).await,
+            Self::DeleteSnapshot => Box::pin(snapshots::delete(call, view)).await,
+            Self::RestoreSnapshot => Box::pin(snapshots::restore(call, view)).await,
+            Self::SetSchedule => Box::pin(snapshots::set_schedule(call, view)).await,
+            Self::ListSnapshots => Box::pin(snapshots::list(call, view)).await,
+            Self::SnapshotsOfDirectory => Box::pin(snapshots::list_of_directory(call, view)).await,
+            Self::DiffPage => Box::pin(diff::page(call, view)).await,
+            Self::DiffReport => Box::pin(diff::report(call, view)).await,
+            Self::DiffListing => diff::decline_listing(),
         }
     }
 }

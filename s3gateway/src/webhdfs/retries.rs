@@ -26,8 +26,16 @@ pub fn request_id(given: &Parameters, caller: &Caller, operation: Operation, pat
     if issued_ms.abs_diff(now_ms()) > MAX_AGE_MS {
         return Err(Code::Invalid.because("The time in requestid is more than 15 minutes from the server's."));
     }
-    // Neither a user's name nor the random text can have a slash.
-    let parts = [&[operation as u8], user_name(caller).as_bytes(), b"/", random.as_bytes(), b"/", path.as_bytes()];
+    // Only the last can have a slash.
+    let parts = [
+        operation.name().as_bytes(),
+        b"/",
+        user_name(caller).as_bytes(),
+        b"/",
+        random.as_bytes(),
+        b"/",
+        path.as_bytes(),
+    ];
     let digest = parts.iter().fold(Sha256::new(), |hash, part| hash.chain_update(part)).finalize();
     Ok(Some(RequestId { issued_ms, digest: Bytes::copy_from_slice(&digest[..DIGEST_BYTES]) }))
 }

@@ -39,7 +39,7 @@ pub fn home_directory(call: &Call) -> Result<Reply> {
     Ok(path_reply(call, &format!("/user/{}", call.caller.name())))
 }
 
-fn path_reply(call: &Call, path: &str) -> Reply {
+pub fn path_reply(call: &Call, path: &str) -> Reply {
     let mut json = Json::new();
     json.text("Path", path);
     call.reply(json)

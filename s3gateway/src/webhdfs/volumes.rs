@@ -1,6 +1,6 @@
 //! The top two levels, whose directories are volumes and buckets.
 
-use o3_proto::limits::check_bucket_name;
+use o3_proto::limits::{check_bucket_name, check_new_key};
 use o3_proto::{
     Bucket, Change, CreateBucket, CreateVolume, DeleteVolume, Directory, Done, Entry, ErrorKind, Once, ROOT_USER,
     Volume,
@@ -109,6 +109,9 @@ pub async fn make_missing(call: &Call<'_>, view: View, needs_parent: bool, exclu
     check_add(call, catalog)?;
     if lacks_bucket {
         check_bucket_name(name)?;
+    }
+    if level == Level::Key {
+        check_new_key(call.path.prefix())?;
     }
     drop(view);
 
