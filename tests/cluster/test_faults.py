@@ -25,9 +25,11 @@ def run_faults(new_cluster, folder, seed, nodes, seconds, per_second):
         print(f"\nseed {seed}\n{nemesis.summary()}\n{workload.summary()}\ngroups that the checker rejects: {rejected}")
     assert rejected == {}, f"see {folder}/history.jsonl.*.html"
     assert workload.wrongs == []
-    for label in ("get", "list", "put", "put If-Match", "put If-None-Match", "delete", "rename"):
+    through_s3 = ["get", "list", "put", "put If-Match", "put If-None-Match", "delete", "rename"]
+    for label in [*through_s3, "append", "rename-directory", "delete-directory", "snapshot"]:
         assert workload.tally[label, "done"] > 0
     cluster.verify_at_full_strength()
+    workload.delete_snapshots()
     cluster.empty_and_check_for_leaks()
 
 

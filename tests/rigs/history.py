@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .programs import REPOSITORY, run
 
-KEYS_IN_GROUP = 3
+KEYS_IN_GROUP, KEYS_IN_DIRECTORY = 4, 2
 
 
 @dataclass
@@ -18,6 +18,7 @@ class Operation:
     key: int = 0
     source: int = 0
     value: str = ""
+    size: int = 0
     match: str = ""
     create: bool = False
     outcome: str = "unknown"

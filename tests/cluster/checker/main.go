@@ -1,4 +1,4 @@
-// Has Porcupine judge a history of S3 requests, one group of keys at a time.
+// Has Porcupine judge a history of requests, one group of keys at a time.
 //
 // Usage: checker HISTORY. It prints a JSON object that gives each group's verdict: Ok, Illegal, or Unknown if the
 // search took too long. A group that is not Ok is drawn in HISTORY.GROUP.html.

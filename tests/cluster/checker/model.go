@@ -2,19 +2,40 @@ package main
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/anishathalye/porcupine"
 )
 
-const keysInGroup = 3
+const keysInGroup, keysInDirectory = 4, 2
 
-// objects holds the ETag of each key in a group, or "" where there is no object.
-type objects [keysInGroup]string
+// object is the zero one where a key has none.
+type object struct {
+	value string // The ETag of what was put, and after a "+" that of each body that was appended.
+	size  int
+}
+
+// listed is what a listing tells of it. An append gives an ETag that means nothing.
+func (o object) listed() string {
+	if strings.Contains(o.value, "+") {
+		return fmt.Sprintf("%d bytes", o.size)
+	}
+	return o.value
+}
+
+type objects [keysInGroup]object
+
+type directory = [keysInDirectory]object
+
+// directoryOf points to the objects that share a directory with a key.
+func (state *objects) directoryOf(key int) *directory {
+	return (*directory)(state[key-key%keysInDirectory:])
+}
 
 const (
 	done    = "done"
 	missing = "missing" // 404
-	refused = "refused" // 412
+	refused = "refused" // 412, or the destination of a directory exists.
 	unknown = "unknown" // No reply, or a 5xx: it may take effect at any later time, or never.
 )
 
@@ -26,7 +47,8 @@ type operation struct {
 	Kind    string
 	Key     int
 	Source  int    // Of a rename.
-	Value   string // What a put writes.
+	Value   string // What a put or an append writes.
+	Size    int    // Its length.
 	Match   string // If-Match.
 	Create  bool   // If-None-Match: *
 	Outcome string
@@ -45,31 +67,54 @@ func (op operation) judge(current string) string {
 	return done
 }
 
-// apply says what one S3 server that takes a request at a time would do.
+// apply says what one server that takes a request at a time would do.
 func (op operation) apply(state objects) (outcome string, seen []string, next objects) {
 	next = state
+	current := state[op.Key]
 	switch op.Kind {
 	case "get":
-		if state[op.Key] == "" {
+		if current.value == "" {
 			return missing, nil, state
 		}
-		return done, []string{state[op.Key]}, state
+		return done, []string{current.value}, state
 	case "list":
-		return done, state[:], state
+		for _, each := range state {
+			seen = append(seen, each.listed())
+		}
+		return done, seen, state
 	case "delete":
-		next[op.Key] = ""
+		next[op.Key] = object{}
 	case "put":
-		next[op.Key] = op.Value
-	case "rename":
-		if state[op.Source] == "" {
+		next[op.Key] = object{op.Value, op.Size}
+	case "append":
+		if current.value == "" {
 			return missing, nil, state
 		}
-		next[op.Source] = ""
+		next[op.Key] = object{current.value + "+" + op.Value, current.size + op.Size}
+	case "rename":
+		if state[op.Source].value == "" {
+			return missing, nil, state
+		}
+		next[op.Source] = object{}
 		next[op.Key] = state[op.Source]
+	case "rename-directory":
+		from, to := next.directoryOf(op.Source), next.directoryOf(op.Key)
+		if *from == (directory{}) {
+			return missing, nil, state
+		}
+		if *to != (directory{}) {
+			return refused, nil, state
+		}
+		*from, *to = directory{}, *from
+	case "delete-directory":
+		if *state.directoryOf(op.Key) == (directory{}) {
+			return missing, nil, state
+		}
+		*next.directoryOf(op.Key) = directory{}
 	default:
 		panic("no such operation: " + op.Kind)
 	}
-	if outcome = op.judge(state[op.Key]); outcome != done {
+	if outcome = op.judge(current.value); outcome != done {
 		return outcome, nil, state
 	}
 	return done, nil, next
@@ -97,7 +142,7 @@ var model = porcupine.Model{
 	DescribeOperation: func(input, _ any) string {
 		op := input.(operation)
 		request := fmt.Sprintf("%s %d %.6s", op.Kind, op.Key, op.Value)
-		if op.Kind == "rename" {
+		if strings.HasPrefix(op.Kind, "rename") {
 			request += fmt.Sprintf(" from %d", op.Source)
 		}
 		if op.Match != "" {
@@ -108,5 +153,11 @@ var model = porcupine.Model{
 		}
 		return fmt.Sprintf("%s: %s -> %s %.6s", op.Node, request, op.Outcome, op.Seen)
 	},
-	DescribeState: func(state any) string { return fmt.Sprintf("%.6q", state) },
+	DescribeState: func(state any) string {
+		var values []string
+		for _, each := range state.(objects) {
+			values = append(values, each.listed())
+		}
+		return fmt.Sprintf("%.6q", values)
+	},
 }
