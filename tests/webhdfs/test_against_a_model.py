@@ -223,7 +223,12 @@ class Walk:
         source, to, option = self.path(), self.path(), self.random.choice(["", "", "NONE", "OVERWRITE"])
         real = lambda: self.files.rename(source, to, renameoptions=option)  # noqa: E731
         self.agree(
-            real, self.model.rename, source, to, option, as_false=[] if option else ["NotFound", "AlreadyExists"]
+            real,
+            self.model.rename,
+            source,
+            to,
+            option,
+            as_false=[] if option else ["NotFound", "AlreadyExists", "Invalid"],
         )
 
     def compare(self):

@@ -96,6 +96,7 @@ def test_rename_as_file_system(files):
     ids = [files.status(path)["fileId"] for path in ("from/dir", "from/dir/a")]
     for source, destination in [("missing", "x"), ("from/file", "missing/x"), ("from/file", "taken")]:
         assert files.rename(source, destination) is False
+    assert files.rename("from", "from") is files.rename("from", "from/dir/new") is False
     assert files.rename("taken", "taken")
     assert files.rename("from/dir", "to")
     assert files.rename("from/file", "")
@@ -115,7 +116,6 @@ def test_rename_as_file_system(files):
         ("empty", "file/new", "NONE", "NotDirectory"),
         ("empty", "dir", "OVERWRITE", "NotEmpty"),
         ("dir", "dir/new", "NONE", "Invalid"),
-        ("dir", "dir/new", "", "Invalid"),
         ("dir", ".snapshot", "NONE", "AccessDenied"),
         ("dir", "x" * 1020, "NONE", "NameTooLong"),
         ("dir", "new", "SOMEHOW", "Invalid"),

@@ -3,10 +3,14 @@
 import json
 
 import pytest
+import requests
+from botocore.auth import HmacV1Auth, HmacV1QueryAuth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 
 from rigs import sdk
 from rigs.programs import Cli
-from rigs.webhdfs import refused
+from rigs.webhdfs import PREFIX, refused
 
 READ, WRITE, DELETE, LIST = "s3:GetObject", "s3:PutObject", "s3:DeleteObject", "s3:ListBucket"
 # Each operation with its path, its parameters, and the permissions without any one of which it is refused.
@@ -196,3 +200,12 @@ def test_a_public_bucket(new_files, files, bucket):
 def test_a_wrong_signature(new_files, files, server):
     with refused("Unauthenticated", 401):
         new_files(files.root, server.endpoint.with_key(server.endpoint.access_key, "another secret")).status()
+
+
+def test_a_signature_that_leaves_out_the_operation(files, server):
+    credentials = Credentials(server.endpoint.access_key, server.endpoint.secret_key)
+    for signer in (HmacV1Auth(credentials), HmacV1QueryAuth(credentials)):
+        request = AWSRequest("GET", f"{server.endpoint.url}{PREFIX}{files.root}?op=LISTSTATUS")
+        signer.add_auth(request)
+        reply = requests.get(request.url, headers=dict(request.headers), timeout=60)
+        assert (reply.status_code, "Version 4" in reply.text) == (401, True)

@@ -112,6 +112,7 @@ impl<'w, 'a> Upload<'w, 'a> {
         if is_needed { self } else { Self { writer: self.writer.without_md5(), ..self } }
     }
 
+    /// A client that was still sending would see a broken connection, and not its answer.
     pub async fn discard(call: &Call<'_>, body: Body<'w, 'a>) -> Result<()> {
         let mut decoder = body.decoder(&call.head.headers, MAX_FILE_BYTES)?;
         while decoder.next().await?.is_some() {}

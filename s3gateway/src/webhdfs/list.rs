@@ -51,6 +51,10 @@ async fn first_page(call: &Call<'_>, view: &View, after: String) -> Result<(Sour
     }
     let bucket = call.bucket(view)?;
     (source.bucket, source.copies) = (bucket.id, copies(view.catalog(), bucket));
+    if !rights::may_list(&call.caller, bucket, call.path.prefix()) {
+        // Only a file can pass, so a refusal costs no page.
+        call.look_up(view, bucket, false).await?;
+    }
     let page = source.read(view, after).await.map_err(Failure::from);
     if !page.as_ref().is_ok_and(is_of_file) {
         call.check_list(bucket)?;

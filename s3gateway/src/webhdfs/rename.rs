@@ -17,13 +17,16 @@ pub async fn path(call: &Call<'_>, view: View) -> Result<Reply> {
         overwrites if overwrites.contains(&true) => RenameMode::Overwrite,
         _ => RenameMode::Exact,
     };
-    match (rename(call, view, &to, mode).await, mode) {
-        (Ok(()), RenameMode::Into) => Ok(call.boolean(true)),
-        (Ok(()), _) => Ok(done()),
-        (Err(Failure { code: Code::NotFound | Code::AlreadyExists | Code::IsDirectory, .. }), RenameMode::Into) => {
+    let outcome = rename(call, view, &to, mode).await;
+    if mode != RenameMode::Into {
+        return outcome.map(|()| done()).map_err(Failure::in_the_way);
+    }
+    match outcome {
+        Err(Failure { code: Code::NotFound | Code::AlreadyExists, .. }) => Ok(call.boolean(false)),
+        Err(Failure { code: Code::Invalid, .. }) if to.prefix().starts_with(call.path.prefix()) => {
             Ok(call.boolean(false))
         }
-        (Err(failure), _) => Err(failure.in_the_way()),
+        outcome => outcome.map(|()| call.boolean(true)),
     }
 }
 

@@ -33,7 +33,11 @@ pub async fn append(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<R
     let bucket = call.writable_bucket(&view)?;
     let file = match resizable_file(call, &view, bucket, false).await {
         Ok(file) => file,
-        Err(failure) => return call.recall_or::<Entry>(&view, failure).await.map(|_| done()),
+        Err(failure) => {
+            call.recall_or::<Entry>(&view, failure).await?;
+            drop(view);
+            return Upload::discard(call, body).await.map(|()| done());
+        }
     };
     if call.expects_redirect()? {
         return call.redirect("");

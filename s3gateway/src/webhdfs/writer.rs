@@ -61,7 +61,6 @@ pub async fn write(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Re
         Err(failure) => {
             let outcome = call.recall_or(&view, failure).await;
             drop(view);
-            // A client that is still sending would see a broken connection, and not this answer.
             Upload::discard(call, body).await?;
             outcome?
         }
