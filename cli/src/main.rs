@@ -2,6 +2,8 @@
 
 mod admin;
 mod bench;
+mod fs;
+mod mount;
 mod offline;
 mod output;
 mod process;
@@ -31,6 +33,10 @@ enum Command {
     Bucket(admin::Arguments<admin::bucket::Command>),
     /// Manage users and their keys
     User(admin::Arguments<admin::user::Command>),
+    /// List, copy, move and delete files
+    Fs(fs::Arguments),
+    /// Show a bucket, or any directory, as a local folder
+    Mount(mount::Arguments),
     /// Measure any S3 server
     Bench(bench::Arguments),
 }
@@ -43,6 +49,8 @@ fn main() -> ExitCode {
         Command::Volume(arguments) => arguments.run(),
         Command::Bucket(arguments) => arguments.run(),
         Command::User(arguments) => arguments.run(),
+        Command::Fs(arguments) => return fs::run(arguments),
+        Command::Mount(arguments) => mount::run(arguments),
         Command::Bench(arguments) => bench::run(arguments),
     };
     match outcome {

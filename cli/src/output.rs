@@ -47,7 +47,7 @@ pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
 }
 
 /// Keeps text that came from a server from steering the terminal.
-fn printable(text: &str) -> String {
+pub fn printable(text: &str) -> String {
     text.replace(char::is_control, "\u{fffd}")
 }
 

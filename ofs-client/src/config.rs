@@ -1,22 +1,20 @@
-//! Where the server is, and who is calling.
+//! Who is calling.
 
+use std::env;
 use std::path::PathBuf;
-use std::str::FromStr;
-use std::{env, fmt};
 
 pub use aws_credential_types::Credentials;
-use http::Uri;
-use http::uri::Authority;
 
 use crate::{Error, Result};
 
-const DEFAULT_ENDPOINT: &str = "http://127.0.0.1:9878";
 const DEFAULT_REGION: &str = "us-east-1";
 
 /// How to sign requests, and which servers to trust.
 #[derive(Clone, Debug)]
 pub struct Config {
+    /// The key that signs.
     pub credentials: Credentials,
+    /// Ozonide accepts any.
     pub region: String,
     /// A PEM file of certificates to trust in place of the system's.
     pub ca_bundle: Option<PathBuf>,
@@ -52,68 +50,8 @@ impl Config {
     }
 }
 
-fn variable(name: &str) -> Option<String> {
+pub(crate) fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
-}
-
-/// A server's address: `http://HOST[:PORT]` or `https://HOST[:PORT]`.
-#[derive(Clone, Debug)]
-pub struct Endpoint {
-    authority: Authority,
-    is_https: bool,
-}
-
-impl Endpoint {
-    /// Reads `O3_ENDPOINT`, or else the variables that AWS's tools read. The default is a server on this machine.
-    pub fn from_env() -> Result<Self> {
-        let given = ["O3_ENDPOINT", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"].into_iter().find_map(variable);
-        given.as_deref().unwrap_or(DEFAULT_ENDPOINT).parse()
-    }
-
-    pub fn is_https(&self) -> bool {
-        self.is_https
-    }
-
-    /// The value of the `Host` header.
-    pub fn authority(&self) -> &str {
-        self.authority.as_str()
-    }
-
-    /// A name or an IP address, without brackets.
-    pub fn host(&self) -> &str {
-        self.authority.host().trim_matches(['[', ']'])
-    }
-
-    pub fn port(&self) -> u16 {
-        self.authority.port_u16().unwrap_or(if self.is_https { 443 } else { 80 })
-    }
-}
-
-impl FromStr for Endpoint {
-    type Err = Error;
-
-    fn from_str(text: &str) -> Result<Self> {
-        let invalid =
-            || Error::Config(format!("the endpoint {text:?} is not http://HOST[:PORT] or https://HOST[:PORT]"));
-        let uri: Uri = text.parse().map_err(|_| invalid())?;
-        let (Some(scheme @ ("http" | "https")), Some(authority), "/", None) =
-            (uri.scheme_str(), uri.authority(), uri.path(), uri.query())
-        else {
-            return Err(invalid());
-        };
-        // `Uri` lets through a user name, and a port that is not a number.
-        let port = authority.port().map(|port| format!(":{}", port.as_str())).unwrap_or_default();
-        if authority.host().is_empty() || authority.as_str() != format!("{}{port}", authority.host()) {
-            return Err(invalid());
-        }
-        Ok(Self { authority: authority.clone(), is_https: scheme == "https" })
-    }
-}
-
-impl fmt::Display for Endpoint {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}://{}", if self.is_https { "https" } else { "http" }, self.authority)
-    }
 }
 
 #[cfg(test)]
@@ -136,16 +74,5 @@ mod tests {
         let half = config(&[&aws[..], &ours[..1]].concat()).unwrap_err();
         assert_eq!(half.to_string(), "set both O3_ACCESS_KEY and O3_SECRET_KEY, or neither");
         assert!(config(&[("O3_ACCESS_KEY", "ours\r"), ours[1]]).unwrap_err().to_string().contains("line end"));
-    }
-
-    #[test]
-    fn an_endpoint_is_a_scheme_a_host_and_a_port() {
-        for (text, host, port) in [("http://a", "a", 80), ("https://a.b/", "a.b", 443), ("http://[::1]:9", "::1", 9)] {
-            let endpoint: Endpoint = text.parse().unwrap();
-            assert_eq!((endpoint.host(), endpoint.port()), (host, port));
-        }
-        for bad in ["", "a:9878", "ftp://a", "http://a/b", "http://a?b", "http://a:99999", "http://u@a", "http://:1"] {
-            assert!(bad.parse::<Endpoint>().is_err(), "{bad}");
-        }
     }
 }

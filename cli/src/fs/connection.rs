@@ -1,0 +1,32 @@
+//! Which cluster a command's paths are in.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use ofs_client::{Client, Config, Endpoints, FileSystem, Location, Timeouts};
+
+use crate::units::Time;
+
+#[derive(clap::Args)]
+pub struct Connection {
+    /// The servers, with commas between them [default: O3_ENDPOINT, or else http://127.0.0.1:9878]
+    #[arg(long, global = true, value_name = "URL")]
+    endpoint: Option<Endpoints>,
+    /// How long to keep trying a request that no server answers, up to 10m
+    #[arg(long, global = true, value_name = "TIME", default_value = "60s")]
+    retry_for: Time,
+}
+
+impl Connection {
+    pub fn open<'a>(&self, locations: impl IntoIterator<Item = &'a Location>) -> Result<FileSystem> {
+        let configured = self.endpoint.clone().map_or_else(Endpoints::from_env, Ok)?;
+        let servers: BTreeSet<_> = locations.into_iter().map(|location| location.server.as_deref()).collect();
+        let mut chosen = None;
+        for server in servers {
+            let nodes = server.map_or_else(|| Ok(configured.clone()), |server| configured.for_server(server))?;
+            ensure!(chosen.get_or_insert_with(|| nodes.clone()) == &nodes, "the paths are on different servers");
+        }
+        let client = Client::new(chosen.unwrap_or(configured), Config::from_env()?)?;
+        Ok(FileSystem::new(client, Timeouts { retry: self.retry_for.0, ..Timeouts::default() }))
+    }
+}

@@ -1,0 +1,147 @@
+//! `ls`, `stat` and `du`.
+
+use std::time::SystemTime;
+
+use anyhow::Result;
+use bytesize::ByteSize;
+use futures::TryStreamExt;
+use jiff::Timestamp;
+use ofs_client::{FileStatus, FileSystem, FsPath, Location};
+use serde_json::{Value, json};
+
+use super::Shell;
+use crate::output::{fields, printable};
+
+#[derive(clap::Args)]
+pub struct Ls {
+    /// List all that is below too
+    #[arg(short, short_alias = 'R', long)]
+    recursive: bool,
+    #[arg(value_name = "PATH", default_value = "/")]
+    paths: Vec<Location>,
+}
+
+#[derive(clap::Args)]
+pub struct Stat {
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<Location>,
+}
+
+#[derive(clap::Args)]
+pub struct Du {
+    /// Give a line to each entry of a directory, in place of its total
+    #[arg(short, long)]
+    each: bool,
+    #[arg(value_name = "PATH", required = true)]
+    paths: Vec<Location>,
+}
+
+impl Ls {
+    pub async fn run(self, shell: &Shell) -> Result<()> {
+        let list = async |fs: &FileSystem, top: &FsPath| {
+            let mut open = vec![(top.clone(), fs.list(top))];
+            while let Some((directory, entries)) = open.last_mut() {
+                let Some(entry) = entries.try_next().await? else {
+                    open.pop();
+                    continue;
+                };
+                let path = path_of(directory, &entry)?;
+                shell.report.show(|| to_json(&path, &entry), || to_line(&path, &entry))?;
+                if self.recursive && entry.is_directory() {
+                    open.push((path.clone(), fs.list(&path)));
+                }
+            }
+            Ok(())
+        };
+        shell.for_each(&self.paths, list).await
+    }
+}
+
+impl Stat {
+    pub async fn run(self, shell: &Shell) -> Result<()> {
+        let describe = async |fs: &FileSystem, path: &FsPath| {
+            let status = fs.status(path).await?;
+            shell.report.show(|| to_json(path, &status), || to_fields(path, &status))
+        };
+        shell.for_each(&self.paths, describe).await
+    }
+}
+
+impl Du {
+    pub async fn run(self, shell: &Shell) -> Result<()> {
+        let total = async |fs: &FileSystem, path: &FsPath| {
+            let summary = fs.summary(path).await?;
+            let (length, files, directories) = (summary.bytes, summary.files, summary.directories);
+            shell.report.show(
+                || json!({ "path": path.as_str(), "length": length, "files": files, "directories": directories }),
+                || format!("{:>10} {files:>9} files  {}", ByteSize(length).to_string(), printable(path.as_str())),
+            )
+        };
+        let each = async |fs: &FileSystem, directory: &FsPath| {
+            let mut entries = fs.list(directory);
+            while let Some(entry) = entries.try_next().await? {
+                let path = path_of(directory, &entry)?;
+                shell.report.carry_on(&path, total(fs, &path).await)?;
+            }
+            Ok(())
+        };
+        if self.each { shell.for_each(&self.paths, each).await } else { shell.for_each(&self.paths, total).await }
+    }
+}
+
+fn path_of(listed: &FsPath, entry: &FileStatus) -> ofs_client::Result<FsPath> {
+    if entry.name.is_empty() { Ok(listed.clone()) } else { listed.join(&entry.name) }
+}
+
+fn to_line(path: &FsPath, status: &FileStatus) -> String {
+    let (FileStatus { owner, group, length, .. }, time) = (status, timestamp(status.modified));
+    printable(&format!("{} {owner:<8} {group:<8} {length:>12} {time:.0} {path}", mode_letters(status)))
+}
+
+fn to_fields(path: &FsPath, status: &FileStatus) -> String {
+    let common = [
+        ("Path", path.to_string()),
+        ("Mode", format!("{:03o} ({})", status.mode, mode_letters(status))),
+        ("Owner", status.owner.clone()),
+        ("Group", status.group.clone()),
+        ("Modified", format!("{:.3}", timestamp(status.modified))),
+    ];
+    let particular = if status.is_directory() {
+        vec![("Entries", status.children.to_string())]
+    } else {
+        vec![
+            ("Length", status.length.to_string()),
+            ("ETag", status.etag.clone()),
+            ("CRC32C", format!("{:08x}", status.crc32c)),
+            ("Has a writer", if status.is_open { "yes" } else { "no" }.into()),
+        ]
+    };
+    fields(common.into_iter().chain(particular))
+}
+
+fn to_json(path: &FsPath, status: &FileStatus) -> Value {
+    let mut json = json!({
+        "path": path.as_str(),
+        "type": if status.is_directory() { "directory" } else { "file" },
+        "length": status.length,
+        "mode": format!("{:03o}", status.mode),
+        "owner": status.owner,
+        "group": status.group,
+        "modified": format!("{:.3}", timestamp(status.modified)),
+    });
+    if !status.is_directory() {
+        json["etag"] = status.etag.as_str().into();
+        json["crc32c"] = format!("{:08x}", status.crc32c).into();
+        json["open"] = status.is_open.into();
+    }
+    json
+}
+
+fn timestamp(time: SystemTime) -> Timestamp {
+    time.try_into().unwrap_or(Timestamp::MAX)
+}
+
+fn mode_letters(status: &FileStatus) -> String {
+    let bits = "rwxrwxrwx".chars().enumerate().map(|(at, c)| if status.mode & (0o400 >> at) == 0 { '-' } else { c });
+    [if status.is_directory() { 'd' } else { '-' }].into_iter().chain(bits).collect()
+}

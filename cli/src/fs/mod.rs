@@ -1,0 +1,110 @@
+//! `o3 fs`: the filesystem's shell.
+
+mod change;
+mod connection;
+mod describe;
+mod print;
+mod report;
+mod transfer;
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Result;
+use ofs_client::{ErrorKind, FileStatus, FileSystem, FsPath, Location};
+
+pub use self::connection::Connection;
+use self::report::Report;
+
+/// For local writes that are under way. A read of standard input may never end.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+#[command(after_help = "A PATH is /VOLUME/BUCKET/KEY, ofs://HOST/VOLUME/BUCKET/KEY or o3fs://BUCKET.VOLUME.HOST/KEY.\n\
+                        The caller's key is read from O3_ACCESS_KEY and O3_SECRET_KEY, or else from AWS_*.\n\
+                        Exit status: 2 wrong usage, 3 not found, 4 denied, 5 in the way, 6 no answer, 1 other.")]
+pub struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    connection: Connection,
+    /// Print a JSON object on each line
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List directories
+    Ls(describe::Ls),
+    /// Describe files and directories
+    Stat(describe::Stat),
+    /// Add up the bytes and files below paths
+    Du(describe::Du),
+    /// Print files
+    Cat(print::Cat),
+    /// Print the end of a file, or follow it
+    Tail(print::Tail),
+    /// Upload local files
+    Put(transfer::Put),
+    /// Download files
+    Get(transfer::Get),
+    /// Copy files, within a bucket or between buckets
+    Cp(transfer::Cp),
+    /// Rename files and directories within a bucket
+    Mv(change::Mv),
+    /// Delete files, or move them to the bucket's trash if it has one
+    Rm(change::Rm),
+    /// Make directories
+    Mkdir(change::Mkdir),
+}
+
+/// What each command works with.
+struct Shell {
+    connection: Connection,
+    report: Report,
+}
+
+impl Shell {
+    /// Does the same to each path, and goes on after a failure unless the rest would fail too.
+    async fn for_each(&self, paths: &[Location], act: impl AsyncFn(&FileSystem, &FsPath) -> Result<()>) -> Result<()> {
+        let fs = self.connection.open(paths)?;
+        for Location { path, .. } in paths {
+            self.report.carry_on(path, act(&fs, path).await)?;
+        }
+        Ok(())
+    }
+}
+
+async fn find(fs: &FileSystem, path: &FsPath) -> ofs_client::Result<Option<FileStatus>> {
+    match fs.status(path).await {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        found => found.map(Some),
+    }
+}
+
+pub fn run(Arguments { command, connection, json }: Arguments) -> ExitCode {
+    let shell = Shell { connection, report: Report::new(json) };
+    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+        let outcome = runtime.block_on(dispatch(command, &shell));
+        runtime.shutdown_timeout(EXIT_TIMEOUT);
+        outcome
+    });
+    shell.report.exit_code(outcome)
+}
+
+async fn dispatch(command: Command, shell: &Shell) -> Result<()> {
+    match command {
+        Command::Ls(ls) => ls.run(shell).await,
+        Command::Stat(stat) => stat.run(shell).await,
+        Command::Du(du) => du.run(shell).await,
+        Command::Cat(cat) => cat.run(shell).await,
+        Command::Tail(tail) => tail.run(shell).await,
+        Command::Put(put) => put.run(shell).await,
+        Command::Get(get) => get.run(shell).await,
+        Command::Cp(cp) => cp.run(shell).await,
+        Command::Mv(mv) => mv.run(shell).await,
+        Command::Rm(rm) => rm.run(shell).await,
+        Command::Mkdir(mkdir) => mkdir.run(shell).await,
+    }
+}

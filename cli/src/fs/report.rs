@@ -1,0 +1,144 @@
+//! What a command prints, and the status that it exits with.
+
+use std::cell::Cell;
+use std::fmt::{self, Display};
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Error, Result};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use ofs_client::ErrorKind;
+use serde_json::Value;
+
+use crate::output::{printable, remark};
+
+const OTHER: u8 = 1;
+const USAGE: u8 = 2;
+const NOT_FOUND: u8 = 3;
+const DENIED: u8 = 4;
+const IN_THE_WAY: u8 = 5;
+const NO_ANSWER: u8 = 6;
+const SIGNAL_BASE: u8 = 128;
+
+/// A failure that the shell finds by itself.
+#[derive(Debug)]
+pub enum Fault {
+    Usage(&'static str),
+    NotFound,
+    InTheWay(&'static str),
+    Signal(u8),
+}
+
+impl Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Usage(text) | Self::InTheWay(text) => text,
+            Self::NotFound => "there is no such file or directory",
+            Self::Signal(_) => "interrupted",
+        })
+    }
+}
+
+impl std::error::Error for Fault {}
+
+pub struct Report {
+    json: bool,
+    first_failure: Cell<u8>,
+    pub progress: ProgressBar,
+}
+
+impl Report {
+    pub fn new(json: bool) -> Self {
+        Self { json, first_failure: Cell::new(0), progress: ProgressBar::hidden() }
+    }
+
+    /// The bar stays hidden unless standard error is a terminal.
+    pub fn show_progress(&self) -> Result<()> {
+        let template = "{wide_bar} {binary_bytes} of {binary_total_bytes}, {binary_bytes_per_sec}, {eta} left";
+        self.progress.set_style(ProgressStyle::with_template(template)?);
+        self.progress.set_length(0);
+        self.progress.set_draw_target(ProgressDrawTarget::stderr());
+        Ok(())
+    }
+
+    /// Prints a result. Names in the text must have been through `printable`.
+    pub fn show(&self, json: impl FnOnce() -> Value, text: impl FnOnce() -> String) -> Result<()> {
+        if self.json { self.record(json) } else { write_out(format!("{}\n", text()).as_bytes()) }
+    }
+
+    /// Prints what was done, for programs only.
+    pub fn record(&self, json: impl FnOnce() -> Value) -> Result<()> {
+        if !self.json {
+            return Ok(());
+        }
+        let mut line = String::new();
+        // JSON allows the control characters from DEL on, but a terminal would obey them.
+        for c in json().to_string().chars() {
+            if c.is_control() { line.push_str(&format!("\\u{:04x}", u32::from(c))) } else { line.push(c) }
+        }
+        line.push('\n');
+        self.progress.suspend(|| write_out(line.as_bytes()))
+    }
+
+    /// Reports a failure with one path. It is passed on only if each other path would fail in the same way.
+    pub fn carry_on(&self, path: &dyn Display, outcome: Result<()>) -> Result<()> {
+        let Err(error) = outcome.with_context(|| path.to_string()) else { return Ok(()) };
+        let kind = error.downcast_ref().map(ofs_client::Error::kind);
+        let is_hopeless = matches!(kind, Some(ErrorKind::Unavailable | ErrorKind::Unauthenticated));
+        if is_hopeless || reader_has_gone(&error) || matches!(error.downcast_ref(), Some(Fault::Signal(_))) {
+            return Err(error);
+        }
+        self.fail(&error);
+        Ok(())
+    }
+
+    pub fn exit_code(&self, outcome: Result<()>) -> ExitCode {
+        self.progress.finish_and_clear();
+        match outcome {
+            Err(error) if !reader_has_gone(&error) => {
+                // What ended the command counts for more than what it went on after.
+                self.first_failure.set(0);
+                self.fail(&error);
+            }
+            _ => {}
+        }
+        self.first_failure.get().into()
+    }
+
+    fn fail(&self, error: &Error) {
+        self.progress.suspend(|| remark(&printable(&format!("error: {error:#}"))));
+        if self.first_failure.get() == 0 {
+            self.first_failure.set(status_of(error));
+        }
+    }
+}
+
+pub fn write_out(bytes: &[u8]) -> Result<()> {
+    let mut out = io::stdout().lock();
+    out.write_all(bytes).and_then(|()| out.flush()).context("cannot write to standard output")
+}
+
+/// As `head` does when it has seen enough.
+fn reader_has_gone(error: &Error) -> bool {
+    error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe)
+}
+
+fn status_of(error: &Error) -> u8 {
+    use ErrorKind::*;
+    if let Some(fault) = error.downcast_ref() {
+        return match fault {
+            Fault::Usage(_) => USAGE,
+            Fault::NotFound => NOT_FOUND,
+            Fault::InTheWay(_) => IN_THE_WAY,
+            Fault::Signal(number) => SIGNAL_BASE + number,
+        };
+    }
+    match (error.downcast_ref().map(ofs_client::Error::kind), error.downcast_ref().map(io::Error::kind)) {
+        (Some(NotFound), _) | (_, Some(io::ErrorKind::NotFound)) => NOT_FOUND,
+        (Some(Unauthenticated | AccessDenied), _) | (_, Some(io::ErrorKind::PermissionDenied)) => DENIED,
+        (Some(AlreadyExists | IsDirectory | NotDirectory | NotEmpty | Busy), _) => IN_THE_WAY,
+        (_, Some(io::ErrorKind::AlreadyExists | io::ErrorKind::NotADirectory)) => IN_THE_WAY,
+        (Some(Unavailable), _) => NO_ANSWER,
+        _ => OTHER,
+    }
+}

@@ -1,0 +1,51 @@
+//! What the end of an argument says, as `cp` reads it.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use anyhow::{Result, ensure};
+use ofs_client::Location;
+
+use crate::fs::report::Fault;
+
+#[derive(Clone)]
+pub struct Spelled<P> {
+    pub place: P,
+    /// As a destination, it is a directory even if it does not exist yet.
+    ends_in_slash: bool,
+    /// As a source, it stands for what is in it.
+    pub ends_in_dot: bool,
+}
+
+impl<P> Spelled<P> {
+    fn new(place: P, text: &[u8]) -> Self {
+        let ends_in_dot = text.rsplit(|&byte| byte == b'/').find(|name| !name.is_empty()) == Some(b".");
+        Self { place, ends_in_slash: text.ends_with(b"/"), ends_in_dot }
+    }
+
+    pub fn map<Q>(self, convert: impl FnOnce(P) -> Q) -> Spelled<Q> {
+        Spelled { place: convert(self.place), ends_in_slash: self.ends_in_slash, ends_in_dot: self.ends_in_dot }
+    }
+
+    /// Whether the sources go inside this destination, or else take its name.
+    pub fn takes_inside(&self, is_directory: bool, sources: usize) -> Result<bool> {
+        let inside = is_directory || self.ends_in_slash || self.ends_in_dot;
+        ensure!(inside || sources == 1, Fault::Usage("with several sources, the destination must be a directory"));
+        Ok(inside)
+    }
+}
+
+impl Spelled<PathBuf> {
+    pub fn local(path: PathBuf) -> Self {
+        Self::new(path.clone(), path.as_os_str().as_bytes())
+    }
+}
+
+impl FromStr for Spelled<Location> {
+    type Err = ofs_client::Error;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        Ok(Self::new(text.parse()?, text.as_bytes()))
+    }
+}
