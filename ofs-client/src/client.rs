@@ -111,7 +111,8 @@ impl Client {
         // The signed checksum stands in for a SHA-256, which would cost more than all the rest of an upload.
         let has_checksum = message.headers.contains_key(CRC32C_HEADER);
         let body = if has_checksum { SignableBody::UnsignedPayload } else { SignableBody::Bytes(&message.body) };
-        let (instructions, _) = sign(SignableRequest::new(message.method.as_str(), uri, headers, body)?, &params)?.into_parts();
+        let (instructions, _) =
+            sign(SignableRequest::new(message.method.as_str(), uri, headers, body)?, &params)?.into_parts();
         instructions.apply_to_request_http1x(&mut request);
         Ok(request)
     }

@@ -61,7 +61,9 @@ impl FileSystem {
         let listing: DirectoryListing = self.field(message, "DirectoryListing").await?;
         let cursor = match listing.remaining_entries {
             0 => None,
-            _ => Some(listing.cursor.ok_or_else(|| Error::BadReply("a page that is not the last has no cursor".into()))?),
+            _ => Some(
+                listing.cursor.ok_or_else(|| Error::BadReply("a page that is not the last has no cursor".into()))?,
+            ),
         };
         Ok(Page { entries: listing.partial_listing.statuses.entries, cursor })
     }

@@ -140,7 +140,8 @@ mod tests {
             let location: Location = text.parse().unwrap();
             assert_eq!((location.server.as_deref(), location.path.as_str()), (server, path), "{text}");
         }
-        for bad in ["", "v/b", "s3://b/k", "/v/b/../c", "o3fs://b/k", "o3fs://b.v:9/k", "o3fs://.v/k", "o3fs://b.v/.."] {
+        for bad in ["", "v/b", "s3://b/k", "/v/b/../c", "o3fs://b/k", "o3fs://b.v:9/k", "o3fs://.v/k", "o3fs://b.v/.."]
+        {
             assert!(bad.parse::<Location>().is_err(), "{bad}");
         }
     }

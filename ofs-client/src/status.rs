@@ -62,6 +62,28 @@ pub struct FileStatus {
     pub is_open: bool,
 }
 
+/// An empty file with no labels.
+impl Default for FileStatus {
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            file_type: FileType::File,
+            length: 0,
+            owner: String::new(),
+            group: String::new(),
+            mode: 0,
+            modified: SystemTime::UNIX_EPOCH,
+            accessed: SystemTime::UNIX_EPOCH,
+            id: 0,
+            children: 0,
+            etag: String::new(),
+            lineage: String::new(),
+            crc32c: 0,
+            is_open: false,
+        }
+    }
+}
+
 impl FileStatus {
     /// Whether it is a directory.
     pub fn is_directory(&self) -> bool {

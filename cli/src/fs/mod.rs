@@ -20,9 +20,11 @@ use self::report::Report;
 const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
-#[command(after_help = "A PATH is /VOLUME/BUCKET/KEY, ofs://HOST/VOLUME/BUCKET/KEY or o3fs://BUCKET.VOLUME.HOST/KEY.\n\
+#[command(
+    after_help = "A PATH is /VOLUME/BUCKET/KEY, ofs://HOST/VOLUME/BUCKET/KEY or o3fs://BUCKET.VOLUME.HOST/KEY.\n\
                         The caller's key is read from O3_ACCESS_KEY and O3_SECRET_KEY, or else from AWS_*.\n\
-                        Exit status: 2 wrong usage, 3 not found, 4 denied, 5 in the way, 6 no answer, 1 other.")]
+                        Exit status: 2 wrong usage, 3 not found, 4 denied, 5 in the way, 6 no answer, 1 other."
+)]
 pub struct Arguments {
     #[command(subcommand)]
     command: Command,

@@ -87,7 +87,8 @@ async fn follow(fs: &FileSystem, mut reader: Reader) -> Result<()> {
             anyhow::Ok(reader.refresh().await?)
         };
         let Err(error) = step.await else { continue };
-        if !matches!(error.downcast_ref().map(ofs_client::Error::kind), Some(ErrorKind::Changed | ErrorKind::NotFound)) {
+        if !matches!(error.downcast_ref().map(ofs_client::Error::kind), Some(ErrorKind::Changed | ErrorKind::NotFound))
+        {
             return Err(error);
         }
         remark(&printable(&format!("{path} was replaced, truncated or removed; following what has its name")));

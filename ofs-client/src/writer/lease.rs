@@ -80,7 +80,8 @@ impl Lease {
     pub async fn take(fs: &FileSystem, path: &FsPath, message: Message) -> Result<(Self, FileStatus)> {
         let Grant { id, seconds, status } = fs.field(message, "Writer").await?;
         let holder = Arc::new(Holder { fs: fs.clone(), path: path.clone(), id, stored: status.length.into() });
-        let renewal = tokio::spawn(holder.clone().keep_renewing(Duration::from_secs(seconds.max(1)) / RENEWALS_A_LEASE));
+        let renewal =
+            tokio::spawn(holder.clone().keep_renewing(Duration::from_secs(seconds.max(1)) / RENEWALS_A_LEASE));
         Ok((Self { holder, renewal: Some(AbortOnDropHandle::new(renewal)), runtime: Handle::current() }, status))
     }
 

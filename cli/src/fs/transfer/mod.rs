@@ -108,7 +108,13 @@ struct Transfer<'a> {
 
 impl<'a> Transfer<'a> {
     fn new(shell: &'a Shell, fs: FileSystem, flags: Flags) -> Self {
-        Self { shell, fs, flags, large_files: Semaphore::new(LARGE_FILES_AT_ONCE), interruption: Interruption::default() }
+        Self {
+            shell,
+            fs,
+            flags,
+            large_files: Semaphore::new(LARGE_FILES_AT_ONCE),
+            interruption: Interruption::default(),
+        }
     }
 
     async fn run(self, sources: Vec<Spelled<Source>>, destination: Spelled<Destination>) -> Result<()> {
@@ -158,7 +164,9 @@ impl<'a> Transfer<'a> {
     async fn copy(&self, from: &Source, entry: Entry, top: &Destination) -> Result<()> {
         let to = top.join(&entry.names)?;
         let cannot_write = || format!("cannot write {to}");
-        let Some(content) = entry.content else { return to.create_directory(&self.fs).await.with_context(cannot_write) };
+        let Some(content) = entry.content else {
+            return to.create_directory(&self.fs).await.with_context(cannot_write);
+        };
         let is_large = content.length().is_none_or(|length| length >= CHUNK_BYTES as u64);
         let _turn = if is_large { Some(self.large_files.acquire().await?) } else { None };
 
@@ -174,7 +182,9 @@ impl<'a> Transfer<'a> {
         // Ctrl-C also ends the program that fills a pipe, which looks like the end of the input.
         self.interruption.check()?;
         output.finish().await.with_context(cannot_write)?;
-        self.shell.report.record(|| json!({ "source": from.to_string(), "destination": to.to_string(), "length": length }))
+        self.shell
+            .report
+            .record(|| json!({ "source": from.to_string(), "destination": to.to_string(), "length": length }))
     }
 }
 

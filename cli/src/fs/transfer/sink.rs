@@ -91,7 +91,9 @@ impl Destination {
     pub async fn create(&self, fs: &FileSystem, overwrite: bool) -> Result<Output> {
         Ok(match self.clone() {
             Self::Local(path) => Output::Local(Some(blocking(move || path.create(overwrite)).await?)),
-            Self::Remote(path) => Output::Remote(fs.upload(&path, &CreateOptions { overwrite, ..Default::default() }).into()),
+            Self::Remote(path) => {
+                Output::Remote(fs.upload(&path, &CreateOptions { overwrite, ..Default::default() }).into())
+            }
         })
     }
 }
@@ -172,7 +174,9 @@ impl Output {
             Self::Remote(upload) => upload.write_bytes(bytes).await?,
             Self::Local(slot) => {
                 let mut download = slot.take().context(FAILED_BEFORE)?;
-                *slot = Some(blocking(move || Ok(download.file.as_file_mut().write_all(&bytes).map(|()| download)?)).await?);
+                *slot = Some(
+                    blocking(move || Ok(download.file.as_file_mut().write_all(&bytes).map(|()| download)?)).await?,
+                );
             }
         }
         Ok(())

@@ -107,7 +107,10 @@ fn walk_remote<'a>(fs: &FileSystem, top: &'a FsPath) -> Walk<'a> {
 }
 
 fn remote_entry(path: FsPath, status: FileStatus) -> Entry {
-    Entry { names: status.name.clone(), content: (!status.is_directory()).then(|| Content::Remote(path, status.into())) }
+    Entry {
+        names: status.name.clone(),
+        content: (!status.is_directory()).then(|| Content::Remote(path, status.into())),
+    }
 }
 
 fn walk_local(top: &Path, recursive: bool) -> Walk<'_> {

@@ -1,0 +1,324 @@
+//! FUSE's requests and replies. What is not here is refused by fuser: links with EPERM, the rest as not supported.
+
+use std::ffi::OsStr;
+use std::io;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use bytes::Bytes;
+use fuser::{
+    BsdFileFlags, Errno, FileHandle, Filesystem, FopenFlags, Generation, INodeNo, InitFlags, KernelConfig, LockOwner,
+    OpenAccMode, OpenFlags, RenameFlags, ReplyAttr, ReplyCreate, ReplyData, ReplyDirectoryPlus, ReplyEmpty, ReplyEntry,
+    ReplyOpen, ReplyStatfs, ReplyWrite, Request, TimeOrNow, WriteFlags,
+};
+use futures::FutureExt;
+use nix::libc::{O_APPEND, O_EXCL, O_TRUNC};
+use ofs_client::Delete;
+use tokio::runtime::Handle;
+
+use super::Mount;
+use super::failure::{Failure, Result};
+use super::files::Access;
+use super::labels::{Changes, User};
+use super::lookup::Entry;
+use super::nodes::ROOT;
+use crate::output;
+
+/// No inode number is used twice.
+const GENERATION: Generation = Generation(0);
+const MAX_BACKGROUND_REQUESTS: u16 = 64;
+const BLOCK_BYTES: u32 = 4096;
+const NAME_BYTES: u32 = 255;
+
+pub struct Kernel {
+    mount: Arc<Mount>,
+    runtime: Handle,
+}
+
+impl Kernel {
+    pub fn new(mount: Arc<Mount>) -> Self {
+        Self { mount, runtime: Handle::current() }
+    }
+
+    /// Starts the work on this thread, so that what needs no waiting is answered with no change of threads.
+    fn start<F: Future<Output = ()> + Send + 'static>(&self, work: impl FnOnce(Arc<Mount>) -> F) {
+        let _inside = self.runtime.enter();
+        let mut work = Box::pin(work(self.mount.clone()));
+        if work.as_mut().now_or_never().is_none() {
+            self.runtime.spawn(work);
+        }
+    }
+
+    fn answer<R, F>(&self, reply: R, work: impl FnOnce(Arc<Mount>) -> F)
+    where
+        R: Reply + Send + 'static,
+        F: Future<Output = Result<R::Value>> + Send + 'static,
+    {
+        self.start(|mount| work(mount).map(|outcome| reply.conclude(outcome)));
+    }
+
+    fn remove(&self, parent: INodeNo, name: &OsStr, what: Delete, reply: ReplyEmpty) {
+        let name = text(name);
+        self.answer(reply, async move |mount| mount.remove((parent.0, &name?), what).await);
+    }
+}
+
+trait Reply: Sized {
+    type Value;
+    fn succeed(self, value: Self::Value);
+    fn fail(self, errno: Errno);
+
+    fn conclude(self, outcome: Result<Self::Value>) {
+        match outcome {
+            Ok(value) => self.succeed(value),
+            Err(failure) => {
+                if failure.errno() == Errno::EIO {
+                    output::remark(&output::printable(&format!("error: {}", failure.explain())));
+                }
+                self.fail(failure.errno());
+            }
+        }
+    }
+}
+
+macro_rules! replies {
+    ($($kind:ty: $value:ty => $succeed:expr;)*) => {$(
+        impl Reply for $kind {
+            type Value = $value;
+
+            fn succeed(self, value: $value) {
+                let succeed: fn(Self, $value) = $succeed;
+                succeed(self, value);
+            }
+
+            fn fail(self, errno: Errno) {
+                self.error(errno);
+            }
+        }
+    )*};
+}
+
+replies! {
+    ReplyEmpty: () => |reply, ()| reply.ok();
+    ReplyDirectoryPlus: () => |reply, ()| reply.ok();
+    ReplyEntry: Entry => |reply, entry| reply.entry(&entry.time_to_live, &entry.attributes, GENERATION);
+    ReplyAttr: Entry => |reply, entry| reply.attr(&entry.time_to_live, &entry.attributes);
+    ReplyOpen: (u64, FopenFlags) => |reply, (handle, flags)| reply.opened(FileHandle(handle), flags);
+    ReplyCreate: (Entry, u64) => |reply, (entry, handle)| {
+        reply.created(&entry.time_to_live, &entry.attributes, GENERATION, FileHandle(handle), FopenFlags::empty());
+    };
+    ReplyData: Bytes => |reply, bytes| reply.data(&bytes);
+    ReplyWrite: u32 => |reply, count| reply.written(count);
+    ReplyStatfs: ofs_client::Capacity => |reply, capacity| {
+        let [total, free] = [capacity.total, capacity.remaining].map(|bytes| bytes / u64::from(BLOCK_BYTES));
+        reply.statfs(total, free, free, 0, 0, BLOCK_BYTES, NAME_BYTES, BLOCK_BYTES);
+    };
+}
+
+fn text(name: &OsStr) -> Result<String> {
+    name.to_str().map(Into::into).ok_or(Failure::NotUnicode)
+}
+
+fn caller(request: &Request) -> User {
+    User { uid: request.uid(), gid: request.gid() }
+}
+
+fn access(flags: OpenFlags) -> Access {
+    Access {
+        reads: flags.acc_mode() != OpenAccMode::O_WRONLY,
+        writes: flags.acc_mode() != OpenAccMode::O_RDONLY,
+        truncates: flags.0 & O_TRUNC != 0,
+        is_exclusive: flags.0 & O_EXCL != 0,
+    }
+}
+
+impl Filesystem for Kernel {
+    fn init(&mut self, _: &Request, config: &mut KernelConfig) -> io::Result<()> {
+        let needed = InitFlags::FUSE_ATOMIC_O_TRUNC
+            | InitFlags::FUSE_AUTO_INVAL_DATA
+            | InitFlags::FUSE_DO_READDIRPLUS
+            | InitFlags::FUSE_PARALLEL_DIROPS;
+        config.add_capabilities(needed).map_err(|missing| io::Error::other(format!("the kernel lacks {missing:?}")))?;
+        config.set_max_background(MAX_BACKGROUND_REQUESTS).expect("it is not zero");
+        Ok(())
+    }
+
+    fn lookup(&self, _: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
+        let name = text(name);
+        self.answer(reply, async move |mount| mount.lookup(parent.0, &name?).await);
+    }
+
+    fn forget(&self, _: &Request, ino: INodeNo, lookups: u64) {
+        self.mount.nodes.lock().forget(ino.0, lookups);
+    }
+
+    fn getattr(&self, _: &Request, ino: INodeNo, _: Option<FileHandle>, reply: ReplyAttr) {
+        self.answer(reply, async move |mount| mount.getattr(ino.0).await);
+    }
+
+    fn setattr(
+        &self,
+        _: &Request,
+        ino: INodeNo,
+        mode: Option<u32>,
+        uid: Option<u32>,
+        gid: Option<u32>,
+        length: Option<u64>,
+        accessed: Option<TimeOrNow>,
+        modified: Option<TimeOrNow>,
+        _: Option<SystemTime>,
+        handle: Option<FileHandle>,
+        _: Option<SystemTime>,
+        _: Option<SystemTime>,
+        _: Option<SystemTime>,
+        _: Option<BsdFileFlags>,
+        reply: ReplyAttr,
+    ) {
+        let [accessed, modified] = [accessed, modified].map(|time| match time? {
+            TimeOrNow::SpecificTime(time) => Some(time),
+            // A truncation sets the time by itself.
+            TimeOrNow::Now => length.is_none().then(SystemTime::now),
+        });
+        let changes = Changes { mode, uid, gid, modified, accessed, length, can_wait: handle.is_some() };
+        self.answer(reply, async move |mount| mount.change(ino.0, changes).await);
+    }
+
+    fn mknod(&self, _: &Request, _: INodeNo, _: &OsStr, _: u32, _: u32, _: u32, reply: ReplyEntry) {
+        reply.conclude(Err(Failure::CannotBeStored));
+    }
+
+    fn mkdir(&self, request: &Request, parent: INodeNo, name: &OsStr, mode: u32, _: u32, reply: ReplyEntry) {
+        let (name, options) = (text(name), self.mount.options_for_new(caller(request), mode));
+        self.answer(reply, async move |mount| mount.make_directory((parent.0, &name?), options).await);
+    }
+
+    fn unlink(&self, _: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
+        self.remove(parent, name, Delete::File, reply);
+    }
+
+    fn rmdir(&self, _: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
+        self.remove(parent, name, Delete::EmptyDirectory, reply);
+    }
+
+    fn rename(
+        &self,
+        _: &Request,
+        parent: INodeNo,
+        name: &OsStr,
+        new_parent: INodeNo,
+        new_name: &OsStr,
+        flags: RenameFlags,
+        reply: ReplyEmpty,
+    ) {
+        if !RenameFlags::RENAME_NOREPLACE.contains(flags) {
+            return reply.conclude(Err(Failure::InvalidArgument));
+        }
+        let (name, new_name) = (text(name), text(new_name));
+        self.answer(reply, async move |mount| {
+            mount.rename((parent.0, &name?), (new_parent.0, &new_name?), flags.is_empty()).await
+        });
+    }
+
+    fn create(
+        &self,
+        request: &Request,
+        parent: INodeNo,
+        name: &OsStr,
+        mode: u32,
+        _: u32,
+        flags: i32,
+        reply: ReplyCreate,
+    ) {
+        let (name, options) = (text(name), self.mount.options_for_new(caller(request), mode));
+        self.answer(reply, async move |mount| {
+            mount.create((parent.0, &name?), options, access(OpenFlags(flags))).await
+        });
+    }
+
+    fn open(&self, _: &Request, ino: INodeNo, flags: OpenFlags, reply: ReplyOpen) {
+        let access = access(flags);
+        // A node's bytes change only through this mount, or at their end.
+        let mut flags = FopenFlags::FOPEN_KEEP_CACHE;
+        flags.set(FopenFlags::FOPEN_NOFLUSH, !access.writes && !access.truncates);
+        self.answer(reply, async move |mount| Ok((mount.open(ino.0, access).await?, flags)));
+    }
+
+    fn read(
+        &self,
+        _: &Request,
+        ino: INodeNo,
+        handle: FileHandle,
+        offset: u64,
+        length: u32,
+        _: OpenFlags,
+        _: Option<LockOwner>,
+        reply: ReplyData,
+    ) {
+        self.answer(reply, async move |mount| mount.read(ino.0, handle.0, offset, length as usize).await);
+    }
+
+    fn write(
+        &self,
+        _: &Request,
+        ino: INodeNo,
+        _: FileHandle,
+        offset: u64,
+        bytes: &[u8],
+        _: WriteFlags,
+        flags: OpenFlags,
+        _: Option<LockOwner>,
+        reply: ReplyWrite,
+    ) {
+        // The kernel's idea of the end may be out of date.
+        let offset = (flags.0 & O_APPEND == 0).then_some(offset);
+        let (count, bytes) = (bytes.len() as u32, Bytes::copy_from_slice(bytes));
+        self.answer(reply, async move |mount| mount.write(ino.0, offset, bytes).await.map(|()| count));
+    }
+
+    fn flush(&self, _: &Request, ino: INodeNo, handle: FileHandle, _: LockOwner, reply: ReplyEmpty) {
+        self.answer(reply, async move |mount| mount.flush(ino.0, handle.0).await);
+    }
+
+    fn fsync(&self, _: &Request, ino: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {
+        self.answer(reply, async move |mount| mount.sync(ino.0).await);
+    }
+
+    fn release(
+        &self,
+        _: &Request,
+        ino: INodeNo,
+        handle: FileHandle,
+        _: OpenFlags,
+        _: Option<LockOwner>,
+        _: bool,
+        reply: ReplyEmpty,
+    ) {
+        self.answer(reply, async move |mount| mount.release(ino.0, handle.0).await);
+    }
+
+    fn opendir(&self, _: &Request, _: INodeNo, _: OpenFlags, reply: ReplyOpen) {
+        reply.succeed((self.mount.open_directory(), FopenFlags::empty()));
+    }
+
+    fn readdirplus(&self, _: &Request, ino: INodeNo, handle: FileHandle, offset: u64, mut reply: ReplyDirectoryPlus) {
+        self.start(async move |mount| {
+            let add = |name: &str, entry: &Entry, next| {
+                reply.add(entry.attributes.ino, next, name, &entry.time_to_live, &entry.attributes, GENERATION)
+            };
+            let outcome = mount.read_directory(ino.0, handle.0, offset, add).await;
+            reply.conclude(outcome);
+        });
+    }
+
+    fn releasedir(&self, _: &Request, _: INodeNo, handle: FileHandle, _: OpenFlags, reply: ReplyEmpty) {
+        reply.conclude(self.mount.directories.remove(handle.0).map(drop));
+    }
+
+    fn fsyncdir(&self, _: &Request, ino: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {
+        self.answer(reply, async move |mount| mount.sync_directory(ino.0).await);
+    }
+
+    fn statfs(&self, _: &Request, _: INodeNo, reply: ReplyStatfs) {
+        self.answer(reply, async move |mount| Ok(mount.fs.capacity(&mount.path(ROOT)?).await?));
+    }
+}
