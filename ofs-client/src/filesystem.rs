@@ -49,6 +49,8 @@ pub struct CreateOptions {
     pub owner: Option<String>,
     /// The group's label.
     pub group: Option<String>,
+    /// The time of modification, if not now. A writer that is not hidden changes it as it writes.
+    pub modified: Option<SystemTime>,
 }
 
 impl CreateOptions {
@@ -63,6 +65,7 @@ impl CreateOptions {
             .with_some("permission", self.mode.map(|mode| format!("{mode:o}")))
             .with_some("owner", self.owner.as_ref())
             .with_some("group", self.group.as_ref())
+            .with_some("modificationtime", self.modified.map(to_millis))
     }
 }
 

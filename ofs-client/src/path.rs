@@ -54,6 +54,11 @@ impl FsPath {
         self.0.strip_prefix(&ancestor.0).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 
+    /// Whether this path is a directory's `.snapshot`, or in one. That is not listed, and cannot be changed.
+    pub fn is_in_snapshot(&self) -> bool {
+        self.names().skip(2).any(|name| name == ".snapshot")
+    }
+
     /// Whether this path is below a bucket, and so no bucket, volume or root.
     pub fn is_key(&self) -> bool {
         self.names().nth(2).is_some()

@@ -163,7 +163,10 @@ impl Edit<'_> {
         let stored = async {
             let path = self.mount.path(self.ino)?;
             let status = match body {
-                Body::Whole { bytes, .. } => self.mount.fs.write(&path, bytes.into(), &self.options()?).await?,
+                Body::Whole { bytes, .. } => {
+                    let options = CreateOptions { modified: labels.modified, ..self.options()? };
+                    self.mount.fs.write(&path, bytes.into(), &options).await?
+                }
                 Body::Stream(writer) => writer.close().await?,
             };
             let labels = labels.missing_from(&status);
@@ -309,6 +312,7 @@ impl Edit<'_> {
             mode: Some(status.mode),
             owner: given(&status.owner),
             group: given(&status.group),
+            modified: None,
         })
     }
 

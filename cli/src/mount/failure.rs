@@ -18,6 +18,7 @@ pub enum Failure {
     TooCostly,
     /// A link, a device, or a set-user-id bit.
     CannotBeStored,
+    InSnapshot,
     NotUnicode,
     InvalidArgument,
     UnknownHandle,
@@ -38,6 +39,7 @@ impl Failure {
             Self::NeedsCopy => Errno::EXDEV,
             Self::TooCostly => Errno::EOPNOTSUPP,
             Self::CannotBeStored => Errno::EPERM,
+            Self::InSnapshot => Errno::EROFS,
             Self::NotUnicode => Errno::EILSEQ,
             Self::InvalidArgument => Errno::EINVAL,
             Self::UnknownHandle => Errno::EBADF,

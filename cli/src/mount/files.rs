@@ -34,6 +34,9 @@ impl Mount {
     pub async fn open(&self, ino: Ino, access: Access) -> Result<u64> {
         let _tree = self.tree.read().await;
         let file = OpenFile { writes: access.writes || access.truncates, reader: Mutex::default() };
+        if file.writes {
+            self.nodes.lock().check_changeable(ino)?;
+        }
         if access.truncates {
             self.path(ino)?;
             self.edit(ino).await?.resize(0).await?;
@@ -69,7 +72,7 @@ impl Mount {
         access: Access,
     ) -> Result<(Entry, u64)> {
         let _tree = self.tree.read().await;
-        let path = self.nodes.lock().path_in(parent, name)?;
+        let path = self.nodes.lock().path_to_change(parent, name)?;
         // If it does not matter whether the file exists, the server need not hear of it until it is closed.
         let can_wait = access.truncates && !access.is_exclusive;
         let status = if can_wait {

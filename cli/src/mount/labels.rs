@@ -2,7 +2,7 @@
 //!
 //! A label of digits is a local user's or group's number. Any other shows as whoever mounted.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use fuser::{FileAttr, FileType, INodeNo};
 use ofs_client::{CreateOptions, FileStatus, FileSystem, FsPath};
@@ -59,7 +59,8 @@ impl Labels {
             mode: self.mode.filter(|mode| *mode != status.mode),
             owner: self.owner.filter(|owner| *owner != status.owner),
             group: self.group.filter(|group| *group != status.group),
-            ..self
+            modified: self.modified.filter(|modified| *modified != status.modified),
+            accessed: self.accessed.filter(|accessed| *accessed != status.accessed),
         }
     }
 
@@ -115,16 +116,16 @@ impl Mount {
             mode: Some((mode & STORED_MODE_BITS) as u16),
             owner: label_if_new(Some(maker.uid), self.mounter.uid),
             group: label_if_new(Some(maker.gid), self.mounter.gid),
+            modified: None,
         }
     }
 
     pub async fn change(&self, ino: Ino, changes: Changes) -> Result<Entry> {
+        self.nodes.lock().check_changeable(ino)?;
         if changes.mode.is_some_and(|mode| mode & SET_ID_BITS != 0) {
             return Err(Failure::CannotBeStored);
         }
-        if [changes.modified, changes.accessed].iter().flatten().any(|time| *time < SystemTime::UNIX_EPOCH) {
-            return Err(Failure::InvalidArgument);
-        }
+        let (modified, accessed) = (as_stored(changes.modified)?, as_stored(changes.accessed)?);
         let _tree = self.tree.read().await;
         let mut edit = self.edit(ino).await?;
         if let Some(length) = changes.length {
@@ -138,8 +139,8 @@ impl Mount {
             mode: changes.mode.map(|mode| (mode & STORED_MODE_BITS) as u16),
             owner: label_if_new(changes.uid, user.uid),
             group: label_if_new(changes.gid, user.gid),
-            modified: changes.modified,
-            accessed: changes.accessed,
+            modified,
+            accessed,
         })
         .await?;
         drop(edit);
@@ -153,6 +154,13 @@ impl Mount {
             gid: number(&status.group).unwrap_or(self.mounter.gid),
         }
     }
+}
+
+/// The server keeps milliseconds since 1970.
+fn as_stored(time: Option<SystemTime>) -> Result<Option<SystemTime>> {
+    let Some(time) = time else { return Ok(None) };
+    let millis = time.duration_since(SystemTime::UNIX_EPOCH).ok().and_then(|since| since.as_millis().try_into().ok());
+    Ok(Some(SystemTime::UNIX_EPOCH + Duration::from_millis(millis.ok_or(Failure::InvalidArgument)?)))
 }
 
 fn label_if_new(wanted: Option<u32>, shown: u32) -> Option<String> {

@@ -12,6 +12,8 @@ pub const MAX_ENTRIES: usize = 50_000;
 /// About as many entries of a listing as cost what one request for one status does.
 const ENTRIES_A_REQUEST: usize = 32;
 
+const UNLISTED: &str = ".snapshot";
+
 /// A directory in which something has lately happened.
 struct Directory {
     /// When it last had a lookup that only the server could answer, or a change from this mount.
@@ -46,6 +48,7 @@ impl Listings {
         match listing.entries.get(name) {
             _ if listing.as_of.elapsed() >= self.lifetime => None,
             Some(None) => None,
+            None if name == UNLISTED => None,
             entry => Some((entry.and_then(Option::as_ref), listing.as_of)),
         }
     }

@@ -16,7 +16,7 @@ pub type Name<'a> = (Ino, &'a str);
 impl Mount {
     pub async fn make_directory(&self, (parent, name): Name<'_>, options: CreateOptions) -> Result<Entry> {
         let _tree = self.tree.read().await;
-        let (path, as_of) = (self.nodes.lock().path_in(parent, name)?, Instant::now());
+        let (path, as_of) = (self.nodes.lock().path_to_change(parent, name)?, Instant::now());
         let status = self.fs.create_directory(&path, &options).await.inspect_err(|_| self.doubt((parent, name)))?;
         let nodes = &mut *self.nodes.lock();
         let ino = nodes.create(parent, name, status);
@@ -26,7 +26,7 @@ impl Mount {
 
     pub async fn remove(&self, (parent, name): Name<'_>, what: Delete) -> Result<()> {
         let _tree = self.tree.read().await;
-        let path = self.nodes.lock().path_in(parent, name)?;
+        let path = self.nodes.lock().path_to_change(parent, name)?;
         let mut victim = self.victim((parent, name)).await?;
         let was_draft = victim.as_ref().is_some_and(Edit::has_draft);
         let kept = keep(&mut victim).await;
@@ -42,6 +42,7 @@ impl Mount {
         let (ino, is_directory) = {
             let nodes = self.nodes.lock();
             let ino = nodes.child(from.0, from.1).ok_or(Failure::Stale)?;
+            nodes.check_changeable(ino)?;
             (ino, nodes.get(ino)?.status.is_directory())
         };
         if !is_directory {
@@ -58,7 +59,7 @@ impl Mount {
     async fn move_node(&self, ino: Ino, to: Name<'_>, overwrite: bool) -> Result<()> {
         let mut source = self.edit(ino).await?;
         source.commit().await?;
-        let (from_path, to_path) = (self.path(ino)?, self.nodes.lock().path_in(to.0, to.1)?);
+        let (from_path, to_path) = (self.path(ino)?, self.nodes.lock().path_to_change(to.0, to.1)?);
         let mut victim = self.victim(to).await?;
         let kept = keep(&mut victim).await;
         if let Err(error) = self.fs.rename(&from_path, &to_path, overwrite).await {

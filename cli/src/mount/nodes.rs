@@ -74,8 +74,14 @@ impl Nodes {
         Ok(names.into_iter().rev().try_fold(self.root.clone(), |path, name| path.join(name))?)
     }
 
-    pub fn path_in(&self, parent: Ino, name: &str) -> Result<FsPath> {
-        Ok(self.path(parent)?.join(name)?)
+    /// The path of an entry that is to be made, replaced or removed.
+    pub fn path_to_change(&self, parent: Ino, name: &str) -> Result<FsPath> {
+        let path = self.path(parent)?.join(name)?;
+        if path.is_in_snapshot() { Err(Failure::InSnapshot) } else { Ok(path) }
+    }
+
+    pub fn check_changeable(&self, ino: Ino) -> Result<()> {
+        if self.path(ino).is_ok_and(|path| path.is_in_snapshot()) { Err(Failure::InSnapshot) } else { Ok(()) }
     }
 
     /// The held entries of a directory, which the server may not have yet.

@@ -158,7 +158,7 @@ impl<'a> Transfer<'a> {
             self.shell.report.carry_on(&from, copied.await)
         };
         let entries = futures::stream::iter(walks).flatten().map(Ok);
-        entries.try_for_each_concurrent(usize::from(self.flags.jobs), |found| copy(found)).await
+        entries.try_for_each_concurrent(usize::from(self.flags.jobs), copy).await
     }
 
     async fn copy(&self, from: &Source, entry: Entry, top: &Destination) -> Result<()> {
