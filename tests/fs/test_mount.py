@@ -130,7 +130,7 @@ def test_a_large_directory_lists_whole(server, mnt, bucket):
 
 def test_close_and_fsync_report_a_failure_and_the_old_file_stays(mnt, o3, bucket, root):
     bucket.put("file", b"old")
-    o3("bucket", "update", root, "--quota", "1KiB")
+    o3("bucket", "update", root, "--space-quota", "1KiB")
     descriptor = os.open(mnt / "file", os.O_WRONLY | os.O_TRUNC)
     os.write(descriptor, noise(5000))
     for call in (os.fsync, lambda descriptor: os.write(descriptor, b"x"), os.close):

@@ -42,7 +42,7 @@ def test_the_destination_is_read_as_cp_reads_it(fs, bucket, root, tmp_path):
     assert "itself" in fs.fails(USAGE, "cp", "-r", f"{root}/new", f"{root}/new/deeper")
 
     fs("get", f"{root}/a", f"{root}/renamed", f"{tmp_path}/out/")
-    fs("get", "-r", f"{root}/new/.", tmp_path / "out" / "contents")
+    fs("get", "-r", f"{root}/new/.", f"{tmp_path}/out/contents/.")
     assert read_tree(tmp_path / "out") == {"a": b"a", "renamed": b"a", "contents": None} | {
         "contents/a": b"a",
         "contents/b": b"b",
@@ -96,7 +96,7 @@ def test_an_interrupted_put_leaves_the_old_file(fs, bucket, root, number):
 
 def test_a_put_over_quota_leaves_the_old_file(fs, o3, bucket, root):
     bucket.put("file", b"old")
-    o3("bucket", "update", root, "--quota", "1MiB")
+    o3("bucket", "update", root, "--space-quota", "1MiB")
     assert "QuotaExceeded" in fs.fails(1, "put", "--force", "-", f"{root}/file", feed=noise(9 * MIB))
     assert bucket.get("file") == b"old"
 

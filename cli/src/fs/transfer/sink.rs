@@ -44,7 +44,8 @@ pub struct Download {
 
 impl Destination {
     pub fn local(given: PathBuf) -> Self {
-        Self::Local(LocalPath { given, below: FsPath::default() })
+        // `create_dir_all` cannot make `new/.`.
+        Self::Local(LocalPath { given: given.components().collect(), below: FsPath::default() })
     }
 
     pub fn remote(location: Location) -> Self {
