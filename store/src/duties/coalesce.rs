@@ -53,9 +53,8 @@ impl Duty for Coalescer {
         self.after_object = files.last().map_or(0, |file| file.object);
         for file in files {
             match coalesce(node, file.clone()).await {
-                // These pass, and the file is still on the list.
-                Err(error)
-                    if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::DiskFull | ErrorKind::Raced) => {}
+                // These pass, so the file stays on the list. To try again on a full disk would keep it full.
+                Err(error) if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Raced) => {}
                 Err(error) => {
                     tracing::warn!("{:?} in bucket {} is left in many pieces: {error}", file.key, file.bucket);
                     node.namespace.change(Coalesce { file: Some(file), ..Coalesce::default() }).await?;

@@ -6,11 +6,14 @@ mod expire;
 mod trash;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use o3_proto::{Pulse, Result, now_ms};
 
 use crate::node::Node;
 use crate::upkeep::{Failures, keep_running};
+
+const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Its state lasts while the node leads.
 trait Duty: Default + Send + 'static {
@@ -32,16 +35,21 @@ pub fn start(node: &Arc<Node>) {
 
 fn assign<D: Duty>(node: &Arc<Node>) {
     keep_running(node, D::DOING, |node| async move {
-        let mut pulses = node.namespace.watch_pulse();
-        let leads = || node.member.leading_term().is_some();
-        while pulses.wait_for(|_| leads()).await.is_ok() {
+        loop {
+            until_leading_is(true, &node).await;
             tokio::select! {
                 () = perform(D::default(), &node) => {}
-                _ = pulses.wait_for(|_| !leads()) => {}
+                () = until_leading_is(false, &node) => {}
             }
         }
-        Ok(())
     });
+}
+
+/// By the clock, since a leader that is cut off gets no pulse.
+async fn until_leading_is(wanted: bool, node: &Node) {
+    while node.member.leading_term().is_some() != wanted {
+        tokio::time::sleep(LOOK_INTERVAL).await;
+    }
 }
 
 async fn perform<D: Duty>(mut duty: D, node: &Arc<Node>) {

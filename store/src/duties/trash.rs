@@ -51,7 +51,7 @@ impl Visit {
             Some(time_ms) if time_ms + self.keep_ms < self.now_ms => Verdict::Delete,
             None if name == CURRENT && (!self.is_first || modified_ms < self.period_start_ms()) => {
                 let now = Timestamp::from_millisecond(self.now_ms as i64).unwrap_or_default();
-                Verdict::RenameTo(now.strftime("%y%m%d%H%M%S").to_string())
+                Verdict::RenameTo(now.strftime("%Y%m%d%H%M%S").to_string().split_off(2))
             }
             _ => Verdict::Keep,
         }

@@ -36,7 +36,8 @@ impl Duty for Couriers {
         self.0.retain(|_, (known, _)| reading.catalog().webhook(&known.name).is_ok_and(|now| now == known));
         for webhook in reading.catalog().webhooks() {
             self.0.entry(webhook.id).or_insert_with(|| {
-                let courier = Courier { node: node.clone(), webhook: webhook.clone(), poster: None, failures: 0 };
+                let courier =
+                    Courier { node: node.clone(), webhook: webhook.clone(), poster: None, finished: 0, failures: 0 };
                 (webhook.clone(), AbortOnDropHandle::new(tokio::spawn(courier.run())))
             });
         }
@@ -48,6 +49,8 @@ struct Courier {
     node: Arc<Node>,
     webhook: Webhook,
     poster: Option<Poster>,
+    /// The sequence of the last event that it took off the queue. A search from there meets no tombstones.
+    finished: u64,
     /// Since the last delivery.
     failures: u32,
 }
@@ -75,7 +78,8 @@ impl Courier {
     /// Returns how many events it delivered.
     async fn deliver_batch(&mut self) -> Result<usize> {
         let (webhook, started) = (self.webhook.id, Instant::now());
-        let queued = self.node.namespace.ask_settled(ListEvents { webhook, after: 0, limit: BATCH_EVENTS }).await?;
+        let queued =
+            self.node.namespace.ask_settled(ListEvents { webhook, after: self.finished, limit: BATCH_EVENTS }).await?;
         let (mut sequences, mut outcome) = (Vec::new(), Ok(()));
         for event in queued.events {
             outcome = self.deliver(&event).await;
@@ -85,8 +89,9 @@ impl Courier {
             }
         }
         let count = sequences.len();
-        if count > 0 {
+        if let Some(&last) = sequences.last() {
             self.node.namespace.change_eventually(FinishEvents { webhook, sequences }).await?;
+            self.finished = last;
             if std::mem::take(&mut self.failures) > 0 {
                 tracing::info!("the webhook {} takes events again", self.webhook.name);
             }
