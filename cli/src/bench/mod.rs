@@ -49,6 +49,9 @@ pub struct Arguments {
     /// How many objects to store before measuring [default: by load and size]
     #[arg(long, value_name = "N")]
     objects: Option<NonZeroU32>,
+    /// How many times to store each of them, which makes that many versions in a versioned bucket
+    #[arg(long, default_value = "1", value_name = "N")]
+    versions: NonZeroU32,
     /// How many threads drive the connections
     #[arg(long, default_value = "1", value_name = "N")]
     threads: NonZeroU16,

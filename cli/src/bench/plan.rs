@@ -41,6 +41,8 @@ pub struct Plan {
     pub lanes: u64,
     /// The objects below this number are stored before the clock starts.
     pub seeded: u64,
+    /// How many more uploads go over those.
+    pub overwrites: u64,
     pub bucket: String,
     /// Begins each key, and is this run's alone.
     pub prefix: String,
@@ -64,6 +66,7 @@ impl Plan {
             (None, _) => affordable.min(1000).max(lanes),
         };
         ensure!(seeded <= MAX_OBJECTS, "--objects is {seeded}, but the most is {MAX_OBJECTS}");
+        ensure!(load != Load::Delete || arguments.versions.get() == 1, "--versions does not go with the delete load");
 
         let name = format!("o3-bench-{:012x}", rand::random::<u64>() >> 16);
         let bucket = arguments.bucket.clone().unwrap_or_else(|| name.clone());
@@ -73,6 +76,7 @@ impl Plan {
             duration: arguments.duration,
             lanes,
             seeded,
+            overwrites: seeded * u64::from(arguments.versions.get() - 1),
             bucket,
             prefix: name + "/",
             payload: Payload::new(rand::random(), size.as_u64()),

@@ -68,6 +68,11 @@ impl Worker {
             }
             self.put().await?;
         }
+        // All lanes share these, so that even one key gets its versions quickly.
+        let overwrites = (self.lane..self.plan.overwrites).step_by(self.plan.lanes as usize);
+        for number in overwrites.take_while(|_| !self.plan.stop.is_cancelled()) {
+            self.s3.put(number % self.plan.seeded).await?;
+        }
         Ok(())
     }
 
