@@ -106,7 +106,7 @@ impl Namespace {
     }
 
     /// A node of an earlier release would stop at a new kind of command, and would not keep to what it sets.
-    async fn check_all_upgraded(&self) -> Result<()> {
+    pub async fn check_all_upgraded(&self) -> Result<()> {
         let nodes = self.call_leader(GetStatus {}).await?.nodes.into_iter().filter_map(|status| status.node);
         let is_old = |node: &Node| node.profile.as_ref().is_some_and(|profile| profile.protocol < net::PROTOCOL);
         if let Some(old) = nodes.filter(is_old).find(|node| node.state() != NodeState::Leaving) {
