@@ -151,6 +151,10 @@ abstract class AttributeFileSystem extends BaseFileSystem {
     /** Each bucket has its own, since nothing is renamed across buckets. */
     @Override
     public Path getTrashRoot(Path path) {
+        if (locate(path).indexOf('/', 1) < 0) {
+            // A volume has no trash. Given this, Hadoop refuses to move it, "as it contains the trash".
+            return new Path(makeQualified(path), TRASH_PREFIX + "/" + user);
+        }
         try {
             return remote.root.fromServer(remote.call(query("GETTRASHROOT", path)).text("Path"));
         } catch (IOException e) {

@@ -85,8 +85,7 @@ abstract class BaseFileSystem extends FileSystem {
     /** The server's path for one of this filesystem's. */
     String locate(Path path) {
         checkPath(path);
-        boolean bareAuthority = path.toUri().getPath().isEmpty() && path.toUri().getAuthority() != null;
-        return remote.root.toServer(bareAuthority ? path : fixRelativePart(path));
+        return remote.root.toServer(fixRelativePart(path));
     }
 
     Request query(String operation, Path path) {

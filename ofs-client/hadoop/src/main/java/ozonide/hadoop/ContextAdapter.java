@@ -73,6 +73,7 @@ abstract class ContextAdapter extends AbstractFileSystem {
     public FSDataOutputStream createInternal(Path path, EnumSet<CreateFlag> flags, FsPermission exact, int bufferSize,
             short replication, long blockSize, Progressable progress, Options.ChecksumOpt checksum,
             boolean createParent) throws IOException {
+        CreateFlag.validate(flags);
         if (!flags.contains(CreateFlag.CREATE)) {
             CreateFlag.validate(path, fs.exists(path), flags);
         }

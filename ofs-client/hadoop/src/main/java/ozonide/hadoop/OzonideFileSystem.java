@@ -63,7 +63,7 @@ public abstract class OzonideFileSystem extends AttributeFileSystem {
 
     @Override
     public RemoteIterator<LocatedFileStatus> listFiles(Path path, boolean recursive) throws IOException {
-        return recursive && Root.isInBucket(locate(path))
+        return recursive
                 ? Listing.filesBelow(LocatedFileStatus.class, remote, locate(path))
                 : super.listFiles(path, recursive);
     }
@@ -170,7 +170,8 @@ public abstract class OzonideFileSystem extends AttributeFileSystem {
 
     @Override
     public boolean rename(Path source, Path target) throws IOException {
-        return remote.call(put("RENAME", source).with("destination", locate(target))).is("boolean");
+        boolean isRoot = fixRelativePart(source).isRoot();
+        return !isRoot && remote.call(put("RENAME", source).with("destination", locate(target))).is("boolean");
     }
 
     /** Atomic, even when it overwrites. */

@@ -1,6 +1,7 @@
 package ozonide.hadoop;
 
 import java.net.URI;
+import java.net.URISyntaxException;
 import org.apache.hadoop.fs.Path;
 
 /** What the scheme and authority of a URI name: a cluster, and for o3fs a bucket in it. */
@@ -41,14 +42,13 @@ final class Root {
         return whole.isEmpty() ? "/" : whole;
     }
 
-    /** The qualified path for one of the server's. Built from its parts, so that a name may have a colon. */
+    /** The qualified path for one of the server's. Path's constructors would parse the authority again each time. */
     Path fromServer(String path) {
         String inside = path.equals(prefix) ? "/" : path.substring(prefix.length());
-        return new Path(uri.getScheme(), uri.getAuthority(), inside);
-    }
-
-    /** Whether a path of the server's is a bucket or below one. */
-    static boolean isInBucket(String path) {
-        return path.indexOf('/', 1) > 0;
+        try {
+            return new Path(uri.resolve(new URI(null, null, inside, null)));
+        } catch (URISyntaxException e) {
+            throw new IllegalArgumentException(e);
+        }
     }
 }
