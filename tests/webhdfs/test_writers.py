@@ -2,13 +2,15 @@
 
 import random
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
 from rigs import sdk
 from rigs.content import KIB, MIB, etag, noise
 from rigs.programs import Cli
-from rigs.webhdfs import Writer, refused
+from rigs.waiting import wait_until
+from rigs.webhdfs import Refused, Writer, refused
 
 
 def test_a_reader_tails_a_writer(files, bucket):
@@ -70,6 +72,23 @@ def test_there_is_one_writer_until_its_lease_is_recovered(files):
     writer.abandon()
     successor.close(b" and more")
     assert files.read("file") == b"kept and more"
+
+
+@pytest.mark.soak
+def test_a_lease_lapses_unless_it_is_renewed(files):
+    idle, renewed = files.open_writer("idle"), files.open_writer("renewed")
+
+    def is_taken():
+        renewed.write()
+        with suppress(Refused):
+            return files.open_writer("idle", mode="append")
+        return None
+
+    wait_until(is_taken, "the idle writer's lease lapses", seconds=120, pause=1)
+    with refused("LeaseLost"):
+        idle.write(b"late")
+    with refused("Busy"):
+        files.open_writer("renewed", mode="append")
 
 
 @pytest.mark.parametrize(
