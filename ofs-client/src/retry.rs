@@ -13,17 +13,20 @@ use crate::{Client, Endpoint, Error, Result};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(2);
-/// The servers remember a request's id for 15 minutes. After that, an attempt could take effect a second time.
-const LONGEST_RETRY: Duration = Duration::from_mins(10);
 
 /// How long a [`FileSystem`](crate::FileSystem) waits.
 #[derive(Clone, Copy, Debug)]
 pub struct Timeouts {
     /// An attempt is given up when no byte has moved for this long. The default is 20 s.
     pub stall: Duration,
-    /// Attempts go on for this long after the first, up to 10 minutes. The default is 60 s.
+    /// Attempts go on for this long after the first, up to [`Self::LONGEST_RETRY`]. The default is 60 s.
     /// Each node gets one attempt however short it is.
     pub retry: Duration,
+}
+
+impl Timeouts {
+    /// The servers remember a request's id for 15 minutes. After that, an attempt could take effect a second time.
+    pub const LONGEST_RETRY: Duration = Duration::from_mins(10);
 }
 
 impl Default for Timeouts {
@@ -54,7 +57,7 @@ impl Failover {
             if !matches!(outcome, Err(Error::Unreachable { .. })) {
                 self.has_connected.store(true, Relaxed);
             }
-            if !outcome.as_ref().is_err_and(Error::is_transient) || started.elapsed() >= LONGEST_RETRY {
+            if !outcome.as_ref().is_err_and(Error::is_transient) || started.elapsed() >= Timeouts::LONGEST_RETRY {
                 return outcome;
             }
             let next = (node + 1) % nodes.len();

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use ofs_client::{Client, Config, Endpoints, FileSystem, Location, Timeouts};
 
+use super::report::Fault;
 use crate::units::Time;
 
 #[derive(clap::Args)]
@@ -19,6 +20,7 @@ pub struct Connection {
 
 impl Connection {
     pub fn open<'a>(&self, locations: impl IntoIterator<Item = &'a Location>) -> Result<FileSystem> {
+        ensure!(self.retry_for.0 <= Timeouts::LONGEST_RETRY, Fault::Usage("--retry-for can be 10m at most"));
         let configured = self.endpoint.clone().map_or_else(Endpoints::from_env, Ok)?;
         let servers: BTreeSet<_> = locations.into_iter().map(|location| location.server.as_deref()).collect();
         let mut chosen = None;

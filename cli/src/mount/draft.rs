@@ -155,7 +155,7 @@ impl Edit<'_> {
             (node.place.is_none(), node.open_handles)
         };
         if is_unlinked {
-            self.draft.take_if(|_| open_handles == 0);
+            self.draft.take_if(|draft| open_handles == 0 || draft.whole().is_none());
             return Ok(());
         }
         let Some(draft) = self.draft.take() else { return Ok(()) };
