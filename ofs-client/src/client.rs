@@ -107,9 +107,12 @@ impl Client {
         let params = SigningParams::builder().identity(&identity).region(&self.config.region).name("s3");
         let params = params.time(SystemTime::now()).settings(settings).build()?.into();
 
-        let headers = request.headers().iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?)));
+        let headers = request
+            .headers()
+            .iter()
+            .filter_map(|(name, value)| Some((name.as_str(), str::from_utf8(value.as_bytes()).ok()?)));
         // The signed checksum stands in for a SHA-256, which would cost more than all the rest of an upload.
-        let has_checksum = message.headers.contains_key(CRC32C_HEADER);
+        let has_checksum = [CRC32C_HEADER, "content-md5"].iter().any(|&name| message.headers.contains_key(name));
         let body = if has_checksum { SignableBody::UnsignedPayload } else { SignableBody::Bytes(&message.body) };
         let (instructions, _) =
             sign(SignableRequest::new(message.method.as_str(), uri, headers, body)?, &params)?.into_parts();

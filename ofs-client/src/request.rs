@@ -12,8 +12,8 @@ use crate::FsPath;
 use crate::client::{CRC32C_HEADER, Message};
 use crate::status::to_millis;
 
-const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-const PATH: &AsciiSet = &COMPONENT.remove(b'/');
+pub(crate) const COMPONENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+pub(crate) const PATH: &AsciiSet = &COMPONENT.remove(b'/');
 
 impl Message {
     /// An operation that can be repeated as it is.

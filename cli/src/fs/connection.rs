@@ -1,26 +1,25 @@
 //! Which cluster a command's paths are in.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use ofs_client::{Client, Config, Endpoints, FileSystem, Location, Timeouts};
 
-use super::report::Fault;
 use crate::units::Time;
 
 #[derive(clap::Args)]
 pub struct Connection {
     /// The servers, with commas between them [default: O3_ENDPOINT, or else http://127.0.0.1:9878]
     #[arg(long, global = true, value_name = "URL")]
-    endpoint: Option<Endpoints>,
+    pub endpoint: Option<Endpoints>,
     /// How long to keep trying a request that no server answers, up to 10m
-    #[arg(long, global = true, value_name = "TIME", default_value = "60s")]
-    retry_for: Time,
+    #[arg(long, global = true, value_name = "TIME", default_value = "60s", value_parser = retry_time)]
+    retry_for: Duration,
 }
 
 impl Connection {
     pub fn open<'a>(&self, locations: impl IntoIterator<Item = &'a Location>) -> Result<FileSystem> {
-        ensure!(self.retry_for.0 <= Timeouts::LONGEST_RETRY, Fault::Usage("--retry-for can be 10m at most"));
         let configured = self.endpoint.clone().map_or_else(Endpoints::from_env, Ok)?;
         let servers: BTreeSet<_> = locations.into_iter().map(|location| location.server.as_deref()).collect();
         let mut chosen = None;
@@ -29,6 +28,15 @@ impl Connection {
             ensure!(chosen.get_or_insert_with(|| nodes.clone()) == &nodes, "the paths are on different servers");
         }
         let client = Client::new(chosen.unwrap_or(configured), Config::from_env()?)?;
-        Ok(FileSystem::new(client, Timeouts { retry: self.retry_for.0, ..Timeouts::default() }))
+        Ok(FileSystem::new(client, self.timeouts()))
     }
+
+    pub fn timeouts(&self) -> Timeouts {
+        Timeouts { retry: self.retry_for, ..Timeouts::default() }
+    }
+}
+
+fn retry_time(text: &str) -> Result<Duration, &'static str> {
+    let Time(time) = text.parse()?;
+    if time <= Timeouts::LONGEST_RETRY { Ok(time) } else { Err("it can be 10m at most") }
 }

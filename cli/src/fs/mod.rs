@@ -3,6 +3,7 @@
 mod change;
 mod connection;
 mod describe;
+mod interruption;
 mod print;
 mod report;
 mod transfer;
@@ -14,7 +15,8 @@ use anyhow::Result;
 use ofs_client::{ErrorKind, FileStatus, FileSystem, FsPath, Location};
 
 pub use self::connection::Connection;
-use self::report::Report;
+pub use self::interruption::Interruption;
+pub use self::report::{Fault, Report};
 
 /// For local writes that are under way. A read of standard input may never end.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(1);

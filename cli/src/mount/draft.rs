@@ -6,14 +6,11 @@
 use std::time::{Duration, Instant, SystemTime};
 
 use bytes::Bytes;
-use ofs_client::{CHUNK_BYTES, CreateOptions, ErrorKind, FileStatus, Reader, Writer};
-use tokio::sync::OwnedRwLockWriteGuard;
+use ofs_client::{CHUNK_BYTES, ErrorKind, Reader, Writer};
 
-use super::Mount;
+use super::edit::Edit;
 use super::failure::{Failure, Result};
 use super::labels::Labels;
-use super::nodes::Ino;
-use crate::output;
 
 /// The longest file that can be changed anywhere but at its end.
 const MAX_REWRITE_BYTES: u64 = 64 << 20;
@@ -24,12 +21,12 @@ const BUSY_PATIENCE: Duration = Duration::from_secs(3);
 const BUSY_PAUSE: Duration = Duration::from_millis(20);
 
 pub struct Draft {
-    body: Body,
-    labels: Labels,
+    pub body: Body,
+    pub labels: Labels,
     pub started: Instant,
 }
 
-enum Body {
+pub enum Body {
     /// It becomes a stream if it grows past `limit`.
     Whole {
         bytes: Vec<u8>,
@@ -47,43 +44,7 @@ impl Draft {
     }
 }
 
-/// The sole right to change a node. The node is held for as long as this lasts, and then for as long as it has a draft.
-pub struct Edit<'a> {
-    mount: &'a Mount,
-    ino: Ino,
-    pub draft: OwnedRwLockWriteGuard<Option<Box<Draft>>>,
-}
-
-impl Mount {
-    pub async fn edit(&self, ino: Ino) -> Result<Edit<'_>> {
-        let lock = self.nodes.lock().get(ino)?.draft.clone();
-        let draft = lock.write_owned().await;
-        self.nodes.lock().held.insert(ino);
-        Ok(Edit { mount: self, ino, draft })
-    }
-
-    /// Once a draft is lost, all that is done with the file through its old handles fails in the same way.
-    pub fn check(&self, ino: Ino) -> Result<()> {
-        self.nodes.lock().get(ino)?.failure.as_deref().cloned().map_or(Ok(()), Err)
-    }
-}
-
-impl Drop for Edit<'_> {
-    fn drop(&mut self) {
-        let mut nodes = self.mount.nodes.lock();
-        nodes.note_change(self.ino);
-        if self.draft.is_none() {
-            nodes.held.remove(&self.ino);
-            nodes.forget(self.ino, 0);
-        }
-    }
-}
-
 impl Edit<'_> {
-    pub fn has_draft(&self) -> bool {
-        self.draft.is_some()
-    }
-
     /// With no offset, the bytes go at the file's end.
     pub async fn write(&mut self, offset: Option<u64>, mut bytes: Bytes) -> Result<()> {
         self.mount.check(self.ino)?;
@@ -134,47 +95,6 @@ impl Edit<'_> {
                 Ok(())
             }
         }
-    }
-
-    /// Changes labels with the draft if there is one, or else at once.
-    pub async fn relabel(&mut self, labels: Labels) -> Result<()> {
-        self.mount.check(self.ino)?;
-        match self.draft.as_mut() {
-            Some(draft) => draft.labels.merge(&labels),
-            None => labels.send(&self.mount.fs, &self.mount.path(self.ino)?).await?,
-        }
-        self.status(|status| labels.apply(status))
-    }
-
-    /// Stores the draft, if there is one.
-    pub async fn commit(&mut self) -> Result<()> {
-        self.mount.check(self.ino)?;
-        let (is_unlinked, open_handles) = {
-            let nodes = self.mount.nodes.lock();
-            let node = nodes.get(self.ino)?;
-            (node.place.is_none(), node.open_handles)
-        };
-        if is_unlinked {
-            self.draft.take_if(|draft| open_handles == 0 || draft.whole().is_none());
-            return Ok(());
-        }
-        let Some(draft) = self.draft.take() else { return Ok(()) };
-        let Draft { body, labels, .. } = *draft;
-        let stored = async {
-            let path = self.mount.path(self.ino)?;
-            let status = match body {
-                Body::Whole { bytes, .. } => {
-                    let options = CreateOptions { modified: labels.modified, ..self.options()? };
-                    self.mount.fs.write(&path, bytes.into(), &options).await?
-                }
-                Body::Stream(writer) => writer.close().await?,
-            };
-            let labels = labels.missing_from(&status);
-            self.mount.nodes.lock().store(self.ino, status);
-            Ok(labels)
-        };
-        let labels = stored.await.map_err(|failure| self.lose(failure))?;
-        self.relabel(labels).await
     }
 
     /// Fetches a file that is open and about to lose its name, if it fits in memory.
@@ -289,33 +209,6 @@ impl Edit<'_> {
         self.note_length(length)
     }
 
-    /// Drops the draft. The name goes back to whatever the server has.
-    fn lose(&mut self, failure: Failure) -> Failure {
-        *self.draft = None;
-        let mut nodes = self.mount.nodes.lock();
-        if let Ok(path) = nodes.path(self.ino) {
-            output::remark(&output::printable(&format!("cannot store {path}: {}", failure.explain())));
-        }
-        nodes.detach(self.ino);
-        if let Ok(node) = nodes.get_mut(self.ino) {
-            node.failure = Some(failure.clone().into());
-        }
-        failure
-    }
-
-    /// A file that replaces this one keeps its labels.
-    fn options(&self) -> Result<CreateOptions> {
-        let given = |label: &String| (!label.is_empty()).then(|| label.clone());
-        self.status(|status| CreateOptions {
-            overwrite: true,
-            needs_parent: true,
-            mode: Some(status.mode),
-            owner: given(&status.owner),
-            group: given(&status.group),
-            modified: None,
-        })
-    }
-
     fn note_length(&mut self, length: u64) -> Result<()> {
         if let Some(draft) = self.draft.as_mut() {
             draft.labels.modified = None;
@@ -329,9 +222,5 @@ impl Edit<'_> {
 
     fn length(&self) -> Result<u64> {
         self.status(|status| status.length)
-    }
-
-    fn status<T>(&self, with: impl FnOnce(&mut FileStatus) -> T) -> Result<T> {
-        Ok(with(&mut self.mount.nodes.lock().get_mut(self.ino)?.status))
     }
 }

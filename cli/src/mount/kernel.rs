@@ -7,9 +7,9 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 use fuser::{
-    BsdFileFlags, Errno, FileHandle, Filesystem, FopenFlags, Generation, INodeNo, InitFlags, KernelConfig, LockOwner,
-    OpenAccMode, OpenFlags, RenameFlags, ReplyAttr, ReplyCreate, ReplyData, ReplyDirectoryPlus, ReplyEmpty, ReplyEntry,
-    ReplyOpen, ReplyStatfs, ReplyWrite, Request, TimeOrNow, WriteFlags,
+    BsdFileFlags, FileHandle, Filesystem, FopenFlags, INodeNo, InitFlags, KernelConfig, LockOwner, OpenAccMode,
+    OpenFlags, RenameFlags, ReplyAttr, ReplyCreate, ReplyData, ReplyDirectoryPlus, ReplyEmpty, ReplyEntry, ReplyOpen,
+    ReplyStatfs, ReplyWrite, Request, TimeOrNow, WriteFlags,
 };
 use futures::FutureExt;
 use nix::libc::{O_APPEND, O_EXCL, O_TRUNC};
@@ -22,13 +22,9 @@ use super::files::Access;
 use super::labels::{Changes, User};
 use super::lookup::Entry;
 use super::nodes::ROOT;
-use crate::output;
+use super::replies::{GENERATION, Reply};
 
-/// No inode number is used twice.
-const GENERATION: Generation = Generation(0);
 const MAX_BACKGROUND_REQUESTS: u16 = 64;
-const BLOCK_BYTES: u32 = 4096;
-const NAME_BYTES: u32 = 255;
 
 pub struct Kernel {
     mount: Arc<Mount>,
@@ -61,58 +57,6 @@ impl Kernel {
         let name = text(name);
         self.answer(reply, async move |mount| mount.remove((parent.0, &name?), what).await);
     }
-}
-
-trait Reply: Sized {
-    type Value;
-    fn succeed(self, value: Self::Value);
-    fn fail(self, errno: Errno);
-
-    fn conclude(self, outcome: Result<Self::Value>) {
-        match outcome {
-            Ok(value) => self.succeed(value),
-            Err(failure) => {
-                if failure.errno() == Errno::EIO {
-                    output::remark(&output::printable(&format!("error: {}", failure.explain())));
-                }
-                self.fail(failure.errno());
-            }
-        }
-    }
-}
-
-macro_rules! replies {
-    ($($kind:ty: $value:ty => $succeed:expr;)*) => {$(
-        impl Reply for $kind {
-            type Value = $value;
-
-            fn succeed(self, value: $value) {
-                let succeed: fn(Self, $value) = $succeed;
-                succeed(self, value);
-            }
-
-            fn fail(self, errno: Errno) {
-                self.error(errno);
-            }
-        }
-    )*};
-}
-
-replies! {
-    ReplyEmpty: () => |reply, ()| reply.ok();
-    ReplyDirectoryPlus: () => |reply, ()| reply.ok();
-    ReplyEntry: Entry => |reply, entry| reply.entry(&entry.time_to_live, &entry.attributes, GENERATION);
-    ReplyAttr: Entry => |reply, entry| reply.attr(&entry.time_to_live, &entry.attributes);
-    ReplyOpen: (u64, FopenFlags) => |reply, (handle, flags)| reply.opened(FileHandle(handle), flags);
-    ReplyCreate: (Entry, u64) => |reply, (entry, handle)| {
-        reply.created(&entry.time_to_live, &entry.attributes, GENERATION, FileHandle(handle), FopenFlags::empty());
-    };
-    ReplyData: Bytes => |reply, bytes| reply.data(&bytes);
-    ReplyWrite: u32 => |reply, count| reply.written(count);
-    ReplyStatfs: ofs_client::Capacity => |reply, capacity| {
-        let [total, free] = [capacity.total, capacity.remaining].map(|bytes| bytes / u64::from(BLOCK_BYTES));
-        reply.statfs(total, free, free, 0, 0, BLOCK_BYTES, NAME_BYTES, BLOCK_BYTES);
-    };
 }
 
 fn text(name: &OsStr) -> Result<String> {

@@ -1,10 +1,11 @@
 //! `o3 mount`: a directory of the server as a local folder. docs/filesystem.md says how it behaves.
 //!
 //! `kernel` turns FUSE requests into calls of `Mount`, whose methods are in `lookup`, `directory`, `names`, `files`
-//! and `labels`. `nodes` is what the mount remembers, and `draft` what it has not stored yet.
+//! and `labels`. `nodes` is what the mount remembers, `draft` what it has not stored yet, and `edit` what stores it.
 
 mod directory;
 mod draft;
+mod edit;
 mod failure;
 mod files;
 mod handles;
@@ -14,6 +15,7 @@ mod listings;
 mod lookup;
 mod names;
 mod nodes;
+mod replies;
 mod writeback;
 
 use std::io::ErrorKind;

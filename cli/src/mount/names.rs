@@ -5,7 +5,7 @@ use std::time::Instant;
 use ofs_client::{CreateOptions, Delete, ErrorKind};
 
 use super::Mount;
-use super::draft::Edit;
+use super::edit::Edit;
 use super::failure::{Failure, Result};
 use super::lookup::Entry;
 use super::nodes::Ino;

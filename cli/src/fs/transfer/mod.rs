@@ -1,6 +1,5 @@
 //! `put`, `get` and `cp`, which differ only in where their two ends are.
 
-mod interruption;
 mod sink;
 mod source;
 mod spelled;
@@ -13,12 +12,10 @@ use ofs_client::{CHUNK_BYTES, FileSystem, Location};
 use serde_json::json;
 use tokio::sync::Semaphore;
 
-use self::interruption::Interruption;
 use self::sink::Destination;
 use self::source::{Entry, Source};
 pub use self::spelled::Spelled;
-use super::Shell;
-use super::report::Fault;
+use super::{Fault, Interruption, Shell};
 use crate::process;
 
 /// Each of these has several requests of its own in flight, and their memory.

@@ -13,8 +13,8 @@ use tempfile::NamedTempFile;
 
 use super::source::Source;
 use super::{Spelled, blocking};
+use crate::fs::Fault;
 use crate::fs::find;
-use crate::fs::report::Fault;
 
 #[derive(Clone)]
 pub enum Destination {

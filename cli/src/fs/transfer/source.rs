@@ -15,7 +15,7 @@ use ofs_client::{CHUNK_BYTES, FileStatus, FileSystem, FsPath, Reader};
 use walkdir::{DirEntry, WalkDir};
 
 use super::blocking;
-use crate::fs::report::Fault;
+use crate::fs::Fault;
 
 const NEEDS_RECURSION: Fault = Fault::InTheWay("it is a directory; --recursive takes it");
 const NOT_UNICODE: &str = "its name is not UTF-8";

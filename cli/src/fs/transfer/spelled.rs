@@ -7,7 +7,7 @@ use std::str::FromStr;
 use anyhow::{Result, ensure};
 use ofs_client::Location;
 
-use crate::fs::report::Fault;
+use crate::fs::Fault;
 
 #[derive(Clone)]
 pub struct Spelled<P> {

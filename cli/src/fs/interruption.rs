@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use crate::fs::report::Fault;
+use super::Fault;
 
 const CHECK_EVERY: Duration = Duration::from_millis(50);
 
