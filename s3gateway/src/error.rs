@@ -14,7 +14,6 @@ macro_rules! codes {
     ($($status:ident: $($code:ident)*,)*) => {
         /// Each is named as S3 spells it.
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[allow(dead_code)]
         pub enum Code {
             $($($code,)*)*
         }

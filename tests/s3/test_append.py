@@ -1,10 +1,11 @@
 """PutObject with x-amz-write-offset-bytes."""
 
+import base64
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rigs.content import KIB, MIB, noise
+from rigs.content import KIB, MIB, checksum, noise
 from rigs.raw import RawClient
 from rigs.sdk import fails
 
@@ -20,6 +21,8 @@ def test_appends_of_any_size_read_back_as_one_object(bucket, options):
     assert len(etags) == 5
     assert bucket.get("log") == whole
     assert bucket.get("log", Range="bytes=2-6000") == whole[2:6001]
+    headers = bucket.head("log", Range="bytes=0-0", ChecksumMode="ENABLED")["ResponseMetadata"]["HTTPHeaders"]
+    assert headers["x-o3-crc32c"] == base64.b64decode(checksum("CRC32C", whole)).hex()
 
 
 def test_an_append_keeps_what_the_object_has_and_leaves_its_copies_alone(bucket):

@@ -110,12 +110,17 @@ def test_a_get_shows_only_the_properties_that_its_caller_could_ask_for(locked, g
         ({"StringEquals": {"s3:x-amz-acl": "bucket-owner-full-control"}}, {"ACL": "bucket-owner-full-control"}, {}),
         ({"StringEquals": {"s3:x-amz-server-side-encryption": "AES256"}}, {"ServerSideEncryption": "AES256"}, {}),
         (
+            {"StringEquals": {"s3:x-amz-server-side-encryption-aws-kms-key-id": "default"}},
+            {"ServerSideEncryption": "aws:kms", "SSEKMSKeyId": "arn:aws:kms:us-east-1:1:alias/aws/s3"},
+            {"ServerSideEncryption": "AES256"},
+        ),
+        (
             {"NumericLessThan": {"s3:object-lock-remaining-retention-days": 7}},
             RETAINED,
             RETAINED | {"ObjectLockRetainUntilDate": SOON + timedelta(days=5)},
         ),
     ],
-    ids=["tag", "acl", "encryption", "retention"],
+    ids=["tag", "acl", "encryption", "key", "retention"],
 )
 def test_a_condition_sees_a_put_a_copy_and_every_step_of_an_upload(locked, guest, condition, good, bad):
     writer, own = guest.allowed(locked, "Put*", condition=condition), sdk.Bucket.create(guest.s3)
@@ -143,11 +148,12 @@ def test_a_condition_sees_the_tags_that_the_object_will_have(bucket, guest):
         writer.put_object_tagging(Key="key", Tagging=TAGS)
 
 
-def test_a_copys_source_has_one_spelling_in_a_condition(bucket, guest):
+@pytest.mark.parametrize("source", ["/{}%2F%73ecret/key", "s3v:{}/secret/key"])
+def test_a_copys_source_has_one_spelling_in_a_condition(bucket, guest, source):
     bucket.put("secret/key")
     condition = {"StringLike": {"s3:x-amz-copy-source": f"{bucket.name}/secret/*"}}
     writer = guest.allowed(bucket, "*", denied={"Condition": condition})
-    spelling = {"x-amz-copy-source": f"/{bucket.name}%2F%73ecret/key"}
+    spelling = {"x-amz-copy-source": source.format(bucket.name)}
     guest.s3.meta.events.register("before-call.s3.CopyObject", lambda params, **_: params["headers"].update(spelling))
     with fails(403, "AccessDenied"):
         writer.copy_object(Key="new", CopySource="to be/replaced")

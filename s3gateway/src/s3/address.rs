@@ -4,6 +4,8 @@ use std::borrow::Cow;
 
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use o3_proto::limits::check_key;
+use o3_proto::{Bucket, DEFAULT_VOLUME};
+use o3_store::Catalog;
 
 use super::versions;
 use crate::error::{Code, Result};
@@ -67,6 +69,13 @@ impl<'a> Address<'a> {
         check_key(key)?;
         Ok((Self { bucket: bucket.to_owned().into(), key: key.to_owned().into() }, version))
     }
+}
+
+/// The row of a bucket, which may be a link. `VOLUME:BUCKET` names one in any volume, and `:BUCKET` one in the default.
+pub fn find_bucket<'a>(catalog: &'a Catalog, own_volume: &str, name: &str) -> Result<&'a Bucket> {
+    let (volume, bucket) = name.split_once(':').unwrap_or((own_volume, name));
+    let found = catalog.bucket(if volume.is_empty() { DEFAULT_VOLUME } else { volume }, bucket);
+    found.map_err(|_| Code::NoSuchBucket.because("The bucket does not exist.").with("BucketName", name))
 }
 
 /// Presigners move `x-amz-*` headers into the query. They are signed there, and mean the same.

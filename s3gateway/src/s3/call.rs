@@ -6,9 +6,9 @@ use http::HeaderMap;
 use o3_proto::{Bucket, ErrorKind, GetObject, Object};
 use o3_store::{Catalog, Store, View};
 
-use super::address::Address;
+use super::address::{Address, find_bucket};
 use super::operation::Operation;
-use super::{rename, versions};
+use super::versions;
 use crate::access::Caller;
 use crate::error::{Code, Result};
 use crate::headers::Headers;
@@ -32,14 +32,12 @@ impl<'a> Request<'a> {
         &self.exchange.gateway.store
     }
 
-    /// The row of that name in the caller's volume, which may be a link.
-    fn entry(&self, name: &str) -> Result<&'a Bucket> {
-        self.catalog.bucket(self.caller.volume(), name).map_err(|error| match error.kind() {
-            ErrorKind::NoSuchBucket => {
-                Code::NoSuchBucket.because("The bucket does not exist.").with("BucketName", name)
-            }
-            _ => error.into(),
-        })
+    /// What a copy reads.
+    pub fn copy_source(&self) -> Result<Source<'a>> {
+        let (address, version) = Address::of_copy_source(self.headers.text("x-amz-copy-source")?.unwrap_or_default())?;
+        let bucket = self.catalog.follow(find_bucket(self.catalog, self.caller.volume(), &address.bucket)?)?;
+        let bucket = self.expect_owner(bucket, "x-amz-source-expected-bucket-owner")?;
+        Ok(Source { bucket, key: address.key.into_owned(), version })
     }
 
     fn expect_owner(&self, bucket: &'a Bucket, header: &str) -> Result<&'a Bucket> {
@@ -69,7 +67,6 @@ impl<'a> Deref for Call<'a> {
     }
 }
 
-/// What a copy or a rename reads.
 pub struct Source<'a> {
     pub bucket: &'a Bucket,
     pub key: String,
@@ -78,23 +75,12 @@ pub struct Source<'a> {
 
 impl<'a> Call<'a> {
     pub fn new(request: Request<'a>, operation: Operation, key: &'a str) -> Result<Self> {
-        let entry = request.entry(request.bucket_name)?;
+        let entry = find_bucket(request.catalog, request.caller.volume(), request.bucket_name)?;
         // Deleting a link removes the link. All else goes through it, and needs rights to what it shows.
         let bucket = if operation == Operation::DeleteBucket { entry } else { request.catalog.follow(entry)? };
         let bucket = request.expect_owner(bucket, "x-amz-expected-bucket-owner")?;
         let version = request.query.get("versionId").map(versions::parse_id).transpose()?;
         Ok(Self { request, operation, bucket, key, version })
-    }
-
-    pub fn source(&self) -> Result<Source<'a>> {
-        if self.operation == Operation::RenameObject {
-            let key = rename::source_key(self.bucket_name, self.headers)?;
-            return Ok(Source { bucket: self.bucket, key, version: None });
-        }
-        let (address, version) = Address::of_copy_source(self.headers.text("x-amz-copy-source")?.unwrap_or_default())?;
-        let bucket = self.catalog.follow(self.entry(&address.bucket)?)?;
-        let bucket = self.expect_owner(bucket, "x-amz-source-expected-bucket-owner")?;
-        Ok(Source { bucket, key: address.key.into_owned(), version })
     }
 
     /// The current object at a key of this bucket, for the server's own decisions: the caller may have no right to it.

@@ -28,7 +28,7 @@ struct Original<'a> {
 
 impl<'a> Original<'a> {
     async fn find(call: &Call<'a>, view: &View, keeps_tags: bool) -> Result<Self> {
-        let source = call.source()?;
+        let source = call.copy_source()?;
         let named = Named { bucket: source.bucket, key: &source.key, version: source.version };
         let facts = RequestFacts { version: source.version, ..call.facts() };
         let found = call.find(view, &named, READ, &facts, true).await.map_err(|error| match error.code {

@@ -7,6 +7,7 @@ use o3_proto::{Cors, CorsRule, DEFAULT_VOLUME, Settings};
 use o3_store::Catalog;
 
 use super::Call;
+use super::address::find_bucket;
 use crate::error::{Code, Result};
 use crate::headers::Headers;
 use crate::reply::Reply;
@@ -18,7 +19,7 @@ const METHODS: [&str; 5] = ["GET", "PUT", "HEAD", "POST", "DELETE"];
 const VARY: HeaderValue =
     HeaderValue::from_static("Origin, Access-Control-Request-Headers, Access-Control-Request-Method");
 
-/// A preflight is never signed, so its bucket is one of the default volume.
+/// A preflight is never signed, so a bare name is that of a bucket in the default volume.
 pub fn preflight(catalog: &Catalog, bucket: &str, headers: &HeaderMap) -> Result<Reply> {
     let (Some(origin), Some(method)) = (headers.text("origin")?, headers.text("access-control-request-method")?) else {
         return Err(Code::BadRequest.because("A preflight needs Origin and Access-Control-Request-Method."));
@@ -40,7 +41,7 @@ pub fn reply_headers(catalog: &Catalog, volume: &str, bucket: &str, head: &Parts
 }
 
 fn rules_of<'a>(catalog: &'a Catalog, volume: &str, bucket: &str) -> Option<&'a Cors> {
-    catalog.follow(catalog.bucket(volume, bucket).ok()?).ok()?.settings().cors.as_ref()
+    catalog.follow(find_bucket(catalog, volume, bucket).ok()?).ok()?.settings().cors.as_ref()
 }
 
 /// The headers of the first rule that allows the request.

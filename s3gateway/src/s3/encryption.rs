@@ -114,7 +114,7 @@ pub fn server_choice<'a>(algorithm: &str, key: Option<&'a str>) -> Result<KeyCho
 }
 
 /// A key may be named as KMS would have it: `key/NAME` or `alias/NAME`, bare or in an ARN. None is the default key.
-fn key_name(id: &str) -> Option<&str> {
+pub fn key_name(id: &str) -> Option<&str> {
     let resource = id.strip_prefix("arn:").and_then(|arn| arn.splitn(5, ':').nth(4)).unwrap_or(id);
     let name = resource.strip_prefix("key/").or_else(|| resource.strip_prefix("alias/")).unwrap_or(resource);
     (name != "aws/s3").then_some(name)

@@ -1,8 +1,8 @@
 //! The condition keys that an S3 request gives to policies.
 
 use o3_proto::{Bucket, Grant, Permission, Retention, Tag, Upload, grant, now_ms, original_key, version_text};
+use o3_store::DEFAULT_KEY;
 
-use super::address::Address;
 use super::operation::Operation::{self, *};
 use super::{Request, encryption, lock, tags};
 use crate::access::Facts;
@@ -10,7 +10,7 @@ use crate::headers::Headers;
 use crate::time::{DAY_MS, precise_iso_date};
 
 /// Each is a key as `s3:NAME`. A customer's key is not among them, or a policy could spell it out.
-const HEADERS: [&str; 10] = [
+const HEADERS: [&str; 9] = [
     "if-match",
     "if-none-match",
     "x-amz-acl",
@@ -19,7 +19,6 @@ const HEADERS: [&str; 10] = [
     "x-amz-storage-class",
     "x-amz-website-redirect-location",
     encryption::KIND,
-    encryption::KEY_NAME,
     encryption::CUSTOMER_ALGORITHM,
 ];
 
@@ -66,7 +65,7 @@ impl<'a> RequestFacts<'a> {
     }
 
     fn value(&self, name: &str) -> Option<String> {
-        let Request { headers, query, .. } = self.request;
+        let query = self.request.query;
         let lists = matches!(self.operation, ListObjects | ListObjectsV2 | ListObjectVersions | ListMultipartUploads);
         match name {
             "prefix" if lists => Some(query.text(name).into()),
@@ -86,10 +85,14 @@ impl<'a> RequestFacts<'a> {
                 Some(self.retention()?.until_ms.saturating_sub(now_ms()).div_ceil(DAY_MS).to_string())
             }
             "object-lock-legal-hold" => self.legal_hold().map(|on| lock::hold_name(on).into()),
-            // In one spelling, so that no other gets past a rule.
+            // These two in one spelling, so that no other gets past a rule.
+            encryption::KEY_NAME if self.upload.is_none() => {
+                let id = self.request.headers.text(name).ok()?.filter(|id| !id.is_empty())?;
+                Some(encryption::key_name(id).unwrap_or(DEFAULT_KEY).into())
+            }
             "x-amz-copy-source" => {
-                let (source, _) = Address::of_copy_source(headers.text(name).ok()??).ok()?;
-                Some(format!("{}/{}", source.bucket, original_key(&source.key)))
+                let source = self.request.copy_source().ok()?;
+                Some(format!("{}/{}", source.bucket.name, original_key(&source.key)))
             }
             _ => self.upload.and_then(|(upload, bucket)| header_of_upload(upload, bucket, name)),
         }

@@ -21,6 +21,7 @@ pub async fn object(call: &Call<'_>, view: View, found: FoundObject) -> Result<R
     if call.caller.user().is_none() && call.query.iter().any(|(name, _)| name.starts_with("response-")) {
         return Err(Code::InvalidRequest.because("Only a signed request can override the reply's headers."));
     }
+    let part = if call.query.has("partNumber") { Some(Box::pin(find_part(call, &view, object)).await?) } else { None };
     let cipher = encryption::cipher(call, &view, object.encryption(), encryption::CUSTOMER)?;
     match conditions::for_read(call.headers)?.map(|conditions| conditions.judge_read(object)) {
         Some(Err(error)) if error.is(ErrorKind::NotModified) => return Ok(not_modified(call, object)),
@@ -28,7 +29,6 @@ pub async fn object(call: &Call<'_>, view: View, found: FoundObject) -> Result<R
         None => {}
     }
 
-    let part = if call.query.has("partNumber") { Some(Box::pin(find_part(call, &view, object)).await?) } else { None };
     let range = match &part {
         Some((range, _)) => Some(range.clone()).filter(|range| !range.is_empty()),
         None => requested_range(call.headers, object)?,
@@ -47,6 +47,7 @@ pub async fn object(call: &Call<'_>, view: View, found: FoundObject) -> Result<R
         reply.set("x-amz-mp-parts-count", summary.part_count);
     }
     if call.headers.text("x-amz-checksum-mode")?.is_some_and(|mode| mode.eq_ignore_ascii_case("ENABLED")) {
+        reply.set("x-o3-crc32c", format!("{:08x}", summary.crc32c));
         // A client checks the checksum against the bytes that it gets, so a range has none.
         let covered = part.as_ref().map(|(_, summary)| summary).or(range.is_none().then_some(summary));
         if let Some(covered) = covered {

@@ -7,7 +7,7 @@ use o3_store::View;
 use super::facts::RequestFacts;
 use super::multipart::{find_upload, upload_ref};
 use super::operation::Operation;
-use super::{Call, conditions, lock, tags, unsupported, versions};
+use super::{Call, conditions, lock, rename, tags, unsupported, versions};
 use crate::access::{Action, Facts, Resource};
 use crate::error::{Code, Result, S3Error};
 use crate::headers::Headers;
@@ -183,9 +183,9 @@ impl Call<'_> {
 
     fn check_rename(&self, facts: &RequestFacts) -> Result<()> {
         self.check_new_object(facts)?;
-        let source = self.source()?;
+        let source = rename::source_key(self.bucket_name, self.headers)?;
         [Action::GetObject, Action::DeleteObject].into_iter().try_for_each(|action| {
-            self.caller.check(action, Resource::AnyObjectAt { bucket: self.bucket, key: &source.key }, facts)
+            self.caller.check(action, Resource::AnyObjectAt { bucket: self.bucket, key: &source }, facts)
         })
     }
 

@@ -15,7 +15,7 @@ use crate::url::decode;
 const MAX_TOKEN_BYTES: usize = 64;
 
 pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
-    let from = call.source()?.key;
+    let from = source_key(call.bucket_name, call.headers)?;
     let whole = decode(source_path(call.headers)?)?;
     if whole != from && check_key(&whole).is_ok() && call.peek(&view, &whole).await?.is_some() {
         return Err(Code::InvalidArgument.because(format!(
