@@ -48,3 +48,9 @@ def test_what_the_contract_leaves_out(new_hadoop, own_server, versioned, seed, s
     outcome = new_hadoop(kind).junit(OURS, seed=seed, **buckets)
     assert {name.partition(".")[0] for name in outcome.passed} == {name.rpartition(".")[2] for name in OURS}
     assert not outcome.skipped
+
+
+def test_snapshots(hadoop, own_server, seed):
+    own_server.bucket("second").create_bucket()
+    buckets = {"bucket": uri("o3fs", own_server, "data"), "second": uri("o3fs", own_server, "second")}
+    assert len(hadoop.junit(["SnapshotTest"], seed=seed, **buckets).passed) == 2

@@ -7,7 +7,8 @@ from collections import Counter
 import pytest
 
 from rigs.content import MIB, noise, tree_digests
-from rigs.hadoop import manual_blocks
+from rigs.hadoop import hadoop_jars, manual_blocks
+from rigs.webhdfs import Files
 
 BLOCK = 128 * MIB
 NOTES = "".join(f"line {number}\n" for number in range(1000))
@@ -78,6 +79,32 @@ def test_distcp_update_sees_an_edit_that_keeps_the_length(hadoop, data):
     hadoop.shell("hadoop distcp -update o3fs://data.s3v/from o3fs://data.s3v/to")
     assert data.get("to/edited") == b"new"
     assert data.head("to/same")["Metadata"] == {"untouched": "yes"}
+
+
+def test_distcp_sends_the_difference_between_snapshots(hadoop, own_server, data, cleanup):
+    for name in ("old/moved", "edited", "deleted", "same"):
+        data.put(f"photos/{name}", name.encode())
+    hadoop.follow("Snapshots")
+    backup = own_server.bucket("backup")
+    inodes = Files(own_server.endpoint)
+    cleanup.callback(inodes.close)
+    before = inodes.status("/s3v/backup/photos/old/moved")["fileId"]
+
+    hadoop.shell("hadoop fs -mv ofs:///s3v/data/photos/old ofs:///s3v/data/photos/new")
+    data.put("photos/edited", b"EDITED")
+    data.put("photos/added/deep", b"added")
+    data.delete_object(Key="photos/deleted")
+    hadoop.follow("Snapshots", block=1)
+
+    copied = {key.removeprefix("photos/"): backup.get(key) for key in backup.keys() if not key.endswith("/")}
+    assert copied == {"added/deep": b"added", "edited": b"EDITED", "new/moved": b"old/moved", "same": b"same"}
+    assert inodes.status("/s3v/backup/photos/new/moved")["fileId"] == before
+
+
+def test_the_jar_needs_no_hdfs(hadoop, data):
+    data.put("seen", b"")
+    hadoop.env["HADOOP_JARS"] = ":".join(jar for jar in hadoop_jars("plain") if "hadoop-hdfs" not in jar)
+    assert "/seen" in hadoop.shell("hadoop fs -ls o3fs://data.s3v/").stdout
 
 
 @pytest.mark.parametrize("kind", ["plain", "spark"])

@@ -233,6 +233,21 @@ abstract class ContextAdapter extends AbstractFileSystem {
     }
 
     @Override
+    public Path createSnapshot(Path directory, String name) throws IOException {
+        return fs.createSnapshot(directory, name);
+    }
+
+    @Override
+    public void renameSnapshot(Path directory, String name, String newName) throws IOException {
+        fs.renameSnapshot(directory, name, newName);
+    }
+
+    @Override
+    public void deleteSnapshot(Path directory, String name) throws IOException {
+        fs.deleteSnapshot(directory, name);
+    }
+
+    @Override
     public boolean hasPathCapability(Path path, String capability) throws IOException {
         return fs.hasPathCapability(path, capability);
     }

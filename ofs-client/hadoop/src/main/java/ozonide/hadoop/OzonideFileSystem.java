@@ -207,6 +207,33 @@ public abstract class OzonideFileSystem extends AttributeFileSystem {
         remote.call(post("CONCAT", target).with("sources", list));
     }
 
+    /** The snapshot is of the directory's whole bucket. With a null name, the server picks one. */
+    @Override
+    public Path createSnapshot(Path directory, String name) throws IOException {
+        return remote.root.fromServer(
+                remote.call(put("CREATESNAPSHOT", directory).with("snapshotname", name)).text("Path"));
+    }
+
+    @Override
+    public void renameSnapshot(Path directory, String name, String newName) throws IOException {
+        remote.call(put("RENAMESNAPSHOT", directory).with("oldsnapshotname", name).with("snapshotname", newName));
+    }
+
+    @Override
+    public void deleteSnapshot(Path directory, String name) throws IOException {
+        remote.call(remote.change("DELETE", "DELETESNAPSHOT", locate(directory)).with("snapshotname", name));
+    }
+
+    /**
+     * Returns HDFS's SnapshotDiffReport, for DistCp, which finds this method by name. An empty name is the live tree.
+     * The type is not declared, or else reflection on this class would need HDFS's jar.
+     */
+    public Object getSnapshotDiffReport(Path directory, String from, String to) throws IOException {
+        Request request = query("GETSNAPSHOTDIFF", directory).with("oldsnapshotname", from).with("snapshotname", to);
+        String root = makeQualified(directory).toUri().getPath();
+        return HdfsDiffReport.of(root, remote.call(request).object("SnapshotDiffReport"));
+    }
+
     /** Takes a file from its writer, which can write no more. Returns true: the file is closed at once. */
     public boolean recoverLease(Path file) throws IOException {
         return remote.call(post("RECOVERLEASE", file)).is("boolean");
@@ -228,9 +255,10 @@ public abstract class OzonideFileSystem extends AttributeFileSystem {
             case CommonPathCapabilities.FS_APPEND:
             case CommonPathCapabilities.FS_CONCAT:
             case CommonPathCapabilities.FS_TRUNCATE:
-                return !isVersioned(path);
+                return !(locate(path) + "/").contains("/.snapshot/") && !isVersioned(path);
             case CommonPathCapabilities.FS_CHECKSUMS:
             case CommonPathCapabilities.FS_PERMISSIONS:
+            case CommonPathCapabilities.FS_SNAPSHOTS:
             case CommonPathCapabilities.FS_XATTRS:
                 return true;
             case CommonPathCapabilities.ETAGS_AVAILABLE:
@@ -251,7 +279,7 @@ public abstract class OzonideFileSystem extends AttributeFileSystem {
         }
     }
 
-    /** Whether this class has Hadoop's interface for the two methods above. */
+    /** Whether this class has Hadoop's interface for recoverLease and isFileClosed. */
     boolean isLeaseRecoverable() {
         return false;
     }
