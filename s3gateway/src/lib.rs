@@ -10,6 +10,8 @@ mod body;
 mod checksum;
 mod connection;
 mod error;
+#[doc(hidden)]
+pub mod fuzz;
 mod headers;
 mod reply;
 mod s3;

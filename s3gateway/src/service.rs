@@ -118,7 +118,6 @@ impl Exchange<'_> {
     }
 
     /// Checks the signature of a form's `policy` field, but not what that policy asks.
-    #[allow(dead_code)]
     pub fn authenticate_form(
         &self,
         catalog: &Catalog,

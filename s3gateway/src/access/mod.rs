@@ -1,11 +1,10 @@
 //! Who may do what. One evaluator, in `decide`, serves S3, the filesystem and the admin calls, and denies by default.
 
-#![allow(dead_code, unused_imports)]
-
 pub mod acl;
 mod action;
 mod caller;
 mod decide;
+pub mod fuzz;
 mod namespace;
 mod network;
 pub mod policy;

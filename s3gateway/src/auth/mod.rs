@@ -4,6 +4,7 @@ mod canonical;
 mod claim;
 mod credential;
 pub mod form;
+pub mod fuzz;
 mod origin;
 mod signing;
 #[cfg(test)]

@@ -1,0 +1,60 @@
+//! Runs the parsers of signatures, tokens and chunked bodies on any bytes.
+
+use http::Request;
+use http::request::Parts;
+use o3_proto::AccessKey;
+
+use super::signing::SigningKey;
+use super::{Audience, ChunkVerifier, Verifier, form, origin, token};
+use crate::access::Origin;
+use crate::body::Unchunker;
+use crate::s3::Domains;
+use crate::url::Query;
+
+/// The seeds are signed at this time, with this secret.
+const NOW_MS: u64 = 1_700_000_000_000;
+const SECRET: &str = "the-secret";
+
+/// The input is a request's head. Its headers serve as a form's fields too.
+pub fn signature(input: &[u8]) {
+    let Some(head) = read_head(&String::from_utf8_lossy(input)) else { return };
+    let Ok(query) = Query::parse(head.uri.query().unwrap_or_default()) else { return };
+    let key = AccessKey { id: "KEY".into(), secret: SECRET.into(), ..AccessKey::default() };
+    let stored_token = AccessKey { secret: token::hash(SECRET.as_bytes()), is_token: true, ..AccessKey::default() };
+    let keys = |id: &str| match id {
+        "KEY" => Some(&key),
+        "TOKEN" => Some(&stored_token),
+        _ => None,
+    };
+    for audience in [Audience::S3(&Domains::new(Vec::new())), Audience::Own, Audience::Sts { body_sha256: "" }] {
+        let verified = Verifier::default().verify(&head, &query, audience, &keys, NOW_MS);
+        let identity = verified.ok().and_then(|verified| verified.identity);
+        assert!(identity.is_none_or(|identity| !identity.credential.key.is_token));
+    }
+    drop(form::verify(&keys, &|name| Some(head.headers.get(name)?.to_str().ok()?.into()), NOW_MS));
+    assert!(token::verify(&keys, query.text("delegation"), NOW_MS).ok().is_none_or(|key| key.is_token));
+    let proxy = Origin { address: Some([10, 0, 0, 1].into()), ..Origin::default() };
+    origin(proxy, &head.headers, "10.0.0.0/8".parse().ok().as_slice());
+}
+
+fn read_head(text: &str) -> Option<Parts> {
+    let mut lines = text.lines();
+    let (method, target) = lines.next()?.split_once(' ')?;
+    let headers = lines.filter_map(|line| line.split_once(':'));
+    let request = headers.fold(Request::builder(), |request, (name, value)| request.header(name, value.trim()));
+    Some(request.method(method).uri(target).body(()).ok()?.into_parts().0)
+}
+
+/// A body must decode the same however it is cut up, and to no more than its own length.
+pub fn chunked(input: &[u8]) {
+    for (is_signed, has_trailer) in [(false, true), (true, false), (true, true)] {
+        let decode = |piece_bytes| {
+            let key = || SigningKey::derive(SECRET, "20231114/us-east-1/s3/aws4_request").into();
+            let verifier = is_signed.then(|| Box::new(ChunkVerifier::new(key(), "20231114T221320Z", "")));
+            Unchunker::new(verifier, has_trailer).decode_all(input, piece_bytes).ok()
+        };
+        let whole = decode(input.len().max(1));
+        assert_eq!(whole, decode(7));
+        assert!(whole.is_none_or(|(bytes, _)| bytes.len() <= input.len()));
+    }
+}
