@@ -2,20 +2,13 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from rigs.access import unsigned
 from rigs.content import AWKWARD_KEYS
 from rigs.programs import Cli
 from rigs.raw import RawClient
 from rigs.signing import SIGNED_CHUNKS, SIGNED_CHUNKS_TRAILER, UNSIGNED, UNSIGNED_CHUNKS_TRAILER, sha256, sign
-from rigs.wire import Connection
 
 PLACES = pytest.mark.parametrize("place", [{}, {"expires": 600}], ids=["header", "presigned"])
-
-
-def unsigned(endpoint, method, target, body=b""):
-    with Connection(endpoint) as connection:
-        head = f"{method} {target} HTTP/1.1\r\nhost: {endpoint.host}\r\ncontent-length: {len(body)}\r\n\r\n"
-        connection.send(head.encode(), body)
-        return connection.read_response(method)
 
 
 def minutes_ago(minutes):
@@ -122,7 +115,7 @@ def test_a_malformed_authorization_header(raw, value):
     assert raw.send(head).status in (400, 403)
 
 
-def test_there_is_no_anonymous_access(server, bucket):
+def test_there_is_no_anonymous_access_by_default(server, bucket):
     bucket.put("key", b"kept")
     key = bucket.path("key")
     for method, target in [("GET", "/"), ("GET", bucket.path()), ("GET", key), ("PUT", key), ("DELETE", key)]:

@@ -97,7 +97,7 @@ pub struct Token {
 impl Token {
     /// Standard output gets the token alone, for a shell to capture.
     pub fn create(self, server: &Server) -> Result<()> {
-        let endpoint = server.endpoint()?;
+        let endpoint = &server.endpoints()?[0];
         let service = self.service.map_or_else(|| hadoop_service(endpoint.host(), endpoint.port()), Ok)?;
         let (lifetime_seconds, tls) = (self.expires.0.as_secs(), endpoint.is_https());
         let made = server.call(CreateToken { user: self.user, lifetime_seconds, service, tls })?;

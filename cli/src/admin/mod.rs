@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use o3_s3gateway::admin::api::{Call, PATH_PREFIX};
-use ofs_client::{Client, Config, Endpoint};
+use ofs_client::{Client, Config, Endpoints};
 use serde::Serialize;
 
 use self::show::Show;
@@ -27,9 +27,9 @@ const REPLY_TIMEOUT: Duration = Duration::from_secs(60);
 pub struct Arguments<C: Run> {
     #[command(subcommand)]
     command: C,
-    /// The server [default: O3_ENDPOINT, or else http://127.0.0.1:9878]
+    /// The server, or several nodes with commas between them [default: O3_ENDPOINT, or else http://127.0.0.1:9878]
     #[arg(long, global = true, value_name = "URL")]
-    endpoint: Option<Endpoint>,
+    endpoint: Option<Endpoints>,
     /// Print JSON
     #[arg(long, global = true)]
     json: bool,
@@ -48,7 +48,7 @@ pub trait Run: clap::Subcommand {
 }
 
 pub struct Server {
-    endpoint: Option<Endpoint>,
+    endpoint: Option<Endpoints>,
     runtime: tokio::runtime::Runtime,
     json: bool,
 }
@@ -56,11 +56,11 @@ pub struct Server {
 impl Server {
     /// Made when needed, since a command that works offline needs no key.
     fn client(&self) -> Result<Client> {
-        Ok(Client::new(self.endpoint()?, Config::from_env()?)?)
+        Ok(Client::new(self.endpoints()?, Config::from_env()?)?)
     }
 
-    fn endpoint(&self) -> Result<Endpoint> {
-        Ok(self.endpoint.clone().map_or_else(Endpoint::from_env, Ok)?)
+    fn endpoints(&self) -> Result<Endpoints> {
+        Ok(self.endpoint.clone().map_or_else(Endpoints::from_env, Ok)?)
     }
 
     fn call<C: Call>(&self, call: C) -> Result<C::Reply> {

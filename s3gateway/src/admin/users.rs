@@ -15,6 +15,7 @@ impl Answer for CreateUser {
     async fn answer(self, session: &Session<'_>) -> Result<NewKey> {
         session.check(Action::CreateUser, Resource::User(&self.name))?;
         let key = self.key.unwrap_or_else(KeyPair::generate).for_user(&self.name);
+        let key = proto::AccessKey { expires_ms: session.caller.limit_expiry(None), ..key };
         let (email, volume) = (self.email.unwrap_or_default(), self.volume.unwrap_or_else(|| DEFAULT_VOLUME.into()));
         let user = User { name: self.name, email, volume, ..User::default() };
         session.store.change(proto::CreateUser { user: Some(user), key: Some(key.clone()) }).await?;

@@ -128,6 +128,16 @@ fn a_path_verifies_whether_or_not_a_proxy_respells_it() {
     assert_eq!(refusal(&sign_put("/b/a=b+", &[], SignableBody::UnsignedPayload, false).0, NOW), None);
 }
 
+#[test]
+fn a_temporary_key_holds_only_for_its_time() {
+    let parent = AccessKey { id: "KEY".into(), secret: SECRET.into(), ..AccessKey::default() };
+    let token = Terms { parent_key: "KEY".into(), expires_ms: 1000, ..Terms::default() }.token();
+    let key = TemporaryKey::derive(&parent, &token);
+    let find = |now_ms| Credential::find(&|_| Some(&parent), &key.id, Some(&token), now_ms);
+    assert_eq!(find(999).unwrap().secret(), key.secret);
+    assert_eq!(find(1000).err().map(|error| error.code), Some(Code::ExpiredToken));
+}
+
 /// A request with signed chunks, and the frames of its body.
 fn chunked(chunks: &[&'static str], trailer: Option<(&'static str, &'static str)>) -> (Parts, Vec<String>) {
     let mode = format!("STREAMING-AWS4-HMAC-SHA256-PAYLOAD{}", if trailer.is_some() { "-TRAILER" } else { "" });

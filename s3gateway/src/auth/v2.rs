@@ -23,13 +23,13 @@ use crate::url::Query;
 pub const HEADER_PREFIX: &str = "AWS ";
 pub const KEY_PARAMETER: &str = "AWSAccessKeyId";
 
-const SIGNED_PARAMETERS: &str = "abac accelerate acl analytics annotation attributes cors defaultObjectAcl delete \
-    encryption intelligent-tiering inventory legal-hold lifecycle location logging metadataConfiguration \
-    metadataInventoryTable metadataJournalTable metadataTable metrics notification object-lock ownershipControls \
-    partNumber policy policyStatus publicAccessBlock renameObject replication requestPayment response-cache-control \
+/// Those that clients sign, and each other subresource that is implemented.
+const SIGNED_PARAMETERS: &str = "accelerate acl analytics attributes cors defaultObjectAcl delete encryption \
+    inventory legal-hold lifecycle location logging metrics notification object-lock ownershipControls partNumber \
+    policy policyStatus publicAccessBlock renameObject replication requestPayment response-cache-control \
     response-content-disposition response-content-encoding response-content-language response-content-type \
-    response-expires restore retention select select-type session storageClass tagging torrent uploadId uploads \
-    versionId versioning versions website";
+    response-expires restore retention select select-type storageClass tagging torrent uploadId uploads versionId \
+    versioning versions website";
 
 /// What a request says of its own signature. Nothing here is trusted yet.
 pub struct Claim<'a> {

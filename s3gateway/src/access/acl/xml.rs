@@ -65,7 +65,10 @@ pub fn to_xml(bucket: &Bucket, object: Option<&Object>) -> Xml {
 
     let mut xml = Xml::new("AccessControlPolicy");
     xml.user("Owner", owner).open("AccessControlList");
-    for grant in grants {
+    // Some clients expect the groups first.
+    let (to_groups, to_users): (Vec<_>, Vec<_>) =
+        grants.iter().partition(|grant| matches!(grant.grantee, Some(Grantee::Group(_))));
+    for grant in to_groups.into_iter().chain(to_users) {
         xml.open("Grant").markup(r#"<Grantee xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:type="#);
         if let Some(Grantee::Group(group)) = grant.grantee {
             let uri = GROUPS.iter().find(|(known, _)| *known as i32 == group).map_or("", |(_, uri)| uri);

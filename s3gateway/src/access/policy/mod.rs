@@ -24,8 +24,7 @@ use super::acl;
 use crate::error::{Code, Result};
 
 pub const MAX_POLICY_BYTES: usize = 20 << 10;
-/// Counted in the bytes of their texts.
-const CACHED_BYTES: u64 = 16 << 20;
+const CACHED_BYTES: u64 = 64 << 20;
 const EXPECTED_POLICIES: usize = 4096;
 
 /// The error says what is wrong, for a person.
@@ -78,8 +77,9 @@ pub struct Policy {
 struct ByText;
 
 impl Weighter<String, Arc<Policy>> for ByText {
+    /// Roughly its memory. Each `*` cuts a pattern into pieces, which take far more than their text.
     fn weight(&self, text: &String, _: &Arc<Policy>) -> u64 {
-        text.len() as u64 + 1
+        (256 + 4 * text.len() + 96 * text.matches('*').count()) as u64
     }
 }
 
