@@ -21,7 +21,7 @@ use hyper_rustls::{HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::{self, connect::HttpConnector};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use parking_lot::Mutex;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, timeout};
 
 use crate::{Config, Endpoint, Endpoints, Error, Result, tls_config};
 
@@ -76,7 +76,7 @@ impl Client {
         let mut sending = pin!(self.http.request(request.map(|rest| Outgoing { rest, moved: moved.clone() })));
         let reply = loop {
             let since = *moved.lock();
-            match timeout_at(since + stall, &mut sending).await {
+            match timeout(stall.saturating_sub(since.elapsed()), &mut sending).await {
                 Ok(Ok(reply)) => break reply,
                 Ok(Err(error)) if error.is_connect() => {
                     return Err(Error::Unreachable { endpoint: to.to_string(), cause: innermost(&error) });
