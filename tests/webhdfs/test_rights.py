@@ -208,4 +208,4 @@ def test_a_signature_that_leaves_out_the_operation(files, server):
         request = AWSRequest("GET", f"{server.endpoint.url}{PREFIX}{files.root}?op=LISTSTATUS")
         signer.add_auth(request)
         reply = requests.get(request.url, headers=dict(request.headers), timeout=60)
-        assert (reply.status_code, "Version 4" in reply.text) == (401, True)
+        assert (reply.status_code, "Version 2" in reply.text) == (401, True)

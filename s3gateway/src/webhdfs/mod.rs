@@ -70,7 +70,6 @@ async fn serve(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> Re
     let parameters = Parameters::parse(head.uri.query().unwrap_or_default())?;
     let store = &exchange.gateway.store;
     let view = store.view().await?;
-    refuse_version_2(head, &parameters)?;
     let token = parameters.get("delegation");
     let (caller, payload) = match token {
         Some(token) => exchange.authenticate_token(view.catalog(), head, token).map(|it| (it, Payload::Unsigned)),
@@ -90,15 +89,6 @@ async fn serve(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> Re
         }
         _ => failure,
     })
-}
-
-/// Such a signature leaves out the parameters, so one for any operation would serve for others.
-fn refuse_version_2(head: &Parts, parameters: &Parameters) -> Result<()> {
-    let is_in_header = head.headers.get(header::AUTHORIZATION).is_some_and(|it| it.as_bytes().starts_with(b"AWS "));
-    if is_in_header || parameters.query().has("AWSAccessKeyId") {
-        return Err(Code::Unauthenticated.because("The filesystem takes only Version 4 signatures."));
-    }
-    Ok(())
 }
 
 fn refuse_protection(headers: &HeaderMap) -> Result<()> {
