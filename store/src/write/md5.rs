@@ -14,6 +14,7 @@ use tokio::sync::oneshot;
 const MIN_HANDED_OVER_BYTES: usize = 16 << 10;
 /// Each lane goes this far before newcomers are let in.
 const STEP_BYTES: usize = 32 << 10;
+const MD5_BLOCK_BYTES: usize = 64;
 const CORES_PER_THREAD: usize = 4;
 
 pub struct Hashers {
@@ -27,6 +28,19 @@ struct Job {
     /// Even a job with no bytes waits for its turn.
     has_had_a_lane: bool,
     done: oneshot::Sender<()>,
+}
+
+impl Job {
+    /// Hashes the bytes at its front that make no whole MD5 block. Returns whether any are left.
+    fn hash_edge(&mut self) -> bool {
+        let mut state = self.state.lock();
+        let to_boundary = state.bytes_hashed().wrapping_neg() as usize % MD5_BLOCK_BYTES;
+        let count = if self.bytes.len() < to_boundary + MD5_BLOCK_BYTES { self.bytes.len() } else { to_boundary };
+        state.update(&self.bytes[..count]);
+        self.bytes.advance(count);
+        self.has_had_a_lane = true;
+        !self.bytes.is_empty()
+    }
 }
 
 impl Hashers {
@@ -114,17 +128,29 @@ fn hash(queue: &mpsc::Receiver<Job>) {
                 lanes.push(job);
             }
         }
-        let step = |job: &Job| job.bytes.len().min(STEP_BYTES);
-        let mut states: Vec<_> = lanes.iter().map(|job| *job.state.lock()).collect();
-        engine.update_many(&mut states, &lanes.iter().map(|job| &job.bytes[..step(job)]).collect::<Vec<_>>());
-        for (job, state) in lanes.into_iter().zip(states) {
-            *job.state.lock() = state;
-            job.bytes.advance(step(job));
-            job.has_had_a_lane = true;
-        }
+        lanes.retain_mut(|job| job.hash_edge());
+        step(&engine, &mut lanes);
+        lanes.retain_mut(|job| job.hash_edge());
         for job in jobs.extract_if(.., |job| job.has_had_a_lane && job.bytes.is_empty()) {
             let _ = job.done.send(());
         }
+    }
+}
+
+/// The engine is up to ten times slower unless all of its lanes get the same number of whole blocks, so spare ones idle.
+fn step(engine: &Md5Many, lanes: &mut [&mut Job]) {
+    let Some(shortest) = lanes.iter().map(|job| job.bytes.len()).min() else { return };
+    let length = STEP_BYTES.min(shortest - shortest % MD5_BLOCK_BYTES);
+    let mut states: Vec<_> = lanes.iter().map(|job| *job.state.lock()).collect();
+    let mut inputs: Vec<_> = lanes.iter().map(|job| &job.bytes[..length]).collect();
+    if lanes.len() > 1 {
+        states.resize(engine.lanes(), Md5State::new());
+        inputs.resize(engine.lanes(), inputs[0]);
+    }
+    engine.update_many(&mut states, &inputs);
+    for (job, state) in lanes.iter_mut().zip(states) {
+        *job.state.lock() = state;
+        job.bytes.advance(length);
     }
 }
 
