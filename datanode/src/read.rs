@@ -41,6 +41,15 @@ impl Datanode {
         tokio::task::spawn_blocking(from_disk).await.map_err(io::Error::from)?
     }
 
+    /// A range with no check at all, for a caller that has its own. Gives nothing unless it is at hand in memory.
+    pub fn peek(&self, request: ReadBlock) -> Option<Bytes> {
+        let id = request.block?;
+        let file = self.readers.get(&id.container)?;
+        let mut buffer = vec![0; request.end.checked_sub(request.start)? as usize];
+        read_cached(&file, &mut buffer, id.offset + HEADER_BYTES as u64 + u64::from(request.start)).ok()?;
+        Some(buffer.into())
+    }
+
     fn open_for_reading(&self, container: u64) -> io::Result<Arc<File>> {
         let file = File::open(self.path(container))?;
         // What follows a block is another object's, or a hole that is about to be written.

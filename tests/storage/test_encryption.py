@@ -9,9 +9,12 @@ import pytest
 from awscrt.checksums import crc32c
 
 from rigs import sdk
+from rigs.cluster import BUCKET
 from rigs.content import KIB, MIB, MIN_PART, etag, noise
 from rigs.programs import Cli
+from rigs.rot import flip
 from rigs.server import ROOT_KEY
+from rigs.waiting import wait_until
 
 CUSTOMER_KEY = bytes(range(100, 132))
 WAYS = {
@@ -33,6 +36,11 @@ def samples(body):
 
 def spellings(key):
     return [key, key.hex().encode(), base64.b64encode(key)]
+
+
+def only_container(server):
+    (container,) = (path for path in server.files("containers") if path.suffix == ".blocks")
+    return container
 
 
 @pytest.mark.parametrize("given", [False, True], ids=["generated", "given"])
@@ -103,7 +111,7 @@ def test_a_change_that_the_checksums_miss_fails_only_the_reads_of_its_segment(ne
     server, body = new_server("--bucket", "data").start(), noise(3 * SEGMENT)
     server.bucket("data").put("key", body, **WAYS["s3"])
     server.stop()
-    (container,) = (path for path in server.files("containers") if path.suffix == ".blocks")
+    container = only_container(server)
     record = bytearray(container.read_bytes())
     second = slice(256 + 64 * KIB, 256 + 128 * KIB)
     record[second.start + 5] ^= 1
@@ -117,3 +125,16 @@ def test_a_change_that_the_checksums_miss_fails_only_the_reads_of_its_segment(ne
     with sdk.fails(500, "InternalError"):
         bucket.get("key", Range=f"bytes={SEGMENT}-{SEGMENT}")
     assert "encrypted bytes are not those that were stored" in server.log
+
+
+def test_a_damaged_copy_is_passed_over_and_mended(new_cluster):
+    cluster, body = new_cluster().form(3), noise(3 * SEGMENT)
+    node = cluster.nodes[0]
+    bucket = node.bucket(BUCKET)
+    bucket.put("key", body, **WAYS["s3"])
+    assert bucket.get("key") == body
+    container = only_container(node)
+    sound = container.read_bytes()
+    flip(container, 100 * KIB)
+    assert bucket.get("key") == body
+    wait_until(lambda: container.read_bytes() == sound, "the copy is mended")

@@ -98,7 +98,7 @@ impl PieceKey {
     }
 
     /// Decrypts a range in place. `stored` has the piece's bytes from the start of [`stored_range`].
-    pub fn open(self, stored: Bytes, wanted: Range<usize>) -> Opening {
+    pub fn open(&self, stored: Bytes, wanted: Range<usize>) -> Opening<'_> {
         Opening { key: self, stored: stored.into(), wanted }
     }
 }
@@ -113,13 +113,13 @@ pub fn stored_range(wanted: &Range<usize>, stored_length: usize) -> Range<usize>
 }
 
 /// Gives what is wanted of each segment, once its tag has been checked.
-pub struct Opening {
-    key: PieceKey,
+pub struct Opening<'a> {
+    key: &'a PieceKey,
     stored: BytesMut,
     wanted: Range<usize>,
 }
 
-impl Iterator for Opening {
+impl Iterator for Opening<'_> {
     type Item = Result<Bytes>;
 
     fn next(&mut self) -> Option<Result<Bytes>> {

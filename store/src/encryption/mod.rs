@@ -14,7 +14,7 @@ use o3_proto::limits::check_identifier;
 use o3_proto::*;
 use parking_lot::RwLock;
 
-pub use self::cipher::{Cipher, Opening, PieceKey, SEGMENT_BYTES, stored_range};
+pub use self::cipher::{Cipher, PieceKey, SEGMENT_BYTES, stored_range};
 use self::cipher::{KEY_BYTES, SALT_BYTES, Secret, new_salt};
 pub use self::master::{HeldKeys, follow_master_key, parse_master_key};
 use crate::node::Node;
@@ -135,7 +135,8 @@ fn new_key(master: &MasterKey, name: &str) -> CreateEncryptionKey {
 
 fn unwrap(master: &MasterKey, key: &EncryptionKey) -> Result<Secret> {
     let (salt, sealed) = key.wrapped.split_at_checked(SALT_BYTES).unwrap_or_default();
-    let opening = wrapping_key(master, salt, &key.name).open(key.wrapped.slice_ref(sealed), 0..KEY_BYTES);
+    let wrapping_key = wrapping_key(master, salt, &key.name);
+    let opening = wrapping_key.open(key.wrapped.slice_ref(sealed), 0..KEY_BYTES);
     Ok(Secret::new(&opening.collect::<Result<Vec<_>>>()?.concat()))
 }
 

@@ -14,7 +14,7 @@ use o3_om::Reading;
 use o3_proto::piece::Source;
 use o3_proto::{BlockId, ErrorKind, FoundObject, GetContainer, GetContent, Piece, ReadBlock, Result};
 
-use crate::encryption::{Cipher, Opening, stored_range};
+use crate::encryption::{Cipher, stored_range};
 use crate::node::Node;
 
 /// Small enough to stay in the processor's cache between the read, the checksum and the socket.
@@ -48,7 +48,7 @@ impl Reader {
                     node: node.clone(),
                     _pin: reading.pin(found.object.as_ref().map_or(0, |object| object.content)),
                     cipher,
-                    opening: None,
+                    decrypted: Default::default(),
                     ahead: pieces.iter().rev().cloned().collect(),
                     skip: range.start,
                     remaining: range.end - range.start,
@@ -75,8 +75,8 @@ struct Walk {
     node: Arc<Node>,
     _pin: o3_om::Pin,
     cipher: Cipher,
-    /// Encrypted bytes that have been read, and come before all that the fields below describe.
-    opening: Option<Opening>,
+    /// These come before all that the fields below describe.
+    decrypted: std::vec::IntoIter<Bytes>,
     /// The pieces that are left, last first.
     ahead: Vec<Piece>,
     /// From the start of the next piece.
@@ -88,10 +88,9 @@ struct Walk {
 impl Walk {
     async fn next(mut self) -> Result<Option<(Bytes, Self)>> {
         loop {
-            if let Some(bytes) = self.opening.as_mut().and_then(Opening::next) {
-                return Ok(Some((bytes?, self)));
+            if let Some(bytes) = self.decrypted.next() {
+                return Ok(Some((bytes, self)));
             }
-            self.opening = None;
             if self.remaining == 0 {
                 return Ok(None);
             }
@@ -101,7 +100,7 @@ impl Walk {
         }
     }
 
-    /// Passes a piece, enters one, or reads from one. What has yet to be decrypted is left in `opening`.
+    /// Passes a piece, enters one, or reads from one. What it decrypts is left in `decrypted`.
     async fn advance(&mut self) -> Result<Option<Bytes>> {
         let piece =
             self.ahead.pop().ok_or_else(|| ErrorKind::Internal.because("the content is shorter than its object"))?;
@@ -141,9 +140,13 @@ impl Walk {
         let stored = if key.is_some() { stored_range(&wanted, block_length as usize) } else { wanted.clone() };
         let request =
             ReadBlock { block: Some(block), block_length, start: stored.start as u32, end: stored.end as u32 };
-        let bytes = self.read_block(request, more_bytes).await?;
-        let Some(key) = key else { return Ok(Some(bytes)) };
-        self.opening = Some(key.open(bytes, wanted));
+        let Some(key) = key else { return self.read_block(request, more_bytes).await.map(Some) };
+        let open = |stored| key.open(stored, wanted.clone()).collect::<Result<Vec<_>>>();
+        // Tags check the bytes too, so checksums are needed only to find a damaged copy and pass it over.
+        self.decrypted = match self.node.datanode.peek(request).map(open) {
+            Some(Ok(segments)) => segments.into_iter(),
+            _ => open(self.read_block(request, more_bytes).await?)?.into_iter(),
+        };
         Ok(None)
     }
 
