@@ -27,10 +27,10 @@ enum Verdict {
     LeaveAsItIs,
 }
 
-fn judge(object: &Object, references: u64, now_ms: u64) -> Verdict {
+fn judge(object: &Object, references: u64, bucket: &Bucket, now_ms: u64) -> Verdict {
     let has_customer_key = object.encryption().is_some_and(|it| it.kind() == EncryptionKind::Customer);
-    // A copy would keep the old blocks, and the bytes would be stored twice.
-    let is_shared = references > 1;
+    // A copy or a snapshot would keep the old blocks, and the bytes would be stored twice.
+    let is_shared = references > 1 || bucket.newest_snapshot.as_ref().is_some_and(|it| it.epoch >= object.born_epoch);
     if object.writer != 0 || now_ms < object.modified_ms + QUIET_MS {
         Verdict::Wait
     } else if has_customer_key || is_shared {
@@ -57,7 +57,7 @@ impl Duty for Coalescer {
                 Err(error) if matches!(error.kind(), ErrorKind::Unavailable | ErrorKind::Raced) => {}
                 Err(error) => {
                     tracing::warn!("{:?} in bucket {} is left in many pieces: {error}", file.key, file.bucket);
-                    node.namespace.change(Coalesce { file: Some(file), ..Coalesce::default() }).await?;
+                    strike_off(node, file).await?;
                 }
                 Ok(()) => {}
             }
@@ -70,14 +70,15 @@ async fn coalesce(node: &Arc<Node>, file: Fragmented) -> Result<()> {
     let reading = node.namespace.read().await?;
     let found = find(&reading, &file).await?;
     let references = found.content.as_ref().map_or(0, |content| content.references);
-    let verdict = found.object.as_ref().map_or(Verdict::LeaveAsItIs, |object| judge(object, references, now_ms()));
-    let content = found.object.as_ref().map_or(0, |object| object.content);
-    let object = match (verdict, &found.object) {
-        (Verdict::Wait, _) => return Ok(()),
-        (Verdict::Rewrite, Some(object)) => object,
-        _ => return node.namespace.change(Coalesce { file: Some(file), content, draft: None }).await.map(drop),
+    let (Some(object), Ok(bucket)) = (&found.object, reading.catalog().bucket_by_id(file.bucket)) else {
+        return strike_off(node, file).await;
     };
-    let (size, scheme) = (object.summary().size, reading.catalog().bucket_by_id(file.bucket)?.scheme);
+    match judge(object, references, bucket, now_ms()) {
+        Verdict::Wait => return Ok(()),
+        Verdict::LeaveAsItIs => return strike_off(node, file).await,
+        Verdict::Rewrite => {}
+    }
+    let (size, content, scheme) = (object.summary().size, object.content, bucket.scheme);
     let cipher = node.cipher(reading.catalog(), object.encryption(), None)?;
     let reader = Reader::new(node, &reading, &found, 0..size, cipher.clone());
     drop(reading);
@@ -86,6 +87,10 @@ async fn coalesce(node: &Arc<Node>, file: Fragmented) -> Result<()> {
         return Err(ErrorKind::Damaged.because("its pieces do not add up to its checksum"));
     }
     written.commit(|_, draft| Coalesce { file: Some(file), content, draft }).await.map(drop)
+}
+
+async fn strike_off(node: &Node, file: Fragmented) -> Result<()> {
+    node.namespace.change(Coalesce { file: Some(file), ..Coalesce::default() }).await.map(drop)
 }
 
 /// Finds no object if the file has gone.
@@ -126,6 +131,10 @@ mod tests {
     #[test]
     fn only_a_quiet_unshared_file_with_a_known_key_is_rewritten() {
         let file = Object::default();
+        let snapshotted = Bucket { newest_snapshot: Some(Snapshot::default()), ..Bucket::default() };
+        assert_eq!(judge(&file, 1, &snapshotted, QUIET_MS), Verdict::LeaveAsItIs);
+        assert_eq!(judge(&Object { born_epoch: 1, ..file.clone() }, 1, &snapshotted, QUIET_MS), Verdict::Rewrite);
+        let judge = |file: &Object, references, now_ms| judge(file, references, &Bucket::default(), now_ms);
         assert_eq!(judge(&file, 1, QUIET_MS), Verdict::Rewrite);
         assert_eq!(judge(&file, 1, QUIET_MS - 1), Verdict::Wait);
         assert_eq!(judge(&Object { writer: 1, ..file.clone() }, 1, QUIET_MS), Verdict::Wait);
