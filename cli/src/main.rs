@@ -8,6 +8,8 @@ mod offline;
 mod output;
 mod process;
 mod server;
+mod snapshot;
+mod sync;
 mod units;
 
 use std::process::ExitCode;
@@ -37,6 +39,10 @@ enum Command {
     Fs(fs::Arguments),
     /// Show a bucket, or any directory, as a local folder
     Mount(mount::Arguments),
+    /// Take, list, compare and restore snapshots of a bucket
+    Snapshot(snapshot::Arguments),
+    /// Make a folder, a directory or an S3 prefix equal another
+    Sync(Box<sync::Arguments>),
     /// Measure any S3 server
     Bench(bench::Arguments),
 }
@@ -51,6 +57,8 @@ fn main() -> ExitCode {
         Command::User(arguments) => arguments.run(),
         Command::Fs(arguments) => return fs::run(arguments),
         Command::Mount(arguments) => mount::run(arguments),
+        Command::Snapshot(arguments) => return snapshot::run(arguments),
+        Command::Sync(arguments) => return sync::run(*arguments),
         Command::Bench(arguments) => bench::run(arguments),
     };
     match outcome {

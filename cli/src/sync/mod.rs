@@ -1,0 +1,107 @@
+//! `o3 sync`.
+
+mod sides;
+mod tally;
+
+use std::env;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use ofs_client::sync::{Event, Mode, Options, Syncer};
+
+use self::sides::Sides;
+use self::tally::{Tally, with_status};
+use crate::fs::{Connection, Fault, Interruption, Report};
+use crate::process;
+use crate::units::Time;
+
+/// For removing unfinished uploads on the way out. The next run removes what is left.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "SRC and DST are each a local folder, ofs://[HOST]/VOLUME/BUCKET[/DIRECTORY] or s3://BUCKET[/PREFIX].\n\
+                        /VOLUME/BUCKET is Ozonide's too, if VOLUME is s3v or this machine has no /VOLUME.\n\
+                        A store other than O3_ENDPOINT needs its own key, in O3_SOURCE_ACCESS_KEY and\n\
+                        O3_SOURCE_SECRET_KEY, or O3_TARGET_ACCESS_KEY and O3_TARGET_SECRET_KEY.\n\
+                        The exit status is as for `o3 fs`; a target that has drifted is 5."
+)]
+pub struct Arguments {
+    #[command(flatten)]
+    sides: Sides,
+    /// Delete what only the target has
+    #[arg(long, conflicts_with = "diff")]
+    delete: bool,
+    /// Copy this snapshot of the source, so that diffs can start from it
+    #[arg(long, value_name = "NAME", group = "mode")]
+    snapshot: Option<String>,
+    /// Apply the changes between two snapshots of the source, to a target that equals the first
+    #[arg(long, num_args = 2, value_names = ["FROM", "TO"], action = clap::ArgAction::Set, groups = ["mode", "diffs"])]
+    diff: Option<Vec<String>>,
+    /// Keep the target current until stopped
+    #[arg(long, groups = ["mode", "diffs"])]
+    follow: bool,
+    /// How often --follow looks for changes
+    #[arg(long, value_name = "TIME", default_value = "10s", requires = "follow")]
+    interval: Time,
+    /// In a folder or in plain S3, look for drift only at the paths in the diff
+    #[arg(long, requires = "diffs")]
+    quick: bool,
+    /// Print what would be done, and change nothing
+    #[arg(short = 'n', long, conflicts_with = "follow")]
+    dry_run: bool,
+    /// Print each copy, rename and delete
+    #[arg(short, long)]
+    verbose: bool,
+    /// Print a JSON object for each of those, and for the totals
+    #[arg(long)]
+    json: bool,
+    /// How many keys to work on at once
+    #[arg(short, long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: u16,
+    /// Where notes are kept between runs [default: ~/.local/state/o3/sync]
+    #[arg(long, value_name = "FOLDER", env = "O3_SYNC_STATE")]
+    state: Option<PathBuf>,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+pub fn run(arguments: Arguments) -> ExitCode {
+    let report = Report::new(arguments.json);
+    let runtime = tokio::runtime::Runtime::new();
+    let outcome = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(sync(arguments, &report)));
+    report.exit_code(outcome)
+}
+
+async fn sync(arguments: Arguments, report: &Report) -> Result<()> {
+    let Arguments { delete, dry_run, quick, follow, .. } = arguments;
+    let [source, target] = arguments.sides.resolve(&arguments.connection)?;
+    let mode = match (arguments.snapshot, arguments.diff.as_deref()) {
+        (Some(name), _) => Mode::Snapshot(name),
+        (_, Some([from, to])) => Mode::Diff(from.clone(), to.clone()),
+        _ if follow => Mode::Follow(arguments.interval.0),
+        _ => Mode::Plain,
+    };
+    let state = arguments.state.or_else(default_state).context("there is no home folder: give --state")?;
+    let options = Options { delete, dry_run, quick, jobs: arguments.jobs.into(), state };
+    // If the limit stays too low, the file that meets it says so.
+    let _ = process::raise_open_file_limit();
+    report.show_progress()?;
+
+    let tally = Tally::new(report, arguments.verbose || dry_run, dry_run, follow);
+    let tell = |event: Event| tally.note(event);
+    let syncer = Syncer::open(source, target, mode, options, &tell).await.map_err(with_status)?;
+    let outcome = Interruption::default().run(async { syncer.run().await.map_err(with_status) }).await;
+    let _ = tokio::time::timeout(EXIT_TIMEOUT, syncer.abort_uploads()).await;
+    match outcome {
+        Err(error) if follow && matches!(error.downcast_ref(), Some(Fault::Signal(_))) => tally.stop_following(),
+        outcome => tally.finish(outcome.is_ok()).and(outcome),
+    }
+}
+
+fn default_state() -> Option<PathBuf> {
+    let chosen = env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    Some(chosen.or_else(|| Some(env::home_dir()?.join(".local/state")))?.join("o3/sync"))
+}

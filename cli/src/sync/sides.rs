@@ -1,0 +1,166 @@
+//! Where the source and the target are, and which key is for each. No key goes to a store that it was not given for.
+
+use std::env;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail, ensure};
+use o3_proto::DEFAULT_VOLUME;
+use ofs_client::sync::{Side, Store};
+use ofs_client::{Config, Credentials, Endpoints, Location};
+
+use crate::fs::Connection;
+
+#[derive(clap::Args)]
+pub struct Sides {
+    #[arg(value_name = "SRC")]
+    source: PathBuf,
+    #[arg(value_name = "DST")]
+    target: PathBuf,
+    /// The source's store, if it is not that of --endpoint
+    #[arg(long, value_name = "URL", env = "O3_SOURCE_ENDPOINT")]
+    source_endpoint: Option<Endpoints>,
+    /// The target's store, if it is not that of --endpoint
+    #[arg(long, value_name = "URL", env = "O3_TARGET_ENDPOINT")]
+    target_endpoint: Option<Endpoints>,
+    /// Do not take a store's ETags for MD5s
+    #[arg(long)]
+    opaque_etags: bool,
+}
+
+enum Named {
+    Local(PathBuf),
+    Ozonide(Location),
+    S3(String),
+}
+
+/// One side, as it was given.
+struct Given {
+    role: &'static str,
+    named: Named,
+    endpoint: Option<Endpoints>,
+    own_key: Option<Config>,
+}
+
+fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+impl Named {
+    fn parse(path: PathBuf) -> Result<Self> {
+        let Some(text) = path.to_str() else { return Ok(Self::Local(path)) };
+        let is_scheme = |scheme: &str| !scheme.is_empty() && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric());
+        let first_folder: PathBuf = path.components().take(2).collect();
+        let is_volume = first_folder.ends_with(DEFAULT_VOLUME) || first_folder.symlink_metadata().is_err();
+        Ok(match text.split_once("://").filter(|(scheme, _)| is_scheme(scheme)) {
+            Some(("s3", rest)) => Self::S3(rest.into()),
+            Some(("ofs" | "o3fs", _)) => Self::Ozonide(text.parse()?),
+            Some(("file", rest)) if Path::new(rest).is_absolute() => Self::Local(rest.into()),
+            Some(_) => bail!("{text:?} is not a folder, file:///FOLDER, ofs://…, o3fs://… or s3://…"),
+            None if path.is_absolute() && is_volume => Self::Ozonide(text.parse()?),
+            None => Self::Local(path),
+        })
+    }
+}
+
+impl Given {
+    fn new(role: &'static str, path: PathBuf, endpoint: Option<Endpoints>) -> Result<Self> {
+        let start = format!("O3_{}", role.to_uppercase());
+        let own = |name: &str| variable(&format!("{start}_{name}"));
+        let own_key = match (own("ACCESS_KEY"), own("SECRET_KEY")) {
+            (Some(id), Some(secret)) => Some(Config {
+                credentials: Credentials::new(id, secret, own("SESSION_TOKEN"), None, "environment"),
+                region: own("REGION").or_else(|| variable("AWS_REGION")).unwrap_or_else(|| "us-east-1".into()),
+                ca_bundle: own("CA_BUNDLE").map(Into::into),
+            }),
+            (None, None) => None,
+            _ => bail!("set both {start}_ACCESS_KEY and {start}_SECRET_KEY, or neither"),
+        };
+        if let Some(Config { credentials, region, .. }) = &own_key {
+            let texts = [credentials.access_key_id(), region, credentials.session_token().unwrap_or_default()];
+            let is_plain = texts.concat().bytes().all(|byte| byte.is_ascii_graphic());
+            ensure!(is_plain, "a {start} variable has a space, a line end or a character outside ASCII");
+        }
+        let named = Named::parse(path)?;
+        if let Named::Local(path) = &named {
+            let path = path.display();
+            ensure!(
+                endpoint.is_none(),
+                "the {role} has an endpoint, but {path} is a local folder: write ofs:// or s3://"
+            );
+        }
+        Ok(Self { role, named, endpoint, own_key })
+    }
+
+    fn server(&self) -> Option<&str> {
+        if let Named::Ozonide(location) = &self.named { location.server.as_deref() } else { None }
+    }
+
+    fn store(&self, home: &Home, connection: &Connection, has_opaque_etags: bool) -> Result<Store> {
+        let (role, start) = (self.role, format!("O3_{}", self.role.to_uppercase()));
+        let is_plain_s3 = matches!(self.named, Named::S3(_));
+        ensure!(
+            self.endpoint.is_some() || !(is_plain_s3 && (home.has_rival || self.own_key.is_some())),
+            "the {role} could be in more than one store: give --{role}-endpoint"
+        );
+        let known = self.endpoint.as_ref().unwrap_or(&home.nodes);
+        let endpoints = self.server().map_or_else(|| Ok(known.clone()), |server| known.for_server(server))?;
+        let is_home = endpoints.iter().all(|node| home.nodes.contains(node));
+        let config = match &self.own_key {
+            Some(own) => own.clone(),
+            None if is_home && home.is_sure => Config::from_env()?,
+            None if is_home => {
+                bail!("the O3_ and AWS_ variables are for two stores: set O3_ENDPOINT and O3_ACCESS_KEY")
+            }
+            None => {
+                bail!("the {role} at {} needs its own key: set {start}_ACCESS_KEY and {start}_SECRET_KEY", endpoints[0])
+            }
+        };
+        Ok(Store { endpoints, config, timeouts: connection.timeouts(), has_opaque_etags })
+    }
+}
+
+/// The store that the usual key is for.
+struct Home {
+    nodes: Endpoints,
+    /// AWS's variables tell of another store.
+    has_rival: bool,
+    /// Its address and its key are not one from each of the two.
+    is_sure: bool,
+}
+
+impl Home {
+    fn new(connection: &Connection, sides: &[Given; 2]) -> Result<Self> {
+        let mut nodes = connection.endpoint.clone().map_or_else(Endpoints::from_env, Ok)?;
+        let is_ours = connection.endpoint.is_some() || variable("O3_ENDPOINT").is_some();
+        let theirs = variable("AWS_ENDPOINT_URL_S3").or_else(|| variable("AWS_ENDPOINT_URL"));
+        let keys = ["O3_ACCESS_KEY", "AWS_ACCESS_KEY_ID"].map(variable);
+        let has_two_keys = matches!(&keys, [Some(ours), Some(theirs)] if ours != theirs);
+        let has_two_addresses = theirs.as_ref().is_some_and(|url| !url.parse().is_ok_and(|node| nodes.contains(&node)));
+        let is_mixed = (has_two_keys && !is_ours && theirs.is_some()) || (has_two_addresses && keys[0].is_none());
+
+        // With no address set, the key is for the server in the URI, as it is in `o3 fs`.
+        let keyless = sides.iter().filter(|side| side.own_key.is_none() && !matches!(side.named, Named::Local(_)));
+        let servers: Option<Vec<_>> = keyless.map(|side| side.server().filter(|_| side.endpoint.is_none())).collect();
+        if let (Some([first, ..]), false, None) = (servers.as_deref(), is_ours, theirs) {
+            nodes = nodes.for_server(first)?;
+        }
+        Ok(Self { nodes, has_rival: has_two_keys || has_two_addresses, is_sure: !is_mixed })
+    }
+}
+
+impl Sides {
+    pub fn resolve(self, connection: &Connection) -> Result<[Side; 2]> {
+        let source = Given::new("source", self.source, self.source_endpoint)?;
+        let sides = [source, Given::new("target", self.target, self.target_endpoint)?];
+        let home = Home::new(connection, &sides)?;
+        let [source, target] = sides.map(|side| {
+            let store = || side.store(&home, connection, self.opaque_etags);
+            anyhow::Ok(match &side.named {
+                Named::Local(path) => Side::Local(path.clone()),
+                Named::Ozonide(location) => Side::Ozonide(store()?, location.path.clone()),
+                Named::S3(path) => Side::S3(store()?, path.clone()),
+            })
+        });
+        Ok([source?, target?])
+    }
+}

@@ -1,0 +1,138 @@
+//! Shows a sync's events, and adds them up.
+
+use std::cell::RefCell;
+
+use anyhow::{Error, Result};
+use bytesize::ByteSize;
+use ofs_client::sync::{Event, SyncError};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::fs::{Fault, Report};
+use crate::output::{printable, remark};
+
+pub struct Tally<'a> {
+    report: &'a Report,
+    is_verbose: bool,
+    is_dry_run: bool,
+    is_following: bool,
+    totals: RefCell<Totals>,
+    /// The snapshot that the target last equalled.
+    reached: RefCell<Option<String>>,
+}
+
+#[derive(Default, PartialEq, Serialize)]
+struct Totals {
+    copied: u64,
+    bytes: u64,
+    renamed: u64,
+    deleted: u64,
+    unchanged: u64,
+    failed: u64,
+    unverified: u64,
+}
+
+impl<'a> Tally<'a> {
+    pub fn new(report: &'a Report, is_verbose: bool, is_dry_run: bool, is_following: bool) -> Self {
+        Self { report, is_verbose, is_dry_run, is_following, totals: RefCell::default(), reached: RefCell::default() }
+    }
+
+    /// A sync goes on even if no one reads what it prints.
+    pub fn note(&self, event: Event) {
+        let (mut totals, progress) = (self.totals.borrow_mut(), &self.report.progress);
+        match event {
+            Event::Found(bytes) => progress.inc_length(bytes),
+            Event::Moved(bytes) => progress.inc(bytes),
+            Event::Unchanged => totals.unchanged += 1,
+            Event::Unverified => totals.unverified += 1,
+            Event::Copied(key, size) => {
+                (totals.copied, totals.bytes) = (totals.copied + 1, totals.bytes + size);
+                self.show_step("copy", key, None);
+            }
+            Event::Deleted(key) => {
+                totals.deleted += 1;
+                self.show_step("delete", key, None);
+            }
+            Event::Renamed(key, new_key) => {
+                totals.renamed += 1;
+                self.show_step("rename", key, Some(new_key));
+            }
+            Event::Failed(key, error) => {
+                totals.failed += 1;
+                let _ = self.report.carry_on(&key, Err(with_status(error)));
+            }
+            Event::Notice(text) => self.remark(&text),
+            Event::Reached(name) => {
+                drop(totals);
+                self.reached.replace(Some(name.into()));
+                if self.is_following {
+                    let _ = self.finish(true);
+                }
+            }
+        }
+    }
+
+    fn remark(&self, text: &str) {
+        self.report.progress.suspend(|| remark(&printable(text)));
+    }
+
+    fn show_step(&self, action: &str, key: &str, new_key: Option<&str>) {
+        let json = || json!({ "action": action, "key": key, "new_key": new_key });
+        let text =
+            || printable(&format!("{action} {key}{}", new_key.map(|new| format!(" -> {new}")).unwrap_or_default()));
+        let _ = if self.is_verbose { self.show(json, text) } else { self.report.record(json) };
+    }
+
+    fn show(&self, json: impl Fn() -> serde_json::Value, text: impl FnOnce() -> String) -> Result<()> {
+        let mut is_recorded = false;
+        self.report.record(|| {
+            is_recorded = true;
+            json()
+        })?;
+        if is_recorded { Ok(()) } else { self.report.progress.suspend(|| self.report.show(json, text)) }
+    }
+
+    /// Prints the totals, and starts them afresh.
+    pub fn finish(&self, has_succeeded: bool) -> Result<()> {
+        let (totals, reached) = (self.totals.take(), self.reached.borrow());
+        if !has_succeeded && totals == Totals::default() {
+            return Ok(());
+        }
+        let Totals { copied, bytes, renamed, deleted, unchanged, failed, unverified } = totals;
+        let mut text = format!("{copied} copied ({}), {renamed} renamed, {deleted} deleted", ByteSize(bytes));
+        for (count, what) in [(unchanged, "unchanged"), (failed, "failed"), (unverified, "with no checksum to verify")]
+        {
+            if count > 0 {
+                text += &format!(", {count} {what}");
+            }
+        }
+        text.extend(reached.as_ref().map(|name| format!("; the target is at {name}")));
+        text.extend(self.is_dry_run.then_some(" (dry run)"));
+        self.show(|| json!({ "totals": totals, "snapshot": *reached }), || printable(&text))
+    }
+
+    pub fn stop_following(&self) -> Result<()> {
+        self.remark(
+            "Stopped. The source keeps the snapshot follow-…, from which the next run goes on; delete it if none will.",
+        );
+        Ok(())
+    }
+}
+
+/// Brings out the cause that decides the exit status.
+pub fn with_status(error: SyncError) -> Error {
+    match error {
+        SyncError::Store(cause) => cause.into(),
+        SyncError::Local(cause) => cause.into(),
+        SyncError::At(place, cause) => with_status(*cause).context(place),
+        SyncError::Missing(what) => Error::new(Fault::NotFound).context(what),
+        SyncError::Unusable(why) => Error::new(Fault::Usage("the sync is refused")).context(why),
+        SyncError::InTheWay => {
+            Error::new(Fault::InTheWay("--delete removes it, unless the source has both")).context(error)
+        }
+        SyncError::Drifted { .. } => {
+            Error::new(Fault::InTheWay("to start afresh, sync with --snapshot and --delete")).context(error)
+        }
+        other => other.into(),
+    }
+}

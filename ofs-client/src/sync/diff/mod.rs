@@ -1,0 +1,152 @@
+//! Takes a target from one snapshot of the source to another, by the diff between them.
+//!
+//! It goes in three stages. All that is deleted or renamed leaves its place; what had to wait for that arrives at its
+//! new one; and what is new or changed is copied. A journal has the stage, so a run that was killed can be repeated.
+
+mod drift;
+mod moves;
+mod plan;
+
+use futures::TryStreamExt;
+
+use self::plan::Plan;
+use super::ledger::Ledger;
+use super::mirror::Doubt;
+use super::pairs::Scopes;
+use super::place::{Place, is_directory};
+use super::state::{Journal, Stage};
+use super::{Event, Result, SyncError, Syncer, short_hash};
+use crate::{Change, Snapshot};
+
+const UNFINISHED: &str = "the diff is unfinished: run the same command again";
+
+impl Syncer<'_> {
+    pub(super) async fn snapshots(&self, place: &Place) -> Result<Vec<Snapshot>> {
+        let Some((fs, path)) = place.as_ozonide() else { return Ok(Vec::new()) };
+        Ok(fs.snapshots(&path.bucket()?, false).await.map_err(|cause| SyncError::from(cause).at(place))?.snapshots)
+    }
+
+    pub(super) async fn find_snapshot(&self, name: &str) -> Result<Snapshot> {
+        let found = self.snapshots(&self.source).await?.into_iter().find(|snapshot| snapshot.name == name);
+        found.ok_or_else(|| SyncError::Missing(format!("{} has no snapshot {name:?}", self.source)))
+    }
+
+    /// Tells a snapshot of the source from any other, even one that has had its name.
+    fn snapshot_id(&self, snapshot: &Snapshot) -> String {
+        short_hash(&[&self.source.to_string(), &snapshot.name, &snapshot.created_ms.to_string()])
+    }
+
+    /// A plain sync from a snapshot. Returns how many keys that the source lacks are left in the target.
+    pub(super) async fn seed(&self, snapshot: &Snapshot) -> Result<u64> {
+        let extra = self.mirror(&self.source.at(&snapshot.name)?, &self.source.top_of(&snapshot.name)?).await?;
+        if extra > 0 {
+            self.notice(format!("the target has {extra} keys that the snapshot lacks, so no diff can start from it"));
+        } else if !self.options.dry_run {
+            self.target.settle().await?;
+            self.arrive_at(snapshot, true).await?;
+        }
+        Ok(extra)
+    }
+
+    pub(super) async fn advance(&self, from: &Snapshot, to: &Snapshot, is_quick: bool) -> Result<()> {
+        let id = short_hash(&[&self.snapshot_id(from), &self.snapshot_id(to)]);
+        let quick = is_quick.then_some([from, to]);
+        let (journal, start) = match self.state.journal()? {
+            Some(journal) if journal.id == id => (journal, None),
+            Some(Journal { from, to, .. }) => {
+                let advice = "finish that first, or start afresh with --snapshot and --delete";
+                return Err(SyncError::Unusable(format!("the diff from {from} to {to} was cut short: {advice}")));
+            }
+            None => {
+                let start = self.find_start(from, to, quick).await?;
+                if start.is_at_end {
+                    return self.arrive_at(to, start.is_exact).await;
+                }
+                (Journal { from: from.name.clone(), to: to.name.clone(), id, stage: Stage::Leaving }, Some(start))
+            }
+        };
+        if self.options.dry_run {
+            return self.tell_diff(from, to).await;
+        }
+        self.apply(journal, start.is_none()).await?;
+        let is_exact = match start {
+            Some(start) => start.is_exact,
+            // Anything may have happened to the target since the run that was cut short.
+            None => match self.check_target(to, quick, None).await {
+                Err(drift @ SyncError::Drifted { .. }) => return self.state.clear_journal().and(Err(drift)),
+                checked => checked?,
+            },
+        };
+        self.arrive_at(to, is_exact).await
+    }
+
+    async fn apply(&self, mut journal: Journal, is_resumed: bool) -> Result<()> {
+        let (before, after) = (self.source.at(&journal.from)?, self.source.at(&journal.to)?);
+        let (fs, path) = self.source.with_snapshots()?;
+        let waiting_room = format!(".o3-sync-{}/", journal.id);
+        // Only Ozonide can rename a directory and be sure to have all that belongs in it.
+        let trusts_renames = !is_resumed && self.target.as_ozonide().is_some();
+        let differences = fs.diff_snapshots(path, &journal.from, &journal.to);
+        let plan = Plan::new(differences, &waiting_room, trusts_renames, self.target.is_local()).await?;
+        let Plan { leaving, arriving, modified, mut incomplete } = plan;
+
+        for (stage, moves, next) in
+            [(Stage::Leaving, leaving, Stage::Arriving), (Stage::Arriving, arriving, Stage::Copying)]
+        {
+            if journal.stage != stage {
+                continue;
+            }
+            if !moves.is_empty() {
+                self.state.set_journal(&journal)?;
+                self.move_all(moves, stage, [&before, &after], &mut incomplete).await?;
+                if stage == Stage::Arriving {
+                    self.remove(&waiting_room).await?;
+                }
+                self.check_no_failures(UNFINISHED)?;
+                self.target.settle().await?;
+            }
+            journal.stage = next;
+        }
+        self.state.set_journal(&journal)?;
+        self.copy_changes(&after, modified, incomplete, &journal.to).await?;
+        self.check_no_failures(UNFINISHED)?;
+        self.target.settle().await
+    }
+
+    async fn copy_changes(&self, after: &Place, modified: Scopes, incomplete: Scopes, name: &str) -> Result<()> {
+        let ledger = Ledger::open(&self.state, false)?;
+        let unmarked = self.copy_all(after, &ledger, modified, Doubt::Metadata, false).await?.extra;
+        self.copy_all(after, &ledger, incomplete, Doubt::Size, false).await?;
+        ledger.close()?;
+        self.source.top_of(name)?.check_exists().await?;
+        // These are the objects that stood for directories, and no longer do.
+        self.delete_all(unmarked, true).await
+    }
+
+    async fn tell_diff(&self, from: &Snapshot, to: &Snapshot) -> Result<()> {
+        let ((fs, path), after) = (self.source.with_snapshots()?, &self.source.at(&to.name)?);
+        let differences = fs.diff_snapshots(path, &from.name, &to.name).err_into();
+        let tell = |found: crate::Difference| async move {
+            match found.change {
+                Change::Delete => (self.tell)(Event::Deleted(&found.path)),
+                Change::Rename => (self.tell)(Event::Renamed(&found.path, &found.new_path)),
+                Change::Modify if is_directory(&found.path) => {}
+                Change::Modify | Change::Create => {
+                    let size = after.find(&found.new_path).await?.map_or(0, |entry| entry.size);
+                    (self.tell)(Event::Copied(&found.new_path, size));
+                }
+            }
+            Ok(())
+        };
+        differences.try_for_each_concurrent(self.options.jobs, tell).await
+    }
+
+    async fn arrive_at(&self, snapshot: &Snapshot, is_exact: bool) -> Result<()> {
+        if is_exact && !self.options.dry_run {
+            self.mark(snapshot).await?;
+        }
+        self.state.clear_journal()?;
+        (self.tell)(Event::Reached(&snapshot.name));
+        Ok(())
+    }
+}

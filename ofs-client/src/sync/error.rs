@@ -1,0 +1,97 @@
+//! What can go wrong with a sync, or with one key of it.
+
+use std::fmt::Display;
+use std::io;
+
+use http::StatusCode;
+
+use crate::Error;
+
+pub(super) type Result<T, E = SyncError> = std::result::Result<T, E>;
+
+/// Why a sync, or one key of it, failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum SyncError {
+    /// A request failed.
+    #[error(transparent)]
+    Store(#[from] Error),
+    /// A call on a local file failed.
+    #[error(transparent)]
+    Local(#[from] io::Error),
+    /// What was asked for cannot be done, so nothing was.
+    #[error("{0}")]
+    Unusable(String),
+    /// A directory or a snapshot does not exist.
+    #[error("{0}")]
+    Missing(String),
+    /// The target can never hold this key.
+    #[error("{0}")]
+    Unfit(&'static str),
+    /// In a local folder, a file and a folder cannot share a name.
+    #[error("the target has a file or a link where this needs a folder, or a folder where it needs a file")]
+    InTheWay,
+    /// It changed in the source, again and again.
+    #[error("it changed while it was read")]
+    Changed,
+    /// The copy was dropped.
+    #[error("the bytes that were read do not match the source's checksum")]
+    Corrupt,
+    /// The target is not what it should be.
+    #[error("the target differs from the snapshot {snapshot}: {}", examples.join(", "))]
+    Drifted {
+        /// What it was compared with.
+        snapshot: String,
+        /// The first few differences.
+        examples: Vec<String>,
+    },
+    /// Some keys failed, and each has been told of.
+    #[error("{count} of the keys failed, so {consequence}")]
+    Incomplete {
+        /// How many.
+        count: u64,
+        /// What was left undone.
+        consequence: &'static str,
+    },
+    /// Another error, with its place.
+    #[error("{0}: {1}")]
+    At(String, Box<SyncError>),
+}
+
+impl SyncError {
+    pub(super) fn at(self, place: impl Display) -> Self {
+        Self::At(place.to_string(), Box::new(self))
+    }
+
+    pub(super) fn is_transient(&self) -> bool {
+        match self {
+            Self::Store(error) => error.is_transient(),
+            Self::At(_, cause) => cause.is_transient(),
+            _ => false,
+        }
+    }
+
+    /// The status with which a server refused.
+    pub(super) fn status(&self) -> Option<StatusCode> {
+        match self {
+            Self::Store(Error::Refused { status, .. }) => Some(*status),
+            _ => None,
+        }
+    }
+
+    pub(super) fn bad_reply(cause: impl Display) -> Self {
+        Self::Local(io::Error::other(format!("the server's reply is not what S3 specifies: {cause}")))
+    }
+}
+
+impl From<rustix::io::Errno> for SyncError {
+    fn from(number: rustix::io::Errno) -> Self {
+        Self::Local(number.into())
+    }
+}
+
+impl From<tokio::task::JoinError> for SyncError {
+    fn from(cause: tokio::task::JoinError) -> Self {
+        Error::lost_task(cause).into()
+    }
+}

@@ -1,0 +1,93 @@
+//! Keeps a target current: takes a snapshot when the source has changed, applies the diff, and deletes the older one.
+//!
+//! So the source has one snapshot of this follower's, which the target equals, or two while it is between them.
+
+use std::time::Duration;
+
+use futures::StreamExt;
+use tokio::time::{Instant, sleep};
+
+use super::{Result, SyncError, Syncer};
+use crate::{ErrorKind, Snapshot, snapshot_name_for_now};
+
+/// A snapshot holds space for the whole bucket, so it is replaced this often even if the directory has not changed.
+const LONGEST_REST: Duration = Duration::from_hours(1);
+
+impl Syncer<'_> {
+    pub(super) async fn follow(&self, interval: Duration) -> Result<()> {
+        let start = format!("follow-{}", self.state.follower_id()?);
+        // When the target was last seen to equal a snapshot, unless something has gone wrong since.
+        let mut reached = None;
+        loop {
+            match self.catch_up(&start, reached.take()).await {
+                Ok(at) => reached = Some(at),
+                Err(error) if error.is_transient() || matches!(error, SyncError::Incomplete { .. }) => {
+                    self.notice(format!("will try again: {error}"));
+                    self.failures.take();
+                    self.failures_in_a_row.take();
+                    self.abort_uploads().await;
+                }
+                Err(error) => return Err(error),
+            }
+            sleep(interval).await;
+        }
+    }
+
+    async fn catch_up(&self, start: &str, reached: Option<Instant>) -> Result<Instant> {
+        let mut own = self.snapshots(&self.source).await?;
+        own.retain(|snapshot| snapshot.name.starts_with(start));
+        let (base, reached) = match (&own[..], reached) {
+            ([base], Some(reached)) => (base.clone(), reached),
+            ([base], None) if self.is_marked_as(base).await? => (base.clone(), Instant::now()),
+            ([base], None) => (self.start_from(base.clone()).await?, Instant::now()),
+            ([], _) => (self.start_from(self.take_snapshot(start).await?).await?, Instant::now()),
+            ([from, to, ..], _) => (self.step(from, to.clone(), false).await?, Instant::now()),
+        };
+        if !self.has_changed(&base, reached.elapsed() >= LONGEST_REST).await? {
+            return Ok(reached);
+        }
+        self.step(&base, self.take_snapshot(start).await?, true).await.map(|_| Instant::now())
+    }
+
+    async fn has_changed(&self, base: &Snapshot, is_due: bool) -> Result<bool> {
+        let (fs, path) = self.source.with_snapshots()?;
+        match fs.diff_snapshots(path, &base.name, "").next().await.transpose() {
+            // The directory was gone then, and is now.
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+            first => Ok(first?.is_some() || is_due),
+        }
+    }
+
+    async fn start_from(&self, snapshot: Snapshot) -> Result<Snapshot> {
+        if self.seed(&snapshot).await? == 0 {
+            return Ok(snapshot);
+        }
+        self.drop_snapshot(&snapshot).await?;
+        Err(SyncError::Unusable("a mirror can have only the source's keys; --delete removes the others".into()))
+    }
+
+    async fn step(&self, from: &Snapshot, to: Snapshot, is_quick: bool) -> Result<Snapshot> {
+        match self.advance(from, &to, is_quick || self.options.quick).await {
+            Err(drift @ SyncError::Drifted { .. }) if self.options.delete => {
+                self.notice(format!("comparing all keys, since {drift}"));
+                self.drop_snapshot(from).await?;
+                self.start_from(to).await
+            }
+            outcome => {
+                outcome?;
+                self.drop_snapshot(from).await.map(|()| to)
+            }
+        }
+    }
+
+    async fn take_snapshot(&self, start: &str) -> Result<Snapshot> {
+        let ((fs, path), name) = (self.source.with_snapshots()?, snapshot_name_for_now(start));
+        fs.create_snapshot(&path.bucket()?, Some(&name)).await?;
+        self.find_snapshot(&name).await
+    }
+
+    async fn drop_snapshot(&self, snapshot: &Snapshot) -> Result<()> {
+        let (fs, path) = self.source.with_snapshots()?;
+        Ok(fs.delete_snapshot(&path.bucket()?, &snapshot.name).await?)
+    }
+}

@@ -1,0 +1,83 @@
+//! A file that is being written, and gets its name only when it is whole.
+
+use std::fs::File;
+use std::io::Write;
+use std::os::fd::OwnedFd;
+
+use bytes::Bytes;
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, fchmod, fstat, openat, renameat, statat, unlinkat};
+use rustix::io::Errno;
+
+use super::{Local, NO_LINK, entry, in_the_way, is_folder};
+use crate::sync::place::Entry;
+use crate::sync::{Result, SyncError, short_hash};
+
+const START: &str = ".o3-sync-";
+const END: &str = ".part";
+
+pub struct Draft {
+    folder: OwnedFd,
+    file: File,
+    /// The same in each run, so that what a kill has left is replaced. Absent once the file has its real name.
+    draft_name: Option<String>,
+    name: String,
+    source: Entry,
+    replaces: bool,
+}
+
+pub fn is_draft(name: &str) -> bool {
+    let hash = name.strip_prefix(START).and_then(|rest| rest.strip_suffix(END));
+    hash.is_some_and(|hash| hash.len() == 16 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()))
+}
+
+impl Draft {
+    /// Without a mode, it has that of the file that it replaces, or else the usual one.
+    pub fn create(local: &Local, source: Entry, mode: Option<u32>) -> Result<Self> {
+        let (folder, name) = local.parent(&source.key, true)?;
+        let old = match statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW) {
+            Err(Errno::NOENT) => None,
+            Ok(old) if is_folder(&old) => return Err(SyncError::InTheWay),
+            old => Some(old?.st_mode).filter(|&mode| FileType::from_raw_mode(mode) == FileType::RegularFile),
+        };
+        let mode = mode.or(old).map(|mode| Mode::from_raw_mode(mode & 0o777));
+        let draft_name = format!("{START}{}{END}", short_hash(&[name]));
+        let flags = NO_LINK | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
+        let create = || openat(&folder, &draft_name, flags, mode.unwrap_or(Mode::from_raw_mode(0o666)));
+        let file = match create() {
+            Err(Errno::EXIST) => unlinkat(&folder, &draft_name, AtFlags::empty()).and_then(|()| create()),
+            created => created,
+        };
+        let (file, name, replaces) = (file?.into(), name.into(), old.is_some());
+        let draft = Self { folder, file, draft_name: Some(draft_name), name, source, replaces };
+        // The umask has had its say.
+        mode.map(|mode| fchmod(&draft.file, mode)).transpose()?;
+        Ok(draft)
+    }
+
+    pub fn write(mut self, bytes: &Bytes) -> Result<Self> {
+        self.file.write_all(bytes)?;
+        Ok(self)
+    }
+
+    pub fn finish(mut self) -> Result<Entry> {
+        self.file.set_modified(self.source.modified)?;
+        if self.replaces {
+            // Or a power cut could leave neither the old bytes nor the new.
+            self.file.sync_data()?;
+        }
+        let draft_name = self.draft_name.as_deref().unwrap_or_default();
+        renameat(&self.folder, draft_name, &self.folder, &self.name).map_err(in_the_way)?;
+        self.draft_name = None;
+        // Its mtime is not the clock's, so any edit will show.
+        Ok(Entry { is_fresh: false, ..entry(std::mem::take(&mut self.source.key), &fstat(&self.file)?) })
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        if let Some(name) = &self.draft_name {
+            // If this fails, the next run removes it.
+            let _ = unlinkat(&self.folder, name, AtFlags::empty());
+        }
+    }
+}

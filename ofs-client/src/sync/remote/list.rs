@@ -1,0 +1,107 @@
+//! Lists keys and unfinished uploads.
+
+use http::Method;
+use percent_encoding::percent_decode_str;
+use serde::Deserialize;
+
+use super::{Remote, if_found, unquoted};
+use crate::sync::place::{Entry, Kind, Listing, Pages, listing};
+use crate::sync::{Result, SyncError};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Objects {
+    is_truncated: bool,
+    next_continuation_token: Option<String>,
+    encoding_type: Option<String>,
+    #[serde(default)]
+    contents: Vec<Object>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Object {
+    key: String,
+    size: u64,
+    last_modified: String,
+    #[serde(rename = "ETag")]
+    etag: String,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Uploads {
+    encoding_type: Option<String>,
+    #[serde(default)]
+    upload: Vec<Upload>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Upload {
+    key: String,
+    upload_id: String,
+}
+
+impl Remote {
+    pub fn list(&self, directory: &str) -> Listing {
+        let ((pages, entries), remote, directory) = (listing(), self.clone(), directory.to_owned());
+        tokio::spawn(async move {
+            let end = remote.send_pages(&directory, &pages).await.map(|()| Vec::new());
+            // This fails only if the reader has gone.
+            let _ = pages.send(end).await;
+        });
+        entries
+    }
+
+    async fn send_pages(&self, directory: &str, pages: &Pages) -> Result<()> {
+        let (mut token, mut last) = (None, String::new());
+        loop {
+            let message = self.bucket_query("list-type=2", directory).with_some("continuation-token", token.as_ref());
+            let page: Objects = self.xml(message).await?;
+            let mut entries = Vec::with_capacity(page.contents.len());
+            for Object { key, size, last_modified, etag } in page.contents {
+                let key = self.relative(key, page.encoding_type.is_some())?;
+                if key.is_empty() {
+                    continue;
+                }
+                // What is out of order would be taken as missing, and be deleted from the other side.
+                if key <= last || !key.starts_with(directory) {
+                    return Err(SyncError::bad_reply(format!("{key:?} is out of order in the listing")));
+                }
+                last.clone_from(&key);
+                let modified = last_modified.parse::<jiff::Timestamp>().map_err(SyncError::bad_reply)?;
+                let modified = modified.try_into().map_err(SyncError::bad_reply)?;
+                entries.push(Entry { size, modified, version: unquoted(&etag), ..Entry::bare(key, Kind::File) });
+            }
+            if (!entries.is_empty() && pages.send(Ok(entries)).await.is_err()) || !page.is_truncated {
+                return Ok(());
+            }
+            let next = page.next_continuation_token.filter(|next| token.as_ref() != Some(next));
+            token = Some(next.ok_or_else(|| SyncError::bad_reply("a page of the listing does not lead to the next"))?);
+        }
+    }
+
+    fn relative(&self, mut key: String, is_encoded: bool) -> Result<String> {
+        if is_encoded && key.contains(['%', '+']) {
+            key = percent_decode_str(&key.replace('+', " ")).decode_utf8().map_err(SyncError::bad_reply)?.into();
+        }
+        let relative = key.strip_prefix(&self.0.prefix).map(Into::into);
+        relative.ok_or_else(|| SyncError::bad_reply(format!("{key:?} lacks the prefix that was asked for")))
+    }
+
+    pub(super) async fn has_keys(&self) -> Result<bool> {
+        let page: Objects = self.xml(self.bucket_query("list-type=2&max-keys=1", "")).await?;
+        Ok(page.is_truncated || !page.contents.is_empty())
+    }
+
+    pub async fn abort_uploads(&self, key: &str) -> Result<()> {
+        let page: Uploads = self.xml(self.bucket_query("uploads=", key)).await?;
+        for upload in page.upload {
+            if self.relative(upload.key, page.encoding_type.is_some())? == key {
+                if_found(self.send(self.upload_message(Method::DELETE, key, &upload.upload_id)).await)?;
+            }
+        }
+        Ok(())
+    }
+}
