@@ -2,7 +2,8 @@
 """Times `o3 mount` beside `rclone mount`, and `o3 fs` beside s5cmd and rclone, and prints the results in Markdown.
 
 The peers run with their defaults, on MinIO and on Ozonide's S3. Each load on a mount gets a new mount, so that nothing
-is cached in it. All that is read is checked. It needs FUSE. Build Ozonide and install the peers with:
+is cached in it. All that is read is checked. A figure is the median of the rounds, in which the clients of a server
+take turns. It needs FUSE and fusermount3. Build Ozonide and install the peers with:
 
     cargo build --release
     micromamba create -y -p /tmp/peers -c conda-forge minio-server rclone s5cmd
@@ -13,12 +14,15 @@ import argparse
 import os
 import shutil
 import signal
+import statistics
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 from compare import number, table
@@ -28,8 +32,8 @@ from servers import ACCESS_KEY, O3_KEYS, SECRET_KEY, Minio, Ozonide, Server
 
 BUCKET = "bench"
 Command = list[str | Path]
-# Seconds, by load and by contender.
-Results = dict[str, dict[str, float]]
+# The seconds of each round, by load and by contender.
+Results = dict[str, dict[str, list[float]]]
 
 
 class Clients:
@@ -94,19 +98,19 @@ def timed(work: Callable[[], object]) -> float:
     return time.monotonic() - start
 
 
-def measure_mount(clients: Clients, client: str, inputs: Inputs, results: Results) -> None:
+def measure_mount(clients: Clients, client: str, turn: int, inputs: Inputs, results: Results) -> None:
     for load, work in mount_loads(inputs).items():
         with clients.mounted(client) as folder:
-            seconds = timed(partial(work, folder / f"{client}-mount"))
-        results.setdefault(load, {})[f"{client} mount, {clients.name}"] = seconds
+            seconds = timed(partial(work, folder / f"{client}-{turn}-mount"))
+        results.setdefault(load, defaultdict(list))[f"{client} mount, {clients.name}"].append(seconds)
 
 
-def measure_transfers(clients: Clients, client: str, inputs: Inputs, results: Results) -> None:
+def measure_transfers(clients: Clients, client: str, turn: int, inputs: Inputs, results: Results) -> None:
     for what, source in [(inputs.small_text, inputs.small), (inputs.large_text, inputs.large)]:
-        name, copy = f"{client}-{source.name}", clients.processes.folder / "copy"
+        name, copy = f"{client}-{turn}-{source.name}", clients.processes.folder / "copy"
         for verb, local in [("put", source), ("get", copy)]:
             seconds = timed(partial(clients.run, clients.transfer(client, local, name, up=verb == "put")))
-            results.setdefault(f"{verb} {what}", {})[f"{client}, {clients.name}"] = seconds
+            results.setdefault(f"{verb} {what}", defaultdict(list))[f"{client}, {clients.name}"].append(seconds)
         check(inputs.holds_the_same(copy, source), f"{client} got other files than it put")
         shutil.rmtree(copy)
 
@@ -118,14 +122,15 @@ def to_markdown(results: Results) -> str:
         return [number(ours * 1000), *(f"{number(seconds * 1000)} ({seconds / ours:.1f}x)" for seconds in theirs)]
 
     heading = ["milliseconds", *next(iter(results.values()))]
-    return table(heading, ([load, *cells(*row.values())] for load, row in results.items()))
+    return table(heading, ([load, *cells(*map(statistics.median, row.values()))] for load, row in results.items()))
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
-    add("--files", type=int, default=1000, help="how many small files (default: %(default)s)")
-    add("--large-mib", type=int, default=512, help="the size of the large file (default: %(default)s)")
+    add("--files", type=int, default=500, help="how many small files (default: %(default)s)")
+    add("--large-mib", type=int, default=256, help="the size of the large file (default: %(default)s)")
+    add("--rounds", type=int, default=3, help="how many times each load runs (default: %(default)s)")
     add("--o3", type=Path, default=Path(__file__).parent / "../target/release/o3", help="the o3 binary")
     add("--peers", type=Path, help="the folder of minio, rclone and s5cmd (default: PATH)")
     add("--scratch", type=Path, help="a folder on the disk to measure (default: the temporary folder)")
@@ -154,10 +159,10 @@ def main() -> None:
                 server = kind(programs[kind.program], Processes(Path(folder).absolute()))
                 try:
                     clients = Clients(server, programs)
-                    for client in [*ours, "rclone"]:
-                        measure_mount(clients, client, inputs, mounts)
-                    for client in [*ours, "s5cmd", "rclone"]:
-                        measure_transfers(clients, client, inputs, transfers)
+                    for turn, client in product(range(arguments.rounds), [*ours, "rclone"]):
+                        measure_mount(clients, client, turn, inputs, mounts)
+                    for turn, client in product(range(arguments.rounds), [*ours, "s5cmd", "rclone"]):
+                        measure_transfers(clients, client, turn, inputs, transfers)
                 finally:
                     server.stop()
     print(to_markdown(mounts), to_markdown(transfers), sep="\n\n")

@@ -51,7 +51,8 @@ pub struct FileStatus {
     /// A file's ETag, as S3 gives it, without quotes.
     #[serde(default)]
     pub etag: String,
-    /// Of a file. An append or a rename keeps it, and a truncation or a replacement changes it.
+    /// Of a file. An append or a rename keeps it, and a truncation or a replacement changes it. In a versioned bucket
+    /// a rename makes a new version, which has another lineage and id.
     #[serde(default)]
     pub lineage: String,
     /// Of a file's first `length` bytes.

@@ -2,7 +2,9 @@
 
 import os
 import random
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from threading import Event
 
 import pytest
 
@@ -97,9 +99,17 @@ def choose_step(rng):
 
 
 @pytest.mark.parametrize(
-    ("cache_for", "steps"), [("0s", 1000), ("1h", 1500), pytest.param("20ms", 50_000, marks=pytest.mark.soak)]
+    ("cache_for", "steps", "is_versioned"),
+    [
+        ("0s", 1000, False),
+        ("1h", 1500, False),
+        ("1s", 750, True),
+        pytest.param("20ms", 50_000, False, marks=pytest.mark.soak),
+    ],
 )
-def test_random_calls(new_mount, tmp_path, cleanup, seed, cache_for, steps):
+def test_random_calls(request, new_mount, tmp_path, cleanup, seed, cache_for, steps, is_versioned):
+    if is_versioned:
+        request.getfixturevalue("versioned")
     rng = random.Random(f"{seed} {cache_for}")
     (tmp_path / "local").mkdir()
     local, mounted = Side(tmp_path / "local"), Side(new_mount("--cache-for", cache_for).folder)
@@ -113,6 +123,8 @@ def test_random_calls(new_mount, tmp_path, cleanup, seed, cache_for, steps):
 
     for number in range(steps):
         step = choose_step(rng)
+        if is_versioned and step[1] is os.rename and (local.folder / step[2][0]).is_dir():
+            continue
         wanted, got = local.outcome(*step), mounted.outcome(*step)
         is_same = got == wanted
         assert is_same, f"step {number}, {step!r:.200}, gave {got!r:.100} and not {wanted!r:.100}"
@@ -122,3 +134,47 @@ def test_random_calls(new_mount, tmp_path, cleanup, seed, cache_for, steps):
             is_stored = read_tree(fresh.folder) == read_tree(local.folder)
             assert is_stored, f"after step {number}"
             fresh.close()
+
+
+def test_threads_that_write_rename_and_list_at_once(new_mount, seed):
+    """Each thread has its own files in one directory, which another keeps renaming."""
+    mount, done = new_mount("--cache-for", "10ms"), Event()
+    (mount.folder / "0").mkdir()
+    directory = os.open(mount.folder / "0", os.O_RDONLY)
+
+    def opener(name, flags):
+        return os.open(name, flags, 0o644, dir_fd=directory)
+
+    def work(thread):
+        rng, files = random.Random(f"{seed} {thread}"), {}
+        for _ in range(60):
+            name, other = (f"{thread}-{rng.randrange(4)}" for _ in range(2))
+            mode, more = rng.choice(["wb", "ab"]), rng.randbytes(rng.choice([10, 50 * KIB]))
+            with open(name, mode, opener=opener) as file:
+                file.write(more)
+            content = (files.get(name, b"") if mode == "ab" else b"") + more
+            os.rename(name, other, src_dir_fd=directory, dst_dir_fd=directory)
+            files.pop(name, None)
+            files[other] = content
+            with open(other, "rb", opener=opener) as file:
+                assert file.read() == content
+            listed = os.open(".", os.O_RDONLY, dir_fd=directory)
+            assert sorted(entry for entry in os.listdir(listed) if entry.startswith(f"{thread}-")) == sorted(files)
+            os.close(listed)
+        return files
+
+    def keep_renaming():
+        turn = 0
+        while not done.wait(0.02):
+            (mount.folder / str(turn)).rename(mount.folder / str(turn + 1))
+            turn += 1
+        return str(turn)
+
+    with ThreadPoolExecutor(5) as threads:
+        last_name = threads.submit(keep_renaming)
+        try:
+            wanted = {name: content for files in threads.map(work, range(4)) for name, content in files.items()}
+        finally:
+            done.set()
+    os.close(directory)
+    assert read_tree(new_mount().folder / last_name.result()) == wanted

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use ofs_client::{CreateOptions, Delete, ErrorKind};
+use ofs_client::{CreateOptions, Delete, ErrorKind, FsPath};
 
 use super::Mount;
 use super::edit::Edit;
@@ -70,6 +70,21 @@ impl Mount {
         self.nodes.lock().rename(ino, to.0, to.1);
         if let Some(victim) = &mut victim {
             victim.outlive_name(kept);
+        }
+        self.follow_into_new_version(ino, &to_path).await
+    }
+
+    /// In a versioned bucket a rename starts a new lineage. An open file goes on with it, since the bytes are the same.
+    async fn follow_into_new_version(&self, ino: Ino, path: &FsPath) -> Result<()> {
+        if self.nodes.lock().get(ino)?.open_handles == 0 {
+            return Ok(());
+        }
+        // The rename has succeeded, whatever comes of this.
+        let Ok(new) = self.fs.status(path).await else { return Ok(()) };
+        let mut nodes = self.nodes.lock();
+        let old = &nodes.get(ino)?.status;
+        if (&new.etag, new.length, new.crc32c) == (&old.etag, old.length, old.crc32c) {
+            nodes.store(ino, new);
         }
         Ok(())
     }
