@@ -3,7 +3,8 @@
 
 One server runs at a time, with one node and its defaults: so HDFS syncs its edit log but not its blocks, while the
 others sync everything. S3A has its magic committer, and its classic input stream, because the default one would answer
-repeated reads from its own memory. It takes under five minutes, after:
+repeated reads from its own memory. HDFS's client waits less before it retries a close. The run takes under five
+minutes, after:
 
     scripts/setup --tests
     cargo build --release
@@ -99,6 +100,9 @@ class Bench:
         listeners = ("namenode.http-address", "datanode.address", "datanode.ipc.address", "datanode.http.address")
         settings: dict[str, object] = {f"dfs.{name}": self.processes.address() for name in listeners}
         settings |= {"fs.defaultFS": uri, "hadoop.tmp.dir": self.processes.folder, "dfs.datanode.hostname": HOST}
+        # By default, a close that is ahead of the datanode's report sleeps for 400 ms, which would swamp all else.
+        retry = "dfs.client.block.write.locateFollowingBlock"
+        settings |= {f"{retry}.initial.delay.ms": 1, f"{retry}.retries": 15}
         self.configure(settings | {"dfs.replication": 1}, "hdfs")
         server = "org.apache.hadoop.hdfs.server"
         self.processes.run(*self.java(f"{server}.namenode.NameNode", "-format"))
@@ -113,7 +117,7 @@ class Bench:
     def time_calls(self, uri: str) -> Rates:
         sizes = map(str, (self.arguments.seconds, self.arguments.files, self.arguments.mib))
         printed = self.processes.run(*self.java(LOADS / "Loads.java", uri, *sizes), env=self.env)
-        return {name: float(rate) for name, rate in re.findall(r"^(.+)\t(\S+)$", printed, re.MULTILINE)}
+        return {name: float(rate) for name, rate in re.findall(r"^measured\t(.+)\t(\S+)$", printed, re.MULTILINE)}
 
     def time_spark(self, uri: str) -> Rates:
         folder, count = self.processes.folder, self.arguments.files

@@ -14,7 +14,7 @@ import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 
-/** Times calls to any Hadoop filesystem, and prints each load's name and rate. Arguments: URI SECONDS FILES MIB. */
+/** Times calls to any Hadoop filesystem, and prints each pass, load and rate. Arguments: URI SECONDS FILES MIB. */
 public final class Loads {
     private static final int MIB = 1 << 20;
     private static final int SMALL_BYTES = 1024;
@@ -39,13 +39,16 @@ public final class Loads {
     }
 
     public static void main(String[] arguments) throws Exception {
-        Loads loads = new Loads(new Path(arguments[0]), Double.parseDouble(arguments[1]));
-        try {
-            loads.creates();
-            loads.metadata(Integer.parseInt(arguments[2]));
-            loads.streams(Integer.parseInt(arguments[3]));
-        } finally {
-            loads.pool.shutdownNow();
+        // A whole first pass gives the JVMs, the client's and HDFS's, the time to compile what is hot.
+        for (String pass : List.of("warm-up", "measured")) {
+            Loads loads = new Loads(new Path(arguments[0], pass), Double.parseDouble(arguments[1]));
+            try {
+                loads.creates();
+                loads.metadata(Integer.parseInt(arguments[2]));
+                loads.streams(Integer.parseInt(arguments[3]));
+            } finally {
+                loads.pool.shutdownNow();
+            }
         }
     }
 
@@ -97,13 +100,7 @@ public final class Loads {
         report(name, 1, 1, operation);
     }
 
-    /** The first run warms up the JVMs. */
     private void report(String name, int threads, int unitsEach, Operation operation) throws Exception {
-        perSecond(threads, operation);
-        System.out.println(name + "\t" + unitsEach * perSecond(threads, operation));
-    }
-
-    private double perSecond(int threads, Operation operation) throws Exception {
         AtomicLong count = new AtomicLong();
         long start = System.nanoTime();
         together(threads, thread -> {
@@ -112,7 +109,8 @@ public final class Loads {
                 count.incrementAndGet();
             } while (System.nanoTime() - start < nanos);
         });
-        return count.get() * 1e9 / (System.nanoTime() - start);
+        double rate = unitsEach * count.get() * 1e9 / (System.nanoTime() - start);
+        System.out.println(root.getName() + "\t" + name + "\t" + rate);
     }
 
     private void together(int threads, Operation operation) throws Exception {
