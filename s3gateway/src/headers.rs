@@ -2,7 +2,7 @@
 
 use std::str::FromStr;
 
-use http::HeaderMap;
+use http::{HeaderMap, HeaderValue};
 
 use crate::error::{Code, Result};
 
@@ -17,13 +17,13 @@ pub trait Headers {
     /// The items of a header that is a list, on however many lines.
     fn list(&self, name: &str) -> impl Iterator<Item = &[u8]>;
 
-    /// Whether any header's name starts so. Among a request's few headers, that is quicker than a lookup.
+    /// Whether any header's name starts so.
     fn has_prefix(&self, prefix: &str) -> bool;
 }
 
 impl Headers for HeaderMap {
     fn text(&self, name: &str) -> Result<Option<&str>> {
-        let mut values = self.get_all(name).into_iter();
+        let mut values = values(self, name);
         let Some(value) = values.next() else { return Ok(None) };
         if values.any(|other| other != value) {
             return Err(Code::InvalidArgument.because(format!("The header {name} is given twice.")));
@@ -33,7 +33,7 @@ impl Headers for HeaderMap {
     }
 
     fn list(&self, name: &str) -> impl Iterator<Item = &[u8]> {
-        let items = self.get_all(name).into_iter().flat_map(|value| value.as_bytes().split(|&byte| byte == b','));
+        let items = values(self, name).flat_map(|value| value.as_bytes().split(|&byte| byte == b','));
         items.map(<[u8]>::trim_ascii).filter(|item| !item.is_empty())
     }
 
@@ -41,6 +41,12 @@ impl Headers for HeaderMap {
     fn has_prefix(&self, prefix: &str) -> bool {
         self.keys().any(|name| name.as_str().starts_with(prefix))
     }
+}
+
+/// A request has few headers, and comparing their lengths is quicker than parsing and hashing the name.
+#[inline]
+fn values<'h>(headers: &'h HeaderMap, name: &str) -> impl Iterator<Item = &'h HeaderValue> {
+    headers.iter().filter_map(move |(given, value)| given.as_str().eq_ignore_ascii_case(name).then_some(value))
 }
 
 pub fn parse_number<T: FromStr>(name: &str, text: &str) -> Result<T> {

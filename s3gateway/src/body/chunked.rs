@@ -129,7 +129,6 @@ fn misframed(cause: &str) -> S3Error {
     Code::IncompleteBody.because(format!("The body is not valid aws-chunked data: {cause}."))
 }
 
-#[allow(dead_code)]
 impl Unchunker {
     /// Decodes a body that arrives in pieces of the given size.
     pub fn decode_all(mut self, body: &[u8], piece_bytes: usize) -> Result<(Vec<u8>, Option<Trailer>), Code> {

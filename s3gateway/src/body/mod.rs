@@ -12,7 +12,6 @@ use hyper::body::{Body as _, Incoming};
 use crate::auth::Payload;
 use crate::connection::Watchdog;
 use crate::error::{Code, Result, S3Error};
-#[allow(unused_imports)]
 pub use chunked::Unchunker;
 pub use decoder::Decoder;
 pub use form::{Fields, FormDecoder};

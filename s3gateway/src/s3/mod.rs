@@ -12,7 +12,6 @@ mod cors;
 mod delete;
 mod encryption;
 mod facts;
-#[allow(dead_code)]
 pub mod fuzz;
 mod get;
 mod lifecycle;

@@ -36,7 +36,8 @@ fn missing_feature(operation: Operation, header: &str, value: &[u8]) -> Option<&
     if header == "content-range" {
         return matches!(operation, PutObject | AppendObject | PostObject | UploadPart).then_some("a partial write");
     }
-    let name = header.strip_prefix("x-amz-")?;
+    // Nearly every request has these two, which ask for nothing.
+    let name = header.strip_prefix("x-amz-").filter(|&name| !matches!(name, "date" | "content-sha256"))?;
     let makes_object = matches!(operation, PutObject | AppendObject | PostObject | CopyObject | CreateMultipartUpload);
     let joins_upload = matches!(operation, UploadPart | UploadPartCopy | CompleteMultipartUpload);
     let sets_acl = makes_object
