@@ -117,6 +117,20 @@ def test_a_guest_owns_the_acl_of_what_it_writes_until_ownership_is_enforced(anns
         anns.put_bucket_acl(ACL="private")
 
 
+def test_leave_to_write_by_a_policy_is_no_leave_to_share(anns, bob):
+    set_policy(anns, allow("s3:PutObject"))
+    theirs = bob.on(anns)
+    theirs.put("key", ACL="bucket-owner-full-control")
+    sharing = [
+        lambda: theirs.put("other", ACL="public-read"),
+        lambda: theirs.put_object_acl(Key="key", ACL="public-read"),
+        lambda: theirs.put_object_tagging(Key="key", Tagging={"TagSet": []}),
+    ]
+    assert not any(map(works, sharing))
+    anns.put_bucket_acl(GrantWrite=f"id={bob.name}")
+    assert all(map(works, sharing))
+
+
 def test_a_guest_can_hand_an_object_over(anns, ann, bob):
     anns.put_bucket_acl(GrantWrite=f"id={bob.name}")
     with fails(400, "InvalidBucketAclWithObjectOwnership"):

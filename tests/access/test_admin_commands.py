@@ -10,14 +10,16 @@ def test_encryption_keys(root, anns):
     assert anns.put("key", ServerSideEncryption="aws:kms", SSEKMSKeyId=name)["SSEKMSKeyId"].endswith(name)
 
 
-def test_webhooks_are_listed_without_their_tokens(server, root):
+def test_webhooks_are_listed_without_their_tokens(server, root, anns):
     name, url = unique_name("hook"), f"{server.endpoint.url}/never-called"
     root.cli("admin", "webhook", "add", name, f"{url}-before")
     root.cli("admin", "webhook", "add", name, url, "--token", "token-to-hide")
     listed = [hook for hook in root.cli.json("admin", "webhook", "list") if hook["name"] == name]
     assert [(hook["url"], hook["has_token"]) for hook in listed] == [(url, True)]
     assert "token-to-hide" not in str(listed) + root.cli("admin", "webhook", "list") + server.log
-    root.cli("admin", "webhook", "remove", name)
+    rule = {"QueueArn": f"arn:aws:sqs:::{name}", "Events": ["s3:ObjectRemoved:*"]}
+    anns.put_bucket_notification_configuration(NotificationConfiguration={"QueueConfigurations": [rule]})
+    assert f"/s3v/{anns.name}" in root.cli("admin", "webhook", "remove", name)
     assert name in root.cli.refuses("admin", "webhook", "remove", name)
 
 

@@ -169,6 +169,8 @@ MALFORMED = {
     "10.0.0.0/33": statement_with(Condition={"IpAddress": {"aws:SourceIp": "10.0.0.0/33"}}),
     "ISO 8601": statement_with(Condition={"DateLessThan": {"aws:CurrentTime": "tomorrow"}}),
     "none of the actions": statement_with(Action="s3:PutObject", Condition={"Null": {"s3:ExistingObjectTag/a": True}}),
+    "never apply: actions": statement_with(Effect="Deny", Resource="arn:aws:s3:::bucket"),
+    "never apply": statement_with(Effect="Deny", Action="s3:ListBucket", Resource="arn:aws:s3:::bucket/*"),
     "20480": statement_with(Sid="x" * 20480),
     "256 variables": statement_with(Resource="arn:aws:s3:::*" + "?" * 257),
     "recursion": "[" * 5000,

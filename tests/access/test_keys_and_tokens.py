@@ -45,11 +45,13 @@ def test_keys_and_tokens_expire(server, user):
     assert [key["id"] for key in user.cli.json("user", "key", "list", user.name)] == [user.endpoint.access_key]
 
 
-def test_nothing_outlives_the_key_that_made_it(root, user):
+def test_nothing_expires_later_than_the_key_that_made_it(root, user):
     key = root.cli.json("user", "key", "create", user.name, "--expires", "1h")
     cli = user.with_key(key).cli
     for command in [("key", "create"), ("key", "create", "--expires", "9d"), ("token",)]:
         assert cli.json("user", *command, user.name)["expires"] == key["expires"]
+    for lifetime, is_shortened in [("9d", True), ("1m", False)]:
+        assert ("shortened" in cli("user", "key", "create", user.name, "--expires", lifetime)) == is_shortened
 
 
 def test_a_token_is_in_hadoops_form_and_works_whatever_its_service(server, ann, anns):

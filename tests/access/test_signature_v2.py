@@ -34,7 +34,8 @@ def test_urls_that_boto3_presigns_by_default(anns, presign, send):
     disposition = 'attachment; filename="a&b +.txt"'
     reply = send("GET", presign("get_object", Key="open/a", ResponseContentDisposition=disposition))
     assert reply.headers["content-disposition"] == disposition
-    assert send("GET", presign("get_object", -1, Key="open/a")).error == (403, "AccessDenied")
+    for days, status in [(-1, 403), (7, 200), (8, 403)]:
+        assert send("GET", presign("get_object", days * 86400, Key="open/a")).status == status
 
 
 def test_signed_headers_may_travel_in_the_url(anns, presign, send):

@@ -37,16 +37,30 @@ def test_a_rule_on_a_prefix_holds_in_a_snapshot_on_both_faces(ann, bob, anns, sp
     assert call(bob, "GET", anns, hidden[:-2], "LISTSTATUS").status == 403
 
 
-def test_an_old_acl_or_tag_grants_nothing(ann, nobody, anns):
+def test_an_old_acl_or_tag_grants_nothing(ann, bob, anns):
     set_policy(anns, allow("s3:GetObject", Condition={"StringEquals": {"s3:ExistingObjectTag/class": "open"}}))
     anns.put("shared", ACL="public-read")
     anns.put("tagged", Tagging="class=open")
     take(ann, anns).ok()
     for key in ("shared", "tagged"):
-        nobody.on(anns).get(key)
+        bob.on(anns).get(key)
         anns.get(f".snapshot/s/{key}")
         with denied():
-            nobody.on(anns).get(f".snapshot/s/{key}")
+            bob.on(anns).get(f".snapshot/s/{key}")
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_one_is_never_public_and_can_be_closed_by_name(ann, bob, nobody, anns, spelling):
+    take(ann, anns).ok()
+    key = spelling.format("open")
+    by_prefix = deny("s3:ListBucket", Condition={"StringLike": {"s3:prefix": "*.snapshot/*"}})
+    for caller, denials in [(nobody, []), (bob, [deny("s3:GetObject", arn(anns, "*.snapshot/*")), by_prefix])]:
+        set_policy(anns, allow("s3:*"), *denials)
+        assert caller.on(anns).get("open/a") == b"open/a"
+        with denied():
+            caller.on(anns).get(key)
+        with denied():
+            caller.on(anns).keys(Prefix=key[:-1])
 
 
 def test_not_even_root_changes_one(root, anns):

@@ -64,6 +64,15 @@ def test_an_arn_names_one_bucket_of_one_volume(server, root, user, anns, tmp_pat
     assert f"arn:aws:s3::{volume}:{anns.name}" in refusal
 
 
+def test_a_deny_holds_when_its_name_becomes_a_link(root, user, anns):
+    link = Bucket(user.s3, unique_name())
+    root.grant(user, allow("s3:*"), deny("s3:GetObject", arn(link, "secret/*")))
+    root.cli("bucket", "link", f"/s3v/{anns.name}", f"/s3v/{link.name}")
+    assert link.get("open/a") == b"open/a"
+    with denied():
+        link.get("secret/a")
+
+
 def test_admin_calls_can_be_granted_but_not_the_means_to_become_root(root, user, bob, tmp_path):
     volume = unique_name("team")
     root.grant(user, allow("admin:GetClusterStatus"), allow("admin:CreateVolume", "arn:aws:o3:::volume/team-*"))

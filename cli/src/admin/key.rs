@@ -124,7 +124,8 @@ impl Record for NewKey {
     const FIELDS: &[&str] = &["User", "Access key", "Secret key", "Expires"];
 
     fn values(&self) -> Vec<String> {
-        let expires = self.expires.clone().unwrap_or_default();
+        let cause = if self.is_shortened { " (shortened to that of the caller's key)" } else { "" };
+        let expires = self.expires.clone().unwrap_or_default() + cause;
         vec![self.user.clone(), self.access_key.clone(), self.secret_key.clone(), expires]
     }
 }

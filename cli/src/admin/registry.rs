@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use o3_s3gateway::admin::api::{
-    AddWebhook, CreateEncryptionKey, EncryptionKeyInfo, ListEncryptionKeys, ListWebhooks, RemoveWebhook, WebhookInfo,
+    AddWebhook, CreateEncryptionKey, EncryptionKeyInfo, ListEncryptionKeys, ListWebhooks, RemoveWebhook,
+    RemovedWebhook, WebhookInfo,
 };
 
-use super::show::Record;
+use super::show::{Record, Show};
 use super::{Run, Server};
 
 #[derive(clap::Subcommand)]
@@ -49,6 +50,13 @@ impl Run for WebhookCommand {
             Self::List => server.show(ListWebhooks {}),
             Self::Remove { name } => server.show(RemoveWebhook { name }),
         }
+    }
+}
+
+impl Show for RemovedWebhook {
+    fn show(&self) -> Option<String> {
+        let buckets = self.named_by.join(" ");
+        (!buckets.is_empty()).then(|| format!("These buckets still name it, and now send it no events: {buckets}"))
     }
 }
 

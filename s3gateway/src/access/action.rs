@@ -86,6 +86,11 @@ impl Action {
         matches!(self, AssumeRole | CreateUser | CreateAccessKey | CreateToken | BackUp)
     }
 
+    /// They are listed together above.
+    pub(super) fn is_on_objects(self) -> bool {
+        (GetObject as u32..=BypassGovernanceRetention as u32).contains(&(self as u32))
+    }
+
     pub(super) fn is_on_bucket_policy(self) -> bool {
         matches!(self, GetBucketPolicy | PutBucketPolicy | DeleteBucketPolicy)
     }

@@ -1,6 +1,6 @@
 //! The evaluator. A request needs a grant, from ownership, an ACL or a policy, and no policy may deny it.
 
-use o3_proto::{Bucket, InSnapshot, ROOT_USER};
+use o3_proto::{Bucket, InSnapshot, ROOT_USER, original_key};
 
 use super::policy::{Holder, Policy, Question, Verdict};
 use super::{Action, Caller, Facts, Resource, acl};
@@ -8,6 +8,18 @@ use crate::error::{Code, Result};
 
 /// Why a request is refused.
 type Reason = &'static str;
+
+const PREFIX: &str = "s3:prefix";
+
+/// The facts of a request in a snapshot, with the prefix that its own stands for.
+struct Original<'a>(&'a dyn Facts);
+
+impl Facts for Original<'_> {
+    fn values(&self, key: &str) -> Vec<String> {
+        let values = self.0.values(key);
+        if key == PREFIX { values.iter().map(|prefix| original_key(prefix).into()).collect() } else { values }
+    }
+}
 
 impl Caller {
     pub fn check(&self, action: Action, resource: Resource, facts: &dyn Facts) -> Result<()> {
@@ -31,31 +43,44 @@ impl Caller {
     }
 
     fn decide(&self, entitled: bool, action: Action, resource: Resource, facts: &dyn Facts) -> Result<(), Reason> {
-        let Some((bucket, Some(inside))) = resource.bucket().zip(resource.key().map(InSnapshot::parse)) else {
+        let lists = matches!(action, Action::ListBucket | Action::ListBucketVersions);
+        let listed = if lists { facts.values(PREFIX).pop() } else { None };
+        let inside = resource.key().or(listed.as_deref()).and_then(InSnapshot::parse);
+        let Some((bucket, inside)) = resource.bucket().zip(inside) else {
             return self.decide_live(entitled, action, resource, facts);
         };
         if !action.changes_nothing() {
             return Err("snapshots are read-only");
         }
+        if self.user().is_none() {
+            return Err("snapshots are never public");
+        }
+        if self.is_denied(bucket, action, &Question::new(self, action, resource, facts)) {
+            return Err("a policy denies it in snapshots");
+        }
         // Today's rules count, for the key that it had. Its old ACL and tags may grant what has since been withdrawn.
         let key = &inside.original();
         let original = match resource {
+            Resource::Bucket(_) => resource,
             Resource::Tree { .. } => Resource::Tree { bucket, prefix: key },
             _ => Resource::AnyObjectAt { bucket, key },
         };
-        self.decide_live(false, action, original, facts)
+        self.decide_live(false, action, original, &Original(facts))
+    }
+
+    fn is_denied(&self, bucket: &Bucket, action: Action, question: &Question) -> bool {
+        let session = self.ask_session_policy(question);
+        let others = || self.ask_user_policies(question).max(self.ask_bucket_policy(bucket, action, question));
+        session == Some(Verdict::Deny) || (!self.is_root() && others() == Verdict::Deny)
     }
 
     fn decide_live(&self, entitled: bool, action: Action, resource: Resource, facts: &dyn Facts) -> Result<(), Reason> {
         let question = Question::new(self, action, resource, facts);
-        if let Some(session) = &self.session {
-            if action.yields_credentials() {
-                return Err("a temporary key cannot obtain other credentials");
-            }
-            let verdict = session.policy.as_ref().map(|policy| policy.judge(&question, Holder::Session));
-            if verdict.is_some_and(|verdict| verdict != Verdict::Allow) {
-                return Err("the session's policy does not allow it");
-            }
+        if self.session.is_some() && action.yields_credentials() {
+            return Err("a temporary key cannot obtain other credentials");
+        }
+        if self.ask_session_policy(&question).is_some_and(|verdict| verdict != Verdict::Allow) {
+            return Err("the session's policy does not allow it");
         }
         if self.is_root() {
             return Ok(());
@@ -64,7 +89,7 @@ impl Caller {
             return Err("only root may");
         }
 
-        let own = self.policies.iter().map(|policy| policy.judge(&question, Holder::User)).max().unwrap_or_default();
+        let own = self.ask_user_policies(&question);
         let buckets = resource.bucket().map(|bucket| self.ask_bucket_policy(bucket, action, &question));
         match (own, buckets.unwrap_or_default()) {
             (Verdict::Deny, _) => Err("a policy of the user's denies it"),
@@ -74,6 +99,14 @@ impl Caller {
             }
             _ => Ok(()),
         }
+    }
+
+    fn ask_session_policy(&self, question: &Question) -> Option<Verdict> {
+        Some(self.session.as_ref()?.policy.as_ref()?.judge(question, Holder::Session))
+    }
+
+    pub(super) fn ask_user_policies(&self, question: &Question) -> Verdict {
+        self.policies.iter().map(|policy| policy.judge(question, Holder::User)).max().unwrap_or_default()
     }
 
     fn ask_bucket_policy(&self, bucket: &Bucket, action: Action, question: &Question) -> Verdict {

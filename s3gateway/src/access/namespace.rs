@@ -3,7 +3,7 @@
 use o3_proto::{Bucket, Volume};
 use o3_store::Catalog;
 
-use super::policy::{Holder, Question, Verdict};
+use super::policy::{Question, Verdict};
 use super::{Action, Caller, Resource};
 use crate::error::{Code, Result};
 
@@ -39,9 +39,7 @@ impl Caller {
     /// into everyone's list.
     pub fn sees_bucket(&self, bucket: &Bucket) -> bool {
         let question = Question::new(self, Action::ListBucket, Resource::Bucket(bucket), &());
-        self.is_root()
-            || self.is(&bucket.owner)
-            || self.policies.iter().map(|policy| policy.judge(&question, Holder::User)).max() == Some(Verdict::Allow)
+        self.is_root() || self.is(&bucket.owner) || self.ask_user_policies(&question) == Verdict::Allow
     }
 
     /// Whether the filesystem's root shows it.

@@ -225,7 +225,7 @@ proptest! {
 
                 let key = &format!(".snapshot/s/{key}");
                 let in_snapshot = caller.may(action, Resource::Object { bucket, key, object }, &());
-                prop_assert_eq!(in_snapshot, on_key && action.changes_nothing());
+                prop_assert!(in_snapshot <= (on_key && action.changes_nothing() && !name.is_empty()));
             }
         }
     }

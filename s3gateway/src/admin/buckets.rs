@@ -154,7 +154,7 @@ async fn describe(view: &View, bucket: &Bucket) -> Result<BucketInfo> {
     })
 }
 
-fn path_of(catalog: &Catalog, id: u64) -> Option<String> {
+pub(super) fn path_of(catalog: &Catalog, id: u64) -> Option<String> {
     let bucket = catalog.bucket_by_id(id).ok()?;
     Some(format!("/{}/{}", catalog.volume_by_id(bucket.volume).ok()?.name, bucket.name))
 }

@@ -25,10 +25,16 @@ impl KeyPair {
     }
 }
 
-impl From<AccessKey> for NewKey {
-    fn from(key: AccessKey) -> Self {
-        Self { user: key.user, access_key: key.id, secret_key: key.secret, expires: key.expires_ms.map(timestamp) }
+impl NewKey {
+    pub(super) fn of(key: AccessKey, wished_seconds: Option<u64>) -> Self {
+        let is_shortened = key.expires_ms != expiry_after(&key, wished_seconds);
+        let expires = key.expires_ms.map(timestamp);
+        Self { user: key.user, access_key: key.id, secret_key: key.secret, expires, is_shortened }
     }
+}
+
+fn expiry_after(key: &AccessKey, seconds: Option<u64>) -> Option<u64> {
+    seconds.map(|seconds| key.created_ms.saturating_add(seconds.saturating_mul(1000)))
 }
 
 impl Answer for CreateKey {
@@ -37,7 +43,7 @@ impl Answer for CreateKey {
         refuse_root_key(&self.user)?;
         let key = new_key(session, &self.user, self.key, self.lifetime_seconds).await?;
         session.store.change(proto::CreateAccessKey { key: Some(key.clone()) }).await?;
-        Ok(key.into())
+        Ok(NewKey::of(key, self.lifetime_seconds))
     }
 }
 
@@ -51,7 +57,7 @@ impl Answer for RotateKey {
         let key = new_key(session, &old.user, self.key, self.lifetime_seconds).await?;
         let grace_ms = self.grace_seconds.saturating_mul(1000);
         session.store.change(proto::RotateAccessKey { key: Some(key.clone()), old_id: old.id, grace_ms }).await?;
-        Ok(key.into())
+        Ok(NewKey::of(key, self.lifetime_seconds))
     }
 }
 
@@ -107,8 +113,7 @@ async fn new_key(session: &Session<'_>, user: &str, pair: Option<KeyPair>, secon
         return Err(ErrorKind::QuotaExceeded.because(detail).into());
     }
     let key = pair.unwrap_or_else(KeyPair::generate).for_user(user);
-    let wished_ms = seconds.map(|seconds| key.created_ms.saturating_add(seconds.saturating_mul(1000)));
-    Ok(AccessKey { expires_ms: session.caller.limit_expiry(wished_ms), ..key })
+    Ok(AccessKey { expires_ms: session.caller.limit_expiry(expiry_after(&key, seconds)), ..key })
 }
 
 async fn key_to_delete(session: &Session<'_>, id: &str) -> Result<AccessKey> {

@@ -1,12 +1,13 @@
 //! The calls on what buckets can name: encryption keys and webhooks.
 
 use http::Uri;
-use o3_proto::{self as proto, EncryptionKey, Webhook};
+use o3_proto::{self as proto, Bucket, EncryptionKey, Webhook};
 
 use super::api::{
-    AddWebhook, CreateEncryptionKey, Done, EncryptionKeyInfo, ListEncryptionKeys, ListWebhooks, RemoveWebhook,
-    WebhookInfo,
+    AddWebhook, CreateEncryptionKey, EncryptionKeyInfo, ListEncryptionKeys, ListWebhooks, RemoveWebhook,
+    RemovedWebhook, WebhookInfo,
 };
+use super::buckets::path_of;
 use super::{Answer, Refusal, Result, Session, timestamp};
 use crate::access::{Action, Resource};
 
@@ -54,10 +55,15 @@ impl Answer for ListWebhooks {
 }
 
 impl Answer for RemoveWebhook {
-    async fn answer(self, session: &Session<'_>) -> Result<Done> {
+    async fn answer(self, session: &Session<'_>) -> Result<RemovedWebhook> {
         session.check(Action::ManageWebhooks, Resource::Service)?;
-        session.store.change(proto::DeleteWebhook { name: self.name }).await?;
-        Ok(Done {})
+        session.store.change(proto::DeleteWebhook { name: self.name.clone() }).await?;
+        let view = session.store.view().await?;
+        let names_it = |bucket: &&Bucket| {
+            bucket.settings().notifications.iter().flat_map(|all| &all.rules).any(|rule| rule.webhook == self.name)
+        };
+        let buckets = view.catalog().all_buckets().filter(names_it);
+        Ok(RemovedWebhook { named_by: buckets.filter_map(|bucket| path_of(view.catalog(), bucket.id)).collect() })
     }
 }
 

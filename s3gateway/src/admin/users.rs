@@ -19,7 +19,7 @@ impl Answer for CreateUser {
         let (email, volume) = (self.email.unwrap_or_default(), self.volume.unwrap_or_else(|| DEFAULT_VOLUME.into()));
         let user = User { name: self.name, email, volume, ..User::default() };
         session.store.change(proto::CreateUser { user: Some(user), key: Some(key.clone()) }).await?;
-        Ok(key.into())
+        Ok(NewKey::of(key, None))
     }
 }
 

@@ -14,8 +14,8 @@ use crate::url::Query;
 
 pub const UNSIGNED_PAYLOAD: &str = "UNSIGNED-PAYLOAD";
 pub const PAYLOAD_HEADER: &str = "x-amz-content-sha256";
-const MAX_SKEW_SECONDS: u64 = 15 * 60;
-const MAX_LIFETIME_SECONDS: u64 = 7 * 24 * 60 * 60;
+pub const MAX_SKEW_SECONDS: u64 = 15 * 60;
+pub const MAX_LIFETIME_SECONDS: u64 = 7 * 24 * 60 * 60;
 
 pub struct Claim<'a> {
     pub key_id: &'a str,

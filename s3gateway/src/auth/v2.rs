@@ -12,7 +12,7 @@ use http::{HeaderMap, HeaderName};
 use sha1::Sha1;
 use subtle::ConstantTimeEq;
 
-use super::claim::{check_skew, needs_date};
+use super::claim::{MAX_LIFETIME_SECONDS, MAX_SKEW_SECONDS, check_skew, needs_date};
 use super::mismatch;
 use crate::access::Proof;
 use crate::error::{Code, Result};
@@ -84,6 +84,9 @@ impl<'a> Claim<'a> {
         match self.time {
             Time::SignedAt(signed_at) => check_skew(signed_at, now),
             Time::Expires(expires) if now as i64 >= expires => Err(Code::AccessDenied.because("Request has expired")),
+            Time::Expires(expires) if expires as u64 > now + MAX_LIFETIME_SECONDS + MAX_SKEW_SECONDS => {
+                Err(Code::AccessDenied.because("A presigned URL must expire within 604800 seconds (a week)."))
+            }
             Time::Expires(_) => Ok(()),
         }
     }

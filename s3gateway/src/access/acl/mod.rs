@@ -80,8 +80,7 @@ pub fn for_new_object(
         grantee => grantee.is_some(),
     };
     if acl.iter().flat_map(|acl| &acl.grants).any(is_third_party) {
-        // A writer may share what it writes, unless a policy forbids that.
-        caller.check_with(true, Action::PutObjectAcl, Resource::Object { bucket, key, object: None }, facts)?;
+        caller.check(Action::PutObjectAcl, Resource::Object { bucket, key, object: None }, facts)?;
     }
     Ok((owner.clone(), acl))
 }

@@ -28,13 +28,16 @@ pub fn opens_object(caller: &Caller, action: Action, bucket: &Bucket, object: Op
         return true;
     }
     let owner = object.and_then(guest_of).filter(|_| are_enabled(bucket)).unwrap_or(&bucket.owner);
+    // A guest may change its object only while the bucket's ACL lets it write, so that revoking a policy revokes that.
+    let may_write = || caller.is(&bucket.owner) || opens_bucket(caller, PutObject, bucket);
+    let as_owner = caller.is(owner) && (action.changes_nothing() || may_write());
     let needed = match action {
         _ if action.reads_object() => Permission::Read,
         GetObjectAcl | GetObjectVersionAcl => Permission::ReadAcp,
         PutObjectAcl | PutObjectVersionAcl => Permission::WriteAcp,
-        _ => return action.is_on_object_tags() && caller.is(owner),
+        _ => return action.is_on_object_tags() && as_owner,
     };
-    caller.is(owner) || object.is_some_and(|object| grants(&object.properties().acl, needed, caller, bucket))
+    as_owner || object.is_some_and(|object| grants(&object.properties().acl, needed, caller, bucket))
 }
 
 /// A bucket's owner has all of its objects, but for the ACLs of those that guests wrote.

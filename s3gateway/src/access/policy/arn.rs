@@ -41,7 +41,8 @@ impl Arn {
         })
     }
 
-    pub fn matches(&self, question: &Question, holder: Holder) -> Holds {
+    /// With `through_links`, a link's full name stands for its target too.
+    pub fn matches(&self, question: &Question, holder: Holder, through_links: bool) -> Holds {
         let name = question.user_name();
         let matches = |pattern: &Pattern, path: &str| match question.resource {
             Resource::Tree { .. } => pattern.matches_from(path, name),
@@ -55,8 +56,7 @@ impl Arn {
             | (_, Resource::User(_) | Resource::Volume(_) | Resource::NewVolume(_)) => Holds::Never,
             (Self::S3 { path, .. }, _) if holder == Holder::Bucket => matches(path, question.path()),
             (Self::S3 { volume, path }, _) => {
-                // A session's policy only takes rights away, so it may use the name that its S3 client knows.
-                if let (Holder::Session, Some(bucket)) = (holder, question.resource.bucket())
+                if let (true, Some(bucket)) = (through_links, question.resource.bucket())
                     && let Some(catalog) = &question.caller.catalog
                     && let Some(link) = self.link(question.caller.volume(), catalog)
                     && link.link_target == Some(bucket.id)
@@ -81,12 +81,18 @@ impl Arn {
         catalog.bucket(volume, name).ok().filter(|entry| entry.link_target.is_some())
     }
 
-    /// A rule that named a link would do nothing.
+    /// A grant that named a link would do nothing, and a denial would go with the link.
     pub fn refuse_link(&self, own_volume: &str, catalog: &Catalog) -> Parsed<()> {
         let Some(link) = self.link(own_volume, catalog) else { return Ok(()) };
         let target = catalog.follow(link).map_err(|error| error.detail)?;
         let volume = catalog.volume_by_id(target.volume).map_err(|error| error.detail)?;
         Err(format!("{} is a link: name its target, arn:aws:s3::{}:{}", link.name, volume.name, target.name))
+    }
+
+    /// Whether it can name objects, or else anything but objects.
+    pub fn can_be_of_kind(&self, objects: bool) -> bool {
+        let Self::S3 { path, .. } = self else { return matches!(self, Self::Everything) || !objects };
+        if path.fixed_start().contains('/') { objects } else { !(objects && path.is_fixed()) }
     }
 
     /// Whether a bucket's own policy may have it.

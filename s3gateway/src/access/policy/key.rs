@@ -19,7 +19,6 @@ pub enum Key {
     SignatureAge,
     ResourceAccount,
     ExistingTag(String),
-    Prefix,
     /// The face knows it, by this name.
     OfRequest(String),
     /// Whether one of AWS's services is calling.
@@ -30,7 +29,7 @@ pub enum Key {
     AlwaysAbsent,
 }
 
-const OF_REQUEST: &str = "delimiter max-keys versionid locationconstraint if-match if-none-match \
+const OF_REQUEST: &str = "prefix delimiter max-keys versionid locationconstraint if-match if-none-match \
     objectcreationoperation requestobjecttagkeys object-lock-mode object-lock-legal-hold \
     object-lock-retain-until-date object-lock-remaining-retention-days x-amz-acl x-amz-content-sha256 \
     x-amz-copy-source x-amz-grant-full-control x-amz-grant-read x-amz-grant-read-acp x-amz-grant-write \
@@ -58,7 +57,6 @@ impl Key {
             ("s3:signatureversion", None) => Self::SignatureVersion,
             ("s3:signatureage", None) => Self::SignatureAge,
             ("s3:resourceaccount" | "aws:resourceaccount", None) => Self::ResourceAccount,
-            ("s3:prefix", None) => Self::Prefix,
             ("s3:existingobjecttag", Some(tag)) => Self::ExistingTag(tag.into()),
             ("s3:requestobjecttag", Some(tag)) => Self::OfRequest(format!("{name}/{tag}")),
             (_, None) if name.strip_prefix("s3:").is_some_and(is_of_request) => Self::OfRequest(name),

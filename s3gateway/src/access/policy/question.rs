@@ -8,7 +8,6 @@ use http::HeaderValue;
 use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
-use o3_proto::original_key;
 
 use super::key::Key;
 use crate::access::{Action, Caller, Facts, Resource, user_arn};
@@ -78,7 +77,6 @@ impl<'a> Question<'a> {
                 resource if resource.has_unseen_objects() => return None,
                 _ => None,
             },
-            Key::Prefix => self.facts.values("s3:prefix").pop().map(|prefix| original_key(&prefix).into_owned().into()),
             Key::OfRequest(name) => return Some(self.facts.values(name).into_iter().map(Value::from).collect()),
             Key::AlwaysFalse => Some(text("false")),
             Key::ForeignSource | Key::AlwaysAbsent => None,

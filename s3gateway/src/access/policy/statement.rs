@@ -63,7 +63,12 @@ impl Statement {
         if tests_tags && !actions.any(Action::sees_existing_tags) {
             return Err("s3:ExistingObjectTag applies to none of the actions".into());
         }
-        Ok(Self { allows, principals, actions, resources: resources.ok_or("there is no Resource")?, conditions })
+        let resources = resources.ok_or("there is no Resource")?;
+        let can_apply = |action: Action| resources.items.iter().any(|arn| arn.can_be_of_kind(action.is_on_objects()));
+        if !allows && !resources.negated && actions.any(|_| true) && !actions.any(can_apply) {
+            return Err("the Deny can never apply: actions on objects need BUCKET/KEY, and the others BUCKET".into());
+        }
+        Ok(Self { allows, principals, actions, resources, conditions })
     }
 
     pub fn resources(&self) -> impl Iterator<Item = &Arn> {
@@ -97,7 +102,9 @@ impl Statement {
         {
             return Holds::Never;
         }
-        let mut holds = self.resources.hold(|arn| arn.matches(question, holder));
+        // Where a name can only take rights away, it may be a link's.
+        let through_links = holder == Holder::Session || !(self.allows || self.resources.negated);
+        let mut holds = self.resources.hold(|arn| arn.matches(question, holder, through_links));
         for condition in &self.conditions {
             if holds != Holds::Never {
                 holds = holds.min(condition.holds(question));

@@ -51,7 +51,7 @@ macro_rules! for_each_call {
             "encryption-key/list": ListEncryptionKeys -> Vec<EncryptionKeyInfo>,
             "webhook/add": AddWebhook -> WebhookInfo,
             "webhook/list": ListWebhooks -> Vec<WebhookInfo>,
-            "webhook/remove": RemoveWebhook -> Done,
+            "webhook/remove": RemoveWebhook -> RemovedWebhook,
             "cluster/status": GetStatus -> ClusterStatus,
             "cluster/fsck": Fsck -> FsckFindings,
             "node/state": SetNodeState -> NodeInfo,

@@ -63,6 +63,9 @@ pub struct NewKey {
     pub access_key: String,
     pub secret_key: String,
     pub expires: Option<String>,
+    /// Whether it expires sooner than was asked, because the caller's key does.
+    #[serde(default)]
+    pub is_shortened: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -100,6 +103,12 @@ pub struct WebhookInfo {
     pub url: String,
     pub has_token: bool,
     pub created: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RemovedWebhook {
+    /// The paths of the buckets whose notifications still name it.
+    pub named_by: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
