@@ -1,6 +1,7 @@
 //! Shows a sync's events, and adds them up.
 
 use std::cell::RefCell;
+use std::io;
 
 use anyhow::{Error, Result};
 use bytesize::ByteSize;
@@ -125,8 +126,8 @@ pub fn with_status(error: SyncError) -> Error {
         SyncError::Store(cause) => cause.into(),
         SyncError::Local(cause) => cause.into(),
         SyncError::At(place, cause) => with_status(*cause).context(place),
-        SyncError::Missing(what) => Error::new(Fault::NotFound).context(what),
-        SyncError::Unusable(why) => Error::new(Fault::Usage("the sync is refused")).context(why),
+        SyncError::Missing(what) => io::Error::new(io::ErrorKind::NotFound, what).into(),
+        SyncError::Unusable(why) => Error::msg(why).context(Fault::Usage("the sync is refused")),
         SyncError::InTheWay => {
             Error::new(Fault::InTheWay("--delete removes it, unless the source has both")).context(error)
         }
