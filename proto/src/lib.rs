@@ -20,5 +20,5 @@ pub use calls::{Change, Once, Question, Rpc};
 pub use error::{Result, lease_lost, no_such_path};
 pub use generated::*;
 pub use objects::version_text;
-pub use records::{DEFAULT_COPIES, DEFAULT_VOLUME, FIRST_NODE, ROOT_USER, now_ms};
+pub use records::{DAY_MS, DEFAULT_COPIES, DEFAULT_VOLUME, FIRST_NODE, ROOT_USER, now_ms};
 pub use snapshots::{InSnapshot, SNAPSHOT_DIRECTORY, check_snapshot_name, original_key};

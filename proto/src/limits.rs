@@ -2,7 +2,7 @@
 
 use std::net::Ipv4Addr;
 
-use crate::{ErrorKind, InSnapshot, Result};
+use crate::{ErrorKind, InSnapshot, Result, original_key};
 
 pub const MAX_KEY_BYTES: usize = 1024;
 pub const MAX_PARTS: u32 = 10_000;
@@ -33,6 +33,8 @@ pub fn check_key(key: &str) -> Result<()> {
     match key.len() {
         0 => Err(ErrorKind::InvalidArgument.because("a key cannot be empty")),
         1..=MAX_KEY_BYTES => Ok(()),
+        // The way into a snapshot does not count.
+        length if length <= 2 * MAX_KEY_BYTES && original_key(key).len() <= MAX_KEY_BYTES => Ok(()),
         length => {
             Err(ErrorKind::KeyTooLong.because(format!("the key has {length} bytes; the most is {MAX_KEY_BYTES}")))
         }

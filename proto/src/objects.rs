@@ -70,6 +70,12 @@ impl Object {
         }
     }
 
+    /// A grant that has been withdrawn must not come back, so it is private.
+    pub fn as_restored(&self) -> Self {
+        let copy = self.as_copied();
+        Self { properties: Properties { acl: None, ..copy.properties().clone() }.stored(), ..copy }
+    }
+
     /// Whether one could be a copy of the other, however their bytes are stored.
     pub fn is_like(&self, other: &Self) -> bool {
         let shown = |object: &Self| Self { content: 0, appends: 0, ..object.as_copied() };

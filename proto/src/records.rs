@@ -16,6 +16,8 @@ pub const DEFAULT_COPIES: usize = 3;
 /// The id of the node that founds a cluster.
 pub const FIRST_NODE: u64 = 1;
 
+pub const DAY_MS: u64 = 24 * 60 * 60 * 1000;
+
 pub fn now_ms() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as u64)
 }

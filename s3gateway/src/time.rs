@@ -7,7 +7,6 @@ use jiff::civil::DateTime;
 use jiff::fmt::{rfc2822, temporal};
 use jiff::tz::Offset;
 
-pub const DAY_MS: u64 = 86_400_000;
 /// The end of the year 9999. An HTTP date can say nothing later.
 const LAST_HTTP_MS: u64 = 253_402_300_799_000;
 const ISO: temporal::DateTimePrinter = temporal::DateTimePrinter::new().precision(Some(3));

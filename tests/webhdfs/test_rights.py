@@ -37,7 +37,8 @@ NEEDS = [
     ("ABANDON", "dir/a", {"writer": 1}, {WRITE}),
     ("RECOVERLEASE", "dir/a", {}, {WRITE}),
     ("APPEND", "dir/a", {}, {WRITE}),
-    ("TRUNCATE", "dir/a", {"newlength": 0}, {WRITE}),
+    ("TRUNCATE", "dir/a", {"newlength": 0}, {READ, WRITE}),
+    ("OPENWRITER", "dir/a", {"mode": "append"}, {READ, WRITE}),
     ("SETPERMISSION", "dir/a", {}, {WRITE}),
     ("SETOWNER", "dir", {"owner": "ann"}, {WRITE}),
     ("SETTIMES", "", {"accesstime": 1}, {WRITE}),
@@ -171,6 +172,26 @@ def test_a_move_into_a_directory_is_judged_where_it_lands(files, guest, set_poli
     with refused("AccessDenied"):
         guest.rename("dir/a", "inbox")
     assert guest.rename("dir/sub/b", "inbox")
+
+
+def test_a_policy_that_lets_keys_be_written_once(files, guest, set_policy):
+    once = {"Null": {"s3:if-none-match": "true"}, "Bool": {"s3:ObjectCreationOperation": "true"}}
+    set_policy(*allow({READ, WRITE, DELETE, LIST}), ("Deny", {WRITE}, "*", once))
+    guest.create("new", b"new")
+    writer = guest("OPENWRITER", "written")["Writer"]["id"]
+    guest("WRITE", "written", b"w", writer=writer, offset=0, close=True)
+    for operation, path, parameters in [
+        ("CREATE", "dir/a", {"overwrite": True}),
+        ("CREATE", "dir/a", {"createflag": "OVERWRITE"}),
+        ("OPENWRITER", "dir/a", {"mode": "overwrite"}),
+        ("OPENWRITER", "dir/a", {"mode": "append"}),
+        ("APPEND", "dir/a", {}),
+        ("TRUNCATE", "dir/a", {"newlength": 0}),
+        ("RENAME", "new", {"destination": files.path("dir/a"), "renameoptions": "NONE,OVERWRITE"}),
+    ]:
+        with refused("AccessDenied"):
+            guest(operation, path, **parameters)
+    assert files.read("dir/a") == b"a"
 
 
 def test_a_user_who_has_one_prefix(files, guest, set_policy):

@@ -6,7 +6,7 @@ use o3_proto::limits::{MAX_COPIES, check_bucket_name, check_volume_name};
 use o3_proto::*;
 
 use super::{cleanup, settings};
-use crate::db::{ROOT_DIRECTORY, Table, Txn, keys};
+use crate::db::{LIVE, ROOT_DIRECTORY, Table, Txn, keys};
 
 /// A change in what counts against a quota.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -183,7 +183,7 @@ pub fn delete(txn: &mut Txn, command: DeleteBucket) -> Result<Done> {
         return Err(ErrorKind::NotEmpty.because(format!("the bucket {:?} is not empty", bucket.name)));
     }
     charge(txn, bucket.id, Growth::default() - Growth { objects: usage.objects as i64, ..Growth::bytes(usage.bytes) })?;
-    txn.delete(Table::TopDirectories.at(bucket.id));
+    txn.delete(keys::top_directory(bucket.id, LIVE));
     txn.delete(Table::Usage.at(bucket.id));
     cleanup::abandon(txn, Table::Uploads.at(bucket.id))?;
     cleanup::abandon(txn, Table::Parts.at(bucket.id))?;

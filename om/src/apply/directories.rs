@@ -13,7 +13,7 @@ pub fn make(txn: &mut Txn, command: MakeDirectory) -> Result<Entry> {
     let MakeDirectory { bucket, path, owner, attributes, needs_parent, exclusive } = command;
     let place = paths::place_for_new(txn, bucket, &path, needs_parent)?;
     let existing = match path.as_str() {
-        "" => Some(txn.top_directory(txn.catalog().bucket_by_id(bucket)?)?),
+        "" => Some(txn.top_directory(txn.catalog().bucket_by_id(bucket)?, LIVE)?),
         _ => place.directory(txn)?.map(|directory| txn.tree(bucket, LIVE).shown(directory)).transpose()?,
     };
     match existing {

@@ -14,6 +14,7 @@ pub const DELETED: &str = "ObjectRemoved:Delete";
 pub const EXPIRED: &str = "LifecycleExpiration:Delete";
 pub const TAGGED: &str = "ObjectTagging:Put";
 pub const UNTAGGED: &str = "ObjectTagging:Delete";
+pub const RETENTION_SET: &str = "ObjectRetention:Put";
 pub const ACL_SET: &str = "ObjectAcl:Put";
 
 /// With no object, the key is a directory's, and stands for all that is below it.

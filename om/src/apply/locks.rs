@@ -4,8 +4,6 @@ use o3_proto::*;
 
 use crate::db::Txn;
 
-const DAY_MS: u64 = 24 * 60 * 60 * 1000;
-
 pub fn settings(txn: &Txn, bucket: u64) -> Result<LockSettings> {
     let lock = txn.catalog().bucket_by_id(bucket)?.settings().lock;
     lock.ok_or_else(|| ErrorKind::InvalidArgument.because("the bucket does not have Object Lock"))

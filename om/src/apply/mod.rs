@@ -43,7 +43,8 @@ struct Caller {
 
 /// Applies a proposal's commands, or recalls their outcomes if it has been applied before.
 pub fn proposal(txn: &mut Txn, proposal: Proposal) -> Result<Receipt> {
-    let Proposal { node, registration, sequence, lowest_unanswered, commands, .. } = proposal;
+    let Proposal { node, registration, sequence, lowest_unanswered, commands, needs_protocol } = proposal;
+    txn.system.protocol = txn.system.protocol.max(needs_protocol);
     let caller = Caller { node, registration };
     let run = |txn: &mut Txn| {
         let outcomes = commands.into_iter().map(|command| Outcome::from(run_command(txn, caller, command)));

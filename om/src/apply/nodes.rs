@@ -18,6 +18,7 @@ pub fn found(txn: &mut Txn, command: Found) -> Result<Done> {
 }
 
 pub fn add(txn: &mut Txn, command: AddNode) -> Result<Id> {
+    check_release(txn, command.profile.as_ref())?;
     if let Some(node) = txn.catalog().nodes().find(|node| node.token == command.token) {
         return Ok(Id { id: node.id });
     }
@@ -34,6 +35,14 @@ pub fn add(txn: &mut Txn, command: AddNode) -> Result<Id> {
     }
     txn.save_node(node);
     Ok(Id { id })
+}
+
+/// It would take a delete of a locked or versioned object for a plain one.
+fn check_release(txn: &Txn, profile: Option<&Profile>) -> Result<()> {
+    if profile.is_none_or(|profile| profile.protocol >= txn.system.protocol) {
+        return Ok(());
+    }
+    Err(ErrorKind::InvalidArgument.because("the cluster uses features of a later release: upgrade this node"))
 }
 
 pub fn set_state(txn: &mut Txn, command: SetNodeState) -> Result<Done> {
@@ -67,6 +76,7 @@ pub fn forget(txn: &mut Txn, node: u64) -> Result<Done> {
 
 pub fn register(txn: &mut Txn, command: Register) -> Result<Id> {
     let node = txn.catalog().node(command.node)?.clone();
+    check_release(txn, command.profile.as_ref())?;
     let incarnation = |profile: &Option<Profile>| profile.as_ref().map_or(0, |profile| profile.incarnation);
     if incarnation(&command.profile) < incarnation(&node.profile) {
         return Err(ErrorKind::InvalidArgument.because(format!("node {} has since been started elsewhere", node.id)));

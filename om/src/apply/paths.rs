@@ -5,7 +5,7 @@ use o3_proto::update_path::Change;
 use o3_proto::*;
 
 use super::tree::Place;
-use crate::db::{Rows, Table, Txn};
+use crate::db::{LIVE, Rows, Txn, keys};
 
 pub enum Named {
     Directory(Directory),
@@ -78,9 +78,9 @@ pub fn update(txn: &mut Txn, command: UpdatePath) -> Result<Done> {
     let change = change.ok_or_else(|| ErrorKind::InvalidArgument.because("there is nothing to change"))?;
     if path.is_empty() {
         require(rights.empty_directory, &path)?;
-        let mut top = txn.top_directory(txn.catalog().bucket_by_id(bucket)?)?;
+        let mut top = txn.top_directory(txn.catalog().bucket_by_id(bucket)?, LIVE)?;
         apply(change, &mut top.attributes, &mut top.xattrs)?;
-        txn.put(Table::TopDirectories.at(bucket), &top);
+        txn.put(keys::top_directory(bucket, LIVE), &top);
         return Ok(Done {});
     }
     match existing(txn, bucket, &path)? {

@@ -2,37 +2,41 @@
 
 use o3_proto::*;
 
-use super::buckets::Growth;
+use super::buckets::{Growth, charge_regardless};
 use super::tree::Place;
 use super::{content, events, objects};
-use crate::db::{Rows, Txn};
+use crate::db::{LIVE, Rows, Txn, keys};
 
 pub fn restore(txn: &mut Txn, command: RestoreKeys) -> Result<Done> {
     let RestoreKeys { bucket, snapshot, unrestored } = command;
-    let Unrestored { keys, directories, .. } = unrestored.unwrap_or_default();
+    let Unrestored { keys, directories, path, .. } = unrestored.unwrap_or_default();
     let epoch = txn.snapshot(bucket, &snapshot)?.epoch;
     // They go last, so that a directory whose keys are all replaced lives on.
     let mut newer = Vec::new();
     for key in &keys {
         match txn.tree(bucket, epoch).object(key)? {
-            Some(object) => {
-                content::share(txn, object.content)?;
-                let place = Place::find(txn, bucket, key)?;
-                objects::create_at(txn, place, object.as_copied(), Growth::default(), events::COPIED)?;
-            }
+            Some(object) => bring_back(txn, bucket, key, &object)?,
             None => newer.push(key),
         }
     }
     newer.into_iter().try_for_each(|key| objects::delete_key(txn, bucket, key))?;
 
-    for path in &directories {
-        let place = Place::find(txn, bucket, path)?;
-        if let Some((old, live)) = txn.tree(bucket, epoch).directory(path)?.zip(place.directory(txn)?) {
-            place.update_directory(
-                txn,
-                Directory { owner: old.owner, attributes: old.attributes, xattrs: old.xattrs, ..live },
-            )?;
+    for directory in &directories {
+        if directory.is_empty() {
+            let top = txn.top_directory(txn.catalog().bucket_by_id(bucket)?, epoch)?;
+            txn.put(keys::top_directory(bucket, LIVE), &top);
+        } else {
+            let old = txn.tree(bucket, epoch).directories_to(directory)?;
+            Place::find(txn, bucket, directory)?.relabel_directories(txn, old, path.len())?;
         }
     }
     Ok(Done {})
+}
+
+/// No quota stops it: the bytes are stored already, and the newer keys that it displaces may go only in a later step.
+fn bring_back(txn: &mut Txn, bucket: u64, key: &str, object: &Object) -> Result<()> {
+    content::share(txn, object.content)?;
+    let prepaid = Growth::of(object);
+    charge_regardless(txn, bucket, prepaid)?;
+    objects::create_at(txn, Place::find(txn, bucket, key)?, object.as_restored(), prepaid, events::COPIED).map(drop)
 }

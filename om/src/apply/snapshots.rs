@@ -4,7 +4,7 @@ use o3_proto::limits::{MAX_SCHEDULES, MAX_SNAPSHOTS};
 use o3_proto::*;
 
 use super::content;
-use crate::db::{Key, Life, Rows, Spot, Table, Txn, keys};
+use crate::db::{Key, LIVE, Life, Rows, Spot, Table, Txn, keys};
 
 const ROWS_PER_STEP: usize = 1000;
 const MAX_SCHEDULE_NAME_BYTES: usize = 64;
@@ -19,6 +19,9 @@ pub fn create(txn: &mut Txn, bucket: u64, name: String, schedule: String) -> Res
     let snapshot =
         Snapshot { name, epoch: bucket.epoch, created_ms: txn.now_ms(), last_id: txn.system.last_id, schedule };
     save(txn, bucket.id, &snapshot)?;
+    if let Some(top) = txn.encoded(&keys::top_directory(bucket.id, LIVE))? {
+        txn.put_encoded(keys::top_directory(bucket.id, snapshot.epoch), top);
+    }
     let (epoch, snapshot_count) = (bucket.epoch + 1, bucket.snapshot_count + 1);
     txn.save_bucket(Bucket { epoch, snapshot_count, newest_snapshot: Some(snapshot.clone()), ..bucket });
     Ok(snapshot)
@@ -45,6 +48,7 @@ pub fn delete(txn: &mut Txn, bucket: u64, name: &str) -> Result<Done> {
     let (mut record, epoch) = (txn.catalog().bucket_by_id(bucket)?.clone(), txn.snapshot(bucket, name)?.epoch);
     txn.delete(keys::snapshot_name(bucket, name));
     txn.delete(Table::Snapshots.at(bucket).id(epoch));
+    txn.delete(keys::top_directory(bucket, epoch));
     let next = txn.first_snapshot_from(bucket, epoch)?;
     if next.is_none() {
         record.newest_snapshot = all(txn, bucket)?.pop();

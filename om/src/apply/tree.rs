@@ -99,6 +99,18 @@ impl<'a> Place<'a> {
         save(txn, self.history, self.directory_row(), &mut directory)
     }
 
+    /// Gives the directories on the way the labels of others, from the top, if their paths are at least `shortest` bytes.
+    pub fn relabel_directories(self, txn: &mut Txn, others: Vec<Directory>, shortest: usize) -> Result<()> {
+        for (Ancestor { row, path_length, directory }, other) in self.ancestors.into_iter().zip(others) {
+            let Directory { owner, attributes, xattrs, .. } = other;
+            let mut relabelled = Directory { owner, attributes, xattrs, ..directory.clone() };
+            if path_length > shortest && relabelled != directory {
+                save(txn, self.history, row, &mut relabelled)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Moves the directory at the path `from` here, with all that is below it. The key's own directory must exist.
     pub fn take_directory(mut self, txn: &mut Txn, from: &str, directory: &Directory) -> Result<()> {
         self.count_child(txn, self.key.len() + 1 + directory.longest_path as usize)?;

@@ -111,7 +111,7 @@ pub fn update(txn: &mut Txn, command: UpdateObject) -> Result<Stamp> {
         Change::Retention(retention) => {
             locks::check_retention_change(txn, bucket, &object, retention, bypass_governance)?;
             properties.retention = (retention.mode() != LockMode::None).then_some(retention);
-            None
+            Some(events::RETENTION_SET)
         }
         Change::LegalHold(is_on) => {
             locks::settings(txn, bucket)?;

@@ -20,6 +20,9 @@ pub fn open(txn: &mut Txn, command: OpenWriter) -> Result<Opened> {
     let mut writer = FileWriter { id, bucket, user: command.user, renewed_ms: txn.now_ms(), ..FileWriter::default() };
     let object = if command.append {
         let (place, object) = files::editable(txn, bucket, &path)?;
+        if object.encryption().is_some_and(|encryption| encryption.kind() == EncryptionKind::Customer) {
+            return Err(ErrorKind::InvalidArgument.because(format!("{path:?} is encrypted with a customer's key")));
+        }
         place.put(txn, Object { writer: id, ..object })?
     } else if hidden {
         files::place_for(txn, &file)?;

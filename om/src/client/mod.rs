@@ -107,9 +107,12 @@ impl Namespace {
 
     /// A node of an earlier release would stop at a new kind of command, and would not keep to what it sets.
     pub async fn check_all_upgraded(&self) -> Result<()> {
-        let nodes = self.call_leader(GetStatus {}).await?.nodes.into_iter().filter_map(|status| status.node);
+        let is_gone =
+            |status: &NodeStatus, node: &Node| node.state() == NodeState::Leaving && !status.up && !status.voter;
         let is_old = |node: &Node| node.profile.as_ref().is_some_and(|profile| profile.protocol < net::PROTOCOL);
-        if let Some(old) = nodes.filter(is_old).find(|node| node.state() != NodeState::Leaving) {
+        let statuses = self.call_leader(GetStatus {}).await?.nodes;
+        let mut nodes = statuses.iter().filter_map(|status| status.node.as_ref().filter(|node| !is_gone(status, node)));
+        if let Some(old) = nodes.find(|node| is_old(node)) {
             let advice = format!("node {} runs an earlier release: upgrade or decommission it to use this", old.id);
             return Err(ErrorKind::Unsupported.because(advice));
         }

@@ -62,12 +62,18 @@ impl<R: Rows> Tree<'_, R> {
 
     /// The id of the directory at `path`, which is empty or ends in a slash.
     pub fn directory_id(&self, path: &str) -> Result<Option<u64>> {
-        let mut id = ROOT_DIRECTORY;
+        let found = self.directories_to(path)?;
+        Ok((found.len() == path.matches('/').count()).then(|| found.last().map_or(ROOT_DIRECTORY, |last| last.id)))
+    }
+
+    /// The directories that such a path goes through, from the top, as far as they exist.
+    pub fn directories_to(&self, path: &str) -> Result<Vec<Directory>> {
+        let mut found = Vec::<Directory>::new();
         for name in path.split_inclusive('/') {
-            let Some(directory) = self.get::<Directory>(id, name)? else { return Ok(None) };
-            id = directory.id;
+            let Some(next) = self.get(found.last().map_or(ROOT_DIRECTORY, |last| last.id), name)? else { break };
+            found.push(next);
         }
-        Ok(Some(id))
+        Ok(found)
     }
 
     /// `path` has no slash at its end.

@@ -58,9 +58,17 @@ pub trait Rows: Sized {
     }
 
     /// It has a row only once it has been given attributes, and does not count its children.
-    fn top_directory(&self, bucket: &Bucket) -> Result<Directory> {
-        let stored: Directory = self.row(&Table::TopDirectories.at(bucket.id))?.unwrap_or_default();
+    fn top_directory(&self, bucket: &Bucket, epoch: u64) -> Result<Directory> {
+        let stored: Directory = self.row(&keys::top_directory(bucket.id, epoch))?.unwrap_or_default();
         Ok(Directory { id: bucket.id, owner: bucket.owner.clone(), modified_ms: bucket.created_ms, ..stored })
+    }
+
+    fn has_same_top(&self, bucket: u64, epoch: u64, other_epoch: u64) -> Result<bool> {
+        let labels = |epoch| -> Result<_> {
+            let top: Directory = self.row(&keys::top_directory(bucket, epoch))?.unwrap_or_default();
+            Ok((top.attributes, top.xattrs))
+        };
+        Ok(labels(epoch)? == labels(other_epoch)?)
     }
 
     fn writer(&self, id: u64) -> Result<FileWriter> {

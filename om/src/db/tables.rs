@@ -139,6 +139,11 @@ pub mod keys {
         Table::Locations.at(bucket).id(id)
     }
 
+    /// Each snapshot has a copy of the live one.
+    pub fn top_directory(bucket: u64, epoch: u64) -> Key {
+        Table::TopDirectories.at(bucket).id(epoch)
+    }
+
     pub fn versions(bucket: u64, key: &str) -> Key {
         Table::Versions.at(bucket).shifted(key).bytes([0])
     }

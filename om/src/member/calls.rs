@@ -71,8 +71,10 @@ impl Member {
         checkpoint.into_chunks(self.replica.scratch_folder(), Ballot::default()).await
     }
 
-    pub(crate) async fn propose(&self, proposal: Proposal) -> Result<Receipt> {
+    pub(crate) async fn propose(&self, mut proposal: Proposal) -> Result<Receipt> {
         proposal.check_protocol()?;
+        // What an old command does now depends on what newer ones have set up.
+        proposal.needs_protocol = proposal.needs_protocol.max(self.replica.state().system.protocol);
         let stamped = Stamped { time_ms: now_ms(), proposal: proposal.encode_to_vec().into() };
         self.raft.client_write(stamped).await.map_err(unavailable)?.data
     }

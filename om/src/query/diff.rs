@@ -84,9 +84,11 @@ impl Differ<'_> {
 
     /// A bucket's top directory has no row to tell. Any other top is reported as directories are.
     fn has_top_changed(&self, start: Key) -> Result<bool> {
+        if self.tops[EARLY] != Some(ROOT_DIRECTORY) {
+            return Ok(false);
+        }
         let mut rows = Cursor::new(self.state, &Table::Notes.at(self.bucket), start);
-        while self.tops[EARLY] == Some(ROOT_DIRECTORY)
-            && let Some((spot, epoch)) = rows.next()?.map(|(row, _)| Spot::of_epoch_row(&Key(row.into())))
+        while let Some((spot, epoch)) = rows.next()?.map(|(row, _)| Spot::of_epoch_row(&Key(row.into())))
             && epoch <= self.trees[LATE].epoch
         {
             let id = |side| Result::<_>::Ok(self.item(side, &spot)?.map(|item| item.id));
@@ -96,7 +98,7 @@ impl Differ<'_> {
                 return Ok(true);
             }
         }
-        Ok(false)
+        Ok(!self.state.has_same_top(self.bucket, self.trees[EARLY].epoch, self.trees[LATE].epoch)?)
     }
 
     fn examine(&mut self, spot: &Spot, epoch: u64) -> Result<()> {

@@ -3,6 +3,7 @@
 mod diff;
 mod listing;
 mod paths;
+mod restore;
 mod snapshots;
 mod uploads;
 mod versions;
@@ -19,7 +20,14 @@ const CONTAINERS_PER_PAGE: usize = 256;
 /// Answers on another thread if that may take more than a few milliseconds.
 pub async fn answer_without_blocking(state: &Arc<State>, query: Query) -> Result<Answer> {
     use query::Kind::*;
-    if !matches!(query.kind, Some(ListSnapshots(_) | DiffSnapshots(_) | ListUnrestored(_))) {
+    // A listing of a snapshot passes over all the keys that have been made since.
+    let may_be_slow = match &query.kind {
+        Some(ListObjects(query)) => InSnapshot::parse(&query.prefix).is_some(),
+        Some(ListVersions(query)) => InSnapshot::parse(&query.prefix).is_some(),
+        Some(ListDirectory(query)) => InSnapshot::parse(&query.path).is_some(),
+        other => matches!(other, Some(ListSnapshots(_) | DiffSnapshots(_) | ListUnrestored(_))),
+    };
+    if !may_be_slow {
         return answer(state, query);
     }
     let state = state.clone();
@@ -64,7 +72,7 @@ pub fn answer(state: &State, query: Query) -> Result<Answer> {
         }
         Q::ListSnapshots(query) => A::ListSnapshots(snapshots::list(state, query)?),
         Q::DiffSnapshots(query) => A::DiffSnapshots(diff::diff(state, &query)?),
-        Q::ListUnrestored(query) => A::ListUnrestored(snapshots::list_unrestored(state, &query)?),
+        Q::ListUnrestored(query) => A::ListUnrestored(restore::list_unrestored(state, &query)?),
     };
     Ok(Answer { kind: Some(kind) })
 }

@@ -33,7 +33,7 @@ fn look_up<'a>(state: &'a State, bucket: u64, path: &'a str) -> Result<Named<'a>
 
 fn in_tree<'a>(tree: Tree<'a, State>, path: &str) -> Result<Option<Named<'a>>> {
     if path.is_empty() {
-        let top = tree.rows.top_directory(tree.rows.catalog.bucket_by_id(tree.bucket)?)?;
+        let top = tree.rows.top_directory(tree.rows.catalog.bucket_by_id(tree.bucket)?, tree.epoch)?;
         return Ok(Some(Named::Directory(top, tree, ROOT_DIRECTORY)));
     }
     let Some(directory) = tree.directory(path)? else { return Ok(tree.object(path)?.map(Named::File)) };

@@ -1,14 +1,13 @@
-//! Lists snapshots with the space that each alone holds, and finds what a restore has to change.
+//! Lists snapshots with the space that each alone holds.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::HashMap;
 use std::hash::Hash;
 use std::ops::Range;
 
-use o3_proto::limits::MAX_PAGE_KEYS;
 use o3_proto::piece::Source;
 use o3_proto::*;
 
-use super::{get_content, listing};
+use super::get_content;
 use crate::db::{Cursor, Key, LIVE, Life, Rows, Spot, State, Table, keys};
 
 pub fn list(state: &State, query: ListSnapshots) -> Result<Snapshots> {
@@ -62,44 +61,4 @@ impl<K: Hash + Eq> Released<K> {
         self.0.extend((gone < references).then_some((key, gone)));
         gone >= references
     }
-}
-
-pub fn list_unrestored(state: &State, query: &ListUnrestored) -> Result<Unrestored> {
-    let &ListUnrestored { bucket, ref path, ref after, .. } = query;
-    let trees = [state.snapshot(bucket, &query.snapshot)?.epoch, LIVE].map(|epoch| state.tree(bucket, epoch));
-    let prefix = if path.is_empty() { String::new() } else { format!("{path}/") };
-    let mut objects = BTreeMap::<String, [Option<Object>; 2]>::new();
-    if after.is_empty() && !path.is_empty() {
-        let pair = [trees[0].object(path)?, trees[1].object(path)?];
-        if pair[0].is_none() && trees[0].directory(path)?.is_none() {
-            return Err(no_such_path(path).context(format_args!("in the snapshot {:?}", query.snapshot)));
-        }
-        objects.insert(path.clone(), pair);
-    }
-
-    // Both sides are known only up to the end of the shorter full page.
-    let (limit, mut next) = (MAX_PAGE_KEYS as usize / 2, None::<String>);
-    let page = ListObjects { bucket, prefix: prefix.clone(), after: after.clone(), ..ListObjects::default() };
-    for (side, tree) in trees.iter().enumerate() {
-        let listed = listing::walk_tree(tree, &page, &prefix, &prefix, limit, &|key, object| (key, object))?;
-        next = next.into_iter().chain(listed.get(limit - 1).map(|(key, _)| key.clone())).min();
-        listed.into_iter().for_each(|(key, object)| objects.entry(key).or_default()[side] = object);
-    }
-    objects.retain(|key, _| next.as_ref().is_none_or(|last| key <= last));
-
-    let old_keys = objects.iter().filter(|(_, [old, _])| old.is_some()).map(|(key, _)| key);
-    let above = old_keys.flat_map(|key| key.match_indices('/').map(|(slash, _)| &key[..slash]));
-    let mut directories = Vec::new();
-    for directory in above.filter(|directory| directory.len() >= path.len()).collect::<BTreeSet<_>>() {
-        let labels = |side: usize| {
-            Result::<_>::Ok(trees[side].directory(directory)?.map(|it| (it.owner, it.attributes, it.xattrs)))
-        };
-        directories.extend((labels(0)? != labels(1)?).then(|| directory.to_owned()));
-    }
-    let differs = |[old, live]: &[Option<Object>; 2]| match (old, live) {
-        (Some(old), Some(live)) => !old.is_like(live),
-        _ => old.is_some() || live.is_some(),
-    };
-    let keys = objects.into_iter().filter(|(_, pair)| differs(pair)).map(|(key, _)| key).collect();
-    Ok(Unrestored { keys, directories, next })
 }

@@ -63,11 +63,8 @@ impl Rig {
 
     fn propose(&mut self, sequence: u64, lowest_unanswered: u64, command: impl Into<Command>) -> Result<Receipt> {
         self.txn.system.applied = Some(LogPosition { index: self.txn.index() + 1, ..LogPosition::default() });
-        let (registration, commands) = (self.registration, vec![command.into()]);
-        apply::proposal(
-            &mut self.txn,
-            Proposal { node: 1, registration, sequence, lowest_unanswered, commands, needs_protocol: 0 },
-        )
+        let (registration, proposal) = (self.registration, Proposal::of(vec![command.into()]));
+        apply::proposal(&mut self.txn, Proposal { node: 1, registration, sequence, lowest_unanswered, ..proposal })
     }
 
     fn change<C: Change>(&mut self, command: C) -> Result<C::Reply> {
@@ -140,7 +137,7 @@ impl Rig {
         self.reclaim_all();
         self.assert_consistent();
         let of_keys = [Tree, Locations, Uploads, Parts, Versions, NullVersions, Writers, Events, Contents, Containers];
-        for table in of_keys.into_iter().chain([Snapshots, History, Notes, Moves]) {
+        for table in of_keys.into_iter().chain([TopDirectories, Snapshots, History, Notes, Moves]) {
             assert!(!self.has_rows(table), "table {}", table as u8);
         }
     }
@@ -200,6 +197,16 @@ fn the_check_notices_a_row_missing_from_any_table() {
         rig.txn.delete(row);
         assert_ne!(check::namespace(rig.state()).unwrap().problems, [""; 0], "table {}", table as u8);
     }
+}
+
+#[test]
+fn a_node_of_the_first_release_is_refused_once_a_new_feature_has_been_used() {
+    let mut rig = Rig::new();
+    let profile = Some(Profile { protocol: 1, ..Profile::default() });
+    let node = rig.change(AddNode { token: 8, profile: profile.clone(), former_id: None }).unwrap().id;
+    rig.set_versioning(Versioning::Enabled).unwrap();
+    assert_eq!(kind(rig.change(Register { node, profile: profile.clone() })), Some(ErrorKind::InvalidArgument));
+    assert_eq!(kind(rig.change(AddNode { token: 9, profile, former_id: None })), Some(ErrorKind::InvalidArgument));
 }
 
 #[test]

@@ -142,6 +142,10 @@ fn restore(world: &mut World, name: &str, keys: &Keys) {
     if !path.is_empty() && parts.iter().all(|part| under(keys, part).is_empty()) {
         return assert_eq!(kind(world.rig.restore(name, &path)), Some(ErrorKind::NoSuchKey));
     }
+    let missing = path.match_indices('/').map(|(slash, _)| &path[..slash]).find(|above| !world.is_directory(above));
+    if missing.is_some_and(|missing| world.keys.contains_key(missing)) {
+        return assert_eq!(kind(world.rig.restore(name, &path)), Some(ErrorKind::NotDirectory));
+    }
     for writer in std::mem::take(&mut world.writers).into_keys() {
         world.rig.change(AbandonWriter { writer }).unwrap();
     }
@@ -234,6 +238,48 @@ fn long_diffs_restores_and_sweeps_go_in_pages() {
     rig.delete("d/other");
     rig.delete_snapshot("s");
     rig.assert_nothing_is_left();
+}
+
+#[test]
+fn a_restore_brings_back_labels_but_no_grant_and_no_quota_stops_it() {
+    let mut rig = Rig::new();
+    let (bucket, rights) = (rig.bucket, Some(Rights { file: true, empty_directory: true, any_directory: true }));
+    let chmod = |path: &str, mode| {
+        let change = Some(update_path::Change::Attributes(Box::new(Attributes { mode, ..Attributes::default() })));
+        UpdatePath { bucket, path: path.into(), rights, change }
+    };
+    let mode = |rig: &mut Rig, path: &str| {
+        let found = rig.ask(GetPath { bucket, path: path.into(), with_content: false }).unwrap();
+        found.directory.unwrap().attributes.unwrap().mode
+    };
+    let properties = Properties { acl: Some(Acl::default()), ..Properties::default() }.stored();
+    let (target, (summary, draft)) =
+        (rig.target("d/e/a").map(|target| Target { properties, ..target }), rig.store(b"123"));
+    rig.change(PutObject { target, summary, draft, posted: false }).unwrap();
+    let quota = Some(Quota { bytes: Some(4), ..Quota::default() });
+    rig.change(UpdateBucket { bucket, quota, ..UpdateBucket::default() }).unwrap();
+    ["", "d"].iter().for_each(|path| assert!(rig.change(chmod(path, Some(0o700))).is_ok()));
+    rig.snapshot("s");
+
+    rig.change(chmod("", Some(0o777))).unwrap();
+    assert_eq!((mode(&mut rig, ".snapshot/s"), rig.shown_diff("s")), (Some(0o700), vec!["M ".into()]));
+    rig.rename("d", "moved", RenameMode::Exact).unwrap();
+    rig.restore("s", "").unwrap();
+    assert_eq!((mode(&mut rig, ""), mode(&mut rig, "d")), (Some(0o700), Some(0o700)));
+    assert_eq!(rig.get("d/e/a").unwrap().properties, None);
+    assert_eq!(rig.ask(GetUsage { id: bucket }), Ok(Usage { bytes: 3, objects: 1 }));
+}
+
+#[test]
+fn a_page_of_a_restore_is_shorter_if_its_keys_are_deep() {
+    let mut rig = Rig::new();
+    let keys: Vec<_> = (0..30).map(|number| format!("{number}/{}f", "a/".repeat(98))).collect();
+    keys.iter().for_each(|key| assert!(rig.put(key, inline(1)).is_ok()));
+    rig.snapshot("s");
+    keys.iter().for_each(|key| rig.delete(key));
+    let page = rig.ask(ListUnrestored { bucket: rig.bucket, snapshot: "s".into(), ..Default::default() }).unwrap();
+    assert_eq!((page.keys.len(), page.directories.len()), (20, 20));
+    assert_eq!(rig.restore("s", ""), Ok(60));
 }
 
 #[test]

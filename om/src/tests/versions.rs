@@ -148,7 +148,6 @@ fn versions_agree_with_a_stack_for_each_key_and_can_be_deleted_while_they_are_li
 
 #[test]
 fn nothing_removes_a_locked_version_before_its_time() {
-    const DAY_MS: u64 = 86_400_000;
     for mode in [LockMode::Governance, LockMode::Compliance] {
         let mut rig = Rig::new();
         let lock =

@@ -1,13 +1,13 @@
 //! The condition keys that an S3 request gives to policies.
 
-use o3_proto::{Bucket, Grant, Permission, Retention, Tag, Upload, grant, now_ms, original_key, version_text};
+use o3_proto::{Bucket, DAY_MS, Grant, Permission, Retention, Tag, Upload, grant, now_ms, original_key, version_text};
 use o3_store::DEFAULT_KEY;
 
 use super::operation::Operation::{self, *};
 use super::{Request, encryption, lock, tags};
 use crate::access::Facts;
 use crate::headers::Headers;
-use crate::time::{DAY_MS, precise_iso_date};
+use crate::time::precise_iso_date;
 
 /// Each is a key as `s3:NAME`. A customer's key is not among them, or a policy could spell it out.
 const HEADERS: [&str; 9] = [

@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use o3_proto::limits::MAX_KEY_BYTES;
-use o3_proto::{FilterForm, Lifecycle, LifecycleRule, Object, Settings, Upload};
+use o3_proto::{DAY_MS, FilterForm, Lifecycle, LifecycleRule, Object, Settings, Upload};
 use o3_store::lifecycle::{abort_time_of, expiry_of};
 
 use super::{Call, settings, tags};
 use crate::error::{Code, Result, S3Error};
 use crate::headers::Headers;
 use crate::reply::Reply;
-use crate::time::{DAY_MS, http_date, parse_iso_ms};
+use crate::time::{http_date, parse_iso_ms};
 use crate::url::{COMPONENT, encode};
 use crate::xml::{Element, Xml, malformed};
 

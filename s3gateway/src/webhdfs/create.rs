@@ -60,7 +60,7 @@ pub async fn file(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Rep
 }
 
 /// Hadoop's `createNonRecursive` says so among its flags.
-fn overwrites(call: &Call) -> Result<bool> {
+pub fn overwrites(call: &Call) -> Result<bool> {
     let flags = || call.parameters.get("createflag").unwrap_or_default().split(',');
     if flags().any(|flag| flag.eq_ignore_ascii_case("APPEND")) {
         return Err(Code::Unsupported.because("CREATE cannot append. Use APPEND."));

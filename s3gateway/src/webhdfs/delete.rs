@@ -49,9 +49,10 @@ async fn in_bucket(call: &Call<'_>, view: View, recursive: bool, only_file: Opti
         only_directory: only_file == Some(false),
         rights: Some(rights),
     };
+    let keeps_versions = bucket.keeps_versions();
     drop(view);
     match call.change(command).await {
-        Err(failure) if failure.code == Code::Unsupported && recursive => versioned_directory(call).await,
+        Err(failure) if failure.code == Code::Unsupported && keeps_versions => versioned_directory(call).await,
         outcome => outcome.map(drop),
     }
 }

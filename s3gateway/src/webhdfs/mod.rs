@@ -82,7 +82,7 @@ async fn serve(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> Re
     refuse_protection(&head.headers)?;
     let request = retries::request_id(&parameters, &caller, operation, &path)?;
     let is_signed = token.is_none() && caller.user().is_some();
-    let call = Call { store, head, parameters, caller, path, request, is_signed, is_tls: exchange.is_tls() };
+    let call = Call { store, head, operation, parameters, caller, path, request, is_signed, is_tls: exchange.is_tls() };
     operation.run(&call, view, Body::new(wire, payload)).await.map_err(|failure| match failure.code {
         Code::AccessDenied if call.caller.user().is_none() => {
             Code::Unauthenticated.because("Sign the request, or send a token from `o3 user token` as `delegation`.")
@@ -102,6 +102,7 @@ fn refuse_protection(headers: &HeaderMap) -> Result<()> {
 struct Call<'a> {
     store: &'a Store,
     head: &'a Parts,
+    operation: Operation,
     parameters: Parameters<'a>,
     caller: Caller,
     path: Path,

@@ -62,7 +62,7 @@ pub async fn truncate(call: &Call<'_>, mut view: View) -> Result<Reply> {
 
 /// False if the file changed while its new checksum was being computed.
 async fn try_truncate(call: &Call<'_>, view: View) -> Result<bool> {
-    let bucket = call.writable_bucket(&view)?;
+    let bucket = call.editable_bucket(&view)?;
     let length: u64 = call.parameters.required_number("newlength")?;
     let file = match resizable_file(call, &view, bucket, true).await {
         Ok(file) => file,
@@ -98,7 +98,7 @@ fn crc_of_head(whole: u32, tail: u32, tail_bytes: u64) -> u32 {
 }
 
 pub async fn concat(call: &Call<'_>, view: View) -> Result<Reply> {
-    let bucket = call.writable_bucket(&view)?;
+    let bucket = call.editable_bucket(&view)?;
     let list = call.parameters.required("sources")?;
     Path::of_parameter("sources", list)?;
     let mut sources = Vec::new();

@@ -4,8 +4,9 @@ use o3_proto::{Bucket, Object, Rights};
 use o3_store::View;
 
 use super::failure::{Code, Result};
+use super::operation::Operation;
 use super::path::{Level, Path};
-use super::{Call, Found, present};
+use super::{Call, Found, create, present};
 use crate::access::{Action, Caller, Facts, Resource};
 
 /// A listing as S3 would ask for it.
@@ -19,6 +20,17 @@ impl Facts for Listing<'_> {
         match key {
             "s3:prefix" => vec![self.prefix.into()],
             "s3:delimiter" => self.delimiter.map(String::from).into_iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// A write as S3 would ask for it, so that a policy which lets keys be written only once holds here too.
+impl Facts for Call<'_> {
+    fn values(&self, key: &str) -> Vec<String> {
+        match key {
+            "s3:objectcreationoperation" => vec!["true".into()],
+            "s3:if-none-match" if !self.may_change_a_file() => vec!["*".into()],
             _ => Vec::new(),
         }
     }
@@ -60,8 +72,20 @@ pub fn check_list_tree(caller: &Caller, bucket: &Bucket, prefix: &str) -> Result
 }
 
 impl Call<'_> {
+    fn may_change_a_file(&self) -> bool {
+        let is = |name, value: &str| self.parameters.get(name).is_none_or(|given| given.eq_ignore_ascii_case(value));
+        match self.operation {
+            Operation::Create => create::overwrites(self).unwrap_or(true),
+            Operation::OpenWriter => !(is("mode", "create") && is("overwrite", "false")),
+            Operation::Rename => !is("renameoptions", "NONE"),
+            // A writer was judged when it was opened.
+            Operation::MakeDirectories | Operation::Write | Operation::Abandon | Operation::CheckAccess => false,
+            _ => true,
+        }
+    }
+
     fn check_each(&self, reach: Reach, bucket: &Bucket, needs: &[Need]) -> Result<()> {
-        let check = |&(action, path): &Need| self.caller.check(action, reach.resource(action, bucket, path), &());
+        let check = |&(action, path): &Need| self.caller.check(action, reach.resource(action, bucket, path), self);
         Ok(needs.iter().try_for_each(check)?)
     }
 
@@ -81,7 +105,7 @@ impl Call<'_> {
     /// For om to judge, once it knows what the paths are.
     pub fn rights(&self, bucket: &Bucket, needs: &[Need]) -> Rights {
         let may = |reach: Reach| {
-            needs.iter().all(|&(action, path)| self.caller.may(action, reach.resource(action, bucket, path), &()))
+            needs.iter().all(|&(action, path)| self.caller.may(action, reach.resource(action, bucket, path), self))
         };
         Rights { file: may(Reach::File), empty_directory: may(Reach::EmptyDirectory), any_directory: may(Reach::Tree) }
     }
@@ -99,6 +123,13 @@ impl Call<'_> {
     pub fn writable_bucket<'v>(&self, view: &'v View) -> Result<&'v Bucket> {
         let bucket = self.bucket_of_file(view)?;
         self.check_files(bucket, &[(Action::PutObject, &self.path)])?;
+        Ok(bucket)
+    }
+
+    /// The same, for a change that shows the checksum of what is in the file, and so could spell it out.
+    pub fn editable_bucket<'v>(&self, view: &'v View) -> Result<&'v Bucket> {
+        let bucket = self.writable_bucket(view)?;
+        self.check_files(bucket, &[(Action::GetObject, &self.path)])?;
         Ok(bucket)
     }
 

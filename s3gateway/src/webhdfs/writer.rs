@@ -24,7 +24,7 @@ pub async fn open(call: &Call<'_>, view: View) -> Result<Reply> {
     let mode = call.parameters.choice("mode", &modes)?.unwrap_or(Mode::Create);
     let (append, hidden) = (mode == Mode::Append, call.parameters.flag("hidden")?);
     let as_thrown = |failure: Failure| if append { failure } else { failure.in_the_way() };
-    let bucket = call.writable_bucket(&view).map_err(as_thrown)?;
+    let bucket = if append { call.editable_bucket(&view) } else { call.writable_bucket(&view) }.map_err(as_thrown)?;
     let file = Some(new_file(call, bucket, mode == Mode::Overwrite || call.parameters.flag("overwrite")?)?);
     let copies = copies(view.catalog(), bucket);
     drop(view);

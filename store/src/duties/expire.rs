@@ -7,7 +7,7 @@ use o3_om::Reading;
 use o3_proto::*;
 
 use super::Duty;
-use crate::lifecycle::{DAY_MS, Judge, abort_time_of, expires_versions, prefixes};
+use crate::lifecycle::{Judge, abort_time_of, expires_versions, prefixes};
 use crate::node::Node;
 
 /// Bounds a command's work too: each version in it may name a hundred newer ones.
@@ -76,13 +76,18 @@ impl Pass {
         let reading = node.namespace.read().await?;
         let settings = reading.catalog().bucket_by_id(bucket).ok().map(Bucket::settings);
         let Some(Settings { lifecycle: Some(lifecycle), revision, .. }) = settings else { return Ok(()) };
-        let mut command = Expire { bucket, settings_revision: *revision, ..Expire::default() };
-        match self.of_uploads.is_empty() {
-            true => command.expiries = self.due_versions(&reading, bucket, lifecycle).await?,
-            false => command.uploads = self.due_uploads(&reading, bucket, lifecycle).await?,
+        let (nothing, mut commands) =
+            (Expire { bucket, settings_revision: *revision, ..Expire::default() }, Vec::new());
+        if self.of_uploads.is_empty() {
+            let expiries = self.due_versions(&reading, bucket, lifecycle).await?;
+            commands.extend((!expiries.is_empty()).then_some(Expire { expiries, ..nothing }));
+        } else {
+            // Each may have 10,000 parts, which is work enough for one command.
+            let uploads = self.due_uploads(&reading, bucket, lifecycle).await?.into_iter();
+            commands.extend(uploads.map(|upload| Expire { uploads: vec![upload], ..nothing.clone() }));
         }
         drop(reading);
-        if !command.expiries.is_empty() || !command.uploads.is_empty() {
+        for command in commands {
             // What this page had is then left for another pass, straight after this one.
             node.namespace.change(command).await.inspect_err(|_| self.occasion = (0, 0))?;
         }

@@ -2,11 +2,9 @@
 
 mod judge;
 
-use o3_proto::{Lifecycle, LifecycleRule, Object, Upload};
+use o3_proto::{DAY_MS, Lifecycle, LifecycleRule, Object, Upload};
 
 pub(crate) use self::judge::Judge;
-
-pub(crate) const DAY_MS: u64 = 24 * 3600 * 1000;
 
 /// When a current version expires, and the id of the rule that says so first.
 pub fn expiry_of<'a>(lifecycle: &'a Lifecycle, key: &str, object: &Object) -> Option<(u64, &'a str)> {
