@@ -12,7 +12,6 @@ import argparse
 import json
 import os
 import shutil
-import signal
 import statistics
 import sys
 import tempfile
@@ -21,7 +20,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from processes import START_TIMEOUT_SECONDS, CpuHistory, Processes, RunError
+from processes import START_TIMEOUT_SECONDS, CpuHistory, Processes, RunError, run_main
 from servers import CLUSTERS, O3_KEYS, SINGLE_NODES, Ozonide, Server
 
 # OPERATION:SIZE:CONNECTIONS
@@ -181,8 +180,6 @@ def to_markdown(results: dict[Load, Row], names: list[str]) -> str:
 
 def main() -> int:
     arguments = parse_arguments()
-    # So that servers are stopped and their data removed, as after Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     known = CLUSTERS if arguments.cluster else SINGLE_NODES
     if absent := set(arguments.server or ()) - {kind.name.lower() for kind in known}:
         sys.exit(f"error: --cluster does not run {', '.join(absent)}")
@@ -197,7 +194,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    try:
-        sys.exit(main())
-    except KeyboardInterrupt:
-        sys.exit("interrupted")
+    run_main(main)

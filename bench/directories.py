@@ -12,9 +12,7 @@ import argparse
 import json
 import os
 import shutil
-import signal
 import statistics
-import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -25,7 +23,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from processes import Processes, RunError
+from processes import Processes, RunError, run_main
 from servers import O3_KEYS, Ozonide
 
 BUCKET = "bench"
@@ -139,8 +137,6 @@ def main() -> None:
         parser.error("--rounds must be at least 2")
     if not arguments.o3.is_file():
         parser.error(f"cannot find {arguments.o3}")
-    # So that the server is stopped and its data removed, as after Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
     o3 = arguments.o3.absolute()
     samples: Samples = defaultdict(list)
@@ -159,9 +155,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except RunError as error:
-        sys.exit(f"error: {error}")
-    except KeyboardInterrupt:
-        sys.exit("interrupted")
+    run_main(main)

@@ -11,7 +11,6 @@ against the plain run of the same round. It needs boto3:
 import argparse
 import json
 import os
-import signal
 import statistics
 import sys
 import tempfile
@@ -24,7 +23,7 @@ from typing import Any
 import boto3
 
 from compare import Load, number, parse_loads, table
-from processes import Processes, RunError
+from processes import Processes, run_main
 from servers import ACCESS_KEY, O3_KEYS, SECRET_KEY, Ozonide
 
 LOADS = ["put:1KiB:32", "get:1KiB:32", "put:16MiB:8", "get:16MiB:8"]
@@ -146,7 +145,6 @@ def compare(loads: list[Load], variants: list[Variant], seconds: float, argument
 
 def main() -> None:
     arguments = parse_arguments()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     if not arguments.o3.is_file():
         sys.exit(f"error: cannot find {arguments.o3}; --help says how to get it")
     loads = [load for group in arguments.loads or map(parse_loads, LOADS) for load in group]
@@ -159,9 +157,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except RunError as error:
-        sys.exit(f"error: {error}")
-    except KeyboardInterrupt:
-        sys.exit("interrupted")
+    run_main(main)

@@ -17,7 +17,6 @@ import argparse
 import os
 import re
 import shutil
-import signal
 import sys
 import tempfile
 from collections.abc import Callable
@@ -25,7 +24,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from compare import find_binary, number, table
-from processes import HOST, Processes, RunError
+from processes import HOST, Processes, run_main
 from servers import ACCESS_KEY, SECRET_KEY, Minio, Ozonide
 
 REPOSITORY = Path(__file__).resolve().parents[1]
@@ -187,8 +186,6 @@ def to_markdown(results: dict[str, Rates]) -> str:
 
 def main() -> None:
     arguments = parse_arguments()
-    # So that servers are stopped and their data removed, as after Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     chosen = arguments.server or SYSTEMS
     if not (JAR.is_file() and shutil.which("java")):
         sys.exit(f"error: cannot find java or {JAR}; --help says how to get them")
@@ -202,7 +199,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except (RunError, KeyboardInterrupt) as error:
-        sys.exit(str(error) or "interrupted")
+    run_main(main)

@@ -13,7 +13,6 @@ take turns. It needs FUSE and fusermount3. Build Ozonide and install the peers w
 import argparse
 import os
 import shutil
-import signal
 import statistics
 import sys
 import tempfile
@@ -27,7 +26,7 @@ from pathlib import Path
 
 from compare import number, table
 from mount_loads import Inputs, check, mount_loads
-from processes import Processes, RunError
+from processes import Processes, RunError, run_main
 from servers import ACCESS_KEY, O3_KEYS, SECRET_KEY, Minio, Ozonide, Server
 
 BUCKET = "bench"
@@ -146,8 +145,6 @@ def find(program: str | Path, folder: Path | None) -> Path:
 
 def main() -> None:
     arguments = parse_arguments()
-    # So that servers are stopped and their data removed, as after Ctrl-C.
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     programs = {name: find(name, arguments.peers) for name in ("minio", "rclone", "s5cmd")}
     programs["o3"] = find(arguments.o3.absolute(), None)
     mounts: Results = {}
@@ -169,9 +166,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    try:
-        main()
-    except RunError as error:
-        sys.exit(f"error: {error}")
-    except KeyboardInterrupt:
-        sys.exit("interrupted")
+    run_main(main)

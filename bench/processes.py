@@ -3,8 +3,10 @@
 import bisect
 import os
 import re
+import signal
 import socket
 import subprocess
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -22,6 +24,17 @@ SAMPLE_SECONDS = 0.05
 
 class RunError(Exception):
     """A command or a server failed."""
+
+
+def run_main(main: Callable[[], int | None]) -> None:
+    # So that servers are stopped and their data removed, as after Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        sys.exit(main())
+    except (RunError, OSError) as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit("interrupted")
 
 
 class Processes:

@@ -12,7 +12,6 @@ import json
 import os
 import random
 import shutil
-import signal
 import statistics
 import subprocess
 import sys
@@ -25,7 +24,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
 
-from processes import Processes, RunError
+from processes import Processes, RunError, run_main
 from servers import ACCESS_KEY, O3_KEYS, SECRET_KEY, Ozonide
 
 DIRECTORIES = 100
@@ -249,16 +248,13 @@ def main() -> None:
     arguments = parse_arguments()
     if arguments.keys < SMALL_KEYS:
         sys.exit(f"error: --keys must be {SMALL_KEYS} or more")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     with tempfile.TemporaryDirectory(prefix="o3-snapshots-") as folder:
         processes = Processes(Path(folder))
         try:
             Bench(arguments, processes).run()
-        except (RunError, OSError) as error:
-            sys.exit(f"error: {error}")
         finally:
             processes.kill()
 
 
 if __name__ == "__main__":
-    main()
+    run_main(main)
