@@ -217,6 +217,12 @@ def test_a_public_bucket(new_files, files, bucket):
     with refused("Unauthenticated"):
         anonymous.status("missing")
 
+    files("CREATESNAPSHOT", snapshotname="old")
+    bucket.put_bucket_acl(ACL="public-read")
+    assert anonymous.names() == ["file"]
+    with refused("Unauthenticated"):
+        anonymous("DIFFSNAPSHOTS", **{"from": "old"})
+
 
 def test_a_wrong_signature(new_files, files, server):
     with refused("Unauthenticated", 401):

@@ -13,6 +13,8 @@ use crate::reply::Reply;
 /// `from` and `to` are the parameters that name the snapshots.
 fn query(call: &Call, view: &View, from: &'static str, to: &'static str) -> Result<DiffSnapshots> {
     let bucket = snapshots::bucket_for(call, view, &[])?;
+    // It names what has been deleted, which a public bucket no longer shows.
+    call.check_signed_in()?;
     rights::check_list_tree(&call.caller, bucket, call.path.prefix())?;
     let [from, to] = [from, to].map(|name| call.parameters.get(name).unwrap_or_default().to_owned());
     Ok(DiffSnapshots { bucket: bucket.id, path: call.path.key().into(), from, to, ..DiffSnapshots::default() })
