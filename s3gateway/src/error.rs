@@ -59,7 +59,7 @@ codes! {
     RANGE_NOT_SATISFIABLE: InvalidRange,
     INTERNAL_SERVER_ERROR: InternalError,
     NOT_IMPLEMENTED: NotImplemented,
-    SERVICE_UNAVAILABLE: ServiceUnavailable,
+    SERVICE_UNAVAILABLE: ServiceUnavailable SlowDown,
     INSUFFICIENT_STORAGE: InsufficientStorage,
 }
 
@@ -114,7 +114,7 @@ impl From<o3_proto::Error> for S3Error {
             ErrorKind::Internal | ErrorKind::Damaged => Code::InternalError,
             ErrorKind::Unavailable => Code::ServiceUnavailable,
             ErrorKind::DiskFull => {
-                let advice = "The server's disk is full. Reads and deletes still work; free some space to write again";
+                let advice = "Reads and deletes still work, but nothing can be written";
                 return Code::InsufficientStorage.because(format!("{advice}: {error}"));
             }
             ErrorKind::InvalidArgument | ErrorKind::NoSuchNode => Code::InvalidArgument,

@@ -164,3 +164,26 @@ def test_an_anonymous_reader_cannot_choose_the_content_type(server, bucket):
     url = server.endpoint.url + bucket.path("key")
     assert requests.get(url).status_code == 200
     assert requests.get(url, {"response-content-type": "text/html"}).status_code == 400
+
+
+def test_a_write_once_policy_is_met_only_by_a_star(bucket, guest):
+    writer = guest.allowed(
+        bucket,
+        "PutObject",
+        "GetObject",
+        denied={"Condition": {"Null": {"s3:if-none-match": "true"}}, "Action": "s3:PutObject"},
+    )
+    writer.put("key", b"first", IfNoneMatch="*")
+    for options, status in [({}, 403), ({"IfNoneMatch": '"x"'}, 403), ({"IfNoneMatch": "*"}, 412)]:
+        with fails(status):
+            writer.put("key", b"second", **options)
+    assert bucket.get("key") == b"first"
+
+
+def test_only_its_guest_appends_to_a_guests_object(bucket, guest):
+    writer = guest.allowed(bucket, "PutObject")
+    writer.put("key", b"a")
+    with fails(403, "AccessDenied"):
+        bucket.put("key", b"secret", WriteOffsetBytes=1)
+    writer.put("key", b"b", WriteOffsetBytes=1)
+    assert bucket.get("key") == b"ab"

@@ -8,6 +8,7 @@ use o3_proto::Checksum;
 use o3_store::{Writer, Written};
 use sha2::{Digest, Sha256};
 
+use super::budget::Gathered;
 use super::chunked::Unchunker;
 use super::{FormDecoder, Wire, incomplete};
 use crate::auth::Payload;
@@ -163,12 +164,14 @@ impl<'w, 'a> Decoder<'w, 'a> {
 
     /// The whole of a small body, verified.
     pub async fn collect(mut self) -> Result<Bytes> {
-        let mut body = Vec::new();
+        let (mut body, most_bytes) = (Gathered::default(), self.declared_bytes.unwrap_or(self.max_bytes));
+        body.admit(self.declared_bytes.unwrap_or(0), most_bytes)?;
         while let Some(bytes) = self.next().await? {
-            body.extend_from_slice(&bytes);
+            body.admit(self.seen_bytes, most_bytes)?;
+            body.bytes.extend_from_slice(&bytes);
         }
         self.verify(&Md5::digest(&body))?;
-        Ok(body.into())
+        Ok(Bytes::from_owner(body))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Request bodies. Handlers get their bytes only through `Decoder`, which checks all that the request declared.
 
+mod budget;
 mod chunked;
 mod decoder;
 mod form;
@@ -12,6 +13,7 @@ use hyper::body::{Body as _, Incoming};
 use crate::auth::Payload;
 use crate::connection::Watchdog;
 use crate::error::{Code, Result, S3Error};
+pub use budget::UNBUDGETED_BYTES;
 pub use chunked::Unchunker;
 pub use decoder::Decoder;
 pub use form::{Fields, FormDecoder};

@@ -50,6 +50,10 @@ async fn create(call: &Call<'_>, view: View, decoder: Decoder<'_, '_>) -> Result
 
 async fn extend(call: &Call<'_>, view: View, decoder: Decoder<'_, '_>, object: &Object) -> Result<Reply> {
     let headers = call.headers;
+    // The object keeps its owner, who could then read the caller's bytes.
+    if object.properties().acl.as_ref().is_some_and(|acl| !acl.owner.is_empty() && !call.caller.is(&acl.owner)) {
+        return Err(Code::AccessDenied.because("The object belongs to a guest, who alone may append to it."));
+    }
     if headers.has_prefix(metadata::USER_PREFIX)
         || headers.has_prefix("x-amz-object-lock-")
         || tags::are_given(call.operation, headers)

@@ -8,7 +8,7 @@ use o3_store::View;
 use super::facts::RequestFacts;
 use super::{Call, MAX_XML_BYTES, conditions, versions};
 use crate::access::{Action, Resource};
-use crate::body::Body;
+use crate::body::{Body, UNBUDGETED_BYTES};
 use crate::error::{Code, Result, S3Error};
 use crate::headers::parse_number;
 use crate::reply::Reply;
@@ -32,11 +32,13 @@ pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
 pub async fn objects(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
     drop(view);
     let settings = call.bucket.settings();
-    // Nothing could let an anonymous caller in, so it is not worth megabytes of memory.
+    // Nothing could let an anonymous caller in, so its body is not worth reading.
     if call.caller.user().is_none() && settings.policy.is_empty() && settings.acl.is_none() {
         return Err(Code::AccessDenied.because("An anonymous caller may not delete from this bucket."));
     }
-    let document = body.decoder(call.headers, MAX_XML_BYTES)?.collect().await?;
+    // Its rights are not known yet, and a stranger must not hold the memory that others share.
+    let most_bytes = if call.caller.user().is_some() { MAX_XML_BYTES } else { UNBUDGETED_BYTES };
+    let document = body.decoder(call.headers, most_bytes)?.collect().await?;
     // One who may delete none of the keys, and may not list them either, is refused as a whole.
     let refuse_stranger = || match call.caller.may(Action::ListBucket, Resource::Bucket(call.bucket), &()) {
         true => Ok(()),

@@ -10,9 +10,8 @@ use crate::headers::Headers;
 use crate::time::precise_iso_date;
 
 /// Each is a key as `s3:NAME`. A customer's key is not among them, or a policy could spell it out.
-const HEADERS: [&str; 9] = [
+const HEADERS: [&str; 8] = [
     "if-match",
-    "if-none-match",
     "x-amz-acl",
     "x-amz-metadata-directive",
     "x-amz-object-ownership",
@@ -70,6 +69,10 @@ impl<'a> RequestFacts<'a> {
         match name {
             "prefix" if lists => Some(query.text(name).into()),
             "delimiter" | "max-keys" if lists => query.get(name).map(String::from),
+            // Only `*` keeps a write from replacing an object, which is what a policy that asks for it means.
+            "if-none-match" => {
+                self.request.headers.text(name).ok()?.filter(|etags| etags.trim() == "*").map(String::from)
+            }
             "versionid" => self.version.map(version_text),
             "locationconstraint" => self.region.map(String::from),
             "objectcreationoperation" => match self.operation {
