@@ -187,3 +187,12 @@ def test_only_its_guest_appends_to_a_guests_object(bucket, guest):
         bucket.put("key", b"secret", WriteOffsetBytes=1)
     writer.put("key", b"b", WriteOffsetBytes=1)
     assert bucket.get("key") == b"ab"
+
+
+def test_the_user_who_began_an_upload_may_abort_it(bucket, guest):
+    theirs = guest.allowed(bucket, "PutObject")
+    own, other = (side.create_multipart_upload(Key="key")["UploadId"] for side in (theirs, bucket))
+    with fails(403):
+        theirs.abort_multipart_upload(Key="key", UploadId=other)
+    theirs.abort_multipart_upload(Key="key", UploadId=own)
+    assert [upload["UploadId"] for upload in bucket.list_multipart_uploads()["Uploads"]] == [other]

@@ -31,7 +31,7 @@ impl Caller {
     }
 
     /// If `entitled`, the caller needs no grant, though a policy can still deny it.
-    pub(super) fn check_with(&self, entitled: bool, action: Action, on: Resource, facts: &dyn Facts) -> Result<()> {
+    pub fn check_with(&self, entitled: bool, action: Action, on: Resource, facts: &dyn Facts) -> Result<()> {
         self.decide(entitled, action, on, facts).map_err(|reason| {
             let place = match on {
                 Resource::Service => String::new(),

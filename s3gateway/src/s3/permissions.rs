@@ -70,8 +70,8 @@ impl Call<'_> {
                 self.check_deletion(self.key, self.version, conditions.as_ref())
             }
             UploadPart | UploadPartCopy | CompleteMultipartUpload => self.check_part(view).await,
-            AbortMultipartUpload => self.check_key(Action::AbortMultipartUpload, self.key, &facts),
-            ListParts => self.check_key(Action::ListMultipartUploadParts, self.key, &facts),
+            AbortMultipartUpload => self.check_upload(view, Action::AbortMultipartUpload).await,
+            ListParts => self.check_upload(view, Action::ListMultipartUploadParts).await,
             ListBuckets | CreateBucket | DeleteObjects | GetObject | HeadObject | GetObjectAttributes
             | GetProperty(_) | PutProperty(_) | DeleteObjectTagging => {
                 Err(Code::InternalError.because("The operation is not admitted here."))
@@ -179,6 +179,18 @@ impl Call<'_> {
             self.check_key(Action::PutObject, self.key, &facts)?;
         }
         self.check_conditions(self.key, conditions::for_write(self.headers)?.as_ref(), &facts)
+    }
+
+    /// As on AWS, the user who began an upload may see to it, unless a policy denies that.
+    async fn check_upload(&self, view: &View, action: Action) -> Result<()> {
+        let Err(refusal) = self.check_key(action, self.key, &self.facts()) else { return Ok(()) };
+        match Box::pin(async { find_upload(view, &upload_ref(self)?).await }).await {
+            Ok(upload) if self.caller.is(&upload.owner) && self.check_part(view).await.is_ok() => {
+                let resource = Resource::Object { bucket: self.bucket, key: self.key, object: None };
+                self.caller.check_with(true, action, resource, &self.facts())
+            }
+            _ => Err(refusal),
+        }
     }
 
     fn check_rename(&self, facts: &RequestFacts) -> Result<()> {
