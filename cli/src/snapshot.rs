@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use bytesize::ByteSize;
+use clap::builder::NonEmptyStringValueParser;
 use futures::TryStreamExt;
 use jiff::Timestamp;
 use ofs_client::{Change, Difference, FileSystem, FsPath, Location, Snapshots, snapshot_name_for_now};
@@ -84,6 +85,7 @@ enum Command {
         /// A bucket or a directory
         path: Location,
         /// A snapshot, or . for the live tree
+        #[arg(value_parser = NonEmptyStringValueParser::new())]
         from: String,
         /// The same
         #[arg(default_value = ".")]
@@ -126,6 +128,9 @@ async fn dispatch(command: &Command, fs: &FileSystem, path: &FsPath, report: &Re
             let all = fs.snapshots(path, !no_space).await?;
             report.show(|| list_as_json(&all), || list_as_text(&all))
         }
+        Command::Rename { .. } | Command::Delete { .. } if path.is_key() => {
+            Err(Fault::Usage("a snapshot is of a whole bucket: give the bucket's path").into())
+        }
         Command::Rename { name, new_name, .. } => Ok(fs.rename_snapshot(path, name, new_name).await?),
         Command::Delete { name, .. } => Ok(fs.delete_snapshot(path, name).await?),
         Command::Schedule { name, every, keep, .. } => {
@@ -158,9 +163,12 @@ async fn restore(fs: &FileSystem, path: &FsPath, name: &str, keeps_undo: bool, r
         remark(&format!("What is there now is kept in the snapshot {undo}"));
     }
     let restored = fs.restore_snapshot(path, name).await?;
-    if let Some(needless) = undo.take_if(|_| restored == 0)
-        && fs.delete_snapshot(&bucket, &needless).await.is_ok()
+    // The count alone does not tell: a step that was repeated after a lost reply finds nothing left to do.
+    if let Some(name) = undo.as_ref().filter(|_| restored == 0)
+        && fs.diff_snapshots(&bucket, name, "").try_next().await?.is_none()
+        && fs.delete_snapshot(&bucket, name).await.is_ok()
     {
+        undo = None;
         remark("Nothing differed, so that snapshot is deleted again");
     }
     report

@@ -100,6 +100,14 @@ def test_a_restore_can_be_undone(o3, source):
     assert source.at("s").holds(old)
 
 
+def test_a_restore_that_counts_no_key_keeps_its_undo_if_anything_changed(o3, source, files):
+    source.write({"dir/a": b"1"})
+    source.snapshot("s")
+    files("SETPERMISSION", "dir", permission="700")
+    o3("snapshot", "restore", source.path, o3.json("snapshot", "restore", source.path, "s")["undo"])
+    assert files.status("dir")["permission"] == "700"
+
+
 def test_a_schedule_keeps_its_newest(o3, source):
     assert status(o3, "schedule", source.path, "often", "--keep", 2) == USAGE
     o3("snapshot", "schedule", source.path, "hourly", "--keep", 24)

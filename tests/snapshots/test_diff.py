@@ -1,8 +1,10 @@
 """`o3 sync --diff` and `--follow`."""
 
 import json
+import resource
 import signal
 from contextlib import contextmanager
+from dataclasses import replace
 
 import pytest
 
@@ -197,3 +199,40 @@ def test_a_follower_stops_at_drift_unless_it_may_delete(source, sync, target):
         wait_for_round(process)
         assert target.holds({})
         assert len(source.snapshots()) == 1
+
+
+def test_a_source_that_has_been_renamed_does_not_empty_the_target(changed, source, new_side, new_sync):
+    directory, target = replace(source, prefix=f"{source.prefix}dir/"), new_side("folder")
+    sync = new_sync(directory, target)
+    sync("--snapshot", "a")
+    sync.fails(NOT_FOUND, *DIFF)
+    assert target.holds({"1": b"1", "sub/2": b"2"})
+
+
+def test_a_renamed_file_whose_copy_failed_is_not_taken_for_the_same(source, files, new_side, new_sync):
+    source.write({"old/file": noise(MIB)})
+    source.snapshot("a")
+    sync = new_sync(source, target := new_side("folder"))
+    sync("--snapshot", "a")
+    source.write({"old/file": noise(MIB, "new")})
+    assert files.rename("old", "new")
+    source.snapshot("b")
+
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (MIB // 2, MIB // 2))
+
+    with sync.start(*DIFF, preexec_fn=limit_files) as process:
+        assert "unfinished" in process.communicate()[1]
+    sync(*DIFF)
+    assert target.holds({"new/file": noise(MIB, "new")})
+
+
+def test_a_follower_that_starts_again_stops_at_drift_in_a_marked_target(source, new_side, new_sync):
+    source.write({"k": b"1"})
+    sync = new_sync(source, target := new_side("ozonide"))
+    with following(sync) as process:
+        wait_for_round(process)
+    target.write({"k": b"2"})
+    sync.fails(IN_THE_WAY, "--follow")
+    assert target.holds({"k": b"2"})

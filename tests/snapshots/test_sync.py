@@ -262,3 +262,11 @@ def test_mistakes_change_nothing(source, new_side, new_sync, tmp_path):
     new_sync(folder, source).fails(USAGE, "--diff", "a", "b")
     assert source.holds({"d/k": b"1"})
     assert folder.holds({"d/k": b"1"})
+
+
+def test_a_link_does_not_hide_that_the_sides_overlap(o3, source, tmp_path):
+    source.write({"sub/x": b"1"})
+    o3("bucket", "link", source.path, link := f"{source.path}-link")
+    command = [O3, "sync", "--delete", f"--state={tmp_path}", f"ofs://{source.path}/sub", f"ofs://{link}"]
+    assert subprocess.run(command, env=os.environ | o3.env, capture_output=True).returncode == USAGE
+    assert source.holds({"sub/x": b"1"})

@@ -136,7 +136,8 @@ impl Home {
         let keys = ["O3_ACCESS_KEY", "AWS_ACCESS_KEY_ID"].map(variable);
         let has_two_keys = matches!(&keys, [Some(ours), Some(theirs)] if ours != theirs);
         let has_two_addresses = theirs.as_ref().is_some_and(|url| !url.parse().is_ok_and(|node| nodes.contains(&node)));
-        let is_mixed = (has_two_keys && !is_ours && theirs.is_some()) || (has_two_addresses && keys[0].is_none());
+        let has_own_key = keys[0].is_some() && keys[0] != keys[1];
+        let is_mixed = (has_own_key && !is_ours && theirs.is_some()) || (has_two_addresses && keys[0].is_none());
 
         // With no address set, the key is for the server in the URI, as it is in `o3 fs`.
         let keyless = sides.iter().filter(|side| side.own_key.is_none() && !matches!(side.named, Named::Local(_)));

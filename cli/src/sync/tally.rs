@@ -132,7 +132,7 @@ pub fn with_status(error: SyncError) -> Error {
             Error::new(Fault::InTheWay("--delete removes it, unless the source has both")).context(error)
         }
         SyncError::Drifted { .. } => {
-            Error::new(Fault::InTheWay("to start afresh, sync with --snapshot and --delete")).context(error)
+            Error::new(Fault::InTheWay("to start afresh, use --delete with --snapshot or --follow")).context(error)
         }
         other => other.into(),
     }

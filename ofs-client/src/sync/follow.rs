@@ -46,6 +46,10 @@ impl Syncer<'_> {
         if !self.has_changed(&base, reached.elapsed() >= LONGEST_REST).await? {
             return Ok(reached);
         }
+        if let Err(SyncError::Missing(what)) = self.source.check_exists().await {
+            self.notice(format!("the target stays as it is while {what}"));
+            return Ok(reached);
+        }
         self.step(&base, self.take_snapshot(start).await?, true).await.map(|_| Instant::now())
     }
 
@@ -73,6 +77,8 @@ impl Syncer<'_> {
                 self.drop_snapshot(from).await?;
                 self.start_from(to).await
             }
+            // Or each later run would start with this same pair.
+            Err(missing @ SyncError::Missing(_)) => self.drop_snapshot(&to).await.and(Err(missing)),
             outcome => {
                 outcome?;
                 self.drop_snapshot(from).await.map(|()| to)

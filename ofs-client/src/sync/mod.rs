@@ -135,7 +135,7 @@ impl<'a> Syncer<'a> {
         tell: &'a dyn Fn(Event),
     ) -> Result<Self> {
         let (source, target) = (Place::new(source, &options.state)?, Place::new(target, &options.state)?);
-        if source.overlaps(&target) {
+        if source.overlaps(&target).await? {
             return Err(SyncError::Unusable(format!("{source} and {target} overlap")));
         }
         if !matches!(mode, Mode::Plain) {

@@ -117,11 +117,11 @@ impl Place {
         }
     }
 
-    pub fn overlaps(&self, other: &Self) -> bool {
+    pub async fn overlaps(&self, other: &Self) -> Result<bool> {
         match (self, other) {
-            (Self::Local(one), Self::Local(other)) => one.overlaps(other),
-            (Self::Remote(one), Self::Remote(other)) => one.overlaps(other),
-            _ => false,
+            (Self::Local(one), Self::Local(other)) => Ok(one.overlaps(other)),
+            (Self::Remote(one), Self::Remote(other)) => one.overlaps(other).await,
+            _ => Ok(false),
         }
     }
 

@@ -26,7 +26,11 @@ pub fn diff(state: &State, query: &DiffSnapshots) -> Result<Diff> {
 
     let mut differ = Differ { state, bucket, trees, tops, paths: HashMap::new(), found: Vec::new() };
     let next = match tops {
-        [None, None] => return Err(ErrorKind::NoSuchKey.because(format!("{:?} is a directory in neither", query.path))),
+        [None, None] => {
+            return Err(
+                ErrorKind::NoSuchKey.because(format!("{:?} is not a directory on either side of the diff", query.path))
+            );
+        }
         _ if from == to => None,
         [early, late] if early == late => differ.read_notes(&query.cursor)?,
         _ => differ.replace_all(&query.cursor)?,

@@ -49,14 +49,14 @@ impl Syncer<'_> {
         Err(first_drift.unwrap_or(SyncError::Changed))
     }
 
-    /// Whether the target has a mark for this snapshot, and has not drifted from it.
+    /// Whether the target has a mark for this snapshot, and has not drifted from it. Drift is an error unless it may be mended.
     pub(in crate::sync) async fn is_marked_as(&self, snapshot: &Snapshot) -> Result<bool> {
         let mark = self.mark_name(snapshot);
         if !self.marks().await?.contains(&mark) {
             return Ok(false);
         }
         match self.check_target(snapshot, None, Some(mark)).await {
-            Err(SyncError::Drifted { .. }) => Ok(false),
+            Err(SyncError::Drifted { .. }) if self.options.delete => Ok(false),
             checked => checked,
         }
     }

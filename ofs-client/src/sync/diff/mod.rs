@@ -49,6 +49,8 @@ impl Syncer<'_> {
     }
 
     pub(super) async fn advance(&self, from: &Snapshot, to: &Snapshot, is_quick: bool) -> Result<()> {
+        // The diff of a directory that has been renamed or removed would empty the target.
+        self.source.at(&to.name)?.check_exists().await?;
         let id = short_hash(&[&self.snapshot_id(from), &self.snapshot_id(to)]);
         let quick = is_quick.then_some([from, to]);
         let (journal, start) = match self.state.journal()? {
@@ -108,15 +110,25 @@ impl Syncer<'_> {
             journal.stage = next;
         }
         self.state.set_journal(&journal)?;
-        self.copy_changes(&after, modified, incomplete, &journal.to).await?;
+        // No check for drift has vouched for what a run that was cut short has left.
+        let doubt = if is_resumed { Doubt::Bytes } else { Doubt::Size };
+        self.copy_changes(&after, [modified, incomplete], doubt, &journal.to).await?;
         self.check_no_failures(UNFINISHED)?;
         self.target.settle().await
     }
 
-    async fn copy_changes(&self, after: &Place, modified: Scopes, incomplete: Scopes, name: &str) -> Result<()> {
+    async fn copy_changes(
+        &self,
+        after: &Place,
+        [modified, incomplete]: [Scopes; 2],
+        doubt: Doubt,
+        name: &str,
+    ) -> Result<()> {
         let ledger = Ledger::open(&self.state, false)?;
         let unmarked = self.copy_all(after, &ledger, modified, Doubt::Metadata, false).await?.extra;
-        self.copy_all(after, &ledger, incomplete, Doubt::Size, false).await?;
+        // Or a changed file of the same size would next be noted as the same.
+        self.check_no_failures(UNFINISHED)?;
+        self.copy_all(after, &ledger, incomplete, doubt, false).await?;
         ledger.close()?;
         self.source.top_of(name)?.check_exists().await?;
         // These are the objects that stood for directories, and no longer do.

@@ -91,13 +91,28 @@ impl Remote {
         self.shares_store(other) && mine == theirs
     }
 
-    pub fn overlaps(&self, other: &Self) -> bool {
+    pub async fn overlaps(&self, other: &Self) -> Result<bool> {
         let (one, two) = (&self.0, &other.0);
-        // A bucket that is named without its volume may be in any.
-        let may_be =
-            |long: &str, short: &str| long == short || long.split_once(':').is_some_and(|long| long.1 == short);
-        let is_nested = one.prefix.starts_with(&two.prefix) || two.prefix.starts_with(&one.prefix);
-        self.shares_store(other) && is_nested && (may_be(&one.bucket, &two.bucket) || may_be(&two.bucket, &one.bucket))
+        if !one.prefix.starts_with(&two.prefix) && !two.prefix.starts_with(&one.prefix) {
+            return Ok(false);
+        }
+        Ok(match tokio::try_join!(self.bucket_id(), other.bucket_id())? {
+            (Some(mine), Some(theirs)) => mine == theirs,
+            _ => {
+                // A bucket that is named without its volume may be in any.
+                let [mine, theirs] = [one, two].map(|side| side.bucket.rsplit(':').next());
+                self.shares_store(other) && mine == theirs
+            }
+        })
+    }
+
+    /// Ozonide gives one, which is the same through any link and any node.
+    async fn bucket_id(&self) -> Result<Option<HeaderValue>> {
+        let target = format!("/{}", utf8_percent_encode(&self.0.bucket, PATH));
+        match self.send(Message { target, ..self.message(Method::HEAD, "", "") }).await {
+            Err(error) if error.is_transient() => Err(error),
+            reply => Ok(reply.ok().and_then(|reply| reply.headers().get("x-o3-bucket-id").cloned())),
+        }
     }
 
     pub async fn exists(&self) -> Result<bool> {
