@@ -42,7 +42,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--keys", type=int, default=100_000, help="in the big bucket (default: %(default)s)")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--rclone-seconds", type=float, default=60, help="when to stop its sync of the big bucket")
-    parser.add_argument("--live-rounds", type=int, default=9, help="of a second each (default: %(default)s)")
+    parser.add_argument("--live-rounds", type=int, default=40, help="of half a second each (default: %(default)s)")
     parser.add_argument("--files", type=int, default=20_000, help="of 4 KiB, to sync (default: %(default)s)")
     parser.add_argument("--large-mib", type=int, default=256, help="of each of four files (default: %(default)s)")
     parser.add_argument("--plain-rounds", type=int, default=3)
@@ -178,19 +178,19 @@ class Bench:
         self.connection.close()
 
     def time_live(self) -> None:
-        for mark in self.call("GET", "LISTSNAPSHOTS", "mirror")["Snapshots"]:
-            self.call("DELETE", "DELETESNAPSHOT", "mirror", snapshotname=mark["name"])
+        """Beside a new bucket on the same server."""
+        self.o3("bucket", "create", "/s3v/none")
         for number in range(len(self.call("GET", "LISTSNAPSHOTS", "big")["Snapshots"]), SNAPSHOTS):
-            for bucket in ("big", "mirror"):
-                self.write(f"{bucket}/churn/{number % 10}", os.urandom(16))
+            self.write(f"big/churn/{number % 10}", os.urandom(16))
             self.snapshot("big", f"many-{number}")
         for load in ("get", "put"):
-
-            def rate(bucket: str, load: str = load) -> float:
-                report = self.o3("bench", load, "--bucket", bucket, "--duration=1s", "--keep", "--json")
-                return float(json.loads(report)["operations_per_second"])
-
-            many, none = medians(self.arguments.live_rounds, ["big", "mirror"], rate)
+            totals = dict.fromkeys(["big", "none"], 0.0)
+            # RocksDB compacts every few seconds. In a fixed order, or by medians, one side could get all of that.
+            for _ in range(self.arguments.live_rounds):
+                for bucket in random.sample(list(totals), k=2):
+                    report = self.o3("bench", load, "--bucket", bucket, "--duration=500ms", "--keep", "--json")
+                    totals[bucket] += json.loads(report)["operations_per_second"]
+            many, none = (total / self.arguments.live_rounds for total in totals.values())
             rates = f"{many:,.0f} a second with {SNAPSHOTS:,} snapshots, {none:,.0f} with none"
             say(f"live {load.upper()} of 1 KiB: {rates}: {many / none - 1:+.1%}")
 
@@ -236,9 +236,8 @@ class Bench:
         directories = self.load("big", arguments.keys)
         if "snapshot" in parts:
             self.time_snapshots()
-        if parts & {"diff-sync", "live"}:
-            self.make_mirror()
         if "diff-sync" in parts:
+            self.make_mirror()
             self.time_diff_sync(directories[0])
         if "live" in parts:
             self.time_live()
