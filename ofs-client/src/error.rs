@@ -46,6 +46,9 @@ pub enum Error {
     /// The reply could not be understood.
     #[error("the reply is not one of Ozonide's: {0}")]
     BadReply(String),
+    /// A listing has left out this many objects: those with names such as `a//b`, or of a directory's name.
+    #[error("{0} objects below it have names that only S3 and `o3 sync` can reach, and are left out")]
+    Omitted(u64),
     /// The bytes that moved are not those that the server has.
     #[error("the bytes have the CRC32C {moved:08x}, but the server's have {stored:08x}")]
     Corrupt {
@@ -130,7 +133,7 @@ impl Error {
             Self::Refused { code, .. } => {
                 ErrorKind::deserialize(StrDeserializer::<de::value::Error>::new(code)).unwrap_or(ErrorKind::Other)
             }
-            Self::BadReply(_) => ErrorKind::Other,
+            Self::BadReply(_) | Self::Omitted(_) => ErrorKind::Other,
             Self::Corrupt { .. } => ErrorKind::Corrupt,
         }
     }

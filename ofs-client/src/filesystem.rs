@@ -51,6 +51,8 @@ pub struct CreateOptions {
     pub group: Option<String>,
     /// The time of modification, if not now. A writer that is not hidden changes it as it writes.
     pub modified: Option<SystemTime>,
+    /// With `overwrite`, fail as [`Changed`](crate::ErrorKind::Changed) if the file no longer has this ETag.
+    pub if_etag: Option<String>,
 }
 
 impl CreateOptions {
@@ -66,6 +68,7 @@ impl CreateOptions {
             .with_some("owner", self.owner.as_ref())
             .with_some("group", self.group.as_ref())
             .with_some("modificationtime", self.modified.map(to_millis))
+            .with_some("ifetag", self.if_etag.as_ref())
     }
 }
 

@@ -15,6 +15,7 @@ pub struct Page {
     pub entries: Vec<FileStatus>,
     /// Where the next page starts, if there is one.
     pub cursor: Option<String>,
+    omitted: u64,
 }
 
 #[derive(Deserialize)]
@@ -23,6 +24,8 @@ struct DirectoryListing {
     partial_listing: PartialListing,
     remaining_entries: u64,
     cursor: Option<String>,
+    #[serde(default)]
+    omitted: u64,
 }
 
 #[derive(Deserialize)]
@@ -46,7 +49,8 @@ impl FileSystem {
     }
 
     /// All files below a directory, named by their paths from it. Of the directories, it has only those that were
-    /// made for their own sake, which takes in the empty ones, and only their names are reliable.
+    /// made for their own sake, which takes in the empty ones, and only their names are reliable. Keys that no path
+    /// can name are counted in an [`Error::Omitted`], after which it goes on.
     pub fn list_tree(&self, path: &FsPath) -> BoxStream<'static, Result<FileStatus>> {
         self.entries("LISTTREE", path)
     }
@@ -65,15 +69,16 @@ impl FileSystem {
                 listing.cursor.ok_or_else(|| Error::BadReply("a page that is not the last has no cursor".into()))?,
             ),
         };
-        Ok(Page { entries: listing.partial_listing.statuses.entries, cursor })
+        Ok(Page { entries: listing.partial_listing.statuses.entries, cursor, omitted: listing.omitted })
     }
 
     fn entries(&self, operation: &'static str, path: &FsPath) -> BoxStream<'static, Result<FileStatus>> {
         let start = Some((self.clone(), path.clone(), None));
         let pages = stream::try_unfold(start, move |next: Option<(Self, FsPath, Option<String>)>| async move {
             let Some((fs, path, cursor)) = next else { return Ok::<_, Error>(None) };
-            let Page { entries, cursor } = fs.page(operation, &path, cursor.as_deref()).await?;
-            Ok(Some((stream::iter(entries).map(Ok), cursor.map(|cursor| (fs, path, Some(cursor))))))
+            let Page { entries, cursor, omitted } = fs.page(operation, &path, cursor.as_deref()).await?;
+            let entries = entries.into_iter().map(Ok).chain((omitted > 0).then_some(Err(Error::Omitted(omitted))));
+            Ok(Some((stream::iter(entries), cursor.map(|cursor| (fs, path, Some(cursor))))))
         });
         pages.try_flatten().boxed()
     }

@@ -44,6 +44,39 @@ def test_an_open_sees_what_others_have_closed_however_long_the_cache(new_mount, 
         file.read_bytes()
 
 
+def test_a_change_starts_from_what_others_have_appended(new_mount, bucket):
+    folder = new_mount("--cache-for", "1h").folder
+    for name in ("written", "cut"):
+        bucket.put(name, b"")
+        assert (folder / name).stat().st_size == 0
+        bucket.put(name, b"hello world", WriteOffsetBytes=0)
+    with unbuffered(folder / "written", "r+b") as file:
+        file.write(b"J")
+    os.truncate(folder / "cut", 5)
+    assert (bucket.get("written"), bucket.get("cut")) == (b"Jello world", b"hello")
+
+
+@pytest.mark.usefixtures("versioned")
+def test_of_two_appends_at_once_to_a_versioned_file_one_fails(new_mount, bucket):
+    bucket.put("log", b"0")
+    first, second = (os.open(new_mount().folder / "log", os.O_WRONLY | os.O_APPEND) for _ in range(2))
+    os.write(first, b"A")
+    os.write(second, b"B")
+    os.close(first)
+    with fails_with(errno.ESTALE):
+        os.close(second)
+    assert bucket.get("log") == b"0A"
+
+
+def test_an_edit_keeps_the_encryption_and_outlasts_a_hangup(new_mount, bucket):
+    bucket.put("file", b"secret", ServerSideEncryption="AES256")
+    mount = new_mount()
+    with unbuffered(mount.folder / "file", "r+b") as file:
+        file.write(b"S")
+        mount.process.send_signal(signal.SIGHUP)
+    assert (bucket.get("file"), bucket.head_object(Key="file")["ServerSideEncryption"]) == (b"Secret", "AES256")
+
+
 def test_names_and_lengths_catch_up(mnt, bucket):
     for _ in range(5):
         assert not (mnt / "new").exists()

@@ -75,7 +75,7 @@ def test_put_goes_on_after_what_it_cannot_send(fs, bucket, root, tmp_path):
     (source / "linked").symlink_to("good")
     (source / "loop").symlink_to(".")
     errors = fs.fails(1, "put", "-r", source, root)
-    assert len(errors.splitlines()) == 3
+    assert len(errors.splitlines()) == 4
     assert bucket.keys() == ["dir/good", "dir/linked"]
 
 
@@ -162,3 +162,26 @@ def test_progress_shows_only_on_a_terminal(fs, root, tree):
     os.close(screen)
     assert put.returncode == 0
     assert b" left" in shown
+
+
+def test_objects_that_no_path_names_fail_a_copy_of_the_rest(fs, bucket, root, tmp_path):
+    for key in ["w/a", "w/a/b", "w//x", "w/ok"]:
+        bucket.put(key, b"1")
+    assert "2 objects below it" in fs.fails(1, "get", "-r", f"{root}/w", tmp_path / "w")
+    assert read_tree(tmp_path / "w") == read_tree(write_tree(tmp_path / "wanted", {"a/b": b"1", "ok": b"1"}))
+
+
+def test_no_source_takes_the_place_of_another_and_a_dot_takes_no_directory(fs, bucket, root):
+    for key in (keys := ["1/x", "2/x", "out/"]):
+        bucket.put(key)
+    for command in ("cp", "mv"):
+        fs.fails(USAGE, command, "-f", f"{root}/1/x", f"{root}/2/x", f"{root}/out")
+    fs.fails(USAGE, "rm", "-r", f"{root}/1/.")
+    fs.fails(USAGE, "mv", f"{root}/1/.", f"{root}/out")
+    assert bucket.keys() == keys
+
+
+def test_get_makes_the_folders_above_a_file(fs, bucket, root, tmp_path):
+    bucket.put("a", b"1")
+    fs("get", f"{root}/a", tmp_path / "new/deeper/a")
+    assert (tmp_path / "new/deeper/a").read_bytes() == b"1"

@@ -5,7 +5,7 @@ use ofs_client::{CreateOptions, Delete, ErrorKind, FileSystem, FsPath, Location}
 use serde_json::json;
 
 use super::report::Fault;
-use super::transfer::Spelled;
+use super::transfer::{Spelled, check_names_differ};
 use super::{Shell, find};
 use crate::output::printable;
 
@@ -14,7 +14,7 @@ pub struct Mv {
     /// Replace a file, or an empty directory, that is in the way
     #[arg(short, long)]
     force: bool,
-    #[arg(value_name = "PATH", required = true)]
+    #[arg(value_name = "PATH", required = true, value_parser = named_itself)]
     sources: Vec<Location>,
     /// The new name, or a directory to move them into
     destination: Spelled<Location>,
@@ -31,7 +31,7 @@ pub struct Rm {
     /// Delete for good, even if the bucket has a trash. A bucket or a volume can only be deleted so.
     #[arg(long)]
     skip_trash: bool,
-    #[arg(value_name = "PATH", required = true)]
+    #[arg(value_name = "PATH", required = true, value_parser = named_itself)]
     paths: Vec<Location>,
 }
 
@@ -44,12 +44,20 @@ pub struct Mkdir {
     paths: Vec<Location>,
 }
 
+/// Elsewhere `DIRECTORY/.` stands for what is in it, so it must not take the directory away here.
+fn named_itself(text: &str) -> Result<Location> {
+    let spelled: Spelled<Location> = text.parse()?;
+    ensure!(!spelled.ends_in_dot, "a path that is moved or deleted cannot end in \".\"");
+    Ok(spelled.place)
+}
+
 impl Mv {
     pub async fn run(self, shell: &Shell) -> Result<()> {
         let fs = shell.connection.open(self.sources.iter().chain([&self.destination.place]))?;
         let destination = &self.destination.place.path;
         let is_directory = find(&fs, destination).await?.is_some_and(|status| status.is_directory());
         let goes_inside = self.destination.takes_inside(is_directory, self.sources.len())?;
+        check_names_differ(self.sources.iter().filter_map(|source| source.path.name()))?;
         for Location { path: from, .. } in &self.sources {
             let rename = async {
                 let name = from.name().filter(|_| goes_inside);

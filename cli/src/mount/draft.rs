@@ -24,6 +24,8 @@ pub struct Draft {
     pub body: Body,
     pub labels: Labels,
     pub started: Instant,
+    /// The ETag of the file that it began as a copy of, to which another client may add meanwhile.
+    pub copy_of: Option<String>,
 }
 
 pub enum Body {
@@ -72,6 +74,10 @@ impl Edit<'_> {
 
     pub async fn resize(&mut self, length: u64) -> Result<()> {
         self.mount.check(self.ino)?;
+        if length > 0 && !self.has_draft() {
+            let stored_length = self.reader().await?.status().length;
+            self.status(|status| status.length = stored_length)?;
+        }
         if length > self.length()? {
             return self.write(Some(length), Bytes::new()).await;
         }
@@ -117,7 +123,7 @@ impl Edit<'_> {
     }
 
     fn start(&mut self, body: Body) {
-        *self.draft = Some(Draft { body, labels: Labels::default(), started: Instant::now() }.into());
+        *self.draft = Some(Draft { body, labels: Labels::default(), started: Instant::now(), copy_of: None }.into());
     }
 
     fn start_empty(&mut self) -> Result<()> {
@@ -152,6 +158,7 @@ impl Edit<'_> {
     /// In a versioned bucket, the only way to append or truncate.
     async fn start_as_copy(&mut self, mut reader: Reader, length: u64) -> Result<()> {
         self.start_empty()?;
+        self.draft.iter_mut().for_each(|draft| draft.copy_of = Some(reader.status().etag.clone()));
         while let left @ 1.. = length - self.length()? {
             let Some(mut bytes) = reader.next_chunk().await.map_err(|error| self.lose(error.into()))? else { break };
             bytes.truncate(left.min(CHUNK_BYTES as u64) as usize);
@@ -196,7 +203,11 @@ impl Edit<'_> {
                 Body::Stream(writer) => writer.write_bytes(more).await?,
                 Body::Whole { bytes, limit } if length <= *limit => bytes.extend_from_slice(&more),
                 Body::Whole { bytes, .. } => {
-                    let mut writer = self.mount.fs.create_hidden(&self.mount.path(self.ino)?, &self.options()?).await?;
+                    let mut writer = self
+                        .mount
+                        .fs
+                        .create_hidden(&self.mount.path(self.ino)?, &self.options(draft.copy_of.clone())?)
+                        .await?;
                     writer.write_bytes(std::mem::take(bytes).into()).await?;
                     writer.write_bytes(more).await?;
                     draft.body = Body::Stream(writer.into());

@@ -70,12 +70,12 @@ impl Edit<'_> {
             return Ok(());
         }
         let Some(draft) = self.draft.take() else { return Ok(()) };
-        let Draft { body, labels, .. } = *draft;
+        let Draft { body, labels, copy_of, .. } = *draft;
         let stored = async {
             let path = self.mount.path(self.ino)?;
             let status = match body {
                 Body::Whole { bytes, .. } => {
-                    let options = CreateOptions { modified: labels.modified, ..self.options()? };
+                    let options = CreateOptions { modified: labels.modified, ..self.options(copy_of)? };
                     self.mount.fs.write(&path, bytes.into(), &options).await?
                 }
                 Body::Stream(writer) => writer.close().await?,
@@ -103,7 +103,7 @@ impl Edit<'_> {
     }
 
     /// A file that replaces this one keeps its labels.
-    pub fn options(&self) -> Result<CreateOptions> {
+    pub fn options(&self, if_etag: Option<String>) -> Result<CreateOptions> {
         let given = |label: &String| (!label.is_empty()).then(|| label.clone());
         self.status(|status| CreateOptions {
             overwrite: true,
@@ -112,6 +112,7 @@ impl Edit<'_> {
             owner: given(&status.owner),
             group: given(&status.group),
             modified: None,
+            if_etag,
         })
     }
 

@@ -57,7 +57,10 @@ impl Mount {
         let reader = self.reader(ino, file)?;
         let length = reader.status().length;
         let wanted = if reads && length <= PRELOAD_BYTES { length as usize } else { 0 };
-        if reader.preload(wanted).await.map_err(|error| self.read_failure(ino, error))? != length {
+        let stored_length = reader.preload(wanted).await.map_err(|error| self.read_failure(ino, error))?;
+        if stored_length != length {
+            // A write may come before the kernel asks again, and must not start from the old length.
+            self.nodes.lock().get_mut(ino)?.status.length = stored_length;
             self.nodes.lock().expire(ino);
             // With a negative offset the kernel drops only the attributes, and so waits for no page.
             let _ = self.notifier.get().map(|kernel| kernel.inval_inode(INodeNo(ino), -1, 0));

@@ -111,12 +111,11 @@ impl Mount {
 
     pub fn options_for_new(&self, maker: User, mode: u32) -> CreateOptions {
         CreateOptions {
-            overwrite: false,
             needs_parent: true,
             mode: Some((mode & STORED_MODE_BITS) as u16),
             owner: label_if_new(Some(maker.uid), self.mounter.uid),
             group: label_if_new(Some(maker.gid), self.mounter.gid),
-            modified: None,
+            ..CreateOptions::default()
         }
     }
 

@@ -29,6 +29,7 @@ use nix::mount::{MntFlags, umount2};
 use ofs_client::{FileSystem, Location};
 use parking_lot::Mutex;
 use rustix::process::{getegid, geteuid};
+use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::RwLock;
 
 use self::directory::OpenDirectory;
@@ -103,6 +104,8 @@ async fn serve(arguments: &Arguments) -> Result<()> {
     });
 
     let stop = process::stop_on_signal()?;
+    // Closing the terminal would otherwise end the mount, and lose what it has not stored.
+    let _hangups = signal(SignalKind::hangup())?;
     let folder = folder.canonicalize()?;
     let mut session =
         Session::new(Kernel::new(mount.clone()), &folder, &arguments.config()).with_context(cannot_mount)?;

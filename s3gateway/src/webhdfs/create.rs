@@ -2,14 +2,16 @@
 
 use http::StatusCode;
 use o3_proto::limits::{MAX_FILE_BYTES, check_new_key};
-use o3_proto::{Bucket, CreateFile, Encryption, Entry, MakeDirectory, NewFile, Properties, Target};
+use o3_proto::{
+    Bucket, Conditions, CreateFile, Encryption, EncryptionKind, Entry, MakeDirectory, NewFile, Properties, Target,
+};
 use o3_store::{View, Writer, Written};
 
 use super::failure::{Code, Failure, Result};
 use super::json::Json;
 use super::path::Level;
 use super::status::copies;
-use super::{Call, Found, labels, volumes};
+use super::{Call, Found, labels, present, volumes};
 use crate::access::Action;
 use crate::body::{Body, Decoder};
 use crate::reply::Reply;
@@ -34,7 +36,7 @@ pub async fn directory(call: &Call<'_>, view: View) -> Result<Reply> {
 
 pub async fn file(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
     let bucket = call.writable_bucket(&view).map_err(Failure::in_the_way)?;
-    let file = new_file(call, bucket, overwrites(call)?)?;
+    let file = new_file(call, &view, bucket, overwrites(call)?).await?;
     if call.expects_redirect()? {
         // A stock client hears nothing more until it has sent the whole file.
         return match call.find(&view, bucket, false).await? {
@@ -46,7 +48,7 @@ pub async fn file(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Rep
         };
     }
     let copies = copies(view.catalog(), bucket);
-    let upload = Upload::begin(call, &view, bucket, default_encryption(bucket), body)?;
+    let upload = Upload::begin(call, &view, bucket, present(&file.target)?.properties().encryption.as_ref(), body)?;
     drop(view);
     let written = upload.receive().await?;
     let created = written.commit(|summary, draft| call.once(CreateFile { file: Some(file), summary, draft })).await;
@@ -81,10 +83,20 @@ pub fn target(call: &Call, bucket: &Bucket, key: &str) -> Target {
     Target { bucket: bucket.id, key: key.into(), owner: call.caller.name().into(), properties, ..Target::default() }
 }
 
-pub fn new_file(call: &Call, bucket: &Bucket, overwrite: bool) -> Result<NewFile> {
+/// Editing a file often means replacing it, which must not take its encryption away.
+pub async fn new_file(call: &Call<'_>, view: &View, bucket: &Bucket, overwrite: bool) -> Result<NewFile> {
     check_new_key(call.path.key())?;
-    let target = Some(target(call, bucket, call.path.key()));
-    Ok(NewFile { target, attributes: labels::of_new_path(call)?, overwrite, needs_parent: needs_parent(call)? })
+    let mut target = target(call, bucket, call.path.key());
+    if overwrite
+        && let Some(Found::File(old)) = call.find(view, bucket, false).await?
+        && let Some(kept) = present(&old.object)?.encryption().filter(|it| it.kind() != EncryptionKind::Customer)
+    {
+        target.properties.get_or_insert_default().encryption = Some(kept.clone());
+    }
+    let if_match = call.parameters.get("ifetag").map(String::from);
+    target.conditions = if_match.is_some().then(|| Conditions { if_match, ..Conditions::default() });
+    let (attributes, needs_parent) = (labels::of_new_path(call)?, needs_parent(call)?);
+    Ok(NewFile { target: Some(target), attributes, overwrite, needs_parent })
 }
 
 /// A body on its way to the disks. The view must end before it is received.

@@ -107,6 +107,7 @@ impl From<o3_proto::Error> for Failure {
             NotEmpty => Code::NotEmpty,
             Busy => Code::Busy,
             LeaseLost => Code::LeaseLost,
+            PreconditionFailed => Code::Changed,
             NoSuchXattr => Code::NoAttribute,
             KeyTooLong => Code::NameTooLong,
             Unsupported => Code::Unsupported,

@@ -109,7 +109,7 @@ pub async fn batch(call: &Call<'_>, view: View) -> Result<Reply> {
         page.entries.truncate(MAX_PAGE_KEYS as usize);
         page.next = page.entries.last().map(|volume_or_bucket| format!("{}/", volume_or_bucket.name));
     }
-    Ok(page_reply(call, page.next.as_deref(), |json| json.entries(&page.entries, source.copies)))
+    Ok(page_reply(call, page.next.as_deref(), 0, |json| json.entries(&page.entries, source.copies)))
 }
 
 async fn is_directory(call: &Call<'_>, view: &View, name: &str) -> Result<bool> {
@@ -120,10 +120,18 @@ async fn is_directory(call: &Call<'_>, view: &View, name: &str) -> Result<bool> 
     Ok(matches!(find(view, call.bucket(view)?.id, &key, false).await?, Some(Found::Directory(_))))
 }
 
-pub fn page_reply(call: &Call, next: Option<&str>, write_entries: impl FnOnce(&mut Json) -> &mut Json) -> Reply {
+pub fn page_reply(
+    call: &Call,
+    next: Option<&str>,
+    omitted: usize,
+    write_entries: impl FnOnce(&mut Json) -> &mut Json,
+) -> Reply {
     let mut json = Json::new();
     write_entries(json.object("DirectoryListing").object("partialListing").begin_statuses());
     json.end_statuses().end_object().number("remainingEntries", u8::from(next.is_some()));
+    if omitted > 0 {
+        json.number("omitted", omitted);
+    }
     json.text("cursor", next.unwrap_or_default()).end_object();
     call.reply(json)
 }

@@ -18,12 +18,14 @@ pub struct Page {
     /// The next page's `after`.
     pub next: Option<String>,
     copies: usize,
+    /// How many keys it leaves out, because no path names them.
+    omitted: usize,
 }
 
 pub async fn list(call: &Call<'_>, view: View) -> Result<Reply> {
     let page = page(call, &view, call.parameters.get("cursor").unwrap_or_default()).await?;
     drop(view);
-    Ok(page_reply(call, page.next.as_deref(), |json| {
+    Ok(page_reply(call, page.next.as_deref(), page.omitted, |json| {
         json.reserve(page.entries.len() * STATUS_BYTES);
         page.entries.iter().fold(json, |json, (key, object)| {
             match key.strip_suffix('/') {
@@ -48,7 +50,7 @@ pub async fn page(call: &Call<'_>, view: &View, after: &str) -> Result<Page> {
     let bucket = call.bucket(view)?;
     if let Found::File(file) = call.look_up(view, bucket, false).await? {
         let entries = vec![(String::new(), file.object.unwrap_or_default().into())];
-        return Ok(Page { entries, next: None, copies: copies(view.catalog(), bucket) });
+        return Ok(Page { entries, copies: copies(view.catalog(), bucket), ..Page::default() });
     }
     in_bucket(call, view, bucket, after, MAX_PAGE_KEYS).await
 }
@@ -72,6 +74,8 @@ async fn in_bucket(call: &Call<'_>, view: &View, bucket: &Bucket, after: &str, l
         key.drain(..prefix.len());
         if !is_hidden && key.split_terminator('/').all(is_path_name) {
             page.entries.push((key, object.unwrap_or_default()));
+        } else {
+            page.omitted += 1;
         }
     }
     page.next = last.map(|key| key[prefix.len()..].into());
@@ -101,6 +105,7 @@ async fn across_buckets(call: &Call<'_>, view: &View, after: &str) -> Result<Pag
         }
         let Some(bucket) = bucket else { continue };
         let inner = in_bucket(call, view, bucket, after.strip_prefix(&top).unwrap_or_default(), room).await?;
+        page.omitted += inner.omitted;
         if let Some(last) = inner.next.as_ref().or(inner.entries.last().map(|(key, _)| key)) {
             let next = Some([top.as_str(), last].concat());
             page.entries.extend(inner.entries.into_iter().map(|(key, object)| (top.clone() + &key, object)));

@@ -25,7 +25,8 @@ pub async fn open(call: &Call<'_>, view: View) -> Result<Reply> {
     let (append, hidden) = (mode == Mode::Append, call.parameters.flag("hidden")?);
     let as_thrown = |failure: Failure| if append { failure } else { failure.in_the_way() };
     let bucket = if append { call.editable_bucket(&view) } else { call.writable_bucket(&view) }.map_err(as_thrown)?;
-    let file = Some(new_file(call, bucket, mode == Mode::Overwrite || call.parameters.flag("overwrite")?)?);
+    let file =
+        Some(new_file(call, &view, bucket, mode == Mode::Overwrite || call.parameters.flag("overwrite")?).await?);
     let copies = copies(view.catalog(), bucket);
     drop(view);
 

@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 
 use self::sink::Destination;
 use self::source::{Entry, Source};
-pub use self::spelled::Spelled;
+pub use self::spelled::{Spelled, check_names_differ};
 use super::{Fault, Interruption, Shell};
 use crate::process;
 
@@ -145,6 +145,8 @@ impl<'a> Transfer<'a> {
     async fn copy_all(&self, sources: &[Spelled<Source>], destination: &Spelled<Destination>) -> Result<()> {
         let is_directory = destination.place.is_directory(&self.fs).await.context(destination.place.to_string())?;
         let goes_inside = destination.takes_inside(is_directory, sources.len())?;
+        let named = sources.iter().filter(|source| !source.ends_in_dot);
+        check_names_differ(named.filter_map(|source| source.place.name().ok()?))?;
         let mut walks = Vec::new();
         for source in sources {
             let top = destination.place.place_of(source, goes_inside).with_context(|| source.place.to_string())?;

@@ -137,7 +137,11 @@ impl LocalPath {
         let path = self.whole();
         let folder = match self.below.parent() {
             Some(parent) => self.make_folders(&parent)?,
-            None => path.parent().unwrap_or(Path::new("")).into(),
+            None => {
+                let parent = path.parent().unwrap_or(Path::new(""));
+                fs::create_dir_all(parent)?;
+                parent.into()
+            }
         };
         let old = match fs::symlink_metadata(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,

@@ -1,5 +1,6 @@
 //! What the end of an argument says, as `cp` reads it.
 
+use std::collections::HashSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::str::FromStr;
@@ -34,6 +35,13 @@ impl<P> Spelled<P> {
         ensure!(inside || sources == 1, Fault::Usage("with several sources, the destination must be a directory"));
         Ok(inside)
     }
+}
+
+/// For sources that go into one directory, where the later of two would replace the earlier.
+pub fn check_names_differ<'a>(mut names: impl Iterator<Item = &'a str>) -> Result<()> {
+    let mut seen = HashSet::new();
+    ensure!(names.all(|name| seen.insert(name)), Fault::Usage("two of the sources have the same name"));
+    Ok(())
 }
 
 impl Spelled<PathBuf> {

@@ -58,10 +58,20 @@ public final class FileInput extends FSInputStream
         if (count <= 0) {
             return count;
         }
-        long end = position + count;
-        while (position < end) {
-            moveWindow(end - position);
-            position += window.read(target);
+        long start = position;
+        long end = start + count;
+        int room = target.position();
+        try {
+            while (position < end) {
+                moveWindow(end - position);
+                position += window.read(target);
+            }
+        } catch (IOException e) {
+            // The caller is not told of a part that was read, so another attempt must start where this one did.
+            position = start;
+            target.position(room);
+            closeWindow();
+            throw e;
         }
         statistics.incrementBytesRead(count);
         return count;

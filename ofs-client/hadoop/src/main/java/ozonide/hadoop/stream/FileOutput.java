@@ -144,7 +144,12 @@ public final class FileOutput extends OutputStream implements Syncable, StreamCa
     /** Closing a hidden writer would put half a file in the place of a whole one. */
     synchronized void closeUnfinished() throws IOException {
         if (!hidden) {
-            close();
+            try {
+                close();
+            } finally {
+                // So that the stream's owner hears of a failure from its own close.
+                closed = failure == null;
+            }
         } else if (!closed && failure == null) {
             fail(new IOException("The filesystem was closed before the stream"));
         }
