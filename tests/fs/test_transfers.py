@@ -75,7 +75,7 @@ def test_put_goes_on_after_what_it_cannot_send(fs, bucket, root, tmp_path):
     (source / "linked").symlink_to("good")
     (source / "loop").symlink_to(".")
     errors = fs.fails(1, "put", "-r", source, root)
-    assert len(errors.splitlines()) == 4
+    assert len(errors.splitlines()) == 3
     assert bucket.keys() == ["dir/good", "dir/linked"]
 
 
@@ -142,7 +142,7 @@ def test_get_stays_in_its_folder(fs, bucket, root, tmp_path):
     (area / "out/link").symlink_to("../elsewhere")
     (area / "out/linked-file").symlink_to("../elsewhere/file")
     process = fs.start("get", "-rf", f"{root}/dir/.", area / "out")
-    assert len(process.communicate()[1].splitlines()) == 3
+    assert len(process.communicate()[1].splitlines()) == 4
     assert {name: content for name, content in read_tree(area).items() if content} == {
         "elsewhere/file": b"mine",
         "out/linked-file": b"mine",
