@@ -53,6 +53,11 @@ final class OperationSuites {
         @Disabled("A mode denies nothing")
         @Override
         public void testGlobStatusThrowsExceptionForUnreadableDir() { }
+
+        @Test
+        @Disabled("It uses only the local disk, at the bucket's path")
+        @Override
+        public void testCopyToLocalWithUseRawLocalFileSystemOption() { }
     }
 
     static final class FileContextOperations extends FileContextMainOperationsBaseTest {
