@@ -9,6 +9,7 @@ mod auth;
 mod body;
 mod checksum;
 mod connection;
+mod console;
 mod error;
 #[doc(hidden)]
 pub mod fuzz;
@@ -25,6 +26,7 @@ mod xml;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use futures::future::BoxFuture;
 use o3_store::Store;
 use tokio::net::TcpListener;
 use tokio_rustls::TlsAcceptor;
@@ -44,6 +46,10 @@ pub struct Config {
     pub max_connections: usize,
     /// The addresses or networks whose `X-Forwarded-For` and `X-Forwarded-Proto` are believed.
     pub trusted_proxies: Vec<String>,
+    /// The file to which a line of JSON is added for each request.
+    pub audit_log: Option<PathBuf>,
+    /// Whether the calls under `/_o3/test/` exist, which empty the store and inject faults.
+    pub is_ephemeral: bool,
 }
 
 impl Default for Config {
@@ -54,6 +60,8 @@ impl Default for Config {
             region: DEFAULT_REGION.into(),
             max_connections: 4096,
             trusted_proxies: Vec::new(),
+            audit_log: None,
+            is_ephemeral: false,
         }
     }
 }
@@ -73,7 +81,12 @@ pub struct Gateway {
     region: String,
     max_connections: usize,
     trusted_proxies: Vec<access::Network>,
+    /// Known once it serves.
+    s3_port: u16,
+    after_reset: Option<ResetHook>,
 }
+
+type ResetHook = Box<dyn Fn() -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
 
 impl Gateway {
     pub fn new(store: Store, config: Config) -> o3_proto::Result<Self> {
@@ -90,12 +103,24 @@ impl Gateway {
             region: config.region,
             max_connections: config.max_connections,
             trusted_proxies: proxies.map_err(invalid)?,
+            s3_port: 0,
+            after_reset: None,
         })
     }
 
+    /// Sets what runs each time that a reset has emptied the store. Its error is the reset's.
+    pub fn after_reset(
+        mut self,
+        hook: impl Fn() -> BoxFuture<'static, Result<(), String>> + Send + Sync + 'static,
+    ) -> Self {
+        self.after_reset = Some(Box::new(hook));
+        self
+    }
+
     /// Serves until `stop` is cancelled, then finishes the requests in flight.
-    pub async fn serve(self, listener: TcpListener, stop: CancellationToken) {
-        connection::accept_until_stopped(Arc::new(self), listener, stop).await;
+    pub async fn serve(mut self, listener: TcpListener, console: Option<TcpListener>, stop: CancellationToken) {
+        self.s3_port = listener.local_addr().map_or(0, |address| address.port());
+        connection::accept_until_stopped(Arc::new(self), listener, console, stop).await;
     }
 }
 

@@ -13,11 +13,11 @@ use o3_store::Catalog;
 use crate::access::{Caller, Circumstances, Origin};
 use crate::auth::{self, Audience, Credential, Identity, Payload, Verified, Verifier};
 use crate::body::{Body, Wire};
-use crate::connection::Watchdog;
+use crate::connection::{Port, Watchdog};
 use crate::error::{Code, Result, S3Error};
 use crate::reply::{Reply, ReplyBody};
 use crate::url::Query;
-use crate::{Gateway, admin, s3, sts, webhdfs};
+use crate::{Gateway, admin, console, s3, sts, webhdfs};
 
 const MAX_ADMIN_BODY_BYTES: u64 = 1 << 20;
 
@@ -26,6 +26,7 @@ pub struct Session<'a> {
     gateway: &'a Gateway,
     watchdog: &'a Watchdog,
     peer: IpAddr,
+    port: Port,
     /// Set by the handshake, if there is one.
     pub tls_version: OnceLock<&'static str>,
     verifier: Verifier,
@@ -33,9 +34,17 @@ pub struct Session<'a> {
 }
 
 impl<'a> Session<'a> {
-    pub fn new(gateway: &'a Gateway, watchdog: &'a Watchdog, peer: IpAddr) -> Self {
+    pub fn new(gateway: &'a Gateway, watchdog: &'a Watchdog, peer: IpAddr, port: Port) -> Self {
         let (verifier, next_request_id) = (Verifier::default(), rand::random::<u64>().into());
-        Self { gateway, watchdog, peer: peer.to_canonical(), tls_version: OnceLock::new(), verifier, next_request_id }
+        Self {
+            gateway,
+            watchdog,
+            peer: peer.to_canonical(),
+            port,
+            tls_version: OnceLock::new(),
+            verifier,
+            next_request_id,
+        }
     }
 
     pub async fn respond(&self, request: Request<Incoming>) -> Response<ReplyBody> {
@@ -53,11 +62,13 @@ impl<'a> Session<'a> {
             gateway: self.gateway,
             request_id: &id,
             now_ms: now_ms(),
-            face: Face::of(self.gateway, &head),
             origin: auth::origin(peer, &head.headers, &self.gateway.trusted_proxies),
             verifier: &self.verifier,
         };
-        let mut reply = exchange.route(&mut head, &mut wire).await;
+        let mut reply = match self.port {
+            Port::S3 => exchange.route(&mut head, &mut wire).await,
+            Port::Console => Box::pin(console::answer(&exchange, &mut head, &mut wire)).await,
+        };
         tracing::debug!(request = id, method = %head.method, path = ?head.uri.path(), status = reply.status().as_u16());
         reply.set("x-amz-request-id", id);
         if continue_is_owed || !wire.is_finished() {
@@ -98,7 +109,6 @@ pub struct Exchange<'a> {
     pub request_id: &'a str,
     /// When it arrived.
     pub now_ms: u64,
-    face: Face,
     origin: Origin,
     verifier: &'a Verifier,
 }
@@ -106,7 +116,8 @@ pub struct Exchange<'a> {
 impl Exchange<'_> {
     /// A request that is not signed is the anonymous caller's.
     pub fn authenticate(&self, catalog: &Catalog, head: &Parts, query: &Query) -> Result<(Caller, Payload)> {
-        let audience = if self.face == Face::S3 { Audience::S3(&self.gateway.domains) } else { Audience::Own };
+        let is_s3 = Face::of(self.gateway, head) == Face::S3;
+        let audience = if is_s3 { Audience::S3(&self.gateway.domains) } else { Audience::Own };
         let Verified { identity, payload } = self.verify(catalog, head, query, audience)?;
         Ok((self.caller(catalog, head, identity)?, payload))
     }
@@ -159,8 +170,9 @@ impl Exchange<'_> {
         error.into_reply(head.uri.path(), self.request_id)
     }
 
-    async fn route(&self, head: &mut Parts, wire: &mut Wire<'_>) -> Reply {
-        match self.face {
+    /// Answers as the S3 port does.
+    pub async fn route(&self, head: &mut Parts, wire: &mut Wire<'_>) -> Reply {
+        match Face::of(self.gateway, head) {
             Face::S3 => s3::answer(self, head, wire).await,
             Face::Filesystem => Box::pin(webhdfs::answer(self, head, wire)).await,
             Face::Sts => Box::pin(sts::answer(self, head, wire)).await,

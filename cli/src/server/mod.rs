@@ -102,7 +102,7 @@ async fn serve(store: &Store, settings: Settings, supplied: Option<KeyPair>, sto
     let listener: TcpListener = socket.listen(LISTEN_BACKLOG).with_context(cannot_listen)?;
     output::print(&site.banner(listener.local_addr()?, &root_key))?;
     store.announce_serving();
-    gateway.serve(listener, stop).await;
+    gateway.serve(listener, None, stop).await;
     Ok(())
 }
 

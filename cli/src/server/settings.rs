@@ -184,6 +184,7 @@ impl Layer {
             region: self.region.unwrap_or(defaults.region),
             max_connections: self.max_connections.map_or(defaults.max_connections, NonZeroUsize::get),
             trusted_proxies: self.trusted_proxies.unwrap_or_default(),
+            ..defaults
         };
         check_identifier("region", &gateway.region)?;
         store.region = gateway.region.clone();

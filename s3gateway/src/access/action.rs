@@ -40,8 +40,8 @@ actions! {
     "admin":
         CreateVolume GetVolume UpdateVolume DeleteVolume GetBucketInfo UpdateBucket LinkBucket SetBucketTrash
         CreateUser GetUser DeleteUser SetUserPolicy CreateAccessKey DeleteAccessKey CreateToken
-        CreateEncryptionKey ListEncryptionKeys ManageWebhooks GetClusterStatus CheckCluster SetNodeState BackUp
-        CreateSnapshot DeleteSnapshot RestoreSnapshot ListSnapshots,
+        CreateEncryptionKey ListEncryptionKeys ManageWebhooks GetClusterStatus GetMetrics CheckCluster SetNodeState
+        BackUp CreateSnapshot DeleteSnapshot RestoreSnapshot ListSnapshots,
 }
 
 /// AWS's actions that no request here needs. Policies that were written for AWS may name them.

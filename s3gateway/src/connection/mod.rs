@@ -9,6 +9,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures::future::OptionFuture;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -28,17 +29,32 @@ const MAX_HEAD_BYTES: usize = 32 << 10;
 const LINGER: Duration = Duration::from_secs(10);
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 
-pub async fn accept_until_stopped(gateway: Arc<Gateway>, listener: TcpListener, stop: CancellationToken) {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Port {
+    S3,
+    Console,
+}
+
+pub async fn accept_until_stopped(
+    gateway: Arc<Gateway>,
+    s3: TcpListener,
+    console: Option<TcpListener>,
+    stop: CancellationToken,
+) {
     let places = Arc::new(Semaphore::new(gateway.max_connections.min(Semaphore::MAX_PERMITS)));
     let connections = TaskTracker::new();
     let accepting = async {
         while let Ok(place) = places.clone().acquire_owned().await {
-            match listener.accept().await {
+            let (port, accepted) = tokio::select! {
+                accepted = s3.accept() => (Port::S3, accepted),
+                Some(accepted) = OptionFuture::from(console.as_ref().map(TcpListener::accept)) => (Port::Console, accepted),
+            };
+            match accepted {
                 Ok((socket, peer)) => {
                     // A token of its own, because polling a token takes its lock.
                     let (gateway, stop) = (gateway.clone(), stop.child_token());
                     connections.spawn(async move {
-                        serve(&gateway, socket, peer.ip(), &stop).await;
+                        serve(&gateway, socket, peer.ip(), port, &stop).await;
                         drop(place);
                     });
                 }
@@ -50,17 +66,17 @@ pub async fn accept_until_stopped(gateway: Arc<Gateway>, listener: TcpListener, 
         }
     };
     stop.run_until_cancelled(accepting).await;
-    drop(listener);
+    drop((s3, console));
     connections.close();
     connections.wait().await;
 }
 
-async fn serve(gateway: &Gateway, mut socket: TcpStream, peer: IpAddr, stop: &CancellationToken) {
+async fn serve(gateway: &Gateway, mut socket: TcpStream, peer: IpAddr, port: Port, stop: &CancellationToken) {
     if socket.set_nodelay(true).is_err() {
         return;
     }
     let watchdog = Watchdog::default();
-    let session = Session::new(gateway, &watchdog, peer);
+    let session = Session::new(gateway, &watchdog, peer, port);
     let talk = async {
         let stream = watchdog.watch(&mut socket);
         match &gateway.tls {
