@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use o3_proto::disk::{aligned_buffer, open_direct, sync_parent};
+use o3_proto::disk::{aligned_buffer, open_direct, sync_data, sync_parent};
 use o3_proto::{BlockId, ErrorKind, LiveBlock, Result};
 use parking_lot::Mutex;
 use rustix::io::Errno;
@@ -77,7 +77,7 @@ impl ContainerFile {
         self.gauge.check_in_service()?;
         if *synced < needed {
             let covered = self.writes.load(Ordering::SeqCst);
-            self.buffered.sync_data().map_err(|error| self.gauge.fail(error))?;
+            sync_data(&self.buffered).map_err(|error| self.gauge.fail(error))?;
             *synced = covered;
         }
         Ok(())

@@ -4,6 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::ops::Range;
 
+use o3_proto::disk::{sync_all, sync_parent};
 use o3_proto::{Holding, Result};
 use rustix::fs::{FallocateFlags, SeekFrom, fallocate, seek};
 use rustix::io::Errno;
@@ -18,7 +19,7 @@ impl Datanode {
         if holding.record.is_none() {
             fs::remove_file(self.path(container))?;
             self.readers.remove(&container);
-            return Ok(o3_proto::disk::sync_parent(&self.path(container))?);
+            return Ok(sync_parent(&self.path(container))?);
         }
         let mut punched = false;
         for gap in gaps(holding, file.metadata()?.len()) {
@@ -35,7 +36,7 @@ impl Datanode {
         }
         // Or else a power cut could bring the space back into use after om has forgotten the chore.
         if punched {
-            file.sync_all().map_err(|error| self.gauge.fail(error))?;
+            sync_all(&file).map_err(|error| self.gauge.fail(error))?;
         }
         Ok(())
     }

@@ -4,12 +4,30 @@ use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bytes::{Buf, BytesMut};
 use rustix::fs::OFlags;
 
 /// Direct I/O needs its memory, offsets and lengths to be multiples of this.
 pub const PAGE_BYTES: usize = 4096;
+
+static SKIPS_SYNCS: AtomicBool = AtomicBool::new(false);
+
+/// For a process whose data ends with it. From now on its writes stay in the page cache.
+pub fn skip_syncs() {
+    SKIPS_SYNCS.store(true, Ordering::Relaxed);
+}
+
+/// Makes a file's bytes and length durable.
+pub fn sync_data(file: &File) -> io::Result<()> {
+    if SKIPS_SYNCS.load(Ordering::Relaxed) { Ok(()) } else { file.sync_data() }
+}
+
+/// The same, with the rest of its metadata.
+pub fn sync_all(file: &File) -> io::Result<()> {
+    if SKIPS_SYNCS.load(Ordering::Relaxed) { Ok(()) } else { file.sync_all() }
+}
 
 /// An empty buffer that starts on a page boundary. It stays there while it holds at most `capacity`, rounded up.
 pub fn aligned_buffer(capacity: usize) -> BytesMut {
@@ -23,7 +41,7 @@ pub fn aligned_buffer(capacity: usize) -> BytesMut {
 /// Opens a file to be read and written past the page cache, or through it on a filesystem with no direct I/O.
 pub fn open_direct(path: &Path) -> io::Result<File> {
     let open = |flags: OFlags| OpenOptions::new().read(true).write(true).custom_flags(flags.bits() as i32).open(path);
-    match open(OFlags::DIRECT) {
+    match open(if SKIPS_SYNCS.load(Ordering::Relaxed) { OFlags::empty() } else { OFlags::DIRECT }) {
         Err(error) if error.kind() == io::ErrorKind::InvalidInput => open(OFlags::empty()),
         opened => opened,
     }
@@ -31,7 +49,7 @@ pub fn open_direct(path: &Path) -> io::Result<File> {
 
 /// Makes the creation, renaming or removal of `path` durable.
 pub fn sync_parent(path: &Path) -> io::Result<()> {
-    std::path::absolute(path)?.parent().map_or(Ok(()), |parent| File::open(parent)?.sync_all())
+    std::path::absolute(path)?.parent().map_or(Ok(()), |parent| sync_all(&File::open(parent)?))
 }
 
 /// Makes a folder, and any that are missing above it, durably. Only the owner may enter: it will hold data and keys.
@@ -49,7 +67,7 @@ pub fn replace_file(path: &Path, contents: &[u8]) -> io::Result<()> {
     let draft = path.with_added_extension("new");
     let mut file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(&draft)?;
     file.write_all(contents)?;
-    file.sync_all()?;
+    sync_all(&file)?;
     fs::rename(draft, path)?;
     sync_parent(path)
 }

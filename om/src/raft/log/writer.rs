@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use o3_proto::disk::{create_folder, open_direct, sync_parent};
+use o3_proto::disk::{create_folder, open_direct, sync_data, sync_parent};
 use o3_proto::log_record::Kind;
 use o3_proto::{Ballot, ErrorKind, LogFrame, LogPosition, LogRecord, Result};
 use parking_lot::Mutex;
@@ -77,7 +77,7 @@ impl Writer {
         }
         drop(index);
         // A killed process may have written the last frame without syncing it.
-        writer.file.as_ref().map_or(Ok(()), |(file, _)| file.sync_data())?;
+        writer.file.as_ref().map_or(Ok(()), |(file, _)| sync_data(file))?;
         Ok(writer)
     }
 
@@ -164,7 +164,7 @@ impl Writer {
         let end = offset + pages.len() as u64;
         pages.resize(pages.len() + zeros, 0);
         file.write_all_at(&pages, offset)?;
-        file.sync_data().map_err(|error| ErrorKind::Internal.because(error))?;
+        sync_data(file).map_err(|error| ErrorKind::Internal.because(error))?;
         *length = (*length).max(offset + pages.len() as u64);
         self.note(&frame, end, CACHE_BYTES);
         Ok(())
