@@ -25,9 +25,6 @@ impl Refusal {
     }
 
     pub fn into_response(self) -> Response<Bytes> {
-        if self.status == StatusCode::INTERNAL_SERVER_ERROR {
-            tracing::error!(cause = ?self.failure.message, "an admin call failed");
-        }
         json_response(self.status, &self.failure)
     }
 }

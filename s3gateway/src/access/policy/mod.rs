@@ -17,7 +17,7 @@ use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
 use self::json::Json;
-use self::pattern::Syntax;
+pub use self::pattern::{Pattern, Syntax};
 pub(super) use self::question::Question;
 use self::statement::Statement;
 use super::acl;

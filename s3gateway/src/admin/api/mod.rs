@@ -58,7 +58,7 @@ macro_rules! for_each_call {
         }
     };
 }
-pub(super) use for_each_call;
+pub(crate) use for_each_call;
 
 macro_rules! pair {
     ($($name:literal: $call:ident -> $reply:ty,)*) => {$(
