@@ -114,7 +114,7 @@ impl Pattern {
     }
 
     /// Whether it matches the texts that start so.
-    pub fn matches_from(&self, start: &str, name: Option<&str>) -> Holds {
+    pub(super) fn matches_from(&self, start: &str, name: Option<&str>) -> Holds {
         if matches!(self.0.last(), Some(Piece::AnyText)) && self.matches(start, name) {
             return Holds::Always;
         }
