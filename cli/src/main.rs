@@ -2,11 +2,14 @@
 
 mod admin;
 mod bench;
+mod completions;
+mod examples;
 mod fs;
 mod mount;
 mod offline;
 mod output;
 mod process;
+mod run;
 mod server;
 mod snapshot;
 mod sync;
@@ -14,7 +17,7 @@ mod units;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -25,6 +28,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 enum Command {
     /// Run a server
     Server(Box<server::Arguments>),
+    /// Run a command against a server that lasts only as long as it does
+    Run(run::Arguments),
     /// Found a cluster in an empty data folder
     Init(offline::Folder),
     /// Watch and run a cluster
@@ -45,11 +50,19 @@ enum Command {
     Sync(Box<sync::Arguments>),
     /// Measure any S3 server
     Bench(bench::Arguments),
+    /// Print a script with which a shell completes these commands
+    Completions(completions::Arguments),
+}
+
+fn command_line() -> clap::Command {
+    examples::add_to(Command::command())
 }
 
 fn main() -> ExitCode {
-    let outcome = match Command::parse() {
-        Command::Server(arguments) => server::run(*arguments),
+    let matches = command_line().get_matches();
+    let outcome = match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
+        Command::Server(arguments) => return server::run(*arguments, &matches),
+        Command::Run(arguments) => return run::run(arguments),
         Command::Init(folder) => offline::init(folder),
         Command::Admin(arguments) => arguments.run(),
         Command::Volume(arguments) => arguments.run(),
@@ -60,6 +73,7 @@ fn main() -> ExitCode {
         Command::Snapshot(arguments) => return snapshot::run(arguments),
         Command::Sync(arguments) => return sync::run(*arguments),
         Command::Bench(arguments) => bench::run(arguments),
+        Command::Completions(arguments) => completions::print(arguments, command_line()),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
@@ -72,10 +86,8 @@ fn main() -> ExitCode {
 
 #[cfg(test)]
 mod tests {
-    use clap::CommandFactory;
-
     #[test]
     fn the_command_line_is_consistent() {
-        super::Command::command().debug_assert();
+        super::command_line().debug_assert();
     }
 }

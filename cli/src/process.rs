@@ -1,6 +1,7 @@
 //! What long-running commands ask of the operating system.
 
-use std::io;
+use std::ffi::c_int;
+use std::{fs, io, thread};
 
 use rustix::process::{Resource, Rlimit, Signal, getpid, getrlimit, kill_process, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
@@ -19,12 +20,12 @@ pub fn stop_on_signal() -> io::Result<CancellationToken> {
     let stop = CancellationToken::new();
     let token = stop.clone();
     tokio::spawn(async move {
-        loop {
+        for earlier_signals in 0.. {
             tokio::select! {
                 _ = terminate.recv() => {}
                 _ = interrupt.recv() => {}
             }
-            if stop.is_cancelled() {
+            if earlier_signals > 0 {
                 // Unlike `exit`, this runs no C++ destructors under RocksDB's threads.
                 let _ = kill_process(getpid(), Signal::KILL);
             }
@@ -33,4 +34,40 @@ pub fn stop_on_signal() -> io::Result<CancellationToken> {
         }
     });
     Ok(token)
+}
+
+/// A token that each of these signals cancels, however often it comes.
+pub fn stop_on_any(signals: impl IntoIterator<Item = c_int>) -> io::Result<CancellationToken> {
+    let stop = CancellationToken::new();
+    for number in signals {
+        let (mut arrivals, stop) = (signal(SignalKind::from_raw(number))?, stop.clone());
+        tokio::spawn(async move {
+            arrivals.recv().await;
+            stop.cancel();
+        });
+    }
+    Ok(stop)
+}
+
+/// A pipe ends when the process that holds its other end does, even if that is killed.
+pub fn stop_when_input_ends(stop: CancellationToken) {
+    // On a thread of its own, since a runtime cannot shut down while it reads.
+    thread::spawn(move || {
+        let _ = io::copy(&mut io::stdin(), &mut io::sink());
+        stop.cancel();
+    });
+}
+
+/// Whether this process was started with the signal ignored, as `nohup` does. A handler would undo that.
+pub fn is_ignored(signal: c_int) -> bool {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
+}
+
+/// Waits for a line on standard input, or its end.
+pub async fn line_of_input() {
+    let (entered, line) = tokio::sync::oneshot::channel();
+    thread::spawn(|| entered.send(io::stdin().lines().next()));
+    let _ = line.await;
 }

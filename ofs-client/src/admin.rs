@@ -26,20 +26,25 @@ impl Client {
         body: &impl Serialize,
         limit: Duration,
     ) -> Result<R> {
-        let (from, reply) = self.post(path, body, limit).await?;
+        let (from, reply) = self.call(Method::POST, path, to_json(body)?, limit).await?;
+        parse_json(&collect(from, reply, limit).await?)
+    }
+
+    /// As [`post_json`](Self::post_json), for a request with any method and no body.
+    pub async fn request_json<R: DeserializeOwned>(&self, method: Method, path: &str, limit: Duration) -> Result<R> {
+        let (from, reply) = self.call(method, path, Bytes::new(), limit).await?;
         parse_json(&collect(from, reply, limit).await?)
     }
 
     /// Posts to a percent-encoded path, and streams the reply.
     pub async fn post_for_stream(&self, path: &str) -> Result<impl Stream<Item = Result<Bytes>> + use<'_>> {
-        let (from, reply) = self.post(path, &(), STREAM_TIMEOUT).await?;
+        let (from, reply) = self.call(Method::POST, path, to_json(&())?, STREAM_TIMEOUT).await?;
         Ok(reply.into_data_stream().map_err(|error| no_reply(from, &error)))
     }
 
-    async fn post(&self, path: &str, body: &impl Serialize, limit: Duration) -> Result<(&Endpoint, Incoming)> {
-        let body = serde_json::to_vec(body).map_err(|cause| Error::Config(cause.to_string()))?.into();
+    async fn call(&self, method: Method, path: &str, body: Bytes, limit: Duration) -> Result<(&Endpoint, Incoming)> {
         let headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
-        let message = Message { method: Method::POST, target: path.into(), headers, body };
+        let message = Message { method, target: path.into(), headers, body };
         let mut node = 0;
         loop {
             match self.send(&self.endpoints[node], &message, limit).await {
@@ -48,4 +53,8 @@ impl Client {
             }
         }
     }
+}
+
+fn to_json(body: &impl Serialize) -> Result<Bytes> {
+    Ok(serde_json::to_vec(body).map_err(|cause| Error::Config(cause.to_string()))?.into())
 }

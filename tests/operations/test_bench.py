@@ -1,6 +1,8 @@
+from subprocess import PIPE, Popen
+
 import pytest
 
-from rigs.programs import Cli
+from rigs.programs import O3, Cli
 
 BRIEFLY = ["--duration", "200ms", "--connections", 4, "--objects", 40]
 
@@ -29,3 +31,11 @@ def test_over_https(tls_server):
 def test_a_refused_request_fails_the_run(o3, bucket):
     o3("bucket", "update", f"/s3v/{bucket.name}", "--object-quota", 0)
     assert "QuotaExceeded" in o3.refuses("bench", "put", "--bucket", bucket.name, *BRIEFLY)
+
+
+def test_a_pause_comes_between_storing_and_measuring(o3, bucket):
+    command = [O3, "bench", "get", "--bucket", bucket.name, "--pause", *map(str, BRIEFLY)]
+    with Popen(command, env=o3.env, stdin=PIPE, stdout=PIPE, stderr=PIPE, text=True) as bench:
+        assert "Enter" in bench.stderr.readline()
+        assert len(bucket.keys()) == 40
+        assert "operations/s" in bench.communicate("\n")[0]

@@ -61,6 +61,9 @@ pub struct Arguments {
     /// Leave the objects and the bucket in place
     #[arg(long)]
     keep: bool,
+    /// After storing the objects, say so on standard error and wait for a line on standard input
+    #[arg(long)]
+    pause: bool,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -95,7 +98,7 @@ async fn benchmark(arguments: &Arguments) -> Result<Report> {
     let mut crew = Crew(lanes.map(|(lane, client)| Worker::new(lane, client.clone(), plan.clone())).collect());
 
     let created = clients[0].clone().ensure_bucket(&config.region).await?;
-    let report = measure(&plan, &mut crew).await;
+    let report = measure(&plan, &mut crew, arguments.pause).await;
     if arguments.keep {
         return report;
     }
@@ -111,11 +114,15 @@ async fn benchmark(arguments: &Arguments) -> Result<Report> {
 }
 
 /// The delete load can use up its objects. Then the clock stops while more are stored.
-async fn measure(plan: &Plan, crew: &mut Crew) -> Result<Report> {
+async fn measure(plan: &Plan, crew: &mut Crew, pauses: bool) -> Result<Report> {
     let mut windows = Vec::new();
     let mut remaining = plan.duration;
     while !remaining.is_zero() && !plan.stop.is_cancelled() {
         crew.take(Step::Seed).await?;
+        if pauses && windows.is_empty() {
+            output::remark("stored; press Enter to measure");
+            plan.stop.run_until_cancelled(process::line_of_input()).await;
+        }
         let start = Instant::now();
         crew.take(Step::Drive { until: start + remaining }).await?;
         let elapsed = start.elapsed();

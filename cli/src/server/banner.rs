@@ -1,55 +1,35 @@
 //! What a server prints once it serves.
 
 use std::borrow::Cow;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use super::root_key::{RootKey, Secret};
+use super::site::Site;
 
-/// What a client has to know of a server, apart from its address and a key.
-pub struct Site {
-    scheme: &'static str,
-    /// The name that its certificate is likely to be for.
-    tls_name: Option<String>,
-    region: String,
-}
-
-impl Site {
-    pub fn of(gateway: &o3_s3gateway::Config) -> Self {
-        Self {
-            scheme: if gateway.tls.is_some() { "https" } else { "http" },
-            tls_name: gateway.tls.as_ref().and(gateway.domains.first().cloned()),
-            region: gateway.region.clone(),
-        }
-    }
-
-    /// It shows a secret only on the start that made it.
-    pub fn banner(&self, address: SocketAddr, key: &RootKey) -> String {
-        let secret = match &key.secret {
-            Secret::New { secret_key, .. } => quote(secret_key).into_owned(),
-            Secret::Kept { file } => format!("\"$(sed -n 's/^O3_SECRET_KEY=//p' {})\"", quote(&file.to_string_lossy())),
-            Secret::Supplied | Secret::Elsewhere => "\"$O3_SECRET_KEY\"".into(),
-        };
-        let note = note(key);
-        format!(
-            "Ozonide is serving S3 at {}://{address}\n\n  \
-             AWS_ACCESS_KEY_ID={} AWS_SECRET_ACCESS_KEY={secret} AWS_DEFAULT_REGION={} aws --endpoint-url {} s3 ls\n\n\
-             {note}",
-            self.scheme,
-            quote(&key.access_key),
-            quote(&self.region),
-            quote(&self.url(address)),
-        )
-    }
-
-    fn url(&self, mut address: SocketAddr) -> String {
-        if address.ip().is_unspecified() {
-            address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
-        }
-        match &self.tls_name {
-            Some(name) => format!("{}://{name}:{}", self.scheme, address.port()),
-            None => format!("{}://{address}", self.scheme),
-        }
-    }
+/// It shows a secret only on the start that made it.
+pub fn banner(site: &Site, key: &RootKey) -> String {
+    let secret = match &key.secret {
+        Secret::New { secret_key, .. } => quote(secret_key).into_owned(),
+        Secret::Kept { file } => format!("\"$(sed -n 's/^O3_SECRET_KEY=//p' {})\"", quote(&file.to_string_lossy())),
+        Secret::Supplied | Secret::Elsewhere => "\"$O3_SECRET_KEY\"".into(),
+    };
+    let console = site.console_url().map(|url| format!("Its console is at {url}\n"));
+    let trust = site.ca_bundle.as_ref().map(|file| format!(" AWS_CA_BUNDLE={}", quote(&file.to_string_lossy())));
+    let note = match site.is_ephemeral {
+        true => "It is ephemeral: all that it stores is gone when it stops".into(),
+        false => note(key),
+    };
+    format!(
+        "Ozonide is serving S3 at {}://{}\n{}\n  \
+         AWS_ACCESS_KEY_ID={} AWS_SECRET_ACCESS_KEY={secret} AWS_DEFAULT_REGION={}{} aws --endpoint-url {} s3 ls\n\n\
+         {note}",
+        site.scheme(),
+        site.s3,
+        console.unwrap_or_default(),
+        quote(&key.access_key),
+        quote(&site.region),
+        trust.unwrap_or_default(),
+        quote(&site.s3_url()),
+    )
 }
 
 /// Says where the root key is.
@@ -78,8 +58,8 @@ mod tests {
 
     /// Runs the printed command, with an `aws` that shows what it was given.
     fn paste(secret: Secret, address: &str) -> String {
-        let site = Site::of(&o3_s3gateway::Config::default());
-        let banner = site.banner(address.parse().unwrap(), &RootKey { access_key: "id".into(), secret });
+        let site = Site::new(&o3_s3gateway::Config::default(), address.parse().unwrap(), None, None);
+        let banner = banner(&site, &RootKey { access_key: "id".into(), secret });
         let command = banner.lines().find(|line| line.trim_start().starts_with("AWS_")).unwrap();
         let script = format!("aws() {{ echo \"$AWS_ACCESS_KEY_ID $AWS_SECRET_ACCESS_KEY $2\"; }}\n{command}");
         let output = Command::new("sh").args(["-c", &script]).env("O3_SECRET_KEY", "a $b").output().unwrap();

@@ -1,162 +1,45 @@
-//! The server's settings: flags over the environment over a file over the defaults.
+//! Checks the settings that were given, and fills in the defaults.
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use bytesize::ByteSize;
 use o3_proto::limits::{check_bucket_name, check_identifier};
 use o3_s3gateway::TlsFiles;
 use o3_store::ClusterConfig;
-use serde::Deserialize;
 
-use super::cluster::{Role, roles};
-use crate::units::Time;
+use super::buckets::Buckets;
+use super::cluster::roles;
+use super::layer::Layer;
+use super::logging::LogFormat;
+use super::ports::{Console, USUAL_S3_PORT};
 
 const DEFAULT_DATA: &str = "o3-data";
-const DEFAULT_LISTEN: &str = "127.0.0.1:9878";
-const MAX_FILE_SIZE: ByteSize = ByteSize::mib(1);
 /// Less than this is most likely a number that lacks its unit.
 const MIN_SIZE: ByteSize = ByteSize::mib(1);
-
-// The settings that one source gives. clap has already put flags over the environment.
-#[derive(clap::Args, Debug, Default, Deserialize, PartialEq)]
-#[serde(deny_unknown_fields)]
-pub struct Layer {
-    /// The folder that holds everything stored [default: o3-data]
-    #[arg(long, env = "O3_DATA", value_name = "DIR")]
-    pub(super) data: Option<PathBuf>,
-    /// Where to serve; port 0 picks a free one [default: 127.0.0.1:9878]
-    #[arg(long, env = "O3_LISTEN", value_name = "HOST:PORT")]
-    listen: Option<String>,
-    /// Create this bucket if it is absent; can be repeated
-    #[arg(long = "bucket", env = "O3_BUCKETS", value_name = "NAME", value_delimiter = ',')]
-    buckets: Option<Vec<String>>,
-    /// Also serve buckets as BUCKET.NAME; can be repeated
-    #[arg(long = "domain", env = "O3_DOMAINS", value_name = "NAME", value_delimiter = ',')]
-    domains: Option<Vec<String>>,
-    /// The region that the server reports [default: us-east-1]
-    #[arg(long, env = "O3_REGION", value_name = "NAME")]
-    region: Option<String>,
-    /// Serve HTTPS with this PEM certificate chain
-    #[arg(long, env = "O3_TLS_CERT", value_name = "FILE")]
-    tls_cert: Option<PathBuf>,
-    /// The certificate's PEM private key
-    #[arg(long, env = "O3_TLS_KEY", value_name = "FILE")]
-    tls_key: Option<PathBuf>,
-    /// Believe X-Forwarded-For and X-Forwarded-Proto from this address or network; can be repeated
-    #[arg(long = "trusted-proxy", env = "O3_TRUSTED_PROXIES", value_name = "CIDR", value_delimiter = ',')]
-    trusted_proxies: Option<Vec<String>>,
-    /// A file with the master key for encryption at rest [default: generated in the data folder]
-    #[arg(long, env = "O3_MASTER_KEY_FILE", value_name = "FILE")]
-    master_key_file: Option<PathBuf>,
-    /// Memory for cached metadata, such as 64MiB
-    #[arg(long, env = "O3_CACHE", value_name = "SIZE")]
-    cache: Option<ByteSize>,
-    /// Memory for uploads in flight
-    #[arg(long, env = "O3_WRITE_BUFFER", value_name = "SIZE")]
-    write_buffer: Option<ByteSize>,
-    /// The free disk space at which writes stop [default: 5% of the disk, from 128MiB to 10GiB]
-    #[arg(long, env = "O3_RESERVE", value_name = "SIZE")]
-    reserve: Option<ByteSize>,
-    /// The most connections served at once
-    #[arg(long, env = "O3_MAX_CONNECTIONS", value_name = "N")]
-    max_connections: Option<NonZeroUsize>,
-    /// How often all data is read and checked [default: 7d]
-    #[arg(long, env = "O3_SCRUB_INTERVAL", value_name = "TIME")]
-    scrub_interval: Option<Time>,
-    /// The most that is checked in a second [default: 32MiB]
-    #[arg(long, env = "O3_SCRUB_RATE", value_name = "SIZE")]
-    scrub_rate: Option<ByteSize>,
-
-    /// Be a node of a cluster, and take other nodes' calls here
-    #[arg(long, env = "O3_CLUSTER_LISTEN", value_name = "HOST:PORT", help_heading = "Cluster")]
-    cluster_listen: Option<String>,
-    /// Where other nodes reach that port, if not at the address that it is bound to
-    #[arg(long, env = "O3_ADVERTISE", value_name = "HOST:PORT", help_heading = "Cluster")]
-    advertise: Option<String>,
-    /// A member's cluster address; can be repeated
-    #[arg(long, env = "O3_JOIN", value_name = "HOST:PORT", value_delimiter = ',', help_heading = "Cluster")]
-    join: Option<Vec<String>>,
-    /// Copies go to different racks where they can
-    #[arg(long, env = "O3_RACK", value_name = "NAME", help_heading = "Cluster")]
-    rack: Option<String>,
-    /// What this node does [default: om,datanode,gateway]
-    #[arg(long, env = "O3_ROLES", value_name = "ROLE", value_delimiter = ',', help_heading = "Cluster")]
-    roles: Option<Vec<Role>>,
-    /// How long a node may be silent before its data is rebuilt elsewhere [default: 10m]
-    #[arg(long, env = "O3_REPAIR_AFTER", value_name = "TIME", help_heading = "Cluster")]
-    repair_after: Option<Time>,
-}
 
 /// Complete and checked.
 pub struct Settings {
     pub listen: String,
-    pub buckets: Vec<String>,
+    pub console: Console,
+    pub is_self_signed: bool,
+    pub log_format: LogFormat,
+    pub buckets: Buckets,
     pub master_key_file: Option<PathBuf>,
     pub store: o3_store::Config,
     pub gateway: o3_s3gateway::Config,
 }
 
 impl Layer {
-    /// Paths in the file are relative to its folder.
-    pub fn read(path: &Path) -> Result<Self> {
-        let read = || {
-            let text = io::read_to_string(File::open(path)?.take(MAX_FILE_SIZE.as_u64() + 1))?;
-            ensure!(text.len() as u64 <= MAX_FILE_SIZE.as_u64(), "it is larger than {MAX_FILE_SIZE}");
-            Self::parse(&text, path.parent().unwrap_or(path))
-        };
-        read().with_context(|| format!("cannot use the configuration file {}", path.display()))
-    }
-
-    fn parse(text: &str, folder: &Path) -> Result<Self> {
-        // toml's own report quotes the line, where a misplaced secret could be.
-        let mut layer: Self = toml::from_str(text).map_err(|mut error| {
-            let start = error.span().map_or(0, |span| span.start);
-            let line = 1 + text.bytes().take(start).filter(|&byte| byte == b'\n').count();
-            error.set_input(None);
-            anyhow!("line {line}: {}", error.to_string().trim_end().replace('\n', " "))
-        })?;
-        let paths = [&mut layer.data, &mut layer.tls_cert, &mut layer.tls_key, &mut layer.master_key_file];
-        for path in paths.into_iter().flatten() {
-            ensure!(!path.as_os_str().is_empty(), "a path cannot be empty");
-            ensure!(!path.starts_with("~"), "{} starts with ~, which only a shell expands", path.display());
-            *path = folder.join(&path);
-        }
-        Ok(layer)
-    }
-
-    pub fn over(self, below: Self) -> Self {
-        Self {
-            data: self.data.or(below.data),
-            listen: self.listen.or(below.listen),
-            buckets: self.buckets.or(below.buckets),
-            domains: self.domains.or(below.domains),
-            region: self.region.or(below.region),
-            tls_cert: self.tls_cert.or(below.tls_cert),
-            tls_key: self.tls_key.or(below.tls_key),
-            trusted_proxies: self.trusted_proxies.or(below.trusted_proxies),
-            master_key_file: self.master_key_file.or(below.master_key_file),
-            cache: self.cache.or(below.cache),
-            write_buffer: self.write_buffer.or(below.write_buffer),
-            reserve: self.reserve.or(below.reserve),
-            max_connections: self.max_connections.or(below.max_connections),
-            scrub_interval: self.scrub_interval.or(below.scrub_interval),
-            scrub_rate: self.scrub_rate.or(below.scrub_rate),
-            cluster_listen: self.cluster_listen.or(below.cluster_listen),
-            advertise: self.advertise.or(below.advertise),
-            join: self.join.or(below.join),
-            rack: self.rack.or(below.rack),
-            roles: self.roles.or(below.roles),
-            repair_after: self.repair_after.or(below.repair_after),
-        }
-    }
-
     pub fn resolve(self) -> Result<Settings> {
-        let listen = self.listen.unwrap_or_else(|| DEFAULT_LISTEN.into());
+        let listen = self.listen.unwrap_or_else(|| format!("127.0.0.1:{USUAL_S3_PORT}"));
         check_listen_address("listen", &listen)?;
+        self.console_listen.iter().try_for_each(|address| check_listen_address("console_listen", address))?;
+        let console = match self.no_console {
+            Some(true) => Console::Off,
+            _ => self.console_listen.map_or(Console::Anywhere, Console::At),
+        };
         let buckets = self.buckets.unwrap_or_default();
         buckets.iter().try_for_each(|name| check_bucket_name(name))?;
 
@@ -184,11 +67,23 @@ impl Layer {
             region: self.region.unwrap_or(defaults.region),
             max_connections: self.max_connections.map_or(defaults.max_connections, NonZeroUsize::get),
             trusted_proxies: self.trusted_proxies.unwrap_or_default(),
+            audit_log: self.audit_log,
             ..defaults
         };
         check_identifier("region", &gateway.region)?;
         store.region = gateway.region.clone();
-        Ok(Settings { listen, buckets, master_key_file: self.master_key_file, store, gateway })
+        let is_self_signed = self.tls_self_signed.unwrap_or_default();
+        ensure!(!is_self_signed || gateway.tls.is_none(), "give --tls-self-signed or --tls-cert, not both");
+        Ok(Settings {
+            listen,
+            console,
+            is_self_signed,
+            log_format: self.log_format.unwrap_or_default(),
+            buckets: Buckets::private(buckets),
+            master_key_file: self.master_key_file,
+            store,
+            gateway,
+        })
     }
 }
 
@@ -235,6 +130,8 @@ fn domain(name: &str) -> Result<String> {
 
 #[cfg(test)]
 mod tests {
+    use std::path::Path;
+
     use super::*;
 
     fn parse(text: &str) -> Result<Layer> {
@@ -255,6 +152,8 @@ mod tests {
             Layer::read(&sample).and_then(Layer::resolve).unwrap();
             let text = std::fs::read_to_string(&sample).unwrap();
             let lines = text.lines().map(|line| if line.contains(" = ") { line.trim_start_matches('#') } else { line });
+            // It cannot go with the certificate that the same sample shows.
+            let lines = lines.map(|line| line.replace("tls_self_signed = true", "tls_self_signed = false"));
             parse(&lines.collect::<Vec<_>>().join("\n")).and_then(Layer::resolve).unwrap();
         }
     }
@@ -285,6 +184,9 @@ mod tests {
             ("buckets = ['A_b']", "\"A_b\""),
             ("domains = ['https://s3.example.com']", "bare host name"),
             ("tls_key = 'key.pem'", "tls_cert"),
+            ("tls_self_signed = true\ntls_cert = 'c'\ntls_key = 'k'", "not both"),
+            ("console_listen = '9888'", "console_listen is"),
+            ("log_format = 'xml'", "`xml`"),
             ("data = ''", "empty"),
             ("data = '~/o3'", "only a shell"),
             ("join = ['a:1']", "--cluster-listen"),
@@ -301,8 +203,17 @@ mod tests {
         let file = parse("listen = 'a:1'\nbuckets = ['one']\ndata = '/d'").unwrap();
         let settings = parse("listen = 'b:2'\nbuckets = ['two']").unwrap().over(file).resolve().unwrap();
         assert_eq!(
-            (&*settings.listen, settings.buckets, settings.store.data),
+            (&*settings.listen, settings.buckets.names(), settings.store.data),
             ("b:2", vec!["two".into()], "/d".into())
         );
+    }
+
+    #[test]
+    fn the_upper_layer_decides_whether_there_is_a_console() {
+        let console = |upper, lower| parse(upper).unwrap().over(parse(lower).unwrap()).resolve().unwrap().console;
+        let (off, at) = ("no_console = true", "console_listen = 'a:1'");
+        assert_eq!(console(off, at), Console::Off);
+        assert_eq!(console(at, off), Console::At("a:1".into()));
+        assert_eq!(console("no_console = false", off), Console::Anywhere);
     }
 }

@@ -1,0 +1,91 @@
+//! From an open store to open ports: all that clients expect is in place before the first can connect.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use futures::FutureExt;
+use o3_proto::{Error, ErrorKind};
+use o3_s3gateway::Gateway;
+use o3_s3gateway::admin::api::KeyPair;
+use o3_store::Store;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use super::buckets::Buckets;
+use super::ports::Ports;
+use super::root_key::{self, RootKey};
+use super::settings::Settings;
+use super::site::Site;
+use super::{banner, report, self_signed};
+use crate::output;
+
+pub struct Start {
+    pub settings: Settings,
+    pub supplied_key: Option<KeyPair>,
+    pub reports_json: bool,
+}
+
+pub async fn serve(store: &Store, start: Start, stop: CancellationToken) -> Result<()> {
+    let settings = &start.settings;
+    if !settings.store.roles.gateway {
+        let Some(root_key) = prepare(store, &start, &stop).await? else { return Ok(()) };
+        output::print(&match start.reports_json {
+            true => report::without_gateway(),
+            false => format!("Ozonide node {} is running\n\n{}", store.node_id(), banner::note(&root_key)),
+        })?;
+        store.announce_serving();
+        stop.cancelled().await;
+        return Ok(());
+    }
+
+    let (mut config, mut ca_bundle) = (settings.gateway.clone(), None);
+    if settings.is_self_signed {
+        let issued = self_signed::issue(settings)?;
+        (config.tls, ca_bundle) = (Some(issued.files), Some(issued.authority));
+    }
+    let gateway = refilled(Gateway::new(store.clone(), config.clone())?, store, &settings.buckets);
+    // Bound before a key is made, so that a port in use cannot keep a new key from being shown.
+    let ports = Ports::bind(&settings.listen, &settings.console).await?;
+    let Some(root_key) = prepare(store, &start, &stop).await? else { return Ok(()) };
+    let (s3, console) = ports.open().await?;
+    let console_address = console.as_ref().map(TcpListener::local_addr).transpose()?;
+    let site = Site::new(&config, s3.local_addr()?, console_address, ca_bundle);
+    output::print(&match start.reports_json {
+        true => report::line(&site, &root_key, &start)?,
+        false => banner::banner(&site, &root_key),
+    })?;
+    store.announce_serving();
+    gateway.serve(s3, console, stop).await;
+    Ok(())
+}
+
+/// Makes the buckets and the root key, unless it is stopped first.
+async fn prepare(store: &Store, start: &Start, stop: &CancellationToken) -> Result<Option<RootKey>> {
+    let attempt = || async {
+        start.settings.buckets.create(store).await?;
+        root_key::establish(store, &start.settings.store.data, start.supplied_key.as_ref()).await
+    };
+    stop.run_until_cancelled(through_outages(attempt)).await.transpose()
+}
+
+/// A node that loses its quorum while it starts goes on waiting.
+async fn through_outages<T, F: Future<Output = Result<T>>>(step: impl Fn() -> F) -> Result<T> {
+    loop {
+        match step().await {
+            Err(error) if error.downcast_ref().is_some_and(|error: &Error| error.is(ErrorKind::Unavailable)) => {
+                tokio::time::sleep(Duration::from_millis(200)).await;
+            }
+            outcome => return outcome,
+        }
+    }
+}
+
+/// Has a reset leave the buckets as the start did.
+fn refilled(gateway: Gateway, store: &Store, buckets: &Buckets) -> Gateway {
+    let (store, buckets) = (store.clone(), Arc::new(buckets.clone()));
+    gateway.after_reset(move || {
+        let (store, buckets) = (store.clone(), buckets.clone());
+        async move { buckets.create(&store).await.map_err(|error| format!("{error:#}")) }.boxed()
+    })
+}

@@ -1,0 +1,58 @@
+//! A running server.
+
+use std::ffi::OsStr;
+use std::ops::Deref;
+use std::process::Command;
+use std::{fmt, io};
+
+use crate::process::Process;
+use crate::{Builder, Report};
+
+/// An ephemeral server, with the fields of its [`Report`]. Dropping it stops it, and waits until its data is removed.
+#[must_use = "the server stops when this is dropped"]
+pub struct Server {
+    process: Process,
+    report: Report,
+}
+
+impl Server {
+    /// For a server with public or seeded buckets, HTTPS or other settings.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+
+    pub(crate) fn new(process: Process, report: Report) -> Self {
+        Self { process, report }
+    }
+
+    /// A command whose S3 clients call this server, whatever your own AWS settings are.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        for (name, value) in &self.environment {
+            match value {
+                Some(value) => command.env(name, value),
+                None => command.env_remove(name),
+            };
+        }
+        command
+    }
+
+    /// As dropping it, but says if the server had failed.
+    pub fn stop(mut self) -> io::Result<()> {
+        self.process.stop()
+    }
+}
+
+impl Deref for Server {
+    type Target = Report;
+
+    fn deref(&self) -> &Report {
+        &self.report
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").field("endpoint", &self.endpoint).field("pid", &self.pid).finish_non_exhaustive()
+    }
+}
