@@ -1,3 +1,4 @@
+import json
 import os
 import pty
 import select
@@ -106,6 +107,14 @@ def test_clients_reach_it_whatever_the_user_has_set(o3_run, tmp_path, cleanup, s
     assert (done.returncode, done.stdout) == (0, "text text text eu-west-1 intranet,127.0.0.1\n"), done.stderr
     assert select.select([decoy], [], [], 0)[0] == []
     assert not (tmp_path / "mine").exists()
+
+
+def test_the_audit_log_has_the_commands_last_request(o3_run, tmp_path):
+    log = tmp_path / "audit.log"
+    assert (
+        o3_run("--audit-log", log, "--bucket", "data", O3, "fs", "mkdir", "/s3v/data/a", "/s3v/data/b").returncode == 0
+    )
+    assert json.loads(log.read_text().splitlines()[-1])["key"] == "b"
 
 
 @pytest.mark.parametrize("name", ["SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1"])

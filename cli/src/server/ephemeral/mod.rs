@@ -4,9 +4,10 @@ mod flags;
 mod folder;
 
 use std::io;
-use std::pin::pin;
+use std::time::Duration;
 
 use anyhow::Result;
+use o3_store::Store;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use tokio_util::sync::CancellationToken;
 
@@ -14,8 +15,11 @@ pub use self::flags::{Contents, Flags};
 use self::folder::TemporaryFolder;
 pub use self::folder::is_temporary_folder;
 use super::logging;
-use super::serving::Start;
+use super::serving::{Start, serve};
 use crate::process;
+
+/// How long a stop waits for the requests in flight, and for the last lines of the audit log.
+const GRACE: Duration = Duration::from_millis(250);
 
 pub fn stop_on_signal() -> io::Result<CancellationToken> {
     process::stop_on_any([SIGTERM, SIGINT, SIGQUIT].into_iter().chain((!process::is_ignored(SIGHUP)).then_some(SIGHUP)))
@@ -26,15 +30,30 @@ pub async fn live(mut start: Start, stop: CancellationToken) -> Result<()> {
     let folder = TemporaryFolder::create(start.settings.store.reserve_bytes.unwrap_or_default())?;
     start.settings.store.data = folder.data();
     o3_proto::disk::skip_syncs();
-    // Nothing is worth finishing or closing, so the server is never told to stop: a stuck client cannot hold it up.
-    let life = pin!(super::live(start, CancellationToken::new()));
-    let outcome = stop.run_until_cancelled(life).await.unwrap_or(Ok(()));
+    // A stop waits for this, or the store could go on making folders while they are removed.
+    let opened = Store::open(start.settings.store.clone()).await;
+    let outcome = match &opened {
+        Ok(store) => serve_until_stopped(store, start, stop).await,
+        Err(error) => Err(error.clone().into()),
+    };
 
-    // Keeps the store, which still runs, from logging that its files vanish.
+    // The store is not worth closing. This keeps it from logging that its files vanish.
     let _log = io::stderr().lock();
     let removed = folder.remove();
     let failures: Vec<_> = [outcome, removed].into_iter().filter_map(Result::err).collect();
     failures.iter().for_each(logging::complain);
     // Unlike std's, it runs no C++ destructors under RocksDB's threads.
     signal_hook::low_level::exit(i32::from(!failures.is_empty()))
+}
+
+async fn serve_until_stopped(store: &Store, start: Start, stop: CancellationToken) -> Result<()> {
+    let out_of_patience = async {
+        stop.cancelled().await;
+        tokio::time::sleep(GRACE).await;
+    };
+    tokio::select! {
+        served = serve(store, start, stop.clone()) => served,
+        failure = store.failure() => Err(failure.into()),
+        () = out_of_patience => Ok(()),
+    }
 }
