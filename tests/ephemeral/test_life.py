@@ -166,7 +166,7 @@ def test_it_works_on_a_small_disk_and_says_when_that_is_full(new_disk, start):
     client, stored = RawClient(server.endpoint), 0
     while (reply := client.put(f"/data/{stored}", noise(MIB, stored))).status == 200:
         stored += 1
-    assert stored >= 20
+    assert stored >= 12
     assert b"full" in reply.body
     assert client.get("/data/0").body == noise(MIB, 0)
     assert client.delete("/data/0").status == 204

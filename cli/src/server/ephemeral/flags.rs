@@ -4,7 +4,6 @@ use std::env::{self, VarError};
 use std::path::{self, Path};
 
 use anyhow::{Context, Result, ensure};
-use bytesize::ByteSize;
 use clap::builder::BoolishValueParser;
 use o3_proto::limits::check_bucket_name;
 
@@ -12,9 +11,6 @@ use super::is_temporary_folder;
 use crate::server::layer::Layer;
 use crate::server::seed::Seed;
 use crate::server::settings::Settings;
-
-/// Just room for the log to record deletes. The usual reserve is more than many a CI machine has free.
-const DEFAULT_RESERVE: ByteSize = ByteSize::mib(16);
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -52,7 +48,7 @@ impl Contents {
 
 impl Flags {
     /// `is_flag` says whether a setting is from the command line.
-    pub fn resolve(self, mut layer: Layer, is_flag: impl Fn(&str) -> bool) -> Result<Settings> {
+    pub fn resolve(self, layer: Layer, is_flag: impl Fn(&str) -> bool) -> Result<Settings> {
         let (seeds, public) = (self.contents.seeds()?, self.contents.public_buckets);
         if self.ephemeral {
             // Whoever names a folder expects to find the data there, unless a flag overrules that setting.
@@ -62,7 +58,6 @@ impl Flags {
             );
             ensure!(layer.cluster_listen.is_none(), "an ephemeral server cannot be a node of a cluster");
             public.iter().try_for_each(|name| check_bucket_name(name))?;
-            layer.reserve.get_or_insert(DEFAULT_RESERVE);
         } else {
             ensure!(public.is_empty() && seeds.is_empty(), "--public-bucket and --seed need --ephemeral");
         }

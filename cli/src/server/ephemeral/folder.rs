@@ -18,8 +18,8 @@ const PREFIX: &str = "o3-ephemeral-";
 const MARK: &str = "ephemeral";
 const DATA: &str = "data";
 const DISCARDED_DATA: &str = "discarded";
-/// What an empty store takes, with a little to spare.
-const START_BYTES: u64 = 4 << 20;
+/// An empty store takes 5 MiB. Without room for that, its log would wait for some without end.
+const MIN_FREE: ByteSize = ByteSize::mib(16);
 
 pub struct TemporaryFolder {
     path: PathBuf,
@@ -27,13 +27,18 @@ pub struct TemporaryFolder {
 }
 
 impl TemporaryFolder {
-    /// Clears the leftovers first, which may be what fills the disk.
-    pub fn create(reserve_bytes: u64) -> Result<Self> {
+    /// Clears the leftovers first, which may be what fills the disk. Also returns the bytes that are free then.
+    pub fn create() -> Result<(Self, u64)> {
         let parent = env::var_os("TMPDIR").filter(|folder| !folder.is_empty()).unwrap_or_else(|| "/tmp".into());
         let parent = path::absolute(parent)?;
         clear_leftovers(&parent);
-        let made = check_room(&parent, reserve_bytes).and_then(|()| Ok(Self::create_in(&parent)?));
-        made.with_context(|| {
+        let create = || {
+            let disk = statvfs(&parent).map_err(io::Error::from)?;
+            let free = ByteSize(disk.f_bavail * disk.f_frsize);
+            ensure!(free >= MIN_FREE, "its disk has {free} free, and the server needs {MIN_FREE}");
+            Ok((Self::create_in(&parent)?, free.as_u64()))
+        };
+        create().with_context(|| {
             format!("cannot keep temporary data in {} (TMPDIR names another folder)", parent.display())
         })
     }
@@ -96,14 +101,6 @@ fn clear_leftovers(parent: &Path) {
             tracing::warn!("{error:#}");
         }
     }
-}
-
-/// On a disk with no room at all, the log would wait for some without end.
-fn check_room(parent: &Path, reserve_bytes: u64) -> Result<()> {
-    let disk = statvfs(parent).map_err(io::Error::from)?;
-    let (free, needed) = (ByteSize(disk.f_bavail * disk.f_frsize), ByteSize(reserve_bytes.saturating_add(START_BYTES)));
-    ensure!(free >= needed, "its disk has {free} free, and the server needs {needed}");
-    Ok(())
 }
 
 fn done_if_absent(outcome: io::Result<()>) -> io::Result<()> {

@@ -20,6 +20,7 @@ use crate::process;
 
 /// How long a stop waits for the requests in flight, and for the last lines of the audit log.
 const GRACE: Duration = Duration::from_millis(250);
+const MAX_RESERVE_BYTES: u64 = 128 << 20;
 
 pub fn stop_on_signal() -> io::Result<CancellationToken> {
     process::stop_on_any([SIGTERM, SIGINT, SIGQUIT].into_iter().chain((!process::is_ignored(SIGHUP)).then_some(SIGHUP)))
@@ -27,7 +28,9 @@ pub fn stop_on_signal() -> io::Result<CancellationToken> {
 
 /// Returns only if it cannot make its folder. Otherwise it ends the process.
 pub async fn live(mut start: Start, stop: CancellationToken) -> Result<()> {
-    let folder = TemporaryFolder::create(start.settings.store.reserve_bytes.unwrap_or_default())?;
+    let (folder, free_bytes) = TemporaryFolder::create()?;
+    // The usual reserve is more than many a CI machine has free. Half leaves room to flush all that the log holds.
+    start.settings.store.reserve_bytes.get_or_insert(MAX_RESERVE_BYTES.min(free_bytes / 2));
     start.settings.store.data = folder.data();
     o3_proto::disk::skip_syncs();
     // A stop waits for this, or the store could go on making folders while they are removed.
