@@ -89,8 +89,10 @@ impl S3Error {
         self
     }
 
-    pub fn is_server_fault(&self) -> bool {
-        self.code == Code::InternalError
+    /// In the form of the admin calls.
+    pub fn into_json_reply(self) -> Reply {
+        let reply = Reply::json(&serde_json::json!({ "code": self.code.name(), "message": self.message }));
+        reply.with_status(self.code.status()).with_cause(self.code.name(), self.message)
     }
 
     pub fn into_reply(self, resource: &str, request_id: &str) -> Reply {
@@ -104,7 +106,7 @@ impl S3Error {
         for (name, value) in self.headers {
             reply.set(name, value);
         }
-        reply
+        reply.with_cause(self.code.name(), self.message)
     }
 }
 

@@ -1,7 +1,7 @@
 //! Ozonide's HTTP front.
 //!
-//! A request goes one way: `connection` reads it, `service` hands it to a face (`s3`, `webhdfs`, `sts` or `admin`), and
-//! the face has `auth` name the caller and `access` allow the call.
+//! A request goes one way: `connection` reads it, `service` hands it to a face (`s3`, `webhdfs`, `sts` or `own`), and
+//! the face has `auth` name the caller and `access` allow the call. `monitor` counts and audits it when it ends.
 
 mod access;
 pub mod admin;
@@ -10,10 +10,14 @@ mod body;
 mod checksum;
 mod connection;
 mod console;
+mod ephemeral;
 mod error;
 #[doc(hidden)]
 pub mod fuzz;
 mod headers;
+mod monitor;
+mod namespace;
+mod own;
 mod reply;
 mod s3;
 mod service;
@@ -26,11 +30,11 @@ mod xml;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, OptionFuture};
 use o3_store::Store;
 use tokio::net::TcpListener;
-use tokio_rustls::TlsAcceptor;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 /// The region that S3 spells as no region at all.
 const DEFAULT_REGION: &str = "us-east-1";
@@ -42,7 +46,7 @@ pub struct Config {
     pub domains: Vec<String>,
     /// The region that buckets report. Requests may be signed for any.
     pub region: String,
-    /// Further connections wait in the listen queue.
+    /// Further connections wait for a place, which idle and stalled ones give up, or are told to slow down.
     pub max_connections: usize,
     /// The addresses or networks whose `X-Forwarded-For` and `X-Forwarded-Proto` are believed.
     pub trusted_proxies: Vec<String>,
@@ -66,7 +70,7 @@ impl Default for Config {
     }
 }
 
-/// PEM files.
+/// PEM files, which are read again when they change.
 #[derive(Clone, Debug)]
 pub struct TlsFiles {
     /// The server's certificate, then the rest of its chain.
@@ -76,17 +80,16 @@ pub struct TlsFiles {
 
 pub struct Gateway {
     store: Store,
-    tls: Option<TlsAcceptor>,
+    tls: Option<connection::Tls>,
     domains: s3::Domains,
     region: String,
-    max_connections: usize,
+    places: connection::Places,
     trusted_proxies: Vec<access::Network>,
     /// Known once it serves.
     s3_port: u16,
-    after_reset: Option<ResetHook>,
+    monitor: monitor::Monitor,
+    ephemeral: Option<ephemeral::Ephemeral>,
 }
-
-type ResetHook = Box<dyn Fn() -> BoxFuture<'static, Result<(), String>> + Send + Sync>;
 
 impl Gateway {
     pub fn new(store: Store, config: Config) -> o3_proto::Result<Self> {
@@ -98,13 +101,14 @@ impl Gateway {
         let invalid = |fault| o3_proto::ErrorKind::InvalidArgument.because(format!("the trusted proxy {fault}"));
         Ok(Self {
             store,
-            tls: config.tls.as_ref().map(connection::tls_acceptor).transpose()?,
+            tls: config.tls.map(connection::Tls::load).transpose()?,
             domains: s3::Domains::new(config.domains),
             region: config.region,
-            max_connections: config.max_connections,
+            places: connection::Places::new(config.max_connections),
             trusted_proxies: proxies.map_err(invalid)?,
             s3_port: 0,
-            after_reset: None,
+            monitor: monitor::Monitor::new(config.audit_log.as_deref())?,
+            ephemeral: config.is_ephemeral.then(Default::default),
         })
     }
 
@@ -113,14 +117,28 @@ impl Gateway {
         mut self,
         hook: impl Fn() -> BoxFuture<'static, Result<(), String>> + Send + Sync + 'static,
     ) -> Self {
-        self.after_reset = Some(Box::new(hook));
+        if let Some(ephemeral) = &mut self.ephemeral {
+            *ephemeral.after_reset.get_mut() = Some(Box::new(hook));
+        }
         self
     }
 
     /// Serves until `stop` is cancelled, then finishes the requests in flight.
     pub async fn serve(mut self, listener: TcpListener, console: Option<TcpListener>, stop: CancellationToken) {
         self.s3_port = listener.local_addr().map_or(0, |address| address.port());
-        connection::accept_until_stopped(Arc::new(self), listener, console, stop).await;
+        let gateway = Arc::new(self);
+        let _upkeep = AbortOnDropHandle::new(tokio::spawn(gateway.clone().keep_up(stop.clone())));
+        connection::accept_until_stopped(&gateway, listener, console, stop).await;
+        gateway.monitor.close().await;
+    }
+
+    async fn keep_up(self: Arc<Self>, stop: CancellationToken) {
+        let reloading = OptionFuture::from(self.tls.as_ref().map(connection::Tls::keep_reloading));
+        let ending_delays = async {
+            stop.cancelled().await;
+            self.ephemeral.iter().for_each(|ephemeral| ephemeral.faults.clear());
+        };
+        tokio::join!(self.places.keep_making_room(), monitor::keep_history(&self), reloading, ending_delays);
     }
 }
 

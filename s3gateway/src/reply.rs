@@ -1,6 +1,6 @@
 //! A reply, whose body is bytes in hand, perhaps followed by a stream from the store.
 
-use std::pin::Pin;
+use std::borrow::Cow;
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
@@ -8,44 +8,74 @@ use futures::StreamExt;
 use futures::stream::BoxStream;
 use http::header::{CONTENT_TYPE, IntoHeaderName};
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
-use hyper::body::{Body, Frame, SizeHint};
 use o3_proto::{Error, ErrorKind, Summary};
 use o3_store::Reader;
 
+use crate::admin::api::Failure;
 use crate::error::Result;
 use crate::xml::Xml;
 
 /// Enough for most replies, so that the map is allocated once.
 const USUAL_HEADERS: usize = 12;
 
-pub struct Reply(Response<ReplyBody>);
+pub struct Reply {
+    response: Response<ReplyBody>,
+    pub cause: Option<Box<Cause>>,
+}
+
+/// Why a request failed, for the logs.
+pub struct Cause {
+    pub code: Cow<'static, str>,
+    pub message: Cow<'static, str>,
+}
 
 impl Reply {
     pub fn new(status: StatusCode) -> Self {
         let mut response = Response::new(Bytes::new().into());
         *response.status_mut() = status;
         *response.headers_mut() = HeaderMap::with_capacity(USUAL_HEADERS);
-        Self(response)
+        Self { response, cause: None }
+    }
+
+    pub fn json(value: &serde_json::Value) -> Self {
+        Self::new(StatusCode::OK).with_bytes("application/json", value.to_string().into())
+    }
+
+    pub fn with_cause(self, code: impl Into<Cow<'static, str>>, message: Cow<'static, str>) -> Self {
+        Self { cause: Some(Box::new(Cause { code: code.into(), message })), ..self }
+    }
+
+    /// For the reply to an admin call.
+    pub fn with_cause_from_json(self) -> Self {
+        let failure = (!self.status().is_success()).then(|| serde_json::from_slice(&self.response.body().first));
+        match failure {
+            Some(Ok(Failure { code, message })) => self.with_cause(code, message.into()),
+            _ => self,
+        }
+    }
+
+    pub fn body_bytes(&self) -> Option<u64> {
+        self.response.body().remaining
     }
 
     pub fn status(&self) -> StatusCode {
-        self.0.status()
+        self.response.status()
     }
 
     /// Sets a header to a value that the server made or has checked.
     pub fn set(&mut self, name: impl IntoHeaderName, value: impl TryInto<HeaderValue>) -> &mut Self {
         if let Ok(value) = value.try_into() {
-            self.0.headers_mut().insert(name, value);
+            self.response.headers_mut().insert(name, value);
         }
         self
     }
 
     pub fn set_all(&mut self, headers: HeaderMap) {
-        self.0.headers_mut().extend(headers);
+        self.response.headers_mut().extend(headers);
     }
 
     pub fn with_status(mut self, status: StatusCode) -> Self {
-        *self.0.status_mut() = status;
+        *self.response.status_mut() = status;
         self
     }
 
@@ -59,7 +89,7 @@ impl Reply {
 
     pub fn with_bytes(mut self, content_type: &'static str, bytes: Bytes) -> Self {
         self.set(CONTENT_TYPE, HeaderValue::from_static(content_type));
-        *self.0.body_mut() = bytes.into();
+        *self.response.body_mut() = bytes.into();
         self
     }
 
@@ -71,18 +101,18 @@ impl Reply {
     pub async fn with_stream(mut self, mut reader: Reader, length: u64) -> Result<Self> {
         let first = reader.next().await.unwrap_or_else(|| Err(ended_early()))?;
         let rest = (length > first.len() as u64).then(|| reader.boxed());
-        *self.0.body_mut() = ReplyBody { first, rest, remaining: Some(length) };
+        *self.response.body_mut() = ReplyBody { first, rest, remaining: Some(length) };
         Ok(self)
     }
 
     /// Sent in chunks. A failure cuts the connection, so the client cannot take a part for the whole.
     pub fn with_unsized_stream(mut self, stream: BoxStream<'static, Result<Bytes, Error>>) -> Self {
-        *self.0.body_mut() = ReplyBody { first: Bytes::new(), rest: Some(stream), remaining: None };
+        *self.response.body_mut() = ReplyBody { first: Bytes::new(), rest: Some(stream), remaining: None };
         self
     }
 
     pub fn into_response(self) -> Response<ReplyBody> {
-        self.0
+        self.response
     }
 }
 
@@ -94,7 +124,7 @@ impl From<Xml> for Reply {
 
 impl From<Response<Bytes>> for Reply {
     fn from(response: Response<Bytes>) -> Self {
-        Self(response.map(ReplyBody::from))
+        Self { response: response.map(ReplyBody::from), cause: None }
     }
 }
 
@@ -124,31 +154,21 @@ impl From<Bytes> for ReplyBody {
     }
 }
 
-impl Body for ReplyBody {
-    type Data = Bytes;
-    type Error = Error;
-
-    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
-        let body = self.get_mut();
-        let chunk = match &mut body.rest {
-            _ if body.remaining == Some(0) => return Poll::Ready(None),
-            Some(reader) if body.first.is_empty() => match ready!(reader.poll_next_unpin(cx)) {
-                None if body.remaining.is_none() => return Poll::Ready(None),
-                chunk => chunk
-                    .unwrap_or_else(|| Err(ended_early()))
-                    .inspect_err(|error| tracing::error!("cutting a download short: {error}"))?,
+impl ReplyBody {
+    pub fn poll_chunk(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<Bytes, Error>>> {
+        let chunk = match &mut self.rest {
+            _ if self.remaining == Some(0) => return Poll::Ready(None),
+            Some(reader) if self.first.is_empty() => match ready!(reader.poll_next_unpin(cx)) {
+                None if self.remaining.is_none() => return Poll::Ready(None),
+                chunk => chunk.unwrap_or_else(|| Err(ended_early()))?,
             },
-            _ => std::mem::take(&mut body.first),
+            _ => std::mem::take(&mut self.first),
         };
-        body.remaining = body.remaining.map(|remaining| remaining.saturating_sub(chunk.len() as u64));
-        Poll::Ready(Some(Ok(Frame::data(chunk))))
+        self.remaining = self.remaining.map(|remaining| remaining.saturating_sub(chunk.len() as u64));
+        Poll::Ready(Some(Ok(chunk)))
     }
 
-    fn is_end_stream(&self) -> bool {
-        self.remaining == Some(0)
-    }
-
-    fn size_hint(&self) -> SizeHint {
-        self.remaining.map_or_else(SizeHint::new, SizeHint::with_exact)
+    pub fn remaining_bytes(&self) -> Option<u64> {
+        self.remaining
     }
 }

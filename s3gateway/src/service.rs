@@ -1,106 +1,96 @@
 //! What every request goes through, whichever face answers it.
 
+use std::io;
 use std::net::IpAddr;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 use http::request::Parts;
-use http::{HeaderValue, Method, Request, Response, StatusCode, header};
+use http::{HeaderValue, Method, Request, Response, header};
 use hyper::body::Incoming;
-use o3_proto::now_ms;
-use o3_store::Catalog;
+use o3_proto::{AccessKey, now_ms};
+use o3_store::{Catalog, View};
 
 use crate::access::{Caller, Circumstances, Origin};
 use crate::auth::{self, Audience, Credential, Identity, Payload, Verified, Verifier};
-use crate::body::{Body, Wire};
+use crate::body::Wire;
 use crate::connection::{Port, Watchdog};
+use crate::ephemeral::Loss;
 use crate::error::{Code, Result, S3Error};
-use crate::reply::{Reply, ReplyBody};
+use crate::monitor::{Face, Record, RecordedBody};
+use crate::reply::Reply;
 use crate::url::Query;
-use crate::{Gateway, admin, console, s3, sts, webhdfs};
-
-const MAX_ADMIN_BODY_BYTES: u64 = 1 << 20;
+use crate::{Gateway, admin, console, own, s3, sts, webhdfs};
 
 /// The state of one connection.
-pub struct Session<'a> {
-    gateway: &'a Gateway,
-    watchdog: &'a Watchdog,
+pub struct Session {
+    pub gateway: Arc<Gateway>,
+    pub watchdog: Arc<Watchdog>,
     peer: IpAddr,
     port: Port,
+    /// Without one, it is only told to slow down.
+    has_place: bool,
     /// Set by the handshake, if there is one.
     pub tls_version: OnceLock<&'static str>,
     verifier: Verifier,
     next_request_id: AtomicU64,
 }
 
-impl<'a> Session<'a> {
-    pub fn new(gateway: &'a Gateway, watchdog: &'a Watchdog, peer: IpAddr, port: Port) -> Self {
+impl Session {
+    pub fn new(gateway: Arc<Gateway>, watchdog: Arc<Watchdog>, peer: IpAddr, port: Port, has_place: bool) -> Self {
         let (verifier, next_request_id) = (Verifier::default(), rand::random::<u64>().into());
-        Self {
-            gateway,
-            watchdog,
-            peer: peer.to_canonical(),
-            port,
-            tls_version: OnceLock::new(),
-            verifier,
-            next_request_id,
-        }
+        let (peer, tls_version) = (peer.to_canonical(), OnceLock::new());
+        Self { gateway, watchdog, peer, port, has_place, tls_version, verifier, next_request_id }
     }
 
-    pub async fn respond(&self, request: Request<Incoming>) -> Response<ReplyBody> {
+    /// An error closes the connection with no reply.
+    pub async fn respond(self: &Arc<Self>, request: Request<Incoming>) -> io::Result<Response<RecordedBody>> {
         self.watchdog.restart();
         self.watchdog.set_server_busy(true);
         let (mut head, incoming) = request.into_parts();
-        let mut wire = Wire::new(incoming, self.watchdog);
+        let (gateway, now_ms, tls_version) = (&*self.gateway, now_ms(), self.tls_version.get().copied());
+        let peer = Origin { address: Some(self.peer), is_tls: tls_version.is_some(), tls_version };
+        let origin = auth::origin(peer, &head.headers, &gateway.trusted_proxies);
+        let number = self.next_request_id.fetch_add(1, Ordering::Relaxed);
+        let record = Record::begin(self.clone(), number, &head, origin.address, now_ms);
+        let mut wire = Wire::new(incoming, &self.watchdog, &record.received_bytes);
         // hyper sends no 100 for an empty body, and boto3 then misreads the next reply on the connection.
         let continue_is_owed = wire.is_finished() && head.headers.contains_key(header::EXPECT);
 
-        let id = hex::encode_upper(self.next_request_id.fetch_add(1, Ordering::Relaxed).to_be_bytes());
-        let tls_version = self.tls_version.get().copied();
-        let peer = Origin { address: Some(self.peer), is_tls: tls_version.is_some(), tls_version };
-        let exchange = Exchange {
-            gateway: self.gateway,
-            request_id: &id,
-            now_ms: now_ms(),
-            origin: auth::origin(peer, &head.headers, &self.gateway.trusted_proxies),
-            verifier: &self.verifier,
-        };
+        let (request_id, loss) = (record.id.as_str(), OnceLock::new());
+        let exchange = Exchange { gateway, request_id, record: &record, now_ms, origin, session: self, loss };
         let mut reply = match self.port {
             Port::S3 => exchange.route(&mut head, &mut wire).await,
             Port::Console => Box::pin(console::answer(&exchange, &mut head, &mut wire)).await,
         };
-        tracing::debug!(request = id, method = %head.method, path = ?head.uri.path(), status = reply.status().as_u16());
-        reply.set("x-amz-request-id", id);
-        if continue_is_owed || !wire.is_finished() {
+        reply.set("x-amz-request-id", request_id);
+        if continue_is_owed || !wire.is_finished() || !self.has_place || gateway.places.ends_a_turn() {
             reply.set(header::CONNECTION, HeaderValue::from_static("close"));
         }
         self.watchdog.restart();
         self.watchdog.set_server_busy(false);
-        reply.into_response()
+
+        let loss = exchange.loss.into_inner();
+        let body_bytes = reply.body_bytes().filter(|_| head.method != Method::HEAD).unwrap_or(0);
+        let mut response = record.answer(&head, reply);
+        if let Some(loss) = loss {
+            response.body_mut().cut_after_bytes = Some(loss.kept_bytes(body_bytes).ok_or(io::ErrorKind::Interrupted)?);
+        }
+        Ok(response)
     }
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Face {
-    S3,
-    Filesystem,
-    Sts,
-    /// Under `/_o3/`.
-    Own,
-}
-
-impl Face {
-    fn of(gateway: &Gateway, head: &Parts) -> Self {
-        let path = head.uri.path();
-        let face = match path.strip_prefix("/webhdfs/v1") {
-            Some(rest) if rest.is_empty() || rest.starts_with('/') => Self::Filesystem,
-            _ if path.starts_with("/_o3/") => Self::Own,
-            _ if sts::is_addressed(head) => Self::Sts,
-            _ => return Self::S3,
-        };
-        // Under a bucket's host name, every path is a key.
-        if gateway.domains.bucket_of(&head.headers).is_some() { Self::S3 } else { face }
-    }
+fn face_of(gateway: &Gateway, head: &Parts) -> Face {
+    let path = head.uri.path();
+    let face = match path.strip_prefix("/webhdfs/v1") {
+        Some(rest) if rest.is_empty() || rest.starts_with('/') => Face::Filesystem,
+        _ if path.starts_with(admin::api::PATH_PREFIX) => Face::Admin,
+        _ if path.starts_with(own::PREFIX) => Face::System,
+        _ if sts::is_addressed(head) => Face::Sts,
+        _ => return Face::S3,
+    };
+    // Under a bucket's host name, every path is a key.
+    if gateway.domains.bucket_of(&head.headers).is_some() { Face::S3 } else { face }
 }
 
 /// One request, as a face sees it.
@@ -109,23 +99,42 @@ pub struct Exchange<'a> {
     pub request_id: &'a str,
     /// When it arrived.
     pub now_ms: u64,
+    pub record: &'a Record,
     origin: Origin,
-    verifier: &'a Verifier,
+    session: &'a Session,
+    loss: OnceLock<Loss>,
 }
 
 impl Exchange<'_> {
+    /// A request's first view. This is where one is refused under overload, in its face's own words.
+    pub async fn view(&self) -> Result<View> {
+        if !self.session.has_place {
+            return Err(Code::SlowDown.because("The server has as many connections as it may. Try again."));
+        }
+        Ok(self.gateway.store.view().await?)
+    }
+
     /// A request that is not signed is the anonymous caller's.
     pub fn authenticate(&self, catalog: &Catalog, head: &Parts, query: &Query) -> Result<(Caller, Payload)> {
-        let is_s3 = Face::of(self.gateway, head) == Face::S3;
+        let is_s3 = face_of(self.gateway, head) == Face::S3;
         let audience = if is_s3 { Audience::S3(&self.gateway.domains) } else { Audience::Own };
         let Verified { identity, payload } = self.verify(catalog, head, query, audience)?;
         Ok((self.caller(catalog, head, identity)?, payload))
     }
 
-    /// For WebHDFS's `delegation`.
+    /// For WebHDFS's `delegation`, and Prometheus's bearer token.
     pub fn authenticate_token(&self, catalog: &Catalog, head: &Parts, token: &str) -> Result<Caller> {
-        let key = auth::token::verify(&|id| catalog.access_key(id), token, self.now_ms)?;
+        let key = auth::token::verify(&|id| self.find_key(catalog, id), token, self.now_ms)?;
         self.caller(catalog, head, Some(Identity { credential: Credential { key, session: None }, proof: None }))
+    }
+
+    /// For a secret key that is sent as it is.
+    pub fn authenticate_secret(&self, catalog: &Catalog, head: &Parts, id: &str, secret: &str) -> Result<Caller> {
+        let credential = Credential::find(&|id| self.find_key(catalog, id), id, None, self.now_ms)?;
+        if !credential.has_secret(secret) {
+            return Err(Code::AccessDenied.because("The secret key is wrong."));
+        }
+        self.caller(catalog, head, Some(Identity { credential, proof: None }))
     }
 
     /// Checks the signature of a form's `policy` field, but not what that policy asks.
@@ -135,11 +144,11 @@ impl Exchange<'_> {
         head: &Parts,
         field: &dyn Fn(&str) -> Option<String>,
     ) -> Result<Caller> {
-        self.caller(catalog, head, auth::form::verify(&|id| catalog.access_key(id), field, self.now_ms)?)
+        self.caller(catalog, head, auth::form::verify(&|id| self.find_key(catalog, id), field, self.now_ms)?)
     }
 
     pub fn verify<'c>(&self, catalog: &'c Catalog, head: &Parts, query: &Query, to: Audience) -> Result<Verified<'c>> {
-        self.verifier.verify(head, query, to, &|id| catalog.access_key(id), self.now_ms)
+        self.session.verifier.verify(head, query, to, &|id| self.find_key(catalog, id), self.now_ms)
     }
 
     pub fn caller(&self, catalog: &Catalog, head: &Parts, identity: Option<Identity>) -> Result<Caller> {
@@ -150,10 +159,12 @@ impl Exchange<'_> {
             referer: head.headers.get(header::REFERER).cloned(),
             ..Circumstances::default()
         };
-        match identity {
-            Some(identity) => identity.into_caller(catalog, circumstances),
-            None => Ok(Caller::anonymous(circumstances)),
-        }
+        let Some(identity) = identity else { return Ok(Caller::anonymous(circumstances)) };
+        self.record.note(|subject| {
+            subject.user = Some(identity.credential.key.user.clone());
+            subject.temporary_key = identity.credential.session.as_deref().map(|(_, key)| key.id.clone());
+        });
+        identity.into_caller(catalog, circumstances)
     }
 
     /// Whether the client used TLS, to this server or to a trusted proxy.
@@ -161,45 +172,33 @@ impl Exchange<'_> {
         self.origin.is_tls
     }
 
-    /// In S3's form. The server's own faults are logged too.
+    /// In S3's form.
     pub fn error_reply(&self, head: &Parts, error: S3Error) -> Reply {
-        if error.is_server_fault() {
-            let (request, path) = (self.request_id, head.uri.path());
-            tracing::error!(request, method = %head.method, ?path, "{}", error.message);
-        }
         error.into_reply(head.uri.path(), self.request_id)
+    }
+
+    /// For the faces that have no quicker way to their labels.
+    pub fn name_operation(&self, face: Face, name: &str) {
+        self.record.set_label(face.find(name).unwrap_or(face.other()));
+    }
+
+    pub fn lose_reply(&self, loss: Loss) {
+        self.loss.get_or_init(|| loss);
     }
 
     /// Answers as the S3 port does.
     pub async fn route(&self, head: &mut Parts, wire: &mut Wire<'_>) -> Reply {
-        match Face::of(self.gateway, head) {
+        let face = face_of(self.gateway, head);
+        self.record.set_label(face.other());
+        match face {
             Face::S3 => s3::answer(self, head, wire).await,
             Face::Filesystem => Box::pin(webhdfs::answer(self, head, wire)).await,
             Face::Sts => Box::pin(sts::answer(self, head, wire)).await,
-            Face::Own => {
-                Box::pin(self.answer_own(head, wire)).await.unwrap_or_else(|error| self.error_reply(head, error))
-            }
+            _ => Box::pin(own::answer(self, face, head, wire)).await,
         }
     }
 
-    async fn answer_own(&self, head: &Parts, wire: &mut Wire<'_>) -> Result<Reply> {
-        let (store, path) = (&self.gateway.store, head.uri.path());
-        if path == "/_o3/health/ready" && matches!(head.method, Method::GET | Method::HEAD) {
-            store.check_ready().await.map_err(|error| Code::ServiceUnavailable.because(error.detail))?;
-            return Ok(Reply::new(StatusCode::OK).with_bytes("text/plain", "ready\n".into()));
-        }
-        let query = Query::parse(head.uri.query().unwrap_or_default())?;
-        let (caller, payload) = self.authenticate(store.view().await?.catalog(), head, &query)?;
-        if caller.user().is_none() {
-            return Err(Code::AccessDenied.because("The request is not signed."));
-        }
-        if !path.starts_with(admin::api::PATH_PREFIX) {
-            return Err(Code::NotImplemented.because("There is no such path under /_o3/."));
-        }
-        let bytes = Body::new(wire, payload).decoder(&head.headers, MAX_ADMIN_BODY_BYTES)?.collect().await?;
-        if head.method == Method::POST && path == admin::api::BACKUP_PATH {
-            return Ok(admin::backup(store, &caller).await);
-        }
-        Ok(admin::handle(store, &caller, Request::from_parts(head.clone(), bytes)).await.into())
+    fn find_key<'c>(&self, catalog: &'c Catalog, id: &str) -> Option<&'c AccessKey> {
+        catalog.access_key(id).inspect(|key| self.record.note(|subject| subject.access_key = Some(key.id.clone())))
     }
 }

@@ -8,6 +8,7 @@ use hmac::Mac;
 use o3_proto::AccessKey;
 use prost::Message;
 use sha2::{Digest, Sha256};
+use subtle::ConstantTimeEq;
 
 use super::signing::keyed;
 use crate::error::{Code, Result};
@@ -81,6 +82,10 @@ impl<'k> Credential<'k> {
             return Err(invalid());
         }
         Ok(Self { key, session: Some(Box::new((terms, temporary))) })
+    }
+
+    pub fn has_secret(&self, secret: &str) -> bool {
+        self.secret().as_bytes().ct_eq(secret.as_bytes()).into()
     }
 
     pub fn secret(&self) -> &str {

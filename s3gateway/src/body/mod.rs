@@ -5,6 +5,8 @@ mod chunked;
 mod decoder;
 mod form;
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use bytes::Bytes;
 use http::HeaderMap;
 use http_body_util::BodyExt;
@@ -22,12 +24,13 @@ pub use form::{Fields, FormDecoder};
 pub struct Wire<'a> {
     incoming: Incoming,
     watchdog: &'a Watchdog,
+    received_bytes: &'a AtomicU64,
     ended: bool,
 }
 
 impl<'a> Wire<'a> {
-    pub fn new(incoming: Incoming, watchdog: &'a Watchdog) -> Self {
-        Self { incoming, watchdog, ended: false }
+    pub fn new(incoming: Incoming, watchdog: &'a Watchdog, received_bytes: &'a AtomicU64) -> Self {
+        Self { incoming, watchdog, received_bytes, ended: false }
     }
 
     pub fn is_finished(&self) -> bool {
@@ -42,6 +45,7 @@ impl<'a> Wire<'a> {
             match frame.map_err(|_| incomplete())?.map(|frame| frame.into_data()) {
                 Some(Ok(bytes)) => {
                     self.watchdog.count_bytes(bytes.len());
+                    self.received_bytes.fetch_add(bytes.len() as u64, Ordering::Relaxed);
                     return Ok(Some(bytes));
                 }
                 Some(Err(_http_trailers)) => {}

@@ -1,33 +1,40 @@
 //! Accepts connections, speaks HTTP/1.1 on them, and ends them.
 
+mod places;
 mod tls;
 mod watchdog;
 
-use std::convert::Infallible;
 use std::net::IpAddr;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::future::OptionFuture;
+use futures::future::{AbortHandle, Abortable, OptionFuture};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::Gateway;
 use crate::service::Session;
-pub use tls::tls_acceptor;
+pub use places::Places;
+use places::{Occupant, Outcome};
+pub use tls::Tls;
 pub use watchdog::Watchdog;
 
 /// For the request line and the headers together.
 const MAX_HEAD_BYTES: usize = 32 << 10;
 const LINGER: Duration = Duration::from_secs(10);
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
+/// The connections that may be open without a place. Further ones stay in the listen queue.
+const MAX_WAITING: usize = 1024;
+/// For a client without a place to send its request, and read that it should slow down.
+const TIME_TO_TURN_AWAY: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Port {
@@ -36,26 +43,27 @@ pub enum Port {
 }
 
 pub async fn accept_until_stopped(
-    gateway: Arc<Gateway>,
+    gateway: &Arc<Gateway>,
     s3: TcpListener,
     console: Option<TcpListener>,
     stop: CancellationToken,
 ) {
-    let places = Arc::new(Semaphore::new(gateway.max_connections.min(Semaphore::MAX_PERMITS)));
+    let sockets = Arc::new(Semaphore::new(gateway.places.limit + MAX_WAITING));
     let connections = TaskTracker::new();
     let accepting = async {
-        while let Ok(place) = places.clone().acquire_owned().await {
+        while let Ok(permit) = sockets.clone().acquire_owned().await {
+            let on_console = OptionFuture::from(console.as_ref().map(TcpListener::accept));
             let (port, accepted) = tokio::select! {
                 accepted = s3.accept() => (Port::S3, accepted),
-                Some(accepted) = OptionFuture::from(console.as_ref().map(TcpListener::accept)) => (Port::Console, accepted),
+                Some(accepted) = on_console => (Port::Console, accepted),
             };
             match accepted {
                 Ok((socket, peer)) => {
                     // A token of its own, because polling a token takes its lock.
                     let (gateway, stop) = (gateway.clone(), stop.child_token());
                     connections.spawn(async move {
-                        serve(&gateway, socket, peer.ip(), port, &stop).await;
-                        drop(place);
+                        admit(gateway, socket, peer.ip(), port, stop).await;
+                        drop(permit);
                     });
                 }
                 Err(error) => {
@@ -71,37 +79,50 @@ pub async fn accept_until_stopped(
     connections.wait().await;
 }
 
-async fn serve(gateway: &Gateway, mut socket: TcpStream, peer: IpAddr, port: Port, stop: &CancellationToken) {
-    if socket.set_nodelay(true).is_err() {
-        return;
-    }
-    let watchdog = Watchdog::default();
-    let session = Session::new(gateway, &watchdog, peer, port);
-    let talk = async {
-        let stream = watchdog.watch(&mut socket);
-        match &gateway.tls {
-            None => speak_http(&session, stream, stop).await,
-            Some(tls) => match stop.run_until_cancelled(Box::pin(tls.accept(stream))).await {
-                Some(Ok(stream)) => {
-                    let is_newest = stream.get_ref().1.protocol_version() == Some(rustls::ProtocolVersion::TLSv1_3);
-                    session.tls_version.get_or_init(|| if is_newest { "1.3" } else { "1.2" });
-                    Box::pin(speak_http(&session, stream, stop)).await
-                }
-                Some(Err(error)) => tracing::debug!("a TLS handshake failed: {error}"),
-                None => {}
-            },
+async fn admit(gateway: Arc<Gateway>, socket: TcpStream, peer: IpAddr, port: Port, stop: CancellationToken) {
+    let (watchdog, (cut, was_cut)) = (Arc::<Watchdog>::default(), AbortHandle::new_pair());
+    let occupant = Occupant { watchdog: watchdog.clone(), dismiss: stop.clone(), cut };
+    let place = match stop.run_until_cancelled(gateway.places.take(&socket, occupant)).await {
+        Some(Outcome::Seated(place)) => Some(place),
+        Some(Outcome::Full) => None,
+        Some(Outcome::Silent) | None => return,
+    };
+    let session = Arc::new(Session::new(gateway.clone(), watchdog, peer, port, place.is_some()));
+    let out_of_patience = async {
+        match place {
+            Some(_) => session.watchdog.client_stalled().await,
+            None => tokio::time::sleep(TIME_TO_TURN_AWAY).await,
         }
     };
     tokio::select! {
         biased;
-        () = talk => {}
-        () = watchdog.client_stalled() => return,
+        _ = Abortable::new(serve(&session, socket, &stop), was_cut) => {}
+        () = out_of_patience => {}
     }
-    stop.run_until_cancelled(tokio::time::timeout(LINGER, discard_input(&mut socket))).await;
 }
 
-async fn speak_http(session: &Session<'_>, stream: impl AsyncRead + AsyncWrite + Unpin, stop: &CancellationToken) {
-    let service = service_fn(|request| async move { Ok::<_, Infallible>(session.respond(request).await) });
+async fn serve(session: &Arc<Session>, mut socket: TcpStream, stop: &CancellationToken) {
+    if socket.set_nodelay(true).is_err() {
+        return;
+    }
+    let stream = session.watchdog.watch(&mut socket);
+    match &session.gateway.tls {
+        None => speak_http(session, stream, stop).await,
+        Some(tls) => match stop.run_until_cancelled(Box::pin(tls.acceptor().accept(stream))).await {
+            Some(Ok(stream)) => {
+                let is_newest = stream.get_ref().1.protocol_version() == Some(rustls::ProtocolVersion::TLSv1_3);
+                session.tls_version.get_or_init(|| if is_newest { "1.3" } else { "1.2" });
+                Box::pin(speak_http(session, stream, stop)).await
+            }
+            Some(Err(error)) => tracing::debug!("a TLS handshake failed: {error}"),
+            None => {}
+        },
+    }
+    stop.run_until_cancelled(timeout(LINGER, discard_input(&mut socket))).await;
+}
+
+async fn speak_http(session: &Arc<Session>, stream: impl AsyncRead + AsyncWrite + Unpin, stop: &CancellationToken) {
+    let service = service_fn(|request| session.respond(request));
     let mut connection = pin!(
         http1::Builder::new()
             .max_header_size(MAX_HEAD_BYTES)

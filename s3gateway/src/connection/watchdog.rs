@@ -3,7 +3,7 @@
 use std::io::{self, IoSlice};
 use std::pin::Pin;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -18,7 +18,8 @@ const MIN_PROGRESS_BYTES: usize = 16 << 10;
 pub struct Watchdog {
     /// Whether it is the client that waits for the server.
     server_busy: AtomicBool,
-    progress_bytes: AtomicUsize,
+    progress_bytes: AtomicU64,
+    is_hanging_up: AtomicBool,
 }
 
 impl Watchdog {
@@ -32,7 +33,21 @@ impl Watchdog {
     }
 
     pub fn count_bytes(&self, bytes: usize) {
-        self.progress_bytes.fetch_add(bytes, Relaxed);
+        self.progress_bytes.fetch_add(bytes as u64, Relaxed);
+    }
+
+    /// Whether the client has done its part since `mark`, which is then moved up.
+    pub fn has_moved(&self, mark: &mut u64) -> bool {
+        let progress_bytes = self.progress_bytes.load(Relaxed);
+        let has_moved = self.server_busy.load(Relaxed) || progress_bytes - *mark >= MIN_PROGRESS_BYTES as u64;
+        if has_moved {
+            *mark = progress_bytes;
+        }
+        has_moved
+    }
+
+    pub fn hang_up_once_flushed(&self) {
+        self.is_hanging_up.store(true, Relaxed);
     }
 
     /// Counts what is written to the stream. What is read counts only as a body, or a dripped head would never expire.
@@ -42,12 +57,11 @@ impl Watchdog {
 
     /// Returns once the client has kept the server waiting for too long.
     pub async fn client_stalled(&self) {
-        let mut waited = Duration::ZERO;
+        let (mut waited, mut mark) = (Duration::ZERO, 0);
         while waited < PATIENCE {
             tokio::time::sleep(CHECK_EVERY).await;
             waited += CHECK_EVERY;
-            if self.server_busy.load(Relaxed) || self.progress_bytes.load(Relaxed) >= MIN_PROGRESS_BYTES {
-                self.progress_bytes.store(0, Relaxed);
+            if self.has_moved(&mut mark) {
                 waited = Duration::ZERO;
             }
         }
@@ -85,6 +99,9 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Watched<'_, S> {
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if self.watchdog.is_hanging_up.load(Relaxed) {
+            return Poll::Ready(Err(io::ErrorKind::ConnectionAborted.into()));
+        }
         Pin::new(&mut self.stream).poll_flush(cx)
     }
 

@@ -6,9 +6,11 @@ use http::{HeaderMap, HeaderName, HeaderValue, header};
 use o3_proto::limits::check_key;
 use o3_proto::{Bucket, DEFAULT_VOLUME};
 use o3_store::Catalog;
+use percent_encoding::percent_decode;
 
 use super::versions;
 use crate::error::{Code, Result};
+use crate::monitor::Subject;
 use crate::url::{Query, decode, decode_component};
 
 /// The host names under which a bucket is a subdomain, longest first.
@@ -58,6 +60,15 @@ impl<'a> Address<'a> {
         if bucket.is_empty() && !key.is_empty() { Err(invalid()) } else { Ok(address) }
     }
 
+    /// For the audit log.
+    pub fn describe(&self, subject: &mut Subject, own_volume: &str, query: &Query, headers: &HeaderMap) {
+        let (volume, bucket) = split_volume(own_volume, &self.bucket);
+        subject.set_place(volume, bucket, &self.key);
+        subject.version = query.get("versionId").map(String::from);
+        let source = headers.get("x-amz-copy-source").or(headers.get("x-amz-rename-source"));
+        subject.source = source.map(|value| percent_decode(value.as_bytes()).decode_utf8_lossy().into_owned());
+    }
+
     /// Reads `x-amz-copy-source`, and the version that it names. Some clients encode its slashes too, and s5cmd sends a space as `+`.
     pub fn of_copy_source(text: &str) -> Result<(Self, Option<u64>)> {
         let (path, version) = text.split_once("?versionId=").unzip();
@@ -71,15 +82,23 @@ impl<'a> Address<'a> {
     }
 }
 
-/// The row of a bucket, which may be a link. `VOLUME:BUCKET` names one in any volume, and `:BUCKET` one in the default.
-pub fn find_bucket<'a>(catalog: &'a Catalog, own_volume: &str, name: &str) -> Result<&'a Bucket> {
+/// `VOLUME:BUCKET` names a bucket in any volume, and `:BUCKET` one in the default.
+fn split_volume<'a>(own_volume: &'a str, name: &'a str) -> (&'a str, &'a str) {
     let (volume, bucket) = name.split_once(':').unwrap_or((own_volume, name));
-    let found = catalog.bucket(if volume.is_empty() { DEFAULT_VOLUME } else { volume }, bucket);
+    (if volume.is_empty() { DEFAULT_VOLUME } else { volume }, bucket)
+}
+
+/// The row of a bucket, which may be a link.
+pub fn find_bucket<'a>(catalog: &'a Catalog, own_volume: &str, name: &str) -> Result<&'a Bucket> {
+    let (volume, bucket) = split_volume(own_volume, name);
+    let found = catalog.bucket(volume, bucket);
     found.map_err(|_| Code::NoSuchBucket.because("The bucket does not exist.").with("BucketName", name))
 }
 
 /// Presigners move `x-amz-*` headers into the query. They are signed there, and mean the same.
-pub fn adopt_query_headers(query: &Query, headers: &mut HeaderMap) -> Result<()> {
+/// Returns whether there were any.
+pub fn adopt_query_headers(query: &Query, headers: &mut HeaderMap) -> Result<bool> {
+    let own_count = headers.len();
     for (name, value) in query.iter() {
         // The JavaScript SDK presigns every upload with the checksum of an empty body.
         let is_placeholder =
@@ -92,7 +111,7 @@ pub fn adopt_query_headers(query: &Query, headers: &mut HeaderMap) -> Result<()>
         };
         headers.entry(header).or_insert(value);
     }
-    Ok(())
+    Ok(headers.len() > own_count)
 }
 
 #[cfg(test)]

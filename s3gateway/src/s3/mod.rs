@@ -19,6 +19,7 @@ mod list;
 mod lock;
 mod metadata;
 mod multipart;
+mod names;
 mod new_object;
 mod operation;
 mod page;
@@ -36,24 +37,24 @@ mod versions;
 use http::request::Parts;
 use http::{HeaderMap, Method};
 use o3_proto::DEFAULT_VOLUME;
-use o3_store::{Store, View};
+use o3_store::View;
 
 use crate::body::{Body, Wire};
 use crate::error::{Code, Result};
+use crate::namespace::{present, retry_races};
 use crate::reply::Reply;
 use crate::service::Exchange;
 use crate::url::Query;
 pub use address::Domains;
 use address::{Address, adopt_query_headers};
 use call::{Call, Request};
+pub use names::NAMES;
 use operation::Operation;
 
 /// For the lists of DeleteObjects and CompleteMultipartUpload.
 const MAX_XML_BYTES: u64 = 8 << 20;
 /// For a document that is read before its sender is known to have any rights.
 const MAX_SMALL_XML_BYTES: u64 = 64 << 10;
-/// How often a command is rebuilt when what it was built from changes under it.
-pub const MAX_RACES: usize = 16;
 
 pub async fn answer(exchange: &Exchange<'_>, head: &mut Parts, wire: &mut Wire<'_>) -> Reply {
     let mut cross_origin = None;
@@ -76,7 +77,17 @@ async fn serve(
     let host_bucket = gateway.domains.bucket_of(&head.headers);
     let query = Query::parse(head.uri.query().unwrap_or_default())?;
     let address = Address::parse(host_bucket.as_deref(), head.uri.path())?;
-    let view = gateway.store.view().await?;
+    // It is named before anything can refuse it, so that refusals are counted under their operations.
+    let route = |head: &Parts| {
+        Operation::route(&head.method, &address, &query, &head.headers)
+            .inspect(|operation| exchange.record.set_label(operation.label()))
+    };
+    let routed = route(head);
+    exchange.record.note(|subject| address.describe(subject, DEFAULT_VOLUME, &query, &head.headers));
+    if let (Some(ephemeral), Ok(operation)) = (&gateway.ephemeral, &routed) {
+        Box::pin(ephemeral.faults.inject(exchange, operation.label(), &address.bucket, &address.key)).await?;
+    }
+    let view = exchange.view().await?;
     let catalog = view.shared_catalog();
     if head.method == Method::OPTIONS {
         return cors::preflight(&catalog, &address.bucket, &head.headers);
@@ -88,8 +99,8 @@ async fn serve(
     let (caller, payload) = signed?;
     let body = Body::new(wire, payload);
 
-    adopt_query_headers(&query, &mut head.headers)?;
-    let operation = Operation::route(&head.method, &address, &query, &head.headers)?;
+    let operation = if adopt_query_headers(&query, &mut head.headers)? { route(head)? } else { routed? };
+    exchange.record.note(|subject| address.describe(subject, caller.volume(), &query, &head.headers));
     let (bucket_name, key) = (&*address.bucket, &*address.key);
     let request =
         Request { exchange, catalog: &catalog, caller: &caller, headers: &head.headers, query: &query, bucket_name };
@@ -145,20 +156,4 @@ async fn run(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
             Err(Code::InternalError.because("The operation has passed its handler."))
         }
     }
-}
-
-/// The record in an answer, which om always fills.
-fn present<T>(record: &Option<T>) -> Result<&T> {
-    record.as_ref().ok_or_else(|| Code::InternalError.because("An answer from the namespace lacks its record."))
-}
-
-/// Runs an attempt again, with a new view, for as long as it loses races.
-async fn retry_races<F: Future<Output = Result<Reply>>>(store: &Store, attempt: impl Fn(View) -> F) -> Result<Reply> {
-    for _ in 0..MAX_RACES {
-        match attempt(store.view().await?).await {
-            Err(error) if error.code == Code::OperationAborted => {}
-            outcome => return outcome,
-        }
-    }
-    Err(Code::ServiceUnavailable.because("What this request reads keeps being replaced. Try again."))
 }

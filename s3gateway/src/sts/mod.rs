@@ -13,6 +13,7 @@ use crate::access::user_arn;
 use crate::auth::{Audience, Payload};
 use crate::body::{Body, Wire};
 use crate::error::{Code, Result};
+use crate::monitor::Face;
 use crate::reply::Reply;
 use crate::service::Exchange;
 use crate::url::Query;
@@ -41,9 +42,10 @@ pub async fn answer(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) 
                 code => code.name(),
             };
             let cause = element("Code", code) + &element("Message", &error.message);
+            let message = error.message.clone();
             let status = exchange.error_reply(head, error).status();
             let party = element("Type", if status.is_server_error() { "Receiver" } else { "Sender" });
-            document(status, "ErrorResponse", &format!("<Error>{party}{cause}</Error>{id}"))
+            document(status, "ErrorResponse", &format!("<Error>{party}{cause}</Error>{id}")).with_cause(code, message)
         }
     }
 }
@@ -52,17 +54,18 @@ pub async fn answer(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) 
 async fn result(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> Result<(String, String)> {
     let body = Body::new(wire, Payload::Unsigned).decoder(&head.headers, MAX_BODY_BYTES)?.collect().await?;
     let query_text = head.uri.query().unwrap_or_default();
-    let view = exchange.gateway.store.view().await?;
+    let form = str::from_utf8(&body).map_err(|_| Code::InvalidArgument.because("The body is not UTF-8."))?;
+    let all = format!("{query_text}&{form}");
+    let parameters = Query::parse(&all)?;
+    let action = parameters.text("Action");
+    exchange.name_operation(Face::Sts, action);
+
+    let view = exchange.view().await?;
     let audience = Audience::Sts { body_sha256: &hex::encode(Sha256::digest(&body)) };
     let verified = exchange.verify(view.catalog(), head, &Query::parse(query_text)?, audience)?;
     let identity = verified.identity.ok_or_else(|| Code::AccessDenied.because("The request is not signed."))?;
     let key = identity.credential.key;
     let caller = exchange.caller(view.catalog(), head, Some(identity))?;
-
-    let form = str::from_utf8(&body).map_err(|_| Code::InvalidArgument.because("The body is not UTF-8."))?;
-    let all = format!("{query_text}&{form}");
-    let parameters = Query::parse(&all)?;
-    let action = parameters.text("Action");
     let result = match action {
         "AssumeRole" => assume::role(&caller, key, &parameters, exchange.now_ms)?,
         "GetCallerIdentity" => {

@@ -8,6 +8,7 @@ use o3_proto::ErrorKind;
 
 use super::json::Json;
 use crate::error::{self as s3, S3Error};
+use crate::namespace::MayBeRace;
 use crate::reply::Reply;
 
 pub type Result<T, E = Failure> = std::result::Result<T, E>;
@@ -56,7 +57,7 @@ codes! {
 
 impl Code {
     pub fn because(self, message: impl Into<Cow<'static, str>>) -> Failure {
-        Failure { code: self, thrown_as: self, message: message.into() }
+        Failure { code: self, thrown_as: self, is_race: false, message: message.into() }
     }
 }
 
@@ -65,6 +66,7 @@ pub struct Failure {
     pub code: Code,
     /// The code whose status and exception it has.
     thrown_as: Code,
+    is_race: bool,
     pub message: Cow<'static, str>,
 }
 
@@ -92,7 +94,13 @@ impl Failure {
         if status == StatusCode::UNAUTHORIZED {
             reply.set(header::WWW_AUTHENTICATE, HeaderValue::from_static("AWS4-HMAC-SHA256"));
         }
-        reply
+        reply.with_cause(code, self.message)
+    }
+}
+
+impl MayBeRace for Failure {
+    fn is_race(&self) -> bool {
+        self.is_race
     }
 }
 
@@ -127,10 +135,10 @@ impl From<S3Error> for Failure {
             s3::Code::QuotaExceeded => Code::QuotaExceeded,
             s3::Code::InsufficientStorage => Code::DiskFull,
             s3::Code::NotImplemented => Code::Unsupported,
-            s3::Code::ServiceUnavailable | s3::Code::OperationAborted => Code::Unavailable,
+            s3::Code::ServiceUnavailable | s3::Code::SlowDown | s3::Code::OperationAborted => Code::Unavailable,
             s3::Code::InternalError => Code::Internal,
             _ => Code::Invalid,
         };
-        code.because(error.message)
+        Self { is_race: error.is_race(), ..code.because(error.message) }
     }
 }

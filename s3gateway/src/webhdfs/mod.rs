@@ -35,10 +35,13 @@ use o3_store::{Store, View};
 use crate::access::Caller;
 use crate::auth::Payload;
 use crate::body::{Body, Wire};
+use crate::monitor::Face;
+use crate::namespace::present;
 use crate::reply::Reply;
 use crate::service::Exchange;
 use failure::{Code, Failure, Result};
 use json::Json;
+pub use operation::NAMES;
 use operation::Operation;
 use parameters::Parameters;
 use path::{Level, Path};
@@ -57,19 +60,23 @@ const REFUSED_HEADERS: [&str; 7] = [
 ];
 
 pub async fn answer(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> Reply {
-    serve(exchange, head, wire).await.unwrap_or_else(|failure| {
-        if failure.code == Code::Internal {
-            let (request, path) = (exchange.request_id, head.uri.path());
-            tracing::error!(request, method = %head.method, ?path, "{}", failure.message);
-        }
-        failure.into_reply(head)
-    })
+    serve(exchange, head, wire).await.unwrap_or_else(|failure| failure.into_reply(head))
 }
 
 async fn serve(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> Result<Reply> {
     let parameters = Parameters::parse(head.uri.query().unwrap_or_default())?;
-    let store = &exchange.gateway.store;
-    let view = store.view().await?;
+    // These are judged only once the caller is known, but a refusal is counted and audited with them.
+    let operation = parameters.required("op").and_then(|name| Operation::route(&head.method, name));
+    let path = Path::of_request(head.uri.path());
+    if let Ok(operation) = operation {
+        exchange.record.set_label(Face::Filesystem.label(operation as usize));
+    }
+    exchange.record.note(|subject| {
+        path.iter().for_each(|path| subject.set_place(path.volume(), path.bucket(), path.key()));
+        subject.source = parameters.get("sources").map(String::from);
+        subject.destination = parameters.get("destination").map(String::from);
+    });
+    let (store, view) = (&exchange.gateway.store, exchange.view().await?);
     let token = parameters.get("delegation");
     let (caller, payload) = match token {
         Some(token) => exchange.authenticate_token(view.catalog(), head, token).map(|it| (it, Payload::Unsigned)),
@@ -77,8 +84,7 @@ async fn serve(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> Re
     }
     .map_err(|error| Code::Unauthenticated.because(error.message))?;
 
-    let operation = Operation::route(&head.method, parameters.required("op")?)?;
-    let path = Path::of_request(head.uri.path())?;
+    let (operation, path) = (operation?, path?);
     refuse_protection(&head.headers)?;
     let request = retries::request_id(&parameters, &caller, operation, &path)?;
     let is_signed = token.is_none() && caller.user().is_some();
@@ -179,11 +185,6 @@ async fn find(view: &View, bucket: u64, key: &str, with_content: bool) -> Result
 /// As `Caller::name`, but no user can have that of the anonymous caller.
 fn user_name(caller: &Caller) -> &str {
     caller.user().map_or("", |user| &user.name)
-}
-
-/// The record in an answer, which om always fills.
-fn present<T>(record: &Option<T>) -> Result<&T> {
-    record.as_ref().ok_or_else(|| Code::Internal.because("An answer from the namespace lacks its record."))
 }
 
 fn done() -> Reply {

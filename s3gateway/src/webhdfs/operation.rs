@@ -18,13 +18,7 @@ macro_rules! operations {
             $($($operation,)*)*
         }
 
-        impl Operation {
-            pub fn name(self) -> &'static str {
-                match self {
-                    $($(Self::$operation => $name,)*)*
-                }
-            }
-        }
+        pub const NAMES: &[&str] = &[$($($name,)*)*];
 
         static OPERATIONS: &[(&str, Method, Operation)] = &[$($(($name, Method::$method, Operation::$operation),)*)*];
     };
@@ -83,6 +77,10 @@ operations! {
 }
 
 impl Operation {
+    pub fn name(self) -> &'static str {
+        NAMES[self as usize]
+    }
+
     pub fn route(method: &Method, asked: &str) -> Result<Self> {
         match OPERATIONS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(asked)) {
             Some((_, needed, operation)) if needed == method => Ok(*operation),

@@ -3,7 +3,7 @@
 use crc_fast::{CrcAlgorithm, Digest, checksum_combine};
 use futures::TryStreamExt;
 use o3_proto::limits::MAX_PAGE_KEYS;
-use o3_proto::{AppendObject, Bucket, ConcatFiles, Done, Entry, ErrorKind, FoundObject, TruncateFile};
+use o3_proto::{AppendObject, Bucket, ConcatFiles, Done, Entry, FoundObject, TruncateFile};
 use o3_store::View;
 
 use super::create::Upload;
@@ -11,8 +11,8 @@ use super::failure::{Code, Result};
 use super::path::{Level, Path};
 use super::{Call, Found, done, present, rights};
 use crate::body::Body;
+use crate::namespace::retry_races;
 use crate::reply::Reply;
-use crate::s3::MAX_RACES;
 
 const CRC32C: CrcAlgorithm = CrcAlgorithm::Crc32Iscsi;
 /// Shifting a CRC32C past this many bytes leaves it as it was: it is the order of x modulo the polynomial.
@@ -50,29 +50,24 @@ pub async fn append(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<R
     Ok(done())
 }
 
-pub async fn truncate(call: &Call<'_>, mut view: View) -> Result<Reply> {
-    for _ in 0..MAX_RACES {
-        if try_truncate(call, view).await? {
-            return Ok(call.boolean(true));
-        }
-        view = call.store.view().await?;
-    }
-    Err(Code::Unavailable.because(format!("{} keeps changing. Try again.", call.path)))
+pub async fn truncate(call: &Call<'_>, view: View) -> Result<Reply> {
+    drop(view);
+    retry_races(call.store, |view| async { try_truncate(call, view).await.map(|Done {}| call.boolean(true)) }).await
 }
 
-/// False if the file changed while its new checksum was being computed.
-async fn try_truncate(call: &Call<'_>, view: View) -> Result<bool> {
+/// It loses a race if the file changes while its new checksum is being computed.
+async fn try_truncate(call: &Call<'_>, view: View) -> Result<Done> {
     let bucket = call.editable_bucket(&view)?;
     let length: u64 = call.parameters.required_number("newlength")?;
     let file = match resizable_file(call, &view, bucket, true).await {
         Ok(file) => file,
-        Err(failure) => return call.recall_or(&view, failure).await.map(|Done {}| true),
+        Err(failure) => return call.recall_or(&view, failure).await,
     };
     let object = present(&file.object)?;
     let size = object.summary().size;
     let Some(cut) = size.checked_sub(length) else {
         let message = format!("{} has {size} bytes, so it cannot be truncated to {length}.", call.path);
-        return call.recall_or(&view, Code::Invalid.because(message)).await.map(|Done {}| true);
+        return call.recall_or(&view, Code::Invalid.because(message)).await;
     };
     let reads_head = length <= cut;
     let shorter = if reads_head { 0..length } else { length..size };
@@ -86,10 +81,7 @@ async fn try_truncate(call: &Call<'_>, view: View) -> Result<bool> {
     let read = digest.finalize() as u32;
     let crc32c = if reads_head { read } else { crc_of_head(object.summary().crc32c, read, cut) };
     let command = TruncateFile { bucket, path: call.path.key().into(), length, content: object.content, crc32c };
-    match call.store.change(call.once(command)).await {
-        Err(error) if error.is(ErrorKind::Raced) => Ok(false),
-        outcome => Ok(outcome.map(|_| true)?),
-    }
+    Ok(call.store.change(call.once(command)).await?)
 }
 
 /// The whole's CRC is the tail's plus the head's shifted past the tail. Shifting on to a full period undoes that.

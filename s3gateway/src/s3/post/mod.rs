@@ -8,6 +8,7 @@ use o3_proto::limits::check_key;
 use o3_proto::{PutObject, Summary, now_ms};
 use o3_store::View;
 
+use super::address::Address;
 use super::new_object::{Made, NewObject};
 use super::operation::Operation;
 use super::put::{MAX_PUT_BYTES, acknowledgement};
@@ -45,6 +46,8 @@ pub async fn object(
     *cross_origin = cors::reply_headers(&catalog, caller.volume(), outer.bucket_name, head);
     let missing = || Code::UserKeyMustBeSpecified.because("The form needs a field named key, before its file.");
     let key = fields.get("key").ok_or_else(missing)?;
+    let address = Address { bucket: outer.bucket_name.into(), key: key.into() };
+    outer.exchange.record.note(|subject| address.describe(subject, caller.volume(), outer.query, &head.headers));
     let sizes = match fields.get("policy") {
         Some(encoded) => Policy::decode(encoded)?.admit(&fields, outer.bucket_name, now_ms())?,
         None => 0..=u64::MAX,

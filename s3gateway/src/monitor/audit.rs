@@ -1,0 +1,155 @@
+//! A line of the audit log. Only named parts of a request go in: never its query, its headers or its body as a whole.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+use std::net::IpAddr;
+use std::time::Duration;
+
+use http::Method;
+use http::request::Parts;
+use serde::Serialize;
+use serde_json::Value;
+use serde_json::ser::{Formatter, Serializer};
+
+use super::Label;
+use crate::time::precise_iso_date;
+
+/// The fields of admin calls that say what they act on. Others may hold secrets.
+const ADMIN_TARGETS: [&str; 8] = ["name", "user", "volume", "path", "link", "target", "node", "disk"];
+const MAX_TARGET_BYTES: usize = 1024;
+
+/// What the faces know of a request.
+#[derive(Default, Serialize)]
+pub struct Subject {
+    /// Once the caller has proved to be that user.
+    pub user: Option<String>,
+    /// Only of a key that exists, for a client that has its two keys the wrong way round sends its secret here.
+    pub access_key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub temporary_key: Option<String>,
+    volume: Option<String>,
+    bucket: Option<String>,
+    key: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub destination: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deleted: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    target: Option<Value>,
+    pub(super) error: Option<Cow<'static, str>>,
+}
+
+impl Subject {
+    /// The empty name is none.
+    pub fn set_place(&mut self, volume: &str, bucket: &str, key: &str) {
+        let named = |name: &str| (!name.is_empty()).then(|| name.to_owned());
+        (self.volume, self.bucket, self.key) = (named(volume), named(bucket), named(key));
+    }
+
+    pub fn set_admin_target(&mut self, body: &[u8]) {
+        let Ok(Value::Object(mut fields)) = serde_json::from_slice(body) else { return };
+        fields.retain(|name, value| ADMIN_TARGETS.contains(&&**name) && value.to_string().len() <= MAX_TARGET_BYTES);
+        self.target = (!fields.is_empty()).then_some(Value::Object(fields));
+    }
+}
+
+pub struct Line {
+    time_ms: u64,
+    method: Method,
+    address: Option<IpAddr>,
+    pub subject: Subject,
+}
+
+#[derive(Serialize)]
+struct Fields<'a> {
+    time: String,
+    request: &'a str,
+    address: Option<IpAddr>,
+    face: &'a str,
+    method: &'a str,
+    operation: &'a str,
+    #[serde(flatten)]
+    subject: &'a Subject,
+    status: u16,
+    received_bytes: u64,
+    sent_bytes: u64,
+    duration_ms: f64,
+}
+
+impl Line {
+    pub fn new(head: &Parts, address: Option<IpAddr>, time_ms: u64) -> Self {
+        Self { time_ms, method: head.method.clone(), address, subject: Subject::default() }
+    }
+
+    pub fn finish(
+        &self,
+        request: &str,
+        label: Label,
+        status: u16,
+        took: Duration,
+        received: u64,
+        sent: u64,
+    ) -> Vec<u8> {
+        to_line(&Fields {
+            time: precise_iso_date(self.time_ms),
+            request,
+            address: self.address,
+            face: label.face().name(),
+            method: self.method.as_str(),
+            operation: label.operation(),
+            subject: &self.subject,
+            status,
+            received_bytes: received,
+            sent_bytes: sent,
+            duration_ms: took.as_micros() as f64 / 1000.0,
+        })
+    }
+}
+
+/// Stands where lines are missing.
+pub fn gap(lost_lines: u64) -> Vec<u8> {
+    to_line(&serde_json::json!({ "time": precise_iso_date(o3_proto::now_ms()), "lost_lines": lost_lines }))
+}
+
+fn to_line(fields: &impl Serialize) -> Vec<u8> {
+    let mut line = Vec::with_capacity(512);
+    fields.serialize(&mut Serializer::with_formatter(&mut line, OneLine)).expect("a line has only text and numbers");
+    line.push(b'\n');
+    line
+}
+
+/// Also escapes what JSON lets stand, but a terminal would obey or a reader take for the end of a line.
+struct OneLine;
+
+impl Formatter for OneLine {
+    fn write_string_fragment<W: Write + ?Sized>(&mut self, writer: &mut W, mut text: &str) -> io::Result<()> {
+        let is_unsafe = |&(_, it): &(usize, char)| it.is_control() || matches!(it, '\u{2028}'..='\u{202e}');
+        while let Some((at, character)) = text.char_indices().find(is_unsafe) {
+            write!(writer, "{}\\u{:04x}", &text[..at], u32::from(character))?;
+            text = &text[at + character.len_utf8()..];
+        }
+        writer.write_all(text.as_bytes())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn any_text_stays_on_one_line_and_reads_back(text in "[\\x00-\\xff\u{2028}\u{2029}😀]*") {
+            let line = String::from_utf8(to_line(&text)).unwrap();
+            prop_assert!(!line.trim_end_matches('\n').contains(|it: char| it.is_control() || it == '\u{2028}'), "{line:?}");
+            prop_assert_eq!(serde_json::from_str::<String>(&line).unwrap(), text);
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! The metrics of the cluster as a whole, which are the same from every node.
+
+use std::time::Duration;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use o3_proto::{Bucket, GetUsage, NodeStatus, Result, Status, Usage};
+use o3_store::{Store, View};
+use tokio::time::timeout;
+
+use super::page::Value::{self, Gauge};
+use super::page::{Labels, Page};
+
+/// For each question to the cluster, so that a scrape ends within Prometheus's ten seconds.
+pub const PATIENCE: Duration = Duration::from_secs(3);
+/// Users can make buckets, and each would be more series.
+const MAX_BUCKETS: usize = 1000;
+const QUESTIONS_AT_ONCE: usize = 16;
+
+#[derive(Clone, Copy)]
+pub struct Capacity {
+    pub total_bytes: u64,
+    pub free_bytes: u64,
+    pub stored_bytes: u64,
+}
+
+impl Capacity {
+    pub fn of(status: &Status) -> Self {
+        let holds_data = |node: &&NodeStatus| node.node.as_ref().is_some_and(|node| node.roles().datanode);
+        let sum = |bytes: fn(&NodeStatus) -> u64| status.nodes.iter().filter(holds_data).map(bytes).sum();
+        Self {
+            total_bytes: sum(|node| node.space.unwrap_or_default().total_bytes),
+            free_bytes: sum(|node| node.space.unwrap_or_default().free_bytes),
+            stored_bytes: sum(|node| node.stored_bytes),
+        }
+    }
+}
+
+pub async fn status(store: &Store) -> Option<Status> {
+    timeout(PATIENCE, store.status()).await.ok()?.ok()
+}
+
+/// `view` is absent if there is no quorum.
+pub async fn add(page: &mut Page, store: &Store, view: Option<View>) {
+    let status = if view.is_some() { status(store).await } else { None };
+    page.single("o3_cluster_reachable", "Whether this node reaches a leader with a quorum.", status.is_some().into());
+    let is_healthy = status.as_ref().is_some_and(|status| status.problems.is_empty());
+    page.single("o3_cluster_healthy", "Whether `o3 admin status` finds no problem.", is_healthy.into());
+    let Some((status, view)) = status.zip(view) else { return };
+    add_totals(page, &status);
+    add_nodes(page, &status);
+    page.single("o3_buckets", "Buckets and links.", Gauge(view.catalog().all_buckets().count() as u64));
+    if let Ok(Ok(buckets)) = timeout(PATIENCE, usage(&view)).await {
+        add_buckets(page, &buckets);
+    }
+}
+
+fn add_totals(page: &mut Page, status: &Status) {
+    let capacity = Capacity::of(status);
+    for (name, help, value) in [
+        ("o3_cluster_leader", "The id of the leading node.", status.leader),
+        ("o3_cluster_size_bytes", "The size of the disks that hold data.", capacity.total_bytes),
+        ("o3_cluster_free_bytes", "Their free space, above the reserve.", capacity.free_bytes),
+        ("o3_cluster_stored_bytes", "Live bytes on them, with all copies and parity.", capacity.stored_bytes),
+        ("o3_weak_containers", "Containers that are short of copies or shards.", status.weak_containers),
+        ("o3_weak_bytes", "The live bytes of those containers.", status.weak_bytes),
+        ("o3_unreadable_containers", "Containers that cannot be read at present.", status.unreadable_containers),
+    ] {
+        page.single(name, help, Gauge(value));
+    }
+}
+
+fn node_labels(status: &NodeStatus) -> Labels {
+    let node = status.node.clone().unwrap_or_default();
+    vec![("node", node.id.to_string()), ("address", node.address().into())]
+}
+
+fn add_nodes(page: &mut Page, status: &Status) {
+    let each = |value: fn(&NodeStatus) -> Value| status.nodes.iter().map(move |node| (node_labels(node), value(node)));
+    page.family("o3_node_up", "Whether the leader hears from the node.", each(|node| node.up.into()));
+    page.family("o3_node_voter", "Whether it votes on the namespace.", each(|node| node.voter.into()));
+}
+
+struct BucketUsage<'a> {
+    labels: Labels,
+    bucket: &'a Bucket,
+    usage: Usage,
+}
+
+async fn usage(view: &View) -> Result<Vec<BucketUsage<'_>>> {
+    let mut buckets: Vec<_> = view.catalog().all_buckets().filter(|bucket| bucket.link_target.is_none()).collect();
+    buckets.sort_unstable_by_key(|bucket| bucket.id);
+    let questions: Vec<_> = buckets.into_iter().take(MAX_BUCKETS).map(|bucket| usage_of(view, bucket)).collect();
+    stream::iter(questions).buffered(QUESTIONS_AT_ONCE).try_collect().await
+}
+
+async fn usage_of<'a>(view: &View, bucket: &'a Bucket) -> Result<BucketUsage<'a>> {
+    let volume = view.catalog().volume_by_id(bucket.volume)?;
+    let labels = vec![("volume", volume.name.clone()), ("bucket", bucket.name.clone())];
+    Ok(BucketUsage { labels, bucket, usage: view.ask(GetUsage { id: bucket.id }).await? })
+}
+
+fn add_buckets(page: &mut Page, buckets: &[BucketUsage]) {
+    let each = |value: fn(&BucketUsage) -> Option<u64>| {
+        buckets.iter().filter_map(move |bucket| Some((bucket.labels.clone(), Gauge(value(bucket)?))))
+    };
+    page.family("o3_bucket_used_bytes", "What counts against its quota of space.", each(|it| Some(it.usage.bytes)));
+    page.family("o3_bucket_objects", "Its objects, with their versions.", each(|it| Some(it.usage.objects)));
+    page.family("o3_bucket_quota_bytes", "Its quota of space, if it has one.", each(|it| it.bucket.quota?.bytes));
+}

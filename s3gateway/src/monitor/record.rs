@@ -1,0 +1,145 @@
+//! What is learnt of a request while it runs. It is counted and audited when it is dropped, however it ends.
+
+use std::net::IpAddr;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use http::request::Parts;
+use http::{Response, StatusCode};
+use hyper::body::{Body, Frame, SizeHint};
+use o3_proto::Error;
+use parking_lot::Mutex;
+
+use super::audit::Line;
+use super::counters::UNANSWERED;
+use super::{Face, Label, Subject};
+use crate::reply::{Reply, ReplyBody};
+use crate::service::Session;
+
+/// As `x-amz-request-id` spells it.
+#[derive(Clone, Copy)]
+pub struct RequestId([u8; 16]);
+
+impl RequestId {
+    fn new(number: u64) -> Self {
+        Self(std::array::from_fn(|digit| b"0123456789ABCDEF"[(number >> (60 - 4 * digit)) as usize & 15]))
+    }
+
+    pub fn as_str(&self) -> &str {
+        str::from_utf8(&self.0).unwrap_or_default()
+    }
+}
+
+pub struct Record {
+    session: Arc<Session>,
+    pub id: RequestId,
+    pub received_bytes: AtomicU64,
+    sent_bytes: u64,
+    label: AtomicUsize,
+    started: Instant,
+    /// Its status, and how long it took to have one.
+    answer: Option<(u16, Duration)>,
+    /// Only if there is an audit log.
+    line: Option<Box<Mutex<Line>>>,
+}
+
+impl Record {
+    pub fn begin(session: Arc<Session>, number: u64, head: &Parts, address: Option<IpAddr>, now_ms: u64) -> Self {
+        let line = session.gateway.monitor.audit_log.as_ref().map(|_| Line::new(head, address, now_ms));
+        Self {
+            session,
+            id: RequestId::new(number),
+            received_bytes: 0.into(),
+            sent_bytes: 0,
+            label: Face::Console.other().0.into(),
+            started: Instant::now(),
+            answer: None,
+            line: line.map(|line| Box::new(line.into())),
+        }
+    }
+
+    pub fn set_label(&self, label: Label) {
+        self.label.store(label.0, Relaxed);
+    }
+
+    /// Does nothing unless there is an audit log.
+    pub fn note(&self, fill: impl FnOnce(&mut Subject)) {
+        if let Some(line) = &self.line {
+            fill(&mut line.lock().subject);
+        }
+    }
+
+    /// The server's own faults are logged too.
+    pub fn answer(mut self, head: &Parts, mut reply: Reply) -> Response<RecordedBody> {
+        self.answer = Some((reply.status().as_u16(), self.started.elapsed()));
+        if let Some(cause) = reply.cause.take() {
+            if reply.status() == StatusCode::INTERNAL_SERVER_ERROR {
+                let (request, path) = (self.id.as_str(), head.uri.path());
+                tracing::error!(request, method = %head.method, path, "{}", cause.message);
+            }
+            self.note(|subject| subject.error = Some(cause.code));
+        }
+        reply.into_response().map(|body| RecordedBody { body, record: self, cut_after_bytes: None })
+    }
+}
+
+impl Drop for Record {
+    fn drop(&mut self) {
+        let (monitor, label) = (&self.session.gateway.monitor, Label(*self.label.get_mut()));
+        let (status, latency) = self.answer.unwrap_or_else(|| (UNANSWERED, self.started.elapsed()));
+        let (received_bytes, sent_bytes) = (*self.received_bytes.get_mut(), self.sent_bytes);
+        monitor.counters.add(label, status, latency, received_bytes, sent_bytes);
+        if let Some((log, line)) = monitor.audit_log.as_ref().zip(self.line.take()) {
+            let line = line.into_inner();
+            log.add(&line.finish(self.id.as_str(), label, status, self.started.elapsed(), received_bytes, sent_bytes));
+        }
+    }
+}
+
+/// Keeps a request's record open until its reply has been sent.
+pub struct RecordedBody {
+    body: ReplyBody,
+    record: Record,
+    /// For an injected fault.
+    pub cut_after_bytes: Option<u64>,
+}
+
+impl Body for RecordedBody {
+    type Data = Bytes;
+    type Error = Error;
+
+    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
+        let Self { body, record, cut_after_bytes } = self.get_mut();
+        let allowed_bytes = cut_after_bytes.map_or(u64::MAX, |cut| cut - record.sent_bytes);
+        if allowed_bytes == 0 {
+            // At an error, hyper would drop what it has not yet written.
+            record.session.watchdog.hang_up_once_flushed();
+            return Poll::Pending;
+        }
+        Poll::Ready(ready!(body.poll_chunk(cx)).map(|chunk| match chunk {
+            Ok(mut chunk) => {
+                chunk.truncate(allowed_bytes.try_into().unwrap_or(usize::MAX));
+                record.sent_bytes += chunk.len() as u64;
+                Ok(Frame::data(chunk))
+            }
+            Err(error) => {
+                tracing::error!(request = record.id.as_str(), "cutting a download short: {error}");
+                record.note(|subject| subject.error = Some("InternalError".into()));
+                Err(error)
+            }
+        }))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.cut_after_bytes.is_none() && self.body.remaining_bytes() == Some(0)
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.remaining_bytes().map_or_else(SizeHint::new, SizeHint::with_exact)
+    }
+}
