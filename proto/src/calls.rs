@@ -138,6 +138,7 @@ calls! {
     SetSchedule -> Done,
     RunSchedule -> Done,
     RestoreKeys -> Done,
+    Reset -> Done,
 }
 
 questions! {

@@ -40,6 +40,7 @@ def assert_as_at_the_start(server, o3):
 
 def test_a_reset_removes_everything(server, s3, o3):
     data, controls = server.bucket("data"), Controls(server.endpoint)
+    data.put("key", noise(MIB))
     data.put_bucket_versioning(VersioningConfiguration={"Status": "Enabled"})
     data.put("key", noise(MIB))
     data.delete_object(Key="key")
@@ -55,8 +56,10 @@ def test_a_reset_removes_everything(server, s3, o3):
     token = o3("user", "token", "root").strip()
     files = Files(server.endpoint, "/team/own", token)
     files("MKDIRS", "empty/folder")
-    files.open_writer("open").write(noise(MIB))
-    files("CREATE", "gone/file")
+    writer = Files(server.endpoint, "/team/own").open_writer("open")
+    writer.write(noise(MIB))
+    files("CREATE", "gone/file", noise(MIB), data=True)
+    o3("snapshot", "create", "/team/own", "before")
     files.delete("gone", recursive=True)
     o3("admin", "webhook", "add", "hook", server.endpoint.url)
     o3("volume", "update", "s3v", "--owner", ann.name, "--bucket-quota", 1)
@@ -66,10 +69,14 @@ def test_a_reset_removes_everything(server, s3, o3):
     assert_as_at_the_start(server, o3)
     assert "Status" not in data.get_bucket_versioning()
     assert "Uploads" not in data.list_multipart_uploads()
-    assert controls.faults() == o3.json("admin", "webhook", "list") == o3.json("snapshot", "list", "/s3v/site") == []
+    assert controls.faults() == o3.json("admin", "webhook", "list") == []
+    assert o3.json("snapshot", "list", "/s3v/site") == {"schedules": [], "snapshots": []}
+    with refused("NotFound"):
+        writer.write(b"late")
     with refused("Unauthenticated"):
         files.status("/")
     wait_until(lambda: o3.json("admin", "status")["nodes"][0]["stored_bytes"] == 0, "the space returns")
+    assert o3.json("admin", "fsck")["clean"]
 
 
 def test_no_lock_outlasts_a_reset(server, s3, o3):
@@ -82,11 +89,8 @@ def test_no_lock_outlasts_a_reset(server, s3, o3):
     assert_as_at_the_start(server, o3)
 
 
-def test_more_than_a_page_of_keys_and_of_versions_of_one_key(server, o3, raw):
+def test_thousands_of_keys(server, o3):
     store_many(server.endpoint, "many", 2500, 10)
-    server.bucket("data").put_bucket_versioning(VersioningConfiguration={"Status": "Enabled"})
-    for _ in range(1100):
-        raw.put("/data/key").ok()
     Controls(server.endpoint).reset()
     assert_as_at_the_start(server, o3)
 

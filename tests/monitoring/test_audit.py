@@ -94,7 +94,7 @@ def test_no_secret_is_logged(server, log, o3, raw):
     o3("user", "create", "ann", "--access-key", "ann-key", "--secret-key", "a-chosen-secret")
     o3("admin", "webhook", "add", "hook", f"{root.url}/a-secret-path", "--token", "a-webhook-token")
     token, session = o3("user", "token", "root").strip(), Caller("root", root).assume()
-    Files(root, "/s3v/data", token)("CREATE", "file")
+    Files(root, "/s3v/data", token)("CREATE", "file", data=True)
     scrape_with(root, token).ok()
     session.on(bucket).put("key", b"the-body", SSECustomerAlgorithm="AES256", SSECustomerKey="k" * 32)
     url = session.client(signature_version="s3v4").generate_presigned_url("get_object", bucket.source("file"))

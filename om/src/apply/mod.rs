@@ -15,6 +15,7 @@ mod nodes;
 mod objects;
 mod paths;
 mod requests;
+mod reset;
 mod restore;
 mod settings;
 mod snapshots;
@@ -153,6 +154,7 @@ fn apply(txn: &mut Txn, caller: Caller, command: Kind) -> Result<Bytes> {
         Kind::SetRootKey(command) => users::set_root_key(txn, command.key.unwrap_or_default()).map(reply),
         Kind::RotateAccessKey(command) => users::rotate_key(txn, command).map(reply),
         Kind::SetUserPolicy(command) => users::set_policy(txn, command).map(reply),
+        Kind::Reset(_) => reset::reset(txn).map(reply),
 
         Kind::OpenContainer(command) => containers::open(txn, caller, command).map(reply),
         Kind::SettleContainer(command) => containers::settle(txn, caller, command).map(reply),

@@ -1,7 +1,6 @@
 //! The calls under `/_o3/test/`, which only an ephemeral server has.
 
 mod faults;
-mod reset;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
@@ -41,7 +40,7 @@ async fn serve(exchange: &Exchange<'_>, name: &str, head: &Parts, wire: &mut Wir
         ("POST", "test/reset") => {
             let hook = ephemeral.after_reset.lock().await;
             ephemeral.faults.clear();
-            reset::empty(&exchange.gateway.store).await?;
+            exchange.gateway.store.change(o3_proto::Reset {}).await?;
             if let Some(hook) = &*hook {
                 hook().await.map_err(|message| Code::InternalError.because(message))?;
             }
