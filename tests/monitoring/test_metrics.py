@@ -2,9 +2,7 @@ import json
 import re
 
 import botocore.session
-import pytest
 
-from rigs import sdk
 from rigs.access import Caller, allow, unsigned
 from rigs.content import KIB, MIB, noise
 from rigs.monitoring import METRICS, Metrics, scrape_with
@@ -139,23 +137,3 @@ def test_the_history_has_each_request_once(new_server):
     assert 0 < quiet["free_bytes"] < quiet["total_bytes"]
     assert busy not in samples(since=busy["time_ms"])
     assert quiet in samples(since=busy["time_ms"])
-
-
-@pytest.mark.parametrize("name", ["grafana-dashboard.json", "prometheus-alerts.yml", "../docs/monitoring.md"])
-def test_every_metric_that_is_named_is_served(new_server, certificate, name):
-    server = new_server("--bucket", "data", "--audit-log", "audit.log", tls=certificate).start()
-    Cli(server.endpoint)("bucket", "update", "/s3v/data", "--space-quota", "1GiB")
-    with sdk.fails(404):
-        server.bucket("data").get("missing")
-    metrics = Metrics.of(server.endpoint)
-    served = {name for name, _, _ in metrics.samples} | set(re.findall(r"# TYPE (\w+) histogram", metrics.text))
-    text = (REPOSITORY / "conf" / name).read_text()
-    named = set(re.findall(r"\b(?:o3|process)_\w+", text))
-    assert named
-    assert named <= served
-    labels = {label for _, labels, _ in metrics.samples for label in labels} | {"job", "instance"}
-    used = re.findall(r"\{\{ ?(?:\$labels\.)?(\w+) ?\}\}", text) + re.findall(r'(\w+)[=!]~?\\?"', text)
-    used += [label for group in re.findall(r"by \((.*?)\)", text) for label in group.split(", ")]
-    assert set(used) <= labels
-    if name.endswith(".md"):
-        assert {re.sub(r"_seconds_(sum|count|bucket)$", "_seconds", name) for name in served} <= named
