@@ -1,0 +1,15 @@
+"""Puts the binary that OZONIDE_WHEEL_BINARY names into the wheel. Without it, the wheel has the Python code alone."""
+
+import os
+import platform
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+class CarryBinary(BuildHookInterface[Any]):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if binary := os.environ.get("OZONIDE_WHEEL_BINARY"):
+            # This tag promises nothing. scripts/package replaces it with the one that the binary has earned.
+            build_data.update(tag=f"py3-none-linux_{platform.machine()}", pure_python=False)
+            build_data["shared_scripts"][binary] = "o3"
