@@ -1,0 +1,28 @@
+// The admin calls, the history of the metrics, and who owns a key.
+
+import { send, sendForJson } from "./http.js";
+import { nowMs } from "./server.js";
+import { deriveKey } from "./signing.js";
+import { textOf } from "./xml.js";
+
+/** @import { AdminReplies, History } from "./types.js" */
+
+/**
+ * @template {keyof AdminReplies} Name
+ * @param {Name} name
+ * @param {object} request
+ * @returns {Promise<AdminReplies[Name]>}
+ */
+export const admin = (name, request = {}) =>
+  sendForJson("POST", `/_o3/admin/${name}`, { body: JSON.stringify(request) });
+
+/** @type {(sinceMs?: number) => Promise<History>} */
+export const readHistory = (sinceMs) => sendForJson("GET", "/_o3/metrics/history", { query: { since: sinceMs } });
+
+/** @param {import("./session.js").Key} key */
+export async function userOf({ accessKey, secretKey, token }) {
+  const timeMs = nowMs();
+  const signer = { accessKey, token, service: "sts", timeMs, key: deriveKey(secretKey, timeMs, "sts") };
+  const reply = await send("POST", "/", { body: "Action=GetCallerIdentity", signer });
+  return textOf(reply.responseXML, "UserId");
+}

@@ -1,0 +1,42 @@
+// Starts the console: the sign-in page, or the pages of whoever is signed in.
+
+import { meetServer } from "./api/server.js";
+import { currentUser } from "./api/session.js";
+import { signInPage } from "./pages/sign-in.js";
+import { loadRights } from "./rights.js";
+import { shell } from "./shell.js";
+import { button } from "./ui/controls.js";
+import { closeDialogs } from "./ui/dialog.js";
+import { box, swap } from "./ui/dom.js";
+import { failure } from "./ui/notices.js";
+import { applyTheme } from "./ui/theme.js";
+
+const app = /** @type {HTMLElement} */ (document.getElementById("app"));
+let visit = new AbortController();
+
+/** @param {string} reason Why the last session ended. */
+async function start(reason = "") {
+  visit.abort();
+  visit = new AbortController();
+  const { signal } = visit;
+  closeDialogs();
+  swap(app);
+  try {
+    await meetServer();
+    if (currentUser()) await loadRights();
+    if (!signal.aborted) swap(app, currentUser() ? shell(signal) : signInPage(reason, start));
+    app.querySelector("input")?.focus();
+  } catch (error) {
+    if (!signal.aborted) swap(app, box("lobby", box("card stack", failure(error), button("Try again", start))));
+  }
+}
+
+addEventListener("signedout", (event) => start(/** @type {CustomEvent<string>} */ (event).detail));
+// A file that is dropped beside its target would take the console's place.
+for (const name of ["dragover", "drop"]) {
+  addEventListener(name, (event) => {
+    if (/** @type {DragEvent} */ (event).dataTransfer?.types.includes("Files")) event.preventDefault();
+  });
+}
+applyTheme();
+start();

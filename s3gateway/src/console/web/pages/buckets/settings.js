@@ -1,0 +1,100 @@
+// A bucket's facts, versioning and policy.
+
+import { admin } from "../../api/admin.js";
+import { nullOn } from "../../api/http.js";
+import { readBucketPolicy, readVersioning, setBucketPolicy, setVersioning } from "../../api/s3.js";
+import { mayTry } from "../../rights.js";
+import { placeOf } from "../../routes.js";
+import { button } from "../../ui/controls.js";
+import { ask, askToConfirm } from "../../ui/dialog.js";
+import { h } from "../../ui/dom.js";
+import { moment } from "../../ui/format.js";
+import { badge, card, facts, note } from "../../ui/layout.js";
+import { notice } from "../../ui/notices.js";
+import { region } from "../../ui/region.js";
+import { bucketTemplates, policyEditor } from "../users/policy-editor.js";
+import { askToDeleteBucket, askToEditBucket } from "./dialogs.js";
+import { bucketFrame } from "./frame.js";
+import { describeSurvival, protectionOf } from "./protection.js";
+import { objectsUsed, spaceUsed } from "./quotas.js";
+
+/** @import { Bucket, Place } from "../../api/types.js" */
+/** @import { Reload } from "../../ui/region.js" */
+
+/** @type {import("../../routes.js").PageMaker} */
+export function settingsPage(parameters) {
+  const path = placeOf(parameters);
+  const { element } = region(async (reload) => {
+    // A link whose bucket is gone has no settings, and can still be deleted.
+    const [bucket, versioning, policy] = await Promise.all([
+      admin("bucket/info", { path }).catch(nullOn(403)),
+      readVersioning(path).catch(nullOn(403, 404)),
+      readBucketPolicy(path).catch(nullOn(403)),
+    ]);
+    const cards = [
+      bucket && aboutCard(bucket, reload),
+      versioning !== null && versioningCard(path, versioning, reload),
+      policy !== null && policyCard(path, policy, reload),
+    ];
+    return cards.some(Boolean) ? cards : notice("info", "This bucket's settings are its owner's to see.");
+  });
+  return [bucketFrame("settings", parameters), element];
+}
+
+/** @type {(bucket: Bucket, reload: Reload) => HTMLElement} */
+function aboutCard(bucket, reload) {
+  const holds = !bucket.is_link;
+  const actions = [
+    holds && mayTry("UpdateBucket") && button("Edit", () => askToEditBucket(bucket, reload), { icon: "edit" }),
+    button("Delete bucket", () => askToDeleteBucket(bucket), { icon: "trash", kind: "danger" }),
+  ];
+  const about = facts([
+    ["Link to", bucket.is_link && (bucket.link_target ?? "A bucket that has been deleted")],
+    ["Owner", bucket.owner],
+    ["Created", moment(bucket.created)],
+    ["Size", holds && spaceUsed(bucket)],
+    ["Objects", holds && objectsUsed(bucket)],
+    ["Protection", holds && [protectionOf(bucket), " ", bucket.converting && badge("converting", "info")]],
+    ["Survives", bucket.survives && describeSurvival(bucket.survives)],
+  ]);
+  return card("About", actions, about);
+}
+
+/** @type {(place: Place, status: string, reload: Reload) => HTMLElement} */
+function versioningCard(place, status, reload) {
+  const isOn = status === "Enabled";
+  const warning = "It can be suspended later, but never turned off, and folders here can then no longer be renamed.";
+  const change = () => setVersioning(place, isOn ? "Suspended" : "Enabled");
+  const onClick = () =>
+    status ? change().then(reload) : askToConfirm("Turn on", "versioning", warning, change, reload);
+  return card(
+    ["Versioning", badge(status.toLowerCase() || "off", isOn ? "good" : undefined)],
+    button(isOn ? "Suspend" : "Turn on", onClick),
+    note("While it is on, an object that is replaced or deleted stays as an old version."),
+  );
+}
+
+/** @type {(place: Place, policy: string, reload: Reload) => HTMLElement} */
+function policyCard(place, policy, done) {
+  const edit = () => {
+    const editor = policyEditor(policy, bucketTemplates(place.bucket));
+    const action = async () => setBucketPolicy(place, editor.text());
+    ask({ title: "Bucket policy", content: editor.element, submit: "Save", className: "broad", action, done });
+  };
+  const remove = () =>
+    askToConfirm(
+      "Remove",
+      "the policy",
+      "Its grants and its denials end at once.",
+      () => setBucketPolicy(place, ""),
+      done,
+    );
+  return card(
+    "Bucket policy",
+    [
+      button(policy ? "Edit policy" : "Add a policy", edit, { icon: "edit" }),
+      policy && button("Remove", remove, { kind: "danger" }),
+    ],
+    policy ? h("pre", {}, policy) : note("None. A policy shares this bucket with other users, or with everyone."),
+  );
+}

@@ -1,0 +1,190 @@
+// A bucket's snapshots and their schedules, and the differences between two.
+
+import {
+  createSnapshot,
+  deleteSnapshot,
+  diffSnapshots,
+  listSnapshots,
+  restoreSnapshot,
+  setSchedule,
+} from "../../api/filesystem.js";
+import { nullOn } from "../../api/http.js";
+import { nowMs } from "../../api/server.js";
+import { goTo, linkTo, placeOf } from "../../routes.js";
+import { button, field, iconButton, input, select, tick } from "../../ui/controls.js";
+import { ask, askToConfirm } from "../../ui/dialog.js";
+import { box, h } from "../../ui/dom.js";
+import { SECONDS, count, duration, moment, size } from "../../ui/format.js";
+import { badge, card, empty, named, note, table } from "../../ui/layout.js";
+import { notice, toast } from "../../ui/notices.js";
+import { paged, region } from "../../ui/region.js";
+import { bucketFrame } from "./frame.js";
+
+/** @import { Difference, Place, Schedule, Snapshot } from "../../api/types.js" */
+/** @import { Reload } from "../../ui/region.js" */
+
+/** @type {Record<Difference["type"], Parameters<typeof badge>>} */
+const CHANGES = {
+  CREATE: ["created", "good"],
+  DELETE: ["deleted", "bad"],
+  MODIFY: ["changed", "warn"],
+  RENAME: ["renamed", "info"],
+};
+
+/** @type {import("../../routes.js").PageMaker} */
+export function snapshotsPage(parameters) {
+  const place = placeOf(parameters);
+  const { element } = region(async (reload) => {
+    const listed = await listSnapshots(place, true).catch(nullOn(403));
+    if (!listed) return notice("info", "This bucket's snapshots are its owner's to manage.");
+    return [snapshotsCard(place, listed.Snapshots, reload), schedulesCard(place, listed.Schedules, reload)];
+  });
+  return [bucketFrame("snapshots", parameters), element];
+}
+
+/** @type {(place: Place, snapshots: Snapshot[], reload: Reload) => HTMLElement} */
+function snapshotsCard(place, snapshots, done) {
+  const take = () => {
+    const name = input({ placeholder: "The date and time" });
+    const action = () => createSnapshot(place, name.value.trim());
+    ask({ title: "Take a snapshot", content: field("Name", name), submit: "Take", action, done });
+  };
+  const tools = (/** @type {Snapshot} */ { name }) => [
+    iconButton("compare", `Changes since ${name}`, () => goTo("diff", { ...place, from: name })),
+    iconButton("restore", `Restore ${name}`, () => askToRestore(place, name, done)),
+    iconButton("trash", `Delete ${name}`, () =>
+      askToConfirm(
+        "Delete",
+        `the snapshot ${name}`,
+        "What only it holds is gone for good.",
+        () => deleteSnapshot(place, name),
+        done,
+      ),
+    ),
+  ];
+  const list = table(snapshots.toReversed(), [
+    [
+      "Name",
+      ({ name, schedule }) =>
+        named(
+          "camera",
+          h("a", { href: linkTo("objects", { ...place, snapshot: name }) }, name),
+          schedule && badge(schedule),
+        ),
+    ],
+    ["Taken", (snapshot) => moment(snapshot.createdTime), "wide time"],
+    ["Holds alone", (snapshot) => size(snapshot.ownBytes ?? 0), "wide number"],
+    ["", tools, "tools"],
+  ]);
+  const none = empty(
+    "camera",
+    "No snapshots yet",
+    "A snapshot keeps the whole bucket as it is now, and copies nothing.",
+  );
+  return card(
+    "Snapshots",
+    button("Take a snapshot", take, { icon: "camera", kind: "primary" }),
+    snapshots.length ? list : none,
+  );
+}
+
+/** @type {(place: Place, name: string, reload: Reload) => void} */
+function askToRestore(place, name, reload) {
+  const keepsUndo = input({ type: "checkbox", checked: true });
+  ask({
+    title: `Restore ${name}?`,
+    content: [
+      h("p", {}, "The whole bucket becomes as it was then: what is newer is deleted. Stop its writers first."),
+      tick("First take a snapshot of what is there now", keepsUndo),
+    ],
+    submit: "Restore",
+    isDangerous: true,
+    async action() {
+      const time = new Date(nowMs()).toISOString().replace(/[-:Z]/g, "").replace("T", "-");
+      if (keepsUndo.checked) await createSnapshot(place, `before-restore-${time}`);
+      await restoreSnapshot(place, name);
+    },
+    done: () => reload().then(() => toast(`Restored ${name}`)),
+  });
+}
+
+/** @type {(place: Place, schedules: Schedule[], reload: Reload) => HTMLElement} */
+function schedulesCard(place, schedules, done) {
+  const add = () => {
+    const periods = new Map([
+      ["hourly", SECONDS.hour],
+      ["daily", SECONDS.day],
+      ["weekly", SECONDS.week],
+    ]);
+    const period = select(
+      [...periods.keys()].map((name) => [name, name]),
+      "daily",
+    );
+    const keep = input({ type: "number", min: 1, required: true, value: 7 });
+    const action = () =>
+      setSchedule(place, {
+        name: period.value,
+        everySeconds: periods.get(period.value) ?? 0,
+        keep: keep.valueAsNumber,
+      });
+    const content = box("pair", field("How often", period), field("How many to keep", keep));
+    ask({ title: "Schedule snapshots", content, submit: "Schedule", action, done });
+  };
+  const remove = (/** @type {Schedule} */ schedule) =>
+    askToConfirm(
+      "Remove",
+      `the schedule ${schedule.name}`,
+      "Its snapshots stay.",
+      () => setSchedule(place, { ...schedule, keep: 0 }),
+      done,
+    );
+  const list = table(schedules, [
+    ["Name", (schedule) => schedule.name, "name"],
+    ["Every", (schedule) => duration(schedule.everySeconds)],
+    ["Keeps", (schedule) => count(schedule.keep), "number"],
+    ["", (schedule) => iconButton("trash", `Remove ${schedule.name}`, () => remove(schedule)), "tools"],
+  ]);
+  const none = note("None. A schedule takes snapshots by itself, and deletes its oldest.");
+  return card("Schedules", button("Add a schedule", add, { icon: "plus" }), schedules.length ? list : none);
+}
+
+/** @type {import("../../routes.js").PageMaker} */
+export function diffPage(parameters) {
+  const place = placeOf(parameters);
+  const ends = { from: parameters.from ?? "", to: parameters.to ?? "" };
+  const differences = paged(
+    (/** @type {string | undefined} */ cursor) => diffSnapshots(place, ends.from, ends.to, cursor),
+    drawDifferences,
+  );
+  const choosers = region(async () => {
+    const names = (await listSnapshots(place, false)).Snapshots.map(({ name }) => name).reverse();
+    /** @type {(label: string, end: "from" | "to") => HTMLElement} */
+    const chooser = (label, end) => {
+      const control = select(
+        ["", ...names].map((name) => [name, name || "The bucket now"]),
+        ends[end],
+      );
+      control.onchange = () => {
+        ends[end] = control.value;
+        history.replaceState(null, "", linkTo("diff", { ...place, ...ends }));
+        differences.restart();
+      };
+      return field(label, control);
+    };
+    return box("pair", chooser("From", "from"), chooser("To", "to"));
+  });
+  return [bucketFrame("snapshots", parameters), card("Changes", null, choosers.element, differences.element)];
+}
+
+/** @param {Difference[]} differences */
+function drawDifferences(differences) {
+  if (!differences.length) return empty("check", "No differences");
+  const name = (/** @type {string} */ path) => h("bdi", { class: "name" }, path || "/");
+  return table(differences, [
+    ["Change", ({ type }) => badge(...CHANGES[type]), "tight"],
+    [
+      "Path",
+      ({ type, path, newPath }) => (type === "RENAME" ? [name(path), " → ", name(newPath)] : name(path || newPath)),
+    ],
+  ]);
+}

@@ -1,0 +1,78 @@
+// The cluster at a glance: health, totals, work in progress, and plots.
+
+import { admin } from "../../api/admin.js";
+import { isRoot } from "../../rights.js";
+import { linkTo } from "../../routes.js";
+import { box, h } from "../../ui/dom.js";
+import { count, counted, size, sum } from "../../ui/format.js";
+import { card, gauge, heading, note, progress, tile } from "../../ui/layout.js";
+import { region, repeat } from "../../ui/region.js";
+import { protectionOf } from "../buckets/protection.js";
+import { REFRESH_MS, health, usedBytes } from "./health.js";
+import { plots } from "./plots.js";
+
+/** @import { Bucket, Cluster } from "../../api/types.js" */
+
+/** The most that has waited for repair since all was well, against which progress is shown. */
+let peakWeakBytes = 0;
+
+/** @type {import("../../routes.js").PageMaker} */
+export function overviewPage(_, signal) {
+  const summary = region(async () => {
+    const [cluster, buckets] = await Promise.all([admin("cluster/status"), admin("bucket/list")]);
+    return [health(cluster), totals(cluster, buckets), work(cluster, buckets)];
+  });
+  repeat(REFRESH_MS, signal, summary.reload);
+  return [heading("Overview"), summary.element, plots(signal)];
+}
+
+/** @type {(cluster: Cluster, buckets: Bucket[]) => HTMLElement} */
+function totals({ nodes }, buckets) {
+  const disks = nodes.flatMap((node) => node.disks);
+  const live = disks.filter((disk) => disk.condition === "up");
+  const total = sum(live, (disk) => disk.total_bytes);
+  const bucketCount = counted(buckets.filter((bucket) => !bucket.is_link).length, "bucket");
+  return box(
+    "tiles",
+    tile(
+      "Objects",
+      count(sum(buckets, (bucket) => bucket.used_objects)),
+      note(`in ${bucketCount}`, !isRoot() && " that you see"),
+    ),
+    tile(
+      "Data",
+      size(sum(buckets, (bucket) => bucket.used_bytes)),
+      note(`${size(sum(nodes, (node) => node.stored_bytes))} in blocks on disk`),
+    ),
+    tile(
+      "Free space",
+      size(sum(live, (disk) => disk.free_bytes)),
+      note(`of ${size(total)}`),
+      gauge("Space used", sum(live, usedBytes), total),
+    ),
+    tile(
+      "Nodes up",
+      `${nodes.filter((node) => node.up).length} of ${nodes.length}`,
+      h("a", { href: linkTo("nodes") }, `${live.length} of ${counted(disks.length, "disk")} up`),
+    ),
+  );
+}
+
+/** @type {(cluster: Cluster, buckets: Bucket[]) => HTMLElement | false} */
+function work({ weak_containers, weak_bytes }, buckets) {
+  peakWeakBytes = weak_containers ? Math.max(peakWeakBytes, weak_bytes) : 0;
+  const jobs = buckets
+    .filter((bucket) => bucket.converting)
+    .map((bucket) =>
+      job(`Converting /${bucket.volume}/${bucket.name}`, `${size(bucket.used_bytes)} to ${protectionOf(bucket)}`),
+    );
+  if (weak_containers) {
+    const left = `${size(weak_bytes)} left, in ${counted(weak_containers, "container")}`;
+    jobs.unshift(job("Data to repair", left, 1 - weak_bytes / peakWeakBytes));
+  }
+  return jobs.length > 0 && card("Repair and conversion", null, jobs);
+}
+
+/** @type {(title: string, detail: string, fraction?: number) => HTMLElement} */
+const job = (title, detail, fraction) =>
+  box("job", h("strong", { class: "name" }, title), note(detail), progress(title, fraction));

@@ -1,0 +1,26 @@
+// A page's address is in the URL's fragment, as `#objects?volume=s3v&bucket=photos`.
+
+/** @typedef {Record<string, string | undefined>} Parameters */
+
+/** A page's work in the background ends with `signal`. @typedef {(parameters: Parameters, signal: AbortSignal) => import("./ui/dom.js").Child} PageMaker */
+
+/** @type {(page: string, parameters?: Parameters) => string} */
+export function linkTo(page, parameters = {}) {
+  const query = new URLSearchParams();
+  for (const [name, value] of Object.entries(parameters)) if (value) query.set(name, value);
+  return query.size ? `#${page}?${query}` : `#${page}`;
+}
+
+/** @type {(page: string, parameters?: Parameters) => void} */
+export function goTo(page, parameters) {
+  location.hash = linkTo(page, parameters);
+}
+
+/** @returns {{page: string, parameters: Parameters}} */
+export function currentRoute() {
+  const [page, ...query] = location.hash.slice(1).split("?");
+  return { page, parameters: Object.fromEntries(new URLSearchParams(query.join("?"))) };
+}
+
+/** @type {(parameters: Parameters) => import("./api/types.js").Place} */
+export const placeOf = ({ volume = "", bucket = "" }) => ({ volume, bucket });

@@ -1,0 +1,110 @@
+// The frame around every page, and which page an address names.
+
+import { server } from "./api/server.js";
+import { currentUser, endSession } from "./api/session.js";
+import { bucketsPage } from "./pages/buckets/list.js";
+import { settingsPage } from "./pages/buckets/settings.js";
+import { diffPage, snapshotsPage } from "./pages/buckets/snapshots.js";
+import { spacePage } from "./pages/buckets/space.js";
+import { nodesPage } from "./pages/cluster/nodes.js";
+import { overviewPage } from "./pages/cluster/overview.js";
+import { objectsPage } from "./pages/objects/browser.js";
+import { uploadPanel } from "./pages/objects/upload-panel.js";
+import { usersPage } from "./pages/users/list.js";
+import { userPage } from "./pages/users/user.js";
+import { mayTry } from "./rights.js";
+import { currentRoute, linkTo } from "./routes.js";
+import { button, iconButton } from "./ui/controls.js";
+import { closeDialogs } from "./ui/dialog.js";
+import { box, h, swap } from "./ui/dom.js";
+import { icon } from "./ui/icons.js";
+import { empty, heading } from "./ui/layout.js";
+import { switchTheme } from "./ui/theme.js";
+
+/** @import { PageMaker } from "./routes.js" */
+/** @typedef {{label: string, icon: import("./ui/icons.js").IconName, href: string, pages: string[]}} Section */
+
+/** @type {Map<string, PageMaker>} */
+const PAGES = new Map([
+  ["overview", overviewPage],
+  ["nodes", nodesPage],
+  ["buckets", bucketsPage],
+  ["objects", objectsPage],
+  ["snapshots", snapshotsPage],
+  ["diff", diffPage],
+  ["space", spacePage],
+  ["settings", settingsPage],
+  ["users", usersPage],
+  ["user", userPage],
+]);
+
+/** @type {PageMaker} */
+const missingPage = () => [heading("Not found"), empty("alert", "The console has no such page.")];
+
+/** Those that this user can use. The first is the home. @returns {Section[]} */
+function sections() {
+  /** @type {Section[]} */
+  const cluster = [
+    { label: "Overview", icon: "pulse", href: linkTo("overview"), pages: ["overview"] },
+    { label: "Nodes", icon: "server", href: linkTo("nodes"), pages: ["nodes"] },
+  ];
+  const bucketPages = ["buckets", "objects", "snapshots", "diff", "space", "settings"];
+  return [
+    ...(mayTry("GetClusterStatus") ? cluster : []),
+    { label: "Buckets", icon: "bucket", href: linkTo("buckets"), pages: bucketPages },
+    mayTry("GetUser") || mayTry("CreateUser")
+      ? { label: "Users", icon: "user", href: linkTo("users"), pages: ["users", "user"] }
+      : { label: "My keys", icon: "key", href: linkTo("user"), pages: ["user"] },
+  ];
+}
+
+/** @param {AbortSignal} signal Ends with the session. */
+export function shell(signal) {
+  const main = h("main", { class: "stack", tabindex: -1 });
+  const links = sections().map((section) => ({
+    ...section,
+    element: h("a", { href: section.href }, icon(section.icon), section.label),
+  }));
+  let stay = new AbortController();
+
+  function showPage() {
+    stay.abort();
+    stay = new AbortController();
+    closeDialogs();
+    const route = currentRoute();
+    const page = route.page || links[0].pages[0];
+    for (const link of links) link.element.ariaCurrent = link.pages.includes(page) ? "page" : null;
+    swap(main, (PAGES.get(page) ?? missingPage)(route.parameters, AbortSignal.any([signal, stay.signal])));
+    document.title = `${main.querySelector("h1")?.textContent} · Ozonide`;
+    scrollTo(0, 0);
+    main.focus({ preventScroll: true });
+  }
+  addEventListener("hashchange", showPage, { signal });
+  showPage();
+
+  const signOut = () => {
+    history.replaceState(null, "", "#");
+    endSession("");
+  };
+  const skip = button("Skip to the page", () => main.focus());
+  skip.className = "skip";
+  const sidebar = h(
+    "header",
+    { class: "sidebar" },
+    h(
+      "a",
+      { class: "brand", href: "#" },
+      h("img", { src: "logo.svg", alt: "" }),
+      "Ozonide",
+      h("small", {}, server.version),
+    ),
+    h("nav", { "aria-label": "Sections" }, ...links.map((link) => link.element)),
+    box(
+      "account",
+      h("a", { href: linkTo("user"), title: "Your keys and policies" }, currentUser()),
+      iconButton("theme", "Switch between light and dark", switchTheme),
+      iconButton("leave", "Sign out", signOut),
+    ),
+  );
+  return box("shell", skip, sidebar, main, uploadPanel(signal));
+}

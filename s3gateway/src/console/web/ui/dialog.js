@@ -1,0 +1,68 @@
+// Modal dialogs. The browser keeps the focus inside, closes one on Escape, and gives the focus back.
+
+import { button, iconButton } from "./controls.js";
+import { box, h, swap } from "./dom.js";
+import { failure } from "./notices.js";
+
+/** @import { Child } from "./dom.js" */
+
+/** @type {(title: string, content: Child, className?: string) => HTMLDialogElement} */
+export function openDialog(title, content, className) {
+  const dialog = h("dialog", { class: className, "aria-label": title });
+  dialog.onclose = () => dialog.remove();
+  const close = iconButton("close", "Close", () => dialog.close());
+  const toasts = h("div", { class: "toasts", role: "status" });
+  dialog.append(h("header", {}, h("h2", { class: "name" }, title), close), box("stack", content), toasts);
+  document.body.append(dialog);
+  dialog.showModal();
+  const first = dialog.querySelector("input:not([type=checkbox]), textarea, select, [type=submit]");
+  if (first instanceof HTMLElement) first.focus();
+  return dialog;
+}
+
+export const closeDialogs = () => document.querySelectorAll("dialog").forEach((dialog) => dialog.close());
+
+/**
+ * A form that shows why its action failed, and stays as it was typed.
+ * @type {(content: Child, buttons: HTMLButtonElement[], action: () => Promise<unknown>) => HTMLFormElement}
+ */
+export function form(content, buttons, action) {
+  const problem = box("problem");
+  const submit = buttons[buttons.length - 1];
+  const onsubmit = async (/** @type {Event} */ event) => {
+    event.preventDefault();
+    if (submit.ariaBusy) return;
+    submit.ariaBusy = "true";
+    swap(problem);
+    await action().catch((error) => swap(problem, failure(error)));
+    submit.ariaBusy = null;
+  };
+  return h("form", { class: "stack", onsubmit }, content, problem, h("footer", {}, buttons));
+}
+
+/**
+ * @template Result
+ * @param {object} question
+ * @param {string} question.title
+ * @param {Child} question.content
+ * @param {string} question.submit
+ * @param {boolean} [question.isDangerous]
+ * @param {string} [question.className]
+ * @param {() => Promise<Result>} question.action
+ * @param {(result: Result) => unknown} question.done Runs once the action has succeeded and the dialog has closed.
+ */
+export function ask({ title, content, submit, isDangerous, className, action, done }) {
+  const cancel = button("Cancel", () => dialog.close());
+  const confirm = h("button", { type: "submit", class: isDangerous ? "primary danger" : "primary" }, submit);
+  const run = async () => {
+    const result = await action();
+    dialog.close();
+    done(result);
+  };
+  const dialog = openDialog(title, form(content, [cancel, confirm], run), className);
+  if (isDangerous && document.activeElement === confirm) cancel.focus();
+}
+
+/** @type {(verb: string, what: string, consequence: Child, action: () => Promise<unknown>, done: () => unknown) => void} */
+export const askToConfirm = (verb, what, consequence, action, done) =>
+  ask({ title: `${verb} ${what}?`, content: h("p", {}, consequence), submit: verb, isDangerous: true, action, done });
