@@ -38,7 +38,7 @@ class Console:
             self.faults.append(text)
 
     def check(self) -> None:
-        assert not self.faults
+        assert not self.faults, "\n".join(self.faults)
         assert {urlsplit(url).netloc for url in self.requests} <= {urlsplit(self.url).netloc}
 
     def try_key(self, endpoint: Endpoint) -> None:

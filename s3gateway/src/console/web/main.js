@@ -25,7 +25,7 @@ async function start(reason = "") {
     await meetServer();
     if (currentUser()) await loadRights();
     if (!signal.aborted) swap(app, currentUser() ? shell(signal) : signInPage(reason, start));
-    app.querySelector("input")?.focus();
+    if (!currentUser()) app.querySelector("input")?.focus();
   } catch (error) {
     if (!signal.aborted) swap(app, box("lobby", box("card stack", failure(error), button("Try again", start))));
   }

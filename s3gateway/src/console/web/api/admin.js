@@ -5,7 +5,7 @@ import { nowMs } from "./server.js";
 import { deriveKey } from "./signing.js";
 import { textOf } from "./xml.js";
 
-/** @import { AdminReplies, History } from "./types.js" */
+/** @import { AdminReplies, Cluster, History } from "./types.js" */
 
 /**
  * @template {keyof AdminReplies} Name
@@ -15,6 +15,9 @@ import { textOf } from "./xml.js";
  */
 export const admin = (name, request = {}) =>
   sendForJson("POST", `/_o3/admin/${name}`, { body: JSON.stringify(request) });
+
+/** A server that hangs must not go on looking healthy. @type {() => Promise<Cluster>} */
+export const readStatus = () => sendForJson("POST", "/_o3/admin/cluster/status", { body: "{}", timeoutMs: 10_000 });
 
 /** @type {(sinceMs?: number) => Promise<History>} */
 export const readHistory = (sinceMs) => sendForJson("GET", "/_o3/metrics/history", { query: { since: sinceMs } });

@@ -10,6 +10,7 @@ import { textOf } from "./xml.js";
  * @property {Record<string, string>} [headers] With names in lower case.
  * @property {string | Blob} [body]
  * @property {AbortSignal} [signal]
+ * @property {number} [timeoutMs]
  * @property {(sentBytes: number) => void} [onProgress]
  * @property {import("./signing.js").Signer} [signer] By default, the session's.
  */
@@ -54,7 +55,8 @@ function readFailure(reply) {
     const json = JSON.parse(reply.responseText);
     return json.RemoteException ?? json;
   }
-  return { code: textOf(reply.responseXML, "Code"), message: textOf(reply.responseXML, "Message") };
+  const xml = reply.responseText ? reply.responseXML : null;
+  return { code: textOf(xml, "Code"), message: textOf(xml, "Message") };
 }
 
 /** In the path, a browser would resolve a key's `..`. @param {string} target */
@@ -71,10 +73,12 @@ export const downloadUrl = (path, query) =>
  * @param {Options} options
  * @returns {Promise<XMLHttpRequest>}
  */
-export async function send(method, path, { query = {}, headers = {}, body = "", signal, onProgress, signer } = {}) {
+export async function send(method, path, options = {}) {
+  const { query = {}, headers = {}, body = "", signal, timeoutMs = 0, onProgress, signer } = options;
   signal?.throwIfAborted();
   const request = new XMLHttpRequest();
   request.open(method, throughConsole(`${path}?${encodeQuery(query)}`));
+  request.timeout = timeoutMs;
   request.overrideMimeType("text/xml; charset=utf-8");
   const signed = signHeaders(signer ?? currentSigner(), { method, host: HOST, path, query }, headers, body);
   for (const [name, value] of Object.entries(signed)) request.setRequestHeader(name, value);

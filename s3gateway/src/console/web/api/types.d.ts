@@ -93,7 +93,6 @@ export type AdminReplies = {
   "key/create": NewKey;
   "key/rotate": NewKey;
   "policy/list": Policy[];
-  "cluster/status": Cluster;
   "cluster/fsck": Findings;
 } & Record<
   | `volume/${"create" | "update"}`

@@ -9,10 +9,7 @@ import { icon } from "./icons.js";
 const TOAST_MS = { good: 4000, bad: 10_000 };
 
 /** @param {unknown} error */
-export const messageOf = (error) => {
-  const text = error instanceof Error ? error.message : String(error);
-  return /^[a-z]+ /.test(text) ? text[0].toUpperCase() + text.slice(1) : text;
-};
+export const messageOf = (error) => (error instanceof Error ? error.message : String(error));
 
 /** @type {(tone: "good" | "warn" | "bad" | "info", ...children: Child[]) => HTMLElement} */
 export const notice = (tone, ...children) =>

@@ -35,6 +35,19 @@ export function repeat(pauseMs, signal, task) {
 }
 
 /**
+ * A region that keeps itself current. While it would look the same it is left alone, so selected text stays selected.
+ * @type {(load: (reload: Reload) => Promise<Child>, pauseMs: number, signal: AbortSignal) => HTMLElement}
+ */
+export function liveRegion(load, pauseMs, signal) {
+  const { element, reload } = region(load);
+  repeat(pauseMs, signal, async () => {
+    const fresh = box(element.className, await load(reload).catch(failure));
+    if (!element.ariaBusy && !fresh.isEqualNode(element)) swap(element, [...fresh.childNodes]);
+  });
+  return element;
+}
+
+/**
  * A list of any length, with one page of it in memory.
  * @template Item, Cursor
  * @param {(cursor?: Cursor) => Promise<Page<Item, Cursor>>} fetchPage
@@ -57,7 +70,7 @@ export function paged(fetchPage, draw, describeAll) {
         if (!to) return;
         cursors = to;
         await reload();
-        element.scrollIntoView({ block: "nearest" });
+        if (element.getBoundingClientRect().top < 0) element.scrollIntoView();
       });
       control.ariaDisabled = String(!to);
       return control;

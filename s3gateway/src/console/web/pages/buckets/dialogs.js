@@ -86,13 +86,13 @@ export function askToEditBucket(bucket, done) {
 export function askToDeleteBucket({ volume, name, is_link, used_objects, used_bytes }) {
   const path = { volume, bucket: name };
   const typed = input({ required: true });
-  const [holds, withContents] = [!is_link, input({ type: "checkbox" })];
+  const withContents = input({ type: "checkbox" });
   const contents = `Delete all that it holds too: ${counted(used_objects, "object")}, ${size(used_bytes)}, and any old versions`;
   ask({
     title: `Delete ${name}?`,
     content: [
       h("p", {}, is_link ? "Only the link goes. The bucket that it shows stays." : "This cannot be undone."),
-      holds && tick(contents, withContents),
+      !is_link && tick(contents, withContents),
       field("Type its name to confirm", typed),
     ],
     submit: "Delete",

@@ -4,7 +4,7 @@ import { admin } from "../../api/admin.js";
 import { visibleNames } from "../../api/filesystem.js";
 import { nullOn } from "../../api/http.js";
 import { currentUser } from "../../api/session.js";
-import { grantedFolders, isRoot, mayTry, ownVolume } from "../../rights.js";
+import { DEFAULT_VOLUME, grantedFolders, isRoot, mayTry, ownVolume } from "../../rights.js";
 import { linkTo } from "../../routes.js";
 import { button, iconButton, input } from "../../ui/controls.js";
 import { box, h, swap } from "../../ui/dom.js";
@@ -87,13 +87,19 @@ function volumeCard({ name: volume, info, buckets }, filter, reload) {
   const actions = info && [
     note(describeVolume(info)),
     mayTry("UpdateVolume") && iconButton("edit", `Edit the volume ${volume}`, () => askForVolume(info, reload)),
-    !info.used_buckets && iconButton("trash", `Delete the volume ${volume}`, () => askToDeleteVolume(volume, reload)),
+    !info.used_buckets &&
+      volume !== DEFAULT_VOLUME &&
+      iconButton("trash", `Delete the volume ${volume}`, () => askToDeleteVolume(volume, reload)),
   ];
   const list = table(rows, [
     [
       "Bucket",
       ([bucket, known]) =>
-        named("bucket", h("a", { href: linkTo("objects", { volume, bucket }) }, bucket), known && marks(known)),
+        named(
+          "bucket",
+          h("a", { href: linkTo("objects", { volume, bucket }) }, bucket),
+          known ? marks(known) : badge("shared with you"),
+        ),
     ],
     ["Protection", ([, known]) => known && !known.is_link && protectionOf(known), "wide medium"],
     ["Owner", ([, known]) => known?.owner, "wide medium name"],

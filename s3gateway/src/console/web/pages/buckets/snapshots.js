@@ -161,7 +161,7 @@ export function diffPage(parameters) {
     /** @type {(label: string, end: "from" | "to") => HTMLElement} */
     const chooser = (label, end) => {
       const control = select(
-        ["", ...names].map((name) => [name, name || "The bucket now"]),
+        ["", ...names].map((name) => [name, name || "Now"]),
         ends[end],
       );
       control.onchange = () => {

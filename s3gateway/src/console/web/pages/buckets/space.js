@@ -106,12 +106,7 @@ async function unlistedTiles(path, listedBytes) {
     bucket &&
       !bucket.is_link &&
       tile("Not listed", size(Math.max(bucket.used_bytes - listedBytes, 0)), note("old versions, unfinished uploads")),
-    snapshots &&
-      tile(
-        "Held by one snapshot",
-        size(sum(snapshots, (one) => one.ownBytes ?? 0)),
-        note(counted(snapshots.length, "snapshot")),
-      ),
+    snapshots && tile("In snapshots", size(sum(snapshots, (one) => one.ownBytes ?? 0)), note("what each holds alone")),
   ].flatMap((made) => made || []);
 }
 

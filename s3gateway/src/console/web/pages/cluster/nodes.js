@@ -1,6 +1,6 @@
 // Each node with its disks, and what an operator does to them.
 
-import { admin } from "../../api/admin.js";
+import { admin, readStatus } from "../../api/admin.js";
 import { mayTry } from "../../rights.js";
 import { button, field, iconButton, input } from "../../ui/controls.js";
 import { ask, askToConfirm, openDialog } from "../../ui/dialog.js";
@@ -8,7 +8,7 @@ import { box, h } from "../../ui/dom.js";
 import { count, counted, size } from "../../ui/format.js";
 import { badge, card, facts, gauge, heading, note, table } from "../../ui/layout.js";
 import { notice } from "../../ui/notices.js";
-import { region, repeat } from "../../ui/region.js";
+import { liveRegion } from "../../ui/region.js";
 import { REFRESH_MS, bullets, health, usedBytes } from "./health.js";
 
 /** @import { ClusterNode, Disk, Findings } from "../../api/types.js" */
@@ -18,15 +18,14 @@ const MAX_KEYS_SHOWN = 100;
 
 /** @type {import("../../routes.js").PageMaker} */
 export function nodesPage(_, signal) {
-  const nodes = region(async (reload) => {
-    const cluster = await admin("cluster/status");
+  const nodes = async (/** @type {Reload} */ reload) => {
+    const cluster = await readStatus();
     const cards = cluster.nodes.map((node) => nodeCard(node, cluster.leader, reload));
     return [health(cluster), cards, note(`Cluster ${cluster.cluster}`)];
-  });
-  repeat(REFRESH_MS, signal, nodes.reload);
+  };
   return [
     heading("Nodes", mayTry("CheckCluster") && button("Check all data", askToCheck, { icon: "check" })),
-    nodes.element,
+    liveRegion(nodes, REFRESH_MS, signal),
   ];
 }
 

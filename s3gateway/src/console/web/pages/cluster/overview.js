@@ -1,12 +1,12 @@
 // The cluster at a glance: health, totals, work in progress, and plots.
 
-import { admin } from "../../api/admin.js";
+import { admin, readStatus } from "../../api/admin.js";
 import { isRoot } from "../../rights.js";
 import { linkTo } from "../../routes.js";
 import { box, h } from "../../ui/dom.js";
 import { count, counted, size, sum } from "../../ui/format.js";
 import { card, gauge, heading, note, progress, tile } from "../../ui/layout.js";
-import { region, repeat } from "../../ui/region.js";
+import { liveRegion } from "../../ui/region.js";
 import { protectionOf } from "../buckets/protection.js";
 import { REFRESH_MS, health, usedBytes } from "./health.js";
 import { plots } from "./plots.js";
@@ -18,12 +18,11 @@ let peakWeakBytes = 0;
 
 /** @type {import("../../routes.js").PageMaker} */
 export function overviewPage(_, signal) {
-  const summary = region(async () => {
-    const [cluster, buckets] = await Promise.all([admin("cluster/status"), admin("bucket/list")]);
+  const summary = async () => {
+    const [cluster, buckets] = await Promise.all([readStatus(), admin("bucket/list")]);
     return [health(cluster), totals(cluster, buckets), work(cluster, buckets)];
-  });
-  repeat(REFRESH_MS, signal, summary.reload);
-  return [heading("Overview"), summary.element, plots(signal)];
+  };
+  return [heading("Overview"), liveRegion(summary, REFRESH_MS, signal), plots(signal)];
 }
 
 /** @type {(cluster: Cluster, buckets: Bucket[]) => HTMLElement} */

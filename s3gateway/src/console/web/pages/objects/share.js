@@ -4,7 +4,6 @@ import { headersOf, shareLink } from "../../api/s3.js";
 import { server } from "../../api/server.js";
 import { copyable, field, input, select } from "../../ui/controls.js";
 import { openDialog } from "../../ui/dialog.js";
-import { box } from "../../ui/dom.js";
 import { SECONDS, duration } from "../../ui/format.js";
 import { note } from "../../ui/layout.js";
 
@@ -34,10 +33,12 @@ export async function showShareLink(place, key) {
   update();
   openDialog(`Share ${key.slice(key.lastIndexOf("/") + 1)}`, [
     copyable("Link", link),
-    box("pair", field("Works for", lifetime), field("S3 address", address, "Change it if S3 is behind a proxy.")),
+    field("Works for", lifetime),
+    field("S3 address", address, "Change it if S3 is behind a proxy."),
     note(
       "Whoever has the link can download the object. It ends early only if your key, or your right to the object, does.",
     ),
   ]);
-  link.select();
+  link.setSelectionRange(0, link.value.length, "backward");
+  link.scrollLeft = 0;
 }
