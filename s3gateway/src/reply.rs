@@ -70,6 +70,10 @@ impl Reply {
         self
     }
 
+    pub fn headers_mut(&mut self) -> &mut HeaderMap {
+        self.response.headers_mut()
+    }
+
     pub fn set_all(&mut self, headers: HeaderMap) {
         self.response.headers_mut().extend(headers);
     }

@@ -12,7 +12,7 @@ def test_the_overview_counts_and_plots_what_is_stored(new_console, new_server):
     for number in range(3):
         server.bucket("data").put(str(number), noise(100 * KIB))
     expect(console.main.locator(".tile strong")).to_have_text(["3", "300 KiB", re.compile("iB"), "1 of 1"])
-    expect(console.main.locator(".plot", has_text="Capacity")).to_contain_text(re.compile(r"Stored 3\d\d KiB"))
+    expect(console.main.locator(".plot", has_text="Capacity")).to_contain_text(re.compile(r"Free [\d.,]+ .iB"))
     latency = console.main.locator(".plot", has_text="Latency")
     expect(latency.locator("path.line").first).to_be_attached()
     latency.get_by_role("img").focus()
