@@ -1,4 +1,5 @@
 import shutil
+from contextlib import ExitStack
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -19,18 +20,19 @@ def browser():
 
 
 @pytest.fixture
-def new_console(browser, cleanup):
+def new_console(browser):
     """Opens tabs that share nothing, not yet signed in."""
 
     def make(server, host=MACHINE, **options):
         context = browser.new_context(reduced_motion="reduce", **options)
         context.set_default_timeout(PATIENCE_MS)
-        cleanup.callback(context.close)
+        tabs.callback(context.close)
         console = Console(context, server, host)
-        cleanup.callback(console.check)
+        tabs.callback(console.check)
         return console
 
-    return make
+    with ExitStack() as tabs:
+        yield make
 
 
 @pytest.fixture

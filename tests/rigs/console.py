@@ -15,17 +15,17 @@ MACHINE = "machine.test"
 BROWSER_FLAGS = ["--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND"]
 
 
-def console_url(server: Server) -> str:
-    found = re.search(r"Its console is at (\S+)", server.output)
+def console_url(server: Server, host: str = "127.0.0.1") -> str:
+    found = re.search(r"Its console is at (\w+)://\S+:(\d+)", server.output)
     assert found, server.output
-    return found[1].rstrip("/")
+    return f"{found[1]}://{host}:{found[2]}"
 
 
 class Console:
     """One tab. It notes what no test may cause: an uncaught error, a breach of the policy, a request elsewhere."""
 
     def __init__(self, context: BrowserContext, server: Server, host: str = MACHINE) -> None:
-        self.url = console_url(server).replace("127.0.0.1", host)
+        self.url = console_url(server, host)
         self.page = context.new_page()
         self.faults: list[str] = []
         self.requests: list[str] = []
