@@ -23,8 +23,7 @@ def test_scraping_needs_a_credential_with_the_right(server, o3, bucket):
 
     root.grant(user, allow("admin:GetMetrics"))
     reply = scrape_with(server.endpoint, token["token"]).ok()
-    assert reply.headers["content-type"].startswith("application/openmetrics-text")
-    assert reply.body.endswith(b"# EOF\n")
+    assert reply.headers["content-type"].startswith("text/plain; version=0.0.4")
     assert Metrics.of(user.endpoint).sum("o3_cluster_healthy") == 1
     assert RawClient(user.endpoint).get(HISTORY).status == 403
     for path in (bucket.path(), "/_o3/admin/cluster/status", HISTORY):

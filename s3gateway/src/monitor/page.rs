@@ -3,11 +3,9 @@
 use std::fmt;
 
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, text};
+use prometheus_client::encoding::{DescriptorEncoder, MetricEncoder, NoLabelSet, prometheus_text};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::registry::Registry;
-
-pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
 pub type Labels = Vec<(&'static str, String)>;
 
@@ -52,7 +50,7 @@ impl Page {
     pub fn encode(self) -> Result<String, fmt::Error> {
         let (mut registry, mut page) = (Registry::default(), String::new());
         registry.register_collector(Box::new(self));
-        text::encode(&mut page, &registry).map(|()| page)
+        prometheus_text::encode(&mut page, &registry).map(|()| page)
     }
 }
 

@@ -5,7 +5,7 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
@@ -121,7 +121,11 @@ impl Body for RecordedBody {
             record.session.watchdog.hang_up_once_flushed();
             return Poll::Pending;
         }
-        Poll::Ready(ready!(body.poll_chunk(cx)).map(|chunk| match chunk {
+        let polled = body.poll_chunk(cx);
+        // A slow disk must not pass for a stalled client.
+        record.session.watchdog.set_server_busy(polled.is_pending());
+        let Poll::Ready(chunk) = polled else { return Poll::Pending };
+        Poll::Ready(chunk.map(|chunk| match chunk {
             Ok(mut chunk) => {
                 chunk.truncate(allowed_bytes.try_into().unwrap_or(usize::MAX));
                 record.sent_bytes += chunk.len() as u64;

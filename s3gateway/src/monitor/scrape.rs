@@ -4,11 +4,12 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use http::StatusCode;
 use http::request::Parts;
+use prometheus_client::encoding::prometheus_text::CONTENT_TYPE;
 use tokio::time::timeout;
 
 use super::counters::{BOUNDS_MICROS, Counters, Counts};
 use super::page::Value::{self, Counter, Gauge, Histogram, Seconds};
-use super::page::{CONTENT_TYPE, Labels, Page};
+use super::page::{Labels, Page};
 use super::{Label, cluster};
 use crate::Gateway;
 use crate::access::{Action, Resource};
