@@ -10,9 +10,9 @@ use crate::{output, server};
 
 #[derive(clap::Args)]
 pub struct Folder {
-    /// The server's data folder
+    /// The server's data folder; can be repeated
     #[arg(long, env = "O3_DATA", value_name = "DIR")]
-    data: Option<PathBuf>,
+    data: Vec<PathBuf>,
     /// The server's TOML file, if that names the folder
     #[arg(long, env = "O3_CONFIG", value_name = "FILE")]
     config: Option<PathBuf>,
@@ -20,14 +20,17 @@ pub struct Folder {
 
 impl Folder {
     fn store_config(self) -> Result<Config> {
-        let in_file = self.config.as_deref().map(server::data_folder_in).transpose()?.flatten();
-        let data = self.data.or(in_file).context("name the data folder with --data")?;
-        Ok(Config { cluster_secret: server::cluster_secret()?, ..Config::new(data) })
+        let in_file = self.config.as_deref().map(server::data_folders_in).transpose()?.flatten();
+        let data = if self.data.is_empty() { in_file.unwrap_or_default() } else { server::split_folders(self.data) };
+        let first = data.first().context("name the data folder with --data")?.clone();
+        Ok(Config { data, cluster_secret: server::cluster_secret()?, ..Config::new(first) })
     }
 
-    fn existing(self) -> Result<Config> {
+    /// The node's other disks follow this one at the next start.
+    fn one_disk(self, must_exist: bool) -> Result<Config> {
         let config = self.store_config()?;
-        ensure!(config.data.is_dir(), "there is no folder {}", config.data.display());
+        ensure!(config.data.len() == 1, "name just one of the node's data folders with --data: the others follow it");
+        ensure!(!must_exist || config.data[0].is_dir(), "there is no folder {}", config.data[0].display());
         Ok(config)
     }
 }
@@ -36,7 +39,9 @@ pub fn init(folder: Folder) -> Result<()> {
     let config = folder.store_config()?;
     let secret = match config.cluster_secret {
         Some(_) => "this O3_CLUSTER_SECRET".into(),
-        None => format!("O3_CLUSTER_SECRET set to the secret in {}", config.data.join(o3_store::SECRET_FILE).display()),
+        None => {
+            format!("O3_CLUSTER_SECRET set to the secret in {}", config.data[0].join(o3_store::SECRET_FILE).display())
+        }
     };
     let cluster = Runtime::new()?.block_on(Store::init(config))?;
     output::print(&format!(
@@ -45,7 +50,7 @@ pub fn init(folder: Folder) -> Result<()> {
 }
 
 pub fn restore(folder: Folder, backup: Option<&Path>) -> Result<()> {
-    let config = if backup.is_some() { folder.store_config() } else { folder.existing() }?;
+    let config = folder.one_disk(backup.is_none())?;
     let (last_change_ms, former) = Runtime::new()?.block_on(o3_store::restore(&config, backup))?;
     let last_change = jiff::Timestamp::from_millisecond(last_change_ms as i64)?;
     output::print(&format!(
@@ -55,7 +60,7 @@ pub fn restore(folder: Folder, backup: Option<&Path>) -> Result<()> {
 }
 
 pub fn rejoin(folder: Folder) -> Result<()> {
-    report("Start this node with --join, naming the restored one.", o3_store::rejoin(&folder.existing()?.data)?)
+    report("Start this node with --join, naming the restored one.", o3_store::rejoin(&folder.one_disk(true)?.data[0])?)
 }
 
 fn report(next_step: &str, former: Option<PathBuf>) -> Result<()> {

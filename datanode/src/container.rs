@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use o3_proto::disk::{aligned_buffer, open_direct, sync_data, sync_parent};
-use o3_proto::{BlockId, ErrorKind, LiveBlock, Result};
+use o3_proto::{BlockId, ErrorKind, LiveBlock, Result, Scheme};
 use parking_lot::Mutex;
 use rustix::io::Errno;
 
@@ -83,14 +83,15 @@ impl ContainerFile {
         Ok(())
     }
 
-    /// Checks a block as the disk has it.
-    pub fn verify(&self, block: LiveBlock) -> Result<()> {
-        let (id, length) = (BlockId { container: self.id, offset: block.offset }, block.length as usize);
+    /// Checks a shard of a block as the disk has it.
+    pub fn verify(&self, block: LiveBlock, scheme: Scheme, shard: u32) -> Result<()> {
+        let id = BlockId { container: self.id, offset: block.offset };
+        let length = scheme.shard_bytes(block.length as usize);
         let mut record = aligned_buffer(record_bytes(length) as usize);
         record.resize(record_bytes(length) as usize, 0);
         self.direct
             .read_exact_at(&mut record, id.offset)
             .map_err(|error| damaged(id, format!("cannot be read: {error}")))?;
-        Header::expect(&record, id, length)?.verify(0..length, &record[HEADER_BYTES..][..length])
+        Header::expect(&record, id, shard, length)?.verify(0..length, &record[HEADER_BYTES..][..length])
     }
 }

@@ -7,6 +7,7 @@ mod container;
 mod read;
 mod record;
 mod space;
+pub mod stripe;
 #[cfg(test)]
 mod tests;
 mod upkeep;
@@ -45,10 +46,11 @@ pub struct Datanode {
 }
 
 impl Datanode {
-    /// Opens the containers of one node of one cluster, and refuses those of another.
-    pub fn open(folder: &Path, cluster: u64, node: u64, gauge: Arc<Gauge>) -> Result<Arc<Self>> {
+    /// Opens the containers of one disk of one cluster, and refuses those of another.
+    pub fn open(folder: &Path, cluster: u64, disk: u64, gauge: Arc<Gauge>) -> Result<Arc<Self>> {
         create_folder(folder)?;
-        let (owner_file, owner) = (folder.join("owner"), format!("node {node} of cluster {cluster:016x}"));
+        // A node's first disk has its id.
+        let (owner_file, owner) = (folder.join("owner"), format!("node {disk} of cluster {cluster:016x}"));
         let datanode = Self {
             folder: folder.into(),
             gauge,

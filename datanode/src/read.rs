@@ -16,7 +16,7 @@ use crate::Datanode;
 use crate::record::{CHUNK_BYTES, HEADER_BYTES, Header, damaged};
 
 impl Datanode {
-    /// Fails as `Damaged` if this node has no sound copy of the range. The caller will soon want `more_bytes` after it.
+    /// Fails as `Damaged` if this disk has no sound copy of the range. The caller will soon want `more_bytes` after it.
     pub async fn read(&self, request: ReadBlock, more_bytes: u64) -> Result<Bytes> {
         let ReadBlock { block_length, start, end, .. } = request;
         if start >= end || end > block_length || block_length as usize > MAX_BLOCK_BYTES {
@@ -76,8 +76,8 @@ fn read_range(request: ReadBlock, read_at: impl Fn(&mut [u8], u64) -> io::Result
         read_at(data, id.offset + (HEADER_BYTES + chunks.start) as u64)?;
         read_at(header, id.offset)?;
     }
-    let verified =
-        Header::expect(&buffer, id, length).and_then(|header| header.verify(chunks.clone(), &buffer[HEADER_BYTES..]));
+    let verified = Header::expect(&buffer, id, request.shard, length)
+        .and_then(|header| header.verify(chunks.clone(), &buffer[HEADER_BYTES..]));
     Ok(verified
         .map(|()| Bytes::from(buffer).slice(HEADER_BYTES + start - chunks.start..HEADER_BYTES + end - chunks.start)))
 }

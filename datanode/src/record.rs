@@ -1,4 +1,4 @@
-//! A block as it is stored: a header that names it and has its checksums, its bytes, and zeros up to a page.
+//! A block, or a shard of one, as it is stored: a header that names it and has its checksums, its bytes, and zeros up to a page.
 
 use std::ops::Range;
 
@@ -41,12 +41,16 @@ impl RecordBuffer {
         self.bytes.extend_from_slice(data);
     }
 
+    pub(crate) fn fill_with_zeros(&mut self, length: usize) {
+        self.bytes.resize(HEADER_BYTES + length, 0);
+    }
+
     pub fn last_mut(&mut self, count: usize) -> &mut [u8] {
         let start = self.bytes.len() - count;
         &mut self.bytes[start..]
     }
 
-    pub fn seal(mut self, id: BlockId) -> Record {
+    pub fn seal(mut self, id: BlockId, shard: u32) -> Record {
         let length = self.length();
         let (header, data) = self.bytes.split_at_mut(HEADER_BYTES);
         let mut fields = &mut header[..];
@@ -54,8 +58,9 @@ impl RecordBuffer {
         fields.put_u32_le(length as u32);
         fields.put_u64_le(id.container);
         fields.put_u64_le(id.offset);
-        // The Raft group and the shard.
-        fields.put_u64_le(0);
+        // The Raft group.
+        fields.put_u32_le(0);
+        fields.put_u32_le(shard);
         data.chunks(CHUNK_BYTES).for_each(|chunk| fields.put_u32_le(crc32_iscsi(chunk)));
         let (covered, crc) = header.split_at_mut(HEADER_BYTES - 4);
         crc.copy_from_slice(&crc32_iscsi(covered).to_le_bytes());
@@ -73,10 +78,10 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn of(id: BlockId, data: &[u8]) -> Self {
+    pub fn of(id: BlockId, shard: u32, data: &[u8]) -> Self {
         let mut buffer = RecordBuffer::new(data.len());
         buffer.extend(data);
-        buffer.seal(id)
+        buffer.seal(id, shard)
     }
 
     /// Checks a record that came from another node, and copies it to aligned memory.
@@ -84,8 +89,9 @@ impl Record {
         let header =
             Header::parse(received).ok_or_else(|| ErrorKind::Damaged.because("a block arrived with a bad header"))?;
         let data = received.get(HEADER_BYTES..HEADER_BYTES + header.length);
-        let record =
-            data.map(|data| Self::of(header.id, data)).filter(|record| record.bytes[..HEADER_BYTES] == *header.bytes);
+        let record = data
+            .map(|data| Self::of(header.id, header.shard, data))
+            .filter(|record| record.bytes[..HEADER_BYTES] == *header.bytes);
         record.ok_or_else(|| damaged(header.id, "arrived with bad bytes"))
     }
 
@@ -100,23 +106,26 @@ impl Record {
 
 pub(crate) struct Header<'a> {
     id: BlockId,
+    pub shard: u32,
     length: usize,
     bytes: &'a [u8],
 }
 
 impl<'a> Header<'a> {
-    fn parse(record: &'a [u8]) -> Option<Self> {
+    pub fn parse(record: &'a [u8]) -> Option<Self> {
         let bytes = record.get(..HEADER_BYTES)?;
         let (covered, crc) = bytes.split_last_chunk::<4>()?;
         let mut fields = covered.strip_prefix(&MAGIC).filter(|_| crc32_iscsi(covered).to_le_bytes() == *crc)?;
         let length = fields.get_u32_le() as usize;
         let id = BlockId { container: fields.get_u64_le(), offset: fields.get_u64_le() };
-        (length <= MAX_BLOCK_BYTES).then_some(Self { id, length, bytes })
+        let (_group, shard) = (fields.get_u32_le(), fields.get_u32_le());
+        (length <= MAX_BLOCK_BYTES).then_some(Self { id, shard, length, bytes })
     }
 
-    /// The header at the start of `record`, if it is that of this very block.
-    pub fn expect(record: &'a [u8], id: BlockId, length: usize) -> Result<Self> {
-        let header = Self::parse(record).filter(|header| header.id == id && header.length == length);
+    /// The header at the start of `record`, if it is that of this very shard of this very block.
+    pub fn expect(record: &'a [u8], id: BlockId, shard: u32, length: usize) -> Result<Self> {
+        let header =
+            Self::parse(record).filter(|header| (header.id, header.shard, header.length) == (id, shard, length));
         header.ok_or_else(|| damaged(id, "is missing, or has a bad header"))
     }
 

@@ -5,6 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use o3_proto::disk::skips_syncs;
 use o3_proto::{Error, ErrorKind, Result, Space};
 use rustix::fs::{FallocateFlags, fallocate, statvfs};
 
@@ -33,6 +34,7 @@ impl Gauge {
         if available < BALLAST_BYTES / 4 {
             let _ = fs::remove_file(ballast);
         } else if available > reserve + 2 * BALLAST_BYTES
+            && !skips_syncs()
             && let Ok(file) = File::create_new(ballast)
         {
             let _ = fallocate(file, FallocateFlags::empty(), 0, BALLAST_BYTES);
@@ -51,12 +53,12 @@ impl Gauge {
         Err(ErrorKind::DiskFull.because(format!("the disk is full: only its reserve of {} MiB is left", reserve >> 20)))
     }
 
-    pub(crate) fn check_in_service(&self) -> Result<()> {
+    pub fn check_in_service(&self) -> Result<()> {
         self.failure.get().cloned().map_or(Ok(()), Err)
     }
 
     /// After a failed write or sync nobody knows what is on the disk, and a later sync would wrongly succeed.
-    pub(crate) fn fail(&self, cause: io::Error) -> Error {
+    pub fn fail(&self, cause: io::Error) -> Error {
         let failure = self.failure.get_or_init(|| {
             tracing::error!("a write in {} failed, and the disk takes no more writes: {cause}", self.folder.display());
             ErrorKind::Internal.because(format!("the disk is out of service after a failed write: {cause}"))

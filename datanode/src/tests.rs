@@ -17,7 +17,7 @@ fn id(offset: u64) -> BlockId {
 }
 
 fn range_of(block: LiveBlock, start: u32, end: u32) -> ReadBlock {
-    ReadBlock { block: Some(id(block.offset)), block_length: block.length, start, end }
+    ReadBlock { block: Some(id(block.offset)), block_length: block.length, start, end, shard: 0 }
 }
 
 /// Writes blocks one after another, with lengths around the edges of pages and chunks.
@@ -26,7 +26,7 @@ async fn write_blocks(datanode: &Arc<Datanode>, rng: &mut StdRng) -> Vec<(LiveBl
     for length in [1, 3840, 3841, 65_535, 65_536, 65_537, 200_000, 2 << 20, 5000] {
         let mut data = vec![0; length];
         rng.fill_bytes(&mut data);
-        datanode.write(Record::of(id(offset), &data)).await.unwrap();
+        datanode.write(Record::of(id(offset), 0, &data)).await.unwrap();
         blocks.push((LiveBlock { offset, length: length as u32, shares: 0 }, data));
         offset += record_bytes(length);
     }
@@ -57,7 +57,10 @@ async fn any_range_reads_back_and_a_flipped_byte_never_does() {
         file.read_exact_at(&mut byte, at).unwrap();
         file.write_all_at(&[byte[0] ^ 4], at).unwrap();
         assert_eq!(read().await.unwrap_err().kind(), ErrorKind::Damaged);
-        assert_eq!(datanode.open_container(CONTAINER).unwrap().verify(*block).unwrap_err().kind(), ErrorKind::Damaged);
+        assert_eq!(
+            datanode.open_container(CONTAINER).unwrap().verify(*block, Scheme::copies(1), 0).unwrap_err().kind(),
+            ErrorKind::Damaged
+        );
         file.write_all_at(&byte, at).unwrap();
     }
 }
@@ -80,7 +83,7 @@ async fn a_sweep_frees_dead_blocks_and_spares_live_and_unsettled_ones() {
     assert!(fs::metadata(datanode.path(CONTAINER)).unwrap().blocks() * 512 < 128 << 10);
 
     datanode.sweep(CONTAINER, &Holding::default()).unwrap();
-    assert!(datanode.write(Record::of(id(1 << 30), b"late")).await.is_err());
+    assert!(datanode.write(Record::of(id(1 << 30), 0, b"late")).await.is_err());
     assert_eq!(datanode.containers(), Ok(vec![]));
 }
 
@@ -88,10 +91,10 @@ async fn a_sweep_frees_dead_blocks_and_spares_live_and_unsettled_ones() {
 async fn a_block_is_never_overwritten_even_after_a_restart() {
     let folder = TempDir::new().unwrap();
     let datanode = open(&folder, 1).unwrap();
-    datanode.write(Record::of(id(4096), &[1; 5000])).await.unwrap();
+    datanode.write(Record::of(id(4096), 0, &[1; 5000])).await.unwrap();
     for datanode in [datanode, open(&folder, 1).unwrap()] {
         for offset in [0, 4096, 8192] {
-            assert!(datanode.write(Record::of(id(offset), &[2; 5000])).await.is_err(), "at {offset}");
+            assert!(datanode.write(Record::of(id(offset), 0, &[2; 5000])).await.is_err(), "at {offset}");
         }
         assert_eq!(
             datanode.read(range_of(LiveBlock { offset: 4096, length: 5000, shares: 0 }, 0, 5000), 0).await.unwrap(),
@@ -109,7 +112,7 @@ fn the_containers_of_another_cluster_are_refused() {
 
 #[test]
 fn a_record_that_changed_on_its_way_is_refused() {
-    let record = Record::of(id(0), &[9; 70_000]);
+    let record = Record::of(id(0), 0, &[9; 70_000]);
     assert_eq!(Record::parse(record.bytes()).unwrap().data(), record.data());
     for at in [5, 40, 300, 70_000] {
         let mut changed = record.bytes().to_vec();
@@ -117,4 +120,15 @@ fn a_record_that_changed_on_its_way_is_refused() {
         assert!(Record::parse(&changed).is_err(), "at {at}");
     }
     assert!(Record::parse(&record.bytes()[..1000]).is_err());
+}
+
+#[tokio::test]
+async fn one_shard_never_passes_for_another() {
+    let folder = TempDir::new().unwrap();
+    let datanode = open(&folder, 1).unwrap();
+    datanode.write(Record::of(id(8192), 3, &[1; 5000])).await.unwrap();
+    let request = range_of(LiveBlock { offset: 8192, length: 5000, shares: 0 }, 0, 5000);
+    assert_eq!(datanode.read(ReadBlock { shard: 2, ..request }, 0).await.unwrap_err().kind(), ErrorKind::Damaged);
+    assert_eq!(datanode.read(ReadBlock { shard: 3, ..request }, 0).await.unwrap(), [1; 5000][..]);
+    assert_eq!(datanode.shard_in(CONTAINER), Ok(Some(3)));
 }

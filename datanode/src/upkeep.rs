@@ -3,16 +3,18 @@
 use std::fs::{self, File};
 use std::io;
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 
 use o3_proto::disk::{sync_all, sync_parent};
-use o3_proto::{Holding, Result};
+use o3_proto::{Holding, LiveBlock, Result, Scheme};
 use rustix::fs::{FallocateFlags, SeekFrom, fallocate, seek};
 use rustix::io::Errno;
 
+use crate::record::{HEADER_BYTES, Header};
 use crate::{Datanode, record_bytes};
 
 impl Datanode {
-    /// Punches out the dead blocks of a container, or removes it if this node should hold no copy.
+    /// Punches out the dead blocks of a container, or removes it if this disk should hold no copy.
     pub fn sweep(&self, container: u64, holding: &Holding) -> Result<()> {
         self.fence(container, settled(holding));
         let Some(file) = self.open_existing(container)?.map(|container| container.buffered) else { return Ok(()) };
@@ -53,6 +55,13 @@ impl Datanode {
         }
         Ok(bytes)
     }
+
+    /// Which shard a container's file has, going by its first record.
+    pub fn shard_in(&self, container: u64) -> Result<Option<u32>> {
+        let (file, mut header) = (File::open(self.path(container))?, [0; HEADER_BYTES]);
+        let Some(data) = next_data(&file, 0..u64::MAX)? else { return Ok(None) };
+        Ok(file.read_exact_at(&mut header, data.start).ok().and_then(|()| Some(Header::parse(&header)?.shard)))
+    }
 }
 
 /// The offset from which blocks may still come, if any may.
@@ -63,8 +72,9 @@ fn settled(holding: &Holding) -> Option<u64> {
 /// The parts of a file that no live block uses, and no later one can.
 fn gaps(holding: &Holding, file_bytes: u64) -> impl Iterator<Item = Range<u64>> {
     let limit = settled(holding).unwrap_or(u64::MAX).min(file_bytes);
-    let ends =
-        [0].into_iter().chain(holding.live.iter().map(|block| block.offset + record_bytes(block.length as usize)));
+    let scheme = Scheme::of(holding.record.as_ref().and_then(|record| record.scheme));
+    let end = move |block: &LiveBlock| block.offset + record_bytes(scheme.shard_bytes(block.length as usize));
+    let ends = [0].into_iter().chain(holding.live.iter().map(end));
     let starts = holding.live.iter().map(|block| block.offset).chain([limit]);
     ends.zip(starts).map(move |(from, to)| from..to.min(limit)).filter(|gap| !gap.is_empty())
 }

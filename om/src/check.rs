@@ -25,8 +25,8 @@ const DEAD: &str = "the queue of dead contents is wrong";
 const PART_LISTS: &str = "the lists of parts do not match the contents";
 const BLOCKS: &str = "the live blocks are not those that the contents use";
 const LIVE_COUNTS: &str = "the containers' counts of their live blocks are wrong";
-const HOLDINGS: &str = "the nodes' lists of their containers are wrong";
-const WEAK: &str = "the index of weak containers is wrong";
+const HOLDINGS: &str = "the disks' lists of their containers are wrong";
+const WEAK: &str = "the indexes of weak and crowded containers are wrong";
 const LEASES: &str = "the leases do not match the registrations";
 
 #[derive(Default)]
@@ -175,18 +175,20 @@ fn enter_containers(state: &State, ledger: &mut Ledger) -> Result<()> {
     for_each(state, Table::Containers, |[id], container: Container| {
         ledger.add_usage(LIVE_COUNTS, id, Usage { bytes: container.live_bytes, objects: container.live_blocks }, -1);
         container.lease_holder.inspect(|holder| ledger.credit(LEASES, (holder, id), 1));
-        keys::weak(&container).inspect(|row| ledger.credit(WEAK, &row.0[1..], 1));
+        keys::concerns(&container).for_each(|row| ledger.credit(WEAK, (row.0[0], &row.0[1..]), 1));
         for slot in &container.slots {
-            ledger.credit(HOLDINGS, (slot.node, id), 1);
-            ledger.add_usage(HOLDINGS, slot.node, Usage { bytes: container.live_bytes, objects: 1 }, 1);
+            ledger.credit(HOLDINGS, (slot.disk, id), 1);
+            ledger.add_usage(HOLDINGS, slot.disk, Usage { bytes: container.slot_bytes(), objects: 1 }, 1);
         }
     })?;
-    for_each(state, Table::Holdings, |[node, container], (): ()| ledger.debit(HOLDINGS, (node, container), 1))?;
-    for_each(state, Table::Loads, |[node], load| ledger.add_usage(HOLDINGS, node, load, -1))?;
-    for_each_row(state, Table::Weak, |[], row, _| {
-        ledger.debit(WEAK, row, 1);
-        Ok(())
-    })?;
+    for_each(state, Table::Holdings, |[disk, container], (): ()| ledger.debit(HOLDINGS, (disk, container), 1))?;
+    for_each(state, Table::Loads, |[disk], load| ledger.add_usage(HOLDINGS, disk, load, -1))?;
+    for table in [Table::Weak, Table::Crowded] {
+        for_each_row(state, table, |[], row, _| {
+            ledger.debit(WEAK, (table as u8, row), 1);
+            Ok(())
+        })?;
+    }
     for_each(state, Table::Registrations, |[_], registration: Registration| {
         registration.leases.iter().for_each(|container| ledger.debit(LEASES, (registration.id, container), 1));
     })

@@ -1,9 +1,10 @@
-//! Makes a namespace whose only voter is one node, out of a backup or of what that node has.
+//! Makes a namespace whose only voter is one disk, out of a backup or of what that disk has.
 
 use futures::stream::{self, BoxStream};
 use o3_proto::*;
 use openraft::RaftLogReader;
 use openraft::storage::{RaftLogStorage, RaftStateMachine};
+use prost::Message;
 
 use crate::db::{Table, Txn};
 use crate::raft::{Checkpoint, Log, Machine, Replica, convert, receive_checkpoint};
@@ -27,8 +28,8 @@ pub enum Source {
     Own(MemberConfig),
 }
 
-/// Writes the namespace to the empty folders of `target`.
-pub async fn restore(source: Source, target: MemberConfig, node: AddNode) -> Result<Restored> {
+/// Writes the namespace to the empty folders of `target`. `disk` is absent for a node's first.
+pub async fn restore(source: Source, target: MemberConfig, node: AddNode, disk: Option<AddDisk>) -> Result<Restored> {
     let replica = Replica::open(&target.state_folder, target.cache_bytes)?;
     match source {
         Source::Backup(chunks) => replica.install(receive_checkpoint(replica.scratch_folder(), chunks).await?.0)?,
@@ -41,7 +42,7 @@ pub async fn restore(source: Source, target: MemberConfig, node: AddNode) -> Res
                 return Err(ErrorKind::Damaged.because("the log does not follow on from the state"));
             }
             Machine(replica.clone()).apply(stream::iter(entries.into_iter().map(|entry| Ok((entry, None))))).await?;
-            check_is_current(&replica.state().system, node.former_id.unwrap_or(0))?;
+            check_is_current(&replica.state().system, disk.map_or(node.former_id, |disk| disk.former_id).unwrap_or(0))?;
         }
     }
     let state = replica.state();
@@ -58,11 +59,13 @@ pub async fn restore(source: Source, target: MemberConfig, node: AddNode) -> Res
     txn.system.last_node += SKIPPED_NODES;
     let endings = state.all::<Registration>(Table::Registrations.key())?.into_iter();
     let endings = endings.map(|ended| EndRegistration { node: ended.node, registration: ended.id }.into());
-    let commands = endings.chain([node.clone().into()]).collect();
-    for outcome in apply::proposal(&mut txn, Proposal { commands, ..Proposal::default() })?.outcomes {
-        outcome.into_result()?;
-    }
-    position.leader = txn.catalog().nodes().find(|found| found.token == node.token).map_or(0, |found| found.id);
+    let mut run = |command: Command| {
+        let mut receipt = apply::proposal(&mut txn, Proposal { commands: vec![command], ..Proposal::default() })?;
+        Result::<_>::Ok(Id::decode(receipt.outcomes.remove(0).into_result()?)?.id)
+    };
+    endings.into_iter().try_for_each(|ending| run(ending).map(drop))?;
+    let node = run(node.into())?;
+    position.leader = disk.map_or(Ok(node), |disk| run(AddDisk { node, ..disk }.into()))?;
     txn.system.members =
         Some(Members { voters: vec![VoterSet { nodes: vec![position.leader] }], nodes: vec![position.leader] });
     (txn.system.applied, txn.system.members_position) = (Some(position), Some(position));
@@ -73,16 +76,16 @@ pub async fn restore(source: Source, target: MemberConfig, node: AddNode) -> Res
     log.purge(convert::log_id(position)).await?;
     log.save_vote(&convert::vote(Some(Ballot { term: position.term, node: position.leader, committed: true }))).await?;
     log.settle().await?;
-    Ok(Restored { cluster: state.system.cluster, node: position.leader, last_change_ms: state.system.clock_ms })
+    Ok(Restored { cluster: state.system.cluster, node, last_change_ms: state.system.clock_ms })
 }
 
-/// A node that has lost its vote keeps its copy as it then was. A sole voter's learner is kept current.
-fn check_is_current(system: &System, node: u64) -> Result<()> {
+/// A disk that has lost its vote keeps its copy as it then was. A sole voter's learner is kept current.
+fn check_is_current(system: &System, disk: u64) -> Result<()> {
     let Members { voters, nodes } = system.members.clone().unwrap_or_default();
-    let follows = |set: &VoterSet| set.nodes.contains(&node) || (set.nodes.len() == 1 && nodes.contains(&node));
+    let follows = |set: &VoterSet| set.nodes.contains(&disk) || (set.nodes.len() == 1 && nodes.contains(&disk));
     if system.cluster != 0 && voters.iter().any(follows) {
         return Ok(());
     }
     Err(ErrorKind::InvalidArgument
-        .because("this node is no voter, so it has no current copy of the namespace: use another"))
+        .because("this folder is no voter, so it has no current copy of the namespace: use another"))
 }

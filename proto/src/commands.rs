@@ -5,7 +5,7 @@ use crate::{Command, Draft, ErrorKind, Proposal, Result, Target, net};
 
 impl Proposal {
     pub fn of(commands: Vec<Command>) -> Self {
-        let needs_protocol = if commands.iter().all(Command::is_of_first_protocol) { 0 } else { net::PROTOCOL };
+        let needs_protocol = commands.iter().map(Command::needs_protocol).max().unwrap_or(0);
         Self { commands, needs_protocol, ..Self::default() }
     }
 
@@ -35,12 +35,22 @@ impl Command {
             CreateFile(command) => command.draft.as_ref(),
             WriteFile(command) => command.draft.as_ref(),
             Coalesce(command) => command.draft.as_ref(),
+            MoveBlocks(command) => command.draft.as_ref(),
             _ => None,
         }
     }
 
-    /// Whether a node of the first release applies it rightly, as it must during an upgrade.
-    pub fn is_of_first_protocol(&self) -> bool {
+    /// The oldest protocol whose nodes apply it rightly, as they must during an upgrade. Zero for the first.
+    pub fn needs_protocol(&self) -> u32 {
+        match &self.kind {
+            Some(SetScheme(_) | MoveBlocks(_) | FinishConversion(_) | AddDisk(_) | RemoveDisk(_) | ForgetDisk(_)) => 3,
+            Some(CreateBucket(command)) if command.scheme.is_some_and(|scheme| scheme.is_erasure_coded()) => 3,
+            _ if self.is_of_first_protocol() => 0,
+            _ => 2,
+        }
+    }
+
+    fn is_of_first_protocol(&self) -> bool {
         let is_plain = |target: &Option<Target>| target.as_ref().is_none_or(|target| target.properties.is_none());
         let Some(kind) = &self.kind else { return true };
         self.request.is_none()

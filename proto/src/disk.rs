@@ -19,14 +19,18 @@ pub fn skip_syncs() {
     SKIPS_SYNCS.store(true, Ordering::Relaxed);
 }
 
+pub fn skips_syncs() -> bool {
+    SKIPS_SYNCS.load(Ordering::Relaxed)
+}
+
 /// Makes a file's bytes and length durable.
 pub fn sync_data(file: &File) -> io::Result<()> {
-    if SKIPS_SYNCS.load(Ordering::Relaxed) { Ok(()) } else { file.sync_data() }
+    if skips_syncs() { Ok(()) } else { file.sync_data() }
 }
 
 /// The same, with the rest of its metadata.
 pub fn sync_all(file: &File) -> io::Result<()> {
-    if SKIPS_SYNCS.load(Ordering::Relaxed) { Ok(()) } else { file.sync_all() }
+    if skips_syncs() { Ok(()) } else { file.sync_all() }
 }
 
 /// An empty buffer that starts on a page boundary. It stays there while it holds at most `capacity`, rounded up.
@@ -41,7 +45,7 @@ pub fn aligned_buffer(capacity: usize) -> BytesMut {
 /// Opens a file to be read and written past the page cache, or through it on a filesystem with no direct I/O.
 pub fn open_direct(path: &Path) -> io::Result<File> {
     let open = |flags: OFlags| OpenOptions::new().read(true).write(true).custom_flags(flags.bits() as i32).open(path);
-    match open(if SKIPS_SYNCS.load(Ordering::Relaxed) { OFlags::empty() } else { OFlags::DIRECT }) {
+    match open(if skips_syncs() { OFlags::empty() } else { OFlags::DIRECT }) {
         Err(error) if error.kind() == io::ErrorKind::InvalidInput => open(OFlags::empty()),
         opened => opened,
     }

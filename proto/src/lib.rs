@@ -3,6 +3,7 @@
 mod calls;
 mod commands;
 mod conditions;
+mod containers;
 pub mod disk;
 mod error;
 pub mod limits;
@@ -17,8 +18,9 @@ mod generated {
 }
 
 pub use calls::{Change, Once, Question, Rpc};
+pub use containers::SHARD_UNIT_BYTES;
 pub use error::{Result, lease_lost, no_such_path};
 pub use generated::*;
 pub use objects::version_text;
-pub use records::{DAY_MS, DEFAULT_COPIES, DEFAULT_VOLUME, FIRST_NODE, ROOT_USER, now_ms};
+pub use records::{DAY_MS, DEFAULT_VOLUME, FIRST_NODE, ROOT_USER, now_ms};
 pub use snapshots::{InSnapshot, SNAPSHOT_DIRECTORY, check_snapshot_name, original_key};

@@ -10,6 +10,9 @@ pub const MAX_PARTS: u32 = 10_000;
 pub const MAX_INLINE_BYTES: usize = 4096;
 pub const MAX_BLOCK_BYTES: usize = 2 << 20;
 pub const MAX_COPIES: u32 = 9;
+pub const MAX_DATA_SHARDS: u32 = 20;
+/// A small block gets one more copy than this.
+pub const MAX_PARITY_SHARDS: u32 = MAX_COPIES - 1;
 /// The most keys in one `DeleteObjects` command, and the most entries in a listing page.
 pub const MAX_PAGE_KEYS: u32 = 1000;
 /// How long a file stays its writer's alone after a write.

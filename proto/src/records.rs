@@ -11,8 +11,6 @@ pub const ROOT_USER: &str = "root";
 /// The volume that S3 shows unless a user has another. It exists from the start.
 pub const DEFAULT_VOLUME: &str = "s3v";
 
-/// The copies that a bucket gets by default, where there are nodes enough.
-pub const DEFAULT_COPIES: usize = 3;
 /// The id of the node that founds a cluster.
 pub const FIRST_NODE: u64 = 1;
 
@@ -56,22 +54,14 @@ impl Bucket {
     pub fn keeps_versions(&self) -> bool {
         self.settings.as_ref().is_some_and(|settings| settings.versioning() != Versioning::Never)
     }
-}
 
-impl Scheme {
-    pub fn copies(copies: u32) -> Self {
-        Self { data_shards: 1, slots: copies }
+    pub fn is_converting(&self) -> bool {
+        self.conversion != 0
     }
 
-    pub fn copies_of(scheme: Option<Self>) -> usize {
-        scheme.map_or(DEFAULT_COPIES, |scheme| scheme.slots as usize)
-    }
-}
-
-impl Slot {
-    /// Whether it can be counted on for every live block.
-    pub fn is_sound(&self) -> bool {
-        !self.stale && !self.damaged
+    /// Whether a copy from `source` is kept as this bucket promises without being written again.
+    pub fn may_share_content_of(&self, source: &Self) -> bool {
+        self.id == source.id || (Scheme::of(self.scheme) == Scheme::of(source.scheme) && !source.is_converting())
     }
 }
 
@@ -82,6 +72,7 @@ impl Profile {
             address: self.address.clone(),
             incarnation: self.incarnation,
             om: self.roles.is_some_and(|roles| roles.om),
+            disks: Vec::new(),
         }
     }
 }
@@ -98,25 +89,19 @@ impl Node {
     pub fn roles(&self) -> Roles {
         self.profile.as_ref().and_then(|profile| profile.roles).unwrap_or_default()
     }
-}
 
-impl Container {
-    /// The copies that it should have, where there are nodes enough.
-    pub fn copies(&self) -> usize {
-        Scheme::copies_of(self.scheme)
+    pub fn all_disks(&self) -> Vec<Disk> {
+        if self.disks.is_empty() { vec![Disk { id: self.id, ..Disk::default() }] } else { self.disks.clone() }
     }
 
-    /// How many slots must have a block for it to be committed.
-    pub fn write_quorum(&self) -> usize {
-        self.slots.len().min(2)
+    pub fn has_disk(&self, id: u64) -> bool {
+        if self.disks.is_empty() { id == self.id } else { self.disks.iter().any(|disk| disk.id == id) }
     }
 
-    pub fn is_sealed(&self) -> bool {
-        self.lease_holder.is_none()
-    }
-
-    pub fn slot_on(&self, node: u64) -> Option<&Slot> {
-        self.slots.iter().find(|slot| slot.node == node)
+    /// Absent until it has started.
+    pub fn contact(&self) -> Option<Contact> {
+        let disks = self.disks.iter().map(|disk| disk.id).filter(|&id| id != self.id).collect();
+        Some(Contact { disks, ..self.profile.as_ref()?.contact(self.id) })
     }
 }
 
@@ -125,7 +110,16 @@ impl Piece {
         Self { length, source: Some(source), ..Self::default() }
     }
 
-    /// The bytes that its block has on a disk.
+    pub fn block(&self) -> Option<BlockId> {
+        if let Some(piece::Source::Block(block)) = self.source { Some(block) } else { None }
+    }
+
+    /// The content that it stands for, if it does.
+    pub fn child(&self) -> Option<u64> {
+        if let Some(piece::Source::Content(child)) = self.source { Some(child) } else { None }
+    }
+
+    /// The length of its block.
     pub fn stored_length(&self) -> u32 {
         if self.block_length == 0 { self.length as u32 } else { self.block_length }
     }

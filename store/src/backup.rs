@@ -1,31 +1,31 @@
 //! Backs the namespace up to one file, and restores it in a data folder whose server is stopped.
 
+use std::fs;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use bytes::{BufMut, Bytes};
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
 use o3_om::{Restored, Source};
-use o3_proto::disk::{create_folder, sync_parent};
 use o3_proto::*;
 use prost::Message;
 use tokio::io::AsyncReadExt;
 use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 
 use crate::Config;
-use crate::folder::{CONTAINERS, FLUSHED_MARK, FORMAT, Folder, LOG, Label, STATE};
+use crate::disks::{FORMAT, Home, LOG, Label, STATE, Site, member_config, move_durably};
 use crate::node::Node;
-use crate::start::member_config;
 
 /// After this come chunks of a RocksDB checkpoint, each with its length and its CRC32C before it.
-const MAGIC: &[u8; 18] = b"ozonide backup v2\n";
-/// The same, from a release that would not heed the versions and locks in a later namespace.
-const FIRST_MAGIC: &[u8; 18] = b"ozonide backup v1\n";
+const MAGIC: &[u8; 18] = b"ozonide backup v3\n";
+/// The same, from releases that would misread a later namespace.
+const EARLIER_MAGIC: [&[u8; 18]; 2] = [b"ozonide backup v1\n", b"ozonide backup v2\n"];
 const DRAFT: &str = "restoring";
 
 pub async fn stream(node: &Node) -> Result<BoxStream<'static, Result<Bytes>>> {
-    let leader = node.namespace.call_leader(GetStatus {}).await?.leader;
+    // Waits until a leader is known.
+    node.namespace.read().await?;
+    let leader = node.namespace.leader();
     let frame = |chunk: CheckpointChunk| {
         let (chunk, mut frame) = (chunk.encode_to_vec(), Vec::new());
         frame.put_u32(4 + chunk.len() as u32);
@@ -36,11 +36,10 @@ pub async fn stream(node: &Node) -> Result<BoxStream<'static, Result<Bytes>>> {
     Ok(stream::iter([Ok(Bytes::from_static(MAGIC))]).chain(node.peers.export(leader).await?.map_ok(frame)).boxed())
 }
 
-/// Makes this node the only voter of a namespace: the backup's, or with none, the node's own copy.
+/// Makes the first data folder the only voter of a namespace: the backup's, or with none, the folder's own copy.
 /// Returns the time of its last change, and where the former one was put. The other nodes then need [`rejoin`].
 pub async fn restore(config: &Config, backup: Option<&Path>) -> Result<(u64, Option<PathBuf>)> {
-    let folder = Folder::lock(&config.data)?;
-    let label = folder.read_label()?;
+    let Site { folder, label } = Site::lock(&config.data[0])?;
     let source = match backup {
         Some(file) => Source::Backup(read(file).await.map_err(|error| error.context(file.display()))?),
         None if folder.has_files_in(STATE) => Source::Own(member_config(config, folder.path())),
@@ -51,15 +50,16 @@ pub async fn restore(config: &Config, backup: Option<&Path>) -> Result<(u64, Opt
         fs::remove_dir_all(&draft)?;
     }
     let me = AddNode { token: label.token, profile: None, former_id: Some(label.node).filter(|&id| id != 0) };
+    let disk = label.disk.map(|id| AddDisk { node: label.node, token: label.disk_token, former_id: Some(id) });
     let check_cluster = |restored: Restored| match (label.cluster, restored.cluster) {
         (own, its) if own == 0 || own == its => Ok(restored),
         (own, its) => Err(folder.refuse(format!("is of cluster {own:016x}, and the backup is of cluster {its:016x}"))),
     };
-    let restored = o3_om::restore(source, member_config(config, &draft), me).await.and_then(check_cluster);
+    let restored = o3_om::restore(source, member_config(config, &draft), me, disk).await.and_then(check_cluster);
     let Restored { cluster, node, last_change_ms } = restored.inspect_err(|_| drop(fs::remove_dir_all(&draft)))?;
 
     // The log goes first and comes last, so a crash in between leaves a folder that refuses to start.
-    let former = set_aside(&folder)?;
+    let former = folder.set_namespace_aside()?;
     let generation = now_ms().max(label.generation + 1);
     let label = Label { format: FORMAT, cluster, node, generation, established: true, rejoining: false, ..label };
     folder.write_label(&label)?;
@@ -69,44 +69,21 @@ pub async fn restore(config: &Config, backup: Option<&Path>) -> Result<(u64, Opt
 }
 
 /// Sets a node's namespace aside, so that its next start joins the restored one with its data. Returns where it went.
+/// The node's other disks follow this one.
 pub fn rejoin(data: &Path) -> Result<Option<PathBuf>> {
-    let folder = Folder::lock(data)?;
-    let label = folder.read_label()?;
-    if folder.read_contacts()?.is_empty() {
+    let Site { folder, label } = Site::lock(data)?;
+    if Home::new(vec![folder.clone()]).read_contacts()?.is_empty() {
         return Err(folder.refuse("is not that of a node of a cluster"));
     }
-    let former = set_aside(&folder)?;
-    folder.write_label(&Label { established: false, rejoining: true, ..label })?;
+    let former = folder.set_namespace_aside()?;
+    folder.write_label(&Label { established: false, rejoining: true, unlisted: label.disk.is_some(), ..label })?;
     Ok(former)
-}
-
-fn set_aside(folder: &Folder) -> Result<Option<PathBuf>> {
-    let former = folder.join(&format!("former-namespace-{}", now_ms()));
-    for name in [LOG, STATE, FLUSHED_MARK].into_iter().filter(|name| folder.join(name).exists()) {
-        create_folder(&former)?;
-        move_durably(&folder.join(name), &former.join(name))?;
-    }
-    // The restored namespace will have the containers that it does not know removed. These links keep them.
-    if folder.has_files_in(CONTAINERS) {
-        create_folder(&former.join(CONTAINERS))?;
-        for file in fs::read_dir(folder.join(CONTAINERS))? {
-            let file = file?;
-            fs::hard_link(file.path(), former.join(CONTAINERS).join(file.file_name()))?;
-        }
-        sync_parent(&former.join(CONTAINERS).join("owner"))?;
-    }
-    Ok(former.exists().then_some(former))
-}
-
-fn move_durably(from: &Path, to: &Path) -> io::Result<()> {
-    fs::rename(from, to)?;
-    sync_parent(to).and_then(|()| sync_parent(from))
 }
 
 /// The chunks up to the first that is damaged, so that the checkpoint is then found to be cut short.
 async fn read(path: &Path) -> Result<BoxStream<'static, CheckpointChunk>> {
     let (mut file, mut magic) = (tokio::fs::File::open(path).await?, [0; MAGIC.len()]);
-    if file.read_exact(&mut magic).await.is_err() || ![MAGIC, FIRST_MAGIC].contains(&&magic) {
+    if file.read_exact(&mut magic).await.is_err() || (magic != *MAGIC && !EARLIER_MAGIC.contains(&&magic)) {
         return Err(ErrorKind::InvalidArgument.because("it is not a backup that this release can read"));
     }
     let decode = |frame: &[u8]| {

@@ -7,8 +7,9 @@ use o3_proto::{MasterKey, Roles};
 
 #[derive(Clone)]
 pub struct Config {
-    pub data: PathBuf,
-    /// For the namespace's block cache.
+    /// A folder on each disk. The node also uses those that it has been given before.
+    pub data: Vec<PathBuf>,
+    /// For the namespace's block cache, on each disk that votes.
     pub cache_bytes: u64,
     /// For uploads in flight.
     pub write_buffer_bytes: u64,
@@ -25,7 +26,7 @@ pub struct Config {
     pub roles: Roles,
     /// Copies go to different racks where they can. Empty for none.
     pub rack: String,
-    /// How long another node may be silent before its copies are rebuilt. The leader's setting counts.
+    /// How long a node or a disk may be away before its copies are rebuilt. The leader's setting counts.
     pub repair_after: Duration,
     /// How often all data is read and checked, and how fast at most.
     pub scrub_interval: Duration,
@@ -45,7 +46,7 @@ pub struct ClusterConfig {
 impl Config {
     pub fn new(data: PathBuf) -> Self {
         Self {
-            data,
+            data: vec![data],
             cache_bytes: 32 << 20,
             write_buffer_bytes: 32 << 20,
             reserve_bytes: None,

@@ -5,9 +5,9 @@
 
 mod backup;
 mod config;
+mod disks;
 mod duties;
 mod encryption;
-mod folder;
 mod fsck;
 pub mod lifecycle;
 mod node;
@@ -24,13 +24,13 @@ use bytes::Bytes;
 use futures::stream::BoxStream;
 pub use o3_om::Catalog;
 use o3_om::Reading;
-use o3_proto::{Bucket, Change, Encryption, Error, FoundObject, GetStatus, Question, Result, Status};
+use o3_proto::*;
 
 pub use self::backup::{rejoin, restore};
 pub use self::config::{ClusterConfig, Config};
+pub use self::disks::{AUTHORITY_FILE, AUTHORITY_KEY_FILE, Home, ROOT_KEY_FILE, SECRET_FILE};
 pub use self::encryption::{Cipher, CustomerKey, DEFAULT_KEY, KeyChoice, parse_master_key};
-pub use self::folder::SECRET_FILE;
-pub use self::fsck::{FsckReport, NodeReport};
+pub use self::fsck::{DiskReport, FsckReport};
 use self::node::Node;
 pub use self::read::Reader;
 pub use self::write::{Writer, Written};
@@ -85,7 +85,7 @@ impl Store {
 
     /// Starts an upload. `size_hint` is its declared length, if it has one.
     pub fn writer(&self, bucket: &Bucket, size_hint: Option<u64>, cipher: Cipher) -> Writer {
-        Writer::new(self.0.clone(), bucket.scheme, size_hint, cipher)
+        Writer::new(self.0.clone(), bucket, size_hint, cipher)
     }
 
     /// What a new object, an upload or a bucket's default records. The default key is made on its first use.
@@ -101,6 +101,22 @@ impl Store {
     /// The cluster as its leader sees it.
     pub async fn status(&self) -> Result<Status> {
         self.0.namespace.call_leader(GetStatus {}).await
+    }
+
+    /// What a bucket of this scheme would survive. Fails as `InvalidArgument` if it cannot be placed.
+    pub async fn assess(&self, scheme: Option<Scheme>) -> Result<Survival> {
+        self.0.namespace.call_leader(Assess { scheme }).await
+    }
+
+    /// Has a node take an empty folder as a disk, and returns the disk's id.
+    pub async fn add_disk(&self, node: u64, path: &str) -> Result<u64> {
+        self.0.namespace.check_all_speak(Command::from(AddDisk::default()).needs_protocol()).await?;
+        Ok(self.0.peers.call(node, AttachDisk { path: path.into() }).await?.id)
+    }
+
+    /// For the node's key files.
+    pub fn home(&self) -> &Home {
+        &self.0.disks.home
     }
 
     /// Checks the namespace, and has every node read all of its data. Damaged copies are then repaired.

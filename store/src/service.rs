@@ -15,42 +15,54 @@ use prost::Message;
 use crate::node::Node;
 
 impl Service for Node {
-    fn exchange(self: Arc<Self>, from: u64, call: Kind) -> BoxFuture<'static, Result<Bytes>> {
+    fn exchange(self: Arc<Self>, from: u64, to: u64, call: Kind) -> BoxFuture<'static, Result<Bytes>> {
         async move {
             let reply = match call {
                 Kind::Hello(_) => {
-                    Greeting { contacts: self.om_contacts(), leading_term: self.member.leading_term() }.encode_to_vec()
+                    let (leader, leading_term) = self.namespace.leading().unzip();
+                    Greeting { contacts: self.om_contacts(), leading_term, leader: leader.unwrap_or(0) }.encode_to_vec()
                 }
                 Kind::Join(join) => Box::pin(self.admit(join)).await?.encode_to_vec(),
                 Kind::WriteBlock(request) => {
                     self.pace.note_request();
-                    self.datanode.write(Record::parse(&request.record)?).await?;
+                    self.disks.require(to)?.datanode.write(Record::parse(&request.record)?).await?;
                     Vec::new()
                 }
-                Kind::ReadBlock(request) => BlockBytes { data: self.datanode.read(request, 0).await? }.encode_to_vec(),
-                Kind::CheckCopies(_) => Box::pin(self.check_copies()).await?.encode_to_vec(),
+                Kind::ReadBlock(request) => {
+                    BlockBytes { data: self.disks.require(to)?.datanode.read(request, 0).await? }.encode_to_vec()
+                }
+                Kind::CheckCopies(_) => Box::pin(self.check_copies(&*self.disks.require(to)?)).await?.encode_to_vec(),
+                Kind::AttachDisk(AttachDisk { path }) => {
+                    // On a task of its own, so that it is not left half done if the caller goes away.
+                    let attached = tokio::spawn(async move { self.attach_disk(path.as_ref()).await });
+                    Id { id: attached.await.map_err(std::io::Error::from)?? }.encode_to_vec()
+                }
                 Kind::GetMasterKeys(_) => self.held_keys.list().encode_to_vec(),
                 Kind::OfferMasterKey(offer) => {
                     self.take_offer(offer.key.unwrap_or_default()).await?;
                     Vec::new()
                 }
-                call => return self.member.exchange(from, call).await,
+                call => return self.namespace.member(to)?.exchange(from, call).await,
             };
             Ok(reply.into())
         }
         .boxed()
     }
 
-    fn replicate(&self, appends: BoxStream<'static, Append>) -> Result<BoxStream<'static, Result<Appended>>> {
-        Ok(self.member.replicate(appends))
+    fn replicate(&self, to: u64, appends: BoxStream<'static, Append>) -> Result<BoxStream<'static, Result<Appended>>> {
+        Ok(self.namespace.member(to)?.replicate(appends))
     }
 
-    fn install(self: Arc<Self>, chunks: BoxStream<'static, CheckpointChunk>) -> BoxFuture<'static, Result<Ballot>> {
-        async move { self.member.install(chunks).await }.boxed()
+    fn install(
+        self: Arc<Self>,
+        to: u64,
+        chunks: BoxStream<'static, CheckpointChunk>,
+    ) -> BoxFuture<'static, Result<Ballot>> {
+        async move { self.namespace.member(to)?.install(chunks).await }.boxed()
     }
 
-    fn export(self: Arc<Self>) -> BoxFuture<'static, Result<BoxStream<'static, Result<CheckpointChunk>>>> {
-        async move { self.member.export().await }.boxed()
+    fn export(self: Arc<Self>, to: u64) -> BoxFuture<'static, Result<BoxStream<'static, Result<CheckpointChunk>>>> {
+        async move { self.namespace.member(to)?.export().await }.boxed()
     }
 }
 
@@ -70,6 +82,6 @@ impl Node {
     /// This node's too, whatever its roles.
     fn om_contacts(&self) -> Vec<Contact> {
         let others = self.peers.contacts().into_iter().filter(|contact| contact.om);
-        others.chain([self.peers.identity().contact.clone()]).collect()
+        others.chain([self.peers.own_contact()]).collect()
     }
 }

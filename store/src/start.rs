@@ -1,25 +1,25 @@
 //! Brings a node up: founds a cluster, joins one, or carries on in the one that its folder names.
 
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use o3_datanode::{Datanode, Gauge};
-use o3_om::{Member, MemberConfig, Namespace};
+use o3_om::Namespace;
 use o3_proto::net::{self, Credentials, Identity, PROTOCOL, Peers};
 use o3_proto::*;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 
+use crate::disks::{Disks, FORMAT, Home, Label, SECRET_FILE, Site, Survey, survey};
 use crate::encryption::HeldKeys;
-use crate::folder::{CONTAINERS, FLUSHED_MARK, FORMAT, Folder, LOG, Label, SECRET_FILE, STATE};
 use crate::node::Node;
 use crate::write::Hashers;
 use crate::{ClusterConfig, Config, duties, upkeep};
 
 /// Long enough for nodes that are started together to find each other.
 const JOIN_PATIENCE: Duration = Duration::from_secs(30);
+/// How long a start waits for new disks to get their votes.
+const VOTERS_PATIENCE: Duration = Duration::from_secs(10);
 const CACHED_CONTAINERS: usize = 1 << 14;
 
 /// The bound cluster port.
@@ -30,121 +30,136 @@ struct Port {
 }
 
 pub async fn init(config: Config) -> Result<u64> {
-    let folder = Folder::lock(&config.data)?;
-    let label = folder.read_label()?;
+    let survey = survey(&config.data)?;
+    let Site { folder, label } = &survey.sites[0];
     if label.established || label.node > FIRST_NODE {
         return Err(folder.refuse(format!("already belongs to cluster {:016x}", label.cluster)));
     }
-    credentials(&config, &folder, true)?;
-    let node = assemble(Config { cluster: None, ..config }, folder).await?;
+    credentials(&config, &Home::new(vec![folder.clone()]), true)?;
+    let node = assemble(Config { cluster: None, ..config }, survey).await?;
     node.close().await?;
     Ok(node.peers.identity().cluster)
 }
 
 pub async fn open(config: Config) -> Result<Arc<Node>> {
-    let folder = Folder::lock(&config.data)?;
-    let node = assemble(config, folder).await?;
-    let ready = async {
-        node.namespace.wait_until_ready().await?;
-        upkeep::check_om_is_current(&node).await?;
-        // A wrong master key stops the start. Without one, all that is not encrypted can still be served.
-        match node.find_master_key().await {
-            Err(error) if error.is(ErrorKind::InvalidArgument) => Err(error),
-            _ => Ok(()),
-        }
-    };
+    let survey = survey(&config.data)?;
+    let node = assemble(config, survey).await?;
     let ready = tokio::select! {
-        ready = ready => ready,
-        failure = node.member.failure() => Err(failure),
+        biased;
+        ready = get_ready(&node) => ready,
+        failure = node.failure() => Err(failure),
     };
     if let Err(error) = ready {
         let _ = node.close().await;
         return Err(error);
     }
-    upkeep::start(&node);
     duties::start(&node);
     Ok(node)
 }
 
-async fn assemble(config: Config, folder: Folder) -> Result<Arc<Node>> {
-    let (mut label, mut contacts) = (folder.read_label()?, folder.read_contacts()?);
-    check_role(&config, &folder, &label, &contacts)?;
-    let held_keys = HeldKeys::load(&config, &folder)?;
-    let gauge = Arc::new(Gauge::new(folder.path(), config.reserve_bytes));
-    gauge.measure();
+async fn get_ready(node: &Arc<Node>) -> Result<()> {
+    node.namespace.wait_until_ready().await?;
+    for disk in node.disks.all().iter() {
+        upkeep::check_om_is_current(node, disk).await?;
+    }
+    // A wrong master key stops the start. Without one, all that is not encrypted can still be served.
+    node.find_master_key().await.err().filter(|error| error.is(ErrorKind::InvalidArgument)).map_or(Ok(()), Err)?;
+    let has_new_disks = node.disks.has_new().await;
+    upkeep::start(node);
+    // So that even the first write survives what the disks promise. Upkeep tries again, and says why, if this fails.
+    if has_new_disks && node.list_disks().await.is_ok() && node.namespace.report_disks().await.is_ok() {
+        let settled = async {
+            while node.namespace.call_leader(Assess::default()).await.is_ok_and(|survival| survival.voters_changing) {
+                sleep(Duration::from_millis(20)).await;
+            }
+        };
+        let _ = timeout(VOTERS_PATIENCE, settled).await;
+    }
+    Ok(())
+}
+
+async fn assemble(config: Config, mut survey: Survey) -> Result<Arc<Node>> {
+    let known = survey.sites.iter().filter(|site| site.label.disk != Some(0));
+    let home = Home::new(known.map(|site| site.folder.clone()).collect());
+    let incarnation = survey.sites.iter().map(|site| site.label.incarnation).max().unwrap_or(0);
+    let (first, mut contacts) = (&mut survey.sites[0], home.read_contacts()?);
+    check_role(&config, first, &contacts)?;
+    let held_keys = HeldKeys::load(&config, &home)?;
     let port = match &config.cluster {
         Some(cluster) => {
-            Some(bind(cluster, credentials(&config, &folder, label.node == FIRST_NODE && contacts.is_empty())?).await?)
+            let is_alone = first.label.node == FIRST_NODE && contacts.is_empty();
+            Some(bind(cluster, credentials(&config, &home, is_alone)?).await?)
         }
         None => None,
     };
-    label.incarnation += u64::from(port.is_some());
-    let profile = Profile {
-        address: port.as_ref().map_or_else(String::new, |port| port.address.clone()),
-        incarnation: label.incarnation,
-        rack: config.rack.clone(),
-        roles: Some(config.roles),
-        version: env!("CARGO_PKG_VERSION").into(),
-        protocol: PROTOCOL,
-    };
+    let mut label =
+        Label { format: FORMAT, incarnation: incarnation + u64::from(port.is_some()), ..first.label.clone() };
+    if label.cluster == 0 && port.is_none() {
+        (label.cluster, label.node) = (rand::random_range(1..=u64::MAX), FIRST_NODE);
+    }
+    first.relabel(label.clone())?;
+
+    let profile = profile(&config, port.as_ref(), &label);
     let me = AddNode {
         token: label.token,
         profile: Some(profile.clone()),
         former_id: label.rejoining.then_some(label.node),
     };
     let credentials = port.as_ref().map(|port| port.credentials.clone());
-
-    if label.cluster == 0 && port.is_none() {
-        (label.cluster, label.node) = (rand::random_range(1..=u64::MAX), FIRST_NODE);
-    }
-    if port.is_some() || !label.established || label.format < FORMAT {
-        label.format = FORMAT;
-        folder.write_label(&label)?;
-    }
     if let Some(cluster) = config.cluster.as_ref().filter(|_| label.cluster == 0 || label.rejoining) {
         let stranger = Peers::new(Identity { cluster: 0, ..identity(&label, &profile) }, credentials.clone());
         let known = contacts.iter().map(|contact| contact.address.clone());
         let seeds: Vec<_> = cluster.join.iter().cloned().chain(known).collect();
         let request = Join { node: Some(me.clone()), cluster: label.cluster, generation: label.generation };
-        let admission = join(&stranger, &seeds, request).await?;
-        (label.cluster, label.generation, label.node) = (admission.cluster, admission.generation, admission.node);
-        label.rejoining = false;
-        contacts = admission.contacts;
-        folder.write_contacts(contacts.clone())?;
-        folder.write_label(&label)?;
-        tracing::info!("joined cluster {:016x} as node {}", label.cluster, label.node);
+        let Admission { cluster, generation, node, contacts: theirs } = join(&stranger, &seeds, request).await?;
+        (label, contacts) = (Label { cluster, generation, node, rejoining: false, ..label }, theirs);
+        home.write_contacts(contacts.clone())?;
+        first.relabel(label.clone())?;
+        tracing::info!("joined cluster {cluster:016x} as node {node}");
     }
 
     let peers = Peers::new(identity(&label, &profile), credentials);
+    let (disks, mut members) = Disks::open(survey, home, &config, &peers).await?;
     contacts.iter().for_each(|contact| peers.learn(contact));
-    let datanode = Datanode::open(&folder.join(CONTAINERS), label.cluster, label.node, gauge.clone())?;
-    let member = Member::open(member_config(&config, folder.path()), peers.clone()).await?;
-    if !label.established {
-        if label.node == FIRST_NODE && label.generation == 0 {
-            member.found(Found { cluster: label.cluster, founder: Some(me) }).await?;
+    for (site, member) in members.iter_mut().filter(|(site, _)| !site.label.established) {
+        if member.me() == FIRST_NODE && label.generation == 0 {
+            member.found(Found { cluster: label.cluster, founder: Some(me.clone()) }).await?;
         }
-        folder.write_label(&Label { established: true, ..label })?;
+        site.relabel(Label { established: true, ..site.label.clone() })?;
     }
 
-    let node = Arc::new(Node {
-        namespace: Namespace::start(peers.clone(), member.clone(), profile, move || gauge.measure()),
-        peers,
-        member,
-        datanode,
-        leases: Default::default(),
-        hashers: Hashers::start()?,
-        held_keys,
-        open_keys: Default::default(),
-        write_buffers: Arc::new(Semaphore::new((config.write_buffer_bytes as usize).min(Semaphore::MAX_PERMITS))),
-        containers: quick_cache::sync::Cache::new(CACHED_CONTAINERS),
-        suspects: Default::default(),
-        pace: Default::default(),
-        upkeep: Default::default(),
-        close_port: Default::default(),
-        config,
-        folder,
-    });
-    node.peers.attach(Arc::<Node>::downgrade(&node));
+    let (disks, members) = (Arc::new(disks), members.into_iter().map(|(_, member)| member).collect());
+    let (measured, hashers) = (disks.clone(), Hashers::start()?);
+    let node = Namespace::start(
+        peers.clone(),
+        members,
+        profile,
+        move || measured.readings(),
+        |namespace| {
+            let node = Arc::new(Node {
+                namespace,
+                peers,
+                disks,
+                leases: Default::default(),
+                hashers,
+                held_keys,
+                open_keys: Default::default(),
+                write_buffers: Arc::new(Semaphore::new(
+                    (config.write_buffer_bytes as usize).min(Semaphore::MAX_PERMITS),
+                )),
+                containers: quick_cache::sync::Cache::new(CACHED_CONTAINERS),
+                suspects: Default::default(),
+                pace: Default::default(),
+                upkeep: Default::default(),
+                close_port: Default::default(),
+                failure: Default::default(),
+                config,
+            });
+            node.peers.attach(Arc::<Node>::downgrade(&node));
+            node
+        },
+    );
+    node.disks.all().iter().for_each(|disk| upkeep::watch_disk(&node, disk));
     if let Some(Port { listener, credentials, .. }) = port {
         let serving = net::serve(listener, credentials, node.peers.clone(), node.clone(), node.close_port.clone());
         tokio::spawn(async { serving.await.inspect_err(|error| tracing::error!("{error}")) });
@@ -153,21 +168,20 @@ async fn assemble(config: Config, folder: Folder) -> Result<Arc<Node>> {
     Ok(node)
 }
 
-pub fn member_config(config: &Config, folder: &Path) -> MemberConfig {
-    let (log_folder, state_folder) = (folder.join(LOG), folder.join(STATE));
-    MemberConfig {
-        mark_file: folder.join(FLUSHED_MARK),
-        log_folder,
-        state_folder,
-        cache_bytes: config.cache_bytes,
-        lost_after: config.repair_after,
+fn profile(config: &Config, port: Option<&Port>, label: &Label) -> Profile {
+    Profile {
+        address: port.map_or_else(String::new, |port| port.address.clone()),
+        incarnation: label.incarnation,
+        rack: config.rack.clone(),
+        roles: Some(config.roles),
+        version: env!("CARGO_PKG_VERSION").into(),
+        protocol: PROTOCOL,
     }
 }
 
 /// Refuses to start in a way that could split the cluster or lose what the node has promised.
-fn check_role(config: &Config, folder: &Folder, label: &Label, contacts: &[Contact]) -> Result<()> {
+fn check_role(config: &Config, Site { folder, label }: &Site, contacts: &[Contact]) -> Result<()> {
     let refusal = match &config.cluster {
-        _ if label.established && !folder.has_files_in(LOG) => "has lost its Raft log, in log/",
         None if !contacts.is_empty() || label.rejoining => {
             "belongs to a node of a cluster, which needs --cluster-listen"
         }
@@ -187,17 +201,14 @@ fn identity(label: &Label, profile: &Profile) -> Identity {
 }
 
 /// Only a node that has no others yet may make up the secret.
-fn credentials(config: &Config, folder: &Folder, may_generate: bool) -> Result<Credentials> {
-    let secret = match (&config.cluster_secret, folder.read(SECRET_FILE)?) {
+fn credentials(config: &Config, home: &Home, may_generate: bool) -> Result<Credentials> {
+    let secret = match (&config.cluster_secret, home.read(SECRET_FILE)?) {
         (Some(given), _) => given.clone(),
-        (None, Some(kept)) => String::from_utf8_lossy(&kept).into_owned(),
+        (None, Some((_, kept))) => String::from_utf8_lossy(&kept).into_owned(),
         (None, None) if may_generate => {
             let secret = format!("{:032x}\n", rand::random::<u128>());
-            folder.write(SECRET_FILE, secret.as_bytes())?;
-            tracing::info!(
-                "other nodes need O3_CLUSTER_SECRET set to the secret in {}",
-                folder.join(SECRET_FILE).display()
-            );
+            let file = home.write(SECRET_FILE, secret.as_bytes())?;
+            tracing::info!("other nodes need O3_CLUSTER_SECRET set to the secret in {}", file.display());
             secret
         }
         (None, None) => return Err(ErrorKind::InvalidArgument.because("set O3_CLUSTER_SECRET to the cluster's secret")),

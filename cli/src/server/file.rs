@@ -30,14 +30,8 @@ impl Layer {
             error.set_input(None);
             anyhow!("line {line}: {}", error.to_string().trim_end().replace('\n', " "))
         })?;
-        let paths = [
-            &mut layer.data,
-            &mut layer.tls_cert,
-            &mut layer.tls_key,
-            &mut layer.master_key_file,
-            &mut layer.audit_log,
-        ];
-        for path in paths.into_iter().flatten() {
+        let paths = [&mut layer.tls_cert, &mut layer.tls_key, &mut layer.master_key_file, &mut layer.audit_log];
+        for path in paths.into_iter().flatten().chain(layer.data.iter_mut().flatten()) {
             ensure!(!path.as_os_str().is_empty(), "a path cannot be empty");
             ensure!(!path.starts_with("~"), "{} starts with ~, which only a shell expands", path.display());
             *path = folder.join(&path);

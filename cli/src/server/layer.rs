@@ -8,6 +8,7 @@ use clap::builder::BoolishValueParser;
 use serde::Deserialize;
 
 use super::cluster::Role;
+use super::folders;
 use super::logging::LogFormat;
 use crate::units::Time;
 
@@ -15,9 +16,10 @@ use crate::units::Time;
 #[derive(clap::Args, Debug, Default, Deserialize, PartialEq)]
 #[serde(deny_unknown_fields)]
 pub struct Layer {
-    /// The folder that holds everything stored [default: o3-data]
-    #[arg(long, env = "O3_DATA", value_name = "DIR")]
-    pub data: Option<PathBuf>,
+    /// The folder that holds everything stored, or one on each disk [default: o3-data]
+    #[arg(long, env = "O3_DATA", value_name = "DIR", num_args = 1..)]
+    #[serde(default, deserialize_with = "folders::one_or_many")]
+    pub data: Option<Vec<PathBuf>>,
     /// Where to serve; port 0 picks a free one [default: 127.0.0.1:9878]
     #[arg(long, env = "O3_LISTEN", value_name = "HOST:PORT")]
     pub listen: Option<String>,
@@ -95,7 +97,7 @@ pub struct Layer {
     /// What this node does [default: om,datanode,gateway]
     #[arg(long, env = "O3_ROLES", value_name = "ROLE", value_delimiter = ',', help_heading = "Cluster")]
     pub roles: Option<Vec<Role>>,
-    /// How long a node may be silent before its data is rebuilt elsewhere [default: 10m]
+    /// How long a node or a disk may be away before its data is rebuilt elsewhere [default: 10m]
     #[arg(long, env = "O3_REPAIR_AFTER", value_name = "TIME", help_heading = "Cluster")]
     pub repair_after: Option<Time>,
 }
@@ -103,7 +105,7 @@ pub struct Layer {
 impl Layer {
     pub fn over(self, below: Self) -> Self {
         Self {
-            data: self.data.or(below.data),
+            data: self.data.map(folders::split).or(below.data),
             listen: self.listen.or(below.listen),
             buckets: self.buckets.or(below.buckets),
             domains: self.domains.or(below.domains),

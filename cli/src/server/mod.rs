@@ -5,6 +5,7 @@ mod buckets;
 mod cluster;
 mod ephemeral;
 mod file;
+mod folders;
 mod layer;
 mod logging;
 mod master_key;
@@ -30,6 +31,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::cluster::cluster_secret;
 pub use self::ephemeral::Contents;
+pub use self::folders::split as split_folders;
 use self::layer::Layer;
 use self::serving::{Start, serve};
 use crate::{output, process};
@@ -67,8 +69,8 @@ pub fn run(arguments: Arguments, matches: &ArgMatches) -> ExitCode {
     }
 }
 
-/// The data folder that a configuration file names.
-pub fn data_folder_in(file: &Path) -> Result<Option<PathBuf>> {
+/// The data folders that a configuration file names.
+pub fn data_folders_in(file: &Path) -> Result<Option<Vec<PathBuf>>> {
     Ok(Layer::read(file)?.data)
 }
 

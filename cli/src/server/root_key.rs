@@ -1,18 +1,13 @@
 //! The root user's key: supplied by the operator, or made on the first start.
 
 use std::env::{self, VarError};
-use std::path::{self, Path, PathBuf};
-use std::{fs, io};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use o3_proto::disk::replace_file;
 use o3_proto::limits::{check_identifier, check_secret};
 use o3_proto::{ErrorKind, FIRST_NODE, ROOT_USER, SetRootKey};
 use o3_s3gateway::admin::api::KeyPair;
-use o3_store::Store;
-
-/// A copy of a generated key, for the operator. The server does not depend on it.
-const FILE_NAME: &str = "root-key";
+use o3_store::{ROOT_KEY_FILE, Store};
 
 pub struct RootKey {
     pub access_key: String,
@@ -46,15 +41,14 @@ pub fn from_env() -> Result<Option<KeyPair>> {
 }
 
 /// Writes nothing unless the key changes, so that a server can start on a full disk.
-pub async fn establish(store: &Store, data: &Path, supplied: Option<&KeyPair>) -> Result<RootKey> {
-    let file = path::absolute(data.join(FILE_NAME))?;
+pub async fn establish(store: &Store, supplied: Option<&KeyPair>) -> Result<RootKey> {
     let current = store.view().await?.catalog().keys_of(ROOT_USER).next().cloned();
     let had_key = current.is_some();
     let unchanged =
         current.filter(|key| supplied.is_none_or(|pair| pair.access_key == key.id && pair.secret_key == key.secret));
     if let Some(key) = unchanged {
-        let secret = match fs::read_to_string(&file) {
-            Ok(kept) if kept.contains(&key.secret) => Secret::Kept { file },
+        let secret = match store.home().read(ROOT_KEY_FILE) {
+            Ok(Some((file, kept))) if String::from_utf8_lossy(&kept).contains(&key.secret) => Secret::Kept { file },
             _ if supplied.is_some() => Secret::Supplied,
             _ => Secret::Elsewhere,
         };
@@ -70,8 +64,8 @@ pub async fn establish(store: &Store, data: &Path, supplied: Option<&KeyPair>) -
             let pair = KeyPair::generate();
             // Saved first, so that no crash leaves a key that nobody can know.
             let text = format!("O3_ACCESS_KEY={}\nO3_SECRET_KEY={}\n", pair.access_key, pair.secret_key);
-            replace_file(&file, text.as_bytes()).with_context(|| format!("cannot write {}", file.display()))?;
-            let secret = Secret::New { secret_key: pair.secret_key.clone(), file: file.clone() };
+            let file = store.home().write(ROOT_KEY_FILE, text.as_bytes()).context("cannot save the root key")?;
+            let secret = Secret::New { secret_key: pair.secret_key.clone(), file };
             (pair, secret)
         }
     };
@@ -83,14 +77,7 @@ pub async fn establish(store: &Store, data: &Path, supplied: Option<&KeyPair>) -
         );
     }
     if matches!(secret, Secret::Supplied) {
-        remove(&file).with_context(|| format!("cannot remove the replaced key in {}", file.display()))?;
+        store.home().remove(ROOT_KEY_FILE).context("cannot remove the replaced root key")?;
     }
     Ok(RootKey { access_key, secret })
-}
-
-fn remove(path: &Path) -> io::Result<()> {
-    match fs::remove_file(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        outcome => outcome,
-    }
 }

@@ -4,13 +4,12 @@
 //! long as the data folder, so clients go on trusting a server whose names change.
 
 use std::net::{IpAddr, ToSocketAddrs};
-use std::path::{self, Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, UNIX_EPOCH};
-use std::{fs, io};
 
 use anyhow::{Context, Result};
-use o3_proto::disk::{create_folder, replace_file};
 use o3_s3gateway::TlsFiles;
+use o3_store::{AUTHORITY_FILE, AUTHORITY_KEY_FILE, Home};
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
     KeyUsagePurpose, date_time_ymd,
@@ -19,7 +18,6 @@ use rcgen::{
 use super::ports::Console;
 use super::settings::Settings;
 
-const FOLDER: &str = "tls";
 /// Apple's systems refuse a longer one.
 const LIFETIME: Duration = Duration::from_hours(825 * 24);
 /// For clients whose clocks are behind.
@@ -33,17 +31,12 @@ pub struct Issued {
     pub authority: PathBuf,
 }
 
-pub fn issue(settings: &Settings) -> Result<Issued> {
-    let folder = path::absolute(settings.store.data.join(FOLDER))?;
-    issue_in(&folder, names(settings)).with_context(|| format!("cannot make a certificate in {}", folder.display()))
+pub fn issue(home: &Home, settings: &Settings) -> Result<Issued> {
+    issue_for(home, names(settings)).context("cannot make a certificate")
 }
 
-fn issue_in(folder: &Path, names: Vec<String>) -> Result<Issued> {
-    let files = TlsFiles { certificate: folder.join("certificate.pem"), key: folder.join("key.pem") };
-    let issued = Issued { files, authority: folder.join("ca.pem") };
-    create_folder(folder)?;
-    let authority = establish_authority(&folder.join("ca-key.pem"), &issued.authority)?;
-
+fn issue_for(home: &Home, names: Vec<String>) -> Result<Issued> {
+    let (authority, authority_file) = establish_authority(home)?;
     let mut params = CertificateParams::new(names)?;
     params.distinguished_name.push(DnType::CommonName, "Ozonide");
     params.not_before = date_time_ymd(1970, 1, 1) + UNIX_EPOCH.elapsed()? - BACKDATING;
@@ -53,15 +46,18 @@ fn issue_in(folder: &Path, names: Vec<String>) -> Result<Issued> {
     params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     params.use_authority_key_identifier_extension = true;
     let key = KeyPair::generate()?;
-    replace_file(&issued.files.key, key.serialize_pem().as_bytes())?;
-    replace_file(&issued.files.certificate, params.signed_by(&key, &authority)?.pem().as_bytes())?;
-    Ok(issued)
+    let certificate = home.write("tls/certificate.pem", params.signed_by(&key, &authority)?.pem().as_bytes())?;
+    let key = home.write("tls/key.pem", key.serialize_pem().as_bytes())?;
+    Ok(Issued { files: TlsFiles { certificate, key }, authority: authority_file })
 }
 
-fn establish_authority(key_file: &Path, certificate_file: &Path) -> Result<Authority> {
-    let (key, is_new) = match fs::read_to_string(key_file) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => (KeyPair::generate()?, true),
-        kept => (KeyPair::from_pem(&kept?).with_context(|| format!("{} is damaged", key_file.display()))?, false),
+/// Returns where its certificate is, too.
+fn establish_authority(home: &Home) -> Result<(Authority, PathBuf)> {
+    let kept = home.read(AUTHORITY_KEY_FILE)?;
+    let key = match &kept {
+        Some((file, pem)) => KeyPair::from_pem(&String::from_utf8_lossy(pem))
+            .with_context(|| format!("{} is damaged", file.display()))?,
+        None => KeyPair::generate()?,
     };
     let mut params = CertificateParams::default();
     // A name of its own, so that one bundle can hold the authorities of several servers.
@@ -71,13 +67,14 @@ fn establish_authority(key_file: &Path, certificate_file: &Path) -> Result<Autho
     params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
     let authority = CertifiedIssuer::self_signed(params, key)?;
     // The key comes last, so that no crash leaves it beside another key's certificate.
-    if is_new || !certificate_file.exists() {
-        replace_file(certificate_file, authority.pem().as_bytes())?;
+    let file = match home.read(AUTHORITY_FILE)?.filter(|_| kept.is_some()) {
+        Some((file, _)) => file,
+        None => home.write(AUTHORITY_FILE, authority.pem().as_bytes())?,
+    };
+    if kept.is_none() {
+        home.write(AUTHORITY_KEY_FILE, authority.key().serialize_pem().as_bytes())?;
     }
-    if is_new {
-        replace_file(key_file, authority.key().serialize_pem().as_bytes())?;
-    }
-    Ok(authority)
+    Ok((authority, file))
 }
 
 fn names(settings: &Settings) -> Vec<String> {

@@ -41,7 +41,7 @@ pub async fn serve(store: &Store, start: Start, stop: CancellationToken) -> Resu
 
     let (mut config, mut ca_bundle) = (settings.gateway.clone(), None);
     if settings.is_self_signed {
-        let issued = self_signed::issue(settings)?;
+        let issued = self_signed::issue(store.home(), settings)?;
         (config.tls, ca_bundle) = (Some(issued.files), Some(issued.authority));
     }
     let gateway = refilled(Gateway::new(store.clone(), config.clone())?, store, &settings.buckets);
@@ -64,7 +64,7 @@ pub async fn serve(store: &Store, start: Start, stop: CancellationToken) -> Resu
 async fn prepare(store: &Store, start: &Start, stop: &CancellationToken) -> Result<Option<RootKey>> {
     let attempt = || async {
         start.settings.buckets.create(store).await?;
-        root_key::establish(store, &start.settings.store.data, start.supplied_key.as_ref()).await
+        root_key::establish(store, start.supplied_key.as_ref()).await
     };
     stop.run_until_cancelled(through_outages(attempt)).await.transpose()
 }

@@ -43,7 +43,8 @@ impl Layer {
         let buckets = self.buckets.unwrap_or_default();
         buckets.iter().try_for_each(|name| check_bucket_name(name))?;
 
-        let mut store = o3_store::Config::new(self.data.unwrap_or_else(|| DEFAULT_DATA.into()));
+        let mut store = o3_store::Config::new(DEFAULT_DATA.into());
+        store.data = self.data.unwrap_or(store.data);
         store.cache_bytes = large_size("cache", self.cache)?.unwrap_or(store.cache_bytes);
         store.write_buffer_bytes = large_size("write_buffer", self.write_buffer)?.unwrap_or(store.write_buffer_bytes);
         store.reserve_bytes = self.reserve.map(|size| size.as_u64());
@@ -161,7 +162,8 @@ mod tests {
     #[test]
     fn a_byte_order_mark_and_crlf_change_nothing() {
         let clean = "data = 'd'\n# A comment\ncache = '64 MiB'\n";
-        let expected = Layer { data: Some("/etc/o3/d".into()), cache: Some(ByteSize::mib(64)), ..Layer::default() };
+        let expected =
+            Layer { data: Some(vec!["/etc/o3/d".into()]), cache: Some(ByteSize::mib(64)), ..Layer::default() };
         assert_eq!(parse(clean).unwrap(), expected);
         assert_eq!(parse(&format!("\u{feff}{}", clean.replace('\n', "\r\n"))).unwrap(), expected);
     }
@@ -204,7 +206,7 @@ mod tests {
         let settings = parse("listen = 'b:2'\nbuckets = ['two']").unwrap().over(file).resolve().unwrap();
         assert_eq!(
             (&*settings.listen, settings.buckets.names(), settings.store.data),
-            ("b:2", vec!["two".into()], "/d".into())
+            ("b:2", vec!["two".into()], vec!["/d".into()])
         );
     }
 

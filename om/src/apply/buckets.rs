@@ -2,7 +2,7 @@
 
 use std::ops::{Add, Sub};
 
-use o3_proto::limits::{MAX_COPIES, check_bucket_name, check_volume_name};
+use o3_proto::limits::{check_bucket_name, check_volume_name};
 use o3_proto::*;
 
 use super::{cleanup, settings};
@@ -164,9 +164,7 @@ pub fn save(txn: &mut Txn, bucket: Bucket) -> Result<()> {
     {
         return Err(ErrorKind::InvalidArgument.because("a link has no quota or copies of its own: set its target's"));
     }
-    if bucket.scheme.is_some_and(|scheme| scheme.data_shards != 1 || !(1..=MAX_COPIES).contains(&scheme.slots)) {
-        return Err(ErrorKind::InvalidArgument.because(format!("a bucket must have from 1 to {MAX_COPIES} copies")));
-    }
+    Scheme::of(bucket.scheme).check()?;
     txn.save_bucket(bucket);
     Ok(())
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use o3_proto::piece::Source;
 use o3_proto::*;
 
 use super::Caller;
@@ -10,7 +9,9 @@ use crate::db::{Table, Txn, keys};
 
 pub fn open(txn: &mut Txn, caller: Caller, command: OpenContainer) -> Result<Container> {
     let mut registration = caller.registration(txn)?;
-    let slots = command.nodes.iter().map(|&node| new_slot(txn, node, false)).collect::<Result<_>>()?;
+    let (shards, _) = Scheme::of(command.scheme).shards_and_copies();
+    let slots = command.disks.iter().zip((0..shards).cycle()).map(|(&disk, shard)| new_slot(txn, disk, shard));
+    let slots = slots.collect::<Result<_>>()?;
     txn.system.last_container += 1;
     let container = Container {
         id: txn.system.last_container,
@@ -55,10 +56,10 @@ pub fn commit_blocks(txn: &mut Txn, caller: Caller, draft: &Draft) -> Result<()>
         edit(txn, id, |txn, container| {
             check_lease(container, caller)?;
             for slot in &mut container.slots {
-                slot.stale |= draft.missed.contains(&MissedCopy { container: id, node: slot.node });
+                slot.stale |= draft.missed.contains(&MissedCopy { container: id, disk: slot.disk });
             }
-            if container.slots.iter().filter(|slot| !slot.stale).count() < container.write_quorum() {
-                return Err(ErrorKind::Unavailable.because(format!("too few copies of container {id} are in sync")));
+            if container.strength(|slot| !slot.stale) < container.write_quorum() {
+                return Err(ErrorKind::Unavailable.because(format!("too few slots of container {id} are in sync")));
             }
             for block in blocks {
                 if block.offset < container.settled {
@@ -113,8 +114,8 @@ pub fn free_blocks(txn: &mut Txn, pieces: &[Piece]) -> Result<()> {
 
 pub fn report_damage(txn: &mut Txn, command: ReportDamage) -> Result<Done> {
     edit(txn, command.container, |txn, container| {
-        container.slots.iter_mut().filter(|slot| slot.node == command.node).for_each(|slot| slot.damaged = true);
-        assign_chore(txn, command.node, container.id);
+        container.slots.iter_mut().filter(|slot| slot.disk == command.disk).for_each(|slot| slot.damaged = true);
+        assign_chore(txn, command.disk, container.id);
         Ok(())
     })?;
     Ok(Done {})
@@ -122,19 +123,21 @@ pub fn report_damage(txn: &mut Txn, command: ReportDamage) -> Result<Done> {
 
 pub fn change_slots(txn: &mut Txn, command: ChangeSlots) -> Result<Done> {
     edit(txn, command.container, |txn, container| {
-        let doubles = command.add.iter().any(|&node| container.slot_on(node).is_some());
+        let doubles = command.add.iter().any(|&disk| container.slot_on(disk).is_some());
         if container.revision != command.revision || !container.is_sealed() || doubles {
             return Err(ErrorKind::Raced.because("the container's slots have changed"));
         }
-        let drops_sound_slot = command.drop.iter().any(|&node| container.slot_on(node).is_some_and(Slot::is_sound));
-        container.slots.retain(|slot| !command.drop.contains(&slot.node));
-        if drops_sound_slot && !container.slots.iter().any(Slot::is_sound) {
-            return Err(ErrorKind::InvalidArgument.because("a container's last sound copy cannot be dropped"));
+        let needed = container.strength(Slot::is_sound).min(container.read_quorum());
+        container.slots.retain(|slot| !command.drop.contains(&slot.disk));
+        if container.strength(Slot::is_sound) < needed {
+            return Err(
+                ErrorKind::InvalidArgument.because("a slot that a container needs to be read cannot be dropped")
+            );
         }
-        for &node in &command.add {
-            container.slots.push(new_slot(txn, node, true)?);
+        for (&disk, &shard) in command.add.iter().zip(command.shards.iter().chain(std::iter::repeat(&0))) {
+            container.slots.push(Slot { stale: true, ..new_slot(txn, disk, shard)? });
         }
-        command.add.iter().chain(&command.drop).for_each(|&node| assign_chore(txn, node, container.id));
+        command.add.iter().chain(&command.drop).for_each(|&disk| assign_chore(txn, disk, container.id));
         Ok(())
     })?;
     Ok(Done {})
@@ -142,14 +145,14 @@ pub fn change_slots(txn: &mut Txn, command: ChangeSlots) -> Result<Done> {
 
 pub fn finish_chores(txn: &mut Txn, command: FinishChores) -> Result<Done> {
     for finished in command.chores {
-        let row = Table::Chores.at(command.node).id(finished.container);
+        let row = Table::Chores.at(command.disk).id(finished.container);
         if txn.get::<Chore>(&row)?.is_some_and(|chore| chore.revision == finished.revision) {
             txn.delete(row);
         }
         // A sealed container only loses blocks, so a copy that was whole at an older revision is whole now.
         if finished.mended && txn.get::<Container>(&Table::Containers.at(finished.container))?.is_some() {
             edit(txn, finished.container, |_, container| {
-                for slot in container.slots.iter_mut().filter(|slot| slot.node == command.node) {
+                for slot in container.slots.iter_mut().filter(|slot| slot.disk == command.disk) {
                     (slot.stale, slot.damaged) = (false, false);
                 }
                 Ok(())
@@ -159,15 +162,15 @@ pub fn finish_chores(txn: &mut Txn, command: FinishChores) -> Result<Done> {
     Ok(Done {})
 }
 
-fn new_slot(txn: &Txn, node: u64, stale: bool) -> Result<Slot> {
-    txn.catalog().node(node).map_err(|error| ErrorKind::Unavailable.because(error))?;
-    Ok(Slot { node, stale, ..Slot::default() })
+fn new_slot(txn: &Txn, disk: u64, shard: u32) -> Result<Slot> {
+    let node = txn.catalog().node_of_disk(disk).map_err(|error| ErrorKind::Unavailable.because(error))?;
+    Ok(Slot::new(disk, node.id, shard))
 }
 
 fn blocks_by_container(pieces: &[Piece]) -> BTreeMap<u64, Vec<LiveBlock>> {
     let mut blocks = BTreeMap::<_, Vec<_>>::new();
     for piece in pieces {
-        if let Some(Source::Block(BlockId { container, offset })) = piece.source {
+        if let Some(BlockId { container, offset }) = piece.block() {
             blocks.entry(container).or_default().push(LiveBlock { offset, length: piece.stored_length(), shares: 0 });
         }
     }
@@ -183,11 +186,11 @@ fn lease_ended(container: u64) -> Error {
 }
 
 fn assign_chores(txn: &mut Txn, container: &Container) {
-    container.slots.iter().for_each(|slot| assign_chore(txn, slot.node, container.id));
+    container.slots.iter().for_each(|slot| assign_chore(txn, slot.disk, container.id));
 }
 
-fn assign_chore(txn: &mut Txn, node: u64, container: u64) {
-    txn.put(Table::Chores.at(node).id(container), &Chore { container, revision: txn.index() });
+fn assign_chore(txn: &mut Txn, disk: u64, container: u64) {
+    txn.put(Table::Chores.at(disk).id(container), &Chore { container, revision: txn.index() });
 }
 
 /// Changes a container, and removes it if that leaves it sealed and empty.
@@ -202,7 +205,7 @@ fn edit(txn: &mut Txn, id: u64, change: impl FnOnce(&mut Txn, &mut Container) ->
     replace(txn, Some(before), in_use.then_some(after))
 }
 
-/// Swaps a container's row, and keeps the indexes and the nodes' loads in step with it.
+/// Swaps a container's row, and keeps the indexes and the disks' loads in step with it.
 fn replace(txn: &mut Txn, before: Option<Container>, after: Option<Container>) -> Result<()> {
     let same_slots =
         before.as_ref().map(|container| &container.slots) == after.as_ref().map(|container| &container.slots);
@@ -210,16 +213,16 @@ fn replace(txn: &mut Txn, before: Option<Container>, after: Option<Container>) -
         let Some(container) = container else { continue };
         let id = container.id;
         for slot in &container.slots {
-            let Usage { bytes, objects } = txn.get(&Table::Loads.at(slot.node))?.unwrap_or_default();
+            let Usage { bytes, objects } = txn.get(&Table::Loads.at(slot.disk))?.unwrap_or_default();
             let load = match adding {
-                true => Usage { bytes: bytes + container.live_bytes, objects: objects + 1 },
-                false => Usage { bytes: bytes - container.live_bytes, objects: objects - 1 },
+                true => Usage { bytes: bytes + container.slot_bytes(), objects: objects + 1 },
+                false => Usage { bytes: bytes - container.slot_bytes(), objects: objects - 1 },
             };
-            txn.put(Table::Loads.at(slot.node), &load);
+            txn.put(Table::Loads.at(slot.disk), &load);
         }
         if !same_slots {
-            let holdings = container.slots.iter().map(|slot| Table::Holdings.at(slot.node).id(id));
-            for row in holdings.chain(keys::weak(&container)) {
+            let holdings = container.slots.iter().map(|slot| Table::Holdings.at(slot.disk).id(id));
+            for row in holdings.chain(keys::concerns(&container)) {
                 if adding { txn.put(row, &Id { id }) } else { txn.delete(row) }
             }
         }

@@ -3,7 +3,7 @@
 use o3_proto::piece::Source;
 use o3_proto::*;
 
-use super::{Caller, containers};
+use super::{Caller, containers, conversion};
 use crate::db::{Key, Table, Txn, keys};
 
 /// The content of no bytes. It has no row.
@@ -17,6 +17,7 @@ pub fn adopt(txn: &mut Txn, caller: Caller, draft: Draft) -> Result<u64> {
         }
     }
     containers::commit_blocks(txn, caller, &draft)?;
+    conversion::note_blocks(txn, draft.written_for.unwrap_or_default());
     Ok(if draft.pieces.is_empty() { EMPTY } else { insert(txn, draft.pieces, false) })
 }
 
@@ -107,7 +108,7 @@ pub fn pages_of(draft: &Draft) -> Vec<u64> {
 }
 
 fn children(pieces: &[Piece]) -> impl Iterator<Item = u64> {
-    pieces.iter().filter_map(|piece| if let Some(Source::Content(child)) = piece.source { Some(child) } else { None })
+    pieces.iter().filter_map(Piece::child)
 }
 
 /// Takes a page's reference from the caller's registration, if that still has it.

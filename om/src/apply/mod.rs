@@ -4,8 +4,10 @@ mod buckets;
 mod cleanup;
 mod containers;
 mod content;
+mod conversion;
 mod detached;
 mod directories;
+mod disks;
 mod events;
 mod expiry;
 mod files;
@@ -162,6 +164,10 @@ fn apply(txn: &mut Txn, caller: Caller, command: Kind) -> Result<Bytes> {
         Kind::ChangeSlots(command) => containers::change_slots(txn, command).map(reply),
         Kind::FinishChores(command) => containers::finish_chores(txn, command).map(reply),
 
+        Kind::SetScheme(command) => conversion::set_scheme(txn, command).map(reply),
+        Kind::MoveBlocks(command) => conversion::move_blocks(txn, caller, command).map(reply),
+        Kind::FinishConversion(command) => conversion::finish(txn, command).map(reply),
+
         Kind::StagePage(command) => content::stage_page(txn, caller, command).map(reply),
         Kind::DiscardPages(command) => content::discard_pages(txn, caller, command.pages).map(reply),
         Kind::Reclaim(command) => cleanup::reclaim(txn, command).map(reply),
@@ -170,6 +176,9 @@ fn apply(txn: &mut Txn, caller: Caller, command: Kind) -> Result<Bytes> {
         Kind::AddNode(command) => nodes::add(txn, command).map(reply),
         Kind::SetNodeState(command) => nodes::set_state(txn, command).map(reply),
         Kind::ForgetNode(command) => nodes::forget(txn, command.node).map(reply),
+        Kind::AddDisk(command) => disks::add(txn, command).map(reply),
+        Kind::RemoveDisk(command) => disks::remove(txn, command.disk).map(reply),
+        Kind::ForgetDisk(command) => disks::forget(txn, command.disk).map(reply),
         Kind::Register(command) => nodes::register(txn, command).map(reply),
         Kind::EndRegistration(command) => nodes::end_registration(txn, command).map(reply),
     }

@@ -2,7 +2,7 @@
 
 use o3_proto::*;
 
-use super::{buckets, cleanup, containers};
+use super::{buckets, cleanup, containers, disks};
 use crate::db::{Table, Txn};
 
 pub fn found(txn: &mut Txn, command: Found) -> Result<Done> {
@@ -22,9 +22,7 @@ pub fn add(txn: &mut Txn, command: AddNode) -> Result<Id> {
     if let Some(node) = txn.catalog().nodes().find(|node| node.token == command.token) {
         return Ok(Id { id: node.id });
     }
-    let former_id = command.former_id.filter(|&id| txn.catalog().node(id).is_err());
-    let id = former_id.unwrap_or(txn.system.last_node + 1);
-    txn.system.last_node = txn.system.last_node.max(id);
+    let id = disks::new_id(txn, command.former_id);
     let node = Node { id, token: command.token, profile: command.profile, ..Node::default() };
     // An empty node at a member's address is that member, wiped. If the old one does come back, its copies still count.
     let same_address = |other: &&Node| !node.address().is_empty() && other.address() == node.address();
@@ -63,13 +61,12 @@ pub fn set_state(txn: &mut Txn, command: SetNodeState) -> Result<Done> {
 }
 
 pub fn forget(txn: &mut Txn, node: u64) -> Result<Done> {
-    let load: Usage = txn.get(&Table::Loads.at(node))?.unwrap_or_default();
-    if txn.catalog().node(node)?.state() != NodeState::Leaving || load.objects > 0 {
+    let leaver = txn.catalog().node(node)?.clone();
+    if leaver.state() != NodeState::Leaving {
         return Err(ErrorKind::Raced.because(format!("node {node} is still needed")));
     }
+    leaver.all_disks().iter().try_for_each(|disk| disks::clear(txn, disk.id))?;
     end_any_registration(txn, node)?;
-    txn.delete(Table::Loads.at(node));
-    cleanup::abandon(txn, Table::Chores.at(node))?;
     txn.remove_node(node);
     Ok(Done {})
 }

@@ -5,7 +5,7 @@ use o3_proto::*;
 
 use super::buckets::{Growth, charge};
 use super::tree::Place;
-use super::{Caller, content, events, locks, versions};
+use super::{Caller, content, conversion, events, locks, versions};
 use crate::db::Txn;
 
 pub fn put(txn: &mut Txn, caller: Caller, command: PutObject) -> Result<Stamp> {
@@ -18,7 +18,9 @@ pub fn put(txn: &mut Txn, caller: Caller, command: PutObject) -> Result<Stamp> {
 pub fn copy(txn: &mut Txn, command: CopyObject) -> Result<Stamp> {
     content::share(txn, command.content)?;
     let object = Object { summary: command.summary, content: command.content, ..Object::default() };
-    create(txn, command.target.unwrap_or_default(), object, Growth::default(), events::COPIED)
+    let target = command.target.unwrap_or_default();
+    conversion::note_blocks(txn, WrittenFor { bucket: target.bucket, scheme_revision: command.scheme_revision });
+    create(txn, target, object, Growth::default(), events::COPIED)
 }
 
 /// Puts a new object at its target. What is `prepaid` already counts against the quotas, and now stops counting.

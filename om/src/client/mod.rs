@@ -1,14 +1,16 @@
 //! A node's way to the namespace, wherever its leader is.
 
+mod members;
 mod pins;
 mod proposer;
 mod reads;
 mod session;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use std::time::Duration;
 
+use arc_swap::ArcSwap;
 use o3_proto::net::Peers;
 use o3_proto::*;
 use parking_lot::Mutex;
@@ -27,10 +29,11 @@ const RETRY_PAUSE: Duration = Duration::from_millis(25);
 
 pub struct Namespace {
     peers: Arc<Peers>,
-    member: Arc<Member>,
+    /// One for each disk that is in service.
+    members: ArcSwap<Vec<Arc<Member>>>,
     profile: Profile,
-    space: Box<dyn Fn() -> Space + Send + Sync>,
-    /// Zero while none is known, as for `registration`.
+    readings: Box<dyn Fn() -> Vec<DiskReading> + Send + Sync>,
+    /// A disk. Zero while none is known, as for `registration`.
     leader: watch::Sender<u64>,
     registration: watch::Sender<u64>,
     pulse: watch::Sender<Arc<Pulse>>,
@@ -41,8 +44,8 @@ pub struct Namespace {
     /// Has the next heartbeat sent at once.
     beat_now: Notify,
     serving: AtomicBool,
-    /// Whether every node has been seen to speak this protocol.
-    all_upgraded: AtomicBool,
+    /// The latest that every node has been seen to speak.
+    common_protocol: AtomicU32,
     pins: Arc<Pins>,
     commands: mpsc::UnboundedSender<proposer::Queued>,
     readers: mpsc::UnboundedSender<oneshot::Sender<reads::Source>>,
@@ -50,19 +53,20 @@ pub struct Namespace {
 }
 
 impl Namespace {
-    /// Starts to register the node and to send its heartbeats, with what `space` says of its disk.
-    pub fn start(
+    /// Once `serving` has made `peers` able to call this node, it registers, and sends heartbeats with the `readings` of its disks.
+    pub fn start<T>(
         peers: Arc<Peers>,
-        member: Arc<Member>,
+        members: Vec<Arc<Member>>,
         profile: Profile,
-        space: impl Fn() -> Space + Send + Sync + 'static,
-    ) -> Arc<Self> {
+        readings: impl Fn() -> Vec<DiskReading> + Send + Sync + 'static,
+        serving: impl FnOnce(Arc<Self>) -> T,
+    ) -> T {
         let ((commands, queued), (readers, waiting)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
         let namespace = Arc::new(Self {
             peers,
-            member,
+            members: ArcSwap::default(),
             profile,
-            space: Box::new(space),
+            readings: Box::new(readings),
             leader: watch::Sender::default(),
             registration: watch::Sender::default(),
             pulse: watch::Sender::default(),
@@ -70,19 +74,19 @@ impl Namespace {
             expulsion: watch::Sender::default(),
             beat_now: Notify::new(),
             serving: false.into(),
-            all_upgraded: false.into(),
+            common_protocol: 0.into(),
             pins: Arc::default(),
             commands,
             readers,
             tasks: Mutex::default(),
         });
+        members.into_iter().for_each(|member| namespace.attach(member));
+        let node = serving(namespace.clone());
         let mut tasks = namespace.tasks.lock();
-        tasks.spawn(namespace.clone().follow_raft());
         tasks.spawn(namespace.clone().keep_session());
         tasks.spawn(namespace.clone().propose_in_batches(queued));
         tasks.spawn(namespace.clone().admit_readers(waiting));
-        drop(tasks);
-        namespace
+        node
     }
 
     /// Applies a command exactly once. After `Unavailable` it may or may not have been applied.
@@ -98,25 +102,25 @@ impl Namespace {
         if command.adds_data() && self.pulse.borrow().full {
             return Err(ErrorKind::DiskFull.because("the disk is full: delete some data, or free some space"));
         }
-        if !self.all_upgraded.load(Ordering::Relaxed) && !command.is_of_first_protocol() {
-            Box::pin(self.check_all_upgraded()).await?;
+        if command.needs_protocol() > self.common_protocol.load(Ordering::Relaxed) {
+            Box::pin(self.check_all_speak(command.needs_protocol())).await?;
         }
         let _ = self.commands.send(proposer::Queued { command, reply });
         Ok(C::Reply::decode(outcome.await.map_err(|_| stopped())??)?)
     }
 
     /// A node of an earlier release would stop at a new kind of command, and would not keep to what it sets.
-    pub async fn check_all_upgraded(&self) -> Result<()> {
+    pub async fn check_all_speak(&self, protocol: u32) -> Result<()> {
         let is_gone =
             |status: &NodeStatus, node: &Node| node.state() == NodeState::Leaving && !status.up && !status.voter;
-        let is_old = |node: &Node| node.profile.as_ref().is_some_and(|profile| profile.protocol < net::PROTOCOL);
+        let is_old = |node: &Node| node.profile.as_ref().is_some_and(|profile| profile.protocol < protocol);
         let statuses = self.call_leader(GetStatus {}).await?.nodes;
         let mut nodes = statuses.iter().filter_map(|status| status.node.as_ref().filter(|node| !is_gone(status, node)));
         if let Some(old) = nodes.find(|node| is_old(node)) {
             let advice = format!("node {} runs an earlier release: upgrade or decommission it to use this", old.id);
             return Err(ErrorKind::Unsupported.because(advice));
         }
-        self.all_upgraded.store(true, Ordering::Relaxed);
+        self.common_protocol.fetch_max(protocol, Ordering::Relaxed);
         Ok(())
     }
 
@@ -149,6 +153,11 @@ impl Namespace {
 
     pub fn check_in_touch(&self) -> Result<()> {
         self.outage.borrow().clone().map_or(Ok(()), Err)
+    }
+
+    /// The disk that is thought to lead.
+    pub fn leader(&self) -> u64 {
+        *self.leader.borrow()
     }
 
     /// Zero while it has none.

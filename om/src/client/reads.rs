@@ -58,19 +58,23 @@ fn unpack<Q: Question>(answer: Answer) -> Result<Q::Answer> {
 impl Namespace {
     pub async fn read(self: &Arc<Self>) -> Result<Reading> {
         let era = self.pins.era();
-        let source = match self.member.sole_state() {
+        let source = match self.sole_state() {
             Some(state) => Source::Local(state),
             None => Box::pin(self.wait_for_round()).await?,
         };
         Ok(Reading { namespace: self.clone(), source, _era: era })
     }
 
-    /// For rows that never change, such as pinned content: this node's copy is asked first, with no round.
+    /// For rows of which an old copy will do, such as pinned content: this node's copy is asked first, with no round.
     pub async fn ask_settled<Q: Question>(self: &Arc<Self>, question: Q) -> Result<Q::Answer> {
-        match query::answer(&self.member.replica.state(), question.clone().into()) {
-            Ok(answer) => unpack::<Q>(answer),
-            Err(_) => self.read().await?.ask(question).await,
+        match self.freshest_member().map(|member| query::answer(&member.replica.state(), question.clone().into())) {
+            Some(Ok(answer)) => unpack::<Q>(answer),
+            _ => self.read().await?.ask(question).await,
         }
+    }
+
+    fn sole_state(&self) -> Option<Arc<State>> {
+        self.members.load().iter().find_map(|member| member.sole_state())
     }
 
     async fn wait_for_round(&self) -> Result<Source> {
@@ -110,10 +114,13 @@ struct Rounds<'a> {
 impl Rounds<'_> {
     /// Gives nothing if this node's copy turns out to lag.
     async fn run(&mut self) -> Result<Option<Source>> {
-        let member = Some(&self.namespace.member);
+        let member = self.namespace.freshest_member();
         let member =
             member.filter(|member| member.is_voter() && member.replica.state().index() >= self.unreached_index);
-        let request = GetReadPoint { vote: member.and_then(|member| member.log.vote()), forwarding: member.is_none() };
+        let request = match &member {
+            Some(member) => GetReadPoint { vote: member.log.vote(), forwarding: false, voter: member.me() },
+            None => GetReadPoint { forwarding: true, ..GetReadPoint::default() },
+        };
         let ReadPoint { index, catalog_version } = self.namespace.try_leader(request).await?;
         if let (Some(member), None) = (member, catalog_version) {
             let state = tokio::time::timeout(MAX_APPLY_WAIT, member.replica.state_at(index)).await;

@@ -36,6 +36,17 @@ impl Namespace {
         self.beat_now.notify_one();
     }
 
+    /// Returns once the leader knows the disks as they now are.
+    pub async fn report_disks(&self) -> Result<()> {
+        let mut pulses = self.pulse.subscribe();
+        // The first heartbeat may already have been on its way.
+        for _ in 0..2 {
+            self.beat_now.notify_one();
+            self.unless_cut_off(async { pulses.changed().await.map_err(unavailable) }).await?;
+        }
+        Ok(())
+    }
+
     /// Tells the leader that this node is going, so that its leases end now and not after a silence.
     pub async fn close(&self) {
         let mut tasks = std::mem::take(&mut *self.tasks.lock());
@@ -51,15 +62,6 @@ impl Namespace {
             let _ = timeout(OUTAGE_AFTER / 2, farewell).await;
         }
         tasks.shutdown().await;
-    }
-
-    /// A member of the Raft group is told of each new leader.
-    pub(super) async fn follow_raft(self: Arc<Self>) {
-        let mut leader = None;
-        loop {
-            leader = self.member.leader_other_than(leader).await;
-            leader.inspect(|&leader| self.set_leader(leader));
-        }
     }
 
     pub(super) async fn keep_session(self: Arc<Self>) {
@@ -113,11 +115,13 @@ impl Namespace {
 
     fn heartbeat(&self) -> Heartbeat {
         let (passed, pins) = self.pins.report(self.pulse().applied);
+        let disks = (self.readings)();
         Heartbeat {
             registration: self.registration(),
             passed,
             pins,
-            space: Some((self.space)()),
+            space: disks.iter().find(|reading| reading.disk == self.peers.me()).and_then(|reading| reading.space),
+            disks,
             stopping: false,
             serving: self.serving.load(Ordering::Relaxed),
         }
@@ -132,12 +136,12 @@ impl Namespace {
             let Ok(greeting) = greeting else { continue };
             greeting.contacts.iter().for_each(|contact| self.peers.learn(contact));
             if greeting.leading_term.is_some() {
-                return self.set_leader(node);
+                return self.set_leader(if greeting.leader == 0 { node } else { greeting.leader });
             }
         }
     }
 
-    fn set_leader(&self, leader: u64) {
+    pub(super) fn set_leader(&self, leader: u64) {
         if self.leader.send_if_modified(|known| std::mem::replace(known, leader) != leader) {
             self.beat_now.notify_one();
         }

@@ -107,6 +107,11 @@ impl Catalog {
         self.nodes.get(&id).map(Arc::as_ref).ok_or_else(missing)
     }
 
+    pub fn node_of_disk(&self, disk: u64) -> Result<&Node> {
+        let missing = || ErrorKind::NoSuchNode.because(format!("there is no disk {disk}"));
+        self.node(disk).into_iter().chain(self.nodes()).find(|node| node.has_disk(disk)).ok_or_else(missing)
+    }
+
     /// In order of id.
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
         self.nodes.values().map(Arc::as_ref)

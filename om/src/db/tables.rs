@@ -1,6 +1,6 @@
 //! Which rows exist, and how each is keyed. Numbers in keys are big-endian, so that they sort.
 
-use o3_proto::{BlockId, Container, DeadContent, RequestId, UploadRef};
+use o3_proto::{BlockId, Container, DeadContent, RequestId, Slot, UploadRef};
 
 /// The parent of a bucket's top-level rows.
 pub const ROOT_DIRECTORY: u64 = 0;
@@ -45,6 +45,7 @@ pub enum Table {
     Loads = 51,
     Weak = 52,
     Chores = 53,
+    Crowded = 54,
 
     Snapshots = 64,
     SnapshotNames = 65,
@@ -198,16 +199,23 @@ pub mod keys {
         Table::DeadContents.at(dead.died_at).id(dead.content)
     }
 
-    /// The containers with this many sound slots: those that merely lack slots, or those with bad or spare ones.
-    pub fn weak_class(sound: usize, only_short: bool) -> Key {
-        Table::Weak.key().bytes([sound as u8, only_short.into()])
+    /// The containers of this strength: those that merely lack slots, or those with bad or spare ones.
+    pub fn weak_class(strength: usize, only_short: bool) -> Key {
+        Table::Weak.key().bytes([strength as u8, only_short.into()])
     }
 
-    /// Absent for a container that has exactly the slots it should have, all sound.
-    pub fn weak(container: &Container) -> Option<Key> {
-        let sound = container.slots.iter().filter(|slot| slot.is_sound()).count();
-        let all_sound = sound == container.slots.len();
-        let class = weak_class(sound, all_sound && sound < container.copies());
-        (!all_sound || sound != container.copies()).then(|| class.id(container.id))
+    /// The containers that should have this many slots, and that have this many on one node.
+    pub fn crowded_class(slots: usize, crowding: usize) -> Key {
+        Table::Crowded.key().bytes([slots as u8, crowding as u8])
+    }
+
+    /// The rows by which repair finds a container. One that is whole, with each slot on its own node, has none.
+    pub fn concerns(container: &Container) -> impl Iterator<Item = Key> + use<> {
+        let (strength, full, crowding) =
+            (container.strength(Slot::is_sound), container.full_slots(), container.crowding());
+        let all_count = strength == container.slots.len();
+        let weak = (!all_count || strength != full).then(|| weak_class(strength, all_count && strength < full));
+        let (crowded, id) = ((crowding > 1).then(|| crowded_class(full, crowding)), container.id);
+        weak.into_iter().chain(crowded).map(move |class| class.id(id))
     }
 }

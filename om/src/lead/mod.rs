@@ -1,5 +1,6 @@
 //! What the leader does beside ordering commands: it watches the nodes, and carries out the planners' decisions.
 
+mod answers;
 mod inventory;
 mod roster;
 mod schedules;

@@ -3,16 +3,18 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use o3_proto::{Heartbeat, Node, NodeState};
+use o3_proto::{Disk, DiskReading, Heartbeat, Node, NodeState, Space};
 
 use crate::db::Catalog;
-use crate::plan::{Health, NodeFacts};
+use crate::plan::{DiskFacts, Health};
 
 const DOWN_AFTER: Duration = Duration::from_secs(3);
 const MAX_GAP: Duration = Duration::from_millis(1500);
 
 pub struct Roster {
     reports: HashMap<u64, (Instant, Heartbeat)>,
+    /// When each disk was last seen by its node.
+    sightings: HashMap<u64, Instant>,
     /// Silence before this is not held against a node, because the leader was not listening.
     listening_since: Instant,
     last_used: Instant,
@@ -21,7 +23,8 @@ pub struct Roster {
 
 impl Roster {
     pub fn new(lost_after: Duration) -> Self {
-        Self { reports: HashMap::new(), listening_since: Instant::now(), last_used: Instant::now(), lost_after }
+        let now = Instant::now();
+        Self { reports: HashMap::new(), sightings: HashMap::new(), listening_since: now, last_used: now, lost_after }
     }
 
     /// Call it before each use. A leader uses it twice a second, so a longer gap means that it was paused, or not leading.
@@ -31,11 +34,16 @@ impl Roster {
         }
     }
 
-    pub fn record(&mut self, node: u64, heartbeat: Heartbeat) {
+    pub fn record(&mut self, node: u64, mut heartbeat: Heartbeat) {
+        if heartbeat.disks.is_empty() {
+            heartbeat.disks.push(DiskReading { disk: node, space: heartbeat.space, ..DiskReading::default() });
+        }
         // A heartbeat that was on its way does not undo the farewell.
         let said_farewell =
             self.report(node).is_some_and(|last| last.stopping && last.registration == heartbeat.registration);
         if !said_farewell {
+            let seen = heartbeat.disks.iter().filter(|reading| reading.space.is_some());
+            self.sightings.extend(seen.map(|reading| (reading.disk, Instant::now())));
             self.reports.insert(node, (Instant::now(), heartbeat));
         }
     }
@@ -48,32 +56,47 @@ impl Roster {
         self.reports.get(&node).map_or(self.listening_since, |(at, _)| *at).elapsed()
     }
 
-    /// Without what the nodes store.
-    pub fn facts<'a>(&'a self, catalog: &'a Catalog) -> impl Iterator<Item = NodeFacts> {
-        let capacities = self.reports.values().filter_map(|(_, heartbeat)| Some(heartbeat.space?.total_bytes));
-        let usual_capacity = capacities.max().unwrap_or(0);
-        catalog.nodes().map(move |node| {
-            let space = self.report(node.id).and_then(|heartbeat| heartbeat.space);
-            NodeFacts {
-                id: node.id,
+    pub fn reading(&self, node: u64, disk: u64) -> Option<&DiskReading> {
+        self.report(node)?.disks.iter().find(|reading| reading.disk == disk)
+    }
+
+    pub fn space(&self, node: u64, disk: u64) -> Option<Space> {
+        self.reading(node, disk)?.space
+    }
+
+    /// A new leader assumes the best of a node that it has yet to hear, unless that is on its way out.
+    pub fn is_up(&self, node: &Node) -> bool {
+        let expected = self.report(node.id).map_or(node.state() != NodeState::Leaving, |heartbeat| !heartbeat.stopping);
+        expected && self.silence(node.id) < DOWN_AFTER
+    }
+
+    /// Without what the disks store.
+    pub fn facts<'a>(&'a self, catalog: &'a Catalog) -> impl Iterator<Item = DiskFacts> {
+        let readings = self.reports.values().flat_map(|(_, heartbeat)| &heartbeat.disks);
+        let usual_capacity = readings.filter_map(|reading| Some(reading.space?.total_bytes)).max().unwrap_or(0);
+        let disks = catalog.nodes().flat_map(|node| node.all_disks().into_iter().map(move |disk| (node, disk)));
+        disks.map(move |(node, disk)| {
+            let space = self.space(node.id, disk.id);
+            DiskFacts {
+                id: disk.id,
+                node: node.id,
                 rack: node.rack().into(),
                 roles: node.roles(),
-                state: node.state(),
-                health: self.health(node),
+                state: if disk.leaving { NodeState::Leaving } else { node.state() },
+                health: self.health(node, &disk),
                 unheard: self.report(node.id).is_none(),
-                disk_full: space.is_some_and(|space| space.free_bytes == 0),
-                disk_failed: space.is_some_and(|space| space.failed),
+                full: space.is_some_and(|space| space.free_bytes == 0 && !space.failed),
+                failed: space.is_some_and(|space| space.failed),
                 capacity_bytes: space.map_or(usual_capacity, |space| space.total_bytes),
                 stored_bytes: 0,
             }
         })
     }
 
-    fn health(&self, node: &Node) -> Health {
-        let (silence, report) = (self.silence(node.id), self.report(node.id));
-        // A new leader assumes the best of a node that it has yet to hear, unless that is on its way out.
-        let expected = report.map_or(node.state() != NodeState::Leaving, |heartbeat| !heartbeat.stopping);
-        if silence < DOWN_AFTER && expected {
+    fn health(&self, node: &Node, disk: &Disk) -> Health {
+        let is_missing = self.report(node.id).is_some() && self.space(node.id, disk.id).is_none();
+        let silence = self.sightings.get(&disk.id).unwrap_or(&self.listening_since).elapsed();
+        if self.is_up(node) && !is_missing {
             Health::Up
         } else if silence < self.lost_after || node.state() == NodeState::Maintenance {
             Health::Down

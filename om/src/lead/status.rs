@@ -1,104 +1,112 @@
-//! The leader's answers about the nodes: to a heartbeat, to a request for a placement, and to an operator.
+//! The cluster as its leader sees it, for an operator.
+
+use std::collections::HashSet;
 
 use o3_proto::*;
 
 use crate::Member;
-use crate::db::Table;
-use crate::plan::{Census, placement, repair, voters};
+use crate::db::State;
+use crate::plan::voters::{self, Group};
+use crate::plan::{Census, repair, survival};
 
 impl Member {
-    pub(crate) fn heartbeat(&self, node: u64, heartbeat: Heartbeat) -> Result<Pulse> {
-        let (state, group) = (self.replica.state(), self.group()?);
-        let current: Option<Registration> = state.get(&Table::Registrations.at(node))?;
-        // A new leader may not have applied the registration yet.
-        let registered =
-            heartbeat.registration > state.system.last_id || current.is_some_and(|it| it.id == heartbeat.registration);
-        let mut pulse = Pulse {
-            applied: state.index(),
-            registered,
-            catalog_version: state.catalog.version(),
-            has_chores: state.has_any(Table::Chores.at(node))?,
-            ..Pulse::default()
-        };
-        let mut roster = self.roster();
-        roster.record(node, heartbeat);
-        let is_critical =
-            |voter: &u64| roster.report(*voter).and_then(|report| report.space).is_some_and(|it| it.critical);
-        let mut any_full = false;
-        for node in roster.facts(&state.catalog) {
-            any_full |= node.disk_full && node.is_up();
-            pulse.full |= node.is_up() && group.voters.get(&node.id).is_some_and(is_critical);
-            if node.takes_data() {
-                pulse.fit += 1;
-            } else if node.roles.datanode {
-                pulse.unfit.push(node.id);
-            }
-        }
-        pulse.full |= any_full && pulse.fit == 0;
-        Ok(pulse)
-    }
-
-    pub(crate) fn place(&self, writer: u64, request: &Place) -> Result<Placement> {
-        self.group()?;
-        Ok(match placement::place(&self.census(&self.replica.state())?, writer, request, &mut rand::rng()) {
-            Ok(nodes) => Placement { nodes, refusal: None },
-            Err(refusal) => Placement { nodes: Vec::new(), refusal: Some(refusal) },
-        })
-    }
-
     pub(crate) async fn status(&self) -> Result<Status> {
         let (state, group) = (self.current_state().await?, self.group()?);
         let census = self.census(&state)?;
-        let mut status = Status { cluster: state.system.cluster, leader: group.leader, ..Status::default() };
+        let mut status =
+            Status { cluster: state.system.cluster, leader: census.disk(group.leader).node, ..Status::default() };
         for node in state.catalog.nodes() {
-            let (load, report) = (state.load_of(node.id)?, self.roster().report(node.id).cloned());
-            if report.as_ref().is_some_and(|report| !report.serving) && census.node(node.id).is_up() {
+            let described = self.describe(&state, &group, node)?;
+            if described.up && self.roster().report(node.id).is_some_and(|report| !report.serving) {
                 status.problems.push(format!("node {} is starting", node.id));
             }
-            status.nodes.push(NodeStatus {
-                node: Some(node.clone()),
-                up: report.is_some() && census.node(node.id).is_up(),
-                voter: group.voters.contains(&node.id),
-                space: report.and_then(|report| report.space),
-                stored_bytes: load.bytes,
-                containers: load.objects,
+            status.problems.extend(problems_of(node, &described, &group));
+            status.nodes.push(described);
+        }
+        if self.is_changing_voters() || voters::plan(&census, &group, state.wanted_voters()).is_some() {
+            status.problems.push("the voters are changing".into());
+        }
+        let schemes: HashSet<_> = state.catalog.all_buckets().filter_map(|bucket| bucket.scheme).collect();
+        let misfits = schemes.into_iter().filter_map(|scheme| survival::check_fits(&census, scheme).err());
+        status.problems.extend(misfits.map(|misfit| misfit.detail));
+        add_containers(&mut status, &census, &state)?;
+        Ok(status)
+    }
+
+    fn describe(&self, state: &State, group: &Group, node: &Node) -> Result<NodeStatus> {
+        let roster = self.roster();
+        let up = roster.report(node.id).is_some() && roster.is_up(node);
+        let mut status = NodeStatus { node: Some(node.clone()), up, ..NodeStatus::default() };
+        for Disk { id, leaving, .. } in node.all_disks() {
+            let DiskReading { path, space, failure, .. } = roster.reading(node.id, id).cloned().unwrap_or_default();
+            let condition = match space {
+                _ if !up => DiskCondition::Down,
+                None => DiskCondition::Missing,
+                Some(space) if space.failed => DiskCondition::Failed,
+                Some(_) => DiskCondition::Up,
+            };
+            let (Usage { bytes: stored_bytes, objects: containers }, voter) =
+                (state.load_of(id)?, group.voters.contains(&id));
+            status.voter |= voter;
+            status.stored_bytes += stored_bytes;
+            status.containers += containers;
+            if let Some(space) = space {
+                let sum = status.space.get_or_insert_default();
+                sum.total_bytes += space.total_bytes;
+                sum.free_bytes += space.free_bytes;
+            }
+            let condition = condition.into();
+            status.disks.push(DiskStatus {
+                id,
+                path,
+                condition,
+                leaving,
+                voter,
+                space,
+                stored_bytes,
+                containers,
+                failure,
             });
         }
-        for container in repair::troubled(&census, &*state, |node| !node.is_up() || node.disk_failed)? {
-            let strength = repair::strength(&census, &container);
-            if container.live_blocks > 0 && strength < census.full_strength(&container) {
-                status.weak_containers += 1;
-                status.weak_bytes += container.live_bytes;
-                status.unreadable_containers += u64::from(strength == 0);
-            }
-        }
-        status.problems.extend(problems(&status, &census, &group));
         Ok(status)
     }
 }
 
-fn problems(status: &Status, census: &Census, group: &voters::Group) -> Vec<String> {
-    let mut problems = Vec::new();
-    for (node, reported) in census.nodes().zip(&status.nodes) {
-        let lagging = reported.up && reported.voter && !group.caught_up.contains(&node.id);
-        let troubles = [
-            (!reported.up, "is down"),
-            (!node.is_staying(), "is leaving"),
-            (node.disk_failed, "has a failed disk"),
-            (node.disk_full, "has a full disk"),
-            (lagging, "is catching up with the namespace"),
-        ];
-        problems
-            .extend(troubles.iter().filter(|(holds, _)| *holds).map(|(_, what)| format!("node {} {what}", node.id)));
+fn problems_of(node: &Node, status: &NodeStatus, group: &Group) -> Vec<String> {
+    let mut troubles = vec![(!status.up, "is down".into()), (node.state() == NodeState::Leaving, "is leaving".into())];
+    for disk in &status.disks {
+        let (name, condition) = (format!("disk {} at {:?}", disk.id, disk.path), disk.condition());
+        let is_up = condition == DiskCondition::Up;
+        troubles.extend([
+            (condition == DiskCondition::Missing, format!("has a missing disk: {name}: {}", disk.failure)),
+            (condition == DiskCondition::Failed, format!("has a failed disk: {name}: {}", disk.failure)),
+            (is_up && disk.space.is_some_and(|space| space.free_bytes == 0), format!("has a full disk: {name}")),
+            (disk.leaving, format!("has a disk that is leaving: {name}")),
+            (is_up && disk.voter && !group.caught_up.contains(&disk.id), "is catching up with the namespace".into()),
+        ]);
     }
-    if voters::plan(census, group).is_some() {
-        problems.push("the voters are changing".into());
+    let found = troubles.into_iter().filter(|(holds, _)| *holds);
+    found.map(|(_, what): (_, String)| format!("node {} {what}", node.id)).collect()
+}
+
+fn add_containers(status: &mut Status, census: &Census, state: &State) -> Result<()> {
+    let mut crowded = 0;
+    for container in repair::troubled(census, state, |disk| !disk.is_up() || disk.failed)? {
+        let strength = census.strength(&container);
+        if container.live_blocks > 0 && strength < census.full_strength(&container) {
+            status.weak_containers += 1;
+            status.weak_bytes += container.live_bytes;
+            status.unreadable_containers += u64::from(strength < container.read_quorum());
+        } else if container.live_blocks > 0 && container.crowding() > census.least_crowding(container.full_slots()) {
+            crowded += 1;
+        }
     }
-    if status.weak_containers > 0 {
-        problems.push(format!("containers that are short of copies: {}", status.weak_containers));
-    }
-    if status.unreadable_containers > 0 {
-        problems.push(format!("containers with no sound copy on a live node: {}", status.unreadable_containers));
-    }
-    problems
+    let counts = [
+        (status.weak_containers, "that are short of copies or shards"),
+        (status.unreadable_containers, "with no sound copy, or too few shards, on live disks"),
+        (crowded, "that have yet to spread over the nodes"),
+    ];
+    let found = counts.into_iter().filter(|(count, _)| *count > 0);
+    status.problems.extend(found.map(|(count, which)| format!("containers {which}: {count}")));
+    Ok(())
 }

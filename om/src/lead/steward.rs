@@ -36,13 +36,14 @@ impl Member {
         }
     }
 
-    /// Returns whether there may be more to reclaim at once.
+    /// Returns whether there may be more to do at once.
     async fn round(self: &Arc<Self>) -> Result<bool> {
         let state = self.current_state().await?;
         let group = self.group()?;
         self.set_sole(self.is_only_voter());
         let census = self.census(&state)?;
-        let step = voters::plan(&census, &group);
+        let step = voters::plan(&census, &group, state.wanted_voters());
+        let regroups = matches!(step, Some(Step::AddLearner(_) | Step::RemoveLearner(_) | Step::SetVoters(_)));
 
         let member = self.clone();
         let decide = move || member.decide(&state, census, &group);
@@ -55,14 +56,26 @@ impl Member {
                 outcomes.into_iter().filter_map(|outcome| outcome.error).find(|error| !error.is(ErrorKind::Raced));
         }
         self.change_voters(step).await?;
-        failure.map_or(Ok(reclaims), Err)
+        failure.map_or(Ok(reclaims || regroups), Err)
     }
 
     fn decide(&self, state: &State, census: Census, group: &voters::Group) -> Result<Vec<Command>> {
         let mut commands = Vec::<Command>::new();
-        for node in census.nodes().filter(|node| !node.is_staying()) {
-            let in_group = group.voters.contains(&node.id) || group.learners.contains(&node.id);
-            if !in_group && state.load_of(node.id)?.objects == 0 {
+        let is_needed = |disk: &Disk| {
+            let in_group = group.voters.contains(&disk.id) || group.learners.contains(&disk.id);
+            Result::<_>::Ok(census.disk(disk.id).is_staying() || in_group || state.load_of(disk.id)?.objects > 0)
+        };
+        for node in state.catalog.nodes() {
+            let mut needed = 0;
+            for disk in node.all_disks() {
+                if is_needed(&disk)? {
+                    needed += 1;
+                } else if disk.leaving {
+                    tracing::info!("disk {} has left node {}", disk.id, node.id);
+                    commands.push(ForgetDisk { disk: disk.id }.into());
+                }
+            }
+            if needed == 0 {
                 tracing::info!("node {} has left the cluster", node.id);
                 commands.push(ForgetNode { node: node.id }.into());
             }
@@ -71,7 +84,7 @@ impl Member {
         let mut reports = Vec::new();
         for Registration { id, node, .. } in state.all(Table::Registrations.key())? {
             let roster = self.roster();
-            if roster.silence(node) > REGISTRATION_LAPSE && node != group.leader {
+            if roster.silence(node) > REGISTRATION_LAPSE && node != census.disk(group.leader).node {
                 tracing::warn!("node {node} has been silent for {REGISTRATION_LAPSE:?}, and loses its leases");
                 commands.push(EndRegistration { node, registration: id }.into());
             }
@@ -85,7 +98,7 @@ impl Member {
         if [Table::Leftovers, Table::Detached, Table::Sweeps].into_iter().try_fold(!free.is_empty(), has_rows)? {
             commands.push(Reclaim { free }.into());
         }
-        if census.nodes().count() > 1 {
+        if census.disks().count() > 1 {
             commands.extend(repair::plan(census, state, &mut rand::rng())?.into_iter().map(Command::from));
         }
         Ok(commands)
@@ -97,10 +110,10 @@ impl Member {
             _ if self.is_changing_voters() => ChangeMembers::AddVoterIds([].into()),
             None | Some(Step::Wait) => return Ok(()),
             Some(Step::HandOver(heir)) => return self.raft.trigger().transfer_leader(heir).await.map_err(unavailable),
-            Some(Step::AddLearner(node)) => ChangeMembers::AddNodes([(node, EmptyNode {})].into()),
-            Some(Step::RemoveLearner(node)) => ChangeMembers::RemoveNodes([node].into()),
+            Some(Step::AddLearner(disk)) => ChangeMembers::AddNodes([(disk, EmptyNode {})].into()),
+            Some(Step::RemoveLearner(disk)) => ChangeMembers::RemoveNodes([disk].into()),
             Some(Step::SetVoters(voters)) => {
-                tracing::info!("the voters become nodes {voters:?}");
+                tracing::info!("the voters become disks {voters:?}");
                 self.set_sole(false);
                 ChangeMembers::ReplaceAllVoters(voters)
             }

@@ -28,6 +28,10 @@ impl Member {
             }
             Kind::Heartbeat(heartbeat) => self.heartbeat(from, heartbeat)?.encode_to_vec(),
             Kind::Place(request) => self.place(from, &request)?.encode_to_vec(),
+            Kind::Assess(Assess { scheme }) => self.assess(scheme).await?.encode_to_vec(),
+            Kind::FindStrays(request) => {
+                self.study(move |state| query::strays::find(state, &request)).await?.encode_to_vec()
+            }
             Kind::GetStatus(_) => self.status().await?.encode_to_vec(),
             Kind::CheckNamespace(_) => self.study(check::namespace).await?.encode_to_vec(),
             Kind::FindKeys(request) => {
@@ -58,7 +62,7 @@ impl Member {
 
     pub async fn install(&self, chunks: BoxStream<'static, CheckpointChunk>) -> Result<Ballot> {
         let (snapshot, system, vote) = raft::receive_checkpoint(self.replica.scratch_folder(), chunks).await?;
-        tracing::info!("installing a checkpoint of the namespace from node {}", vote.node);
+        tracing::info!("installing a checkpoint of the namespace from disk {}", vote.node);
         let snapshot = SnapshotOf::<Types, Checkpoint> { meta: convert::snapshot_meta(&system), snapshot };
         let response =
             self.raft.install_full_snapshot(convert::vote(Some(vote)), snapshot).await.map_err(unavailable)?;

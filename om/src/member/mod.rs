@@ -1,4 +1,4 @@
-//! A node's Raft instance and its copy of the namespace, which stay empty unless the leader recruits it.
+//! A disk's Raft instance and its copy of the namespace, which stay empty unless the leader recruits it.
 
 mod calls;
 mod read_point;
@@ -8,7 +8,7 @@ mod trim;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use o3_proto::net::Peers;
@@ -29,11 +29,13 @@ pub struct MemberConfig {
     /// Notes how far the namespace has come, so that an older copy of those two folders is noticed.
     pub mark_file: PathBuf,
     pub cache_bytes: u64,
-    /// How long a node may be silent before its data and its vote go to others.
+    /// How long a disk may be silent before its data and its vote go to others.
     pub lost_after: Duration,
 }
 
 pub struct Member {
+    /// Its disk's.
+    id: u64,
     pub(crate) raft: Raft,
     pub(crate) replica: Arc<Replica>,
     pub(crate) log: Log,
@@ -42,12 +44,13 @@ pub struct Member {
     mark_file: PathBuf,
     /// Set while this node leads, is the only voter, and has applied all that is committed.
     sole: AtomicBool,
-    witnesses_failed: AtomicUsize,
+    /// The voters that have failed to answer as witnesses, the latest last.
+    silent_witnesses: Mutex<Vec<u64>>,
     tasks: Mutex<JoinSet<()>>,
 }
 
 impl Member {
-    pub async fn open(config: MemberConfig, peers: Arc<Peers>) -> Result<Arc<Self>> {
+    pub async fn open(id: u64, config: MemberConfig, peers: Arc<Peers>) -> Result<Arc<Self>> {
         let log = spawn_blocking(move || Log::open(&config.log_folder));
         let replica = spawn_blocking(move || Replica::open(&config.state_folder, config.cache_bytes));
         let (log, replica) = tokio::try_join!(log, replica).map_err(unavailable)?;
@@ -69,18 +72,18 @@ impl Member {
 
         let network = Network { peers: peers.clone(), replica: replica.clone(), shipments: Arc::default() };
         let settings = raft::config().validate().map_err(|error| ErrorKind::Internal.because(error))?;
-        let raft =
-            Raft::new(peers.me(), Arc::new(settings), network.clone(), log.clone(), Machine(replica.clone())).await;
+        let raft = Raft::new(id, Arc::new(settings), network.clone(), log.clone(), Machine(replica.clone())).await;
         let raft = raft.map_err(|error| ErrorKind::Damaged.because(format!("starting Raft: {error}")))?;
         let roster = Mutex::new(Roster::new(config.lost_after));
         let member = Arc::new(Self {
+            id,
             raft,
             replica,
             log,
             roster,
             network,
             sole: false.into(),
-            witnesses_failed: 0.into(),
+            silent_witnesses: Mutex::default(),
             mark_file: config.mark_file,
             tasks: Mutex::default(),
         });
@@ -91,7 +94,7 @@ impl Member {
         Ok(member)
     }
 
-    /// Starts a cluster of which this node is the only member. After a crash it can be called again.
+    /// Starts a cluster of which this is the only member. After a crash it can be called again.
     pub async fn found(&self, found: Found) -> Result<()> {
         if !self.raft.is_initialized().await.map_err(unavailable)? {
             self.raft.initialize(BTreeSet::from([self.me()])).await.map_err(unavailable)?;
@@ -101,13 +104,15 @@ impl Member {
         receipt.outcomes.into_iter().try_for_each(|outcome| outcome.into_result().map(drop))
     }
 
-    /// Hands the lead to another voter, if this node has it and there is one.
-    pub async fn step_down(&self) {
+    /// Hands the lead to a voter on another node, if this member has it and there is one.
+    pub(crate) async fn step_down(&self) {
         let Ok(group) = self.group() else { return };
         self.tasks.lock().abort_all();
-        let up = |id: &&u64| self.roster().report(**id).is_some_and(|report| !report.stopping);
-        let heirs = group.voters.intersection(&group.caught_up).filter(|&&id| id != group.leader).filter(up);
-        if let Some(&heir) = heirs.min_by_key(|&&id| self.roster().silence(id))
+        let catalog = self.replica.state().catalog.clone();
+        let heirs = group.voters.intersection(&group.caught_up).filter(|&&id| !self.network.peers.is_local(id));
+        let heirs = heirs.filter_map(|&id| Some((id, catalog.node_of_disk(id).ok()?.id)));
+        let heirs = heirs.filter(|&(_, node)| self.roster().report(node).is_some_and(|report| !report.stopping));
+        if let Some((heir, _)) = heirs.min_by_key(|&(_, node)| self.roster().silence(node))
             && self.raft.trigger().transfer_leader(heir).await.is_ok()
         {
             let _ = self.raft.wait(Some(QUORUM_SILENCE)).current_leader(heir, "stepping down").await;
@@ -153,7 +158,7 @@ impl Member {
         roster
     }
 
-    pub(crate) fn me(&self) -> u64 {
-        self.network.peers.me()
+    pub fn me(&self) -> u64 {
+        self.id
     }
 }

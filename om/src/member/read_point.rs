@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use futures::future::join_all;
 use o3_proto::{Ballot, GetReadPoint, GetVote, ReadPoint, Result};
 use openraft::{LinearizerOption, ReadPolicy};
 
@@ -31,13 +32,11 @@ impl Member {
         Ok(self.replica.state_at(point.index).await)
     }
 
-    /// Raft's ReadIndex. Where the leader and one witness are a quorum, it spares the round to all voters.
+    /// Raft's ReadIndex. The votes of just enough witnesses spare the round to all voters.
     pub(super) async fn read_point(&self, from: u64, request: GetReadPoint) -> Result<ReadPoint> {
-        let witness = match request.vote.filter(|_| from != self.me()) {
-            Some(vote) => Some((from, vote)),
-            None => self.ask_a_witness().await,
-        };
-        let index = match self.witnessed_index(witness).await? {
+        let from = if request.voter == 0 { from } else { request.voter };
+        let caller = request.vote.filter(|_| from != self.me()).map(|vote| (from, vote));
+        let index = match self.witnessed_index(self.ask_witnesses(caller).await).await? {
             Some(index) => index,
             None => self.raft.get_read_log_id(ReadPolicy::ReadIndex).await.map_err(unavailable)?.0.index(),
         };
@@ -49,23 +48,39 @@ impl Member {
         Ok(ReadPoint { index, catalog_version })
     }
 
-    /// A voter's vote, from after this call began. The same voter is asked until it is slow to answer.
-    async fn ask_a_witness(&self) -> Option<(u64, Ballot)> {
-        let others: Vec<u64> = self.voter_sets().pop()?.into_iter().filter(|&voter| voter != self.me()).collect();
-        let witness = others[self.witnesses_failed.load(Ordering::Relaxed).checked_rem(others.len())?];
-        let vote = self.network.peers.call_within(WITNESS_TIMEOUT, witness, GetVote {}).await;
-        self.witnesses_failed.fetch_add(vote.is_err().into(), Ordering::Relaxed);
-        Some((witness, vote.ok()?))
+    /// Voters' votes, from after the read began. The same voters are asked until one is slow to answer.
+    async fn ask_witnesses(&self, caller: Option<(u64, Ballot)>) -> Vec<(u64, Ballot)> {
+        let (voters, peers) = (self.voter_sets().pop().unwrap_or_default(), &self.network.peers);
+        let needed = (voters.len() / 2).saturating_sub(caller.iter().count());
+        let is_other = |&voter: &u64| voter != self.me() && caller.is_none_or(|(caller, _)| caller != voter);
+        let mut others: Vec<u64> = voters.into_iter().filter(is_other).collect();
+        others.sort_by_key(|&voter| {
+            (self.silent_witnesses.lock().iter().position(|&id| id == voter), !peers.is_local(voter))
+        });
+        let ask = |witness| async move {
+            let vote = peers.call_within(WITNESS_TIMEOUT, witness, GetVote {}).await;
+            if vote.is_err() {
+                let mut silent = self.silent_witnesses.lock();
+                silent.retain(|&id| id != witness);
+                silent.push(witness);
+            }
+            Some((witness, vote.ok()?))
+        };
+        join_all(others.into_iter().take(needed).map(ask)).await.into_iter().flatten().chain(caller).collect()
     }
 
-    /// A later leader needs the vote of this node or of the witness. The witness had given none when the read began,
-    /// and this node has given none even now. The lease only makes Raft answer at once: nothing here rests on it.
-    async fn witnessed_index(&self, witness: Option<(u64, Ballot)>) -> Result<Option<u64>> {
-        let Some((witness, vote)) = witness.filter(|(_, vote)| vote.node == self.me()) else { return Ok(None) };
+    /// A later leader needs the vote of this member or of a witness. They had given none when the read began,
+    /// and this member has given none even now. The lease only makes Raft answer at once: nothing here rests on it.
+    async fn witnessed_index(&self, mut witnesses: Vec<(u64, Ballot)>) -> Result<Option<u64>> {
+        witnesses.retain(|(_, vote)| vote.node == self.me());
+        if witnesses.is_empty() {
+            return Ok(None);
+        }
         let (point, _) = self.raft.get_read_log_id(LinearizerOption::new(None, true)).await.map_err(unavailable)?;
-        let is_quorum =
-            |set: &BTreeSet<u64>| 2 * [witness, self.me()].iter().filter(|id| set.contains(id)).count() > set.len();
-        let holds = point.committed_leader_id().term == vote.term && self.voter_sets().iter().all(is_quorum);
+        let loyal = witnesses.iter().filter(|(_, vote)| vote.term == point.committed_leader_id().term);
+        let loyal: BTreeSet<u64> = loyal.map(|(witness, _)| *witness).chain([self.me()]).collect();
+        let holds =
+            loyal.len() > 1 && self.voter_sets().iter().all(|set| 2 * set.intersection(&loyal).count() > set.len());
         Ok(holds.then(|| point.index()))
     }
 }

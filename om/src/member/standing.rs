@@ -1,4 +1,4 @@
-//! What Raft says of this node and its group.
+//! What Raft says of this member and its group.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
@@ -30,7 +30,7 @@ impl Member {
         let is_recent = |acked: SerdeInstantOf<Types>| acked.into_inner().elapsed() < QUORUM_SILENCE;
         let heard = metrics.last_quorum_acked.is_some_and(is_recent);
         if !metrics.state.is_leader() || metrics.running_state.is_err() || !(heard || voters.iter().eq([&metrics.id])) {
-            return Err(unavailable(format!("node {} does not lead a quorum", metrics.id)));
+            return Err(unavailable(format!("disk {} does not lead a quorum", metrics.id)));
         }
         let needed = metrics.last_applied.index().unwrap_or(0).saturating_sub(CAUGHT_UP_WITHIN_ENTRIES);
         let close_behind = metrics.replication.iter().flatten().filter(|(_, matched)| matched.index() >= Some(needed));
@@ -51,7 +51,7 @@ impl Member {
         self.voter_sets().iter().any(|set| set.contains(&self.me()))
     }
 
-    pub(crate) fn is_only_voter(&self) -> bool {
+    pub fn is_only_voter(&self) -> bool {
         let metrics = self.raft.metrics();
         let metrics = metrics.borrow_watched();
         [&metrics.membership_config, &metrics.committed_membership_config]

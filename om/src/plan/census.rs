@@ -1,6 +1,7 @@
-//! What the leader knows of the nodes at one moment.
+//! What the leader knows of the disks at one moment.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use o3_proto::{Container, NodeState, Roles, Slot};
 
@@ -15,22 +16,24 @@ pub enum Health {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct NodeFacts {
+pub struct DiskFacts {
     pub id: u64,
+    pub node: u64,
     /// Empty for a node that shares its fate with no other.
     pub rack: String,
     pub roles: Roles,
+    /// Its node's, unless the disk itself is leaving.
     pub state: NodeState,
     pub health: Health,
-    /// A new leader has yet to hear it. It may be given data, but no other copy is dropped on its account.
+    /// A new leader has yet to hear of it. It may be given data, but no other slot is dropped on its account.
     pub unheard: bool,
-    pub disk_full: bool,
-    pub disk_failed: bool,
+    pub full: bool,
+    pub failed: bool,
     pub capacity_bytes: u64,
     pub stored_bytes: u64,
 }
 
-impl NodeFacts {
+impl DiskFacts {
     pub fn is_up(&self) -> bool {
         self.health == Health::Up
     }
@@ -39,88 +42,113 @@ impl NodeFacts {
         self.state != NodeState::Leaving
     }
 
-    /// Whether its copies count towards their containers' strength.
+    /// Whether it has a future.
+    pub fn is_kept(&self) -> bool {
+        self.is_staying() && self.health != Health::Lost && !self.failed
+    }
+
+    /// Whether its slots count towards their containers' strength.
     pub fn keeps_data(&self) -> bool {
-        self.roles.datanode && self.is_staying() && self.health != Health::Lost && !self.disk_failed
+        self.roles.datanode && self.is_kept()
     }
 
     pub fn takes_data(&self) -> bool {
-        self.keeps_data() && self.is_up() && self.state == NodeState::Active && !self.disk_full
+        self.keeps_data() && self.is_up() && self.state == NodeState::Active && !self.full
     }
 
-    pub fn shares_rack_with(&self, other: &Self) -> bool {
-        self.id == other.id || (!self.rack.is_empty() && self.rack == other.rack)
+    /// The same for the disks that a rack's failure takes together.
+    pub fn rack_name(&self) -> (&str, u64) {
+        (&self.rack, if self.rack.is_empty() { self.node } else { 0 })
     }
 
-    /// The share of its disk that it would use with `more_bytes`.
+    /// The share of it that would be used with `more_bytes`.
     pub fn fullness(&self, more_bytes: i64) -> f64 {
         self.stored_bytes.saturating_add_signed(more_bytes) as f64 / self.capacity_bytes.max(1) as f64
     }
 }
 
 pub struct Census {
-    nodes: BTreeMap<u64, NodeFacts>,
-    /// The nodes that take data, by rack.
-    pub(super) racks: Vec<Vec<u64>>,
-    /// How many datanodes are not leaving.
-    pub staying_datanodes: usize,
-    /// Of the nodes that take data, together.
-    pub(super) mean_fullness: f64,
+    disks: BTreeMap<u64, DiskFacts>,
+    /// The disks that take data, by rack and then by node.
+    pub(super) racks: Vec<Vec<Vec<u64>>>,
+    /// For each node that has any, how many of its disks take data or are expected to again.
+    roomy_disks: Vec<usize>,
+    /// How many disks of datanodes are not leaving.
+    pub staying_disks: usize,
+    /// Of the disks that take data, together.
+    mean_fullness: f64,
 }
 
 impl Census {
-    pub fn new(nodes: impl IntoIterator<Item = NodeFacts>) -> Self {
-        let nodes: BTreeMap<_, _> = nodes.into_iter().map(|node| (node.id, node)).collect();
-        let mut racks = BTreeMap::<_, Vec<u64>>::new();
-        let mut together = NodeFacts::default();
-        for node in nodes.values().filter(|node| node.takes_data()) {
-            racks
-                .entry((node.rack.as_str(), if node.rack.is_empty() { node.id } else { 0 }))
-                .or_default()
-                .push(node.id);
-            together.stored_bytes += node.stored_bytes;
-            together.capacity_bytes += node.capacity_bytes;
+    pub fn new(disks: impl IntoIterator<Item = DiskFacts>) -> Self {
+        let disks: BTreeMap<_, _> = disks.into_iter().map(|disk| (disk.id, disk)).collect();
+        let (mut racks, mut roomy) = (BTreeMap::<_, BTreeMap<_, Vec<u64>>>::new(), BTreeMap::<_, usize>::new());
+        let mut together = DiskFacts::default();
+        for disk in disks.values().filter(|disk| disk.keeps_data() && !disk.full) {
+            *roomy.entry(disk.node).or_default() += 1;
+            if disk.takes_data() {
+                racks.entry(disk.rack_name()).or_default().entry(disk.node).or_default().push(disk.id);
+                together.stored_bytes += disk.stored_bytes;
+                together.capacity_bytes += disk.capacity_bytes;
+            }
         }
         Self {
-            racks: racks.into_values().collect(),
-            staying_datanodes: nodes.values().filter(|node| node.roles.datanode && node.is_staying()).count(),
+            racks: racks.into_values().map(|nodes| nodes.into_values().collect()).collect(),
+            roomy_disks: roomy.into_values().collect(),
+            staying_disks: disks.values().filter(|disk| disk.roles.datanode && disk.is_staying()).count(),
             mean_fullness: together.fullness(0),
-            nodes,
+            disks,
         }
     }
 
-    pub fn nodes(&self) -> impl Iterator<Item = &NodeFacts> + Clone {
-        self.nodes.values()
+    pub fn disks(&self) -> impl Iterator<Item = &DiskFacts> + Clone {
+        self.disks.values()
     }
 
-    /// A node that has been forgotten is lost, and does nothing.
-    pub fn node(&self, id: u64) -> &NodeFacts {
-        static FORGOTTEN: std::sync::LazyLock<NodeFacts> = std::sync::LazyLock::new(|| NodeFacts {
-            state: NodeState::Leaving,
-            health: Health::Lost,
-            ..NodeFacts::default()
-        });
-        self.nodes.get(&id).unwrap_or(&FORGOTTEN)
+    /// A disk that has been forgotten is lost, and does nothing.
+    pub fn disk(&self, id: u64) -> &DiskFacts {
+        static FORGOTTEN: LazyLock<DiskFacts> =
+            LazyLock::new(|| DiskFacts { state: NodeState::Leaving, health: Health::Lost, ..DiskFacts::default() });
+        self.disks.get(&id).unwrap_or(&FORGOTTEN)
     }
 
     /// Whether a slot can be read in full right now.
     pub fn serves(&self, slot: &Slot) -> bool {
-        let node = self.node(slot.node);
-        slot.is_sound() && node.is_up() && !node.unheard && !node.disk_failed
+        let disk = self.disk(slot.disk);
+        slot.is_sound() && disk.is_up() && !disk.unheard && !disk.failed
     }
 
-    /// How many serving copies make a container's full strength, with the datanodes that there are.
+    /// How many copies, or different shards, can be read right now.
+    pub fn strength(&self, container: &Container) -> usize {
+        container.strength(|slot| self.serves(slot))
+    }
+
+    /// A container makes do with fewer copies where there are too few disks, but never with fewer shards.
     pub fn full_strength(&self, container: &Container) -> usize {
-        container.copies().min(self.staying_datanodes).max(1)
+        let possible = if container.scheme().is_erasure_coded() { usize::MAX } else { self.staying_disks.max(1) };
+        container.full_slots().min(possible)
     }
 
-    /// Whether a node holds clearly more than its share.
-    pub fn is_overfull(&self, node: &NodeFacts) -> bool {
-        node.fullness(0) > 1.1 * self.mean_fullness
+    /// The most of these slots that one node must have.
+    pub fn least_crowding(&self, slots: usize) -> usize {
+        let holds_all =
+            |&most: &usize| self.roomy_disks.iter().take(slots).map(|&disks| disks.min(most)).sum::<usize>() >= slots;
+        (1..slots).find(holds_all).unwrap_or(slots)
+    }
+
+    /// How many of `others` are on a disk's node, and how many in its rack.
+    pub fn mates(&self, others: &[u64], disk: &DiskFacts) -> (usize, usize) {
+        let count = |is_mate: &dyn Fn(&DiskFacts) -> bool| others.iter().filter(|&&id| is_mate(self.disk(id))).count();
+        (count(&|other| other.node == disk.node), count(&|other| other.rack_name() == disk.rack_name()))
+    }
+
+    /// Whether a disk holds clearly more than its share.
+    pub fn is_overfull(&self, disk: &DiskFacts) -> bool {
+        disk.fullness(0) > 1.1 * self.mean_fullness
     }
 
     /// Takes account of a decision, for the next to build on.
-    pub(super) fn add_stored_bytes(&mut self, node: u64, bytes: i64) {
-        self.nodes.entry(node).and_modify(|node| node.stored_bytes = node.stored_bytes.saturating_add_signed(bytes));
+    pub(super) fn add_stored_bytes(&mut self, disk: u64, bytes: i64) {
+        self.disks.entry(disk).and_modify(|disk| disk.stored_bytes = disk.stored_bytes.saturating_add_signed(bytes));
     }
 }

@@ -6,6 +6,7 @@ pub mod reclaim;
 pub mod repair;
 #[cfg(test)]
 mod simulation;
+pub mod survival;
 pub mod voters;
 
-pub use census::{Census, Health, NodeFacts};
+pub use census::{Census, DiskFacts, Health};

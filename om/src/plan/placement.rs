@@ -1,65 +1,83 @@
-//! Chooses nodes for new slots: on as many racks as can be, and the emptier of a few.
+//! Chooses disks for new slots: on as many racks and nodes as can be, and the emptier of a few.
 
 use o3_proto::{ErrorKind, Place, Result, Scheme};
 use rand::{Rng, RngExt};
 
-use super::{Census, NodeFacts};
+use super::{Census, DiskFacts};
 
-/// Enough to even out the load, and few enough that gateways do not all pick one node.
+/// Enough nodes to even out the load, and few enough that gateways do not all pick one.
 const CANDIDATES: usize = 4;
 
-/// The nodes for a new container. The writer's own is among them, so that one copy skips the network.
+/// The disks for a new container. One of the writer's own is among them, so that one slot skips the network.
 pub fn place(census: &Census, writer: u64, request: &Place, rng: &mut impl Rng) -> Result<Vec<u64>> {
-    let copies = Scheme::copies_of(request.scheme);
-    let usable = |node: &NodeFacts| !request.avoid.contains(&node.id);
-    let own = Some(census.node(writer)).filter(|own| own.takes_data() && usable(own) && !census.is_overfull(own));
-    let mut nodes = Vec::from_iter(own.map(|own| own.id));
-    while nodes.len() < copies
-        && let Some(node) = choose(census, &nodes, usable, rng)
+    let scheme = Scheme::of(request.scheme);
+    let (slots, quorum) = (scheme.slots as usize, (scheme.data_shards + 1).min(scheme.slots) as usize);
+    let trusted = |disk: &DiskFacts| !request.avoid.contains(&disk.id);
+    let own = census.disks().filter(|disk| disk.node == writer && disk.takes_data() && trusted(disk));
+    let mut disks = Vec::from_iter(emptiest(own).filter(|own| !census.is_overfull(own)).map(|own| own.id));
+
+    // A slot is left out, for repair to add later, rather than crowded or risked. But not below what a write needs.
+    let crowding = census.least_crowding(slots);
+    for (wanted, most_per_node, heeds_writer) in
+        [(slots, crowding, true), (quorum, slots, true), (quorum, slots, false)]
     {
-        nodes.push(node);
+        while disks.len() < wanted
+            && let Some(disk) = choose(census, &disks, most_per_node, |disk| !heeds_writer || trusted(disk), rng)
+        {
+            disks.push(disk);
+        }
     }
-    // The writer's suspicion is no reason to settle for one copy.
-    while nodes.len() < copies.min(2)
-        && let Some(node) = choose(census, &nodes, |_| true, rng)
-    {
-        nodes.push(node);
+    // Where a disk can be spared, one copy is never enough.
+    let least = if census.staying_disks >= 3 || scheme.is_erasure_coded() { quorum } else { 1 };
+    if disks.len() >= least {
+        return Ok(disks);
     }
-    // Where a node can be spared, one copy is never enough.
-    let least = if census.staying_datanodes >= 3 { copies.min(2) } else { 1 };
-    if nodes.len() >= least {
-        return Ok(nodes);
-    }
-    let full = census.nodes().any(|node| node.keeps_data() && node.is_up() && node.disk_full);
+    let full = census.disks().any(|disk| disk.keeps_data() && disk.is_up() && disk.full);
     let (kind, why) =
         if full { (ErrorKind::DiskFull, "have free disk space") } else { (ErrorKind::Unavailable, "are up") };
-    Err(kind.because(format!("{} of the {least} datanodes that a write needs {why}", nodes.len())))
+    Err(kind.because(format!("{} of the {least} disks that a write needs {why}", disks.len())))
 }
 
-/// One more node to go with `chosen`. The work does not grow with the cluster.
-pub fn choose(census: &Census, chosen: &[u64], usable: impl Fn(&NodeFacts) -> bool, rng: &mut impl Rng) -> Option<u64> {
+/// One more disk to go with `chosen`. The work does not grow with the cluster.
+pub fn choose(
+    census: &Census,
+    chosen: &[u64],
+    most_per_node: usize,
+    usable: impl Fn(&DiskFacts) -> bool,
+    rng: &mut impl Rng,
+) -> Option<u64> {
     let mut candidates = Vec::new();
-    for rack in from_anywhere(&census.racks, rng.random::<u32>()) {
-        let nodes = from_anywhere(rack, rng.random::<u32>()).map(|&id| census.node(id));
-        let nodes = nodes.filter(|node| !chosen.contains(&node.id) && usable(node)).take(CANDIDATES);
-        candidates.extend(nodes.map(|node| (rack_mates(census, chosen, node), node)));
-        if candidates.iter().filter(|(mates, _)| *mates == 0).count() >= CANDIDATES {
+    for rack in from_anywhere(&census.racks, rng.random()) {
+        let mut unused_nodes = 0;
+        for node in from_anywhere(rack, rng.random()) {
+            let disks = from_anywhere(node, rng.random()).map(|&id| census.disk(id));
+            let Some(disk) = emptiest(disks.filter(|disk| !chosen.contains(&disk.id) && usable(disk))) else {
+                continue;
+            };
+            let (on_node, in_rack) = census.mates(chosen, disk);
+            candidates.extend((on_node < most_per_node).then_some(((in_rack, on_node), disk)));
+            unused_nodes += usize::from(on_node == 0);
+            if unused_nodes == CANDIDATES {
+                break;
+            }
+        }
+        if candidates.iter().filter(|((in_rack, _), _)| *in_rack == 0).count() >= CANDIDATES {
             break;
         }
     }
     let best = candidates.into_iter().min_by(|a, b| a.0.cmp(&b.0).then(a.1.fullness(0).total_cmp(&b.1.fullness(0))));
-    best.map(|(_, node)| node.id)
+    best.map(|(_, disk)| disk.id)
 }
 
-/// Of the nodes that hold a container, the one whose copy is best dropped: from the most used rack, the fullest.
-pub fn most_dispensable(census: &Census, holders: &[u64]) -> Option<u64> {
-    let rank = |node: &NodeFacts| rack_mates(census, holders, node);
-    let nodes = holders.iter().map(|&id| census.node(id));
-    nodes.max_by(|a, b| rank(a).cmp(&rank(b)).then(a.fullness(0).total_cmp(&b.fullness(0)))).map(|node| node.id)
+/// Which of some of a container's holders is best dropped: from the most used node and rack, the fullest.
+pub fn most_dispensable(census: &Census, holders: &[u64], among: &[u64]) -> Option<u64> {
+    let rank = |disk: &DiskFacts| census.mates(holders, disk);
+    let disks = among.iter().map(|&id| census.disk(id));
+    disks.max_by(|a, b| rank(a).cmp(&rank(b)).then(a.fullness(0).total_cmp(&b.fullness(0)))).map(|disk| disk.id)
 }
 
-pub(super) fn rack_mates(census: &Census, others: &[u64], node: &NodeFacts) -> usize {
-    others.iter().filter(|&&other| census.node(other).shares_rack_with(node)).count()
+fn emptiest<'a>(disks: impl Iterator<Item = &'a DiskFacts>) -> Option<&'a DiskFacts> {
+    disks.min_by(|a, b| a.fullness(0).total_cmp(&b.fullness(0)))
 }
 
 fn from_anywhere<T>(items: &[T], random: u32) -> impl Iterator<Item = &T> {

@@ -1,13 +1,10 @@
-//! Decides which nodes keep the namespace: one voter until three have caught up, then three.
+//! Decides which disks keep the namespace: one voter until three have caught up, then three, or five if a bucket needs them.
 
 use std::collections::BTreeSet;
 
-use o3_proto::NodeState;
+use o3_proto::{NodeState, Scheme};
 
-use super::placement::rack_mates;
-use super::{Census, Health, NodeFacts};
-
-const VOTERS: usize = 3;
+use super::{Census, DiskFacts};
 
 /// The Raft group, as its leader sees it.
 #[derive(Clone, Debug, Default)]
@@ -30,12 +27,15 @@ pub enum Step {
     Wait,
 }
 
+/// How many voters buckets of these chosen schemes call for.
+pub fn wanted(mut schemes: impl Iterator<Item = Scheme>) -> usize {
+    if schemes.any(|scheme| scheme.parity() >= 2) { 5 } else { 3 }
+}
+
 /// The next step, or nothing if the group is as it should be.
-pub fn plan(census: &Census, group: &Group) -> Option<Step> {
-    let stays = |node: &NodeFacts| node.roles.om && node.is_staying();
-    let wanted = |id: &u64| stays(census.node(*id)) && census.node(*id).health != Health::Lost;
-    let ready = |id: &u64| wanted(id) && census.node(*id).is_up() && group.caught_up.contains(id);
-    let active = |id: &u64| ready(id) && census.node(*id).state == NodeState::Active;
+pub fn plan(census: &Census, group: &Group, wanted: usize) -> Option<Step> {
+    let ready = |id: &u64| may_vote(census.disk(*id)) && census.disk(*id).is_up() && group.caught_up.contains(id);
+    let active = |id: &u64| ready(id) && census.disk(*id).state == NodeState::Active;
 
     if !active(&group.leader)
         && let Some(&heir) = group.voters.iter().find(|id| active(id))
@@ -43,36 +43,67 @@ pub fn plan(census: &Census, group: &Group) -> Option<Step> {
         return Some(Step::HandOver(heir));
     }
     // They take its entries but send no heartbeats, so they cannot call it.
-    if 2 * group.voters.iter().filter(|&&id| census.node(id).is_up()).count() <= group.voters.len()
+    if 2 * group.voters.iter().filter(|&&id| census.disk(id).is_up()).count() <= group.voters.len()
         && let Some(&heir) = group.voters.intersection(&group.caught_up).find(|&&id| id != group.leader)
     {
         return Some(Step::HandOver(heir));
     }
-    let kept: BTreeSet<u64> = group.voters.iter().copied().filter(wanted).collect();
-    let promising = |id: &u64| kept.len() < VOTERS && wanted(id) && census.node(*id).is_up();
-    let idle = |id: &&u64| kept.len() >= VOTERS || !wanted(id);
-    if let Some(&learner) = group.learners.iter().find(idle) {
-        return Some(Step::RemoveLearner(learner));
+
+    // An even number of voters survives no more than one fewer does. A sole voter has a learner, as a spare.
+    let staying = census.disks().filter(|disk| disk.roles.om && disk.is_staying()).count();
+    let size = (wanted.min(staying).max(1) - 1) | 1;
+    let members = best_members(census, group, size.max(3));
+    if let Some(&idle) = group.learners.iter().find(|learner| !members.contains(learner)) {
+        return Some(Step::RemoveLearner(idle));
+    }
+    if let Some(&recruit) = members.iter().find(|id| !group.voters.contains(id) && !group.learners.contains(id)) {
+        return Some(Step::AddLearner(recruit));
+    }
+    if group.learners.iter().any(|id| census.disk(*id).is_up() && !ready(id)) {
+        return Some(Step::Wait);
     }
 
-    let members: Vec<u64> = kept.iter().copied().chain(group.learners.iter().copied().filter(promising)).collect();
-    let outsiders = census.nodes().filter(|node| promising(&node.id) && !members.contains(&node.id));
-    if let Some(recruit) =
-        outsiders.min_by_key(|node| rack_mates(census, &members, node)).filter(|_| members.len() < VOTERS)
-    {
-        return Some(Step::AddLearner(recruit.id));
+    // A voter that is gone keeps its place until another can take it.
+    let mut voters: Vec<u64> = members.into_iter().filter(|id| group.voters.contains(id) || ready(id)).collect();
+    let size = if voters.len() >= size { size } else { size.min(group.voters.len()) };
+    let mut others: Vec<u64> = group.voters.iter().copied().filter(|id| !voters.contains(id)).collect();
+    others.sort_by_key(|id| !group.caught_up.contains(id));
+    voters.extend(others);
+    let voters: BTreeSet<u64> = voters.into_iter().take(size).collect();
+    if voters == group.voters {
+        None
+    } else if 2 * voters.intersection(&group.caught_up).count() > size {
+        Some(Step::SetVoters(voters))
+    } else {
+        Some(Step::Wait)
     }
+}
 
-    let voters: BTreeSet<u64> =
-        kept.iter().copied().chain(group.learners.iter().copied().filter(ready)).take(VOTERS).collect();
-    if voters.len() == VOTERS {
-        return (voters != group.voters).then_some(Step::SetVoters(voters));
+fn may_vote(disk: &DiskFacts) -> bool {
+    disk.roles.om && disk.is_kept()
+}
+
+/// Best first: on as many nodes and racks as can be, and otherwise those that are there.
+fn best_members(census: &Census, group: &Group, count: usize) -> Vec<u64> {
+    let mut members = Vec::new();
+    while members.len() < count {
+        let rank = |disk: &&DiskFacts| {
+            let (votes, learns) = (group.voters.contains(&disk.id), group.learners.contains(&disk.id));
+            (
+                !votes && !disk.is_up(),
+                census.mates(&members, disk),
+                !votes,
+                !disk.is_up(),
+                disk.id != group.leader,
+                !learns,
+            )
+        };
+        let is_at_hand =
+            |disk: &DiskFacts| disk.is_up() || group.voters.contains(&disk.id) || group.learners.contains(&disk.id);
+        let candidates =
+            census.disks().filter(|disk| may_vote(disk) && is_at_hand(disk) && !members.contains(&disk.id));
+        let Some(best) = candidates.min_by_key(rank) else { break };
+        members.push(best.id);
     }
-    // Two voters fail if either does, so a cluster that shrinks below three goes back to one.
-    let shrunk = census.nodes().filter(|node| stays(node)).count() < VOTERS;
-    if shrunk && group.voters.iter().any(|&voter| !stays(census.node(voter))) {
-        let sole = [group.leader].into_iter().chain(voters).find(ready);
-        return Some(sole.map_or(Step::Wait, |sole| Step::SetVoters([sole].into())));
-    }
-    group.learners.iter().any(|id| promising(id) && !ready(id)).then_some(Step::Wait)
+    members
 }

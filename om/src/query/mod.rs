@@ -5,6 +5,7 @@ mod listing;
 mod paths;
 mod restore;
 mod snapshots;
+pub mod strays;
 mod uploads;
 mod versions;
 
@@ -45,15 +46,13 @@ pub fn answer(state: &State, query: Query) -> Result<Answer> {
         Q::ListUploads(query) => A::ListUploads(uploads::list(state, &query)?),
         Q::ListParts(query) => A::ListParts(uploads::list_parts(state, query)?),
         Q::GetUsage(query) => A::GetUsage(state.get(&Table::Usage.at(query.id))?.unwrap_or_default()),
-        Q::GetContainer(query) => {
-            A::GetContainer(state.get(&Table::Containers.at(query.container))?.ok_or_else(freed)?)
-        }
+        Q::GetContainer(query) => A::GetContainer(get_container(state, query)?),
         Q::ListChores(query) => {
-            A::ListChores(Chores { chores: page(state, Table::Chores, query.node, query.after_container)? })
+            A::ListChores(Chores { chores: page(state, Table::Chores, query.disk, query.after_container)? })
         }
         Q::GetHolding(query) => A::GetHolding(get_holding(state, query)?),
         Q::ListHoldings(query) => {
-            let held: Vec<Id> = page(state, Table::Holdings, query.node, query.after_container)?;
+            let held: Vec<Id> = page(state, Table::Holdings, query.disk, query.after_container)?;
             let containers = held.iter().map(|container| container.id).collect();
             A::ListHoldings(Holdings { containers, last_container: state.system.last_container })
         }
@@ -119,16 +118,23 @@ fn get_content(state: &State, id: u64) -> Result<Content> {
     state.get(&Table::Contents.at(id))?.ok_or_else(freed)
 }
 
+fn get_container(state: &State, GetContainer { container, offset }: GetContainer) -> Result<Container> {
+    if let Some(offset) = offset {
+        state.get::<LiveBlock>(&keys::block(BlockId { container, offset }))?.ok_or_else(freed)?;
+    }
+    state.get(&Table::Containers.at(container))?.ok_or_else(freed)
+}
+
 fn get_holding(state: &State, query: GetHolding) -> Result<Holding> {
     let record: Option<Container> = state.get(&Table::Containers.at(query.container))?;
-    let record = record.filter(|container| container.slot_on(query.node).is_some());
+    let record = record.filter(|container| container.slot_on(query.disk).is_some());
     let live = if record.is_some() { state.all(Table::Blocks.at(query.container))? } else { Vec::new() };
     Ok(Holding { record, live, last_container: state.system.last_container })
 }
 
-/// Of a table that is keyed by node and container.
-fn page<M: prost::Message + Default>(state: &State, table: Table, node: u64, after_container: u64) -> Result<Vec<M>> {
-    state.scan_from(&table.at(node), table.at(node).id(after_container).end()).take(CONTAINERS_PER_PAGE).collect()
+/// Of a table that is keyed by disk and container.
+fn page<M: prost::Message + Default>(state: &State, table: Table, disk: u64, after_container: u64) -> Result<Vec<M>> {
+    state.scan_from(&table.at(disk), table.at(disk).id(after_container).end()).take(CONTAINERS_PER_PAGE).collect()
 }
 
 /// The common prefix under which a listing shows `key`, if it has the delimiter after the prefix.

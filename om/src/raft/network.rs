@@ -1,4 +1,4 @@
-//! Carries Raft's messages to the other om nodes.
+//! Carries Raft's messages to the other members.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -53,8 +53,8 @@ impl Connection {
 
     async fn ship(&self, vote: VoteOf<Types>, checkpoint: Checkpoint) -> o3_proto::Result<SnapshotResponse<Types>> {
         let _shipping = self.network.shipments.read().await;
-        // Spares making a checkpoint for a node that is away.
-        self.network.peers.call_within(CALL_TIMEOUT, self.target, o3_proto::Hello {}).await?;
+        // Spares making a checkpoint for a disk that is away.
+        self.network.peers.call_within(CALL_TIMEOUT, self.target, o3_proto::GetVote {}).await?;
         let chunks = checkpoint.into_chunks(self.network.replica.scratch_folder(), convert::ballot(vote)).await?;
         let vote = self.network.peers.install(self.target, chunks).await?;
         Ok(SnapshotResponse::new(convert::vote(Some(vote))))

@@ -21,7 +21,7 @@ impl Rig {
     /// Some lengths stay inline, and the others are cut into blocks of five bytes.
     pub fn store(&mut self, bytes: &[u8]) -> (Option<Summary>, Option<Draft>) {
         if self.blocks.container == 0 {
-            self.blocks.container = self.change(OpenContainer { scheme: None, nodes: NODES.into() }).unwrap().id;
+            self.blocks.container = self.change(OpenContainer { scheme: None, disks: NODES.into() }).unwrap().id;
         }
         let Blocks { container, by_offset } = &mut self.blocks;
         let to_block = |bytes: &[u8]| {
@@ -34,7 +34,7 @@ impl Rig {
             _ => bytes.chunks(5).map(to_block).collect(),
         };
         let summary = Summary { size: bytes.len() as u64, crc32c: crc32c(bytes), ..Summary::default() };
-        (Some(summary), Some(Draft { pieces, missed: Vec::new() }))
+        (Some(summary), Some(Draft { pieces, ..Draft::default() }))
     }
 
     pub fn put_bytes(&mut self, key: &str, bytes: &[u8]) -> Result<Stamp> {

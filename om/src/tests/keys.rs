@@ -95,7 +95,12 @@ impl World {
                 let source = self.rig.get(&key);
                 assert_eq!(source.as_ref().map(|object| object.summary().size), self.objects.get(&key).copied());
                 let Some(Object { summary, content, .. }) = source else { return };
-                let outcome = self.rig.change(CopyObject { target: self.rig.target(&other), summary, content });
+                let outcome = self.rig.change(CopyObject {
+                    target: self.rig.target(&other),
+                    summary,
+                    content,
+                    scheme_revision: 0,
+                });
                 if self.accepted(outcome, self.objects[&key], self.objects.get(&other)) {
                     self.objects.insert(other, self.objects[&key]);
                 }
@@ -180,7 +185,7 @@ fn every_listing_agrees_with_an_ordered_map_and_nothing_is_left_at_the_end() {
         let mut rig = Rig::new();
         let quota = Some(Quota { bytes: Some(QUOTA_BYTES), ..Quota::default() });
         rig.change(UpdateBucket { bucket: rig.bucket, quota, ..UpdateBucket::default() }).unwrap();
-        let container = rig.change(OpenContainer { scheme: None, nodes: NODES.into() }).unwrap().id;
+        let container = rig.change(OpenContainer { scheme: None, disks: NODES.into() }).unwrap().id;
         let (rng, objects, uploads) = (StdRng::seed_from_u64(seed), BTreeMap::new(), BTreeMap::new());
         let mut world = World { rig, rng, objects, uploads, container, offset: 0 };
         for round in 0..150 {
@@ -214,13 +219,15 @@ fn a_listing_crosses_a_long_run_of_tombstones() {
 #[test]
 fn a_copy_of_content_that_has_died_starts_again() {
     let mut rig = Rig::new();
-    let container = rig.change(OpenContainer { scheme: None, nodes: NODES.into() }).unwrap().id;
+    let container = rig.change(OpenContainer { scheme: None, disks: NODES.into() }).unwrap().id;
     for draft in [inline(10), block(container, 0, 5000)] {
         rig.put("source", draft).unwrap();
         let Object { summary, content, .. } = rig.get("source").unwrap();
         rig.delete("source");
         assert_eq!(
-            rig.change(CopyObject { target: rig.target("copy"), summary, content }).unwrap_err().kind(),
+            rig.change(CopyObject { target: rig.target("copy"), summary, content, scheme_revision: 0 })
+                .unwrap_err()
+                .kind(),
             ErrorKind::Raced
         );
     }

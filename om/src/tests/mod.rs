@@ -2,6 +2,7 @@
 
 mod bytes;
 mod containers;
+mod conversion;
 mod files;
 mod keys;
 mod paths;
@@ -156,7 +157,7 @@ fn summary_of(draft: &Draft) -> Option<Summary> {
 }
 
 fn draft(length: u64, source: piece::Source) -> Draft {
-    Draft { pieces: vec![Piece::new(length, source)], missed: Vec::new() }
+    Draft { pieces: vec![Piece::new(length, source)], ..Draft::default() }
 }
 
 fn inline(length: u64) -> Draft {
@@ -190,7 +191,7 @@ fn the_check_notices_a_row_missing_from_any_table() {
         [Table::Tree, Table::Locations, Table::Usage, Table::Contents, Table::Blocks, Table::Holdings, Table::Loads]
     {
         let mut rig = Rig::new();
-        let container = rig.change(OpenContainer { scheme: None, nodes: NODES.into() }).unwrap().id;
+        let container = rig.change(OpenContainer { scheme: None, disks: NODES.into() }).unwrap().id;
         rig.put("a/b", block(container, 0, 5000)).unwrap();
         rig.assert_consistent();
         let (row, ()) = rig.txn.scan(&table.key(), 1).unwrap().remove(0);

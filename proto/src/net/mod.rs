@@ -20,7 +20,7 @@ pub use tls::{Credentials, MIN_SECRET_CHARS};
 use crate::{Append, Appended, Ballot, CheckpointChunk, Error, ErrorKind, Result, call};
 
 /// The node-to-node protocol that this release speaks.
-pub const PROTOCOL: u32 = 2;
+pub const PROTOCOL: u32 = 3;
 
 const ROUTE_HEADER: &str = "o3-route-bin";
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
@@ -31,13 +31,17 @@ const FRAME_BYTES: u32 = 1 << 20;
 const PING_INTERVAL: Duration = Duration::from_secs(1);
 const PING_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// What a node does for the others, and for itself.
+/// What a node does for the others, and for itself. A call is `to` the node, or to one of its disks.
 pub trait Service: Send + Sync + 'static {
     /// Returns the call's reply, encoded.
-    fn exchange(self: Arc<Self>, from: u64, call: call::Kind) -> BoxFuture<'static, Result<Bytes>>;
-    fn replicate(&self, appends: BoxStream<'static, Append>) -> Result<BoxStream<'static, Result<Appended>>>;
-    fn install(self: Arc<Self>, chunks: BoxStream<'static, CheckpointChunk>) -> BoxFuture<'static, Result<Ballot>>;
-    fn export(self: Arc<Self>) -> BoxFuture<'static, Result<BoxStream<'static, Result<CheckpointChunk>>>>;
+    fn exchange(self: Arc<Self>, from: u64, to: u64, call: call::Kind) -> BoxFuture<'static, Result<Bytes>>;
+    fn replicate(&self, to: u64, appends: BoxStream<'static, Append>) -> Result<BoxStream<'static, Result<Appended>>>;
+    fn install(
+        self: Arc<Self>,
+        to: u64,
+        chunks: BoxStream<'static, CheckpointChunk>,
+    ) -> BoxFuture<'static, Result<Ballot>>;
+    fn export(self: Arc<Self>, to: u64) -> BoxFuture<'static, Result<BoxStream<'static, Result<CheckpointChunk>>>>;
 }
 
 /// A stream that breaks simply ends. Its messages say whether it was whole.

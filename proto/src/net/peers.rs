@@ -1,4 +1,4 @@
-//! The address book, and calls to the nodes in it.
+//! The address book, and calls to the nodes and disks in it.
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock, Weak};
@@ -31,11 +31,13 @@ pub struct Peers {
     /// Absent on a standalone server, which calls only itself.
     credentials: Option<Credentials>,
     local: OnceLock<Weak<dyn Service>>,
+    own_disks: RwLock<Vec<u64>>,
+    /// By the id of a node or of a disk.
     book: RwLock<HashMap<u64, Arc<Link>>>,
     book_changed: watch::Sender<()>,
 }
 
-/// The connections to one node. Blocks have their own, so that a vote or a commit never queues behind them.
+/// The connections to one node, which its disks share. Blocks have their own, so that a vote or a commit never queues behind them.
 struct Link {
     contact: Contact,
     route: BinaryMetadataValue,
@@ -50,6 +52,7 @@ impl Peers {
             me,
             credentials,
             local: OnceLock::new(),
+            own_disks: RwLock::default(),
             book: RwLock::default(),
             book_changed: watch::Sender::new(()),
         })
@@ -68,50 +71,65 @@ impl Peers {
         self.local.get_or_init(|| service);
     }
 
-    /// Notes a node's address, unless a later one is known.
-    pub fn learn(&self, contact: &Contact) {
-        let is_news = |book: &HashMap<u64, Arc<Link>>| {
-            book.get(&contact.node).is_none_or(|known| known.contact.incarnation < contact.incarnation)
-        };
-        if contact.node == 0 || contact.node == self.me() || contact.address.is_empty() || !is_news(&self.book.read()) {
-            return;
-        }
-        let Ok(link) = self.connect(contact.clone()) else { return };
-        let mut book = self.book.write();
-        if is_news(&book) {
-            book.insert(contact.node, Arc::new(link));
-            self.book_changed.send_replace(());
+    /// From now on, calls to this disk are this node's to answer.
+    pub fn add_own_disk(&self, disk: u64) {
+        if !self.is_local(disk) {
+            self.own_disks.write().push(disk);
         }
     }
 
-    pub fn forget(&self, node: u64) {
-        if self.book.write().remove(&node).is_some() {
-            self.book_changed.send_replace(());
+    /// Whether the id is this node's, or one of its disks'.
+    pub fn is_local(&self, id: u64) -> bool {
+        id == self.me() || self.own_disks.read().contains(&id)
+    }
+
+    pub fn own_contact(&self) -> Contact {
+        Contact { disks: self.own_disks.read().clone(), ..self.me.contact.clone() }
+    }
+
+    /// Notes a node's disks, and its address unless a later one is known.
+    pub fn learn(&self, contact: &Contact) {
+        let is_own = contact.node == self.me();
+        if contact.node == 0 || is_own || contact.address.is_empty() || news(&self.book.read(), contact).is_none() {
+            return;
         }
+        let mut book = self.book.write();
+        let Some(Ok(link)) = news(&book, contact).map(|contact| self.connect(contact)) else { return };
+        for &disk in &link.contact.disks {
+            book.insert(disk, Arc::new(link.rerouted(self.route_to(disk))));
+        }
+        book.insert(contact.node, Arc::new(link));
+        self.book_changed.send_replace(());
+    }
+
+    pub fn forget(&self, node: u64) {
+        self.book.write().retain(|_, link| link.contact.node != node);
+        self.book_changed.send_replace(());
     }
 
     /// The other nodes.
     pub fn contacts(&self) -> Vec<Contact> {
-        self.book.read().values().map(|link| link.contact.clone()).collect()
+        let book = self.book.read();
+        book.iter().filter(|(id, link)| **id == link.contact.node).map(|(_, link)| link.contact.clone()).collect()
     }
 
     pub fn watch_contacts(&self) -> watch::Receiver<()> {
         self.book_changed.subscribe()
     }
 
-    pub async fn call<R: Rpc>(&self, node: u64, request: R) -> Result<R::Reply> {
+    pub async fn call<R: Rpc>(&self, to: u64, request: R) -> Result<R::Reply> {
         let call: Call = request.into();
-        if node != self.me() {
-            let link = self.link(node)?;
+        if !self.is_local(to) {
+            let link = self.link(to)?;
             return Ok(R::Reply::decode(link.exchange(call).await?)?);
         }
         let kind = call.kind.expect("a call is made from its kind");
-        Ok(R::Reply::decode(self.local()?.exchange(node, kind).await?)?)
+        Ok(R::Reply::decode(self.local()?.exchange(self.me(), to, kind).await?)?)
     }
 
-    pub async fn call_within<R: Rpc>(&self, limit: Duration, node: u64, request: R) -> Result<R::Reply> {
-        let late = |_| ErrorKind::Unavailable.because(format!("node {node} gave no answer in {limit:?}"));
-        tokio::time::timeout(limit, self.call(node, request)).await.map_err(late)?
+    pub async fn call_within<R: Rpc>(&self, limit: Duration, to: u64, request: R) -> Result<R::Reply> {
+        let late = |_| ErrorKind::Unavailable.because(format!("node or disk {to} gave no answer in {limit:?}"));
+        tokio::time::timeout(limit, self.call(to, request)).await.map_err(late)?
     }
 
     /// Calls whichever node is at an address.
@@ -122,28 +140,35 @@ impl Peers {
 
     pub async fn replicate(
         &self,
-        node: u64,
+        disk: u64,
         appends: impl Stream<Item = Append> + Send + 'static,
     ) -> Result<BoxStream<'static, Result<Appended>>> {
-        let link = self.link(node)?;
+        if self.is_local(disk) {
+            return self.local()?.replicate(disk, appends.boxed());
+        }
+        let link = self.link(disk)?;
         let replies = client(&link.control).replicate(link.request(appends)).await?;
         Ok(replies.into_inner().err_into().boxed())
     }
 
-    /// Sends chunks up to the first that fails. Without the last, the node installs nothing.
+    /// Sends chunks up to the first that fails. Without the last, the disk installs nothing.
     pub fn install(
         &self,
-        node: u64,
+        disk: u64,
         chunks: BoxStream<'static, Result<CheckpointChunk>>,
     ) -> BoxFuture<'static, Result<Ballot>> {
-        Box::pin(install(self.link(node), until_failure(chunks)))
+        if self.is_local(disk) {
+            let service = self.local();
+            return Box::pin(async move { service?.install(disk, until_failure(chunks).boxed()).await });
+        }
+        Box::pin(install(self.link(disk), until_failure(chunks)))
     }
 
-    pub async fn export(&self, node: u64) -> Result<BoxStream<'static, Result<CheckpointChunk>>> {
-        if node == self.me() {
-            return self.local()?.export().await;
+    pub async fn export(&self, disk: u64) -> Result<BoxStream<'static, Result<CheckpointChunk>>> {
+        if self.is_local(disk) {
+            return self.local()?.export(disk).await;
         }
-        let link = self.link(node)?;
+        let link = self.link(disk)?;
         Ok(client(&link.bulk).export(link.request(Done {})).await?.into_inner().err_into().boxed())
     }
 
@@ -154,9 +179,9 @@ impl Peers {
             .ok_or_else(|| ErrorKind::Unavailable.because("the node is not running"))
     }
 
-    fn link(&self, node: u64) -> Result<Arc<Link>> {
-        let link = self.book.read().get(&node).cloned();
-        link.ok_or_else(|| ErrorKind::Unavailable.because(format!("the address of node {node} is not known")))
+    fn link(&self, to: u64) -> Result<Arc<Link>> {
+        let link = self.book.read().get(&to).cloned();
+        link.ok_or_else(|| ErrorKind::Unavailable.because(format!("the address of node or disk {to} is not known")))
     }
 
     fn connect(&self, contact: Contact) -> Result<Link> {
@@ -171,20 +196,36 @@ impl Peers {
             .initial_stream_window_size(STREAM_WINDOW_BYTES)
             .initial_connection_window_size(CONNECTION_WINDOW_BYTES)
             .max_frame_size(FRAME_BYTES);
-        let Identity { cluster, generation, contact: from } = self.me.clone();
-        let route = Route { cluster, generation, group: 0, to: contact.node, from: Some(from) };
-        let route = MetadataValue::from_bytes(&route.encode_to_vec());
         Ok(Link {
+            route: self.route_to(contact.node),
             contact,
-            route,
             control: endpoint.connect_lazy(),
             bulk: endpoint.connect_lazy(),
             line: Mutex::default(),
         })
     }
+
+    fn route_to(&self, to: u64) -> BinaryMetadataValue {
+        let Identity { cluster, generation, .. } = self.me;
+        let route = Route { cluster, generation, group: 0, to, from: Some(self.own_contact()) };
+        MetadataValue::from_bytes(&route.encode_to_vec())
+    }
+}
+
+/// What the book should say of a node, if `heard` adds anything. A node may leave out a disk that is missing.
+fn news(book: &HashMap<u64, Arc<Link>>, heard: &Contact) -> Option<Contact> {
+    let Some(known) = book.get(&heard.node).map(|link| &link.contact) else { return Some(heard.clone()) };
+    let mut new_disks = heard.disks.iter().filter(|disk| !known.disks.contains(disk)).peekable();
+    let latest = if heard.incarnation > known.incarnation { heard } else { new_disks.peek().and(Some(known))? };
+    Some(Contact { disks: known.disks.iter().chain(new_disks).copied().collect(), ..latest.clone() })
 }
 
 impl Link {
+    fn rerouted(&self, route: BinaryMetadataValue) -> Self {
+        let (contact, control, bulk) = (self.contact.clone(), self.control.clone(), self.bulk.clone());
+        Self { contact, route, control, bulk, line: Mutex::default() }
+    }
+
     fn request<T>(&self, message: T) -> tonic::Request<T> {
         let mut request = tonic::Request::new(message);
         request.metadata_mut().insert_bin(ROUTE_HEADER, self.route.clone());

@@ -46,25 +46,25 @@ struct Port {
 }
 
 impl Port {
-    /// Returns the caller's node id.
-    fn admit<T>(&self, request: &Request<T>, joining: bool) -> Result<u64, Status> {
+    /// Returns the caller's node id, and the node or disk that it calls.
+    fn admit<T>(&self, request: &Request<T>, joining: bool) -> Result<(u64, u64), Status> {
         let route =
             request.metadata().get_bin(ROUTE_HEADER).and_then(|route| Route::decode(route.to_bytes().ok()?).ok());
         let route = route.ok_or_else(|| Status::permission_denied("the call has no route"))?;
         let me = self.peers.identity();
         let refusal = if joining && route.cluster == 0 {
-            return Ok(0);
+            return Ok((0, 0));
         } else if route.cluster != me.cluster {
             format!("this node is of cluster {:016x}, and the caller of cluster {:016x}", me.cluster, route.cluster)
         } else if route.generation != me.generation {
             let (mine, theirs) = (me.generation, route.generation);
             format!("the namespace was restored: this node has generation {mine}, and the caller {theirs}")
-        } else if route.to != 0 && route.to != me.contact.node {
-            format!("this is node {}, not node {}", me.contact.node, route.to)
+        } else if route.to != 0 && !self.peers.is_local(route.to) {
+            format!("this is node {}, not node {} or the one with that disk", me.contact.node, route.to)
         } else {
             let from = route.from.unwrap_or_default();
             self.peers.learn(&from);
-            return Ok(from.node);
+            return Ok((from.node, route.to));
         };
         Err(Status::permission_denied(refusal))
     }
@@ -81,35 +81,35 @@ impl Peer for Port {
     type ExportStream = BoxStream<'static, Result<CheckpointChunk, Status>>;
 
     async fn exchange(&self, request: Request<Call>) -> Result<Response<Outcome>, Status> {
-        let from = self.admit(&request, matches!(request.get_ref().kind, Some(call::Kind::Join(_))))?;
+        let (from, to) = self.admit(&request, matches!(request.get_ref().kind, Some(call::Kind::Join(_))))?;
         let call = kind_of(request.into_inner())?;
-        Ok(Response::new(self.service.clone().exchange(from, call).await.into()))
+        Ok(Response::new(self.service.clone().exchange(from, to, call).await.into()))
     }
 
     async fn converse(
         &self,
         request: Request<Streaming<NumberedCall>>,
     ) -> Result<Response<Self::ConverseStream>, Status> {
-        let (from, service) = (self.admit(&request, false)?, self.service.clone());
+        let ((from, to), service) = (self.admit(&request, false)?, self.service.clone());
         let answer = move |NumberedCall { number, call }| {
-            let exchange = kind_of(call.unwrap_or_default()).map(|call| service.clone().exchange(from, call));
+            let exchange = kind_of(call.unwrap_or_default()).map(|call| service.clone().exchange(from, to, call));
             async move { Ok(NumberedOutcome { number, outcome: Some(exchange?.await.into()) }) }
         };
         Ok(Response::new(until_failure(request.into_inner()).map(answer).buffer_unordered(CALLS_AT_ONCE).boxed()))
     }
 
     async fn replicate(&self, request: Request<Streaming<Append>>) -> Result<Response<Self::ReplicateStream>, Status> {
-        self.admit(&request, false)?;
-        Ok(Response::new(self.service.replicate(until_failure(request.into_inner()).boxed())?.err_into().boxed()))
+        let (_, to) = self.admit(&request, false)?;
+        Ok(Response::new(self.service.replicate(to, until_failure(request.into_inner()).boxed())?.err_into().boxed()))
     }
 
     async fn install(&self, request: Request<Streaming<CheckpointChunk>>) -> Result<Response<Ballot>, Status> {
-        self.admit(&request, false)?;
-        Ok(Response::new(self.service.clone().install(until_failure(request.into_inner()).boxed()).await?))
+        let (_, to) = self.admit(&request, false)?;
+        Ok(Response::new(self.service.clone().install(to, until_failure(request.into_inner()).boxed()).await?))
     }
 
     async fn export(&self, request: Request<Done>) -> Result<Response<Self::ExportStream>, Status> {
-        self.admit(&request, false)?;
-        Ok(Response::new(self.service.clone().export().await?.err_into().boxed()))
+        let (_, to) = self.admit(&request, false)?;
+        Ok(Response::new(self.service.clone().export(to).await?.err_into().boxed()))
     }
 }

@@ -1,8 +1,8 @@
-//! CopyObject, which shares the source's content unless its encryption changes, and UploadPartCopy, which streams it.
+//! CopyObject, which shares the source's content unless its encryption or scheme changes, and UploadPartCopy, which streams it.
 
 use futures::TryStreamExt;
 use http::HeaderMap;
-use o3_proto::{Checksum, CopyObject, FoundObject, Object, Summary, version_text};
+use o3_proto::{Checksum, Content, CopyObject, FoundObject, Object, Summary, version_text};
 use o3_store::{Cipher, Reader, View, Writer, Written};
 
 use super::call::Source;
@@ -83,11 +83,11 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
     if keeps_headers {
         new.headers = metadata::inherit(&object.headers, new.headers);
     }
-    let shares = new.protection.adopt(&view, object.encryption());
+    let keeps_encryption = new.protection.adopt(&view, object.encryption());
 
     let Source { bucket, key, version } = &original.source;
     let changes_nothing = keeps_headers
-        && shares
+        && keeps_encryption
         && algorithm.is_none()
         && !["x-amz-storage-class", metadata::REDIRECT, encryption::KIND]
             .iter()
@@ -99,7 +99,8 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
     let mut summary = object.summary().clone();
     let old_algorithm = summary.checksum.as_ref().map(Algorithm::of);
     let reader = || view.read(&original.found, 0..summary.size, original.cipher.clone());
-    let (made, stamp) = if shares {
+    let has_no_blocks = original.found.content.as_ref().is_none_or(Content::is_inline);
+    let (made, stamp) = if keeps_encryption && (has_no_blocks || call.bucket.may_share_content_of(bucket)) {
         let rehash = algorithm.filter(|&asked| old_algorithm != Some(asked)).map(|asked| (reader(), asked));
         drop(view);
         if let Some((reader, algorithm)) = rehash {
@@ -107,7 +108,8 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
         }
         let target = new.into_target(call)?;
         let made = Made::new(&summary, &target.properties);
-        let command = CopyObject { target: Some(target), summary: Some(summary.clone()), content: object.content };
+        let (content, scheme_revision) = (object.content, call.bucket.scheme_revision);
+        let command = CopyObject { target: Some(target), summary: Some(summary.clone()), content, scheme_revision };
         (made, call.store().change(command).await?)
     } else {
         let reader = reader();

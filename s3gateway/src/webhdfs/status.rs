@@ -65,13 +65,14 @@ pub async fn check_access(call: &Call<'_>, view: View) -> Result<Reply> {
     Ok(done())
 }
 
-/// How many copies the bucket's files have.
+/// How many copies the bucket's files have, or are as safe as.
 pub fn copies(catalog: &Catalog, bucket: &Bucket) -> usize {
     copies_under(catalog, bucket.scheme)
 }
 
 pub fn copies_under(catalog: &Catalog, scheme: Option<Scheme>) -> usize {
-    catalog.nodes().filter(|node| node.roles().datanode).take(Scheme::copies_of(scheme)).count().max(1)
+    let disks = catalog.nodes().filter(|node| node.roles().datanode).flat_map(|node| node.all_disks());
+    disks.take(Scheme::of(scheme).parity() as usize + 1).count().max(1)
 }
 
 pub fn lineage(id: u64, truncations: u32) -> String {

@@ -1,6 +1,6 @@
 //! How much a path holds, and how much more it may.
 
-use o3_proto::{GetUsage, Quota, Usage};
+use o3_proto::{GetUsage, Quota, Scheme, Usage};
 use o3_store::View;
 
 use super::failure::Result;
@@ -82,10 +82,14 @@ pub async fn quota_usage(call: &Call<'_>, view: View) -> Result<Reply> {
     Ok(call.reply(json))
 }
 
-/// The disks' space over the number of copies, or the quota of the bucket or volume that leaves the least room.
+/// The disks' space over what a byte takes of it, or the quota of the bucket or volume that leaves the least room.
 pub async fn space(call: &Call<'_>, view: View) -> Result<Reply> {
     let bucket = call.usable_bucket(&view)?;
-    let copies = copies_under(view.catalog(), bucket.and_then(|bucket| bucket.scheme)) as u64;
+    let scheme = match bucket.and_then(|bucket| bucket.scheme) {
+        Some(code) if code.is_erasure_coded() => code,
+        copies => Scheme::copies(copies_under(view.catalog(), copies) as u32),
+    };
+    let usable = |bytes: u64| bytes / u64::from(scheme.slots) * u64::from(scheme.data_shards);
     let mut limits = Vec::new();
     if let Some(bucket) = bucket {
         let volume = view.catalog().volume_by_id(bucket.volume)?;
@@ -102,8 +106,7 @@ pub async fn space(call: &Call<'_>, view: View) -> Result<Reply> {
         let space = node.space.unwrap_or_default();
         (free, total, stored) = (free + space.free_bytes, total + space.total_bytes, stored + node.stored_bytes);
     }
-    let (remaining, capacity, used) =
-        limits.into_iter().fold((free / copies, total / copies, stored / copies), Ord::min);
+    let (remaining, capacity, used) = limits.into_iter().fold((usable(free), usable(total), usable(stored)), Ord::min);
     let mut json = Json::new();
     json.object("FsStatus").number("capacity", capacity).number("used", used).number("remaining", remaining);
     json.end_object();

@@ -78,11 +78,12 @@ async fn coalesce(node: &Arc<Node>, file: Fragmented) -> Result<()> {
         Verdict::LeaveAsItIs => return strike_off(node, file).await,
         Verdict::Rewrite => {}
     }
-    let (size, content, scheme) = (object.summary().size, object.content, bucket.scheme);
+    let (size, content) = (object.summary().size, object.content);
     let cipher = node.cipher(reading.catalog(), object.encryption(), None)?;
     let reader = Reader::new(node, &reading, &found, 0..size, cipher.clone());
+    let writer = Writer::new(node.clone(), bucket, Some(size), cipher).without_md5();
     drop(reading);
-    let written = copy(node, reader, Writer::new(node.clone(), scheme, Some(size), cipher).without_md5()).await?;
+    let written = copy(node, reader, writer).await?;
     if written.summary.crc32c != object.summary().crc32c {
         return Err(ErrorKind::Damaged.because("its pieces do not add up to its checksum"));
     }

@@ -1,6 +1,7 @@
 //! What only the leader's node does in the background. All of it is safe to do twice, as it may be across a failover.
 
 mod coalesce;
+mod convert;
 mod events;
 mod expire;
 mod trash;
@@ -30,6 +31,7 @@ pub fn start(node: &Arc<Node>) {
     assign::<expire::Expirer>(node);
     assign::<trash::Emptier>(node);
     assign::<coalesce::Coalescer>(node);
+    assign::<convert::Converter>(node);
     assign::<events::Couriers>(node);
 }
 
@@ -47,7 +49,7 @@ fn assign<D: Duty>(node: &Arc<Node>) {
 
 /// By the clock, since a leader that is cut off gets no pulse.
 async fn until_leading_is(wanted: bool, node: &Node) {
-    while node.member.leading_term().is_some() != wanted {
+    while node.namespace.leading().is_some() != wanted {
         tokio::time::sleep(LOOK_INTERVAL).await;
     }
 }

@@ -3,9 +3,9 @@
 //! The first node to need one offers a key to all nodes, and then proposes the default key wrapped by it. Only one such
 //! proposal succeeds. From then on, the master key is whichever unwraps the default key, and none is generated again.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
-use std::{fs, io};
 
 use futures::future::join_all;
 use o3_proto::*;
@@ -13,12 +13,9 @@ use parking_lot::Mutex;
 
 use super::{DEFAULT_KEY, KEY_BYTES, new_key, unwrap};
 use crate::Config;
-use crate::folder::Folder;
+use crate::disks::{Home, MASTER_KEY_FILE, OFFERS_FILE};
 use crate::node::{Node, blocking};
 
-const FILE: &str = "master-key";
-/// Has a line for each key that may yet become the master key.
-const OFFERS_FILE: &str = "master-key-offers";
 const CALL_LIMIT: Duration = Duration::from_secs(3);
 
 /// Reads a key that an operator gives.
@@ -39,8 +36,8 @@ pub struct HeldKeys {
 }
 
 impl HeldKeys {
-    pub fn load(config: &Config, folder: &Folder) -> Result<Self> {
-        let keys = own_key(config, folder)?.into_iter().chain(offers(folder)?).collect();
+    pub fn load(config: &Config, home: &Home) -> Result<Self> {
+        let keys = own_key(config, home)?.map(|(key, _)| key).into_iter().chain(offers(home)?).collect();
         Ok(Self { keys: Mutex::new(keys), files: Mutex::default(), establishing: Default::default() })
     }
 
@@ -60,30 +57,32 @@ fn master_among(keys: Vec<MasterKey>, wrapped: &EncryptionKey) -> Option<MasterK
 fn lost() -> Error {
     ErrorKind::Unavailable.because(format!(
         "the master key is missing, so nothing can be encrypted or decrypted with the server's keys: put the file \
-         {FILE} back in the data folder, or start with O3_MASTER_KEY or --master-key-file"
+         {MASTER_KEY_FILE} back in the data folder, or start with O3_MASTER_KEY or --master-key-file"
     ))
 }
 
-/// The one that this node was given, or else the one in its folder.
-fn own_key(config: &Config, folder: &Folder) -> Result<Option<MasterKey>> {
-    match &config.master_key {
-        Some(given) => Ok(Some(given.clone())),
-        None => folder.read(FILE)?.map(|text| parse_kept(folder, FILE, &text)).transpose(),
+/// The one that this node was given, or else the one in its folder, and words for which it is.
+fn own_key(config: &Config, home: &Home) -> Result<Option<(MasterKey, String)>> {
+    if let Some(given) = &config.master_key {
+        return Ok(Some((given.clone(), "that was given".into())));
     }
+    let Some((file, text)) = home.read(MASTER_KEY_FILE)? else { return Ok(None) };
+    Ok(Some((parse_kept(&file, &text)?, format!("in {}", file.display()))))
 }
 
-fn offers(folder: &Folder) -> Result<Vec<MasterKey>> {
-    let text = folder.read(OFFERS_FILE)?.unwrap_or_default();
-    text.split_inclusive(|&byte| byte == b'\n').map(|line| parse_kept(folder, OFFERS_FILE, line)).collect()
+fn offers(home: &Home) -> Result<Vec<MasterKey>> {
+    let (file, text) = home.read(OFFERS_FILE)?.unwrap_or_default();
+    text.split_inclusive(|&byte| byte == b'\n').map(|line| parse_kept(&file, line)).collect()
 }
 
-fn parse_kept(folder: &Folder, name: &str, text: &[u8]) -> Result<MasterKey> {
-    let key = parse_master_key(text).map_err(|error| folder.refuse(format!("has a damaged file {name}: {error}")))?;
+fn parse_kept(file: &Path, text: &[u8]) -> Result<MasterKey> {
+    let key =
+        parse_master_key(text).map_err(|error| error.context(format_args!("{} is a damaged file", file.display())))?;
     Ok(MasterKey { given: false, ..key })
 }
 
-fn write_keys(folder: &Folder, name: &str, keys: &[MasterKey]) -> Result<()> {
-    folder.write(name, keys.iter().map(|key| hex::encode(&key.secret) + "\n").collect::<String>().as_bytes())
+fn write_keys(home: &Home, name: &str, keys: &[MasterKey]) -> Result<PathBuf> {
+    home.write(name, keys.iter().map(|key| hex::encode(&key.secret) + "\n").collect::<String>().as_bytes())
 }
 
 /// Gets this node the master key, once the cluster has one.
@@ -114,24 +113,18 @@ impl Node {
     /// Keeps the master key, and no other. The folder is read anew, in case a lost file has been put back.
     fn adopt(&self, found: Option<MasterKey>, default: &EncryptionKey) -> Result<MasterKey> {
         let _files = self.held_keys.files.lock();
-        let own = own_key(&self.config, &self.folder)?;
-        if let Some(wrong) = own.as_ref().filter(|own| unwrap(own, default).is_err()) {
-            let source =
-                if wrong.given { "that was given".into() } else { format!("in {}", self.folder.join(FILE).display()) };
+        let own = own_key(&self.config, &self.disks.home)?;
+        if let Some((_, source)) = own.as_ref().filter(|(own, _)| unwrap(own, default).is_err()) {
             let why = format!("the master key {source} is not the one that this store's keys are wrapped by");
             return Err(ErrorKind::InvalidArgument.because(why));
         }
-        let master = own.clone().or(found).ok_or_else(lost)?;
+        let master = own.as_ref().map(|(own, _)| own.clone()).or(found).ok_or_else(lost)?;
         *self.held_keys.keys.lock() = vec![master.clone()];
         if own.is_none() && !master.given {
-            write_keys(&self.folder, FILE, std::slice::from_ref(&master))?;
-            let file = self.folder.join(FILE);
+            let file = write_keys(&self.disks.home, MASTER_KEY_FILE, std::slice::from_ref(&master))?;
             tracing::warn!("the master key is in {}: keep a copy, or encrypted objects may be lost", file.display());
         }
-        match fs::remove_file(self.folder.join(OFFERS_FILE)) {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
-            _ => Ok(master),
-        }
+        self.disks.home.remove(OFFERS_FILE).map(|()| master)
     }
 
     /// The master key. If the cluster has none yet, this gives it one.
@@ -140,7 +133,7 @@ impl Node {
         if let Some(master) = self.find_master_key().await? {
             return Ok(master);
         }
-        self.namespace.check_all_upgraded().await?;
+        self.namespace.check_all_speak(Command::from(CreateEncryptionKey::default()).needs_protocol()).await?;
         let candidate = choose(self.keys_of_all_nodes().await?)?;
         self.offer(&candidate).await.map_err(|error| error.context("sharing the master key"))?;
         match self.namespace.change(new_key(&candidate, DEFAULT_KEY)).await {
@@ -167,7 +160,7 @@ impl Node {
                 return Ok(());
             }
             if !key.given {
-                write_keys(&self.folder, OFFERS_FILE, &[offers(&self.folder)?, vec![key.clone()]].concat())?;
+                write_keys(&self.disks.home, OFFERS_FILE, &[offers(&self.disks.home)?, vec![key.clone()]].concat())?;
             }
             self.held_keys.keys.lock().push(key);
             Ok(())

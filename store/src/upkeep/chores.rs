@@ -1,4 +1,4 @@
-//! Brings this node's containers in line with om: sweeps them, removes them, and has the unsound ones mended.
+//! Brings a disk's containers in line with om: sweeps them, removes them, and has the unsound ones mended.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -9,6 +9,7 @@ use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{check_not_behind, mend};
+use crate::disks::Disk;
 use crate::node::{Node, blocking};
 
 const MENDS_AT_ONCE: usize = 2;
@@ -19,21 +20,22 @@ const MEND_PAUSES: (Duration, Duration) = (Duration::from_secs(1), Duration::fro
 /// One container is never swept and mended at once, since only this starts either.
 struct Errands {
     node: Arc<Node>,
+    disk: Arc<Disk>,
     mending: HashMap<u64, Mending>,
     turns: Arc<Semaphore>,
 }
 
 struct Mending {
     task: AbortOnDropHandle<()>,
-    /// What it was started for, and with how many datanodes up. A change in either is worth another try.
+    /// What it was started for, and with how many disks up. A change in either is worth another try.
     circumstances: (u64, u32),
     started: Instant,
     pause: Duration,
 }
 
-pub async fn run(node: Arc<Node>) -> Result<()> {
+pub async fn run(node: Arc<Node>, disk: Arc<Disk>) -> Result<()> {
     let mut pulses = node.namespace.watch_pulse();
-    let mut chores = Errands { node, mending: HashMap::new(), turns: Arc::new(Semaphore::new(MENDS_AT_ONCE)) };
+    let mut chores = Errands { node, disk, mending: HashMap::new(), turns: Arc::new(Semaphore::new(MENDS_AT_ONCE)) };
     let mut last_stocktaking = None::<Instant>;
     while pulses.changed().await.is_ok() {
         let mut result = Ok(());
@@ -45,7 +47,7 @@ pub async fn run(node: Arc<Node>) -> Result<()> {
         }
         // Returning would cancel the mends.
         if let Err(error) = result {
-            tracing::warn!("sweeping containers: {error}");
+            tracing::warn!("sweeping the containers of disk {}: {error}", chores.disk.id);
             tokio::time::sleep(5 * super::PAUSE_AFTER_FAILURE).await;
         }
     }
@@ -54,9 +56,9 @@ pub async fn run(node: Arc<Node>) -> Result<()> {
 
 impl Errands {
     async fn do_all(&mut self) -> Result<()> {
-        let (me, mut listed, mut result) = (self.node.peers.me(), BTreeSet::new(), Ok(()));
+        let (disk, mut listed, mut result) = (self.disk.id, BTreeSet::new(), Ok(()));
         loop {
-            let query = ListChores { node: me, after_container: listed.last().copied().unwrap_or(0) };
+            let query = ListChores { disk, after_container: listed.last().copied().unwrap_or(0) };
             let page = self.node.namespace.read().await?.ask(query).await?.chores;
             if page.is_empty() {
                 self.mending.retain(|container, mending| listed.contains(container) || !mending.task.is_finished());
@@ -76,7 +78,7 @@ impl Errands {
                 }
             }
             if !finished.is_empty() {
-                self.node.namespace.change(FinishChores { node: me, chores: finished }).await?;
+                self.node.namespace.change(FinishChores { disk, chores: finished }).await?;
             }
         }
     }
@@ -91,14 +93,14 @@ impl Errands {
         }
         let pause = earlier.map_or(MEND_PAUSES.0, |earlier| MEND_PAUSES.1.min(2 * earlier.pause));
         let record = self.sweep(chore.container).await?.record.filter(|record| record.is_sealed());
-        if record.is_none_or(|record| record.slot_on(self.node.peers.me()).is_none_or(|slot| slot.is_sound())) {
+        if record.is_none_or(|record| record.slot_on(self.disk.id).is_none_or(|slot| slot.is_sound())) {
             return Ok(true);
         }
-        let (node, turns) = (self.node.clone(), self.turns.clone());
+        let (node, disk, turns) = (self.node.clone(), self.disk.clone(), self.turns.clone());
         let task = AbortOnDropHandle::new(tokio::spawn(async move {
             let _turn = turns.acquire().await;
-            if let Err(error) = mend::mend(&node, chore).await {
-                tracing::warn!("mending container {}: {error}", chore.container);
+            if let Err(error) = mend::mend(&node, &disk, chore).await {
+                tracing::warn!("mending container {} on disk {}: {error}", chore.container, disk.id);
             }
         }));
         self.mending.insert(chore.container, Mending { task, circumstances, started: Instant::now(), pause });
@@ -106,38 +108,27 @@ impl Errands {
     }
 
     async fn sweep(&self, container: u64) -> Result<Holding> {
-        let (holding, datanode) = (self.node.holding(container).await?, self.node.datanode.clone());
+        let (holding, datanode) = (self.node.holding(&self.disk, container).await?, self.disk.datanode.clone());
         blocking(move || datanode.sweep(container, &holding).map(|()| holding)).await
     }
 
     async fn has_chore(&self, container: u64) -> Result<bool> {
-        let query = ListChores { node: self.node.peers.me(), after_container: container - 1 };
-        Ok(self
-            .node
-            .namespace
-            .read()
-            .await?
-            .ask(query)
-            .await?
-            .chores
-            .first()
-            .is_some_and(|next| next.container == container))
+        let query = ListChores { disk: self.disk.id, after_container: container - 1 };
+        let chores = self.node.namespace.read().await?.ask(query).await?.chores;
+        Ok(chores.first().is_some_and(|next| next.container == container))
     }
 
     /// Finds the files that om has no chore for: those that should not be here, and those that are missing.
     async fn take_stock(&mut self) -> Result<()> {
-        let datanode = self.node.datanode.clone();
+        let (disk, datanode) = (self.disk.id, self.disk.datanode.clone());
         let files = BTreeSet::from_iter(blocking(move || datanode.containers()).await?);
-        let held = self.node.holdings_of(self.node.peers.me()).await?;
+        let held = self.node.holdings_of(disk).await?;
         for &container in files.difference(&held).filter(|stray| !self.mending.contains_key(stray)) {
-            let me = self.node.peers.me();
-            // A restored namespace may not know where a container has moved. It is kept until repair has counted it.
-            match self.node.namespace.read().await?.ask(GetContainer { container }).await {
+            match self.node.namespace.read().await?.ask(GetContainer { container, offset: None }).await {
                 Ok(record)
-                    if record.is_sealed() && record.slot_on(me).is_none() && !self.has_chore(container).await? =>
+                    if record.is_sealed() && record.slot_on(disk).is_none() && !self.has_chore(container).await? =>
                 {
-                    let offer = ChangeSlots { container, revision: record.revision, add: vec![me], drop: Vec::new() };
-                    self.node.namespace.change(offer).await?;
+                    self.offer(record).await?
                 }
                 Ok(_) => {}
                 Err(error) if error.is(ErrorKind::Raced) => drop(self.sweep(container).await?),
@@ -145,27 +136,36 @@ impl Errands {
             }
         }
         for &container in held.difference(&files) {
-            if !self.node.holding(container).await?.live.is_empty() && !self.node.datanode.has(container) {
-                self.node.namespace.change(ReportDamage { container, node: self.node.peers.me() }).await?;
+            if !self.node.holding(&self.disk, container).await?.live.is_empty() && !self.disk.datanode.has(container) {
+                self.node.namespace.change(ReportDamage { container, disk }).await?;
             }
         }
         Ok(())
     }
+
+    /// A restored namespace may not know where a container has moved. It is kept until repair has counted it.
+    async fn offer(&self, record: Container) -> Result<()> {
+        let (container, datanode) = (record.id, self.disk.datanode.clone());
+        let shards = vec![blocking(move || datanode.shard_in(container)).await?.unwrap_or(0)];
+        let offer =
+            ChangeSlots { container, revision: record.revision, add: vec![self.disk.id], drop: Vec::new(), shards };
+        self.node.namespace.change(offer).await.map(drop)
+    }
 }
 
 impl Node {
-    /// What this node should now hold of a container.
-    pub(crate) async fn holding(&self, container: u64) -> Result<Holding> {
-        let highest = self.datanode.highest_container();
-        let holding = self.namespace.read().await?.ask(GetHolding { node: self.peers.me(), container }).await?;
+    /// What a disk should now hold of a container.
+    pub(crate) async fn holding(&self, disk: &Disk, container: u64) -> Result<Holding> {
+        let highest = disk.datanode.highest_container();
+        let holding = self.namespace.read().await?.ask(GetHolding { disk: disk.id, container }).await?;
         check_not_behind(highest, holding.last_container).map(|()| holding)
     }
 
-    /// The containers in which a node has a slot.
-    pub(crate) async fn holdings_of(&self, node: u64) -> Result<BTreeSet<u64>> {
+    /// The containers in which a disk has a slot.
+    pub(crate) async fn holdings_of(&self, disk: u64) -> Result<BTreeSet<u64>> {
         let mut held = BTreeSet::new();
         loop {
-            let query = ListHoldings { node, after_container: held.last().copied().unwrap_or(0) };
+            let query = ListHoldings { disk, after_container: held.last().copied().unwrap_or(0) };
             let page = self.namespace.read().await?.ask(query).await?.containers;
             if page.is_empty() {
                 return Ok(held);

@@ -25,10 +25,7 @@ pub async fn follow_catalog(node: Arc<Node>) -> Result<()> {
         let known = node.peers.contacts();
         let reading = node.namespace.read().await?;
         let catalog = reading.catalog();
-        catalog
-            .nodes()
-            .filter_map(|it| Some(it.profile.as_ref()?.contact(it.id)))
-            .for_each(|contact| node.peers.learn(&contact));
+        catalog.nodes().filter_map(|it| it.contact()).for_each(|contact| node.peers.learn(&contact));
         known
             .iter()
             .filter(|contact| catalog.node(contact.node).is_err())
@@ -42,7 +39,7 @@ pub async fn save(node: Arc<Node>) -> Result<()> {
     let mut changes = node.peers.watch_contacts();
     loop {
         let node = node.clone();
-        blocking(move || node.folder.write_contacts(node.peers.contacts())).await?;
+        blocking(move || node.disks.home.write_contacts(node.peers.contacts())).await?;
         if changes.changed().await.is_err() {
             return Ok(());
         }

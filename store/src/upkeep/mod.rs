@@ -12,6 +12,7 @@ use std::time::Duration;
 use o3_proto::{Error, ErrorKind, ListHoldings, Result};
 
 pub use self::pace::Pace;
+use crate::disks::{self, Disk};
 use crate::encryption::follow_master_key;
 use crate::node::Node;
 
@@ -19,9 +20,18 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 pub fn start(node: &Arc<Node>) {
     keep_running(node, "tending leases", tend_leases);
-    keep_running(node, "sweeping containers", chores::run);
-    keep_running(node, "scrubbing", scrub::run);
+    node.disks.all().iter().for_each(|disk| tend_containers(node, disk));
+    keep_running(node, "adding and removing disks", disks::tend);
     keep_running(node, "finding the master key", follow_master_key);
+}
+
+pub fn watch_disk(node: &Arc<Node>, disk: &Arc<Disk>) {
+    keep_running_on(node, disk, "watching a disk", disks::watch);
+}
+
+pub fn tend_containers(node: &Arc<Node>, disk: &Arc<Disk>) {
+    keep_running_on(node, disk, "sweeping containers", chores::run);
+    keep_running_on(node, disk, "scrubbing", scrub::run);
 }
 
 /// The part that has to run before the node is ready, because it finds the others.
@@ -43,6 +53,20 @@ pub fn keep_running<F: Future<Output = Result<()>> + Send>(
         while let Err(failure) = job(worker.clone()).await {
             failures.pause_after(&worker, doing, failure).await;
         }
+    });
+}
+
+/// The same, while a disk is in service.
+fn keep_running_on<F: Future<Output = Result<()>> + Send + 'static>(
+    node: &Arc<Node>,
+    disk: &Arc<Disk>,
+    doing: &'static str,
+    job: fn(Arc<Node>, Arc<Disk>) -> F,
+) {
+    let disk = disk.clone();
+    keep_running(node, doing, move |node| {
+        let job = disk.retired.clone().run_until_cancelled_owned(job(node, disk.clone()));
+        async { job.await.unwrap_or(Ok(())) }
     });
 }
 
@@ -68,9 +92,9 @@ async fn tend_leases(node: Arc<Node>) -> Result<()> {
     Ok(())
 }
 
-pub async fn check_om_is_current(node: &Node) -> Result<()> {
-    let highest = node.datanode.highest_container();
-    let query = ListHoldings { node: node.peers.me(), after_container: u64::MAX };
+pub async fn check_om_is_current(node: &Node, disk: &Disk) -> Result<()> {
+    let highest = disk.datanode.highest_container();
+    let query = ListHoldings { disk: disk.id, after_container: u64::MAX };
     loop {
         match async { node.namespace.read().await?.ask(query).await }.await {
             Err(error) if error.is(ErrorKind::Unavailable) => tokio::time::sleep(PAUSE_AFTER_FAILURE).await,

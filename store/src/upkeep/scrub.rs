@@ -1,12 +1,13 @@
-//! Reads all of this node's blocks now and then, so that rot is found while other copies are still sound.
+//! Reads all of a disk's blocks now and then, so that rot is found while other copies are still sound.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use o3_proto::{ErrorKind, Holding, ListHoldings, LiveBlock, ReportDamage, Result, Slot, now_ms};
+use o3_proto::{Container, ErrorKind, Holding, ListHoldings, LiveBlock, ReportDamage, Result, Slot, now_ms};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, sleep_until};
 
+use crate::disks::Disk;
 use crate::node::{Node, blocking};
 
 const PROGRESS_FILE: &str = "scrub.toml";
@@ -21,11 +22,11 @@ struct Progress {
     after_container: Option<u64>,
 }
 
-pub async fn run(node: Arc<Node>) -> Result<()> {
-    let saved = node.folder.read(PROGRESS_FILE)?.and_then(|text| toml::from_slice(&text).ok());
+pub async fn run(node: Arc<Node>, disk: Arc<Disk>) -> Result<()> {
+    let saved = disk.folder.read(PROGRESS_FILE)?.and_then(|text| toml::from_slice(&text).ok());
     let mut progress = saved.unwrap_or(Progress { pass_began_ms: now_ms(), after_container: None });
     if saved.is_none() {
-        save(&node, progress).await?;
+        save(&disk, progress).await?;
     }
     loop {
         let Some(after) = progress.after_container else {
@@ -34,56 +35,59 @@ pub async fn run(node: Arc<Node>) -> Result<()> {
             progress = Progress { pass_began_ms: now_ms(), after_container: Some(0) };
             continue;
         };
-        let next = ListHoldings { node: node.peers.me(), after_container: after };
+        let next = ListHoldings { disk: disk.id, after_container: after };
         progress.after_container = node.namespace.read().await?.ask(next).await?.containers.first().copied();
         if let Some(container) = progress.after_container {
-            node.check_container(container, Some(node.config.scrub_bytes_per_second)).await?;
+            node.check_container(&disk, container, Some(node.config.scrub_bytes_per_second)).await?;
         }
-        save(&node, progress).await?;
+        save(&disk, progress).await?;
     }
 }
 
-async fn save(node: &Arc<Node>, progress: Progress) -> Result<()> {
-    let (node, text) = (node.clone(), toml::to_string(&progress).map_err(|error| ErrorKind::Internal.because(error))?);
-    blocking(move || node.folder.write(PROGRESS_FILE, text.as_bytes())).await
+async fn save(disk: &Arc<Disk>, progress: Progress) -> Result<()> {
+    let (disk, text) = (disk.clone(), toml::to_string(&progress).map_err(|error| ErrorKind::Internal.because(error))?);
+    blocking(move || disk.folder.write(PROGRESS_FILE, text.as_bytes())).await
 }
 
 impl Node {
-    /// Returns what this node should hold of a container, and the live blocks that it lacks.
+    /// Returns what a disk should hold of a container, and the live blocks that it lacks.
     /// If the copy was counted on, it is reported.
     pub(crate) async fn check_container(
         &self,
+        disk: &Disk,
         container: u64,
         bytes_per_second: Option<u64>,
     ) -> Result<(Holding, Vec<LiveBlock>)> {
         let revision_of = |holding: &Holding| holding.record.as_ref().map(|record| record.revision);
-        let mut holding = self.holding(container).await?;
+        let mut holding = self.holding(disk, container).await?;
         let mut bad = holding.live.clone();
         // Blocks may be freed, or the copy mended, while they are read. So what fails is read again until neither is so.
-        while !bad.is_empty() {
-            bad = self.failing_blocks(container, bad, bytes_per_second).await?;
-            let before = std::mem::replace(&mut holding, self.holding(container).await?);
+        while let Some(record) = holding.record.as_ref().filter(|_| !bad.is_empty()) {
+            bad = self.failing_blocks(disk, record, bad, bytes_per_second).await?;
+            let before = std::mem::replace(&mut holding, self.holding(disk, container).await?);
             bad.retain(|block| holding.live.binary_search_by_key(&block.offset, |live| live.offset).is_ok());
             if revision_of(&before) == revision_of(&holding) {
                 break;
             }
         }
-        let me = self.peers.me();
-        if !bad.is_empty() && holding.record.as_ref().and_then(|record| record.slot_on(me)).is_some_and(Slot::is_sound)
+        if !bad.is_empty()
+            && holding.record.as_ref().and_then(|record| record.slot_on(disk.id)).is_some_and(Slot::is_sound)
         {
-            tracing::error!("this node's copy of container {container} has {} damaged blocks", bad.len());
-            self.namespace.change(ReportDamage { container, node: me }).await?;
+            tracing::error!("the copy of container {container} on disk {} has {} damaged blocks", disk.id, bad.len());
+            self.namespace.change(ReportDamage { container, disk: disk.id }).await?;
         }
         Ok((holding, bad))
     }
 
     async fn failing_blocks(
         &self,
-        container: u64,
+        disk: &Disk,
+        record: &Container,
         mut unchecked: Vec<LiveBlock>,
         bytes_per_second: Option<u64>,
     ) -> Result<Vec<LiveBlock>> {
-        let datanode = self.datanode.clone();
+        let (datanode, container, scheme) = (disk.datanode.clone(), record.id, record.scheme());
+        let shard = record.slot_on(disk.id).map_or(0, |slot| slot.shard);
         let Some(file) = blocking(move || datanode.open_existing(container)).await? else { return Ok(unchecked) };
         let (file, mut bad) = (Arc::new(file), Vec::new());
         unchecked.reverse();
@@ -92,10 +96,10 @@ impl Node {
             while bytes < RUN_BYTES
                 && let Some(block) = unchecked.pop()
             {
-                bytes += u64::from(block.length);
+                bytes += scheme.shard_bytes(block.length as usize) as u64;
                 run.push(block);
             }
-            let fails = move |block: &LiveBlock| file.verify(*block).is_err();
+            let fails = move |block: &LiveBlock| file.verify(*block, scheme, shard).is_err();
             bad.extend(
                 self.pace.politely(blocking(move || Ok(run.into_iter().filter(fails).collect::<Vec<_>>()))).await?,
             );

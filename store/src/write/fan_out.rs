@@ -1,23 +1,23 @@
-//! Sends a block to all of its container's nodes, and to another container if too few of them take it.
+//! Sends a block or its shards to all of its container's disks, and to another container if too few of them take it.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use o3_datanode::Record;
-use o3_proto::{Container, ErrorKind, MissedCopy, Result, WriteBlock};
+use o3_datanode::{Record, stripe};
+use o3_proto::{Container, ErrorKind, MissedCopy, Result, Slot, WriteBlock};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::filling::Shape;
 use super::lease::Ticket;
 use crate::node::Node;
 
-/// With longer and longer pauses, they last until the leader too has seen that a node is down.
+/// With longer and longer pauses, they last until the leader too has seen that a disk is down.
 const ATTEMPTS: u32 = 10;
 const RETRY_PAUSE: Duration = Duration::from_millis(150);
 const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
-/// Once enough nodes have a block, the rest get as long again, and this. A node that misses it is repaired later.
+/// Once enough disks have a block, the rest get as long again, and this. A disk that misses it is repaired later.
 const GRACE: Duration = Duration::from_millis(750);
 
 pub struct Stored {
@@ -50,37 +50,42 @@ impl Node {
                 Err(_) => sleep(RETRY_PAUSE * (attempts - 1)).await,
             }
             ticket = self.allocate(ticket.container().scheme, data.len()).await?;
-            record = Record::of(ticket.id, &data);
+            record = Record::of(ticket.id, 0, &data);
         }
     }
 
-    /// Returns the copies that were missed, if enough were made.
+    /// Returns the slots that were missed, if enough were written.
     async fn fan_out(&self, container: &Container, record: &Record) -> Result<Vec<MissedCopy>> {
-        let send = |node| async move {
-            let written = match node == self.peers.me() {
-                true => self.datanode.write(record.clone()).await,
-                false => self.peers.call(node, WriteBlock { record: record.bytes().clone() }).await.map(drop),
-            };
-            (node, written)
+        let shards = &match container.scheme() {
+            scheme if scheme.is_erasure_coded() => stripe::encode(scheme, record.id, &record.data())?,
+            _ => vec![record.clone()],
         };
-        let mut missing: Vec<u64> = container.slots.iter().map(|slot| slot.node).collect();
-        let mut sending: FuturesUnordered<_> = missing.iter().copied().map(send).collect();
+        let send = |&Slot { disk, shard, .. }: &Slot| async move {
+            let record = &shards[shard as usize];
+            let written = match self.disks.get(disk) {
+                Some(local) => local.datanode.write(record.clone()).await,
+                None => self.peers.call(disk, WriteBlock { record: record.bytes().clone() }).await.map(drop),
+            };
+            (disk, written)
+        };
+        let mut missing: Vec<u64> = container.slots.iter().map(|slot| slot.disk).collect();
+        let mut sending: FuturesUnordered<_> = container.slots.iter().map(send).collect();
         let enough = |missing: &[u64]| container.slots.len() - missing.len() >= container.write_quorum();
         let (started, mut failure) = (Instant::now(), None);
         let mut deadline = started + WRITE_TIMEOUT;
-        while let Ok(Some((node, written))) = timeout_at(deadline, sending.next()).await {
+        while let Ok(Some((disk, written))) = timeout_at(deadline, sending.next()).await {
             match written {
-                Ok(()) => missing.retain(|&other| other != node),
+                Ok(()) => missing.retain(|&other| other != disk),
                 Err(error) => failure = Some(error),
             }
             if enough(&missing) {
                 deadline = deadline.min(Instant::now() + started.elapsed() + GRACE);
             }
         }
-        missing.iter().for_each(|&node| self.suspects.add(node));
+        missing.iter().for_each(|&disk| self.suspects.add(disk));
         if !enough(&missing) {
             return Err(failure.unwrap_or_else(|| ErrorKind::Unavailable.because("the disks are not answering")));
         }
-        Ok(missing.into_iter().map(|node| MissedCopy { container: container.id, node }).collect())
+        Ok(missing.into_iter().map(|disk| MissedCopy { container: container.id, disk }).collect())
     }
 }

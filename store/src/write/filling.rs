@@ -64,6 +64,10 @@ impl Filling {
 }
 
 impl Shape {
+    pub fn plain(length: usize) -> Self {
+        Self { length, stored_length: length, seal: None }
+    }
+
     pub fn at(&self, block: BlockId) -> Piece {
         let block_length = if self.seal.is_some() { self.stored_length as u32 } else { 0 };
         Piece { block_length, seal: self.seal.clone(), ..Piece::new(self.length as u64, Source::Block(block)) }

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use o3_datanode::record_bytes;
-use o3_proto::{BlockId, Container, GetContainer, OpenContainer, Place, Pulse, Result, Scheme, SettleContainer, Slot};
+use o3_proto::{
+    BlockId, Container, GetContainer, OpenContainer, Place, Placement, Pulse, Result, Scheme, SettleContainer, Slot,
+};
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
@@ -15,6 +17,9 @@ use crate::node::Node;
 const MAX_BYTES: u64 = 1 << 30;
 const MAX_BLOCKS: u64 = 1 << 15;
 const MAX_AGE: Duration = Duration::from_secs(600);
+/// On small disks a lease is smaller still, so that they fill evenly.
+const MIN_CONTAINERS_PER_DISK: u64 = 64;
+const MIN_BYTES: u64 = 8 << 20;
 /// The share of a lease after which the next is fetched.
 const RUNNING_OUT: f64 = 0.8;
 /// How often om is told which offsets are done with, so that dead blocks below them can be swept.
@@ -29,13 +34,15 @@ pub struct Leases {
 
 struct Lease {
     container: Container,
-    /// How many datanodes took data when it was placed.
-    fit_nodes: u32,
+    /// How many disks took data when it was placed, and how many of those this node then suspected.
+    fit_disks: u32,
+    suspects: usize,
     progress: Mutex<Progress>,
 }
 
 #[derive(Default)]
 struct Progress {
+    max_bytes: u64,
     first_used: Option<Instant>,
     end: u64,
     blocks: u64,
@@ -72,7 +79,7 @@ impl Progress {
     /// How much of the lease has been used, from zero to one.
     fn used(&self) -> f64 {
         let age = self.first_used.map_or(0.0, |first| first.elapsed().div_duration_f64(MAX_AGE));
-        let used = age.max(self.end as f64 / MAX_BYTES as f64).max(self.blocks as f64 / MAX_BLOCKS as f64);
+        let used = age.max(self.end as f64 / self.max_bytes as f64).max(self.blocks as f64 / MAX_BLOCKS as f64);
         if self.retired { 1.0 } else { used }
     }
 }
@@ -82,7 +89,7 @@ impl Lease {
         let mut progress = Some(self.progress.lock()).filter(|progress| progress.used() < 1.0)?;
         let offset = progress.end;
         progress.first_used.get_or_insert_with(Instant::now);
-        progress.end += record_bytes(length);
+        progress.end += record_bytes(self.container.scheme().shard_bytes(length));
         progress.blocks += 1;
         progress.outstanding.insert(offset);
         drop(progress);
@@ -91,9 +98,9 @@ impl Lease {
 
     /// Whether a new container would be better placed than this one, as it now is.
     fn is_outdated(&self, now: &Container, pulse: &Pulse, suspects: usize) -> bool {
-        let possible = now.copies().min((pulse.fit as usize).saturating_sub(suspects));
-        let is_good = |slot: &Slot| slot.is_sound() && !pulse.unfit.contains(&slot.node);
-        pulse.fit > self.fit_nodes || now.slots.len() < possible || !now.slots.iter().all(is_good)
+        let is_needlessly_short = now.slots.len() < now.full_slots() && suspects < self.suspects;
+        let is_good = |slot: &Slot| slot.is_sound() && !pulse.unfit.contains(&slot.disk);
+        pulse.fit > self.fit_disks || is_needlessly_short || !now.slots.iter().all(is_good)
     }
 
     /// What om should now be told, if anything.
@@ -112,6 +119,7 @@ impl Lease {
 impl Node {
     /// Finds a place for a block of this length.
     pub(super) async fn allocate(self: &Arc<Self>, scheme: Option<Scheme>, length: usize) -> Result<Ticket> {
+        let scheme = scheme.map(|scheme| scheme.for_block(length));
         loop {
             if let Some(ticket) = self.lease_used_less_than(1.0, scheme).and_then(|lease| lease.ticket(length)) {
                 if self.lease_used_less_than(RUNNING_OUT, scheme).is_none()
@@ -136,7 +144,7 @@ impl Node {
         self.leases.held.lock().retain(|lease| lease.container.lease_holder == registration);
         let held = self.leases.held.lock().clone();
         for lease in held {
-            let now = self.namespace.ask_settled(GetContainer { container: lease.container.id }).await?;
+            let now = self.namespace.ask_settled(GetContainer { container: lease.container.id, offset: None }).await?;
             if lease.is_outdated(&now, pulse, self.suspects.list().len()) {
                 lease.progress.lock().retired = true;
             }
@@ -163,10 +171,16 @@ impl Node {
         if self.lease_used_less_than(RUNNING_OUT, scheme).is_some() {
             return Ok(());
         }
-        let placement = self.namespace.call_leader(Place { scheme, avoid: self.suspects.list() }).await?;
-        placement.refusal.map_or(Ok(()), Err)?;
-        let container = self.namespace.change_eventually(OpenContainer { scheme, nodes: placement.nodes }).await?;
-        let lease = Lease { container, fit_nodes: self.namespace.pulse().fit, progress: Mutex::default() };
+        let avoid = self.suspects.list();
+        let suspects = avoid.len();
+        let Placement { disks, refusal, fit, least_capacity } =
+            self.namespace.call_leader(Place { scheme, avoid }).await?;
+        refusal.map_or(Ok(()), Err)?;
+        let container = self.namespace.change_eventually(OpenContainer { scheme, disks }).await?;
+        let max_bytes =
+            least_capacity.map_or(MAX_BYTES, |bytes| (bytes / MIN_CONTAINERS_PER_DISK).clamp(MIN_BYTES, MAX_BYTES));
+        let progress = Mutex::new(Progress { max_bytes, ..Progress::default() });
+        let lease = Lease { container, fit_disks: fit.unwrap_or(self.namespace.pulse().fit), suspects, progress };
         self.leases.held.lock().push(Arc::new(lease));
         Ok(())
     }

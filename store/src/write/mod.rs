@@ -4,6 +4,7 @@ mod fan_out;
 mod filling;
 mod lease;
 mod md5;
+mod rewrite;
 mod written;
 
 use std::collections::VecDeque;
@@ -15,7 +16,7 @@ use crc_fast::{CrcAlgorithm, Digest};
 use futures::future::OptionFuture;
 use o3_proto::limits::{MAX_BLOCK_BYTES, MAX_INLINE_BYTES};
 use o3_proto::piece::Source;
-use o3_proto::{Piece, Result, Scheme, Summary};
+use o3_proto::{Bucket, Piece, Result, Scheme, Summary};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -24,6 +25,7 @@ use self::filling::Filling;
 pub use self::lease::Leases;
 pub use self::md5::Hashers;
 use self::md5::Md5Stream;
+pub use self::rewrite::rewrite_blocks;
 use self::written::Uncommitted;
 pub use self::written::Written;
 use crate::Cipher;
@@ -57,11 +59,11 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub(crate) fn new(node: Arc<Node>, scheme: Option<Scheme>, size_hint: Option<u64>, cipher: Cipher) -> Self {
+    pub(crate) fn new(node: Arc<Node>, bucket: &Bucket, size_hint: Option<u64>, cipher: Cipher) -> Self {
         Self {
-            uncommitted: Uncommitted::new(node.clone()),
+            uncommitted: Uncommitted::new(node.clone(), bucket),
             node,
-            scheme,
+            scheme: bucket.scheme,
             size_hint,
             cipher,
             size: 0,
@@ -163,7 +165,7 @@ impl Writer {
         self.blocked_bytes += shape.length as u64;
         self.page_begun.get_or_insert_with(Instant::now);
         let ticket = self.node.allocate(self.scheme, buffer.length()).await?;
-        let record = buffer.seal(ticket.id);
+        let record = buffer.seal(ticket.id, 0);
         // An encrypted block no longer has the upload's bytes, so those were fed to the hash as they came.
         let unhashed = if self.cipher.encrypts() { Bytes::new() } else { record.data() };
         let hashed = self.md5.as_mut().map(|md5| md5.update(&self.node.hashers, unhashed));

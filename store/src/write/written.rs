@@ -3,9 +3,7 @@
 use std::sync::Arc;
 
 use o3_proto::piece::Source;
-use o3_proto::{
-    Change, DiscardPages, Draft, Piece, PutObject, PutPart, Result, StagePage, Stamp, Summary, Target, UploadRef,
-};
+use o3_proto::*;
 
 use super::fan_out::Stored;
 use crate::node::Node;
@@ -36,8 +34,7 @@ impl Written {
         command: impl FnOnce(Option<Summary>, Option<Draft>) -> C,
     ) -> Result<C::Reply> {
         let Self { summary, inline, mut uncommitted } = self;
-        let mut draft = draft_of(&uncommitted.blocks);
-        draft.pieces.splice(..0, uncommitted.pages.iter().cloned());
+        let mut draft = uncommitted.draft();
         draft.pieces.extend(inline);
         let reply = uncommitted.node.namespace.change(command(Some(summary), Some(draft))).await?;
         uncommitted.pages.clear();
@@ -48,13 +45,15 @@ impl Written {
 /// The pages that om holds for an upload, and the blocks after them.
 pub(super) struct Uncommitted {
     node: Arc<Node>,
+    written_for: WrittenFor,
     pages: Vec<Piece>,
     blocks: Vec<Stored>,
 }
 
 impl Uncommitted {
-    pub fn new(node: Arc<Node>) -> Self {
-        Self { node, pages: Vec::new(), blocks: Vec::new() }
+    pub fn new(node: Arc<Node>, bucket: &Bucket) -> Self {
+        let written_for = WrittenFor { bucket: bucket.id, scheme_revision: bucket.scheme_revision };
+        Self { node, written_for, pages: Vec::new(), blocks: Vec::new() }
     }
 
     pub fn add(&mut self, block: Stored) {
@@ -66,10 +65,11 @@ impl Uncommitted {
     }
 
     pub async fn stage_page(&mut self) -> Result<()> {
-        let mut staged = Self { node: self.node.clone(), pages: Vec::new(), blocks: std::mem::take(&mut self.blocks) };
+        let (node, blocks) = (self.node.clone(), std::mem::take(&mut self.blocks));
+        let mut staged = Self { node, written_for: self.written_for, pages: Vec::new(), blocks };
         // On a task of its own, which learns the page's id even if the upload is abandoned, and so can discard it.
         let staging = tokio::spawn(async move {
-            let draft = draft_of(&staged.blocks);
+            let draft = staged.draft();
             let length = draft.pieces.iter().map(|piece| piece.length).sum();
             let page = staged.node.namespace.change_eventually(StagePage { draft: Some(draft) }).await?;
             staged.pages.push(Piece::new(length, Source::Content(page.id)));
@@ -80,23 +80,23 @@ impl Uncommitted {
         self.pages.append(&mut staged.pages);
         Ok(())
     }
+
+    fn draft(&self) -> Draft {
+        let blocks = self.blocks.iter().map(|block| block.shape.at(block.ticket.id));
+        let pieces: Vec<_> = self.pages.iter().cloned().chain(blocks).collect();
+        let mut missed: Vec<_> = self.blocks.iter().flat_map(|block| &block.missed).copied().collect();
+        missed.dedup();
+        Draft { written_for: (!pieces.is_empty()).then_some(self.written_for), pieces, missed }
+    }
 }
 
 impl Drop for Uncommitted {
     fn drop(&mut self) {
-        let id = |page: &Piece| if let Some(Source::Content(id)) = page.source { Some(id) } else { None };
-        let pages: Vec<_> = self.pages.iter().filter_map(id).collect();
+        let pages: Vec<_> = self.pages.iter().filter_map(Piece::child).collect();
         if !pages.is_empty() {
             let namespace = self.node.namespace.clone();
             // If this fails the registration has ended, and its pages with it.
             tokio::spawn(async move { namespace.change_eventually(DiscardPages { pages }).await });
         }
     }
-}
-
-fn draft_of(blocks: &[Stored]) -> Draft {
-    let piece = |block: &Stored| block.shape.at(block.ticket.id);
-    let mut missed: Vec<_> = blocks.iter().flat_map(|block| &block.missed).copied().collect();
-    missed.dedup();
-    Draft { pieces: blocks.iter().map(piece).collect(), missed }
 }

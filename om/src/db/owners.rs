@@ -1,0 +1,36 @@
+//! The rows through which a bucket refers to contents.
+
+use o3_proto::{FileWriter, Object, Part, Result};
+use prost::Message;
+
+use super::{Key, Table, keys};
+
+/// Their prefixes, in order. The writers are those of all buckets.
+pub fn owner_ranges(bucket: u64) -> [Key; 5] {
+    let of_bucket = |table: Table| table.at(bucket);
+    [
+        of_bucket(Table::Tree),
+        of_bucket(Table::Parts),
+        of_bucket(Table::Versions),
+        Table::Writers.key(),
+        of_bucket(Table::History),
+    ]
+}
+
+/// For a row in one of those ranges. Empty content is left out.
+pub fn contents_held_by(bucket: u64, row: &Key, value: &[u8]) -> Result<Vec<u64>> {
+    let is_directory = row.is_in(Table::Tree) && row.text_after(2).ends_with('/')
+        || row.is_in(Table::History) && keys::unshifted(&row.0[17..]).ends_with('/');
+    let mut contents = if is_directory {
+        Vec::new()
+    } else if row.is_in(Table::Parts) {
+        vec![Part::decode(value)?.content]
+    } else if row.is_in(Table::Writers) {
+        let writer = Some(FileWriter::decode(value)?).filter(|writer| writer.bucket == bucket).unwrap_or_default();
+        writer.ahead.iter().map(|chunk| chunk.content).chain(writer.unpublished.map(|object| object.content)).collect()
+    } else {
+        vec![Object::decode(value)?.content]
+    };
+    contents.retain(|&content| content != 0);
+    Ok(contents)
+}

@@ -1,0 +1,210 @@
+//! Runs the planners against a model cluster, from seeds.
+
+mod repairs;
+mod spreading;
+mod votes;
+
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use o3_proto::*;
+use rand::prelude::*;
+
+use super::repair::Inventory;
+use super::voters::{Group, Step};
+use super::*;
+use crate::db::{Key, keys};
+
+struct Cluster {
+    rng: StdRng,
+    disks: BTreeMap<u64, DiskFacts>,
+    containers: BTreeMap<u64, Container>,
+    /// The indexes that om keeps.
+    holdings: BTreeSet<(u64, u64)>,
+    concerns: BTreeMap<Key, u64>,
+    /// How many containers the planner has been shown, and how many slots it has had filled.
+    examined: Cell<usize>,
+    copied: usize,
+}
+
+impl Inventory for Cluster {
+    fn weak(&self, strength: usize, only_short: bool) -> Result<Vec<Container>> {
+        let class = keys::weak_class(strength, only_short);
+        Ok(self.indexed(class.clone()..class.end()))
+    }
+
+    fn crowded(&self, slots: usize, most: usize) -> Result<Vec<Container>> {
+        Ok(self.indexed(keys::crowded_class(slots, most + 1)..keys::crowded_class(slots + 1, 0)))
+    }
+
+    fn held_by(&self, disk: u64, limit: usize) -> Result<Vec<Container>> {
+        let mut held = self.containers_of(disk);
+        held.shuffle(&mut StdRng::seed_from_u64(self.examined.get() as u64));
+        Ok(self.show(held.into_iter().take(limit)))
+    }
+}
+
+impl Cluster {
+    /// With one disk and ten containers of three copies a node.
+    fn new(seed: u64, nodes: u64, racks: u64) -> Self {
+        let mut cluster = Self::empty(seed, nodes, 1, racks);
+        cluster.fill(None, 10);
+        cluster
+    }
+
+    fn empty(seed: u64, nodes: u64, disks: u64, racks: u64) -> Self {
+        let (rng, examined) = (StdRng::seed_from_u64(seed), Cell::new(0));
+        let (containers, holdings, concerns) = Default::default();
+        let mut cluster = Self { rng, disks: [].into(), containers, holdings, concerns, examined, copied: 0 };
+        (0..nodes).for_each(|_| cluster.add_node(disks, racks));
+        cluster
+    }
+
+    /// Places containers as each node's gateway would.
+    fn fill(&mut self, scheme: Option<Scheme>, rounds: usize) {
+        for _ in 0..rounds {
+            let census = self.census();
+            for writer in self.nodes() {
+                let placed =
+                    placement::place(&census, writer, &Place { scheme, avoid: Vec::new() }, &mut self.rng).unwrap();
+                let shards = (0..Scheme::of(scheme).shards_and_copies().0).cycle();
+                let slots =
+                    placed.into_iter().zip(shards).map(|(disk, shard)| Slot::new(disk, census.disk(disk).node, shard));
+                let (id, live_bytes) = (self.containers.len() as u64 + 1, self.rng.random_range(1 << 28..1 << 30));
+                self.save(Container {
+                    id,
+                    scheme,
+                    slots: slots.collect(),
+                    live_blocks: 1,
+                    live_bytes,
+                    ..Container::default()
+                });
+            }
+        }
+    }
+
+    fn add_node(&mut self, disks: u64, racks: u64) {
+        let (node, roles) = (self.disks.len() as u64 + 1, Roles { om: true, datanode: true, gateway: true });
+        let rack = if racks == 0 { String::new() } else { format!("rack {}", (node / disks) % racks) };
+        let facts = DiskFacts { node, rack, roles, capacity_bytes: 1 << 40, ..DiskFacts::default() };
+        self.disks.extend((node..node + disks).map(|id| (id, DiskFacts { id, ..facts.clone() })));
+    }
+
+    fn nodes(&self) -> BTreeSet<u64> {
+        self.disks.values().map(|disk| disk.node).collect()
+    }
+
+    fn disk(&mut self, id: u64) -> &mut DiskFacts {
+        self.disks.get_mut(&id).unwrap()
+    }
+
+    fn census(&self) -> Census {
+        Census::new(self.disks.values().cloned())
+    }
+
+    fn containers_of(&self, disk: u64) -> Vec<u64> {
+        self.holdings.range((disk, 0)..(disk + 1, 0)).map(|(_, id)| *id).collect()
+    }
+
+    fn indexed(&self, rows: Range<Key>) -> Vec<Container> {
+        self.show(self.concerns.range(rows).map(|(_, &id)| id))
+    }
+
+    fn show(&self, ids: impl Iterator<Item = u64>) -> Vec<Container> {
+        ids.inspect(|_| self.examined.update(|count| count + 1)).map(|id| self.containers[&id].clone()).collect()
+    }
+
+    fn save(&mut self, container: Container) {
+        if let Some(old) = self.containers.remove(&container.id) {
+            keys::concerns(&old).for_each(|row| assert_eq!(self.concerns.remove(&row), Some(old.id)));
+            for slot in &old.slots {
+                self.holdings.remove(&(slot.disk, old.id));
+                self.disk(slot.disk).stored_bytes -= old.slot_bytes();
+            }
+        }
+        self.concerns.extend(keys::concerns(&container).map(|row| (row, container.id)));
+        for slot in &container.slots {
+            self.holdings.insert((slot.disk, container.id));
+            self.disk(slot.disk).stored_bytes += container.slot_bytes();
+        }
+        self.containers.insert(container.id, container);
+    }
+
+    /// One plan, and some of the mending that is due. Returns whether there was anything to do.
+    fn round(&mut self) -> bool {
+        let (census, mut rng) = (self.census(), StdRng::from_rng(&mut self.rng));
+        let changes = repair::plan(self.census(), self, &mut rng).unwrap();
+        let mut busy = !changes.is_empty();
+        for change in changes {
+            let mut container = self.containers[&change.container].clone();
+            let before = census.strength(&container).min(census.full_strength(&container));
+            assert!(change.add.iter().all(|&disk| census.disk(disk).takes_data() && container.slot_on(disk).is_none()));
+            container.slots.retain(|slot| !change.drop.contains(&slot.disk));
+            for (&disk, &shard) in change.add.iter().zip(&change.shards) {
+                container.slots.push(Slot { stale: true, ..Slot::new(disk, census.disk(disk).node, shard) });
+            }
+            assert!(census.strength(&container) >= before, "{change:?}");
+            self.copied += change.add.len();
+            self.save(container);
+        }
+        for id in self.concerns.values().copied().collect::<Vec<_>>() {
+            let mut container = self.containers[&id].clone();
+            let has_source = census.strength(&container) >= container.read_quorum();
+            let is_mendable = |slot: &&mut Slot| has_source && !slot.is_sound() && census.disk(slot.disk).is_up();
+            for slot in container.slots.iter_mut().filter(is_mendable) {
+                busy = true;
+                if rng.random_bool(0.6) {
+                    (slot.stale, slot.damaged) = (false, false);
+                }
+            }
+            self.save(container);
+        }
+        busy
+    }
+
+    fn settle(&mut self) {
+        (self.copied, self.examined) = (0, Cell::new(0));
+        assert!((0..2000).any(|_| !self.round()), "the planner never comes to rest");
+    }
+
+    fn assert_at_full_strength(&self, racks: usize) {
+        let census = self.census();
+        for container in self.containers.values() {
+            let full = container.full_slots();
+            assert_eq!((census.strength(container), container.slots.len()), (full, full), "{container:?}");
+            assert!(container.slots.iter().all(|slot| census.disk(slot.disk).keeps_data()));
+            assert_eq!(container.crowding(), census.least_crowding(full), "{container:?}");
+            let used: BTreeSet<_> = container.slots.iter().map(|slot| &census.disk(slot.disk).rack).collect();
+            assert!(used.len() >= racks.min(full), "{container:?}");
+        }
+    }
+
+    /// Carries out the voters' plan until it rests. A learner takes one step to catch up.
+    fn settle_voters(&self, group: &mut Group, wanted: usize) {
+        let census = self.census();
+        let is_sound = |id: &u64| census.disk(*id).is_up() && !census.disk(*id).failed;
+        for _ in 0..30 {
+            group.caught_up.retain(is_sound);
+            match voters::plan(&census, group, wanted) {
+                None => return,
+                Some(Step::AddLearner(disk)) => assert!(group.learners.insert(disk) && !group.voters.contains(&disk)),
+                Some(Step::RemoveLearner(disk)) => assert!(group.learners.remove(&disk)),
+                Some(Step::HandOver(disk)) => group.leader = *group.voters.get(&disk).unwrap(),
+                Some(Step::Wait) => group.caught_up = &group.voters | &group.learners,
+                Some(Step::SetVoters(voters)) => {
+                    assert!([1, 3, 5].contains(&voters.len()));
+                    assert!(voters.difference(&group.voters).all(|new| group.caught_up.contains(new)));
+                    group.learners = &(&group.voters | &group.learners) - &voters;
+                    group.leader = *voters.get(&group.leader).or(voters.iter().find(|id| is_sound(id))).unwrap();
+                    group.voters = voters;
+                }
+            }
+        }
+        panic!("the voters never come to rest: {group:?}");
+    }
+}
+
+fn sole_voter() -> Group {
+    Group { leader: 1, voters: [1].into(), caught_up: [1].into(), ..Group::default() }
+}

@@ -1,0 +1,51 @@
+//! Works out which losses a bucket would survive, with the disks and the voters that there now are.
+
+use std::collections::BTreeMap;
+
+use o3_proto::{ErrorKind, Place, Result, Scheme, Survival};
+use rand::Rng;
+
+use super::voters::Group;
+use super::{Census, DiskFacts, placement};
+
+pub fn assess(census: &Census, group: &Group, scheme: Option<Scheme>, rng: &mut impl Rng) -> Result<Survival> {
+    Scheme::of(scheme).check()?;
+    check_fits(census, Scheme::of(scheme))?;
+    let slots = placement::place(census, 0, &Place { scheme, avoid: Vec::new() }, rng).unwrap_or_default();
+    let works = |disk: &&DiskFacts| disk.is_up() && !disk.failed;
+    let slots: Vec<_> = slots.iter().map(|&id| census.disk(id)).collect();
+    let voters: Vec<_> = group.voters.iter().map(|&id| census.disk(id)).filter(works).collect();
+    let (read_quorum, majority) = (Scheme::of(scheme).data_shards as usize, group.voters.len() / 2 + 1);
+    let both = |domain: Domain| losses(&slots, read_quorum, domain).min(losses(&voters, majority, domain));
+    let has_racks = census.disks().any(|disk| !disk.rack.is_empty());
+    Ok(Survival {
+        disks: both(|disk| ("", disk.id)),
+        nodes: both(|disk| ("", disk.node)),
+        racks: if has_racks { both(DiskFacts::rack_name) } else { 0 },
+        data_disks: slots.len().saturating_sub(read_quorum) as u32,
+        voters: group.voters.len() as u32,
+        ..Survival::default()
+    })
+}
+
+/// Copies wait for more disks, but shards cannot.
+pub fn check_fits(census: &Census, scheme: Scheme) -> Result<()> {
+    let disks = census.disks().filter(|disk| disk.keeps_data()).count();
+    if !scheme.is_erasure_coded() || disks >= scheme.slots as usize {
+        return Ok(());
+    }
+    let why = format!("the erasure code {scheme} needs {} disks, and the cluster has {disks} in service", scheme.slots);
+    Err(ErrorKind::InvalidArgument.because(why))
+}
+
+/// Names what fails together.
+type Domain = fn(&DiskFacts) -> (&str, u64);
+
+/// How many domains can go, the fullest first, with `needed` of the disks left.
+fn losses(disks: &[&DiskFacts], needed: usize, domain: Domain) -> u32 {
+    let mut sizes = BTreeMap::<_, usize>::new();
+    disks.iter().for_each(|disk| *sizes.entry(domain(disk)).or_default() += 1);
+    let mut sizes: Vec<usize> = sizes.into_values().collect();
+    sizes.sort_by(|a, b| b.cmp(a));
+    (1..=sizes.len()).take_while(|&lost| sizes[lost..].iter().sum::<usize>() >= needed).count() as u32
+}

@@ -1,0 +1,201 @@
+//! Reads a range of a block: from just the slots that have it, and if one of those fails, from any k.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures::StreamExt;
+use futures::future::try_join_all;
+use futures::stream::FuturesUnordered;
+use o3_datanode::stripe;
+use o3_proto::limits::MAX_BLOCK_BYTES;
+use o3_proto::*;
+use tokio::time::{sleep, timeout};
+
+use super::slots::Standing;
+use crate::node::Node;
+
+/// Small enough to stay in the processor's cache between the read, the checksum and the socket.
+const LOCAL_STEP_BYTES: usize = 256 << 10;
+const REMOTE_STEP_BYTES: usize = 1 << 20;
+/// A disk that has not answered by then is not waited for alone.
+const HEDGE_AFTER: Duration = Duration::from_millis(250);
+/// Longer where the other way to the bytes costs more, so that a busy disk does not set off yet more reads.
+const COSTLY_HEDGE_AFTER: Duration = Duration::from_secs(1);
+
+pub struct Block<'a> {
+    pub node: &'a Arc<Node>,
+    /// As it was last looked up.
+    pub container: Arc<Container>,
+    pub id: BlockId,
+    pub length: usize,
+}
+
+/// A range of one shard.
+pub(super) struct Span {
+    pub shard: u32,
+    pub range: Range<usize>,
+    /// What the reader will soon want after it.
+    pub more_bytes: usize,
+}
+
+impl<'a> Block<'a> {
+    pub async fn of(node: &'a Arc<Node>, piece: &Piece) -> Result<Self> {
+        let id = piece.block().ok_or_else(|| ErrorKind::Internal.because("the content is of a later release"))?;
+        Ok(Self { node, container: node.container(id.container).await?, id, length: piece.stored_length() as usize })
+    }
+
+    /// How much is best read at once. Shards that are remote come in parallel, and lost ones are rebuilt together.
+    pub fn step_bytes(&self) -> usize {
+        let at_hand = |slot: &Slot| slot.shard < self.data_shards() && self.standing(slot) == Standing::Local;
+        match self.container.strength(at_hand) >= self.container.read_quorum() {
+            true => LOCAL_STEP_BYTES,
+            false if self.data_shards() > 1 => MAX_BLOCK_BYTES,
+            false => REMOTE_STEP_BYTES,
+        }
+    }
+
+    /// Verified bytes, in a part for each shard. The caller will soon want `more_bytes` after them.
+    pub async fn read(&mut self, range: Range<usize>, more_bytes: usize) -> Result<Vec<Bytes>> {
+        self.read_spans(&self.spans(range, more_bytes)).await
+    }
+
+    /// All that a slot with this shard should have.
+    pub async fn read_shard(&mut self, shard: u32) -> Result<Bytes> {
+        Ok(self.read_spans(&[Span { shard, range: 0..self.shard_bytes(), more_bytes: 0 }]).await?.remove(0))
+    }
+
+    /// A range with no check at all, for a caller that has its own. Gives nothing unless it is at hand in memory.
+    pub fn peek(&self, range: Range<usize>) -> Option<Bytes> {
+        let [span] = &self.spans(range, 0)[..] else { return None };
+        self.node.disks.get(self.best_slot(span.shard)?.disk)?.datanode.peek(self.request(span))
+    }
+
+    pub(super) fn request(&self, span: &Span) -> ReadBlock {
+        let (start, end) = (span.range.start as u32, span.range.end as u32);
+        ReadBlock { block: Some(self.id), block_length: self.shard_bytes() as u32, start, end, shard: span.shard }
+    }
+
+    fn data_shards(&self) -> u32 {
+        self.container.scheme().data_shards
+    }
+
+    fn shard_bytes(&self) -> usize {
+        self.container.scheme().shard_bytes(self.length)
+    }
+
+    fn spans(&self, range: Range<usize>, more_bytes: usize) -> Vec<Span> {
+        let size = self.shard_bytes();
+        let span = |shard: usize| {
+            let end = size.min(range.end - shard * size);
+            let range = range.start.saturating_sub(shard * size)..end;
+            Span { shard: shard as u32, range, more_bytes: more_bytes.min(size - end) }
+        };
+        (range.start / size..range.end.div_ceil(size)).map(span).collect()
+    }
+
+    /// Fails as `Raced` if the block is no longer live.
+    async fn read_spans(&mut self, spans: &[Span]) -> Result<Vec<Bytes>> {
+        let failed_disk = match self.read_directly(spans).await {
+            Ok(parts) => return Ok(parts),
+            Err(disk) => disk,
+        };
+        Box::pin(async {
+            if let Ok(parts) = self.read_around(spans, failed_disk).await {
+                return Ok(parts);
+            }
+            self.container = self.node.look_up(self.id.container, Some(self.id.offset)).await?;
+            self.read_around(spans, None).await
+        })
+        .await
+    }
+
+    /// The error is the disk that failed, if any was asked.
+    async fn read_directly(&self, spans: &[Span]) -> Result<Vec<Bytes>, Option<u64>> {
+        let slots: Vec<&Slot> =
+            spans.iter().map(|span| self.best_slot(span.shard).ok_or(None)).collect::<Result<_, _>>()?;
+        let read = |(slot, span): (&'_ Slot, _)| {
+            let (slot, is_cheap) = (*slot, self.data_shards() == 1 && !self.node.peers.is_local(slot.disk));
+            async move {
+                let read = timeout(if is_cheap { HEDGE_AFTER } else { COSTLY_HEDGE_AFTER }, self.read_slot(slot, span));
+                read.await
+                    .map_err(|_| self.node.suspects.add(slot.disk))
+                    .and_then(|read| read.map_err(drop))
+                    .map_err(|()| Some(slot.disk))
+            }
+        };
+        try_join_all(slots.into_iter().zip(spans).map(read)).await
+    }
+
+    /// Reads one range of enough shards, and works out those that are wanted and did not come.
+    async fn read_around(&self, spans: &[Span], failed_disk: Option<u64>) -> Result<Vec<Bytes>> {
+        let unit = if self.data_shards() > 1 { SHARD_UNIT_BYTES } else { 1 };
+        let start = spans.iter().map(|span| span.range.start).min().unwrap_or(0) / unit * unit;
+        let end = spans.iter().map(|span| span.range.end).max().unwrap_or(0).next_multiple_of(unit);
+        let shards: Vec<_> = self.gather(start..end, spans, failed_disk).await?.into_iter().collect();
+        let part = |span: &Span| {
+            let bytes = match shards.iter().find(|(shard, _)| *shard == span.shard) {
+                Some((_, bytes)) => bytes.clone(),
+                None => stripe::rebuild(self.container.scheme(), &shards, span.shard)?,
+            };
+            Ok(bytes.slice(span.range.start - start..span.range.end - start))
+        };
+        spans.iter().map(part).collect()
+    }
+
+    /// The range of the wanted shards, or else of exactly k. One more slot is asked for each that fails or is slow.
+    async fn gather(
+        &self,
+        range: Range<usize>,
+        spans: &[Span],
+        failed_disk: Option<u64>,
+    ) -> Result<BTreeMap<u32, Bytes>> {
+        let (needed, mut untried) = (self.container.read_quorum(), self.container.slots.clone());
+        let is_wanted = |shard: u32| spans.iter().any(|span| span.shard == shard);
+        untried.sort_by_cached_key(|slot| {
+            let standing = self.standing(slot);
+            (
+                Some(slot.disk) == failed_disk,
+                standing.max(Standing::Remote),
+                !is_wanted(slot.shard),
+                standing,
+                rand::random::<u8>(),
+            )
+        });
+        let ask = |slot: Slot| {
+            let span = Span { shard: slot.shard, range: range.clone(), more_bytes: 0 };
+            async move { (slot, self.read_slot(slot, &span).await) }
+        };
+        let (mut shards, mut asking, mut hedges) = (BTreeMap::new(), FuturesUnordered::new(), 0);
+        let mut failure = ErrorKind::Damaged.because("it has too few slots");
+        while shards.len() < needed && !spans.iter().all(|span| shards.contains_key(&span.shard)) {
+            while shards.len() + asking.len() < needed + hedges
+                && let Some(next) = untried.iter().position(|slot| !shards.contains_key(&slot.shard))
+            {
+                asking.push(ask(untried.remove(next)));
+            }
+            tokio::select! {
+                biased;
+                reply = asking.next() => match reply {
+                    Some((slot, Ok(bytes))) => drop(shards.insert(slot.shard, bytes)),
+                    // A slot that was not reached may be sound, so it is worth the client's trying again.
+                    Some((_, Err(error))) if failure.is(ErrorKind::Damaged) => failure = error,
+                    Some((_, Err(_))) => {}
+                    None if needed == 1 => return Err(failure),
+                    None => return Err(failure.context(self.shortage(shards.len()))),
+                },
+                () = sleep(HEDGE_AFTER), if hedges < self.container.slots.len() => hedges += 1,
+            }
+        }
+        Ok(shards)
+    }
+
+    fn shortage(&self, found: usize) -> String {
+        let (scheme, container, needed) = (self.container.scheme(), self.id.container, self.data_shards());
+        format!(
+            "too many shards are lost: a {scheme} block of container {container} needs {needed}, and {found} can be read"
+        )
+    }
+}
