@@ -6,9 +6,11 @@ use anyhow::Result;
 use o3_s3gateway::admin::api::{
     BucketInfo, BucketPath, CreateBucket, DeleteBucket, GetBucket, LinkBucket, ListBuckets, Settings, UpdateBucket,
 };
+use serde::Serialize;
 
-use super::show::Record;
-use super::{Run, Server, quota, volume};
+use super::show::{Record, Show};
+use super::{Run, Server, quota, volume, wait};
+use crate::output;
 use crate::units::Time;
 
 #[derive(clap::Subcommand)]
@@ -20,10 +22,16 @@ pub enum Command {
         #[arg(value_name = "/VOLUME", value_parser = volume::name)]
         volume: Option<String>,
     },
-    /// Show a bucket's owner, usage and quotas
+    /// Show a bucket's owner, usage, quotas and scheme, and which failures it survives
     Info(Named),
-    /// Change a bucket's owner, quotas, copies or trash
-    Update(PathAndFlags),
+    /// Change a bucket's owner, quotas, copies, erasure code or trash
+    Update {
+        #[command(flatten)]
+        new: PathAndFlags,
+        /// Return only once all of its data has followed the change of scheme
+        #[arg(long)]
+        wait: bool,
+    },
     /// Delete an empty bucket, or a link
     Delete(Named),
     /// Show a bucket under a second path
@@ -47,9 +55,12 @@ pub struct PathAndFlags {
     named: Named,
     #[command(flatten)]
     flags: quota::Flags,
-    /// How many nodes keep each new object's bytes [default: 3, or as many as there are]
+    /// How many disks keep a whole copy of each object [default: 3, or as many as there are]
     #[arg(long, value_name = "N")]
     copies: Option<u32>,
+    /// An erasure code of K data and M parity shards, such as 4+2, or `none` for the default copies
+    #[arg(long, value_name = "K+M", conflicts_with = "copies")]
+    ec: Option<String>,
     /// How long the filesystem's trash is kept, such as 7d, or `none` for the server never to empty it
     #[arg(long, value_name = "TIME", value_parser = minutes)]
     trash: Option<u32>,
@@ -57,7 +68,8 @@ pub struct PathAndFlags {
 
 impl PathAndFlags {
     fn into_call<C>(self, call: impl FnOnce(BucketPath, Settings) -> C) -> C {
-        call(self.named.path, Settings { copies: self.copies, trash_minutes: self.trash, ..self.flags.settings(None) })
+        let Self { named, flags, copies, ec, trash: trash_minutes } = self;
+        call(named.path, Settings { copies, ec, trash_minutes, ..flags.settings(None) })
     }
 }
 
@@ -80,10 +92,21 @@ fn path(text: &str) -> Result<BucketPath, &'static str> {
 impl Run for Command {
     fn run(self, server: &Server) -> Result<()> {
         match self {
-            Self::Create(new) => server.show(new.into_call(|path, settings| CreateBucket { path, settings })),
+            Self::Create(new) => {
+                let created = server.call(new.into_call(|path, settings| CreateBucket { path, settings }))?;
+                server.print(&InFull(created))
+            }
             Self::List { volume } => server.show(ListBuckets { volume: volume.filter(|name| !name.is_empty()) }),
-            Self::Info(Named { path }) => server.show(GetBucket { path }),
-            Self::Update(new) => server.show(new.into_call(|path, settings| UpdateBucket { path, settings })),
+            Self::Info(Named { path }) => server.print(&InFull(server.call(GetBucket { path })?)),
+            Self::Update { new, wait } => {
+                let path = new.named.path.clone();
+                let mut bucket = server.call(new.into_call(|path, settings| UpdateBucket { path, settings }))?;
+                if wait {
+                    let ask = || GetBucket { path: path.clone() };
+                    bucket = wait::poll(server, Duration::MAX, ask, |bucket| !bucket.converting)?;
+                }
+                server.print(&InFull(bucket))
+            }
             Self::Delete(Named { path }) => server.show(DeleteBucket { path }),
             Self::Link { target, link } => server.show(LinkBucket { target, link }),
         }
@@ -91,7 +114,7 @@ impl Run for Command {
 }
 
 impl Record for BucketInfo {
-    const FIELDS: &[&str] = &["Bucket", "Owner", "Space", "Objects", "Copies", "Trash", "Created", "Link to"];
+    const FIELDS: &[&str] = &["Bucket", "Owner", "Space", "Objects", "Scheme", "Trash", "Created", "Link to"];
 
     fn values(&self) -> Vec<String> {
         let [space, objects, target] = if self.is_link {
@@ -100,8 +123,28 @@ impl Record for BucketInfo {
             [quota::space(&self.usage), quota::objects(&self.usage), String::new()]
         };
         let path = format!("/{}/{}", self.volume, self.name);
-        let copies = self.copies.map_or_else(String::new, |copies| copies.to_string());
+        let copies = self.copies.map(|copies| o3_proto::Scheme::copies(copies).to_string());
+        let scheme = match (self.ec.clone().or(copies), self.converting) {
+            (scheme, false) => scheme.unwrap_or_default(),
+            (scheme, true) => format!("{}, converting", scheme.as_deref().unwrap_or("default")),
+        };
         let trash = self.trash_minutes.map(|minutes| Time(Duration::from_secs(u64::from(minutes) * 60)).to_string());
-        vec![path, self.owner.clone(), space, objects, copies, trash.unwrap_or_default(), self.created.clone(), target]
+        vec![path, self.owner.clone(), space, objects, scheme, trash.unwrap_or_default(), self.created.clone(), target]
+    }
+}
+
+/// With what a list has no room for.
+#[derive(Serialize)]
+struct InFull(BucketInfo);
+
+impl Show for InFull {
+    fn show(&self) -> Option<String> {
+        let mut lines = self.0.named_values();
+        if let Some(survival) = &self.0.survives {
+            let when = if self.0.converting { " (once converted)" } else { "" };
+            lines.push(("Survives", format!("{survival}{when}")));
+            lines.extend(survival.caveats().into_iter().map(|caveat| ("Note", caveat)));
+        }
+        Some(output::fields(lines))
     }
 }

@@ -4,22 +4,20 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
 use futures::TryStreamExt;
 use o3_s3gateway::admin::api::*;
 
 use super::show::{Record, Show};
-use super::{Run, Server, registry};
+use super::{Run, Server, disk, registry, wait};
 use crate::{offline, output, units};
-
-const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    /// Show the nodes, the leader, the capacity and what is left to repair
+    /// Show the nodes and their disks, the leader, the capacity and what is left to repair
     Status {
         /// Return only once every node is up, the voters are in place and all data is at full strength
         #[arg(long)]
@@ -40,13 +38,16 @@ pub enum Command {
     Maintenance(Named),
     /// End a node's maintenance, or cancel its decommissioning
     Activate(Named),
+    /// Add or remove a disk of a running node
+    #[command(subcommand)]
+    Disk(disk::Command),
     /// Manage the named keys that objects can be encrypted with
     #[command(subcommand)]
     Key(registry::KeyCommand),
     /// Manage the addresses that buckets can send events to
     #[command(subcommand)]
     Webhook(registry::WebhookCommand),
-    /// Check the namespace, and read every copy of all data
+    /// Check the namespace, and read every copy and shard of all data
     Fsck,
     /// Save the namespace, with every secret key, to a new file
     Backup { file: PathBuf },
@@ -73,7 +74,7 @@ impl Run for Command {
         match self {
             Self::Status { wait_healthy: false, .. } => server.show(GetStatus {}),
             Self::Status { timeout, .. } => {
-                let status = wait_for(server, timeout.0, |status| status.healthy)?;
+                let status = wait::poll(server, timeout.0, || GetStatus {}, |status| status.healthy)?;
                 server.print(&status)?;
                 ensure!(status.healthy, "the cluster is not healthy after {timeout}: {}", status.problems.join("; "));
                 Ok(())
@@ -81,10 +82,14 @@ impl Run for Command {
             Self::Decommission { named, wait } => {
                 let leaving = server.call(set(named, NodeState::Leaving))?;
                 server.print(&leaving)?;
-                if wait { wait_until_gone(server, &leaving) } else { Ok(()) }
+                let is_leaving = |status: &ClusterStatus| {
+                    status.nodes.iter().find(|node| node.id == leaving.id).map(|node| node.state == NodeState::Leaving)
+                };
+                if wait { wait::until_gone(server, &format!("node {}", leaving.id), is_leaving) } else { Ok(()) }
             }
             Self::Maintenance(named) => server.show(set(named, NodeState::Maintenance)),
             Self::Activate(named) => server.show(set(named, NodeState::Active)),
+            Self::Disk(command) => command.run(server),
             Self::Key(command) => command.run(server),
             Self::Webhook(command) => command.run(server),
             Self::Fsck => {
@@ -98,36 +103,6 @@ impl Run for Command {
             }
             Self::Restore { folder, file } => offline::restore(folder, file.as_deref()),
             Self::Rejoin(folder) => offline::rejoin(folder),
-        }
-    }
-}
-
-/// Returns the first status that is as wanted, or else the last. A node may be starting, or have no quorum yet.
-fn wait_for(server: &Server, limit: Duration, wanted: impl Fn(&ClusterStatus) -> bool) -> Result<ClusterStatus> {
-    let started = Instant::now();
-    loop {
-        let status = server.call(GetStatus {});
-        let may_change = match &status {
-            Ok(status) => !wanted(status),
-            Err(error) => error.downcast_ref().is_some_and(ofs_client::Error::is_transient),
-        };
-        if !may_change || started.elapsed() > limit {
-            return status;
-        }
-        std::thread::sleep(POLL_INTERVAL);
-    }
-}
-
-fn wait_until_gone(server: &Server, leaving: &NodeInfo) -> Result<()> {
-    let state_in =
-        |status: &ClusterStatus| status.nodes.iter().find(|node| node.id == leaving.id).map(|node| node.state);
-    loop {
-        let status = wait_for(server, Duration::from_secs(10), |status| state_in(status) != Some(NodeState::Leaving));
-        let status = status.context("cannot tell whether it has left: ask a node that stays")?;
-        match state_in(&status) {
-            None => return Ok(()),
-            Some(NodeState::Leaving) => output::remark(&format!("still waiting: {}", status.problems.join("; "))),
-            Some(_) => bail!("node {} is no longer being decommissioned", leaving.id),
         }
     }
 }
@@ -184,7 +159,8 @@ impl Show for ClusterStatus {
             ("To repair", backlog),
             ("Health", health),
         ];
-        Some(format!("{}\n\n{}", output::fields(summary), self.nodes.show()?))
+        let disks: Vec<_> = self.nodes.iter().flat_map(|node| node.disks.clone()).collect();
+        Some([output::fields(summary), self.nodes.show()?, disks.show()?].join("\n\n"))
     }
 }
 
@@ -195,9 +171,12 @@ impl Show for FsckFindings {
         let mut lines =
             vec![("Objects", format!("{}, {}", self.objects, ByteSize(self.bytes))), ("To reclaim", reclaiming)];
         lines.extend(self.problems.iter().map(|problem| ("Namespace", problem.clone())));
-        for NodeFindings { id, error, containers, damaged_blocks, .. } in &self.nodes {
-            let found = || format!("{containers} containers, {damaged_blocks} blocks damaged or missing");
-            lines.push(("Node", format!("{id}: {}", error.clone().unwrap_or_else(found))));
+        for node in &self.nodes {
+            lines.push(("Node", summarize(node)));
+            let disks: Vec<_> = self.disks.iter().filter(|disk| disk.node == node.id).collect();
+            if disks.len() > 1 {
+                lines.extend(disks.iter().map(|disk| ("  Disk", summarize(&disk.found))));
+            }
         }
         lines.extend(self.unreadable_keys.iter().map(|key| ("Unreadable", key.clone())));
         let unlisted = self.unreadable_objects.saturating_sub(self.unreadable_keys.len() as u64);
@@ -205,4 +184,9 @@ impl Show for FsckFindings {
         lines.extend(self.clean.then(|| ("Result", "clean".into())));
         Some(output::fields(lines))
     }
+}
+
+fn summarize(Findings { id, error, containers, damaged_blocks, .. }: &Findings) -> String {
+    let found = || format!("{containers} containers, {damaged_blocks} blocks damaged or missing");
+    format!("{id}: {}", error.clone().unwrap_or_else(found))
 }

@@ -2,6 +2,7 @@
 
 pub mod bucket;
 pub mod cluster;
+mod disk;
 mod key;
 mod policy;
 mod quota;
@@ -9,6 +10,7 @@ mod registry;
 mod show;
 pub mod user;
 pub mod volume;
+mod wait;
 
 use std::time::Duration;
 

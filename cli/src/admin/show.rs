@@ -14,11 +14,16 @@ pub trait Show {
 pub trait Record {
     const FIELDS: &[&str];
     fn values(&self) -> Vec<String>;
+
+    /// Those that are not empty.
+    fn named_values(&self) -> Vec<(&'static str, String)> {
+        Self::FIELDS.iter().copied().zip(self.values()).filter(|(_, value)| !value.is_empty()).collect()
+    }
 }
 
 impl<R: Record> Show for R {
     fn show(&self) -> Option<String> {
-        Some(fields(R::FIELDS.iter().copied().zip(self.values()).filter(|(_, value)| !value.is_empty())))
+        Some(fields(self.named_values()))
     }
 }
 

@@ -7,7 +7,7 @@ use super::api::{
     BucketInfo, BucketPath, CreateBucket, DeleteBucket, Done, GetBucket, LinkBucket, ListBuckets, Settings,
     UpdateBucket,
 };
-use super::{Answer, Refusal, Result, Session, quota, timestamp};
+use super::{Answer, Refusal, Result, Session, quota, schemes, timestamp};
 use crate::access::{Action, Resource};
 
 const TRASH_PREFIX: &str = ".Trash/";
@@ -15,14 +15,17 @@ const TRASH_PREFIX: &str = ".Trash/";
 impl Answer for CreateBucket {
     async fn answer(self, session: &Session<'_>) -> Result<BucketInfo> {
         let quota = bucket_quota(&self.settings, None)?;
+        let choice = self.settings.scheme()?;
         let owner = self.settings.owner.unwrap_or_else(|| session.caller.name().into());
         let new = Resource::NewBucket { volume: &self.path.volume, name: &self.path.bucket };
         if !session.caller.is(&owner) {
             session.check(Action::UpdateBucket, new)?;
         }
-        let scheme = self.settings.copies.map(proto::Scheme::copies);
+        let scheme = choice.flatten();
         let settings = self.settings.trash_minutes.filter(|&minutes| minutes > 0).map(with_trash);
-        create(session, self.path, proto::CreateBucket { owner, quota, scheme, settings, ..Default::default() }).await
+        let bucket = proto::CreateBucket { owner, quota, scheme, settings, ..Default::default() };
+        create(session, &self.path, bucket).await?;
+        describe_changed(session, &self.path, choice).await
     }
 }
 
@@ -34,7 +37,8 @@ impl Answer for LinkBucket {
             session.check(Action::LinkBucket, Resource::Bucket(target))?;
             proto::CreateBucket { owner: target.owner.clone(), link_target: Some(target.id), ..Default::default() }
         };
-        create(session, self.link, link).await
+        create(session, &self.link, link).await?;
+        describe_changed(session, &self.link, None).await
     }
 }
 
@@ -60,33 +64,40 @@ impl Answer for ListBuckets {
 impl Answer for GetBucket {
     async fn answer(self, session: &Session<'_>) -> Result<BucketInfo> {
         let view = session.store.view().await?;
-        describe(&view, entry(session, &view, &self.path, Action::GetBucketInfo)?).await
+        let bucket = entry(session, &view, &self.path, Action::GetBucketInfo)?;
+        let survives = match bucket.link_target {
+            Some(_) => None,
+            None => schemes::survival(session.store, bucket.scheme).await,
+        };
+        Ok(BucketInfo { survives, ..describe(&view, bucket).await? })
     }
 }
 
 impl Answer for UpdateBucket {
     async fn answer(self, session: &Session<'_>) -> Result<BucketInfo> {
-        let Settings { owner, space_quota, object_quota, copies, trash_minutes, .. } = &self.settings;
-        let changes_limits = owner.is_some() || space_quota.or(*object_quota).is_some() || copies.is_some();
+        let Settings { owner, space_quota, object_quota, trash_minutes, .. } = &self.settings;
+        let choice = self.settings.scheme()?;
+        let changes_limits = owner.is_some() || space_quota.or(*object_quota).is_some();
         let bucket = session.store.view().await?.catalog().bucket(&self.path.volume, &self.path.bucket)?.clone();
-        if changes_limits || trash_minutes.is_none() {
+        if changes_limits || choice.is_some() || trash_minutes.is_none() {
             session.check(Action::UpdateBucket, Resource::Bucket(&bucket))?;
         }
         let quota = bucket_quota(&self.settings, bucket.quota)?;
-        if quota.is_some() && bucket.link_target.is_some() {
-            return Err(Refusal::invalid("a link has no quota: set it on the bucket that the link shows"));
+        if (quota.is_some() || choice.is_some()) && bucket.link_target.is_some() {
+            return Err(Refusal::invalid("a link has no quota or scheme: set it on the bucket that the link shows"));
         }
+        schemes::check_placement(session.store, choice.flatten()).await?;
         if let Some(minutes) = *trash_minutes {
             set_trash(session, &bucket, minutes).await?;
         }
         if changes_limits {
-            let scheme = copies.map(proto::Scheme::copies);
-            session
-                .store
-                .change(proto::UpdateBucket { bucket: bucket.id, owner: owner.clone(), quota, scheme })
-                .await?;
+            let update = proto::UpdateBucket { bucket: bucket.id, owner: owner.clone(), quota, ..Default::default() };
+            session.store.change(update).await?;
         }
-        describe_latest(session, &self.path).await
+        if let Some(scheme) = choice {
+            session.store.change(proto::SetScheme { bucket: bucket.id, scheme }).await?;
+        }
+        describe_changed(session, &self.path, choice).await
     }
 }
 
@@ -98,11 +109,12 @@ impl Answer for DeleteBucket {
     }
 }
 
-async fn create(session: &Session<'_>, path: BucketPath, bucket: proto::CreateBucket) -> Result<BucketInfo> {
+async fn create(session: &Session<'_>, path: &BucketPath, bucket: proto::CreateBucket) -> Result<()> {
     session.caller.check_create_bucket(session.store.view().await?.catalog().volume(&path.volume)?, &path.bucket)?;
+    schemes::check_placement(session.store, bucket.scheme).await?;
     let command = proto::CreateBucket { volume: path.volume.clone(), name: path.bucket.clone(), ..bucket };
     session.store.change(command).await?;
-    describe_latest(session, &path).await
+    Ok(())
 }
 
 async fn set_trash(session: &Session<'_>, bucket: &Bucket, minutes: u32) -> Result<()> {
@@ -134,9 +146,13 @@ fn bucket_quota(settings: &Settings, current: Option<proto::Quota>) -> Result<Op
     }
 }
 
-async fn describe_latest(session: &Session<'_>, path: &BucketPath) -> Result<BucketInfo> {
+async fn describe_changed(session: &Session<'_>, path: &BucketPath, choice: schemes::Choice) -> Result<BucketInfo> {
+    let survives = match choice {
+        Some(scheme) => schemes::settled_survival(session.store, scheme).await,
+        None => None,
+    };
     let view = session.store.view().await?;
-    describe(&view, view.catalog().bucket(&path.volume, &path.bucket)?).await
+    Ok(BucketInfo { survives, ..describe(&view, view.catalog().bucket(&path.volume, &path.bucket)?).await? })
 }
 
 async fn describe(view: &View, bucket: &Bucket) -> Result<BucketInfo> {
@@ -147,7 +163,10 @@ async fn describe(view: &View, bucket: &Bucket) -> Result<BucketInfo> {
         owner: bucket.owner.clone(),
         created: timestamp(bucket.created_ms),
         usage: quota::usage(view, bucket.id, bucket.quota).await?,
-        copies: bucket.scheme.map(|scheme| scheme.slots),
+        copies: bucket.scheme.filter(|scheme| !scheme.is_erasure_coded()).map(|scheme| scheme.slots),
+        ec: bucket.scheme.filter(|scheme| scheme.is_erasure_coded()).map(|code| code.to_string()),
+        converting: bucket.is_converting(),
+        survives: None,
         trash_minutes: Some(bucket.settings().trash_minutes).filter(|&minutes| minutes > 0),
         is_link: bucket.link_target.is_some(),
         link_target: bucket.link_target.and_then(|target| path_of(catalog, target)),

@@ -1,10 +1,14 @@
 //! The calls on the cluster as a whole.
 
-use o3_proto::{self as proto, ErrorKind, NodeStatus};
-use o3_store::NodeReport;
+use std::collections::BTreeMap;
 
-use super::api::{ClusterStatus, Fsck, FsckFindings, GetStatus, NodeFindings, NodeInfo, NodeState, SetNodeState};
-use super::{Answer, Result, Session};
+use o3_proto::{self as proto, ErrorKind, NodeStatus};
+use o3_store::DiskReport;
+
+use super::api::{
+    ClusterStatus, DiskFindings, Findings, Fsck, FsckFindings, GetStatus, NodeInfo, NodeState, SetNodeState,
+};
+use super::{Answer, Result, Session, disks};
 use crate::access::{Action, Resource};
 use crate::reply::Reply;
 
@@ -28,11 +32,10 @@ impl Answer for GetStatus {
 impl Answer for SetNodeState {
     async fn answer(self, session: &Session<'_>) -> Result<NodeInfo> {
         session.check(Action::SetNodeState, Resource::Service)?;
-        let mut nodes = session.store.status().await?.nodes.into_iter().map(describe);
-        // A wiped node's old id shares its address for a while. The newer is the one that runs there.
-        let named = nodes.rfind(|node| node.id.to_string() == self.node || node.address == self.node);
-        let unknown = || ErrorKind::NoSuchNode.because(format!("no node has the id or address {:?}", self.node));
-        let node = named.ok_or_else(unknown)?;
+        let node = node_named(session, &self.node).await?;
+        if self.state == NodeState::Leaving {
+            disks::check_spare(session, &format!("node {}", node.id), |disk| disk.node == node.id).await?;
+        }
         let state = match self.state {
             NodeState::Active => proto::NodeState::Active,
             NodeState::Maintenance => proto::NodeState::Maintenance,
@@ -48,7 +51,8 @@ impl Answer for Fsck {
         session.check(Action::CheckCluster, Resource::Service)?;
         let report = session.store.fsck().await?;
         let clean = report.is_clean();
-        let nodes: Vec<_> = report.nodes.into_iter().map(findings).collect();
+        let disks: Vec<_> = report.disks.into_iter().map(findings).collect();
+        let nodes = sum_by_node(&disks);
         Ok(FsckFindings {
             clean,
             problems: report.namespace.problems,
@@ -60,6 +64,7 @@ impl Answer for Fsck {
             unreadable_objects: report.unreadable.count,
             unreadable_keys: report.unreadable.paths,
             nodes,
+            disks,
         })
     }
 }
@@ -67,6 +72,16 @@ impl Answer for Fsck {
 pub(super) async fn backup(session: &Session<'_>) -> Result<Reply> {
     session.check(Action::BackUp, Resource::Service)?;
     Ok(Reply::new(http::StatusCode::OK).with_unsized_stream(session.store.backup().await?))
+}
+
+pub(super) async fn nodes(session: &Session<'_>) -> Result<Vec<NodeInfo>> {
+    Ok(session.store.status().await?.nodes.into_iter().map(describe).collect())
+}
+
+pub(super) async fn node_named(session: &Session<'_>, name: &str) -> Result<NodeInfo> {
+    // A wiped node's old id shares its address for a while. The newer is the one that runs there.
+    let named = nodes(session).await?.into_iter().rfind(|node| node.id.to_string() == name || node.address == name);
+    Ok(named.ok_or_else(|| ErrorKind::NoSuchNode.because(format!("no node has the id or address {name:?}")))?)
 }
 
 fn describe(status: NodeStatus) -> NodeInfo {
@@ -90,18 +105,27 @@ fn describe(status: NodeStatus) -> NodeInfo {
         free_bytes: space.free_bytes,
         stored_bytes: status.stored_bytes,
         containers: status.containers,
+        disks: status.disks.into_iter().map(|disk| disks::describe(node.id, disk)).collect(),
     }
 }
 
-fn findings(report: NodeReport) -> NodeFindings {
+fn findings(report: DiskReport) -> DiskFindings {
     let error = report.copies.as_ref().err().map(ToString::to_string);
     let copies = report.copies.unwrap_or_default();
     let damaged_blocks = copies.bad.iter().map(|bad| bad.offsets.len() as u64).sum();
-    NodeFindings {
-        id: report.node,
-        error,
-        containers: copies.containers,
-        garbage_bytes: copies.garbage_bytes,
-        damaged_blocks,
+    let (containers, garbage_bytes) = (copies.containers, copies.garbage_bytes);
+    let found = Findings { id: report.disk, error, containers, garbage_bytes, damaged_blocks };
+    DiskFindings { node: report.node, found }
+}
+
+fn sum_by_node(disks: &[DiskFindings]) -> Vec<Findings> {
+    let mut nodes = BTreeMap::new();
+    for DiskFindings { node, found } in disks {
+        let sum = nodes.entry(node).or_insert_with(|| Findings { id: *node, ..Findings::default() });
+        sum.error = sum.error.take().or_else(|| found.error.clone());
+        sum.containers += found.containers;
+        sum.garbage_bytes += found.garbage_bytes;
+        sum.damaged_blocks += found.damaged_blocks;
     }
+    nodes.into_values().collect()
 }

@@ -3,10 +3,12 @@
 pub mod api;
 mod buckets;
 mod cluster;
+mod disks;
 mod keys;
 mod quota;
 mod refusal;
 mod registry;
+mod schemes;
 #[cfg(test)]
 mod tests;
 mod users;

@@ -61,8 +61,10 @@ impl Answer for DeleteVolume {
 }
 
 fn refuse_bucket_settings(settings: &Settings) -> Result<()> {
-    let given = settings.copies.or(settings.trash_minutes);
-    given.map_or(Ok(()), |_| Err(Refusal::invalid("only a bucket has a number of copies, or a trash")))
+    if settings.copies.or(settings.trash_minutes).is_some() || settings.ec.is_some() {
+        return Err(Refusal::invalid("only a bucket has a number of copies, an erasure code or a trash"));
+    }
+    Ok(())
 }
 
 async fn describe_latest(session: &Session<'_>, name: &str) -> Result<VolumeInfo> {

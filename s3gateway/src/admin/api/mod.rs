@@ -4,15 +4,20 @@
 //! `for_each_call!`, and implement `Answer` for it.
 
 mod replies;
+mod survival;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::replies::*;
+pub use self::survival::Survival;
 
 pub const PATH_PREFIX: &str = "/_o3/admin/";
 /// The one call whose reply is a file, not JSON.
 pub const BACKUP_PATH: &str = "/_o3/admin/cluster/backup";
+
+/// As `Settings::ec`: back to the default number of copies.
+pub const NO_CODE: &str = "none";
 
 /// A request, paired with its name and its reply.
 pub trait Call: Serialize + DeserializeOwned {
@@ -55,6 +60,8 @@ macro_rules! for_each_call {
             "cluster/status": GetStatus -> ClusterStatus,
             "cluster/fsck": Fsck -> FsckFindings,
             "node/state": SetNodeState -> NodeInfo,
+            "disk/add": AddDisk -> DiskInfo,
+            "disk/remove": RemoveDisk -> DiskInfo,
         }
     };
 }
@@ -230,6 +237,17 @@ requests! {
         pub state: NodeState,
     }
 
+    pub struct AddDisk {
+        /// Its id, or its cluster address.
+        pub node: String,
+        /// Of an empty folder on that node. Absolute.
+        pub path: String,
+    }
+
+    pub struct RemoveDisk {
+        pub disk: u64,
+    }
+
     #[derive(Clone, Copy, PartialEq)]
     #[serde(rename_all = "snake_case")]
     pub enum NodeState {
@@ -252,8 +270,11 @@ requests! {
         pub object_quota: Option<Limit>,
         /// Only volumes have this one.
         pub bucket_quota: Option<Limit>,
-        /// Only buckets have these two.
+        /// Only buckets have these three.
         pub copies: Option<u32>,
+        /// An erasure code such as `4+2`, or `NO_CODE`. It does not go with `copies`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub ec: Option<String>,
         /// Zero: the server never empties the trash.
         #[serde(skip_serializing_if = "Option::is_none")]
         pub trash_minutes: Option<u32>,

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::NodeState;
+use super::{NodeState, Survival};
 
 #[derive(Serialize, Deserialize)]
 pub struct Done {}
@@ -27,8 +27,15 @@ pub struct BucketInfo {
     /// Zero for a link, which holds nothing itself.
     #[serde(flatten)]
     pub usage: Usage,
-    /// Absent for the default: three, or as many as there are datanodes.
+    /// Both are absent for the default: three copies, or as many as there are disks.
     pub copies: Option<u32>,
+    pub ec: Option<String>,
+    /// Whether data that was stored under an earlier scheme has yet to follow.
+    #[serde(default)]
+    pub converting: bool,
+    /// Given by `bucket/info`, and by a call that sets the scheme.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub survives: Option<Survival>,
     /// How long the trash is kept. Absent if the server never empties it.
     pub trash_minutes: Option<u32>,
     pub is_link: bool,
@@ -139,6 +146,37 @@ pub struct NodeInfo {
     pub free_bytes: u64,
     pub stored_bytes: u64,
     pub containers: u64,
+    /// The four figures above are sums over these.
+    #[serde(default)]
+    pub disks: Vec<DiskInfo>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct DiskInfo {
+    pub id: u64,
+    pub node: u64,
+    pub path: String,
+    pub condition: DiskCondition,
+    pub leaving: bool,
+    pub voter: bool,
+    pub total_bytes: u64,
+    /// Above the reserve.
+    pub free_bytes: u64,
+    pub stored_bytes: u64,
+    pub containers: u64,
+    /// Why it is out of service.
+    pub failure: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DiskCondition {
+    Up,
+    /// Its node is.
+    Down,
+    /// Its folder was absent or empty when its node started.
+    Missing,
+    Failed,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -155,11 +193,22 @@ pub struct FsckFindings {
     pub unreadable_objects: u64,
     /// The first 10,000.
     pub unreadable_keys: Vec<String>,
-    pub nodes: Vec<NodeFindings>,
+    /// Each is the sum of its disks.
+    pub nodes: Vec<Findings>,
+    #[serde(default)]
+    pub disks: Vec<DiskFindings>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct NodeFindings {
+pub struct DiskFindings {
+    pub node: u64,
+    #[serde(flatten)]
+    pub found: Findings,
+}
+
+/// Of a node or a disk.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Findings {
     pub id: u64,
     /// Why it could not be checked.
     pub error: Option<String>,

@@ -1,0 +1,68 @@
+//! How a bucket keeps its data: as copies, or under an erasure code.
+
+use std::time::{Duration, Instant};
+
+use o3_proto::Scheme;
+use o3_store::Store;
+
+use super::api::{NO_CODE, Settings, Survival};
+use super::{Refusal, Result};
+
+/// New voters first copy the namespace, which may take longer than a caller should be kept.
+const VOTERS_PATIENCE: Duration = Duration::from_secs(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+
+/// `None` leaves the scheme alone, and `Some(None)` is the default.
+pub(super) type Choice = Option<Option<Scheme>>;
+
+impl Settings {
+    pub(super) fn scheme(&self) -> Result<Choice> {
+        let scheme = match (self.copies, self.ec.as_deref()) {
+            (None, None) => return Ok(None),
+            (Some(_), Some(_)) => return Err(Refusal::invalid("a bucket has copies or an erasure code, not both")),
+            (None, Some(code)) if code.eq_ignore_ascii_case(NO_CODE) => return Ok(Some(None)),
+            (None, Some(code)) => parse_code(code)?,
+            (Some(copies), None) => Scheme::copies(copies),
+        };
+        scheme.check()?;
+        Ok(Some(Some(scheme)))
+    }
+}
+
+fn parse_code(text: &str) -> Result<Scheme> {
+    let number = |text: &str| text.trim().parse::<u16>().ok().map(u32::from);
+    match text.split('+').map(number).collect::<Vec<_>>()[..] {
+        [Some(1), Some(_)] => {
+            Err(Refusal::invalid("a code has at least 2 data shards: for whole copies, use --copies"))
+        }
+        [Some(data), Some(parity)] => Ok(Scheme::erasure(data, parity)),
+        _ => Err(Refusal::invalid("an erasure code is its data and parity shards, such as 4+2, or `none`")),
+    }
+}
+
+/// Refuses a code that the cluster has too few disks for. Copies make do with the disks that there are.
+pub(super) async fn check_placement(store: &Store, scheme: Option<Scheme>) -> Result<()> {
+    if scheme.is_some_and(|scheme| scheme.is_erasure_coded()) {
+        store.assess(scheme).await?;
+    }
+    Ok(())
+}
+
+/// `None` if the leader cannot say, or can no longer place the code. That is no reason to fail a call.
+pub(super) async fn survival(store: &Store, scheme: Option<Scheme>) -> Option<Survival> {
+    let o3_proto::Survival { disks, nodes, racks, data_disks, voters, voters_changing, shares_filesystem } =
+        store.assess(scheme).await.ok()?;
+    Some(Survival { disks, nodes, racks, data_disks, voters, voters_changing, shares_filesystem })
+}
+
+/// After a change of scheme, which may call for more voters.
+pub(super) async fn settled_survival(store: &Store, scheme: Option<Scheme>) -> Option<Survival> {
+    let started = Instant::now();
+    loop {
+        let survival = survival(store, scheme).await?;
+        if !survival.voters_changing || started.elapsed() > VOTERS_PATIENCE {
+            return Some(survival);
+        }
+        tokio::time::sleep(POLL_INTERVAL).await;
+    }
+}
