@@ -16,12 +16,16 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from processes import START_TIMEOUT_SECONDS, CpuHistory, Processes, RunError, run_main
 from servers import CLUSTERS, O3_KEYS, SINGLE_NODES, Ozonide, Server
+
+S = TypeVar("S", bound=Server)
 
 # OPERATION:SIZE:CONNECTIONS
 LOADS = [
@@ -72,16 +76,20 @@ def parse_arguments() -> argparse.Namespace:
         epilog="The usual loads: " + " ".join(LOADS),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    add_common_arguments(parser)
+    parser.add_argument("--cluster", action="store_true", help="run three nodes each of Ozonide, MinIO and Garage")
+    names = [kind.name.lower() for kind in SINGLE_NODES]
+    parser.add_argument("--server", action="append", choices=names, help="run only this one; can be repeated")
+    return parser.parse_args()
+
+
+def add_common_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("loads", nargs="*", type=parse_loads, metavar="LOAD", help="such as get, put:4KiB or mix:1MiB:64")
-    add("--cluster", action="store_true", help="run three nodes each of Ozonide, MinIO and Garage")
     add("--duration", default="5s", help="of each load (default: %(default)s)")
     add("--o3", type=Path, default=Path(__file__).parent / "../target/release/o3", help="the o3 binary")
     add("--peers", type=Path, help="the folder of minio, weed and garage (default: PATH)")
-    names = [kind.name.lower() for kind in SINGLE_NODES]
-    add("--server", action="append", choices=names, help="run only this one; can be repeated")
     add("--scratch", type=Path, help="a folder on the disk to measure (default: the temporary folder)")
-    return parser.parse_args()
 
 
 def find_binary(kind: type[Server], arguments: argparse.Namespace) -> Path:
@@ -120,18 +128,26 @@ def measure(server: Server, load: Load, o3: Path, duration: str) -> Result:
     )
 
 
-def run(kind: type[Server], load: Load, arguments: argparse.Namespace) -> Result | None:
+@contextmanager
+def fresh_server(kind: type[S], arguments: argparse.Namespace) -> Iterator[S]:
+    """Not yet started."""
     # What the last server left unwritten must not be charged to this one.
     os.sync()
     with tempfile.TemporaryDirectory(prefix="o3-compare-", dir=arguments.scratch) as folder:
         server = kind(find_binary(kind, arguments), Processes(Path(folder).absolute()))
         try:
+            yield server
+        finally:
+            server.stop()
+
+
+def run(kind: type[Server], load: Load, arguments: argparse.Namespace) -> Result | None:
+    with fresh_server(kind, arguments) as server:
+        try:
             result = measure(server, load, find_binary(Ozonide, arguments), arguments.duration)
         except RunError as error:
             print(f"{load}: {kind.name}: {error}", file=sys.stderr)
             return None
-        finally:
-            server.stop()
     print(f"{load}: {kind.name}: {number(result.operations_per_second)} a second", file=sys.stderr)
     return result
 

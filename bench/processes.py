@@ -80,6 +80,19 @@ class Processes:
             raise RunError(f"{command[0]} failed: {done.stderr.strip()}")
         return done.stdout
 
+    def run_with_pause(self, *command: str | Path, env: Mapping[str, str], meanwhile: Callable[[], None]) -> str:
+        """Runs a command that says a line on standard error, and then waits for one."""
+        pipe, environment = subprocess.PIPE, {**self._environment, **env}
+        with subprocess.Popen(command, env=environment, stdin=pipe, stdout=pipe, stderr=pipe, text=True) as process:
+            assert process.stderr
+            said = process.stderr.readline()
+            if not said.startswith("error"):
+                meanwhile()
+            output, errors = process.communicate("\n")
+        if process.returncode != 0:
+            raise RunError(f"{command[0]} failed: {(said + errors).strip()}")
+        return output
+
     def retry(self, attempt: Callable[[], T]) -> T:
         """Tries until the servers are far enough along for it to work."""
         deadline = time.monotonic() + START_TIMEOUT_SECONDS

@@ -20,6 +20,7 @@ CLUSTERS = pytest.StashKey[list[Cluster]]()
 
 def pytest_addoption(parser):
     parser.addoption("--seed", type=int, default=1, help="varies the random tests")
+    parser.addoption("--ec", metavar="K+M", help="give the shared server that many disks, and its buckets this code")
     parser.addoption("--soak-tree", type=Path, help="the folder to sync (default: the Rust toolchain's)")
     parser.addoption("--soak-file-mib", type=int, default=6 * 1024, help="the size of the large file")
     parser.addoption("--soak-rounds", type=int, default=300, help="how many crashes of each kind")
@@ -70,9 +71,10 @@ def serve_session(home, **options):
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def server(tmp_path_factory, pytestconfig):
     """Shared between tests, each of which makes its own buckets."""
-    yield from serve_session(tmp_path_factory.mktemp("http"))
+    disks = sum(map(int, (pytestconfig.getoption("ec") or "1").split("+")))
+    yield from serve_session(tmp_path_factory.mktemp("http"), disks=disks)
 
 
 @pytest.fixture(scope="session")
@@ -138,8 +140,16 @@ def disk(new_disk):
 
 
 @pytest.fixture(scope="session")
-def s3(server):
-    return sdk.client(server.endpoint)
+def s3(server, pytestconfig):
+    client, code = sdk.client(server.endpoint), pytestconfig.getoption("ec")
+
+    def set_code(http_response, context, **_):
+        if http_response.status_code == 200:
+            Cli(server.endpoint)("bucket", "update", f"/s3v/{context['input_params']['Bucket']}", "--ec", code)
+
+    if code:
+        client.meta.events.register("after-call.s3.CreateBucket", set_code)
+    return client
 
 
 @pytest.fixture

@@ -113,6 +113,8 @@ def admin_calls(owner, volume, bucket):
         **{name: {"name": "new"} for name in ("encryption-key/create", "webhook/remove")},
         "webhook/add": {"name": "new", "url": owner.endpoint.url},
         "node/state": {"node": "1", "state": "active"},
+        "disk/add": {"node": "1", "path": "/absent"},
+        "disk/remove": {"disk": 1},
         **{name: {} for name in ("encryption-key/list", "webhook/list", "cluster/status", "cluster/fsck", *LISTS)},
         "cluster/backup": {},
     }

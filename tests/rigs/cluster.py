@@ -10,6 +10,7 @@ from typing import Any
 
 from .content import KIB, MIB, noise
 from .endpoint import Endpoint
+from .folders import container_bytes
 from .network import Network, Port, Relay
 from .node import Flags, Node
 from .programs import O3, Cli, run
@@ -22,6 +23,11 @@ SIZES = [100, 4 * KIB, 4 * KIB + 1, 200 * KIB, 2 * MIB + 100 * KIB]
 
 def path_of(key: str, bucket: str = BUCKET) -> str:
     return f"/{bucket}/{key}"
+
+
+def flags_for(scheme: str) -> list[str]:
+    """`4+2` is a code, `3` is copies, and `none` the default."""
+    return ["--copies" if scheme.isdigit() else "--ec", scheme]
 
 
 def in_blocks(objects: Mapping[str, bytes]) -> list[bytes]:
@@ -42,11 +48,11 @@ class Cluster:
     def new_port(self) -> Port:
         return self._cleanup.enter_context(closing(Port()))
 
-    def new_node(self, **flags: Any) -> Node:
+    def new_node(self, disks: int = 1, **flags: Any) -> Node:
         """Not yet started. It will join those made before it."""
         home = self._home / f"node-{len(self.nodes) + 1}"
         home.mkdir(parents=True)
-        node = Node(home, self.new_port(), self.new_port())
+        node = Node(home, self.new_port(), self.new_port(), disks)
         if self._cuttable:
             relay = self._cleanup.enter_context(closing(self.network.relay(node.name, node.cluster_port)))
             node.flags["advertise"] = relay.address
@@ -55,15 +61,30 @@ class Cluster:
         self.nodes.append(node)
         return node
 
-    def form(self, count: int = 0) -> "Cluster":
+    def form(self, count: int = 0, disks: int = 1) -> "Cluster":
         """Makes more nodes, founds the cluster on the first of all, starts them, and makes the bucket."""
         for _ in range(count):
-            self.new_node()
+            self.new_node(disks)
         self.nodes[0].offline("init")
         self.start(*self.nodes)
         self.wait_until_healthy()
         self.gateways[0].request("PUT", f"/{BUCKET}").ok()
         return self
+
+    def stand_alone(self, disks: int) -> "Cluster":
+        """Starts one server with no cluster port, and makes the bucket."""
+        self.new_node(disks, cluster_listen=None).start().request("PUT", f"/{BUCKET}").ok()
+        self.wait_until_healthy()
+        return self
+
+    def convert(self, scheme: str, bucket: str = BUCKET) -> "Cluster":
+        """Returns once all of the bucket's data has followed."""
+        assert not self.cli.json("bucket", "update", f"/s3v/{bucket}", *flags_for(scheme), "--wait")["converting"]
+        self.wait_until_healthy()
+        return self
+
+    def container_bytes(self) -> int:
+        return sum(node.disk_bytes("containers") for node in self.nodes)
 
     def start(self, *nodes: Node) -> None:
         for node in nodes:
@@ -175,6 +196,10 @@ class Cluster:
         """Waits for repairs, then checks the cluster's claim of health against its disks."""
         self.wait_until_healthy()
         assert min(self.copies()) >= copies
+        self.verify_when_healthy()
+
+    def verify_when_healthy(self) -> None:
+        self.wait_until_healthy()
         self.clean_fsck()
         self.verify()
 
@@ -188,7 +213,8 @@ class Cluster:
             report = self.clean_fsck()
             left.update({name: report[name] for name in ("objects", "bytes", "dead_contents", "garbage_bytes")})
             # A filesystem may keep a block or two for the extents of a file that has had many.
-            left.update({node.name: node.disk_bytes("containers") // (64 * KIB) * 64 * KIB for node in self.nodes})
+            for disk in (disk for node in self.nodes for disk in node.disks):
+                left[str(disk.relative_to(self._home))] = container_bytes(disk) // (64 * KIB) * 64 * KIB
             return not any(left.values())
 
         try:

@@ -5,6 +5,8 @@ import fcntl
 import os
 import shutil
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from .programs import run
@@ -68,6 +70,15 @@ class Disk:
         self._unmount()
         self._drive.mount()
         self._filesystem.mount()
+
+    @contextmanager
+    def unmounted(self) -> Iterator[None]:
+        """Meanwhile `root` is the empty folder beneath."""
+        self._filesystem.unmount()
+        try:
+            yield
+        finally:
+            self._filesystem.mount()
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.root).free

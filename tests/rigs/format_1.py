@@ -3,21 +3,16 @@
 From tests/, `O3_BIN=THAT_RELEASE python -m rigs.format_1` makes them again.
 """
 
-import tarfile
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from .content import KIB, MIB, MIN_PART, noise
+from .content import KIB, MIB, MIN_PART
 from .programs import Cli, isolate_environment
+from .releases import compressible, pack
 from .server import Server
 
 ARCHIVE = Path(__file__).parents[1] / "storage/format-1.tar.xz"
 USER_KEY = "ann-key", "ann-secret-key"
-
-
-def compressible(size: int) -> bytes:
-    return (noise(251, size) * (size // 251 + 1))[:size]
-
 
 PARTS = [compressible(MIN_PART), compressible(100)]
 FLUSHED = {
@@ -54,13 +49,7 @@ def make(home: Path) -> None:
         Cli(server.endpoint)("admin", "backup", home / "backup")
     finally:
         server.close()
-
-    def unless_needless(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
-        return None if Path(entry.name).name.startswith(("ballast", "LOG")) else entry
-
-    with tarfile.open(ARCHIVE, "w:xz") as archive:
-        for name in ("data", "backup"):
-            archive.add(home / name, name, filter=unless_needless)
+    pack(server, ARCHIVE)
 
 
 if __name__ == "__main__":

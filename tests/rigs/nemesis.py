@@ -1,15 +1,19 @@
-"""Kills, pauses, partitions and wipes the nodes of a cuttable cluster, in an order that a seed decides."""
+"""Kills, pauses, partitions and wipes the nodes of a cuttable cluster, and breaks their disks, as a seed decides."""
 
 import random
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import UTC, datetime
+from itertools import cycle
 
-from .cluster import Cluster
+from .cluster import BUCKET, Cluster, flags_for
+from .folders import destroy
 from .network import Flow, calls, link, packets
 from .node import Node
+from .programs import O3, run
+from .waiting import wait_until
 
 Fault = AbstractContextManager[None]
 
@@ -18,7 +22,9 @@ SPANS = {(0.1, 1.0): 3, (1.0, 3.0): 4, (3.0, 6.0): 3, (16.0, 20.0): 1}
 
 
 class Nemesis:
-    def __init__(self, cluster: Cluster, seed: int) -> None:
+    """With `schemes`, each of which must survive the loss of a node, it also converts the bucket and breaks disks."""
+
+    def __init__(self, cluster: Cluster, seed: int, schemes: Sequence[str] = ()) -> None:
         self._cluster, self._chance = cluster, random.Random(seed)
         self.tally: Counter[str] = Counter()
         self._faults: dict[str, Callable[[Node], Fault]] = {
@@ -29,18 +35,23 @@ class Nemesis:
             "one way: calls": lambda node: self._cut_one_way(node, calls),
             "one way: packets": lambda node: self._cut_one_way(node, packets),
         }
+        self._schemes = cycle(schemes)
+        # These leave work behind, which has to get through the next faults.
+        self._events: dict[str, Callable[[], None]] = {"wipe": self._wipe}
+        if schemes:
+            self._events |= {"convert": self._convert, "lose a disk": self._lose_disk}
 
     def run(self, seconds: float, carry_on: Callable[[], bool]) -> None:
         """Goes through every kind of fault at least once, and leaves all healed."""
         deadline = time.monotonic() + seconds
-        kinds = [*self._faults, "wipe"]
+        kinds = [*self._faults, *self._events]
         while True:
             for kind in self._chance.sample(kinds, len(kinds)):
                 if not carry_on() or (time.monotonic() > deadline and all(self.tally[kind] for kind in kinds)):
                     return
                 time.sleep(self._chance.uniform(0.5, 2.5))
-                if kind == "wipe":
-                    self._wipe()
+                if kind in self._events:
+                    self._events[kind]()
                 else:
                     self._episode(kind, longest=seconds / 6)
 
@@ -67,15 +78,41 @@ class Nemesis:
         self.tally["overlapping"] += bool(overlaps)
 
     def _wipe(self) -> None:
-        for node in self._cluster.nodes:
-            node.wait_until_serving()
-        self._cluster.wait_until_healthy()
-        victim = self._choose_victim()
+        victim = self._choose_victim_when_healthy()
         self._note("wipe", victim)
         self._cluster.wipe(victim)
         time.sleep(self._chance.uniform(0, 2))
-        # Joining takes a quorum. The rebuilding that follows has to get through the next faults.
+        # Joining takes a quorum.
         victim.start()
+
+    def _lose_disk(self) -> None:
+        victim = self._choose_victim_when_healthy()
+        disk, is_running = self._chance.choice(victim.disks), self._chance.random() < 0.6
+        self._note("lose a disk", victim)
+        _say(f"  {disk.name}, while it {'runs' if is_running else 'is down'}")
+        if is_running:
+            destroy(disk)
+        else:
+            with self._killed(victim):
+                destroy(disk)
+            victim.wait_until_serving()
+        victim.wait_for_disk(disk, "failed" if is_running else "missing")
+        time.sleep(self._chance.uniform(0, 2))
+        victim.add_disk(disk)
+
+    def _convert(self) -> None:
+        """It waits neither for health nor for the last conversion."""
+        scheme, node = next(self._schemes), self._chance.choice(self._cluster.nodes)
+        self._note("convert", node)
+        _say(f"  to {scheme}")
+        command = "bucket", "update", f"/s3v/{BUCKET}", *flags_for(scheme)
+        wait_until(lambda: run(O3, *command, env=node.cli.env, check=False).returncode == 0, "the scheme is accepted")
+
+    def _choose_victim_when_healthy(self) -> Node:
+        for node in self._cluster.nodes:
+            node.wait_until_serving()
+        self._cluster.wait_until_healthy()
+        return self._choose_victim()
 
     def _choose_victim(self) -> Node:
         victim, wants_leader = self._chance.choice(self._cluster.nodes), self._chance.random() < 0.4

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from .endpoint import Endpoint
 from .network import Port
@@ -26,8 +27,8 @@ Flags = dict[str, Argument | list[str] | None]
 class Node(Server):
     """Keeps its ports from one start to the next. `flags` may be changed between starts."""
 
-    def __init__(self, home: Path, s3_port: Port, cluster_port: Port) -> None:
-        super().__init__(home, env={**ROOT_KEY, "O3_CLUSTER_SECRET": SECRET})
+    def __init__(self, home: Path, s3_port: Port, cluster_port: Port, disks: int = 1) -> None:
+        super().__init__(home, env={**ROOT_KEY, "O3_CLUSTER_SECRET": SECRET}, disks=disks)
         self.name = home.name
         self.s3_port, self.cluster_port = s3_port, cluster_port
         self.flags: Flags = {"listen": str(s3_port), "cluster_listen": str(cluster_port)}
@@ -88,7 +89,28 @@ class Node(Server):
 
     def wipe(self) -> None:
         self.kill()
-        shutil.rmtree(self.data)
+        for disk in self.disks:
+            shutil.rmtree(disk)
+
+    def disk_rows(self) -> dict[Path, Any]:
+        """What the status says of the newest disk at each path, on any node."""
+        rows = [disk for node in self.cli.json("admin", "status")["nodes"] for disk in node["disks"]]
+        return {Path(row["path"]): row for row in sorted(rows, key=lambda row: row["id"])}
+
+    def wait_for_disk(self, disk: Path, condition: str) -> None:
+        def is_so() -> bool:
+            # The status fails while the voters elect a leader, who then knows no paths until it hears the nodes.
+            with suppress(AssertionError, KeyError):
+                return bool(self.disk_rows()[disk]["condition"] == condition)
+            return False
+
+        wait_until(is_so, f"{disk} is {condition}")
+
+    def add_disk(self, disk: Path) -> Any:
+        """Makes the folder if need be."""
+        disk.mkdir(exist_ok=True)
+        name = self.address if self.flags["cluster_listen"] else 1
+        return self.cli.json("admin", "disk", "add", name, disk)
 
     @contextmanager
     def paused(self) -> Iterator[None]:

@@ -5,7 +5,6 @@ import re
 import signal
 import subprocess
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +12,7 @@ import trustme
 
 from . import sdk
 from .endpoint import Endpoint
+from .folders import files_in, space_of
 from .programs import O3, Argument
 from .waiting import wait_until
 
@@ -42,7 +42,10 @@ class Certificate:
 
 
 class Server:
-    """Runs in `home`, which keeps its output. `data` and `listen` may be None, to leave their flags out."""
+    """Runs in `home`, which keeps its output. `data` and `listen` may be None, to leave their flags out.
+
+    With several `disks`, the folders after `data` are `more_disks`.
+    """
 
     endpoint: Endpoint
     """As root. Each start picks a new port."""
@@ -55,9 +58,11 @@ class Server:
         listen: str | None = ANY_PORT,
         env: Mapping[str, str] = ROOT_KEY,
         tls: Certificate | None = None,
+        disks: int = 1,
     ) -> None:
         self.home = home
         self.data = home / (data or "o3-data")
+        self.more_disks = [home / f"disk-{number}" for number in range(2, disks + 1)]
         self.env = dict(env)
         self.tls = tls
         flags = {"--data": data and self.data, "--listen": listen}
@@ -73,7 +78,7 @@ class Server:
         with (self.home / "stdout").open("wb") as stdout, (self.home / "stderr").open("ab") as stderr:
             self._log_start = stderr.tell()
             self._process = subprocess.Popen(
-                [O3, "server", *self.arguments],
+                [O3, "server", *self.arguments, *(f"--data={disk}" for disk in self.more_disks)],
                 cwd=self.home,
                 env={**os.environ, **self.env},
                 stdin=subprocess.DEVNULL,
@@ -92,6 +97,10 @@ class Server:
         keys = self.env.get("O3_ACCESS_KEY", ""), self.env.get("O3_SECRET_KEY", "")
         self.endpoint = Endpoint(served[1], *keys, self.tls.authority if self.tls else None)
         return self
+
+    @property
+    def disks(self) -> list[Path]:
+        return [self.data, *self.more_disks]
 
     @property
     def running(self) -> bool:
@@ -145,15 +154,11 @@ class Server:
         return int(peak[1]) * 1024
 
     def files(self, folder: str) -> list[Path]:
-        return sorted(path for path in (self.data / folder).rglob("*") if path.is_file())
+        """In that folder of each disk."""
+        return [path for disk in self.disks for path in files_in(disk / folder)]
 
     def disk_bytes(self, folder: str) -> int:
-        """The space that a folder's files take. Containers are sparse, so this is not their length."""
-        total = 0
-        for path in self.files(folder):
-            with suppress(FileNotFoundError):
-                total += path.stat().st_blocks * 512
-        return total
+        return space_of(self.files(folder))
 
     def bucket(self, name: str) -> sdk.Bucket:
         """As root, on the port of the latest start."""

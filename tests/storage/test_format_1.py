@@ -1,13 +1,12 @@
 """What release 0.1.0 stored opens whole, and takes the later features."""
 
-import tomllib
-
 import pytest
 
 from rigs import sdk
 from rigs.content import etag, multipart_etag
 from rigs.format_1 import ARCHIVE, FLUSHED, MADE_FROM_OTHERS, ONLY_IN_THE_LOG, PARTS, USER_KEY
 from rigs.programs import O3, Cli, run
+from rigs.releases import CURRENT_FORMAT, format_of, unpack
 
 OBJECTS = FLUSHED | MADE_FROM_OTHERS | ONLY_IN_THE_LOG
 
@@ -16,13 +15,9 @@ OBJECTS = FLUSHED | MADE_FROM_OTHERS | ONLY_IN_THE_LOG
 def server(new_server):
     """Not yet started. That release's server was killed, so its last writes are only in its log."""
     server = new_server()
-    run("tar", "--extract", "--no-same-owner", "--file", ARCHIVE, "--directory", server.home)
+    unpack(ARCHIVE, server)
     assert format_of(server) == 1
     return server
-
-
-def format_of(server):
-    return tomllib.loads((server.data / "o3.toml").read_text())["format"]
 
 
 def check_objects(server):
@@ -33,7 +28,7 @@ def check_objects(server):
 
 def test_a_folder_opens_whole_and_is_closed_to_that_release(server):
     server.start()
-    assert format_of(server) == 2
+    assert format_of(server) == CURRENT_FORMAT
     check_objects(server)
     bucket = server.bucket("data")
     head = bucket.head("dir/inline")
@@ -54,7 +49,7 @@ def test_a_folder_opens_whole_and_is_closed_to_that_release(server):
 
 def test_a_backup_restores(server):
     run(O3, "admin", "restore", "--data", server.data, server.home / "backup")
-    assert format_of(server) == 2
+    assert format_of(server) == CURRENT_FORMAT
     check_objects(server.start())
 
 

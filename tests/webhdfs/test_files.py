@@ -24,12 +24,13 @@ def assert_holds(files, path, body):
 
 
 @pytest.mark.parametrize("size", SIZES)
-def test_a_created_file_is_an_ordinary_object(files, bucket, size):
+def test_a_created_file_is_an_ordinary_object(server, files, bucket, size):
     body = noise(size)
     created = files.create("a/b", body)
     assert created == files.status("a/b")
     assert (created["type"], created["pathSuffix"], created["blockSize"]) == ("FILE", "", BLOCK_SIZE)
-    assert (created["owner"], created["permission"], created["replication"]) == ("root", "644", 1)
+    assert (created["owner"], created["permission"]) == ("root", "644")
+    assert created["replication"] == min(3, len(server.disks))
     assert bucket.head("a/b")["ETag"] == f'"{created["etag"]}"' == etag(body)
     assert bucket.get("a/b") == body
     assert_holds(files, "a/b", body)

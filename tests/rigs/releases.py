@@ -1,0 +1,34 @@
+"""Archives of what earlier releases stored."""
+
+import tarfile
+import tomllib
+from pathlib import Path
+
+from .content import noise
+from .programs import run
+from .server import Server
+
+CURRENT_FORMAT = 3
+
+
+def compressible(size: int) -> bytes:
+    return (noise(251, size) * (size // 251 + 1))[:size]
+
+
+def pack(server: Server, archive: Path) -> None:
+    """Takes its data folder, and the file `backup` beside that."""
+
+    def unless_needless(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
+        return None if Path(entry.name).name.startswith(("ballast", "LOG")) else entry
+
+    with tarfile.open(archive, "w:xz") as file:
+        for name in ("data", "backup"):
+            file.add(server.home / name, name, filter=unless_needless)
+
+
+def unpack(archive: Path, server: Server) -> None:
+    run("tar", "--extract", "--no-same-owner", "--file", archive, "--directory", server.home)
+
+
+def format_of(server: Server) -> int:
+    return int(tomllib.loads((server.data / "o3.toml").read_text())["format"])
