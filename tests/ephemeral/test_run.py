@@ -14,14 +14,15 @@ from rigs.waiting import wait_until
 
 # Counts signals until a line comes, and then shows that the server is still there.
 LISTENER = """
-import os, signal, sys, urllib.request
+import os, select, signal, sys, urllib.request
 caught = []
 def note(number, _):
     caught.append(number)
     os.write(1, b"caught\\n")
 signal.signal(int(sys.argv[1]), note)
 os.write(1, b"ready\\n")
-sys.stdin.readline()
+# Python would put off a signal that came just before a blocking read.
+while not select.select([0], [], [], 0.01)[0]: pass
 urllib.request.urlopen(os.environ["AWS_ENDPOINT_URL"] + "/_o3/health/ready")
 sys.exit(40 + len(caught))
 """
