@@ -50,7 +50,7 @@ def test_slow_down_is_retried_and_the_rule_is_spent(controls, once, retrying):
 
 
 def test_a_rule_hits_only_what_it_names_until_it_is_cleared(server, controls, once):
-    controls.add("slow-down", operation="PutObject", bucket="data", key="logs/*.é?")
+    rule = controls.add("slow-down", operation="PutObject", bucket="data", key="logs/*.é?")
     for key in ("logs/a.é1", "logs/deep/b c.é2"):
         with sdk.fails(503):
             once.put(key)
@@ -61,6 +61,7 @@ def test_a_rule_hits_only_what_it_names_until_it_is_cleared(server, controls, on
     controls.clear()
     once.put("logs/a.é1")
     assert controls.faults() == []
+    assert controls.add("slow-down")["id"] != rule["id"]
 
 
 def test_rules_apply_in_their_order_and_exactly_as_often_as_asked(server, controls, once):

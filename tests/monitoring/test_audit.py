@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from datetime import UTC, datetime
 from urllib.parse import parse_qs, urlsplit
 
@@ -65,6 +66,12 @@ def test_every_face_says_what_it_acted_on(server, log, o3):
     keys = {"access_key": ann.endpoint.access_key, "temporary_key": session.endpoint.access_key}
     has(log.find(operation="CreateBucket"), user=ann.name, volume="team", bucket="own", **keys)
     has(log.of(unsigned(server.endpoint, "GET", "/_o3/health/ready")), face="system", operation="health/ready")
+
+
+def test_the_consoles_port_is_logged_too(new_server, log):
+    server = new_server("--console-listen", "127.0.0.1:0", "--audit-log", log.path).start()
+    page = requests.get(re.search(r"[Cc]onsole.*?(http://\S+)", server.output)[1])
+    has(log.find(request=page.headers["x-amz-request-id"]), face="console", status=200, sent_bytes=len(page.content))
 
 
 def test_refusals_are_logged(server, log):

@@ -47,8 +47,19 @@ pub struct Occupant {
 
 struct Seat {
     occupant: Occupant,
+    /// Zero until its first request.
     mark: u64,
     moved: Instant,
+}
+
+impl Seat {
+    fn dismiss(&self) {
+        self.occupant.dismiss.cancel();
+        // hyper would wait for the rest of a first request's head.
+        if self.mark == 0 {
+            self.occupant.cut.abort();
+        }
+    }
 }
 
 pub enum Outcome<'a> {
@@ -144,7 +155,7 @@ impl Places {
         let mut still: Vec<_> = seats.values().filter(|seat| now - seat.moved >= IDLE).collect();
         still.sort_unstable_by_key(|seat| seat.moved);
         let unasked = still.iter().filter(|seat| !seat.occupant.dismiss.is_cancelled());
-        let dismissed = unasked.take(wanted).map(|seat| seat.occupant.dismiss.cancel()).count();
+        let dismissed = unasked.take(wanted).map(|seat| seat.dismiss()).count();
         if dismissed > 0 {
             self.evicted.fetch_add(dismissed as u64, Relaxed);
             return dismissed;

@@ -1,6 +1,7 @@
 //! Rules that make S3 requests fail, so that a client's retries can be tested.
 
 use std::num::NonZeroU64;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -52,7 +53,7 @@ struct Terms {
 
 #[derive(Serialize)]
 struct Rule {
-    id: usize,
+    id: u64,
     #[serde(flatten)]
     terms: Terms,
     hits: u64,
@@ -69,6 +70,8 @@ struct Scope {
 #[derive(Default)]
 pub struct Faults {
     rules: Mutex<Vec<Rule>>,
+    /// A clear leaves it alone, so that an old id never names a new rule.
+    last_id: AtomicU64,
     cleared: Notify,
 }
 
@@ -80,7 +83,7 @@ impl Faults {
         if rules.len() == MAX_RULES {
             return Err(invalid(format_args!("there are {MAX_RULES} already; clear them first")));
         }
-        let rule = Rule { id: rules.len() + 1, terms, hits: 0, scope };
+        let rule = Rule { id: self.last_id.fetch_add(1, Ordering::Relaxed) + 1, terms, hits: 0, scope };
         let shown = json!(rule);
         rules.push(rule);
         Ok(shown)
