@@ -106,6 +106,7 @@ def test_a_cluster_tells_of_a_lost_node_and_a_lost_quorum(new_cluster):
     cluster.wait_until_down(second)
     metrics = Metrics.of(first.endpoint)
     assert metrics.values("o3_node_up", address=second.address) == [0]
+    assert metrics.values("o3_disk_condition", node=cluster.row(second)["id"], condition="down") == [1]
     assert [metrics.sum(f"o3_cluster_{what}") for what in ("reachable", "healthy")] == [1, 0]
     assert metrics.sum("o3_weak_containers") > 0
 
@@ -113,6 +114,26 @@ def test_a_cluster_tells_of_a_lost_node_and_a_lost_quorum(new_cluster):
     metrics = Metrics.of(first.endpoint)
     assert [metrics.sum(f"o3_cluster_{what}") for what in ("reachable", "healthy")] == [0, 0]
     assert unsigned(first.endpoint, "GET", METRICS).status == 403
+
+
+def test_a_disk_that_is_lost_shows_by_its_path(new_server, tmp_path):
+    disks = [tmp_path / name for name in ("a", "b", 'c "quoted"')]
+    for disk in disks:
+        disk.mkdir()
+    server = new_server("--bucket", "data", *(f"--data={disk}" for disk in disks), data=None).start()
+    server.bucket("data").put("key", noise(MIB))
+    wait_until(lambda: Metrics.of(server.endpoint).sum("o3_cluster_healthy"), "the disks have joined")
+    metrics = Metrics.of(server.endpoint)
+    assert metrics.values("o3_disk_up") == [1, 1, 1]
+    assert metrics.sum("o3_disk_stored_bytes") == metrics.sum("o3_cluster_stored_bytes") >= 3 * MIB
+
+    server.stop()
+    disks[1].rename(tmp_path / "unmounted")
+    server.start()
+    wait_until(lambda: Metrics.of(server.endpoint).values("o3_disk_condition", condition="missing"), "it is missed")
+    metrics = Metrics.of(server.endpoint)
+    assert metrics.values("o3_disk_up", path=disks[1]) == [0]
+    assert len(metrics.values("o3_disk_free_bytes")) == 2
 
 
 def test_the_history_has_each_request_once(new_server):

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use o3_proto::{Bucket, GetUsage, NodeStatus, Result, Status, Usage};
+use o3_proto::{Bucket, DiskCondition, DiskStatus, GetUsage, NodeStatus, Result, Space, Status, Usage};
 use o3_store::{Store, View};
 use tokio::time::timeout;
 
@@ -48,6 +48,7 @@ pub async fn add(page: &mut Page, store: &Store, view: Option<View>) {
     let Some((status, view)) = status.zip(view) else { return };
     add_totals(page, &status);
     add_nodes(page, &status);
+    add_disks(page, &status);
     page.single("o3_buckets", "Buckets and links.", Gauge(view.catalog().all_buckets().count() as u64));
     if let Ok(Ok(buckets)) = timeout(PATIENCE, usage(&view)).await {
         add_buckets(page, &buckets);
@@ -80,29 +81,64 @@ fn add_nodes(page: &mut Page, status: &Status) {
     page.family("o3_node_voter", "Whether it votes on the namespace.", each(|node| node.voter.into()));
 }
 
+fn add_disks(page: &mut Page, status: &Status) {
+    let mut disks: Vec<(Labels, &DiskStatus)> = Vec::new();
+    for node in &status.nodes {
+        let id = node.node.as_ref().map_or(0, |node| node.id);
+        disks.extend(node.disks.iter().map(|disk| {
+            (vec![("node", id.to_string()), ("disk", disk.id.to_string()), ("path", disk.path.clone())], disk)
+        }));
+    }
+    let each = |value| gauges(&disks, value);
+    page.family("o3_disk_up", "Whether the disk is in use.", each(|it| Some(is_up(it).into())));
+    page.family("o3_disk_size_bytes", "The size of its filesystem.", each(|it| Some(space_of(it)?.total_bytes)));
+    page.family("o3_disk_free_bytes", "Its free space, above the reserve.", each(|it| Some(space_of(it)?.free_bytes)));
+    page.family("o3_disk_stored_bytes", "The live bytes that it should hold.", each(|it| Some(it.stored_bytes)));
+    let conditions = disks.iter().map(|(labels, disk)| {
+        let condition = match disk.condition() {
+            DiskCondition::Up => "up",
+            DiskCondition::Down => "down",
+            DiskCondition::Missing => "missing",
+            DiskCondition::Failed => "failed",
+        };
+        ([labels.clone(), vec![("condition", condition.into())]].concat(), Gauge(1))
+    });
+    page.family("o3_disk_condition", "Whether it is up, down with its node, missing or failed.", conditions);
+}
+
+fn is_up(disk: &DiskStatus) -> bool {
+    disk.condition() == DiskCondition::Up
+}
+
+fn space_of(disk: &DiskStatus) -> Option<Space> {
+    disk.space.filter(|_| is_up(disk))
+}
+
+/// A series for each thing that has the value.
+fn gauges<T>(things: &[(Labels, T)], value: fn(&T) -> Option<u64>) -> impl Iterator<Item = (Labels, Value)> {
+    things.iter().filter_map(move |(labels, thing)| Some((labels.clone(), Gauge(value(thing)?))))
+}
+
 struct BucketUsage<'a> {
-    labels: Labels,
     bucket: &'a Bucket,
     usage: Usage,
 }
 
-async fn usage(view: &View) -> Result<Vec<BucketUsage<'_>>> {
+async fn usage(view: &View) -> Result<Vec<(Labels, BucketUsage<'_>)>> {
     let mut buckets: Vec<_> = view.catalog().all_buckets().filter(|bucket| bucket.link_target.is_none()).collect();
     buckets.sort_unstable_by_key(|bucket| bucket.id);
     let questions: Vec<_> = buckets.into_iter().take(MAX_BUCKETS).map(|bucket| usage_of(view, bucket)).collect();
     stream::iter(questions).buffered(QUESTIONS_AT_ONCE).try_collect().await
 }
 
-async fn usage_of<'a>(view: &View, bucket: &'a Bucket) -> Result<BucketUsage<'a>> {
+async fn usage_of<'a>(view: &View, bucket: &'a Bucket) -> Result<(Labels, BucketUsage<'a>)> {
     let volume = view.catalog().volume_by_id(bucket.volume)?;
     let labels = vec![("volume", volume.name.clone()), ("bucket", bucket.name.clone())];
-    Ok(BucketUsage { labels, bucket, usage: view.ask(GetUsage { id: bucket.id }).await? })
+    Ok((labels, BucketUsage { bucket, usage: view.ask(GetUsage { id: bucket.id }).await? }))
 }
 
-fn add_buckets(page: &mut Page, buckets: &[BucketUsage]) {
-    let each = |value: fn(&BucketUsage) -> Option<u64>| {
-        buckets.iter().filter_map(move |bucket| Some((bucket.labels.clone(), Gauge(value(bucket)?))))
-    };
+fn add_buckets(page: &mut Page, buckets: &[(Labels, BucketUsage)]) {
+    let each = |value| gauges(buckets, value);
     page.family("o3_bucket_used_bytes", "What counts against its quota of space.", each(|it| Some(it.usage.bytes)));
     page.family("o3_bucket_objects", "Its objects, with their versions.", each(|it| Some(it.usage.objects)));
     page.family("o3_bucket_quota_bytes", "Its quota of space, if it has one.", each(|it| it.bucket.quota?.bytes));
