@@ -19,7 +19,9 @@ export function goTo(page, parameters) {
 /** @returns {{page: string, parameters: Parameters}} */
 export function currentRoute() {
   const [page, ...query] = location.hash.slice(1).split("?");
-  return { page, parameters: Object.fromEntries(new URLSearchParams(query.join("?"))) };
+  const parameters = Object.fromEntries(new URLSearchParams(query.join("?")));
+  if (parameters.prefix && !parameters.prefix.endsWith("/")) parameters.prefix += "/";
+  return { page, parameters };
 }
 
 /** @type {(parameters: Parameters) => import("./api/types.js").Place} */

@@ -117,9 +117,9 @@ export function askForPath() {
     content: field("Path", path, "/VOLUME/BUCKET/FOLDER. What a bucket's own policy shares with you is in no list."),
     submit: "Open",
     async action() {
-      const [, volume, bucket, folder] = /^\/?([^/]+)\/([^/]+)\/?(.*?)\/?$/.exec(path.value.trim()) ?? [];
+      const [, volume, bucket, prefix] = /^\/?([^/]+)\/([^/]+)\/?(.*)/.exec(path.value.trim()) ?? [];
       if (!bucket) throw new Error("A path needs a volume and a bucket.");
-      return { volume, bucket, prefix: folder && `${folder}/` };
+      return { volume, bucket, prefix };
     },
     done: (parameters) => goTo("objects", parameters),
   });
