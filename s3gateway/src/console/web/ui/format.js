@@ -15,6 +15,9 @@ export const rough = (number) => (number >= 1000 ? count(Math.round(number)) : R
 /** @type {(number: number, noun: string, plural?: string) => string} */
 export const counted = (number, noun, plural = `${noun}s`) => `${count(number)} ${number === 1 ? noun : plural}`;
 
+/** @param {number} fraction */
+export const percent = (fraction) => `${Math.round((fraction || 0) * 100)}%`;
+
 /** @param {number} bytes */
 export function size(bytes) {
   const power = Math.max(

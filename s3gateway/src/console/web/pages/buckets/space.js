@@ -10,7 +10,7 @@ import { linkTo, placeOf } from "../../routes.js";
 import { iconButton } from "../../ui/controls.js";
 import { askToConfirm } from "../../ui/dialog.js";
 import { box, h, swap } from "../../ui/dom.js";
-import { count, counted, moment, size, sum } from "../../ui/format.js";
+import { count, counted, moment, percent, size, sum } from "../../ui/format.js";
 import { card, empty, named, note, progress, table, tile } from "../../ui/layout.js";
 import { failure } from "../../ui/notices.js";
 import { paged } from "../../ui/region.js";
@@ -87,7 +87,7 @@ function drawParts(place, prefix, { largest, parts, bytes }) {
   return [
     table(largest, [
       ["Name", name],
-      ["Share", (part) => box("share", progress("Share", share(part)), `${Math.round(share(part) * 100)}%`), "portion"],
+      ["Share", (part) => box("share", progress("Share", share(part)), percent(share(part))), "portion"],
       ["Objects", (part) => count(part.objects), "wide number"],
       ["Size", (part) => size(part.bytes), "number"],
     ]),

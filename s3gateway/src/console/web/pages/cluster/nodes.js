@@ -5,7 +5,7 @@ import { mayTry } from "../../rights.js";
 import { button, field, iconButton, input } from "../../ui/controls.js";
 import { ask, askToConfirm, openDialog } from "../../ui/dialog.js";
 import { box, h } from "../../ui/dom.js";
-import { count, counted, size } from "../../ui/format.js";
+import { count, counted, percent, size } from "../../ui/format.js";
 import { badge, card, facts, gauge, heading, note, table } from "../../ui/layout.js";
 import { notice } from "../../ui/notices.js";
 import { liveRegion } from "../../ui/region.js";
@@ -35,7 +35,7 @@ function nodeCard(node, leader, reload) {
     `Node ${node.id}`,
     node.up ? badge("up", "good") : badge("down", "bad"),
     node.state !== "active" && badge(node.state, "warn"),
-    (node.id === leader || node.disks.some((disk) => disk.id === leader)) && badge("leader", "info"),
+    node.id === leader && badge("leader", "info"),
   ];
   const about = [node.address, node.rack && `rack ${node.rack}`, node.roles.join(", "), `version ${node.version}`];
   const mayOperate = mayTry("SetNodeState");
@@ -44,7 +44,7 @@ function nodeCard(node, leader, reload) {
     ["Folder", diskName],
     ["Stored", (disk) => size(disk.stored_bytes), "number wide"],
     ["Containers", (disk) => count(disk.containers), "number wide"],
-    ["Free", diskSpace, "space"],
+    ["Used", diskSpace, "space"],
     ["", (disk) => mayOperate && node.disks.length > 1 && !disk.leaving && removeDisk(disk, reload), "tools"],
   ]);
   const actions = mayOperate && nodeActions(node, reload);
@@ -66,7 +66,10 @@ const diskName = (disk) => [
 /** @param {Disk} disk */
 const diskSpace = (disk) =>
   disk.condition === "up"
-    ? [`${size(disk.free_bytes)} of ${size(disk.total_bytes)}`, gauge("Space used", usedBytes(disk), disk.total_bytes)]
+    ? [
+        `${percent(usedBytes(disk) / disk.total_bytes)} · ${size(disk.free_bytes)} free`,
+        gauge("Space used", usedBytes(disk), disk.total_bytes),
+      ]
     : "–";
 
 /** @type {(disk: Disk, reload: Reload) => HTMLElement} */

@@ -4,7 +4,7 @@ import { admin, readStatus } from "../../api/admin.js";
 import { isRoot } from "../../rights.js";
 import { linkTo } from "../../routes.js";
 import { box, h } from "../../ui/dom.js";
-import { count, counted, size, sum } from "../../ui/format.js";
+import { count, counted, percent, size, sum } from "../../ui/format.js";
 import { card, gauge, heading, note, progress, tile } from "../../ui/layout.js";
 import { liveRegion } from "../../ui/region.js";
 import { protectionOf } from "../buckets/protection.js";
@@ -46,7 +46,7 @@ function totals({ nodes }, buckets) {
     tile(
       "Free space",
       size(sum(live, (disk) => disk.free_bytes)),
-      note(`of ${size(total)}`),
+      note(`${percent(sum(live, usedBytes) / total)} of ${size(total)} used`),
       gauge("Space used", sum(live, usedBytes), total),
     ),
     tile(
