@@ -50,6 +50,7 @@ def test_each_kind_of_fault_takes_the_requests_in_its_scope(served):
 
     served.faults.clear()
     data.put("lost")
+    served.faults.slow_down()
     with pytest.raises(ozonide.OzonideError, match="cleared"):
         _ = slow.hits
 
