@@ -63,7 +63,9 @@ pub fn rejoin(folder: Folder) -> Result<()> {
     report("Start this node with --join, naming the restored one.", o3_store::rejoin(&folder.one_disk(true)?.data[0])?)
 }
 
-fn report(next_step: &str, former: Option<PathBuf>) -> Result<()> {
+fn report(next_step: &str, former: impl IntoIterator<Item = PathBuf>) -> Result<()> {
     output::print(next_step)?;
-    former.map_or(Ok(()), |former| output::print(&format!("Its former namespace is kept in {}", former.display())))
+    former
+        .into_iter()
+        .try_for_each(|former| output::print(&format!("Its former namespace is kept in {}", former.display())))
 }

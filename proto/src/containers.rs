@@ -46,6 +46,11 @@ impl Scheme {
         Err(ErrorKind::InvalidArgument.because(rule))
     }
 
+    /// How many slots a write needs: one more than a read, where there is one.
+    pub fn write_quorum(&self) -> usize {
+        (self.data_shards + 1).min(self.slots) as usize
+    }
+
     /// A block that is too small for shards gets copies that survive as much.
     pub fn for_block(self, length: usize) -> Self {
         if length < self.data_shards as usize * MIN_SHARD_BYTES { Self::copies(self.parity() + 1) } else { self }
@@ -105,9 +110,9 @@ impl Container {
         self.scheme().data_shards as usize
     }
 
-    /// The strength that it takes to commit one.
+    /// The strength that it takes to commit one. A small cluster makes do with one copy.
     pub fn write_quorum(&self) -> usize {
-        if self.scheme().is_erasure_coded() { self.read_quorum() + 1 } else { self.slots.len().min(2) }
+        if self.slots.len() == 1 && self.read_quorum() == 1 { 1 } else { self.scheme().write_quorum() }
     }
 
     /// How many copies, or different shards, the slots that count have.

@@ -13,7 +13,7 @@ use tokio::io::AsyncReadExt;
 use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 
 use crate::Config;
-use crate::disks::{FORMAT, Home, LOG, Label, STATE, Site, member_config, move_durably};
+use crate::disks::{FORMAT, Home, LOG, Label, STATE, Site, member_config, move_durably, survey};
 use crate::node::Node;
 
 /// After this come chunks of a RocksDB checkpoint, each with its length and its CRC32C before it.
@@ -37,9 +37,12 @@ pub async fn stream(node: &Node) -> Result<BoxStream<'static, Result<Bytes>>> {
 }
 
 /// Makes the first data folder the only voter of a namespace: the backup's, or with none, the folder's own copy.
-/// Returns the time of its last change, and where the former one was put. The other nodes then need [`rejoin`].
-pub async fn restore(config: &Config, backup: Option<&Path>) -> Result<(u64, Option<PathBuf>)> {
-    let Site { folder, label } = Site::lock(&config.data[0])?;
+/// Returns the time of its last change, and where the node's former ones were put. The other nodes then need [`rejoin`].
+pub async fn restore(config: &Config, backup: Option<&Path>) -> Result<(u64, Vec<PathBuf>)> {
+    let (mut others, path) = (survey(&config.data[..1])?.sites, std::path::absolute(&config.data[0])?);
+    let named = others.iter().position(|site| site.folder.path() == path).unwrap_or(0);
+    let latest_generation = others[0].label.generation;
+    let Site { folder, label } = others.remove(named);
     let source = match backup {
         Some(file) => Source::Backup(read(file).await.map_err(|error| error.context(file.display()))?),
         None if folder.has_files_in(STATE) => Source::Own(member_config(config, folder.path())),
@@ -59,12 +62,16 @@ pub async fn restore(config: &Config, backup: Option<&Path>) -> Result<(u64, Opt
     let Restored { cluster, node, last_change_ms } = restored.inspect_err(|_| drop(fs::remove_dir_all(&draft)))?;
 
     // The log goes first and comes last, so a crash in between leaves a folder that refuses to start.
-    let former = folder.set_namespace_aside()?;
-    let generation = now_ms().max(label.generation + 1);
+    let mut former = Vec::from_iter(folder.set_namespace_aside()?);
+    let generation = now_ms().max(latest_generation + 1);
     let label = Label { format: FORMAT, cluster, node, generation, established: true, rejoining: false, ..label };
     folder.write_label(&label)?;
     [STATE, LOG].into_iter().try_for_each(|name| move_durably(&draft.join(name), &folder.join(name)))?;
     fs::remove_dir(draft)?;
+    // Or else they could start without this disk, and take writes that its namespace would later undo.
+    for other in &mut others {
+        former.extend(other.follow(&label)?);
+    }
     Ok((last_change_ms, former))
 }
 

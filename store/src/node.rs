@@ -38,6 +38,7 @@ pub struct Node {
     pub pace: Pace,
     pub upkeep: Mutex<JoinSet<()>>,
     pub close_port: CancellationToken,
+    pub is_ready: watch::Sender<bool>,
     /// Set if a disk fails that the node cannot do without.
     pub failure: watch::Sender<Option<Error>>,
 }

@@ -10,7 +10,7 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::disks::{Disks, FORMAT, Home, Label, SECRET_FILE, Site, Survey, survey};
+use crate::disks::{Disks, FORMAT, Home, Label, SECRET_FILE, Site, Survey, await_missing_disks, survey};
 use crate::encryption::HeldKeys;
 use crate::node::Node;
 use crate::write::Hashers;
@@ -79,6 +79,7 @@ async fn get_ready(node: &Arc<Node>) -> Result<()> {
 }
 
 async fn assemble(config: Config, mut survey: Survey) -> Result<Arc<Node>> {
+    survey.check_restore_is_complete()?;
     let known = survey.sites.iter().filter(|site| site.label.disk != Some(0));
     let home = Home::new(known.map(|site| site.folder.clone()).collect());
     let incarnation = survey.sites.iter().map(|site| site.label.incarnation).max().unwrap_or(0);
@@ -97,7 +98,9 @@ async fn assemble(config: Config, mut survey: Survey) -> Result<Arc<Node>> {
     if label.cluster == 0 && port.is_none() {
         (label.cluster, label.node) = (rand::random_range(1..=u64::MAX), FIRST_NODE);
     }
-    first.relabel(label.clone())?;
+    if !label.established {
+        first.relabel(label.clone())?;
+    }
 
     let profile = profile(&config, port.as_ref(), &label);
     let me = AddNode {
@@ -119,7 +122,7 @@ async fn assemble(config: Config, mut survey: Survey) -> Result<Arc<Node>> {
     }
 
     let peers = Peers::new(identity(&label, &profile), credentials);
-    let (disks, mut members) = Disks::open(survey, home, &config, &peers).await?;
+    let (disks, mut members) = Disks::open(survey, label.clone(), home, &config, &peers).await?;
     contacts.iter().for_each(|contact| peers.learn(contact));
     for (site, member) in members.iter_mut().filter(|(site, _)| !site.label.established) {
         if member.me() == FIRST_NODE && label.generation == 0 {
@@ -152,6 +155,7 @@ async fn assemble(config: Config, mut survey: Survey) -> Result<Arc<Node>> {
                 pace: Default::default(),
                 upkeep: Default::default(),
                 close_port: Default::default(),
+                is_ready: Default::default(),
                 failure: Default::default(),
                 config,
             });
@@ -159,7 +163,8 @@ async fn assemble(config: Config, mut survey: Survey) -> Result<Arc<Node>> {
             node
         },
     );
-    node.disks.all().iter().for_each(|disk| upkeep::watch_disk(&node, disk));
+    node.disks.all().iter().for_each(|disk| upkeep::start_on_disk(&node, disk));
+    upkeep::keep_running(&node, "looking for missing disks", await_missing_disks);
     if let Some(Port { listener, credentials, .. }) = port {
         let serving = net::serve(listener, credentials, node.peers.clone(), node.clone(), node.close_port.clone());
         tokio::spawn(async { serving.await.inspect_err(|error| tracing::error!("{error}")) });

@@ -150,9 +150,12 @@ pub fn finish_chores(txn: &mut Txn, command: FinishChores) -> Result<Done> {
             txn.delete(row);
         }
         // A sealed container only loses blocks, so a copy that was whole at an older revision is whole now.
+        // But the disk may since have been given another shard.
         if finished.mended && txn.get::<Container>(&Table::Containers.at(finished.container))?.is_some() {
             edit(txn, finished.container, |_, container| {
-                for slot in container.slots.iter_mut().filter(|slot| slot.disk == command.disk) {
+                for slot in
+                    container.slots.iter_mut().filter(|slot| (slot.disk, slot.shard) == (command.disk, finished.shard))
+                {
                     (slot.stale, slot.damaged) = (false, false);
                 }
                 Ok(())

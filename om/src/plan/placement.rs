@@ -11,7 +11,7 @@ const CANDIDATES: usize = 4;
 /// The disks for a new container. One of the writer's own is among them, so that one slot skips the network.
 pub fn place(census: &Census, writer: u64, request: &Place, rng: &mut impl Rng) -> Result<Vec<u64>> {
     let scheme = Scheme::of(request.scheme);
-    let (slots, quorum) = (scheme.slots as usize, (scheme.data_shards + 1).min(scheme.slots) as usize);
+    let (slots, quorum) = (scheme.slots as usize, scheme.write_quorum());
     let trusted = |disk: &DiskFacts| !request.avoid.contains(&disk.id);
     let own = census.disks().filter(|disk| disk.node == writer && disk.takes_data() && trusted(disk));
     let mut disks = Vec::from_iter(emptiest(own).filter(|own| !census.is_overfull(own)).map(|own| own.id));

@@ -49,9 +49,8 @@ pub fn plan(census: &Census, group: &Group, wanted: usize) -> Option<Step> {
         return Some(Step::HandOver(heir));
     }
 
-    // An even number of voters survives no more than one fewer does. A sole voter has a learner, as a spare.
-    let staying = census.disks().filter(|disk| disk.roles.om && disk.is_staying()).count();
-    let size = (wanted.min(staying).max(1) - 1) | 1;
+    let size = best_size(census, group, wanted);
+    // A sole voter has a learner, as a spare.
     let members = best_members(census, group, size.max(3));
     if let Some(&idle) = group.learners.iter().find(|learner| !members.contains(learner)) {
         return Some(Step::RemoveLearner(idle));
@@ -65,14 +64,14 @@ pub fn plan(census: &Census, group: &Group, wanted: usize) -> Option<Step> {
 
     // A voter that is gone keeps its place until another can take it.
     let mut voters: Vec<u64> = members.into_iter().filter(|id| group.voters.contains(id) || ready(id)).collect();
-    let size = if voters.len() >= size { size } else { size.min(group.voters.len()) };
+    let reachable_size = if voters.len() >= size { size } else { size.min(group.voters.len()) };
     let mut others: Vec<u64> = group.voters.iter().copied().filter(|id| !voters.contains(id)).collect();
     others.sort_by_key(|id| !group.caught_up.contains(id));
     voters.extend(others);
-    let voters: BTreeSet<u64> = voters.into_iter().take(size).collect();
+    let voters: BTreeSet<u64> = voters.into_iter().take(reachable_size).collect();
     if voters == group.voters {
         None
-    } else if 2 * voters.intersection(&group.caught_up).count() > size {
+    } else if 2 * voters.intersection(&group.caught_up).count() > reachable_size {
         Some(Step::SetVoters(voters))
     } else {
         Some(Step::Wait)
@@ -81,6 +80,21 @@ pub fn plan(census: &Census, group: &Group, wanted: usize) -> Option<Step> {
 
 fn may_vote(disk: &DiskFacts) -> bool {
     disk.roles.om && disk.is_kept()
+}
+
+/// An even number survives no more than one fewer does. Nor is a node or a rack given a majority that it need not have.
+fn best_size(census: &Census, group: &Group, wanted: usize) -> usize {
+    let staying = census.disks().filter(|disk| disk.roles.om && disk.is_staying()).count();
+    let majorities = |size: usize| {
+        let members = best_members(census, group, size);
+        let mates = || members.iter().map(|&id| census.mates(&members, census.disk(id)));
+        (mates().any(|(on_node, _)| 2 * on_node > size), mates().any(|(_, in_rack)| 2 * in_rack > size))
+    };
+    match wanted.min(staying) {
+        0..3 => 1,
+        5.. if majorities(5) <= majorities(3) => 5,
+        _ => 3,
+    }
 }
 
 /// Best first: on as many nodes and racks as can be, and otherwise those that are there.

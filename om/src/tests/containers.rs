@@ -27,7 +27,11 @@ fn a_commit_marks_the_copies_that_it_missed_and_needs_two_in_sync() {
     assert_eq!(sound_disks(&mut rig, container), [1, 2]);
 
     rig.change(SettleContainer { container, offset: 0, seal: true }).unwrap();
-    rig.change(FinishChores { disk: 3, chores: vec![FinishedChore { container, revision: 0, mended: true }] }).unwrap();
+    rig.change(FinishChores {
+        disk: 3,
+        chores: vec![FinishedChore { container, revision: 0, mended: true, shard: 0 }],
+    })
+    .unwrap();
     assert_eq!(sound_disks(&mut rig, container), NODES);
     rig.assert_consistent();
 }
@@ -91,8 +95,11 @@ fn shards_commit_with_one_to_spare_and_a_doubled_shard_counts_once() {
         rig.change(ChangeSlots { container, revision, add: add.into(), drop: drop.into(), shards: vec![0; add.len()] })
     };
     change(&mut rig, &more[1..], &[]).unwrap();
-    let chores = vec![FinishedChore { container, revision: 0, mended: true }];
-    rig.change(FinishChores { disk: more[1], chores }).unwrap();
+    for (shard, counts) in [(1, false), (0, true)] {
+        let chores = vec![FinishedChore { container, revision: 0, mended: true, shard }];
+        rig.change(FinishChores { disk: more[1], chores }).unwrap();
+        assert_eq!(sound_disks(&mut rig, container).contains(&more[1]), counts, "mended as shard {shard}");
+    }
     assert!(change(&mut rig, &[], &[2, more[0]]).is_err(), "two slots would be left, both with shard 0");
     change(&mut rig, &[], &[1, 2]).unwrap();
     rig.assert_consistent();

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 /// The newest layout that this release reads, and the one that it writes.
 pub const FORMAT: u32 = 3;
 const LABEL: &str = "o3.toml";
-const LOCK: &str = "lock";
+pub const LOCK: &str = "lock";
 pub const LOG: &str = "log";
 pub const STATE: &str = "state";
 pub const FLUSHED_MARK: &str = "flushed-index";

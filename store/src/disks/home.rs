@@ -55,6 +55,24 @@ impl Home {
         find(&self.0.lock(), name)
     }
 
+    /// The first copy that makes sense, and where it is. Damaged ones before it are replaced by it.
+    pub(crate) fn parse<T>(&self, name: &str, parse: impl Fn(&[u8]) -> Result<T>) -> Result<Option<(PathBuf, T)>> {
+        let (folders, mut damaged) = (self.0.lock(), Vec::<(&Arc<Folder>, Error)>::new());
+        for folder in folders.iter() {
+            let Ok(Some(contents)) = folder.read(name) else { continue };
+            match parse(&contents) {
+                Err(error) => damaged.push((folder, folder.refuse(format!("has a damaged file {name}: {error}")))),
+                Ok(parsed) => {
+                    for (folder, damage) in damaged {
+                        tracing::warn!(mended = folder.write(name, &contents).is_ok(), "{damage}");
+                    }
+                    return Ok(Some((folder.join(name), parsed)));
+                }
+            }
+        }
+        damaged.into_iter().next().map_or_else(|| find(&folders, name).map(|_| None), |(_, damage)| Err(damage))
+    }
+
     /// Returns where the first copy is. A disk that fails gets its copy at the next start.
     pub fn write(&self, name: &str, contents: &[u8]) -> Result<PathBuf> {
         let folders = self.0.lock();
@@ -74,10 +92,8 @@ impl Home {
 
     /// The other nodes' addresses, as last known. Without them a restarted node could ask no one.
     pub(crate) fn read_contacts(&self) -> Result<Vec<Contact>> {
-        let (file, bytes) = self.read(CONTACTS)?.unwrap_or_default();
-        let damaged =
-            |error| ErrorKind::InvalidArgument.because(format!("{} is a damaged file: {error}", file.display()));
-        Ok(Contacts::decode(bytes.as_slice()).map_err(damaged)?.contacts)
+        let contacts = self.parse(CONTACTS, |bytes| Ok(Contacts::decode(bytes)?.contacts))?;
+        Ok(contacts.map(|(_, contacts)| contacts).unwrap_or_default())
     }
 
     pub(crate) fn write_contacts(&self, contacts: Vec<Contact>) -> Result<()> {

@@ -24,7 +24,7 @@ pub use self::folder::*;
 pub use self::home::*;
 use self::roll::Roll;
 pub use self::survey::{Site, Survey, survey};
-pub use self::tend::tend;
+pub use self::tend::{await_missing_disks, follow_list_of_disks};
 pub use self::watch::watch;
 use crate::Config;
 
@@ -50,13 +50,10 @@ impl Disk {
         config: &Config,
         peers: &Arc<Peers>,
     ) -> Result<(Self, Arc<Member>)> {
-        let (folder, mut label) = (site.folder.clone(), site.label.updated_from(node));
-        // The namespace has been restored on another disk.
-        if site.label.generation < node.generation && label.established {
-            folder.set_namespace_aside()?;
-            (label.established, label.unlisted) = (false, true);
+        let folder = site.folder.clone();
+        if let Some(former) = site.follow(node)? {
+            tracing::warn!("the namespace has been restored: this disk's former one is kept in {}", former.display());
         }
-        site.relabel(label)?;
         if site.label.established && !folder.has_files_in(LOG) {
             return Err(folder.damage("has lost its Raft log, in log/"));
         }
@@ -116,12 +113,12 @@ impl Disks {
     /// Opens as many as can be. It fails only if none can, or if a folder is not the node's to use.
     pub async fn open(
         survey: Survey,
+        node: Label,
         home: Home,
         config: &Config,
         peers: &Arc<Peers>,
     ) -> Result<(Self, Vec<(Site, Arc<Member>)>)> {
         let Survey { sites, roll, absent } = survey;
-        let node = sites[0].label.clone();
         let (new, mut known): (Vec<_>, Vec<_>) = sites.into_iter().partition(|site| site.label.disk == Some(0));
         let books = tokio::sync::Mutex::new(Books { node: node.clone(), roll, unlisted: new });
         let disks = Self { home, in_service: ArcSwap::default(), absent: Mutex::default(), books };
@@ -136,7 +133,7 @@ impl Disks {
         let (mut books, mut members) = (disks.books.lock().await, Vec::new());
         let is_hopeless = outcomes.iter().all(Result::is_err);
         for (site, outcome) in known.into_iter().zip(outcomes) {
-            books.roll.set(site.label.disk_id(), site.folder.path(), false);
+            books.roll.place(site.label.disk_id(), site.folder.path());
             match outcome {
                 Ok((disk, member)) => {
                     disks.put_in_service(disk);

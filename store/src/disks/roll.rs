@@ -1,5 +1,6 @@
 //! Which disks a node has had, and where. It tells a mount that is missing from a folder that is new.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use o3_proto::{ErrorKind, Result};
@@ -14,14 +15,18 @@ pub struct Roll {
     /// Of the copies that disks have, the highest is the latest.
     pub version: u64,
     pub disks: Vec<Entry>,
+    /// Kept, so that a flag that still names one does not bring it back.
+    pub removed: BTreeSet<u64>,
+    /// Wherever a disk has been. An empty folder there may be a mount point with nothing mounted.
+    pub paths: BTreeSet<PathBuf>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Entry {
     pub id: u64,
     pub path: PathBuf,
-    /// Kept, so that a flag that still names its path does not bring it back.
-    pub removed: bool,
+    /// The last generation of the namespace that was seen to list it. One restored since may never have known it.
+    pub listed_in: u64,
 }
 
 impl Roll {
@@ -32,7 +37,7 @@ impl Roll {
 
     /// A node that has only ever had one disk needs none.
     pub fn save(&mut self, home: &Home) -> Result<()> {
-        if self.disks.len() > 1 {
+        if self.disks.len() + self.removed.len() > 1 {
             self.version += 1;
             let text = toml::to_string(self).map_err(|error| ErrorKind::InvalidArgument.because(error))?;
             home.write(FILE, text.as_bytes())?;
@@ -40,12 +45,19 @@ impl Roll {
         Ok(())
     }
 
-    pub fn set(&mut self, id: u64, path: &Path, removed: bool) {
-        self.disks.retain(|entry| entry.id != id);
-        self.disks.push(Entry { id, path: path.into(), removed });
+    pub fn find(&self, id: u64) -> Option<&Entry> {
+        self.disks.iter().find(|entry| entry.id == id)
     }
 
-    pub fn is_removed(&self, id: u64) -> bool {
-        self.disks.iter().any(|entry| entry.id == id && entry.removed)
+    /// Notes where a disk now is.
+    pub fn place(&mut self, id: u64, path: &Path) -> &mut Entry {
+        let listed_in = self.disks.extract_if(.., |entry| entry.id == id).last().map_or(0, |entry| entry.listed_in);
+        self.paths.insert(path.into());
+        self.disks.push_mut(Entry { id, path: path.into(), listed_in })
+    }
+
+    pub fn remove(&mut self, id: u64) {
+        self.disks.retain(|entry| entry.id != id);
+        self.removed.insert(id);
     }
 }

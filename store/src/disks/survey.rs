@@ -1,13 +1,19 @@
 //! Finds a node's disks when it starts: in the folders that it is given, and in those that they know of.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::path::{self, Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, mpsc};
+use std::thread;
+use std::time::Duration;
 
 use o3_proto::{Error, ErrorKind, Result};
 
 use super::roll::Roll;
 use super::{Folder, LOG, Label};
+
+/// A disk that hangs must not keep the others from being used.
+const PROBE_PATIENCE: Duration = Duration::from_secs(10);
 
 /// A folder that is locked, and what its label says or is to say.
 #[derive(Clone)]
@@ -33,7 +39,11 @@ impl Site {
 
     /// Leaves alone a folder with no label, which may be what lies beneath a mount.
     pub fn probe(path: &Path) -> Result<Option<Self>> {
-        Folder::is_labelled(path)?.then(|| Self::lock(path)).transpose()
+        let ((answer, answered), probed) = (mpsc::channel(), path.to_owned());
+        let probe = move || Folder::is_labelled(&probed)?.then(|| Self::lock(&probed)).transpose();
+        thread::Builder::new().spawn(move || answer.send(probe()).is_ok())?;
+        let hangs = |_| ErrorKind::Unavailable.because(format!("the data folder {} does not answer", path.display()));
+        answered.recv_timeout(PROBE_PATIENCE).map_err(hangs)?
     }
 
     /// Writes nothing unless the label changes, so that a server can start on a full disk.
@@ -44,24 +54,36 @@ impl Site {
         }
         Ok(())
     }
+
+    /// Brings the label up to `node`. A namespace from before a restore is set aside; this returns where.
+    pub fn follow(&mut self, node: &Label) -> Result<Option<PathBuf>> {
+        let (mut label, mut former) = (self.label.updated_from(node), None);
+        if self.label.generation > node.generation {
+            return Err(self.folder.refuse("has a namespace that was restored after the one in use"));
+        }
+        if self.label.generation < node.generation && label.established {
+            former = self.folder.set_namespace_aside()?;
+            (label.established, label.unlisted) = (false, true);
+        }
+        self.relabel(label).map(|()| former)
+    }
 }
 
+/// An empty folder among those given becomes a new disk, unless a disk has been there before.
 pub fn survey(given: &[PathBuf]) -> Result<Survey> {
-    let given = absolute(given)?;
-    let (mut survey, mut tried) = (Survey::default(), Vec::<(PathBuf, Option<Error>)>::new());
-    let is_tried = |tried: &[(PathBuf, _)], survey: &Survey, path: &Path| {
-        tried.iter().any(|(other, _)| other == path) || survey.sites.iter().any(|site| site.folder.path() == path)
-    };
-    loop {
-        let known = survey.roll.disks.iter().filter(|entry| !entry.removed && !survey.has(entry.id));
-        let next = given.iter().chain(known.map(|entry| &entry.path)).find(|path| !is_tried(&tried, &survey, path));
-        let Some(path) = next.cloned() else { break };
-        match Site::probe(&path) {
-            Ok(Some(site)) => survey.add(site)?,
-            Ok(None) => tried.push((path, None)),
-            Err(refusal) if refusal.is(ErrorKind::InvalidArgument) => return Err(refusal),
-            Err(damage) => tried.push((path, Some(damage))),
+    let (given, mut survey) = (absolute(given)?, Survey::default());
+    // The folders where no disk was found, with the cause if that is more than their being empty.
+    let mut barren = BTreeMap::new();
+    given.iter().try_for_each(|path| survey.probe(path, &mut barren))?;
+    let is_where_it_was =
+        |site: &Site| survey.roll.find(site.label.disk_id()).is_some_and(|it| it.path == site.folder.path());
+    let is_anchored = survey.sites.iter().any(is_where_it_was);
+    while let Some(path) = survey.untried_path(&barren) {
+        if !is_anchored && Folder::is_labelled(&path).unwrap_or(false) {
+            let why = format!("has moved, or is a copy: name its node's other disks too, such as {}", path.display());
+            return Err(survey.sites[0].folder.refuse(why));
         }
+        survey.probe(&path, &mut barren)?;
     }
     survey.drop_removed()?;
     let rank = |Site { folder, label }: &Site| {
@@ -69,15 +91,19 @@ pub fn survey(given: &[PathBuf]) -> Result<Survey> {
     };
     survey.sites.sort_by_cached_key(|site| Reverse(rank(site)));
 
-    let unfound: Vec<_> = survey.roll.disks.iter().filter(|entry| !survey.has(entry.id)).cloned().collect();
-    for entry in unfound.iter().filter(|entry| !entry.removed) {
-        let cause = tried.iter().find(|(path, _)| *path == entry.path).and_then(|(_, cause)| cause.clone());
-        survey.absent.push((entry.id, entry.path.clone(), cause));
+    for entry in survey.roll.disks.iter().filter(|entry| !survey.has(entry.id)).cloned().collect::<Vec<_>>() {
+        let cause = barren.remove(&entry.path).flatten();
+        survey.absent.push((entry.id, entry.path, cause));
     }
-    tried.retain(|(path, _)| given.contains(path) && unfound.iter().all(|entry| entry.path != *path));
-    tried.iter().try_for_each(|(_, cause)| cause.clone().map_or(Ok(()), Err))?;
-    for (path, _) in tried {
-        let site = Site::lock(&path)?;
+    for (path, cause) in given.iter().filter_map(|path| barren.remove_entry(path)) {
+        if survey.roll.paths.contains(&path) {
+            tracing::warn!(
+                "{} is not used: a disk was there before. `o3 admin disk add` makes it a new one",
+                path.display()
+            );
+            continue;
+        }
+        let site = cause.map_or_else(|| Site::lock(&path), Err)?;
         let label = survey.sites.first().map_or(site.label, |first| first.label.for_new_disk());
         survey.sites.push(Site { label, folder: site.folder });
     }
@@ -110,6 +136,25 @@ impl Survey {
         self.sites.iter().any(|site| site.label.disk_id() == disk)
     }
 
+    fn untried_path(&self, barren: &BTreeMap<PathBuf, Option<Error>>) -> Option<PathBuf> {
+        let is_tried =
+            |path: &PathBuf| barren.contains_key(path) || self.sites.iter().any(|it| it.folder.path() == path);
+        self.roll
+            .disks
+            .iter()
+            .find(|entry| !self.has(entry.id) && !is_tried(&entry.path))
+            .map(|entry| entry.path.clone())
+    }
+
+    fn probe(&mut self, path: &Path, barren: &mut BTreeMap<PathBuf, Option<Error>>) -> Result<()> {
+        match Site::probe(path) {
+            Ok(Some(site)) => return self.add(site),
+            Err(refusal) if refusal.is(ErrorKind::InvalidArgument) => return Err(refusal),
+            nothing => barren.insert(path.into(), nothing.err()),
+        };
+        Ok(())
+    }
+
     fn add(&mut self, site: Site) -> Result<()> {
         for Site { folder, label } in &self.sites {
             let other = folder.path().display();
@@ -129,13 +174,24 @@ impl Survey {
     }
 
     fn drop_removed(&mut self) -> Result<()> {
-        let removed: Vec<_> = self.sites.extract_if(.., |site| self.roll.is_removed(site.label.disk_id())).collect();
+        let removed: Vec<_> =
+            self.sites.extract_if(.., |site| self.roll.removed.contains(&site.label.disk_id())).collect();
         for Site { folder, label } in removed {
             let note = folder.refuse(format!("is not used: it was disk {}, which has been removed", label.disk_id()));
             if self.sites.is_empty() {
                 return Err(note);
             }
             tracing::warn!("{note}");
+        }
+        Ok(())
+    }
+
+    /// The other disks are about to set their namespaces aside for the first's, so that must be whole.
+    pub fn check_restore_is_complete(&self) -> Result<()> {
+        let Site { folder, label } = &self.sites[0];
+        let supersedes = self.sites.iter().any(|other| other.label.generation < label.generation);
+        if supersedes && label.established && !folder.has_files_in(LOG) {
+            return Err(folder.refuse("has half of a restored namespace: run `o3 admin restore` again"));
         }
         Ok(())
     }

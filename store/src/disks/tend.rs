@@ -3,22 +3,33 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use o3_proto::*;
 
 use super::survey::check_apart;
-use super::{Books, Disk, Label, Site};
+use super::{Books, Disk, LOCK, Label, Site};
 use crate::node::{Node, blocking};
 use crate::upkeep;
 
-pub async fn tend(node: Arc<Node>) -> Result<()> {
+const PROBE_INTERVAL: Duration = Duration::from_millis(500);
+
+pub async fn follow_list_of_disks(node: Arc<Node>) -> Result<()> {
     let (mut pulses, mut version) = (node.namespace.watch_pulse(), 0);
     while pulses.changed().await.is_ok() {
+        node.list_disks().await?;
         let latest = node.namespace.pulse().catalog_version;
         if std::mem::replace(&mut version, latest) != latest {
-            node.list_disks().await?;
             node.release_forgotten_disks().await?;
         }
+    }
+    Ok(())
+}
+
+/// By the clock, since a quorum may need the disks that are missing. Disks go missing only at a start.
+pub async fn await_missing_disks(node: Arc<Node>) -> Result<()> {
+    while node.disks.absent.lock().values().any(|reading| reading.space.is_none()) {
+        tokio::time::sleep(PROBE_INTERVAL).await;
         node.take_back_missing_disks().await?;
     }
     Ok(())
@@ -40,17 +51,17 @@ impl Node {
         let mut books = self.disks.books.lock().await;
         let path: PathBuf = path.components().collect();
         self.disks.all().iter().try_for_each(|disk| check_apart(&path, disk.folder.path()))?;
-        let replaced = books.roll.disks.iter().filter(|entry| entry.path == path && !entry.removed);
-        let replaced: Vec<u64> = replaced.map(|entry| entry.id).collect();
-        let folder = blocking(move || check_empty(&path).and_then(|()| Site::lock(&path))).await?.folder;
-        let site = Site { folder, label: books.node.for_new_disk() };
+        let replaced: Vec<_> =
+            books.roll.disks.iter().filter(|entry| entry.path == path).map(|entry| entry.id).collect();
+        let node = books.node.clone();
+        let site = blocking(move || claim(&path, &node)).await?;
+        for disk in replaced {
+            self.namespace.change(RemoveDisk { disk }).await?;
+        }
         // If om cannot be reached now, it is told later.
         books.unlisted.push(site.clone());
         let id = self.list_disk(&mut books, site).await?;
         books.unlisted.pop();
-        for disk in replaced {
-            self.namespace.change(RemoveDisk { disk }).await?;
-        }
         self.namespace.report_disks().await.map(|()| id)
     }
 
@@ -66,7 +77,7 @@ impl Node {
                 .refuse(format!("is disk {}, an id that has since been given to another", label.disk_id())));
         }
         self.peers.add_own_disk(id);
-        books.roll.set(id, site.folder.path(), false);
+        books.roll.place(id, site.folder.path()).listed_in = label.generation;
         books.roll.save(&self.disks.home)?;
         site.relabel(Label { disk: label.disk.and(Some(id)), unlisted: false, ..label })?;
         if self.disks.get(id).is_none() {
@@ -86,8 +97,8 @@ impl Node {
             Ok((disk, member)) => {
                 self.namespace.attach(member);
                 let disk = self.disks.put_in_service(disk);
-                upkeep::watch_disk(self, &disk);
-                upkeep::tend_containers(self, &disk);
+                upkeep::start_on_disk(self, &disk);
+                books.unlisted.extend(site.label.unlisted.then_some(site));
                 tracing::info!("disk {id} at {} is in service", folder.path().display());
             }
             Err(error) => self.disks.note_absent(id, folder.path(), Some(&error)),
@@ -96,14 +107,14 @@ impl Node {
     }
 
     async fn take_back_missing_disks(self: &Arc<Self>) -> Result<()> {
-        let mut books = self.disks.books.lock().await;
         let is_missing = |id| self.disks.absent.lock().get(&id).is_some_and(|reading| reading.space.is_none());
-        let missing: Vec<_> = books.roll.disks.iter().filter(|entry| is_missing(entry.id)).cloned().collect();
+        let missing: Vec<_> =
+            self.disks.books.lock().await.roll.disks.iter().filter(|entry| is_missing(entry.id)).cloned().collect();
         for entry in missing {
             // Whatever else may be there now is not this node's concern.
-            if let Ok(Some(site)) = blocking(move || Site::probe(&entry.path)).await
-                && (site.label.token, site.label.disk_id()) == (books.node.token, entry.id)
-            {
+            let Ok(Some(site)) = blocking(move || Site::probe(&entry.path)).await else { continue };
+            let mut books = self.disks.books.lock().await;
+            if (site.label.token, site.label.disk_id()) == (books.node.token, entry.id) && is_missing(entry.id) {
                 self.open_disk(&mut books, site).await?;
             }
         }
@@ -113,19 +124,30 @@ impl Node {
     async fn release_forgotten_disks(&self) -> Result<()> {
         let mut books = self.disks.books.lock().await;
         let listed = self.namespace.read().await?.catalog().node(self.peers.me())?.clone();
-        let is_awaited = |id| books.unlisted.iter().any(|site| site.label.disk_id() == id);
-        let forgotten =
-            books.roll.disks.iter().filter(|it| !it.removed && !listed.has_disk(it.id) && !is_awaited(it.id));
-        for entry in forgotten.cloned().collect::<Vec<_>>() {
-            books.roll.set(entry.id, &entry.path, true);
-            books.roll.save(&self.disks.home)?;
-            self.disks.get(entry.id).inspect(|disk| self.disks.take_out_of_service(disk));
-            self.close_member(entry.id);
-            self.disks.absent.lock().remove(&entry.id);
-            tracing::info!("disk {} at {} has been removed", entry.id, entry.path.display());
+        let (before, generation) = (books.roll.clone(), books.node.generation);
+        for entry in &before.disks {
+            if listed.has_disk(entry.id) {
+                books.roll.disks.iter_mut().filter(|it| it.id == entry.id).for_each(|it| it.listed_in = generation);
+            } else if entry.listed_in == generation {
+                books.roll.remove(entry.id);
+                self.disks.get(entry.id).inspect(|disk| self.disks.take_out_of_service(disk));
+                self.close_member(entry.id);
+                self.disks.absent.lock().remove(&entry.id);
+                tracing::info!("disk {} at {} has been removed", entry.id, entry.path.display());
+            }
         }
-        Ok(())
+        if books.roll == before { Ok(()) } else { books.roll.save(&self.disks.home) }
     }
+}
+
+/// An empty folder, or one that a crash left half claimed.
+fn claim(path: &Path, node: &Label) -> Result<Site> {
+    let is_half_claimed = |site: &Site| (site.label.token, site.label.disk) == (node.token, Some(0));
+    if let Some(site) = Site::probe(path).ok().flatten().filter(is_half_claimed) {
+        return Ok(site);
+    }
+    check_empty(path)?;
+    Ok(Site { label: node.for_new_disk(), ..Site::lock(path)? })
 }
 
 fn check_empty(path: &Path) -> Result<()> {
@@ -137,7 +159,7 @@ fn check_empty(path: &Path) -> Result<()> {
     }
     for entry in fs::read_dir(path).map_err(|error| refuse(&error))? {
         let name = entry?.file_name();
-        if name != "lost+found" {
+        if name != "lost+found" && name != LOCK {
             return Err(refuse(&format_args!("it is not empty, but has {name:?}")));
         }
     }

@@ -42,16 +42,12 @@ impl Duty for Converter {
         let catalog = node.namespace.read().await?.catalog().clone();
         self.passes.retain(|&id, _| catalog.bucket_by_id(id).is_ok_and(Bucket::is_converting));
         let buckets: Vec<_> = catalog.all_buckets().filter(|bucket| bucket.is_converting()).collect();
-        let mut all_wait = !buckets.is_empty();
-        for bucket in &buckets {
-            let pass = self.passes.entry(bucket.id).or_default();
-            if pass.not_before.is_none_or(|time| time <= Instant::now()) {
-                all_wait = false;
-                pass.step(node, bucket).await?;
-            }
-        }
-        if all_wait {
-            tokio::time::sleep(PAUSES.0).await;
+        // One at a time, or two that share content would undo each other's moves for ever.
+        let waits = |pass: &Pass| pass.not_before.is_some_and(|time| time > Instant::now());
+        match buckets.iter().find(|bucket| !self.passes.get(&bucket.id).is_some_and(waits)) {
+            Some(bucket) => self.passes.entry(bucket.id).or_default().step(node, bucket).await?,
+            None if buckets.is_empty() => {}
+            None => tokio::time::sleep(PAUSES.0).await,
         }
         Ok(!buckets.is_empty())
     }

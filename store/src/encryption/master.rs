@@ -3,7 +3,7 @@
 //! The first node to need one offers a key to all nodes, and then proposes the default key wrapped by it. Only one such
 //! proposal succeeds. From then on, the master key is whichever unwraps the default key, and none is generated again.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -66,19 +66,16 @@ fn own_key(config: &Config, home: &Home) -> Result<Option<(MasterKey, String)>> 
     if let Some(given) = &config.master_key {
         return Ok(Some((given.clone(), "that was given".into())));
     }
-    let Some((file, text)) = home.read(MASTER_KEY_FILE)? else { return Ok(None) };
-    Ok(Some((parse_kept(&file, &text)?, format!("in {}", file.display()))))
+    Ok(home.parse(MASTER_KEY_FILE, parse_kept)?.map(|(file, key)| (key, format!("in {}", file.display()))))
 }
 
 fn offers(home: &Home) -> Result<Vec<MasterKey>> {
-    let (file, text) = home.read(OFFERS_FILE)?.unwrap_or_default();
-    text.split_inclusive(|&byte| byte == b'\n').map(|line| parse_kept(&file, line)).collect()
+    let parse_lines = |text: &[u8]| text.split_inclusive(|&byte| byte == b'\n').map(parse_kept).collect();
+    Ok(home.parse(OFFERS_FILE, parse_lines)?.map(|(_, keys)| keys).unwrap_or_default())
 }
 
-fn parse_kept(file: &Path, text: &[u8]) -> Result<MasterKey> {
-    let key =
-        parse_master_key(text).map_err(|error| error.context(format_args!("{} is a damaged file", file.display())))?;
-    Ok(MasterKey { given: false, ..key })
+fn parse_kept(text: &[u8]) -> Result<MasterKey> {
+    Ok(MasterKey { given: false, ..parse_master_key(text)? })
 }
 
 fn write_keys(home: &Home, name: &str, keys: &[MasterKey]) -> Result<PathBuf> {

@@ -71,7 +71,7 @@ impl Errands {
                     Ok(true) => finished.push(FinishedChore {
                         container: chore.container,
                         revision: chore.revision,
-                        mended: false,
+                        ..FinishedChore::default()
                     }),
                     Ok(false) => {}
                     Err(error) => result = Err(error),

@@ -39,7 +39,7 @@ pub async fn mend(node: &Arc<Node>, disk: &Disk, chore: Chore) -> Result<()> {
     let written = file.clone();
     blocking(move || written.sync()).await.and(lost)?;
 
-    let finished = FinishedChore { container, revision: chore.revision, mended: true };
+    let finished = FinishedChore { container, revision: chore.revision, mended: true, shard };
     node.namespace.change(FinishChores { disk: disk.id, chores: vec![finished] }).await.map(drop)
 }
 

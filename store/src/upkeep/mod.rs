@@ -20,18 +20,21 @@ const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(1);
 
 pub fn start(node: &Arc<Node>) {
     keep_running(node, "tending leases", tend_leases);
-    node.disks.all().iter().for_each(|disk| tend_containers(node, disk));
-    keep_running(node, "adding and removing disks", disks::tend);
+    node.is_ready.send_replace(true);
+    keep_running(node, "adding and removing disks", disks::follow_list_of_disks);
     keep_running(node, "finding the master key", follow_master_key);
 }
 
-pub fn watch_disk(node: &Arc<Node>, disk: &Arc<Disk>) {
+/// Containers are left alone until the node is ready, and so knows that its namespace can be believed.
+pub fn start_on_disk(node: &Arc<Node>, disk: &Arc<Disk>) {
     keep_running_on(node, disk, "watching a disk", disks::watch);
+    keep_running_on(node, disk, "sweeping containers", |node, disk| when_ready(node.clone(), chores::run(node, disk)));
+    keep_running_on(node, disk, "scrubbing", |node, disk| when_ready(node.clone(), scrub::run(node, disk)));
 }
 
-pub fn tend_containers(node: &Arc<Node>, disk: &Arc<Disk>) {
-    keep_running_on(node, disk, "sweeping containers", chores::run);
-    keep_running_on(node, disk, "scrubbing", scrub::run);
+async fn when_ready(node: Arc<Node>, job: impl Future<Output = Result<()>>) -> Result<()> {
+    let _ = node.is_ready.subscribe().wait_for(|&is_ready| is_ready).await;
+    job.await
 }
 
 /// The part that has to run before the node is ready, because it finds the others.

@@ -98,9 +98,9 @@ impl Lease {
 
     /// Whether a new container would be better placed than this one, as it now is.
     fn is_outdated(&self, now: &Container, pulse: &Pulse, suspects: usize) -> bool {
-        let is_needlessly_short = now.slots.len() < now.full_slots() && suspects < self.suspects;
+        let made_do = now.slots.len() < now.full_slots() || now.crowding() > 1;
         let is_good = |slot: &Slot| slot.is_sound() && !pulse.unfit.contains(&slot.disk);
-        pulse.fit > self.fit_disks || is_needlessly_short || !now.slots.iter().all(is_good)
+        pulse.fit > self.fit_disks || (made_do && suspects < self.suspects) || !now.slots.iter().all(is_good)
     }
 
     /// What om should now be told, if anything.

@@ -67,7 +67,7 @@ fn each_restore_of_one_backup_issues_new_containers_and_keeps_the_ones_it_forget
             tokio::runtime::Runtime::new().unwrap().block_on(o3_store::restore(&config, Some(&backup))).unwrap();
         let next = with_store(data.path(), async |store| put(store, "a").await).unwrap();
         assert!(next > last);
-        assert!(former.unwrap().join(format!("containers/{last:016x}.blocks")).exists());
+        assert!(former[0].join(format!("containers/{last:016x}.blocks")).exists());
         last = next;
     }
 }

@@ -69,3 +69,13 @@ fn a_spare_disk_takes_the_vote_of_one_of_two_that_fail() {
     cluster.settle_voters(&mut group, 5);
     assert!(group.voters.len() == 3 && group.voters.is_subset(&[1, 4, 5, 6].into()), "{group:?}");
 }
+
+#[test]
+fn five_voters_are_not_taken_at_the_price_of_surviving_a_node() {
+    let (mut cluster, mut group) = (Cluster::empty(14, 1, 4, 0), sole_voter());
+    for (added_disks, voters) in [(1, 5), (1, 3), (1, 5)] {
+        cluster.add_node(added_disks, 0);
+        cluster.settle_voters(&mut group, 5);
+        assert_eq!(group.voters.len(), voters, "{group:?}");
+    }
+}
