@@ -5,15 +5,16 @@ x-container: &container
   image: ozonide:local
   pull_policy: never
 
+# Your shell overrides .env, so these are not the names under which it may hold a client's key.
 x-secret: &secret
-  O3_CLUSTER_SECRET: ${O3_CLUSTER_SECRET:?set it in .env to at least 16 random characters}
+  O3_CLUSTER_SECRET: ${O3_COMPOSE_CLUSTER_SECRET:?set it in .env to at least 16 random characters}
 
 x-node: &node
   <<: *container
   environment:
     <<: *secret
-    O3_ACCESS_KEY: ${O3_ACCESS_KEY:?set it in .env}
-    O3_SECRET_KEY: ${O3_SECRET_KEY:?set it in .env}
+    O3_ACCESS_KEY: ${O3_COMPOSE_ACCESS_KEY:?set it in .env}
+    O3_SECRET_KEY: ${O3_COMPOSE_SECRET_KEY:?set it in .env}
     O3_DATA: /o3-data
     O3_CLUSTER_LISTEN: 0.0.0.0:9879
     O3_JOIN: o3-1:9879,o3-2:9879,o3-3:9879

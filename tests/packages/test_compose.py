@@ -20,7 +20,8 @@ from rigs.waiting import wait_until
 SECRETS = {"O3_CLUSTER_SECRET": "a-secret-of-this-test", "O3_ACCESS_KEY": "admin", "O3_SECRET_KEY": "key-of-this-test"}
 NODES = ["o3-1", "o3-2", "o3-3"]
 COMPOSE = (REPOSITORY / "compose.yaml").read_text()
-SERVICES = yaml.safe_load(re.sub(r"\$\{(\w+):\?.*?}", lambda found: SECRETS[found[1]], COMPOSE))["services"]
+FILLED = re.sub(r"\$\{O3_COMPOSE_(\w+):\?.*?}", lambda found: SECRETS[f"O3_{found[1]}"], COMPOSE)
+SERVICES = yaml.safe_load(FILLED)["services"]
 
 
 def image_has(instruction):
@@ -134,9 +135,9 @@ def test_the_image_alone_serves_on_its_ports_and_keeps_data_in_its_volume(new_co
     assert [f"/{path.name}" for path in container.root.iterdir()] == ([] if settings else image_has("VOLUME"))
 
 
-def test_no_secret_has_a_default_and_ports_are_published_on_loopback_only():
+def test_no_secret_has_a_default_or_a_clients_name_and_ports_are_published_on_loopback_only():
     for name in SECRETS:
-        assert re.findall(rf"^ *{name}: (\S+?\?)", COMPOSE, re.M) == [f"${{{name}:?"]
+        assert re.findall(rf"^ *{name}: (\S+?\?)", COMPOSE, re.M) == [name.replace("O3_", "${O3_COMPOSE_") + ":?"]
     assert all(port.startswith("127.0.0.1:") for name in NODES for port in SERVICES[name]["ports"])
 
 
