@@ -44,6 +44,7 @@ impl Command {
     pub fn needs_protocol(&self) -> u32 {
         match &self.kind {
             Some(SetScheme(_) | MoveBlocks(_) | FinishConversion(_) | AddDisk(_) | RemoveDisk(_) | ForgetDisk(_)) => 3,
+            Some(Reset(_)) => 3,
             Some(CreateBucket(command)) if command.scheme.is_some_and(|scheme| scheme.is_erasure_coded()) => 3,
             _ if self.is_of_first_protocol() => 0,
             _ => 2,
