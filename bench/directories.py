@@ -9,25 +9,20 @@ Within a round the two kinds take turns, over one connection. The times are the 
 """
 
 import argparse
-import json
 import os
 import shutil
 import statistics
 import tempfile
-import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from http.client import HTTPConnection
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlencode
 
+from measuring import BUCKET, seconds_of
 from processes import Processes, RunError, run_main
 from servers import O3_KEYS, Ozonide
+from webhdfs import WebHdfs
 
-BUCKET = "bench"
-ROOT = f"/s3v/{BUCKET}"
 RENAMES_PER_ROUND = 50
 WARM_UP_DELETES = 10
 
@@ -35,41 +30,14 @@ WARM_UP_DELETES = 10
 Samples = dict[tuple[str, str], list[float]]
 
 
-class Client:
+class Client(WebHdfs):
     def __init__(self, o3: Path, processes: Processes, address: str) -> None:
         self._o3, self._processes = o3, processes
         self._env = O3_KEYS | {"O3_ENDPOINT": f"http://{address}"}
-        self._token = self.command("user", "token", "root").strip()
-        self._connection = HTTPConnection(address)
-
-    def close(self) -> None:
-        self._connection.close()
+        super().__init__(address, self.command("user", "token", "root").strip(), f"/s3v/{BUCKET}")
 
     def command(self, *arguments: str) -> str:
         return self._processes.run(self._o3, *arguments, env=self._env)
-
-    def call(self, method: str, operation: str, path: str, **parameters: str) -> Any:
-        query = urlencode({"op": operation, "delegation": self._token, **parameters})
-        self._connection.request(method, f"/webhdfs/v1{ROOT}/{path}?{query}")
-        reply = self._connection.getresponse()
-        body = reply.read()
-        if reply.status >= 300 or body == b'{"boolean":false}':
-            raise RunError(f"{operation} of {path} answered {reply.status} {body!r}")
-        return json.loads(body or "null")
-
-    def time(self, method: str, operation: str, path: str, **parameters: str) -> float:
-        began = time.perf_counter()
-        self.call(method, operation, path, **parameters)
-        return time.perf_counter() - began
-
-    def rename(self, path: str, to: str) -> float:
-        return self.time("PUT", "RENAME", path, destination=f"{ROOT}/{to}")
-
-    def delete(self, path: str) -> float:
-        return self.time("DELETE", "DELETE", path, recursive="true")
-
-    def names(self) -> list[str]:
-        return [status["pathSuffix"] for status in self.call("GET", "LISTSTATUS", "")["FileStatuses"]["FileStatus"]]
 
 
 @contextmanager
@@ -87,12 +55,11 @@ def serving(o3: Path, folder: Path) -> Iterator[Client]:
 def load(client: Client, files: int) -> None:
     options = [f"--bucket={BUCKET}", f"--objects={files}", "--size=16", "--connections=128", "--duration=1ms", "--keep"]
     client.command("bench", "head", *options)
-    # The server has closed this connection if it was idle for long.
     client.close()
-    [name] = client.names()
+    [name] = client.names("")
     client.rename(name, "large")
     for directory in ["single", *(f"warm-up-{number}" for number in range(WARM_UP_DELETES))]:
-        client.call("PUT", "CREATE", f"{directory}/file", data="true")
+        client.write(f"{directory}/file", b"")
     found = client.call("GET", "GETFILESTATUS", "large")["FileStatus"]["childrenNum"]
     if found != files:
         raise RunError(f"the directory has {found} files, not {files}")
@@ -102,13 +69,13 @@ def run_round(client: Client, samples: Samples) -> None:
     for _ in range(RENAMES_PER_ROUND // 2):
         for before, after in [("", "-moved"), ("-moved", "")]:
             for directory in ("single", "large"):
-                samples["rename", directory].append(client.rename(directory + before, directory + after))
+                samples["rename", directory].append(seconds_of(client.rename, directory + before, directory + after))
     for number in range(WARM_UP_DELETES):
         client.delete(f"warm-up-{number}")
     # The large one goes last, or the clearing of its files would slow the other.
     for directory in ("single", "large"):
-        samples["delete", directory].append(client.delete(directory))
-    if left := client.names():
+        samples["delete", directory].append(seconds_of(client.delete, directory))
+    if left := client.names(""):
         raise RunError(f"{left} were not deleted")
 
 

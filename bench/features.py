@@ -22,7 +22,8 @@ from typing import Any
 
 import boto3
 
-from compare import Load, number, parse_loads, table
+from compare import parse_loads
+from measuring import Load, number, table
 from processes import Processes, run_main
 from servers import ACCESS_KEY, O3_KEYS, SECRET_KEY, Ozonide
 

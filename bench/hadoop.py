@@ -23,7 +23,7 @@ from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 
-from compare import find_binary, number, table
+from measuring import find_binary, number, table
 from processes import HOST, Processes, run_main
 from servers import ACCESS_KEY, SECRET_KEY, Minio, Ozonide
 

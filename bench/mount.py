@@ -24,7 +24,7 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-from compare import number, table
+from measuring import number, table
 from mount_loads import Inputs, check, mount_loads
 from processes import Processes, RunError, run_main
 from servers import ACCESS_KEY, O3_KEYS, SECRET_KEY, Minio, Ozonide, Server

@@ -44,6 +44,7 @@ class Processes:
         self.folder = folder
         self._environment = {"HOME": str(folder), "PATH": os.environ["PATH"]}
         self._logs: dict[subprocess.Popen[bytes], Path] = {}
+        self._launches: list[tuple[tuple[str | Path, ...], Mapping[str, str] | None]] = []
         self.ports: set[int] = set()
 
     def port(self) -> int:
@@ -59,6 +60,15 @@ class Processes:
         return f"{HOST}:{self.port()}"
 
     def start(self, *command: str | Path, env: Mapping[str, str] | None = None) -> None:
+        self._launches.append((command, env))
+        self._launch(command, env)
+
+    def start_again(self) -> None:
+        """After `kill`, runs the same commands."""
+        for command, env in self._launches:
+            self._launch(command, env)
+
+    def _launch(self, command: tuple[str | Path, ...], env: Mapping[str, str] | None) -> None:
         log = self.folder / f"{len(self._logs)}.log"
         environment = {**self._environment, **(env or {})}
         with log.open("wb") as output:
@@ -128,6 +138,14 @@ class Processes:
         for process in self._logs:
             process.kill()
             process.wait()
+        self._logs.clear()
+
+    def evict_files(self) -> None:
+        """Drops the contents of the folder's files from the page cache. Their inodes and names stay cached."""
+        os.sync()
+        for path in filter(Path.is_file, self.folder.rglob("*")):
+            with path.open("rb") as file:
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     def peak_memory_bytes(self) -> int:
         """The sum of each server's own peak of resident memory."""

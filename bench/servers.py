@@ -11,6 +11,8 @@ from processes import HOST, START_TIMEOUT_SECONDS, Processes
 
 CLUSTER_NODES = 3
 MINIO_SETTLING_SECONDS = 16
+# In the server's folder, under the names that MinIO looks for.
+CERTIFICATE, PRIVATE_KEY = "tls/public.crt", "tls/private.key"
 
 # In the form that Garage insists on, which the others accept.
 ACCESS_KEY = "GK" + secrets.token_hex(12)
@@ -22,10 +24,22 @@ class Server(ABC):
     name: ClassVar[str]
     program: ClassVar[str]
     version_argument: ClassVar[str] = "--version"
+    syncs: ClassVar[bool] = True
+    """Whether, by default, a PUT is on disk before its reply, as strace shows."""
+    has_tls: ClassVar[bool] = True
 
     def __init__(self, binary: Path, processes: Processes) -> None:
         self.binary = binary
         self.processes = processes
+        self.tls = False
+
+    def use_tls(self) -> None:
+        """Before a single node starts."""
+        (self.processes.folder / CERTIFICATE).parent.mkdir()
+        key = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-keyout", PRIVATE_KEY)
+        names = ("-subj", "/CN=bench", "-addext", f"subjectAltName=IP:{HOST}")
+        self.processes.run("openssl", "req", "-x509", *key, *names, "-out", CERTIFICATE)
+        self.tls = True
 
     @abstractmethod
     def start(self) -> list[str]:
@@ -44,7 +58,8 @@ class Ozonide(Server):
 
     def start(self) -> list[str]:
         address = self.processes.address()
-        self.processes.start(self.binary, "server", "--data", "data", "--listen", address, env=O3_KEYS)
+        tls = ["--tls-cert", CERTIFICATE, "--tls-key", PRIVATE_KEY] if self.tls else []
+        self.processes.start(self.binary, "server", "--data", "data", "--listen", address, *tls, env=O3_KEYS)
         return [address]
 
 
@@ -60,7 +75,8 @@ class Minio(Server):
 
     def start(self) -> list[str]:
         address = self.processes.address()
-        self.processes.start(self.binary, "server", "--address", address, "data", env=self.environment)
+        tls = ["--certs-dir", (self.processes.folder / CERTIFICATE).parent] if self.tls else []
+        self.processes.start(self.binary, "server", "--address", address, *map(str, tls), "data", env=self.environment)
         return [address]
 
 
@@ -68,6 +84,7 @@ class SeaweedFs(Server):
     name = "SeaweedFS"
     program = "weed"
     version_argument = "version"
+    syncs = False
 
     def start(self) -> list[str]:
         key = {"accessKey": ACCESS_KEY, "secretKey": SECRET_KEY}
@@ -80,6 +97,7 @@ class SeaweedFs(Server):
             # Its default of 8 volumes is used up by the first bucket.
             "-volume.max=2000",
             *("-s3", "-s3.config=s3.json", "-s3.port.iceberg=0"),
+            *([f"-s3.cert.file={CERTIFICATE}", f"-s3.key.file={PRIVATE_KEY}"] if self.tls else []),
             *(f"-{flag}={port}" for flag, port in ports.items()),
         )
         return [f"{HOST}:{ports['s3.port']}"]
@@ -94,6 +112,8 @@ class SeaweedFs(Server):
 class Garage(Server):
     name = "Garage"
     program = "garage"
+    syncs = False
+    has_tls = False
     nodes: ClassVar[int] = 1
 
     def start(self) -> list[str]:

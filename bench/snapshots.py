@@ -18,14 +18,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping
-from http.client import HTTPConnection
 from itertools import count
 from pathlib import Path
-from typing import Any
-from urllib.parse import urlencode
 
+from measuring import seconds_of
 from processes import Processes, RunError, run_main
 from servers import ACCESS_KEY, O3_KEYS, SECRET_KEY, Ozonide
+from webhdfs import WebHdfs
 
 DIRECTORIES = 100
 SMALL_KEYS = 1000
@@ -47,12 +46,6 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--large-mib", type=int, default=256, help="of each of four files (default: %(default)s)")
     parser.add_argument("--plain-rounds", type=int, default=3)
     return parser.parse_args()
-
-
-def seconds_of(action: Callable[..., object], *arguments: Any, **options: Any) -> float:
-    start = time.perf_counter()
-    action(*arguments, **options)
-    return time.perf_counter() - start
 
 
 def medians(rounds: int, names: list[str], measure: Callable[[str], float]) -> list[float]:
@@ -77,8 +70,7 @@ class Bench:
         remote |= {"ACCESS_KEY_ID": ACCESS_KEY, "SECRET_ACCESS_KEY": SECRET_KEY}
         self.env = {**O3_KEYS, "O3_ENDPOINT": remote["ENDPOINT"]}
         self.env |= {f"RCLONE_CONFIG_O3_{name}": value for name, value in remote.items()}
-        self.token = self.o3("user", "token", "root").strip()
-        self.connection = HTTPConnection(self.address)
+        self.files = WebHdfs(self.address, self.o3("user", "token", "root").strip(), "/s3v")
 
     def o3(self, *arguments: object) -> str:
         return self.processes.run(self.arguments.o3.resolve(), *map(str, arguments), env=self.env)
@@ -87,25 +79,11 @@ class Bench:
         command = [self.arguments.rclone.resolve(), *RCLONE_FLAGS, *map(str, arguments)]
         self.processes.run(*command, env=self.env, timeout=timeout)
 
-    def call(self, method: str, operation: str, path: str, body: bytes | None = None, **parameters: str) -> Any:
-        """WebHDFS on an open connection, so that no time goes to starting a process."""
-        query = urlencode({"op": operation, "delegation": self.token, **parameters})
-        self.connection.request(method, f"/webhdfs/v1/s3v/{path}?{query}", body)
-        reply = self.connection.getresponse()
-        text = reply.read()
-        if reply.status >= 300:
-            raise RunError(f"{operation} of {path}: {reply.status} {text!r}")
-        return json.loads(text or "null")
-
-    def write(self, path: str, body: bytes) -> None:
-        self.call("PUT", "CREATE", path, body, overwrite="true", data="true")
-
     def snapshot(self, bucket: str, name: str) -> None:
-        self.call("PUT", "CREATESNAPSHOT", bucket, snapshotname=name)
+        self.files.call("PUT", "CREATESNAPSHOT", bucket, snapshotname=name)
 
-    def names(self, path: str) -> list[str]:
-        page = self.call("GET", "LISTSTATUS_BATCH", path)["DirectoryListing"]["partialListing"]
-        return [f"{path}/{status['pathSuffix']}" for status in page["FileStatuses"]["FileStatus"]]
+    def children(self, path: str) -> list[str]:
+        return [f"{path}/{name}" for name in self.files.names(path)]
 
     def load(self, bucket: str, keys: int) -> list[str]:
         """Fills a bucket, and has the snapshots `a` and `b` around a hundred changes. Returns its directories."""
@@ -114,17 +92,17 @@ class Bench:
         for _ in range(DIRECTORIES):
             self.o3("bench", "head", "--bucket", bucket, "--keep", *flags)
         say(f"loaded {each * DIRECTORIES:,} keys in {time.perf_counter() - start:.0f} s")
-        self.connection.close()
-        directories = self.names(bucket)
+        self.files.close()
+        directories = self.children(bucket)
         self.snapshot(bucket, "a")
         for number, directory in enumerate(directories):
-            key = random.choice(self.names(directory))
+            key = random.choice(self.children(directory))
             if number % 10 < 7:
-                self.write(key if number % 10 < 4 else f"{key}.new", os.urandom(16))
+                self.files.write(key if number % 10 < 4 else f"{key}.new", os.urandom(16))
             elif number % 10 < 9:
-                self.call("DELETE", "DELETE", key)
+                self.files.delete(key)
             else:
-                self.call("PUT", "RENAME", key, destination=f"/s3v/{key}.renamed")
+                self.files.rename(key, f"{key}.renamed")
         self.snapshot(bucket, "b")
         return directories
 
@@ -133,12 +111,12 @@ class Bench:
 
         def snapshot(bucket: str) -> float:
             seconds = seconds_of(self.snapshot, bucket, "timed")
-            self.call("DELETE", "DELETESNAPSHOT", bucket, snapshotname="timed")
+            self.files.call("DELETE", "DELETESNAPSHOT", bucket, snapshotname="timed")
             return seconds
 
         def diff(bucket: str) -> float:
             start = time.perf_counter()
-            page = self.call("GET", "DIFFSNAPSHOTS", bucket, None, **{"from": "a", "to": "b"})
+            page = self.files.call("GET", "DIFFSNAPSHOTS", bucket, None, **{"from": "a", "to": "b"})
             if "cursor" in page or len(page["differences"]) < DIRECTORIES:
                 raise RunError(f"the diff is not the expected one: {page}")
             return time.perf_counter() - start
@@ -156,10 +134,10 @@ class Bench:
         if status != 0:
             raise RunError("the first sync failed")
         say(f"the first sync to the mirror: {time.perf_counter() - start:.1f} s, {usage.ru_maxrss >> 10} MiB at most")
-        self.connection.close()
+        self.files.close()
 
     def time_diff_sync(self, directory: str) -> None:
-        self.call("PUT", "RENAME", directory, destination=f"/s3v/{directory}.renamed")
+        self.files.rename(directory, f"{directory}.renamed")
         self.snapshot("big", "c")
         times = []
         for _ in range(5):
@@ -175,13 +153,13 @@ class Bench:
                 raise
             theirs, bound = limit, "over "
         say(f"100 changes and a renamed directory: rclone sync {bound}{theirs:.1f} s: {bound}{theirs / ours:,.0f}x")
-        self.connection.close()
+        self.files.close()
 
     def time_live(self) -> None:
         """Beside a new bucket on the same server."""
         self.o3("bucket", "create", "/s3v/none")
-        for number in range(len(self.call("GET", "LISTSNAPSHOTS", "big")["Snapshots"]), SNAPSHOTS):
-            self.write(f"big/churn/{number % 10}", os.urandom(16))
+        for number in range(len(self.files.call("GET", "LISTSNAPSHOTS", "big")["Snapshots"]), SNAPSHOTS):
+            self.files.write(f"big/churn/{number % 10}", os.urandom(16))
             self.snapshot("big", f"many-{number}")
         for load in ("get", "put"):
             totals = dict.fromkeys(["big", "none"], 0.0)

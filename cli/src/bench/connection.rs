@@ -12,12 +12,10 @@ use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 
-use super::payload::{PAGE_BYTES, Payload};
 use super::reply::{Reader, Reply};
 use super::signer::{Head, Signer};
+use super::upload::{PIECE_BYTES, Upload};
 
-/// Bodies move in pieces that stay in the processor's cache.
-const PIECE_BYTES: usize = 64 * PAGE_BYTES;
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const REQUEST_TIMEOUT: Duration = Duration::from_mins(2);
 /// A request gets a second more for each such share of an object.
@@ -30,7 +28,7 @@ impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
 pub enum Body<'a> {
     None,
     Text(&'a str),
-    Object(&'a Payload, u64),
+    Object(Upload<'a>),
 }
 
 #[derive(Clone, Copy)]
@@ -102,15 +100,18 @@ impl Connection {
     async fn converse(&mut self, request: Request<'_>, sink: impl FnMut(&[u8]) -> Result<()>) -> Result<Reply> {
         let Request { head, body, expected } = request;
         let reader = self.open.as_mut().context("the connection is closed")?;
-        let content_length = match body {
-            Body::None => None,
-            Body::Text(text) => Some(text.len() as u64),
-            Body::Object(payload, _) => Some(payload.size()),
-        };
-        self.out.clear();
-        self.signer.write(&Head { content_length, ..head }, SystemTime::now(), &mut self.out)?;
+        let (signer, out) = (&mut self.signer, &mut self.out);
+        out.clear();
+        match body {
+            Body::None => signer.write(&head, SystemTime::now(), out)?,
+            Body::Text(text) => {
+                signer.write(&Head { content_length: Some(text.len() as u64), ..head }, SystemTime::now(), out)?;
+                out.extend_from_slice(text.as_bytes());
+            }
+            Body::Object(upload) => upload.write_head(head, signer, out)?,
+        }
         // A server that refuses a request may close before it has all of it. Then its reply says more.
-        let sent = send(&mut reader.stream, &mut self.out, body).await;
+        let sent = send(&mut reader.stream, signer, out, body).await;
         let mut reply = reader.head().await?;
 
         let has_body = head.method != "HEAD";
@@ -148,23 +149,10 @@ async fn connect(endpoint: &Endpoint, tls: &TlsConnector) -> Result<Box<dyn Stre
     Ok(Box::new(stream))
 }
 
-/// `out` holds the head, which goes in one write with the start of the body.
-async fn send(stream: &mut Box<dyn Stream>, out: &mut Vec<u8>, body: Body<'_>) -> std::io::Result<()> {
-    match body {
-        Body::Object(payload, object) if payload.size() > 0 => {
-            let mut start = out.len();
-            for offset in (0..payload.size()).step_by(PIECE_BYTES) {
-                out.resize(start + (payload.size() - offset).min(PIECE_BYTES as u64) as usize, 0);
-                payload.fill(object, offset, &mut out[start..]);
-                stream.write_all(out).await?;
-                start = 0;
-            }
-        }
-        Body::Text(text) => {
-            out.extend_from_slice(text.as_bytes());
-            stream.write_all(out).await?;
-        }
-        _ => stream.write_all(out).await?,
+async fn send(stream: &mut Box<dyn Stream>, signer: &mut Signer, out: &mut Vec<u8>, body: Body<'_>) -> Result<()> {
+    if let Body::Object(upload) = body {
+        upload.send(stream, signer, out).await?;
     }
-    stream.flush().await
+    stream.write_all(out).await?;
+    Ok(stream.flush().await?)
 }

@@ -1,6 +1,6 @@
 //! `o3 bench`: loads any S3 server, checks each reply, and reports speed and latency.
 //!
-//! It usually shares its cores with the server, so it writes HTTP by hand, and hashes no body while the clock runs.
+//! It usually shares its cores with the server, so it writes HTTP by hand, and by default hashes no body while the clock runs.
 
 mod connection;
 mod payload;
@@ -9,6 +9,7 @@ mod reply;
 mod report;
 mod s3;
 mod signer;
+mod upload;
 mod worker;
 
 use std::num::{NonZeroU16, NonZeroU32};
@@ -21,9 +22,10 @@ use futures::future::join_all;
 use ofs_client::{Config, Endpoint};
 use tokio::runtime::Builder;
 
-use self::plan::{Load, Plan};
+use self::plan::{Load, Plan, Shape};
 use self::report::{Report, Window};
 use self::s3::S3;
+use self::upload::Framing;
 use self::worker::{Step, Worker};
 use crate::{output, process, units};
 
@@ -52,6 +54,21 @@ pub struct Arguments {
     /// How many times to store each of them, which makes that many versions in a versioned bucket
     #[arg(long, default_value = "1", value_name = "N")]
     versions: NonZeroU32,
+    /// How uploads are signed and framed
+    #[arg(long, default_value = "unsigned", value_name = "KIND")]
+    payload: Framing,
+    /// How the keys are spread over folders
+    #[arg(long, default_value = "flat")]
+    shape: Shape,
+    /// Use the same keys and bytes as other runs with this number, size and shape [default: a random one]
+    #[arg(long, value_name = "N", requires = "keep")]
+    series: Option<u32>,
+    /// How many objects those runs have stored: they are read too, and new ones come after them
+    #[arg(long, value_name = "N", requires = "series")]
+    stored: Option<NonZeroU32>,
+    /// Get no object twice, and stop when all have been read
+    #[arg(long)]
+    once: bool,
     /// How many threads drive the connections
     #[arg(long, default_value = "1", value_name = "N")]
     threads: NonZeroU16,
@@ -127,7 +144,7 @@ async fn measure(plan: &Plan, crew: &mut Crew, pauses: bool) -> Result<Report> {
         crew.take(Step::Drive { until: start + remaining }).await?;
         let elapsed = start.elapsed();
         windows.push(Window::just_ended(elapsed));
-        remaining = remaining.saturating_sub(elapsed);
+        remaining = if plan.once { Duration::ZERO } else { remaining.saturating_sub(elapsed) };
     }
     crew.take(Step::CheckEtags).await?;
     ensure!(!plan.stop.is_cancelled(), "interrupted");

@@ -2,6 +2,7 @@
 //!
 //! Each 4 KiB page is one random page XORed with a word of its own, so nothing deduplicates.
 
+use md5::digest::Output;
 use md5::{Digest, Md5};
 
 pub const PAGE_BYTES: usize = 4096;
@@ -65,13 +66,22 @@ impl Payload {
     }
 
     pub fn md5(&self, object: u64) -> u128 {
-        let (mut hash, mut page) = (Md5::new(), [0; PAGE_BYTES]);
-        for offset in (0..self.size).step_by(PAGE_BYTES) {
-            let page = &mut page[..(self.size - offset).min(PAGE_BYTES as u64) as usize];
-            self.fill(object, offset, page);
-            hash.update(page);
+        u128::from_be_bytes(self.digest::<Md5>(object).into())
+    }
+
+    pub fn digest<D: Digest>(&self, object: u64) -> Output<D> {
+        let (mut hash, mut page) = (D::new(), [0; PAGE_BYTES]);
+        for (offset, length) in self.pieces(PAGE_BYTES) {
+            self.fill(object, offset, &mut page[..length]);
+            hash.update(&page[..length]);
         }
-        u128::from_be_bytes(hash.finalize().into())
+        hash.finalize()
+    }
+
+    /// The offset and length of each piece of an object.
+    pub fn pieces(&self, longest: usize) -> impl Iterator<Item = (u64, usize)> + use<> {
+        let size = self.size;
+        (0..size).step_by(longest).map(move |offset| (offset, (size - offset).min(longest as u64) as usize))
     }
 
     fn mask(&self, object: u64, page: u64) -> u64 {

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Arguments;
 use super::payload::{Payload, scramble};
+use super::upload::Framing;
 
 /// S3's limit on one PUT.
 const MAX_SIZE: ByteSize = ByteSize::gib(5);
@@ -20,6 +21,7 @@ const MAX_OBJECTS: u64 = 100_000_000;
 /// The most that is stored ahead by default, unless an object for each connection takes more.
 const SEED_SIZE: ByteSize = ByteSize::mib(256);
 pub const PAGE_KEYS: u64 = 1000;
+const TREE_LEVELS: u64 = 7;
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -33,22 +35,40 @@ pub enum Load {
     Copy,
     /// 45% get, 30% head, 15% put and 10% delete
     Mix,
+    /// A put at the tail, and then a list and a delete at the head, of a queue for each connection
+    Queue,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Shape {
+    /// One folder
+    Flat,
+    /// Seven levels of eight folders, with 64 objects in each of the lowest
+    Tree,
+    /// A folder for each object
+    Folders,
 }
 
 pub struct Plan {
     pub load: Load,
     pub duration: Duration,
     pub lanes: u64,
-    /// The objects below this number are stored before the clock starts.
+    /// The objects below this number were left by earlier runs.
+    pub stored: u64,
+    /// This many more are stored before the clock starts.
     pub seeded: u64,
+    /// Whether each is read once, rather than at random.
+    pub once: bool,
     /// How many more uploads go over those.
     pub overwrites: u64,
     pub bucket: String,
-    /// Begins each key, and is this run's alone.
+    /// Begins each key, and is this run's alone unless it belongs to a series.
     pub prefix: String,
+    shape: Shape,
     pub payload: Payload,
-    /// The MD5 that the server gave each seeded object. Empty if ETags are opaque.
-    pub etags: Vec<OnceLock<u128>>,
+    pub framing: Framing,
+    /// The MD5 that the server gave each seeded object. Absent if ETags are opaque.
+    etags: Option<Vec<OnceLock<u128>>>,
     /// Cancelled by a signal, or by the first failure.
     pub stop: CancellationToken,
 }
@@ -58,43 +78,75 @@ impl Plan {
         let (load, size, lanes) = (arguments.load, arguments.size, u64::from(arguments.connections.get()));
         ensure!(size <= MAX_SIZE, "--size is {size}, but one PUT takes at most {MAX_SIZE}");
         let affordable = SEED_SIZE.as_u64() / size.as_u64().max(1);
+        let stored = arguments.stored.map_or(0, |count| count.get().into());
         let seeded = match (arguments.objects, load) {
             (Some(objects), _) => objects.get().into(),
+            (None, _) if stored > 0 => 0,
             (None, Load::Put) => lanes,
             (None, Load::List) => PAGE_KEYS,
             (None, Load::Delete) => affordable.min(5000).max(lanes),
             (None, _) => affordable.min(1000).max(lanes),
         };
         ensure!(seeded <= MAX_OBJECTS, "--objects is {seeded}, but the most is {MAX_OBJECTS}");
-        ensure!(load != Load::Delete || arguments.versions.get() == 1, "--versions does not go with the delete load");
+        let deletes = matches!(load, Load::Delete | Load::Queue);
+        ensure!(!deletes || arguments.versions.get() == 1, "--versions does not go with the delete or queue load");
+        ensure!(!deletes || stored == 0, "--stored does not go with the delete or queue load");
+        ensure!(load == Load::Get || !arguments.once, "--once goes only with the get load");
 
-        let name = format!("o3-bench-{:012x}", rand::random::<u64>() >> 16);
+        let series = arguments.series.map_or_else(|| rand::random::<u64>() >> 16, u64::from);
+        let name = format!("o3-bench-{series:012x}");
         let bucket = arguments.bucket.clone().unwrap_or_else(|| name.clone());
         check_bucket_name(&bucket)?;
         Ok(Self {
             load,
             duration: arguments.duration,
             lanes,
+            stored,
             seeded,
+            once: arguments.once,
             overwrites: seeded * u64::from(arguments.versions.get() - 1),
             bucket,
             prefix: name + "/",
-            payload: Payload::new(rand::random(), size.as_u64()),
-            etags: vec![OnceLock::new(); if arguments.opaque_etags { 0 } else { seeded as usize }],
+            shape: arguments.shape,
+            payload: Payload::new(scramble(series), size.as_u64()),
+            framing: arguments.payload,
+            etags: (!arguments.opaque_etags).then(|| vec![OnceLock::new(); seeded as usize]),
             stop,
         })
     }
 
+    /// How many objects exist when the clock starts.
+    pub fn readable(&self) -> u64 {
+        self.stored + self.seeded
+    }
+
     pub fn checks_etags(&self) -> bool {
-        !self.etags.is_empty()
+        self.etags.is_some()
     }
 
     pub fn etag_of(&self, object: u64) -> Option<&OnceLock<u128>> {
-        self.etags.get(object as usize)
+        self.etags.as_ref()?.get(object.checked_sub(self.stored)? as usize)
     }
 
-    /// Keys arrive in no order, which is harder on an index than rising ones.
+    pub fn key(&self, object: u64) -> String {
+        let mut key = String::new();
+        self.push_key(object, &mut key);
+        key
+    }
+
+    /// Except in a queue, a folder's keys arrive in no order, which is harder on an index than rising ones.
     pub fn push_key(&self, object: u64, text: &mut String) {
-        let _ = write!(text, "{}{:016x}", self.prefix, scramble(object));
+        text.push_str(&self.prefix);
+        let name = scramble(object);
+        let _ = match self.shape {
+            _ if self.load == Load::Queue => write!(text, "{}/{object:016x}", object % self.lanes),
+            Shape::Flat => write!(text, "{name:016x}"),
+            Shape::Folders => write!(text, "{name:016x}/object"),
+            Shape::Tree => {
+                let digits = (0..TREE_LEVELS).rev().map(|level| ((object / 64) >> (3 * level)) as u8 % 8);
+                text.extend(digits.flat_map(|digit| [char::from(b'0' + digit), '/']));
+                write!(text, "{name:016x}")
+            }
+        };
     }
 }

@@ -14,16 +14,19 @@ use crate::output::table;
 pub struct Tally {
     latency_ns: Histogram<u64>,
     bytes: u64,
+    by_tenth: [u64; 10],
 }
 
 impl Tally {
     pub fn new() -> Self {
-        Self { latency_ns: Histogram::new(2).expect("two digits are a valid precision"), bytes: 0 }
+        Self { latency_ns: Histogram::new(2).expect("two digits are a valid precision"), bytes: 0, by_tenth: [0; 10] }
     }
 
-    pub fn record(&mut self, latency: Duration, bytes: u64) {
+    /// `progress` is the share of the run that has gone by.
+    pub fn record(&mut self, latency: Duration, bytes: u64, progress: f64) {
         self.latency_ns.record(latency.as_nanos() as u64).expect("the histogram grows as needed");
         self.bytes += bytes;
+        self.by_tenth[((progress * 10.0) as usize).min(9)] += 1;
     }
 }
 
@@ -47,6 +50,8 @@ pub struct Report {
     size_bytes: u64,
     connections: u64,
     operations: u64,
+    /// How many of them ended in each tenth of the run.
+    operations_by_tenth: [u64; 10],
     seconds: f64,
     operations_per_second: f64,
     bytes_per_second: f64,
@@ -69,6 +74,7 @@ impl Report {
         for tally in tallies {
             total.latency_ns.add(&tally.latency_ns)?;
             total.bytes += tally.bytes;
+            total.by_tenth.iter_mut().zip(tally.by_tenth).for_each(|(sum, count)| *sum += count);
         }
         let (operations, seconds) = (total.latency_ns.len(), windows.iter().map(|window| window.seconds).sum::<f64>());
         let [p50, p90, p99, p999, max] =
@@ -78,6 +84,7 @@ impl Report {
             size_bytes: plan.payload.size(),
             connections: plan.lanes,
             operations,
+            operations_by_tenth: total.by_tenth,
             seconds,
             operations_per_second: operations as f64 / seconds,
             bytes_per_second: total.bytes as f64 / seconds,

@@ -13,6 +13,7 @@ use super::connection::{Body, Connection, Request, collect};
 use super::plan::{PAGE_KEYS, Plan};
 use super::reply::Reply;
 use super::signer::Head;
+use super::upload::Upload;
 
 const MAX_XML_BYTES: usize = 8 << 20;
 
@@ -34,7 +35,7 @@ impl S3 {
 
     /// Whether the bucket had to be created.
     pub async fn ensure_bucket(&mut self, region: &str) -> Result<bool> {
-        let Err(error) = self.list_page(1).await else { return Ok(false) };
+        let Err(error) = self.list_page(&self.plan.prefix.clone(), 1, "").await else { return Ok(false) };
         if !matches!(error.downcast_ref(), Some(ofs_client::Error::Refused { status: StatusCode::NOT_FOUND, .. })) {
             return Err(error);
         }
@@ -53,7 +54,8 @@ impl S3 {
     /// Returns the MD5 that the server claims, for the caller to check when there is time.
     pub async fn put(&mut self, object: u64) -> Result<u128> {
         self.aim(Some(object));
-        let (head, body) = (Head { path: &self.path, ..Head::new("PUT") }, Body::Object(&self.plan.payload, object));
+        let head = Head { path: &self.path, ..Head::new("PUT") };
+        let body = Body::Object(Upload { payload: &self.plan.payload, object, framing: self.plan.framing });
         let reply = self.connection.exchange(Request { head, body, expected: StatusCode::OK }, |_| Ok(())).await?;
         let acceptable = reply.md5.is_some() || !self.plan.checks_etags();
         ensure!(acceptable, "PUT {}: the ETag is not an MD5; if that is right, pass --opaque-etags", self.path);
@@ -79,10 +81,20 @@ impl S3 {
         self.check_description("HEAD", object, reply.length.unwrap_or(0), &reply)
     }
 
-    pub async fn list(&mut self) -> Result<()> {
-        self.list_page(PAGE_KEYS).await?;
-        let (listed, expected) = (self.count("<Key>"), self.plan.seeded.min(PAGE_KEYS));
-        ensure!(listed == expected, "a listing of {} has {listed} keys, not {expected}", self.path);
+    pub async fn list(&mut self, after: Option<u64>) -> Result<()> {
+        let start = after.map(|object| self.plan.key(object)).unwrap_or_default();
+        self.list_page(&self.plan.prefix.clone(), PAGE_KEYS, &start).await?;
+        let (listed, expected) = (self.count("<Key>"), self.plan.readable().min(PAGE_KEYS));
+        let is_last = after.is_some() && self.count("<IsTruncated>false") == 1;
+        ensure!(listed == expected || is_last, "a listing of {} has {listed} keys, not {expected}", self.path);
+        Ok(())
+    }
+
+    /// Lists the start of the queue that `oldest` should head.
+    pub async fn peek(&mut self, oldest: u64) -> Result<()> {
+        let key = self.plan.key(oldest);
+        self.list_page(key.trim_end_matches(|letter| letter != '/'), 1, "").await?;
+        ensure!(self.count(&format!("<Key>{key}</Key>")) == 1, "{key} is not listed first in its queue");
         Ok(())
     }
 
@@ -117,8 +129,9 @@ impl S3 {
         if self.count("<Error>") > self.count("<Code>NoSuchKey</Code>") { self.refuse_error_body() } else { Ok(()) }
     }
 
-    async fn list_page(&mut self, keys: u64) -> Result<()> {
-        let query = format!("list-type=2&max-keys={keys}&prefix={}", self.plan.prefix.replace('/', "%2F"));
+    async fn list_page(&mut self, prefix: &str, keys: u64, after: &str) -> Result<()> {
+        let mark = if after.is_empty() { "" } else { "&start-after=" };
+        let query = format!("list-type=2&max-keys={keys}&prefix={prefix}{mark}{after}").replace('/', "%2F");
         self.call(None, Head { query: &query, ..Head::new("GET") }, Body::None, StatusCode::OK).await.map(drop)
     }
 

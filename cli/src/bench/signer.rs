@@ -2,13 +2,14 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use aws_sigv4::sign::v4::generate_signing_key;
 use hmac::{Hmac, KeyInit, Mac};
 use ofs_client::Config;
 use sha2::{Digest, Sha256};
 
 const UNSIGNED: &str = "UNSIGNED-PAYLOAD";
+const SHA256_OF_NOTHING: &str = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
 
 /// A request whose path and query are in canonical form already.
 #[derive(Clone, Copy)]
@@ -19,11 +20,25 @@ pub struct Head<'a> {
     pub content_md5: Option<&'a str>,
     pub copy_source: Option<&'a str>,
     pub content_length: Option<u64>,
+    pub content_sha256: &'a str,
+    /// Of a body that is sent in chunks.
+    pub decoded_length: Option<&'a str>,
+    pub trailer: Option<&'a str>,
 }
 
 impl Head<'_> {
     pub fn new(method: &'static str) -> Self {
-        Self { method, path: "/", query: "", content_md5: None, copy_source: None, content_length: None }
+        Self {
+            method,
+            path: "/",
+            query: "",
+            content_md5: None,
+            copy_source: None,
+            content_length: None,
+            content_sha256: UNSIGNED,
+            decoded_length: None,
+            trailer: None,
+        }
     }
 }
 
@@ -33,6 +48,8 @@ pub struct Signer {
     config: Config,
     moment: Option<Moment>,
     canonical: Vec<u8>,
+    /// The next chunk's signature covers it.
+    last_signature: [u8; 64],
 }
 
 /// What all the signatures of one second share.
@@ -43,6 +60,7 @@ struct Moment {
     scope: String,
     /// Has the key, and all of the string to sign but the request's hash.
     mac: Hmac<Sha256>,
+    chunk_mac: Hmac<Sha256>,
 }
 
 impl Moment {
@@ -50,14 +68,16 @@ impl Moment {
         let date = jiff::Timestamp::try_from(now)?.strftime("%Y%m%dT%H%M%SZ").to_string();
         let scope = format!("{}/{}/s3/aws4_request", &date[..8], config.region);
         let key = generate_signing_key(config.credentials.secret_access_key(), now, &config.region, "s3");
-        let mac = Hmac::new_from_slice(key.as_ref())?.chain_update(format!("AWS4-HMAC-SHA256\n{date}\n{scope}\n"));
-        Ok(Self { second, date, scope, mac })
+        let keyed = Hmac::new_from_slice(key.as_ref())?;
+        let begin = |kind| keyed.clone().chain_update(format!("AWS4-HMAC-SHA256{kind}\n{date}\n{scope}\n"));
+        let (mac, chunk_mac) = (begin(""), begin("-PAYLOAD"));
+        Ok(Self { second, date, scope, mac, chunk_mac })
     }
 }
 
 impl Signer {
     pub fn new(host: &str, config: &Config) -> Self {
-        Self { host: host.into(), config: config.clone(), moment: None, canonical: Vec::new() }
+        Self { host: host.into(), config: config.clone(), moment: None, canonical: Vec::new(), last_signature: [0; 64] }
     }
 
     pub fn write(&mut self, head: &Head, now: SystemTime, out: &mut Vec<u8>) -> Result<()> {
@@ -67,12 +87,15 @@ impl Signer {
             stale => stale.insert(Moment::new(&self.config, now, second)?),
         };
         let sorted_headers = [
+            ("content-encoding", head.decoded_length.and(Some("aws-chunked"))),
             ("content-md5", head.content_md5),
             ("host", Some(&self.host)),
-            ("x-amz-content-sha256", Some(UNSIGNED)),
+            ("x-amz-content-sha256", Some(head.content_sha256)),
             ("x-amz-copy-source", head.copy_source),
             ("x-amz-date", Some(&moment.date)),
+            ("x-amz-decoded-content-length", head.decoded_length),
             ("x-amz-security-token", self.config.credentials.session_token()),
+            ("x-amz-trailer", head.trailer),
         ];
         let headers = sorted_headers.iter().filter_map(|&(name, value)| Some((name, value?)));
         let push_names = |bytes: &mut Vec<u8>| {
@@ -86,7 +109,7 @@ impl Signer {
         headers.clone().for_each(|(name, value)| push(canonical, [name, ":", value, "\n"]));
         canonical.push(b'\n');
         push_names(canonical);
-        push(canonical, ["\n", UNSIGNED]);
+        push(canonical, ["\n", head.content_sha256]);
         let signature = moment.mac.clone().chain_update(to_hex(&Sha256::digest(canonical))?).finalize().into_bytes();
 
         let mark = if head.query.is_empty() { "" } else { "?" };
@@ -99,9 +122,21 @@ impl Signer {
         push(out, ["authorization: AWS4-HMAC-SHA256 Credential=", id, "/", &moment.scope, ", SignedHeaders="]);
         push_names(out);
         push(out, [", Signature="]);
-        out.extend_from_slice(&to_hex(&signature)?);
+        self.last_signature = to_hex(&signature)?;
+        out.extend_from_slice(&self.last_signature);
         push(out, ["\r\n\r\n"]);
         Ok(())
+    }
+
+    /// Signs the next chunk of the request whose head was written last.
+    pub fn sign_chunk(&mut self, chunk: &[u8]) -> Result<[u8; 64]> {
+        let mut mac = self.moment.as_ref().context("a chunk comes before its head")?.chunk_mac.clone();
+        let hash = to_hex(&Sha256::digest(chunk))?;
+        for piece in [&self.last_signature[..], b"\n", SHA256_OF_NOTHING.as_bytes(), b"\n", &hash] {
+            mac.update(piece);
+        }
+        self.last_signature = to_hex(&mac.finalize().into_bytes())?;
+        Ok(self.last_signature)
     }
 }
 

@@ -12,6 +12,9 @@ use super::plan::{Load, PAGE_KEYS, Plan};
 use super::report::Tally;
 use super::s3::S3;
 
+/// A prime above any count of objects, so that its multiples visit each of them once, out of order.
+const STRIDE: u128 = (1 << 61) - 1;
+
 #[derive(Clone, Copy)]
 pub enum Step {
     /// Stores the objects that the load needs, which also warms the server up.
@@ -32,6 +35,7 @@ pub struct Worker {
     /// How many objects may exist, counting one whose request failed.
     made: u64,
     uploaded: u64,
+    operations: u64,
     /// Objects are deleted oldest first, sparing those that others read.
     deleted: Range<u64>,
     /// The ETags of the uploads, folded into one.
@@ -41,9 +45,9 @@ pub struct Worker {
 
 impl Worker {
     pub fn new(lane: u64, s3: S3, plan: Arc<Plan>) -> Self {
-        let spared = if plan.load == Load::Delete { 0 } else { share(&plan, lane) };
-        let (random, tally) = (SmallRng::seed_from_u64(lane), Tally::new());
-        Self { lane, s3, plan, random, made: 0, uploaded: 0, deleted: spared..spared, etags: 0, tally }
+        let spared = if matches!(plan.load, Load::Delete | Load::Queue) { 0 } else { share(&plan, lane) };
+        let (random, tally) = (SmallRng::seed_from_u64(rand::random()), Tally::new());
+        Self { lane, s3, plan, random, made: 0, uploaded: 0, operations: 0, deleted: spared..spared, etags: 0, tally }
     }
 
     pub fn tally(&self) -> &Tally {
@@ -71,17 +75,19 @@ impl Worker {
         // All lanes share these, so that even one key gets its versions quickly.
         let overwrites = (self.lane..self.plan.overwrites).step_by(self.plan.lanes as usize);
         for number in overwrites.take_while(|_| !self.plan.stop.is_cancelled()) {
-            self.s3.put(number % self.plan.seeded).await?;
+            self.s3.put(self.plan.stored + number % self.plan.seeded).await?;
         }
         Ok(())
     }
 
     async fn drive(&mut self, until: Instant) -> Result<()> {
         let mut start = Instant::now();
-        while !self.plan.stop.is_cancelled() && (self.plan.load != Load::Delete || self.can_delete()) {
+        while !self.plan.stop.is_cancelled() && self.has_work() {
             let moved_bytes = self.operate().await?;
             let end = Instant::now();
-            self.tally.record(end - start, moved_bytes);
+            let share_left = until.saturating_duration_since(end).div_duration_f64(self.plan.duration);
+            self.tally.record(end - start, moved_bytes, 1.0 - share_left);
+            self.operations += 1;
             if end >= until {
                 break;
             }
@@ -90,25 +96,48 @@ impl Worker {
         Ok(())
     }
 
-    /// Makes one request, and returns how many bytes of an object it sent, fetched or copied.
+    fn has_work(&self) -> bool {
+        match self.plan.load {
+            Load::Delete => self.can_delete(),
+            _ => !self.plan.once || self.turn() < self.plan.readable(),
+        }
+    }
+
+    /// Numbers the operations of all lanes.
+    fn turn(&self) -> u64 {
+        self.operations * self.plan.lanes + self.lane
+    }
+
+    /// Does one operation, and returns how many bytes of an object it sent, fetched or copied.
     async fn operate(&mut self) -> Result<u64> {
-        let seeded = self.random.random_range(0..self.plan.seeded);
+        let seeded = if self.plan.once {
+            (u128::from(self.turn()) * STRIDE % u128::from(self.plan.readable())) as u64
+        } else {
+            self.random.random_range(0..self.plan.readable())
+        };
         let size = self.plan.payload.size();
         match self.choose() {
             Load::Put | Load::Mix => self.put().await.map(|()| size),
             Load::Get => self.s3.get(seeded).await.map(|()| size),
             Load::Head => self.s3.head(seeded).await.map(|()| 0),
-            Load::List => self.s3.list().await.map(|()| 0),
+            Load::List => self.s3.list((self.plan.stored > 0).then_some(seeded)).await.map(|()| 0),
             Load::Copy => {
                 let copy = self.new_object();
                 self.s3.copy(seeded, copy).await.map(|()| size)
             }
-            Load::Delete => {
-                self.s3.delete(self.object(self.deleted.end)).await?;
-                self.deleted.end += 1;
-                Ok(0)
+            Load::Delete => self.delete_oldest().await.map(|()| 0),
+            Load::Queue => {
+                self.put().await?;
+                self.s3.peek(self.object(self.deleted.end)).await?;
+                self.delete_oldest().await.map(|()| size)
             }
         }
+    }
+
+    async fn delete_oldest(&mut self) -> Result<()> {
+        self.s3.delete(self.object(self.deleted.end)).await?;
+        self.deleted.end += 1;
+        Ok(())
     }
 
     fn choose(&mut self) -> Load {
@@ -173,7 +202,7 @@ impl Worker {
     }
 
     fn object(&self, index: u64) -> u64 {
-        index * self.plan.lanes + self.lane
+        self.plan.stored + index * self.plan.lanes + self.lane
     }
 }
 
