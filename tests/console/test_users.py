@@ -123,3 +123,21 @@ def test_a_policy_on_the_address_sees_the_browsers(new_console, server, new_user
     grant(o3, tmp_path, "console-watcher", watch | {"Condition": {"IpAddress": {"aws:SourceIp": "192.0.2.1"}}})
     console.open("nodes")
     expect(console.main.get_by_role("alert")).to_be_visible()
+
+
+def test_a_key_is_copied_over_plain_http_and_its_making_is_audited(new_console, new_server):
+    server = new_server("--audit-log", "audit").start()
+    console = new_console(server).sign_in(server.endpoint)
+    console.follow("Users")
+    console.click("New user")
+    console.submit({"Name": "ann"})
+    console.click("Copy the secret key")
+    secret = shown_key(console, server.endpoint).secret_key
+    console.follow("Buckets")
+    console.page.get_by_label("Find a bucket").press("Control+V")
+    expect(console.page.get_by_label("Find a bucket")).to_have_value(secret)
+
+    server.stop()
+    audit = (server.home / "audit").read_text()
+    assert [json.loads(line)["user"] for line in audit.splitlines() if "user/create" in line] == ["root"]
+    assert secret not in audit
