@@ -3,7 +3,9 @@
 use std::ffi::c_int;
 use std::{fs, io, thread};
 
+use futures::stream::{SelectAll, StreamExt, poll_fn};
 use rustix::process::{Resource, Rlimit, Signal, getpid, getrlimit, kill_process, setrlimit};
+use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -13,40 +15,40 @@ pub fn raise_open_file_limit() -> io::Result<()> {
     Ok(setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })?)
 }
 
+/// What a signal does when the process is stopping already.
+#[derive(PartialEq)]
+pub enum Repeated {
+    Kills,
+    DoesNothing,
+}
+
 /// A token that the first SIGTERM or SIGINT cancels. The second ends the process at once.
 pub fn stop_on_signal() -> io::Result<CancellationToken> {
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
+    stop_on([SIGTERM, SIGINT], Repeated::Kills)
+}
+
+/// A token that the first of these signals cancels.
+pub fn stop_on(signals: impl IntoIterator<Item = c_int>, repeated: Repeated) -> io::Result<CancellationToken> {
+    let mut arrivals = SelectAll::new();
+    for number in signals {
+        let mut listener = signal(SignalKind::from_raw(number))?;
+        arrivals.push(poll_fn(move |context| listener.poll_recv(context)));
+    }
     let stop = CancellationToken::new();
     let token = stop.clone();
     tokio::spawn(async move {
-        for earlier_signals in 0.. {
-            tokio::select! {
-                _ = terminate.recv() => {}
-                _ = interrupt.recv() => {}
-            }
-            if earlier_signals > 0 {
-                // Unlike `exit`, this runs no C++ destructors under RocksDB's threads.
-                let _ = kill_process(getpid(), Signal::KILL);
-            }
-            tracing::info!("finishing the requests in flight; a second signal stops at once");
-            stop.cancel();
+        arrivals.next().await;
+        if repeated == Repeated::DoesNothing {
+            return stop.cancel();
+        }
+        tracing::info!("finishing the requests in flight; a second signal stops at once");
+        stop.cancel();
+        if arrivals.next().await.is_some() {
+            // Unlike `exit`, this runs no C++ destructors under RocksDB's threads.
+            let _ = kill_process(getpid(), Signal::KILL);
         }
     });
     Ok(token)
-}
-
-/// A token that each of these signals cancels, however often it comes.
-pub fn stop_on_any(signals: impl IntoIterator<Item = c_int>) -> io::Result<CancellationToken> {
-    let stop = CancellationToken::new();
-    for number in signals {
-        let (mut arrivals, stop) = (signal(SignalKind::from_raw(number))?, stop.clone());
-        tokio::spawn(async move {
-            arrivals.recv().await;
-            stop.cancel();
-        });
-    }
-    Ok(stop)
 }
 
 /// A pipe ends when the process that holds its other end does, even if that is killed.

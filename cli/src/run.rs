@@ -28,7 +28,7 @@ const KILLED_BY_SIGNAL: i32 = 128;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "The command gets AWS_ENDPOINT_URL, O3_ENDPOINT, a key and a region, and none of your AWS profiles.\n\
+    after_help = "The command gets AWS_ENDPOINT_URL, O3_ENDPOINT, a key and a region, and no other AWS_* or O3_* setting.\n\
                         The exit status is the command's, or 125 if the server cannot start."
 )]
 pub struct Arguments {

@@ -1,13 +1,12 @@
 """The pytest plugin. It does nothing until a test asks for a fixture, or `ozonide_whole_run` is set."""
 
-import os
 import sys
 from collections.abc import Iterator
 
 import pytest
 
 from .errors import OzonideError
-from .server import Server, is_client_setting
+from .server import Server
 
 SERVER = pytest.StashKey[Server]()
 
@@ -58,7 +57,7 @@ def _server_of(config: pytest.Config) -> Server:
 
 
 def _aim_clients(server: Server, patch: pytest.MonkeyPatch) -> None:
-    for name, value in (dict.fromkeys(filter(is_client_setting, os.environ)) | server.environment).items():
+    for name, value in server.environment.items():
         if value is None:
             patch.delenv(name, raising=False)
         else:

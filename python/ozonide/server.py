@@ -19,11 +19,6 @@ COMMAND = ["server", "--ephemeral", "--listen=127.0.0.1:0", "--no-console", "--j
 STOP_SECONDS = 10
 
 
-def is_client_setting(variable: str) -> bool:
-    """Whether it could aim a client or a server at something real."""
-    return variable.startswith(("AWS_", "O3_")) and variable not in ("O3_BIN", "O3_LOG")
-
-
 class Server:
     """Serves from when it is made until `stop`, the end of its `with` block, or the end of this process.
 
@@ -39,8 +34,7 @@ class Server:
             self.region: str = report["region"]
             self.ca_bundle: str | None = report["ca_bundle"]
             self.pid: int = report["pid"]
-            self.environment: dict[str, str | None] = report["environment"]
-            """The variables that aim clients at this server. Those with None are to be removed."""
+            self._report = report
             self._calls = Calls(self.endpoint, self.access_key, self.secret_key, self.ca_bundle)
             self.faults = Faults(self._calls)
             self._resources = self._resources.pop_all()
@@ -50,7 +44,7 @@ class Server:
         process = subprocess.Popen(
             command,
             cwd=cwd,
-            env={name: value for name, value in os.environ.items() if not is_client_setting(name)},
+            env={name: value for name, value in os.environ.items() if not name.startswith("O3_") or name == "O3_LOG"},
             # The kernel closes this pipe however this process ends, and that stops the server.
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -64,6 +58,13 @@ class Server:
         if line := process.stdout.readline():
             return json.loads(line)
         raise OzonideError(f"{command[0]} exited with status {process.wait()} before it served:\n{self.log}")
+
+    @property
+    def environment(self) -> dict[str, str | None]:
+        """The variables that aim clients at this server. Those with None are to be removed."""
+        prefixes, kept = tuple(self._report["clear"]), self._report["keep"]
+        cleared = [name for name in os.environ if name.startswith(prefixes) and name not in kept]
+        return {**dict.fromkeys(cleared), **self._report["environment"]}
 
     @property
     def client_arguments(self) -> dict[str, Any]:

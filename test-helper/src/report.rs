@@ -27,7 +27,10 @@ pub struct Report {
     pub buckets: Vec<String>,
     /// The server's process.
     pub pid: u32,
-    /// The variables that aim clients at this server. Those with no value have to be removed.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty", default)]
-    pub environment: BTreeMap<String, Option<String>>,
+    /// To aim clients at this server, first remove the variables with these prefixes.
+    pub clear: Vec<String>,
+    /// The variables that stay, despite their prefix.
+    pub keep: Vec<String>,
+    /// The variables to set then.
+    pub environment: BTreeMap<String, String>,
 }

@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::ops::Deref;
 use std::process::Command;
-use std::{fmt, io};
+use std::{env, fmt, io};
 
 use crate::process::Process;
 use crate::{Builder, Report};
@@ -28,12 +28,12 @@ impl Server {
     /// A command whose S3 clients call this server, whatever your own AWS settings are.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
-        for (name, value) in &self.environment {
-            match value {
-                Some(value) => command.env(name, value),
-                None => command.env_remove(name),
-            };
+        for name in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
+            if self.clear.iter().any(|prefix| name.starts_with(prefix)) && !self.keep.contains(&name) {
+                command.env_remove(name);
+            }
         }
+        command.envs(&self.environment);
         command
     }
 

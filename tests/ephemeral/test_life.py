@@ -44,7 +44,7 @@ def test_the_report_is_all_that_a_client_needs(start, temporary):
 def test_each_start_has_a_key_of_its_own_unless_it_is_given_one(start):
     assert start().endpoint.secret_key != start().endpoint.secret_key
     given = start("--bucket", "data", env=ROOT_KEY)
-    assert given.endpoint.secret_key == ROOT_KEY["O3_SECRET_KEY"]
+    assert ROOT_KEY["O3_SECRET_KEY"] not in json.dumps(given.report)
     assert given.bucket("data").keys() == []
 
 

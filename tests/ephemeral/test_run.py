@@ -110,6 +110,23 @@ def test_clients_reach_it_whatever_the_user_has_set(o3_run, tmp_path, cleanup, s
     assert not (tmp_path / "mine").exists()
 
 
+def test_none_of_the_users_settings_reach_the_command(o3_run):
+    mine = ["AWS_ENDPOINT_URL_SQS", "AWS_ANYTHING", "O3_DATA", "O3_CLUSTER_SECRET", "O3_ACCESS_KEY", "O3_SECRET_KEY"]
+    lines = o3_run("env", env=dict.fromkeys([*mine, "O3_BIN", "OTHER"], "mine")).stdout.splitlines()
+    assert sorted(line for line in lines if line.endswith("=mine")) == ["O3_BIN=mine", "OTHER=mine"]
+
+
+def test_a_lasting_server_that_the_command_starts_keeps_its_root_key(o3_run, new_server):
+    lasting = new_server(env={}).start()
+    lasting.stop()
+    key = (lasting.data / "root-key").read_text()
+    script = (
+        'mkfifo "$1/report"; read line < "$1/report" | "$0" server --until-stdin-closes --json "$2" "$3" > "$1/report"'
+    )
+    assert o3_run("sh", "-c", script, O3, lasting.home, *lasting.arguments).returncode == 0
+    assert (lasting.data / "root-key").read_text() == key
+
+
 def test_the_audit_log_has_the_commands_last_request(o3_run, tmp_path):
     log = tmp_path / "audit.log"
     assert (

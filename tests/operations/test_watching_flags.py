@@ -70,4 +70,5 @@ def test_a_lasting_server_reports_its_secret_only_when_it_makes_it(new_server):
     assert first["secret_key"] in (server.data / "root-key").read_text()
     assert second["access_key"] == first["access_key"]
     for report in (second, report_of(new_server("--json"))):
-        assert report.keys().isdisjoint({"secret_key", "environment"})
+        assert "secret_key" not in report
+        assert "AWS_SECRET_ACCESS_KEY" not in report["environment"]

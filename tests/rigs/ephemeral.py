@@ -37,10 +37,9 @@ class Ephemeral:
             assert status in (1, 2), f"the server ended with status {status}:\n{log}"
             raise RefusedToStart(log)
         self.report: dict[str, Any] = json.loads(line)
+        secret_key = self.report.get("secret_key") or (env or {})["O3_SECRET_KEY"]
         authority = self.report["ca_bundle"] and Path(self.report["ca_bundle"])
-        self.endpoint = Endpoint(
-            self.report["endpoint"], self.report["access_key"], self.report["secret_key"], authority
-        )
+        self.endpoint = Endpoint(self.report["endpoint"], self.report["access_key"], secret_key, authority)
 
     @property
     def log(self) -> str:

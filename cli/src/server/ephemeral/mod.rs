@@ -23,7 +23,8 @@ const GRACE: Duration = Duration::from_millis(250);
 const MAX_RESERVE_BYTES: u64 = 128 << 20;
 
 pub fn stop_on_signal() -> io::Result<CancellationToken> {
-    process::stop_on_any([SIGTERM, SIGINT, SIGQUIT].into_iter().chain((!process::is_ignored(SIGHUP)).then_some(SIGHUP)))
+    let hangup = (!process::is_ignored(SIGHUP)).then_some(SIGHUP);
+    process::stop_on([SIGTERM, SIGINT, SIGQUIT].into_iter().chain(hangup), process::Repeated::DoesNothing)
 }
 
 /// Returns only if it cannot make its folder. Otherwise it ends the process.
