@@ -51,8 +51,15 @@ def test_every_face_says_what_it_acted_on(server, log, o3):
     has(log.find(operation="CopyObject"), key="copy", source="data/a b")
     files.rename("copy", "moved")
     has(log.find(operation="RENAME"), face="webhdfs", bucket="data", key="copy", destination="/s3v/data/moved")
-    bucket.delete_objects(Delete={"Objects": [{"Key": "a b"}, {"Key": "moved"}]})
-    has(log.find(operation="DeleteObjects"), deleted=["a b", "moved"])
+    bucket.delete_objects(
+        Delete={"Objects": [{"Key": "a b"}, {"Key": "moved", "VersionId": "null"}, {"Key": "k" * 3000}]}
+    )
+    deleted = [{"key": "a b"}, {"key": "moved", "version": "null"}]
+    has(
+        log.find(operation="DeleteObjects"),
+        deleted=deleted,
+        refused=[{"key": "k" * 2048 + "…", "error": "KeyTooLongError"}],
+    )
     form = bucket.s3.generate_presigned_post("data", "posted")
     requests.post(form["url"], form["fields"], files={"file": b"x"}).raise_for_status()
     has(log.find(operation="PostObject"), user="root", key="posted", status=204)
@@ -124,6 +131,14 @@ def test_a_key_stays_text(server, log, raw):
     assert log.path.read_text().removesuffix("\n").isprintable()
 
 
+def test_a_stranger_cannot_write_long_lines(server, log):
+    long = "%E2%82%AC" * 1000
+    line = log.of(
+        unsigned(server.endpoint, "M" * 3000, f"/{long}?versionId={long}", headers={"x-amz-copy-source": long})
+    )
+    has(line, method="M" * 2048 + "…", **dict.fromkeys(["bucket", "version", "source"], "€" * 682 + "…"))
+
+
 def test_rotation_under_load_loses_and_repeats_nothing(server, log, raw, tmp_path):
     ids = []
     for turn in range(5):
@@ -149,9 +164,11 @@ def test_on_a_full_disk_requests_go_on_and_the_loss_is_told(new_disk, new_server
     raw = RawClient(server.endpoint)
     log.of(raw.put("/data/key"))
     filler = disk.fill()
-    # Each of these lines has 60 KiB, so that few are needed to fill the queue.
-    for _ in range(400):
-        assert raw.get("/data/key", {"versionId": "\x01" * 10 * KIB}).status == 400
+    # Each of these lines has 24 KiB, so that few are needed to fill the queue.
+    for _ in range(800):
+        assert (
+            raw.get("/data/key", {"versionId": "\x01" * 2 * KIB}, {"x-amz-copy-source": "%01" * 2 * KIB}).status == 400
+        )
     raw.put("/data/key").ok()
     wait_until(lambda: "cannot write the audit log" in server.log, "the failure is logged")
     metrics = Metrics.of(server.endpoint)
@@ -162,7 +179,7 @@ def test_on_a_full_disk_requests_go_on_and_the_loss_is_told(new_disk, new_server
     wait_until(lambda: "lost_lines" in log.lines()[-1], "the gap is marked")
     log.of(raw.get("/data/key"))
     server.stop()
-    assert sum(line.get("lost_lines", 1) for line in log.lines()) == 404
+    assert sum(line.get("lost_lines", 1) for line in log.lines()) == 804
     assert server.log.count("cannot write the audit log") == 1
 
 

@@ -84,6 +84,11 @@ impl Caller {
         self.user().is_some_and(User::is_root)
     }
 
+    /// Root itself, and not a session that it has made.
+    pub fn has_root_key(&self) -> bool {
+        self.is_root() && self.session.is_none()
+    }
+
     pub fn volume(&self) -> &str {
         self.user().map_or(DEFAULT_VOLUME, |user| &user.volume)
     }

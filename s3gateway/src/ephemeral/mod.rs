@@ -9,7 +9,6 @@ use http::request::Parts;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
-use crate::access::{Action, Resource};
 use crate::auth::Payload;
 use crate::body::{Body, Wire};
 use crate::error::{Code, Result, S3Error};
@@ -66,8 +65,7 @@ async fn read_from_root(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'
             (caller, own::read_body(Body::new(wire, Payload::Unsigned), head).await?)
         }
     };
-    // Like a backup, they are not for a session that root has made, whatever its policy.
-    match caller.may(Action::BackUp, Resource::Service, &()) {
+    match caller.has_root_key() {
         true => Ok(body),
         false => Err(Code::AccessDenied.because("This call needs the root key.")),
     }

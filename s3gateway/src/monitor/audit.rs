@@ -12,11 +12,14 @@ use serde_json::Value;
 use serde_json::ser::{Formatter, Serializer};
 
 use super::Label;
+use crate::error::S3Error;
 use crate::time::precise_iso_date;
 
 /// The fields of admin calls that say what they act on. Others may hold secrets.
 const ADMIN_TARGETS: [&str; 8] = ["name", "user", "volume", "path", "link", "target", "node", "disk"];
 const MAX_TARGET_BYTES: usize = 1024;
+/// Any valid name fits. Anyone can send a longer one, and must not fill the log with it.
+const MAX_NAME_BYTES: usize = 2048;
 
 /// What the faces know of a request.
 #[derive(Default, Serialize)]
@@ -36,14 +39,36 @@ pub struct Subject {
     pub source: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub destination: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub deleted: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    deleted: Vec<Deletion>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    refused: Vec<Deletion>,
     #[serde(skip_serializing_if = "Option::is_none")]
     target: Option<Value>,
     pub(super) error: Option<Cow<'static, str>>,
 }
 
+#[derive(Serialize)]
+struct Deletion {
+    key: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'static str>,
+}
+
 impl Subject {
+    /// One entry of a DeleteObjects, and what became of it.
+    pub fn add_deletion(&mut self, key: &str, version: Option<&str>, error: Option<&S3Error>) {
+        let list = if error.is_some() { &mut self.refused } else { &mut self.deleted };
+        list.push(Deletion { key: clip(key), version: version.map(clip), error: error.map(|it| it.code.name()) });
+    }
+
+    fn clip_names(&mut self) {
+        let Self { volume, bucket, key, version, source, destination, .. } = self;
+        [volume, bucket, key, version, source, destination].into_iter().flatten().for_each(|name| *name = clip(name));
+    }
+
     /// The empty name is none.
     pub fn set_place(&mut self, volume: &str, bucket: &str, key: &str) {
         let named = |name: &str| (!name.is_empty()).then(|| name.to_owned());
@@ -54,6 +79,13 @@ impl Subject {
         let Ok(Value::Object(mut fields)) = serde_json::from_slice(body) else { return };
         fields.retain(|name, value| ADMIN_TARGETS.contains(&&**name) && value.to_string().len() <= MAX_TARGET_BYTES);
         self.target = (!fields.is_empty()).then_some(Value::Object(fields));
+    }
+}
+
+fn clip(text: &str) -> String {
+    match text.len() {
+        ..=MAX_NAME_BYTES => text.into(),
+        _ => format!("{}…", &text[..text.floor_char_boundary(MAX_NAME_BYTES)]),
     }
 }
 
@@ -86,7 +118,7 @@ impl Line {
     }
 
     pub fn finish(
-        &self,
+        mut self,
         request: &str,
         label: Label,
         status: u16,
@@ -94,12 +126,13 @@ impl Line {
         received: u64,
         sent: u64,
     ) -> Vec<u8> {
+        self.subject.clip_names();
         to_line(&Fields {
             time: precise_iso_date(self.time_ms),
             request,
             address: self.address,
             face: label.face().name(),
-            method: self.method.as_str(),
+            method: &clip(self.method.as_str()),
             operation: label.operation(),
             subject: &self.subject,
             status,

@@ -38,15 +38,16 @@ struct Sample {
 }
 
 pub async fn keep_history(gateway: &Gateway) {
-    let (mut ticks, mut before, mut capacity) = (interval(STEP), Counts::default(), None);
+    let (mut ticks, mut last_total, mut capacity) = (interval(STEP), Counts::default(), None);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     ticks.tick().await;
     for step in 0.. {
         ticks.tick().await;
         let of_data =
             gateway.monitor.counters.read().filter(|(it, _)| matches!(it.face(), Face::S3 | Face::Filesystem));
-        let now = of_data.fold(Counts::default(), |sum, (_, counts)| sum.combine(&counts, |sum, more| sum + more));
-        let counts = std::mem::replace(&mut before, now).combine(&before, |then, now| now - then);
+        let total = of_data.fold(Counts::default(), |sum, (_, counts)| sum.combine(&counts, |sum, more| sum + more));
+        let counts = total.clone().combine(&last_total, |total, last| total - last);
+        last_total = total;
         let time_ms = o3_proto::now_ms();
         if step % STEPS_PER_CAPACITY == 0 || capacity.is_none() {
             capacity = cluster::status(&gateway.store).await.as_ref().map(Capacity::of);

@@ -52,8 +52,9 @@ pub async fn objects(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<
     let is_quiet = request.optional("Quiet")?.is_some_and(|text| text.trim().eq_ignore_ascii_case("true"));
     call.refuse_unsupported()?;
     delete(call, &mut entries).await?;
-    let deleted = entries.iter().filter(|entry| entry.error.is_none()).map(|entry| entry.key.into());
-    call.exchange.record.note(|subject| subject.deleted = Some(deleted.collect()));
+    call.exchange.record.note(|subject| {
+        entries.iter().for_each(|it| subject.add_deletion(it.key, it.version_text, it.error.as_ref()));
+    });
 
     let mut xml = Xml::new("DeleteResult");
     for entry in entries.iter().filter(|entry| !is_quiet || entry.error.is_some()) {
