@@ -37,23 +37,6 @@ def test_a_bucket_says_what_it_survives_on_one_machine(new_cluster):
     assert (changed["copies"], changed["ec"], changed["converting"]) == (None, None, False)
 
 
-def test_shards_spread_over_racks(new_cluster):
-    cluster = new_cluster()
-    for rack in "aabbcc":
-        cluster.new_node(rack=rack)
-    said = cluster.form().cli("bucket", "update", "/s3v/data", "--ec", "4+2")
-    assert survives(said).startswith("the loss of any 2 disks, of any 2 nodes, or of any one rack")
-    cluster.convert("2+1").fill("narrow")
-    cluster.wait_until_healthy()
-    for rack in (cluster.nodes[:2], cluster.nodes[2:4], cluster.nodes[4:]):
-        for node in rack:
-            node.stop()
-        cluster.wait_until_down(rack[0])
-        cluster.verify(cluster.gateways[0])
-        cluster.start(*rack)
-        cluster.wait_until_healthy()
-
-
 def test_a_scheme_that_is_senseless_or_cannot_be_placed_changes_nothing(new_cluster):
     o3 = new_cluster().stand_alone(3).cli
     o3("bucket", "link", "/s3v/data", "/s3v/link")

@@ -12,6 +12,7 @@ from rigs.content import KIB, MIB, noise
 from rigs.folders import container_bytes
 from rigs.load import Load
 from rigs.losses import running_without, verify_without
+from rigs.programs import O3, run
 from rigs.raw import RawClient
 from rigs.waiting import wait_until
 
@@ -131,3 +132,17 @@ def test_a_copy_is_as_safe_as_its_own_bucket_says(new_cluster):
     machine.objects |= dict.fromkeys([path_of("copy"), path_of("part")], body)
     for first in (0, 2, 4):
         verify_without(machine, *node.disks[first : first + 2])
+
+
+def test_two_buckets_that_share_content_both_finish(machine, node):
+    machine.cli("bucket", "create", "/s3v/twin", "--ec", "4+2")
+    for path, body in list(machine.objects.items()):
+        key = path.removeprefix(path_of(""))
+        node.bucket("twin").copy_object(Key=key, CopySource=path)
+        machine.objects[path_of(key, "twin")] = body
+    for bucket, code in [("twin", "3+2"), (BUCKET, "2+2")]:
+        said = run(O3, "bucket", "update", f"/s3v/{bucket}", "--ec", code, env=machine.cli.env).stderr
+        assert "take a new backup" in said
+    wait_until(lambda: not any(it["converting"] for it in machine.cli.json("bucket", "list")), "both have finished")
+    machine.verify_when_healthy()
+    verify_without(machine, *node.disks[:2])

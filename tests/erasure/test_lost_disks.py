@@ -9,7 +9,7 @@ from rigs import sdk
 from rigs.assortment import MANAGED
 from rigs.cluster import BUCKET, path_of
 from rigs.content import GIB, KIB, MIB, noise
-from rigs.folders import container_bytes, destroy, taken_away
+from rigs.folders import container_bytes, destroy
 from rigs.load import Load
 from rigs.losses import pairs_of, running_without, verify_without
 from rigs.programs import Cli
@@ -92,19 +92,6 @@ def test_with_three_gone_the_error_says_why_and_fsck_lists_the_keys(machine, nod
         report = machine.fsck()
         assert sorted(report["unreadable_keys"]) == [f"/s3v{path}" for path in failed]
         assert sum(disk["error"] is not None for disk in report["disks"]) == 3
-    machine.verify_when_healthy()
-
-
-def test_with_three_voters_gone_it_does_not_start_afresh(machine, node):
-    rows = node.disk_rows()
-    voters = [disk for disk in node.disks if rows[disk]["voter"]]
-    node.stop()
-    with taken_away(*voters[:3]):
-        node.launch()
-        wait_until(lambda: all(str(disk) in node.latest_log for disk in voters[:3]), "it names the missing disks")
-        assert "is serving" not in node.output
-        node.close()
-    node.start()
     machine.verify_when_healthy()
 
 

@@ -99,8 +99,13 @@ impl Run for Command {
             Self::List { volume } => server.show(ListBuckets { volume: volume.filter(|name| !name.is_empty()) }),
             Self::Info(Named { path }) => server.print(&InFull(server.call(GetBucket { path })?)),
             Self::Update { new, wait } => {
-                let path = new.named.path.clone();
+                let (path, sets_scheme) = (new.named.path.clone(), new.copies.is_some() || new.ec.is_some());
                 let mut bucket = server.call(new.into_call(|path, settings| UpdateBucket { path, settings }))?;
+                if sets_scheme && bucket.usage.used_bytes > 0 {
+                    output::remark(
+                        "its data moves, and earlier backups will not find it: take a new backup afterwards",
+                    );
+                }
                 if wait {
                     let ask = || GetBucket { path: path.clone() };
                     bucket = wait::poll(server, Duration::MAX, ask, |bucket| !bucket.converting)?;
