@@ -24,7 +24,6 @@ from measuring import (
     add_record_arguments,
     cells,
     chosen_servers,
-    find_binary,
     fresh_server,
     lead,
     number,
@@ -33,8 +32,6 @@ from measuring import (
 )
 from processes import run_main
 from servers import CLUSTERS, SINGLE_NODES, Server
-
-__all__ = ["Load", "add_common_arguments", "find_binary", "fresh_server", "number", "run", "table", "to_markdown"]
 
 # The least ratio to the best peer, on one node.
 GOALS = {

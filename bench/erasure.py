@@ -20,7 +20,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import compare
-from compare import Load, find_binary, fresh_server, number, table
+from measuring import Load, find_binary, fresh_server, number, table
 from processes import RunError, run_main
 from servers import O3_KEYS, Minio, Ozonide, Server
 
@@ -92,7 +92,8 @@ class CodedOzonide(Coded, Ozonide):
         self.processes.retry(check)
 
     def adopt(self, empty: Path) -> None:
-        self._command("admin", "disk", "add", "1", str(empty))
+        # It takes a moment to let go of the lost one.
+        self.processes.retry(lambda: self._command("admin", "disk", "add", "1", str(empty)))
 
     def _command(self, *arguments: str) -> str:
         return self.processes.run(self.binary, *arguments, f"--endpoint=http://{self._address}", env=O3_KEYS)

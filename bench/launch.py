@@ -22,7 +22,7 @@ from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
 
-from compare import find_binary, number, table
+from measuring import find_binary, number, table
 from processes import START_TIMEOUT_SECONDS, Processes, RunError, run_main
 from servers import ACCESS_KEY, O3_KEYS, SECRET_KEY, Garage, Ozonide, Server
 

@@ -133,7 +133,7 @@ def test_a_missing_disk_is_rebuilt_elsewhere_in_time(new_machine):
     verify_without(machine, node.data)
 
 
-def test_two_disks_return_errors_under_writes(new_disk, new_cluster, fill):
+def test_two_disks_return_errors_under_writes_and_one_is_swapped(new_disk, new_cluster, fill):
     machine, node, drives = on_real_disks(new_disk, new_cluster, 7)
     fill(machine.convert("4+2"), "before")
     padding = noise(100 * KIB)
@@ -149,8 +149,14 @@ def test_two_disks_return_errors_under_writes(new_disk, new_cluster, fill):
     machine.objects |= inline.acknowledged | {path: body + padding for path, body in coded.acknowledged.items()}
     machine.verify()
     assert [row["condition"] for row in node.disk_rows().values()] == ["failed"] * 2 + ["up"] * 5
+
+    drives[0].pull_out()
+    wait_until(lambda: "unmounted" in node.disk_rows()[drives[0].root]["failure"], "it lets go of the disk")
+    node.add_disk(drives[0].root)
+    machine.cli("admin", "disk", "remove", node.disk_rows()[drives[1].root]["id"], "--wait")
+    machine.verify_when_healthy()
     node.restart()
-    machine.verify()
+    machine.verify_when_healthy()
 
 
 @pytest.mark.parametrize("rounds", [3, pytest.param(40, marks=pytest.mark.soak)])

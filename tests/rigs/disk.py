@@ -38,6 +38,7 @@ class _Filesystem:
         run("mount", "-o", "loop,noauto_da_alloc,commit=600,errors=remount-ro", self.image, self.root)
 
     def shut_down(self) -> None:
+        assert self.root.is_mount(), "it would shut down the filesystem beneath"
         descriptor = os.open(self.root, os.O_RDONLY)
         try:
             fcntl.ioctl(descriptor, EXT4_IOC_SHUTDOWN, struct.pack("I", EXT4_GOING_FLAGS_NOLOGFLUSH))
@@ -67,7 +68,8 @@ class Disk:
         self._filesystem.shut_down()
 
     def restore_power(self) -> None:
-        self._unmount()
+        self._filesystem.unmount()
+        self._drive.unmount()
         self._drive.mount()
         self._filesystem.mount()
 
@@ -79,6 +81,10 @@ class Disk:
             yield
         finally:
             self._filesystem.mount()
+
+    def pull_out(self) -> None:
+        """For good, and even while it is in use."""
+        run("umount", "--lazy", self.root)
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.root).free
@@ -98,10 +104,8 @@ class Disk:
         return filler
 
     def close(self) -> None:
-        self.cut_power()  # Saves writing out what is about to be deleted.
-        self._unmount()
-        self._drive.image.unlink()
-
-    def _unmount(self) -> None:
-        self._filesystem.unmount()
+        if self.root.is_mount():
+            self.cut_power()  # Saves writing out what is about to be deleted.
+            self._filesystem.unmount()
         self._drive.unmount()
+        self._drive.image.unlink()
