@@ -47,6 +47,7 @@ def test_a_scheme_that_is_senseless_or_cannot_be_placed_changes_nothing(new_clus
         assert re.search(cause, o3.refuses("bucket", "create", "/s3v/new", "--ec", code)), code
         assert re.search(cause, o3.refuses("bucket", "update", "/s3v/data", "--ec", code, "--object-quota", 1)), code
     assert "cannot be used with" in o3.refuses("bucket", "create", "/s3v/new", "--ec", "2+1", "--copies", 2)
+    assert "such as /s3v/photos" in o3.refuses("bucket", "create", "photos")
     assert "a link has no" in o3.refuses("bucket", "update", "/s3v/link", "--ec", "2+1")
     assert o3.json("bucket", "list") == before
 

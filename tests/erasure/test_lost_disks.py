@@ -47,10 +47,14 @@ def test_two_vanish_while_it_runs_and_are_replaced(machine, node, fill, lost):
         assert node.disk_rows()[disk]["failure"]
     machine.verify()
     assert not any(disk.exists() for disk in lost)
+    said = machine.cli("bucket", "info", f"/s3v/{BUCKET}")
+    assert "only 4 of the 6 disks that it needs are up: no more can be lost, and writes" in said
+    assert len(re.findall("^Problem: .*has a failed disk", machine.cli("admin", "status"), re.MULTILINE)) == 2
 
     for disk in lost:
         node.add_disk(disk)
     fill(machine, "replaced").verify_when_healthy()
+    assert "warning" not in machine.cli.json("bucket", "info", f"/s3v/{BUCKET}")
     wait_until(lambda: len(machine.status()["nodes"][0]["disks"]) == 6, "the lost disks are forgotten")
     verify_without(machine, *[disk for disk in node.disks if disk not in lost][:2])
 
@@ -113,6 +117,9 @@ def test_nothing_is_written_beneath_a_missing_mount(new_disk, new_cluster, fill)
         fill(machine, "during").verify()
         assert node.disk_rows()[drives[0].root]["condition"] == "missing"
         assert "missing" in " ".join(machine.status()["problems"])
+        waited = machine.cli.refuses("admin", "status", "--wait-healthy", "--timeout", "4s")
+        assert waited.count("waiting: node 1 has a missing disk") == 1
+        assert "at most one disk more can be lost" in machine.cli("bucket", "info", f"/s3v/{BUCKET}")
         assert list(drives[0].root.iterdir()) == []
     node.wait_for_disk(drives[0].root, "up")
     machine.verify_when_healthy()

@@ -13,6 +13,8 @@ use super::{Run, Server, quota, volume, wait};
 use crate::output;
 use crate::units::Time;
 
+const S3_HINT: &str = "by default, S3 shows the volume s3v";
+
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Create a bucket
@@ -82,10 +84,11 @@ fn minutes(text: &str) -> Result<u32, &'static str> {
     minutes.ok_or("expected whole minutes, such as 90m or 7d, or `none`")
 }
 
-fn path(text: &str) -> Result<BucketPath, &'static str> {
+fn path(text: &str) -> Result<BucketPath, String> {
     match text.trim_matches('/').split('/').collect::<Vec<_>>()[..] {
         [volume, bucket] => Ok(BucketPath { volume: volume.into(), bucket: bucket.into() }),
-        _ => Err("expected /VOLUME/BUCKET; by default, S3 shows the volume s3v"),
+        [bucket] if !bucket.is_empty() => Err(format!("expected /VOLUME/BUCKET, such as /s3v/{bucket}: {S3_HINT}")),
+        _ => Err(format!("expected /VOLUME/BUCKET: {S3_HINT}")),
     }
 }
 
@@ -150,6 +153,7 @@ impl Show for InFull {
             lines.push(("Survives", format!("{survival}{when}")));
             lines.extend(survival.caveats().into_iter().map(|caveat| ("Note", caveat)));
         }
+        lines.extend(self.0.warning.clone().map(|warning| ("Warning", warning)));
         Some(output::fields(lines))
     }
 }

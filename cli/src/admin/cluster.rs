@@ -74,7 +74,7 @@ impl Run for Command {
         match self {
             Self::Status { wait_healthy: false, .. } => server.show(GetStatus {}),
             Self::Status { timeout, .. } => {
-                let status = wait::poll(server, timeout.0, || GetStatus {}, |status| status.healthy)?;
+                let status = wait::until_healthy(server, timeout.0)?;
                 server.print(&status)?;
                 ensure!(status.healthy, "the cluster is not healthy after {timeout}: {}", status.problems.join("; "));
                 Ok(())
@@ -151,14 +151,14 @@ impl Record for NodeInfo {
 
 impl Show for ClusterStatus {
     fn show(&self) -> Option<String> {
-        let health = if self.healthy { "healthy".into() } else { self.problems.join("; ") };
-        let backlog = format!("{} containers, {}", self.weak_containers, ByteSize(self.weak_bytes));
-        let summary = [
+        let backlog = format!("{}, {}", count(self.weak_containers, "container"), ByteSize(self.weak_bytes));
+        let mut summary = vec![
             ("Cluster", self.cluster.clone()),
             ("Leader", format!("node {}", self.leader)),
             ("To repair", backlog),
-            ("Health", health),
+            ("Health", if self.healthy { "healthy".into() } else { count(self.problems.len() as u64, "problem") }),
         ];
+        summary.extend(self.problems.iter().map(|problem| ("Problem", problem.clone())));
         let disks: Vec<_> = self.nodes.iter().flat_map(|node| node.disks.clone()).collect();
         Some([output::fields(summary), self.nodes.show()?, disks.show()?].join("\n\n"))
     }
@@ -167,7 +167,7 @@ impl Show for ClusterStatus {
 impl Show for FsckFindings {
     fn show(&self) -> Option<String> {
         let reclaiming =
-            format!("{} deleted contents, {} of garbage", self.dead_contents, ByteSize(self.garbage_bytes));
+            format!("{}, {} of garbage", count(self.dead_contents, "deleted content"), ByteSize(self.garbage_bytes));
         let mut lines =
             vec![("Objects", format!("{}, {}", self.objects, ByteSize(self.bytes))), ("To reclaim", reclaiming)];
         lines.extend(self.problems.iter().map(|problem| ("Namespace", problem.clone())));
@@ -187,6 +187,7 @@ impl Show for FsckFindings {
 }
 
 fn summarize(Findings { id, error, containers, damaged_blocks, .. }: &Findings) -> String {
-    let found = || format!("{containers} containers, {damaged_blocks} blocks damaged or missing");
+    let found =
+        || format!("{}, {} damaged or missing", count(*containers, "container"), count(*damaged_blocks, "block"));
     format!("{id}: {}", error.clone().unwrap_or_else(found))
 }

@@ -9,6 +9,7 @@ use super::Server;
 use crate::output;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
+const QUIET_WAIT: Duration = Duration::from_secs(2);
 const REMARK_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Returns the first reply that is as wanted, or else the last. A node may be starting, or have no quorum yet.
@@ -30,6 +31,18 @@ pub fn poll<C: Call>(
         }
         std::thread::sleep(POLL_INTERVAL);
     }
+}
+
+/// Returns the last status. If the wait is more than a moment, it says once what for.
+pub fn until_healthy(server: &Server, limit: Duration) -> Result<ClusterStatus> {
+    let (started, wait) = (Instant::now(), |limit| poll(server, limit, || GetStatus {}, |status| status.healthy));
+    match wait(limit.min(QUIET_WAIT)) {
+        Ok(status) if status.healthy => return Ok(status),
+        last if started.elapsed() > limit => return last,
+        Ok(status) => status.problems.iter().for_each(|problem| output::remark(&format!("waiting: {problem}"))),
+        Err(_) => {}
+    }
+    wait(limit.saturating_sub(started.elapsed()))
 }
 
 /// Waits for a node or a disk to be forgotten, which is when `is_leaving` no longer finds it.

@@ -69,7 +69,8 @@ impl Answer for GetBucket {
             Some(_) => None,
             None => schemes::survival(session.store, bucket.scheme).await,
         };
-        Ok(BucketInfo { survives, ..describe(&view, bucket).await? })
+        let warning = schemes::warning(session, bucket.scheme).await;
+        Ok(BucketInfo { survives, warning, ..describe(&view, bucket).await? })
     }
 }
 
@@ -167,6 +168,7 @@ async fn describe(view: &View, bucket: &Bucket) -> Result<BucketInfo> {
         ec: bucket.scheme.filter(|scheme| scheme.is_erasure_coded()).map(|code| code.to_string()),
         converting: bucket.is_converting(),
         survives: None,
+        warning: None,
         trash_minutes: Some(bucket.settings().trash_minutes).filter(|&minutes| minutes > 0),
         is_link: bucket.link_target.is_some(),
         link_target: bucket.link_target.and_then(|target| path_of(catalog, target)),

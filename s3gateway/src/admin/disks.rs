@@ -51,7 +51,7 @@ pub(super) async fn check_spare(session: &Session<'_>, name: &str, goes: impl Fn
 }
 
 /// Those that are staying, and are not known to be lost.
-fn disks_for_data(node: &NodeInfo) -> impl Iterator<Item = &DiskInfo> {
+pub(super) fn disks_for_data(node: &NodeInfo) -> impl Iterator<Item = &DiskInfo> {
     let keeps_data = node.state != NodeState::Leaving && node.roles.iter().any(|role| role == "datanode");
     let is_sound = |disk: &DiskInfo| matches!(disk.condition, DiskCondition::Up | DiskCondition::Down);
     node.disks.iter().filter(move |disk| keeps_data && !disk.leaving && is_sound(disk))

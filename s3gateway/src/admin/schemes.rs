@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use o3_proto::Scheme;
 use o3_store::Store;
 
-use super::api::{NO_CODE, Settings, Survival};
-use super::{Refusal, Result};
+use super::api::{DiskCondition, NO_CODE, Settings, Survival, count};
+use super::{Refusal, Result, Session, cluster, disks};
 
 /// New voters first copy the namespace, which may take longer than a caller should be kept.
 const VOTERS_PATIENCE: Duration = Duration::from_secs(20);
@@ -53,6 +53,19 @@ pub(super) async fn survival(store: &Store, scheme: Option<Scheme>) -> Option<Su
     let o3_proto::Survival { disks, nodes, racks, data_disks, voters, voters_changing, shares_filesystem } =
         store.assess(scheme).await.ok()?;
     Some(Survival { disks, nodes, racks, data_disks, voters, voters_changing, shares_filesystem })
+}
+
+/// What it means for a bucket that its code is short of disks.
+pub(super) async fn warning(session: &Session<'_>, scheme: Option<Scheme>) -> Option<String> {
+    let code = scheme.filter(Scheme::is_erasure_coded)?;
+    let nodes = cluster::nodes(session).await.ok()?;
+    let up = nodes.iter().flat_map(disks::disks_for_data).filter(|disk| disk.condition == DiskCondition::Up).count();
+    let outlook = match (up as u32).checked_sub(code.data_shards) {
+        None => "its larger objects can be neither read nor written".into(),
+        Some(0) => "no more can be lost, and writes of larger objects have stopped".into(),
+        Some(spare) => format!("at most {} more can be lost", count(spare, "disk")),
+    };
+    (up < code.slots as usize).then(|| format!("only {up} of the {} disks that it needs are up: {outlook}", code.slots))
 }
 
 /// After a change of scheme, which may call for more voters.

@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::replies::*;
-pub use self::survival::Survival;
+pub use self::survival::{Survival, count};
 
 pub const PATH_PREFIX: &str = "/_o3/admin/";
 /// The one call whose reply is a file, not JSON.

@@ -36,6 +36,9 @@ pub struct BucketInfo {
     /// Given by `bucket/info`, and by a call that sets the scheme.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub survives: Option<Survival>,
+    /// Given by `bucket/info` while fewer disks are up than its erasure code has shards: what follows from that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     /// How long the trash is kept. Absent if the server never empties it.
     pub trash_minutes: Option<u32>,
     pub is_link: bool,

@@ -50,6 +50,8 @@ impl fmt::Display for Survival {
     }
 }
 
-fn count(number: u32, noun: &str) -> String {
+/// Such as "one disk" or "2 disks".
+pub fn count(number: impl Into<u64>, noun: &str) -> String {
+    let number = number.into();
     if number == 1 { format!("one {noun}") } else { format!("{number} {noun}s") }
 }
