@@ -1,9 +1,9 @@
 //! The filesystem's mkdir, rename and delete. Each is one step, whatever is below the path.
 
-use o3_proto::limits::MAX_KEY_BYTES;
+use o3_proto::limits::{MAX_KEY_BYTES, check_key, check_new_path};
 use o3_proto::*;
 
-use super::buckets::{Growth, charge_regardless};
+use super::buckets::Growth;
 use super::paths::{self, Named};
 use super::tree::Place;
 use super::{detached, events, objects};
@@ -22,7 +22,7 @@ pub fn make(txn: &mut Txn, command: MakeDirectory) -> Result<Entry> {
         _ => return Err(paths::exists(&path)),
     }
     let key = format!("{path}/");
-    limits::check_key(&key)?;
+    check_key(&key)?;
     let own_object = Object { attributes: attributes.clone(), ..own_object(owner) };
     objects::create_at(txn, Place::find(txn, bucket, &key)?, own_object, Growth::default(), events::PUT)?;
     let place = Place::find(txn, bucket, &path)?;
@@ -31,14 +31,13 @@ pub fn make(txn: &mut Txn, command: MakeDirectory) -> Result<Entry> {
     Ok(Directory { children: 0, ..directory }.into())
 }
 
-/// Gives the directory that a path is in an object of its own, if it would go with the path. No quota stops that.
-pub fn keep_parent(txn: &mut Txn, bucket: u64, path: &str) -> Result<()> {
-    let place = Place::find(txn, bucket, split_key(path).0)?;
-    let Some(parent) = place.parent().filter(|parent| parent.children == 1) else { return Ok(()) };
-    let object = own_object(parent.owner.clone());
-    let prepaid = Growth::of(&object);
-    charge_regardless(txn, bucket, prepaid)?;
-    objects::create_at(txn, place, object, prepaid, events::PUT).map(drop)
+/// Gives the directory that a place is in an object of its own, if it would go with the place. No quota stops that.
+/// Returns whether it did, and so has outdated any other place.
+pub fn keep_parent(txn: &mut Txn, place: &mut Place) -> Result<bool> {
+    let Some(parent) = place.parent().filter(|parent| parent.children == 1) else { return Ok(false) };
+    let own_place = Place::find(txn, place.bucket, split_key(place.key).0)?;
+    objects::create_regardless(txn, own_place, own_object(parent.owner.clone()), events::PUT)?;
+    place.find_again(txn).map(|()| true)
 }
 
 fn own_object(owner: String) -> Object {
@@ -48,24 +47,25 @@ fn own_object(owner: String) -> Object {
 pub fn delete(txn: &mut Txn, command: DeletePath) -> Result<Done> {
     let DeletePath { bucket, path, recursive, only_file, only_directory, rights } = command;
     let rights = rights.unwrap_or_default();
-    match paths::existing(txn, bucket, &path)? {
-        (_, Named::File(_)) if only_directory => return Err(paths::not_directory(&path)),
-        (_, Named::Directory(_)) if only_file => return Err(paths::is_directory(&path)),
-        (_, Named::File(_)) => {
+    let (mut place, named) = paths::existing(txn, bucket, &path)?;
+    match named {
+        Named::File(_) if only_directory => return Err(paths::not_directory(&path)),
+        Named::Directory(_) if only_file => return Err(paths::is_directory(&path)),
+        Named::File(_) => {
             paths::require(rights.file, &path)?;
-            keep_parent(txn, bucket, &path)?;
-            objects::delete_key(txn, bucket, &path)?;
+            keep_parent(txn, &mut place)?;
+            objects::delete_at(txn, place)?;
         }
-        (_, Named::Directory(directory)) if is_empty(txn, bucket, &directory)? => {
+        Named::Directory(directory) if is_empty(txn, bucket, &directory)? => {
             paths::require(rights.empty_directory, &path)?;
-            delete_empty(txn, bucket, &path)?;
+            delete_empty(txn, &mut place)?;
         }
-        (_, Named::Directory(_)) if !recursive => return Err(not_empty(&path)),
-        (place, Named::Directory(directory)) => {
+        Named::Directory(_) if !recursive => return Err(not_empty(&path)),
+        Named::Directory(directory) => {
             paths::require(rights.any_directory, &path)?;
             paths::check_unversioned(&place, "delete a directory in one step")?;
-            keep_parent(txn, bucket, &path)?;
-            Place::find(txn, bucket, &path)?.detach_directory(txn, &directory)?;
+            keep_parent(txn, &mut place)?;
+            place.detach_directory(txn, &directory)?;
             detached::add(txn, bucket, &directory)?;
             events::emit(txn, bucket, &format!("{path}/"), events::DELETED, None)?;
         }
@@ -73,9 +73,9 @@ pub fn delete(txn: &mut Txn, command: DeletePath) -> Result<Done> {
     Ok(Done {})
 }
 
-fn delete_empty(txn: &mut Txn, bucket: u64, path: &str) -> Result<()> {
-    keep_parent(txn, bucket, path)?;
-    objects::delete_key(txn, bucket, &format!("{path}/"))
+fn delete_empty(txn: &mut Txn, place: &mut Place) -> Result<()> {
+    keep_parent(txn, place)?;
+    objects::delete_key(txn, place.bucket, &format!("{}/", place.key))
 }
 
 fn is_empty(txn: &Txn, bucket: u64, directory: &Directory) -> Result<bool> {
@@ -89,19 +89,16 @@ fn not_empty(path: &str) -> Error {
 pub fn rename(txn: &mut Txn, command: RenamePath) -> Result<Done> {
     let mode = command.mode();
     let RenamePath { bucket, from, mut to, mut rights, rights_into, .. } = command;
-    let (source, named) = paths::existing(txn, bucket, &from)?;
-    if mode == RenameMode::Into && (to.is_empty() || Place::find(txn, bucket, &to)?.directory(txn)?.is_some()) {
+    let (mut source, named) = paths::existing(txn, bucket, &from)?;
+    let mut destination = Place::find(txn, bucket, &to)?;
+    let mut occupant = paths::named_at(txn, &destination)?;
+    if mode == RenameMode::Into && (to.is_empty() || matches!(occupant, Some(Named::Directory(_)))) {
         let name = split_key(&from).1;
         (to, rights) = (if to.is_empty() { name.into() } else { format!("{to}/{name}") }, rights_into);
+        destination = Place::find(txn, bucket, &to)?;
+        occupant = paths::named_at(txn, &destination)?;
     }
-    let rights = rights.unwrap_or_default();
-    let is_allowed = match &named {
-        Named::File(_) => rights.file,
-        Named::Directory(directory) => {
-            rights.any_directory || (rights.empty_directory && is_empty(txn, bucket, directory)?)
-        }
-    };
-    paths::require(is_allowed, &from)?;
+    paths::require(may_move(txn, bucket, &named, rights.unwrap_or_default())?, &from)?;
     if from == to {
         return if mode == RenameMode::Into { Ok(Done {}) } else { Err(paths::exists(&to)) };
     }
@@ -109,30 +106,44 @@ pub fn rename(txn: &mut Txn, command: RenamePath) -> Result<Done> {
         paths::check_unversioned(&source, "rename a directory")?;
         check_move(directory, &from, &to)?;
     }
+    paths::check_not_top(&to)?;
+    check_new_path(&to)?;
+    paths::check_way_to(txn, &destination, true)?;
 
-    paths::place_for_new(txn, bucket, &to, true)?;
-    match (&named, paths::look_up(txn, bucket, &to)?) {
-        (_, (_, None)) => {}
+    match (&named, occupant) {
+        (_, None) => {}
         _ if mode != RenameMode::Overwrite => return Err(paths::exists(&to)),
-        (Named::File(_), (_, Some(Named::File(_)))) => {}
+        (Named::File(_), Some(Named::File(_))) => {}
         (Named::File(_), _) => return Err(paths::is_directory(&to)),
-        (Named::Directory(_), (_, Some(Named::File(_)))) => return Err(paths::not_directory(&to)),
-        (_, (_, Some(Named::Directory(old)))) if is_empty(txn, bucket, &old)? => delete_empty(txn, bucket, &to)?,
+        (Named::Directory(_), Some(Named::File(_))) => return Err(paths::not_directory(&to)),
+        (_, Some(Named::Directory(old))) if is_empty(txn, bucket, &old)? => {
+            delete_empty(txn, &mut destination)?;
+            source.find_again(txn)?;
+            destination.find_again(txn)?;
+        }
         _ => return Err(not_empty(&to)),
     }
-    if !to.starts_with(split_key(&from).0) {
-        keep_parent(txn, bucket, &from)?;
+    if !to.starts_with(split_key(&from).0) && keep_parent(txn, &mut source)? {
+        destination.find_again(txn)?;
     }
-    let destination = Place::find(txn, bucket, &to)?;
     match named {
-        Named::File(file) => objects::move_to(txn, &from, destination, file)?,
+        Named::File(file) => objects::move_to(txn, source, destination, file)?,
         Named::Directory(directory) => {
-            destination.take_directory(txn, &from, &directory)?;
+            destination.take_directory(txn, source, &directory)?;
             events::emit(txn, bucket, &format!("{to}/"), events::COPIED, None)?;
             events::emit(txn, bucket, &format!("{from}/"), events::DELETED, None)?;
         }
     }
     Ok(Done {})
+}
+
+fn may_move(txn: &Txn, bucket: u64, named: &Named, rights: Rights) -> Result<bool> {
+    Ok(match named {
+        Named::File(_) => rights.file,
+        Named::Directory(directory) => {
+            rights.any_directory || (rights.empty_directory && is_empty(txn, bucket, directory)?)
+        }
+    })
 }
 
 fn check_move(directory: &Directory, from: &str, to: &str) -> Result<()> {

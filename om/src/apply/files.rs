@@ -105,7 +105,7 @@ pub fn concat(txn: &mut Txn, command: ConcatFiles) -> Result<Done> {
     let (_, mut file) = editable(txn, bucket, &path)?;
     let mut moved_bytes = 0;
     for name in &sources {
-        let (_, source) = editable(txn, bucket, name)?;
+        let (mut place, source) = editable(txn, bucket, name)?;
         if source.encryption() != file.encryption() {
             return Err(ErrorKind::Unsupported.because(format!("{name:?} and {path:?} are not encrypted alike")));
         }
@@ -113,8 +113,8 @@ pub fn concat(txn: &mut Txn, command: ConcatFiles) -> Result<Done> {
         moved_bytes += source.summary().size;
         file.appends = file.appends.saturating_add(source.appends);
         extend(txn, &mut file, Chunk { offset: 0, summary: source.summary, content: source.content })?;
-        directories::keep_parent(txn, bucket, name)?;
-        objects::delete_key(txn, bucket, name)?;
+        directories::keep_parent(txn, &mut place)?;
+        objects::delete_at(txn, place)?;
     }
     charge(txn, bucket, Growth::bytes(moved_bytes))?;
     save(txn, Place::find(txn, bucket, &path)?, file).map(|_| Done {})

@@ -7,7 +7,7 @@ use super::content;
 use crate::db::{Key, Life, Rows, Spot, Table, Txn, keys};
 
 /// What a change needs to know of its bucket's snapshots.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct History {
     pub epoch: u64,
     /// The epoch of the newest snapshot, and the last id that it can see.

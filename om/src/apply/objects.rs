@@ -3,7 +3,7 @@
 use o3_proto::limits::check_new_key;
 use o3_proto::*;
 
-use super::buckets::{Growth, charge};
+use super::buckets::{Growth, charge, charge_regardless};
 use super::tree::Place;
 use super::{Caller, content, conversion, events, locks, versions};
 use crate::db::Txn;
@@ -34,10 +34,25 @@ pub fn create(txn: &mut Txn, target: Target, object: Object, prepaid: Growth, ev
     Ok(versions::stamp(versioning, &object))
 }
 
-pub fn create_at(txn: &mut Txn, place: Place, mut object: Object, prepaid: Growth, event: &str) -> Result<Object> {
+pub fn create_at(txn: &mut Txn, place: Place, object: Object, prepaid: Growth, event: &str) -> Result<Object> {
+    create_charging(txn, place, object, event, |txn, bucket, growth| charge(txn, bucket, growth - prepaid))
+}
+
+/// The object counts against the quotas, but none stops it.
+pub fn create_regardless(txn: &mut Txn, place: Place, object: Object, event: &str) -> Result<()> {
+    create_charging(txn, place, object, event, charge_regardless).map(drop)
+}
+
+fn create_charging(
+    txn: &mut Txn,
+    place: Place,
+    mut object: Object,
+    event: &str,
+    charge: impl FnOnce(&mut Txn, u64, Growth) -> Result<()>,
+) -> Result<Object> {
     let Place { bucket, key, .. } = place;
     locks::admit(txn, bucket, &mut object)?;
-    let growth = Growth::of(&object) - prepaid - versions::displace(txn, &place)?;
+    let growth = Growth::of(&object) - versions::displace(txn, &place)?;
     charge(txn, bucket, growth)?;
     let versioned = place.versioning == Versioning::Enabled;
     let (id, modified_ms) = (txn.new_id(), txn.now_ms());
@@ -53,15 +68,13 @@ pub fn delete(txn: &mut Txn, command: DeleteObjects) -> Result<Deleted> {
     let (mut growth, mut reply) = (Growth::default(), Deleted::default());
     for (position, deletion) in (0..).zip(&command.deletions) {
         let place = Place::find(txn, command.bucket, &deletion.key)?;
-        let doomed = match deletion.version {
-            Some(version) => versions::find(txn, &place, version)?,
-            None => place.current.clone(),
-        };
-        if doomed.is_some() && judge(&deletion.conditions, doomed.as_ref()).is_err() {
+        let by_version = deletion.version.map(|version| versions::find(txn, &place, version)).transpose()?;
+        let judged = by_version.as_ref().unwrap_or(&place.current);
+        if judged.is_some() && judge(&deletion.conditions, judged.as_ref()).is_err() {
             reply.refused.push(position);
             continue;
         }
-        let (freed, marker) = match (deletion.version, doomed) {
+        let (freed, marker) = match (deletion.version, by_version.flatten()) {
             (None, _) => delete_current(txn, place, events::DELETED)?,
             (Some(_), None) => continue,
             (Some(_), Some(doomed)) if locks::protects(txn, &doomed, deletion.bypass_governance) => {
@@ -99,7 +112,11 @@ pub fn delete_current(txn: &mut Txn, place: Place, event: &str) -> Result<(Growt
 
 /// Deletes what is at a key, and takes it off the quotas.
 pub fn delete_key(txn: &mut Txn, bucket: u64, key: &str) -> Result<()> {
-    let place = Place::find(txn, bucket, key)?;
+    delete_at(txn, Place::find(txn, bucket, key)?)
+}
+
+pub fn delete_at(txn: &mut Txn, place: Place) -> Result<()> {
+    let bucket = place.bucket;
     let (freed, _) = delete_current(txn, place, events::DELETED)?;
     charge(txn, bucket, Growth::default() - freed)
 }
@@ -116,17 +133,17 @@ pub fn rename(txn: &mut Txn, command: RenameObject) -> Result<Done> {
         }
         _ => {}
     }
-    let object = source.current.ok_or_else(|| ErrorKind::NoSuchKey.because("the source key does not exist"))?;
+    let object = source.current.clone().ok_or_else(|| ErrorKind::NoSuchKey.because("the source key does not exist"))?;
     judge(&from_conditions, Some(&object))?;
     judge(&to_conditions, destination.current.as_ref())?;
     if from != to {
-        move_to(txn, &from, destination, Object { rename_token: token, ..object })?;
+        move_to(txn, source, destination, Object { rename_token: token, ..object })?;
     }
     Ok(Done {})
 }
 
-pub fn move_to(txn: &mut Txn, from: &str, destination: Place, object: Object) -> Result<()> {
-    let Place { bucket, key, .. } = destination;
+pub fn move_to(txn: &mut Txn, source: Place, destination: Place, object: Object) -> Result<()> {
+    let (bucket, from, to) = (source.bucket, source.key, destination.key);
     if destination.versioning != Versioning::Never {
         content::share(txn, object.content)?;
         let copy = Object { rename_token: object.rename_token, truncations: object.truncations, ..object.as_copied() };
@@ -135,8 +152,8 @@ pub fn move_to(txn: &mut Txn, from: &str, destination: Place, object: Object) ->
     }
     let growth = Growth::default() - versions::displace(txn, &destination)?;
     charge(txn, bucket, growth)?;
-    let object = destination.take_object(txn, from, object)?;
-    events::emit(txn, bucket, key, events::COPIED, Some(&object))?;
+    let object = destination.take_object(txn, source, object)?;
+    events::emit(txn, bucket, to, events::COPIED, Some(&object))?;
     events::emit(txn, bucket, from, events::DELETED, Some(&object))
 }
 

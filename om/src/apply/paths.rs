@@ -12,19 +12,23 @@ pub enum Named {
     File(Object),
 }
 
-/// Not for the bucket's own directory, which has no place.
-pub fn look_up<'a>(txn: &Txn, bucket: u64, path: &'a str) -> Result<(Place<'a>, Option<Named>)> {
+pub fn named_at(txn: &Txn, place: &Place) -> Result<Option<Named>> {
+    Ok(place.directory(txn)?.map(Named::Directory).or_else(|| place.current.clone().map(Named::File)))
+}
+
+/// The bucket's own directory has no place.
+pub fn check_not_top(path: &str) -> Result<()> {
     if path.is_empty() {
         return Err(ErrorKind::InvalidArgument.because("this cannot be done to a bucket's top directory"));
     }
-    let place = Place::find(txn, bucket, path)?;
-    let named = place.directory(txn)?.map(Named::Directory).or_else(|| place.current.clone().map(Named::File));
-    Ok((place, named))
+    Ok(())
 }
 
 pub fn existing<'a>(txn: &Txn, bucket: u64, path: &'a str) -> Result<(Place<'a>, Named)> {
-    let (place, named) = look_up(txn, bucket, path)?;
-    Ok((place, named.ok_or_else(|| no_such_path(path))?))
+    check_not_top(path)?;
+    let place = Place::find(txn, bucket, path)?;
+    let named = named_at(txn, &place)?.ok_or_else(|| no_such_path(path))?;
+    Ok((place, named))
 }
 
 pub fn file<'a>(txn: &Txn, bucket: u64, path: &'a str) -> Result<(Place<'a>, Object)> {
@@ -34,14 +38,18 @@ pub fn file<'a>(txn: &Txn, bucket: u64, path: &'a str) -> Result<(Place<'a>, Obj
     }
 }
 
-/// The place of something new, if no file stands where a directory above it would have to be made.
 pub fn place_for_new<'a>(txn: &Txn, bucket: u64, path: &'a str, needs_parent: bool) -> Result<Place<'a>> {
     check_new_path(path)?;
     let place = Place::find(txn, bucket, path)?;
+    check_way_to(txn, &place, needs_parent).map(|()| place)
+}
+
+/// No file may stand where a directory above something new would have to be made.
+pub fn check_way_to(txn: &Txn, place: &Place, needs_parent: bool) -> Result<()> {
     match place.missing_directory() {
-        Some(missing) if Place::find(txn, bucket, missing)?.current.is_some() => Err(not_directory(missing)),
+        Some(missing) if Place::find(txn, place.bucket, missing)?.current.is_some() => Err(not_directory(missing)),
         Some(missing) if needs_parent => Err(no_such_path(missing)),
-        _ => Ok(place),
+        _ => Ok(()),
     }
 }
 

@@ -2,7 +2,6 @@
 
 use o3_proto::*;
 
-use super::buckets::{Growth, charge_regardless};
 use super::tree::Place;
 use super::{content, events, objects};
 use crate::db::{LIVE, Rows, Txn, keys};
@@ -36,7 +35,5 @@ pub fn restore(txn: &mut Txn, command: RestoreKeys) -> Result<Done> {
 /// No quota stops it: the bytes are stored already, and the newer keys that it displaces may go only in a later step.
 fn bring_back(txn: &mut Txn, bucket: u64, key: &str, object: &Object) -> Result<()> {
     content::share(txn, object.content)?;
-    let prepaid = Growth::of(object);
-    charge_regardless(txn, bucket, prepaid)?;
-    objects::create_at(txn, Place::find(txn, bucket, key)?, object.as_restored(), prepaid, events::COPIED).map(drop)
+    objects::create_regardless(txn, Place::find(txn, bucket, key)?, object.as_restored(), events::COPIED)
 }

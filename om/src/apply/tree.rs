@@ -9,7 +9,8 @@ use crate::db::{Key, ROOT_DIRECTORY, Table, Txn, keys, split_key};
 const MANY_APPENDS: u32 = 64;
 const SMALL_APPEND_BYTES: u64 = 64 << 10;
 
-/// Where a key is, or would be.
+/// Where a key is, or would be. It holds copies of rows, so a change to the tree through another place outdates it.
+#[derive(PartialEq)]
 pub struct Place<'a> {
     pub bucket: u64,
     pub versioning: Versioning,
@@ -20,6 +21,7 @@ pub struct Place<'a> {
     pub current: Option<Object>,
 }
 
+#[derive(PartialEq)]
 struct Ancestor {
     row: Key,
     /// Where its name ends in the key.
@@ -39,6 +41,11 @@ impl<'a> Place<'a> {
         }
         place.current = txn.get(&place.object_row())?;
         Ok(place)
+    }
+
+    pub fn find_again(&mut self, txn: &Txn) -> Result<()> {
+        *self = Self::find(txn, self.bucket, self.key)?;
+        Ok(())
     }
 
     /// The directory that the key is in, if that exists and is not the bucket itself.
@@ -86,11 +93,12 @@ impl<'a> Place<'a> {
         self.discount_child(txn)
     }
 
-    /// Moves an object here from the key `from`. The new key comes first, so that a directory that both are in lives on.
-    pub fn take_object(mut self, txn: &mut Txn, from: &str, object: Object) -> Result<Object> {
+    /// Moves an object here. The new key comes first, so that a directory that both are in lives on.
+    pub fn take_object(mut self, txn: &mut Txn, mut source: Place, object: Object) -> Result<Object> {
+        debug_assert!(self.is_up_to_date(txn));
         let object = self.write(txn, object)?;
-        let source = Place::find(txn, self.bucket, from)?;
         self.history.moved(txn, object.id, &source.object_row(), Some(&self.object_row()))?;
+        source.catch_up_with(txn, self);
         source.remove(txn).map(|()| object)
     }
 
@@ -111,14 +119,15 @@ impl<'a> Place<'a> {
         Ok(())
     }
 
-    /// Moves the directory at the path `from` here, with all that is below it. The key's own directory must exist.
-    pub fn take_directory(mut self, txn: &mut Txn, from: &str, directory: &Directory) -> Result<()> {
+    /// Moves the source's `directory()` here, with all that is below it. The key's own directory must exist.
+    pub fn take_directory(mut self, txn: &mut Txn, mut source: Place, directory: &Directory) -> Result<()> {
+        debug_assert!(self.is_up_to_date(txn));
         self.count_child(txn, self.key.len() + 1 + directory.longest_path as usize)?;
         let moved = Directory { born_epoch: self.history.epoch, ..directory.clone() };
         self.history.replace(txn, self.directory_row(), None, Some(&moved))?;
-        let source = Place::find(txn, self.bucket, from)?;
         source.unlink(txn, source.directory_row(), directory, Some(&self.directory_row()))?;
         txn.put(keys::location(self.bucket, directory.id), &self.location(&format!("{}/", split_key(self.key).1)));
+        source.catch_up_with(txn, self);
         source.discount_child(txn)
     }
 
@@ -126,6 +135,18 @@ impl<'a> Place<'a> {
     pub fn detach_directory(self, txn: &mut Txn, directory: &Directory) -> Result<()> {
         self.unlink(txn, self.directory_row(), directory, None)?;
         self.discount_child(txn)
+    }
+
+    /// Takes the directories that are on the way to both from a place that has just changed them.
+    fn catch_up_with(&mut self, txn: &Txn, changed: Place) {
+        let pairs = self.ancestors.iter_mut().zip(changed.ancestors);
+        pairs.take_while(|(own, other)| own.row == other.row).for_each(|(own, other)| *own = other);
+        debug_assert!(self.is_up_to_date(txn));
+    }
+
+    /// A failure to read is reported by the transaction.
+    fn is_up_to_date(&self, txn: &Txn) -> bool {
+        Self::find(txn, self.bucket, self.key).ok().is_none_or(|found| found == *self)
     }
 
     fn replace_object(&self, txn: &mut Txn, new: Option<&Object>) -> Result<()> {
