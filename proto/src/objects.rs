@@ -76,12 +76,6 @@ impl Object {
         Self { properties: Properties { acl: None, ..copy.properties().clone() }.stored(), ..copy }
     }
 
-    /// Whether one could be a copy of the other, however their bytes are stored.
-    pub fn is_like(&self, other: &Self) -> bool {
-        let shown = |object: &Self| Self { content: 0, appends: 0, ..object.as_copied() };
-        shown(self) == shown(other)
-    }
-
     pub fn judged(&self) -> Judged {
         Judged { id: self.id, revision: self.revision }
     }

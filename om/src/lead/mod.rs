@@ -3,6 +3,7 @@
 mod answers;
 mod inventory;
 mod roster;
+mod rounds;
 mod schedules;
 mod status;
 mod steward;

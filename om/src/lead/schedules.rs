@@ -5,26 +5,22 @@ use std::time::Duration;
 
 use o3_proto::*;
 
+use super::rounds::Round;
 use crate::Member;
 
-const ROUND: Duration = Duration::from_secs(1);
-const PAUSE_AFTER_FAILURE: Duration = Duration::from_secs(30);
+const ROUND: Round = Round {
+    doing: "taking a scheduled snapshot",
+    pause: Duration::from_secs(1),
+    extra_pause_after_failure: Duration::from_secs(30),
+};
 const RUNS_PER_PROPOSAL: usize = 32;
 
 impl Member {
     pub(crate) async fn run_schedules(self: Arc<Self>) {
-        loop {
-            tokio::time::sleep(ROUND).await;
-            if self.group().is_ok()
-                && let Err(error) = self.run_due_schedules().await
-            {
-                tracing::warn!("taking a scheduled snapshot: {error}");
-                tokio::time::sleep(PAUSE_AFTER_FAILURE).await;
-            }
-        }
+        ROUND.repeat(self, Self::run_due_schedules).await;
     }
 
-    async fn run_due_schedules(self: &Arc<Self>) -> Result<()> {
+    async fn run_due_schedules(self: Arc<Self>) -> Result<()> {
         let (catalog, now_ms) = (self.replica.state().catalog.clone(), now_ms());
         let schedules =
             catalog.all_buckets().flat_map(|bucket| bucket.schedules.iter().map(|schedule| (bucket.id, schedule)));

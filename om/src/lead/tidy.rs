@@ -5,28 +5,23 @@ use std::time::Duration;
 
 use o3_proto::*;
 
+use super::rounds::Round;
 use crate::Member;
 use crate::apply::{REQUEST_MEMORY_MS, WRITER_IDLE_LIMIT_MS};
 use crate::db::{Cursor, State, Table};
 use crate::raft::unavailable;
 
-const ROUND: Duration = Duration::from_secs(60);
+const ROUND: Round =
+    Round { doing: "closing idle files", pause: Duration::from_secs(60), extra_pause_after_failure: Duration::ZERO };
 const STEP: Duration = Duration::from_millis(25);
 const WRITERS_PER_STEP: usize = 200;
 
 impl Member {
     pub(crate) async fn keep_tidy(self: Arc<Self>) {
-        loop {
-            tokio::time::sleep(ROUND).await;
-            if self.group().is_ok()
-                && let Err(error) = self.tidy().await
-            {
-                tracing::warn!("closing idle files: {error}");
-            }
-        }
+        ROUND.repeat(self, Self::tidy).await;
     }
 
-    async fn tidy(self: &Arc<Self>) -> Result<()> {
+    async fn tidy(self: Arc<Self>) -> Result<()> {
         let (state, now_ms) = (self.current_state().await?, now_ms());
         let idle = tokio::task::spawn_blocking(move || idle_writers(&state, now_ms)).await.map_err(unavailable)??;
         let mut idle = idle.chunks(WRITERS_PER_STEP);

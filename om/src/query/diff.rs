@@ -9,6 +9,7 @@ use o3_proto::DifferenceKind::*;
 use o3_proto::limits::MAX_PAGE_KEYS;
 use o3_proto::*;
 
+use super::likeness;
 use crate::db::{Cursor, Key, LIVE, Life, ROOT_DIRECTORY, Rows, Spot, State, Table, Tree, keys};
 
 const NOTES_PER_PAGE: usize = 5000;
@@ -258,7 +259,8 @@ impl Differ<'_> {
 
 fn are_alike(early: &Item, late: &Item) -> Result<bool> {
     if !early.spot.is_directory() {
-        return Ok(early.life.decode::<Object>()?.is_like(&late.life.decode()?));
+        let shown = |item: &Item| item.life.decode().map(|object: Object| likeness(object.as_copied()));
+        return Ok(shown(early)? == shown(late)?);
     }
     let shown =
         |item: &Item| item.life.decode().map(|directory| Directory { longest_path: 0, born_epoch: 0, ..directory });

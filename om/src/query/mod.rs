@@ -114,6 +114,11 @@ fn with_content(state: &State, object: Object, is_wanted: bool) -> Result<FoundO
     Ok(FoundObject { object: Some(object), content })
 }
 
+/// What tells one copy of an object from another, however their bytes are stored.
+fn likeness(copy: Object) -> Object {
+    Object { content: 0, appends: 0, ..copy }
+}
+
 fn get_content(state: &State, id: u64) -> Result<Content> {
     state.get(&Table::Contents.at(id))?.ok_or_else(freed)
 }

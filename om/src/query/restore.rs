@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use o3_proto::*;
 
-use super::listing;
+use super::{likeness, listing};
 use crate::db::{LIVE, Rows, State, Tree, split_key};
 
 const KEYS_PER_SIDE: usize = 500;
@@ -29,10 +29,11 @@ pub fn list_unrestored(state: &State, query: &ListUnrestored) -> Result<Unrestor
     }
     page.next = list_both(&trees, query, &mut objects)?;
 
+    let restored = |object: &Option<Object>| object.as_ref().map(Object::as_restored).map(likeness);
     let (mut names, mut last_directory) = (0, "");
     for (key, [old, live]) in &objects {
         let (directory, depth) = (split_key(key).0, key.split('/').count());
-        if old.as_ref().map(as_it_would_be) != live.as_ref().map(as_it_would_be) {
+        if restored(old) != restored(live) {
             page.keys.push(key.clone());
             names += depth;
         }
@@ -47,10 +48,6 @@ pub fn list_unrestored(state: &State, query: &ListUnrestored) -> Result<Unrestor
         }
     }
     Ok(page)
-}
-
-fn as_it_would_be(object: &Object) -> Object {
-    Object { content: 0, appends: 0, ..object.as_restored() }
 }
 
 fn check_restorable([old, live]: &Pair<Tree<State>>, query: &ListUnrestored) -> Result<()> {
