@@ -24,13 +24,17 @@ pub fn present<T>(record: &Option<T>) -> Result<&T> {
     record.as_ref().ok_or_else(|| Code::InternalError.because("An answer from the namespace lacks its record."))
 }
 
-/// Runs an attempt again, with a new view, for as long as it loses races.
-pub async fn retry_races<E: MayBeRace, F>(store: &Store, attempt: impl Fn(View) -> F) -> Result<Reply, E>
+/// Runs an attempt again, with a new view, for as long as it loses races. The first takes `held`, if there is one.
+pub async fn retry_races<E: MayBeRace, F>(
+    store: &Store,
+    mut held: Option<View>,
+    attempt: impl Fn(View) -> F,
+) -> Result<Reply, E>
 where
     F: Future<Output = Result<Reply, E>>,
 {
     for _ in 0..MAX_RACES {
-        let view = store.view().await?;
+        let view = if let Some(view) = held.take() { view } else { store.view().await? };
         match attempt(view).await {
             Err(error) if error.is_race() => {}
             outcome => return outcome,

@@ -40,7 +40,7 @@ pub async fn upload(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<R
     let upload = upload_ref(call)?;
     let request = Element::parse(&document, "CompleteMultipartUpload")?;
     let listed = listed_parts(&request)?;
-    retry_races(call.store(), |view| try_complete(call, view, &upload, &listed)).await
+    retry_races(call.store(), None, |view| try_complete(call, view, &upload, &listed)).await
 }
 
 fn listed_parts(request: &Element) -> Result<Vec<Listed<'_>>> {

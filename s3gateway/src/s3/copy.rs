@@ -66,8 +66,7 @@ pub fn replaces(headers: &HeaderMap, directive: &str) -> Result<bool> {
 }
 
 pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
-    drop(view);
-    retry_races(call.store(), |view| try_object(call, view)).await
+    retry_races(call.store(), Some(view), |view| try_object(call, view)).await
 }
 
 async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {

@@ -102,7 +102,7 @@ fn private() -> Acl {
 pub async fn update(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
     drop(view);
     let document = body.decoder(call.headers, MAX_SMALL_XML_BYTES)?.collect().await?;
-    retry_races(call.store(), |view| try_update(call, view, &document)).await
+    retry_races(call.store(), None, |view| try_update(call, view, &document)).await
 }
 
 async fn try_update(call: &Call<'_>, view: View, document: &[u8]) -> Result<Reply> {

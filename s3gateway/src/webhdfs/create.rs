@@ -36,7 +36,7 @@ pub async fn directory(call: &Call<'_>, view: View) -> Result<Reply> {
 
 pub async fn file(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
     let bucket = call.writable_bucket(&view).map_err(Failure::in_the_way)?;
-    let file = new_file(call, &view, bucket, overwrites(call)?).await?;
+    let mut file = new_file(call, bucket, overwrites(call)?)?;
     if call.expects_redirect()? {
         // A stock client hears nothing more until it has sent the whole file.
         return match call.find(&view, bucket, false).await? {
@@ -47,6 +47,7 @@ pub async fn file(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Rep
             _ => call.redirect(""),
         };
     }
+    keep_encryption(call, &view, bucket, &mut file).await?;
     let copies = copies(view.catalog(), bucket);
     let upload = Upload::begin(call, &view, bucket, present(&file.target)?.properties().encryption.as_ref(), body)?;
     drop(view);
@@ -83,20 +84,24 @@ pub fn target(call: &Call, bucket: &Bucket, key: &str) -> Target {
     Target { bucket: bucket.id, key: key.into(), owner: call.caller.name().into(), properties, ..Target::default() }
 }
 
-/// Editing a file often means replacing it, which must not take its encryption away.
-pub async fn new_file(call: &Call<'_>, view: &View, bucket: &Bucket, overwrite: bool) -> Result<NewFile> {
+pub fn new_file(call: &Call, bucket: &Bucket, overwrite: bool) -> Result<NewFile> {
     check_new_key(call.path.key())?;
     let mut target = target(call, bucket, call.path.key());
-    if overwrite
-        && let Some(Found::File(old)) = call.find(view, bucket, false).await?
-        && let Some(kept) = present(&old.object)?.encryption().filter(|it| it.kind() != EncryptionKind::Customer)
-    {
-        target.properties.get_or_insert_default().encryption = Some(kept.clone());
-    }
     let if_match = call.parameters.get("ifetag").map(String::from);
     target.conditions = if_match.is_some().then(|| Conditions { if_match, ..Conditions::default() });
     let (attributes, needs_parent) = (labels::of_new_path(call)?, needs_parent(call)?);
     Ok(NewFile { target: Some(target), attributes, overwrite, needs_parent })
+}
+
+/// Editing a file often means replacing it, which must not take its encryption away.
+pub async fn keep_encryption(call: &Call<'_>, view: &View, bucket: &Bucket, file: &mut NewFile) -> Result<()> {
+    if file.overwrite
+        && let Some(Found::File(old)) = call.find(view, bucket, false).await?
+        && let Some(kept) = present(&old.object)?.encryption().filter(|it| it.kind() != EncryptionKind::Customer)
+    {
+        file.target.get_or_insert_default().properties.get_or_insert_default().encryption = Some(kept.clone());
+    }
+    Ok(())
 }
 
 /// A body on its way to the disks. The view must end before it is received.

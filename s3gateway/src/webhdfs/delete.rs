@@ -4,13 +4,13 @@ use futures::future::try_join_all;
 use o3_proto::limits::{MAX_PAGE_KEYS, is_path_name};
 use o3_proto::{
     Conditions, DeleteBucket, DeleteObjects, DeletePath, Deletion, Draft, ErrorKind, ListObjects, Listing, Once,
-    PutObject, Rights, Summary, Target,
+    PutObject, Summary, Target,
 };
 use o3_store::{Store, View};
 
 use super::failure::{Code, Failure, Result};
 use super::path::Level;
-use super::{Call, create, retries, volumes};
+use super::{Call, create, retries, rights, volumes};
 use crate::access::{Action, Resource};
 use crate::reply::Reply;
 
@@ -162,7 +162,7 @@ async fn delete_directory(store: &Store, bucket: u64, prefix: &str) -> Result<()
     let Some(name) = prefix.strip_suffix('/').filter(|name| is_path_name(name)) else {
         return delete_keys(store, bucket, prefix).await;
     };
-    let rights = Some(Rights { file: true, empty_directory: true, any_directory: true });
+    let rights = Some(rights::ALL);
     match store.change(DeletePath { bucket, path: name.into(), recursive: true, rights, ..<_>::default() }).await {
         Err(error) if !error.is(ErrorKind::NoSuchKey) => Err(error.into()),
         _ => Ok(()),

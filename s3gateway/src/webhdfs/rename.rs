@@ -9,12 +9,27 @@ use super::{Call, done, rights};
 use crate::access::Action;
 use crate::reply::Reply;
 
+#[derive(Clone, Copy, PartialEq)]
+enum RenameOption {
+    None,
+    Overwrite,
+    ToTrash,
+}
+
+fn options(call: &Call) -> Result<Vec<RenameOption>> {
+    use RenameOption::*;
+    call.parameters.choices("renameoptions", &[("NONE", None), ("OVERWRITE", Overwrite), ("TO_TRASH", ToTrash)])
+}
+
+pub fn may_change_a_file(call: &Call) -> Result<bool> {
+    Ok(options(call)?.iter().any(|&option| option != RenameOption::None))
+}
+
 pub async fn path(call: &Call<'_>, view: View) -> Result<Reply> {
     let to = Path::of_parameter("destination", call.parameters.required("destination")?)?;
-    let options = [("NONE", false), ("OVERWRITE", true), ("TO_TRASH", false)];
-    let mode = match &call.parameters.choices("renameoptions", &options)?[..] {
+    let mode = match &options(call)?[..] {
         [] => RenameMode::Into,
-        overwrites if overwrites.contains(&true) => RenameMode::Overwrite,
+        options if options.contains(&RenameOption::Overwrite) => RenameMode::Overwrite,
         _ => RenameMode::Exact,
     };
     let outcome = rename(call, view, &to, mode).await;
@@ -42,13 +57,13 @@ async fn rename(call: &Call<'_>, view: View, to: &Path, mode: RenameMode) -> Res
         call.some_rights(bucket, &[read, delete])?;
         return Err(Code::CrossBucket.because(format!("{from} cannot be renamed to {to}, outside its bucket.")));
     }
-    let rights_into = match mode {
-        RenameMode::Into => call.rights(bucket, &[read, delete, (Action::PutObject, &to.with_name_of(from))]),
-        _ => Rights::default(),
-    };
-    let needs = [read, delete, (Action::PutObject, to)];
-    let rights =
-        if rights_into == Rights::default() { call.some_rights(bucket, &needs)? } else { call.rights(bucket, &needs) };
+    let to_take = call.rights(bucket, &[read, delete]);
+    let to_move = |to: &Path| call.narrow(to_take, bucket, &[(Action::PutObject, to)]);
+    let rights = to_move(to);
+    let rights_into = if mode == RenameMode::Into { to_move(&to.with_name_of(from)) } else { Rights::default() };
+    if [rights, rights_into] == [Rights::default(); 2] {
+        call.check_files(bucket, &[read, delete, (Action::PutObject, to)])?;
+    }
     let command = RenamePath {
         bucket: bucket.id,
         from: from.key().into(),

@@ -51,8 +51,8 @@ pub async fn append(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<R
 }
 
 pub async fn truncate(call: &Call<'_>, view: View) -> Result<Reply> {
-    drop(view);
-    retry_races(call.store, |view| async { try_truncate(call, view).await.map(|Done {}| call.boolean(true)) }).await
+    let attempt = |view| async { try_truncate(call, view).await.map(|Done {}| call.boolean(true)) };
+    retry_races(call.store, Some(view), attempt).await
 }
 
 /// It loses a race if the file changes while its new checksum is being computed.
@@ -81,7 +81,7 @@ async fn try_truncate(call: &Call<'_>, view: View) -> Result<Done> {
     let read = digest.finalize() as u32;
     let crc32c = if reads_head { read } else { crc_of_head(object.summary().crc32c, read, cut) };
     let command = TruncateFile { bucket, path: call.path.key().into(), length, content: object.content, crc32c };
-    Ok(call.store.change(call.once(command)).await?)
+    call.change(command).await
 }
 
 /// The whole's CRC is the tail's plus the head's shifted past the tail. Shifting on to a full period undoes that.

@@ -6,8 +6,10 @@ use o3_store::View;
 use super::failure::{Code, Result};
 use super::operation::Operation;
 use super::path::{Level, Path};
-use super::{Call, Found, create, present};
+use super::{Call, Found, create, present, rename, writer};
 use crate::access::{Action, Caller, Facts, Resource};
+
+pub const ALL: Rights = Rights { file: true, empty_directory: true, any_directory: true };
 
 /// A listing as S3 would ask for it.
 struct Listing<'a> {
@@ -73,11 +75,10 @@ pub fn check_list_tree(caller: &Caller, bucket: &Bucket, prefix: &str) -> Result
 
 impl Call<'_> {
     fn may_change_a_file(&self) -> bool {
-        let is = |name, value: &str| self.parameters.get(name).is_none_or(|given| given.eq_ignore_ascii_case(value));
         match self.operation {
             Operation::Create => create::overwrites(self).unwrap_or(true),
-            Operation::OpenWriter => !(is("mode", "create") && is("overwrite", "false")),
-            Operation::Rename => !is("renameoptions", "NONE"),
+            Operation::OpenWriter => writer::may_change_a_file(self).unwrap_or(true),
+            Operation::Rename => rename::may_change_a_file(self).unwrap_or(true),
             // A writer was judged when it was opened.
             Operation::MakeDirectories | Operation::Write | Operation::Abandon | Operation::CheckAccess => false,
             _ => true,
@@ -104,10 +105,19 @@ impl Call<'_> {
 
     /// For om to judge, once it knows what the paths are.
     pub fn rights(&self, bucket: &Bucket, needs: &[Need]) -> Rights {
+        self.narrow(ALL, bucket, needs)
+    }
+
+    /// Those of some rights that hold for further needs too.
+    pub fn narrow(&self, rights: Rights, bucket: &Bucket, needs: &[Need]) -> Rights {
         let may = |reach: Reach| {
             needs.iter().all(|&(action, path)| self.caller.may(action, reach.resource(action, bucket, path), self))
         };
-        Rights { file: may(Reach::File), empty_directory: may(Reach::EmptyDirectory), any_directory: may(Reach::Tree) }
+        Rights {
+            file: rights.file && may(Reach::File),
+            empty_directory: rights.empty_directory && may(Reach::EmptyDirectory),
+            any_directory: rights.any_directory && may(Reach::Tree),
+        }
     }
 
     /// Refuses, with its cause, a change that would be refused whatever the paths are.

@@ -4,7 +4,7 @@ use o3_proto::limits::WRITER_LEASE_MS;
 use o3_proto::{AbandonWriter, Bucket, Entry, FileWriter, GetWriter, OpenWriter, RecoverLease, WriteFile};
 use o3_store::View;
 
-use super::create::{Upload, new_file};
+use super::create::{Upload, keep_encryption, new_file};
 use super::failure::{Code, Failure, Result};
 use super::json::Json;
 use super::status::copies;
@@ -19,18 +19,33 @@ enum Mode {
     Append,
 }
 
+impl Mode {
+    fn of(call: &Call) -> Result<Self> {
+        let modes = [("create", Self::Create), ("overwrite", Self::Overwrite), ("append", Self::Append)];
+        Ok(call.parameters.choice("mode", &modes)?.unwrap_or(Self::Create))
+    }
+
+    fn overwrites(self, call: &Call) -> Result<bool> {
+        Ok(self == Self::Overwrite || call.parameters.flag("overwrite")?)
+    }
+}
+
+pub fn may_change_a_file(call: &Call) -> Result<bool> {
+    let mode = Mode::of(call)?;
+    Ok(mode == Mode::Append || mode.overwrites(call)?)
+}
+
 pub async fn open(call: &Call<'_>, view: View) -> Result<Reply> {
-    let modes = [("create", Mode::Create), ("overwrite", Mode::Overwrite), ("append", Mode::Append)];
-    let mode = call.parameters.choice("mode", &modes)?.unwrap_or(Mode::Create);
+    let mode = Mode::of(call)?;
     let (append, hidden) = (mode == Mode::Append, call.parameters.flag("hidden")?);
     let as_thrown = |failure: Failure| if append { failure } else { failure.in_the_way() };
     let bucket = if append { call.editable_bucket(&view) } else { call.writable_bucket(&view) }.map_err(as_thrown)?;
-    let file =
-        Some(new_file(call, &view, bucket, mode == Mode::Overwrite || call.parameters.flag("overwrite")?).await?);
+    let mut file = new_file(call, bucket, mode.overwrites(call)?)?;
+    keep_encryption(call, &view, bucket, &mut file).await?;
     let copies = copies(view.catalog(), bucket);
     drop(view);
 
-    let command = OpenWriter { file, append, hidden, user: user_name(&call.caller).into() };
+    let command = OpenWriter { file: Some(file), append, hidden, user: user_name(&call.caller).into() };
     let opened = call.change(command).await.map_err(as_thrown)?;
     let mut json = Json::new();
     json.object("Writer").plain("id", itoa::Buffer::new().format(opened.writer)).boolean("hidden", opened.hidden);
