@@ -43,6 +43,7 @@ pub struct Client {
 }
 
 /// A request that can be sent any number of times, to any node.
+#[derive(Clone)]
 pub(crate) struct Message {
     pub method: Method,
     /// The path and the query, percent-encoded.

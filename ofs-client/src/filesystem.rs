@@ -15,7 +15,8 @@ use crate::error::parse_json;
 use crate::retry::Failover;
 use crate::status::{WithStatus, to_millis};
 use crate::{
-    BucketDefaults, Capacity, Client, Config, ContentSummary, Endpoints, Error, FileStatus, FsPath, Result, Timeouts,
+    BucketDefaults, Capacity, Client, Config, ContentSummary, Endpoints, Error, ErrorKind, FileStatus, FsPath, Result,
+    Timeouts,
 };
 
 /// The volumes and buckets of one cluster, as a tree. A clone shares the connections.
@@ -51,7 +52,7 @@ pub struct CreateOptions {
     pub group: Option<String>,
     /// The time of modification, if not now. A writer that is not hidden changes it as it writes.
     pub modified: Option<SystemTime>,
-    /// With `overwrite`, fail as [`Changed`](crate::ErrorKind::Changed) if the file no longer has this ETag.
+    /// With `overwrite`, fail as [`Changed`](ErrorKind::Changed) if the file no longer has this ETag.
     pub if_etag: Option<String>,
 }
 
@@ -99,6 +100,14 @@ impl FileSystem {
     /// Describes a file or a directory.
     pub async fn status(&self, path: &FsPath) -> Result<FileStatus> {
         self.status_from(Message::query("GETFILESTATUS", path)).await
+    }
+
+    /// As [`status`](Self::status), with `None` if nothing is there.
+    pub async fn find(&self, path: &FsPath) -> Result<Option<FileStatus>> {
+        match self.status(path).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            found => found.map(Some),
+        }
     }
 
     /// Adds up all that is at or below a path.

@@ -37,11 +37,8 @@ impl FileSystem {
         while let Some(name) = names.next() {
             folder = target;
             target = folder.join(name)?;
-            let is_taken = match self.status(&target).await {
-                Ok(there) => names.peek().is_none() || !there.is_directory(),
-                Err(error) if error.kind() == ErrorKind::NotFound => false,
-                Err(error) => return Err(error),
-            };
+            let is_taken =
+                self.find(&target).await?.is_some_and(|there| names.peek().is_none() || !there.is_directory());
             if is_taken {
                 target = folder.join(&format!("{name}{}", to_millis(SystemTime::now())))?;
             }

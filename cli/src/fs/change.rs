@@ -4,9 +4,9 @@ use anyhow::{Context, Result, bail, ensure};
 use ofs_client::{CreateOptions, Delete, ErrorKind, FileSystem, FsPath, Location};
 use serde_json::json;
 
+use super::Shell;
 use super::report::Fault;
 use super::transfer::{Spelled, check_names_differ};
-use super::{Shell, find};
 use crate::output::printable;
 
 #[derive(clap::Args)]
@@ -55,7 +55,7 @@ impl Mv {
     pub async fn run(self, shell: &Shell) -> Result<()> {
         let fs = shell.connection.open(self.sources.iter().chain([&self.destination.place]))?;
         let destination = &self.destination.place.path;
-        let is_directory = find(&fs, destination).await?.is_some_and(|status| status.is_directory());
+        let is_directory = fs.find(destination).await?.is_some_and(|status| status.is_directory());
         let goes_inside = self.destination.takes_inside(is_directory, self.sources.len())?;
         check_names_differ(self.sources.iter().filter_map(|source| source.path.name()))?;
         for Location { path: from, .. } in &self.sources {
@@ -78,7 +78,7 @@ impl Rm {
 
     async fn remove(&self, shell: &Shell, fs: &FileSystem, path: &FsPath) -> Result<()> {
         ensure!(path.name().is_some(), Fault::Usage("the root cannot be deleted"));
-        let Some(status) = find(fs, path).await? else {
+        let Some(status) = fs.find(path).await? else {
             return if self.force { Ok(()) } else { Err(Fault::NotFound.into()) };
         };
         ensure!(self.recursive || !status.is_directory(), Fault::InTheWay("it is a directory; --recursive takes it"));

@@ -12,7 +12,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use ofs_client::{ErrorKind, FileStatus, FileSystem, FsPath, Location};
+use ofs_client::{FileSystem, FsPath, Location};
 
 pub use self::connection::Connection;
 pub use self::interruption::Interruption;
@@ -77,13 +77,6 @@ impl Shell {
             self.report.carry_on(path, act(&fs, path).await)?;
         }
         Ok(())
-    }
-}
-
-async fn find(fs: &FileSystem, path: &FsPath) -> ofs_client::Result<Option<FileStatus>> {
-    match fs.status(path).await {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        found => found.map(Some),
     }
 }
 

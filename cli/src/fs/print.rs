@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::Result;
 use ofs_client::{ErrorKind, FileSystem, FsPath, Location, Reader};
 
+use super::Shell;
 use super::report::write_out;
-use super::{Shell, find};
 use crate::output::{printable, remark};
 
 const POLL_EVERY: Duration = Duration::from_millis(250);
@@ -93,7 +93,7 @@ async fn follow(fs: &FileSystem, mut reader: Reader) -> Result<()> {
         }
         remark(&printable(&format!("{path} was replaced, truncated or removed; following what has its name")));
         reader = loop {
-            match find(fs, &path).await? {
+            match fs.find(&path).await? {
                 // It was only away for a moment.
                 Some(status) if status.lineage == reader.status().lineage => break reader,
                 Some(status) => break fs.reader(&path, status)?,

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use fuser::FileAttr;
 use futures::{StreamExt, TryStreamExt};
-use ofs_client::{ErrorKind, FileStatus, FsPath};
+use ofs_client::{FileStatus, FsPath};
 
 use super::Mount;
 use super::failure::{Failure, Result};
@@ -89,9 +89,6 @@ impl Mount {
 
     async fn ask(&self, path: FsPath) -> Result<(Option<FileStatus>, Instant)> {
         let as_of = Instant::now();
-        match self.fs.status(&path).await {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok((None, as_of)),
-            found => Ok((Some(found?), as_of)),
-        }
+        Ok((self.fs.find(&path).await?, as_of))
     }
 }

@@ -14,7 +14,6 @@ use tempfile::NamedTempFile;
 use super::source::Source;
 use super::{Spelled, blocking};
 use crate::fs::Fault;
-use crate::fs::find;
 
 #[derive(Clone)]
 pub enum Destination {
@@ -55,7 +54,7 @@ impl Destination {
     pub async fn is_directory(&self, fs: &FileSystem) -> Result<bool> {
         Ok(match self {
             Self::Local(path) => path.whole().is_dir(),
-            Self::Remote(path) => find(fs, path).await?.is_some_and(|status| status.is_directory()),
+            Self::Remote(path) => fs.find(path).await?.is_some_and(|status| status.is_directory()),
         })
     }
 

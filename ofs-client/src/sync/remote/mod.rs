@@ -18,7 +18,7 @@ use super::{Result, Store, SyncError};
 use crate::client::Message;
 use crate::request::PATH;
 use crate::snapshots::SNAPSHOT_DIRECTORY;
-use crate::{Client, Error, ErrorKind, FileSystem, FsPath};
+use crate::{Client, Error, FileSystem, FsPath};
 
 const MAX_KEY_BYTES: usize = 1024;
 /// Before each further try of a request that a server was too busy for, or tripped on.
@@ -121,10 +121,7 @@ impl Remote {
     }
 
     async fn is_directory(&self, path: &FsPath) -> Result<bool> {
-        match self.0.fs.status(path).await {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-            status => Ok(status?.is_directory()),
-        }
+        Ok(self.0.fs.find(path).await?.is_some_and(|status| status.is_directory()))
     }
 
     /// A mistyped name must not make a bucket.
@@ -166,14 +163,7 @@ impl Remote {
         }
         let mut pauses = PAUSES.into_iter();
         loop {
-            let Message { method, target, headers, body } = &message;
-            let copy = Message {
-                method: method.clone(),
-                target: target.clone(),
-                headers: headers.clone(),
-                body: body.clone(),
-            };
-            match (self.0.fs.send(copy).await, pauses.next()) {
+            match (self.0.fs.send(message.clone()).await, pauses.next()) {
                 (Err(Error::Refused { status, code, .. }), Some(pause))
                     if matches!(status.as_u16(), 429 | 500) || code == "RequestTimeout" =>
                 {
