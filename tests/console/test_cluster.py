@@ -36,7 +36,7 @@ def test_a_node_is_lost_and_comes_back(new_console, new_cluster):
     lost.kill()
     cluster.wait_until_down(lost)
     cluster.fill("meanwhile")
-    for text in ("Needs attention", "2 of 3 disks up", "Data to repair"):
+    for text in ("Needs attention", "2 of 3 disks up", f"Waiting for node {number} to return"):
         expect(console.main).to_contain_text(text)
 
     console.follow("Nodes")

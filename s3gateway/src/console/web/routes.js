@@ -1,5 +1,7 @@
 // A page's address is in the URL's fragment, as `#objects?volume=s3v&bucket=photos`.
 
+import { checkPlace } from "./api/place.js";
+
 /** @typedef {Record<string, string | undefined>} Parameters */
 
 /** A page's work in the background ends with `signal`. @typedef {(parameters: Parameters, signal: AbortSignal) => import("./ui/dom.js").Child} PageMaker */
@@ -25,4 +27,4 @@ export function currentRoute() {
 }
 
 /** @type {(parameters: Parameters) => import("./api/types.js").Place} */
-export const placeOf = ({ volume = "", bucket = "" }) => ({ volume, bucket });
+export const placeOf = ({ volume = "", bucket = "" }) => checkPlace({ volume, bucket });

@@ -19,6 +19,7 @@ import { closeDialogs } from "./ui/dialog.js";
 import { box, h, swap } from "./ui/dom.js";
 import { icon } from "./ui/icons.js";
 import { empty, heading } from "./ui/layout.js";
+import { failure } from "./ui/notices.js";
 import { switchTheme } from "./ui/theme.js";
 
 /** @import { PageMaker } from "./routes.js" */
@@ -74,7 +75,11 @@ export function shell(signal) {
     const route = currentRoute();
     const page = route.page || links[0].pages[0];
     for (const link of links) link.element.ariaCurrent = link.pages.includes(page) ? "page" : null;
-    swap(main, (PAGES.get(page) ?? missingPage)(route.parameters, AbortSignal.any([signal, stay.signal])));
+    try {
+      swap(main, (PAGES.get(page) ?? missingPage)(route.parameters, AbortSignal.any([signal, stay.signal])));
+    } catch (error) {
+      swap(main, heading("Not found"), failure(error));
+    }
     document.title = `${main.querySelector("h1")?.textContent} · Ozonide`;
     scrollTo(0, 0);
     main.focus({ preventScroll: true });

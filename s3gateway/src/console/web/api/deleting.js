@@ -1,9 +1,10 @@
 // Deleting objects, folders and all that a bucket holds.
 
-import { filesystem, isPath } from "./filesystem.js";
+import { stopIfAsked } from "../stopping.js";
+import { filesystem } from "./filesystem.js";
 import { send } from "./http.js";
 import { allPages, listObjects, listVersions } from "./listing.js";
-import { pathOf } from "./s3.js";
+import { isPath, pathOf } from "./place.js";
 import { elementsOf, leaf, textOf, wrap } from "./xml.js";
 
 /** @import { Place } from "./types.js" */
@@ -23,14 +24,24 @@ export async function deleteObjects(place, objects) {
   throw new Error(`${names} could not be deleted. ${textOf(first, "Message")}`);
 }
 
-/** In one step, if a path can spell its name. @type {(place: Place, prefix: string) => Promise<void>} */
-export async function deleteFolder(place, prefix) {
-  if (isPath(prefix))
-    return filesystem("DELETE", place, prefix, { op: "DELETE", recursive: "true", only: "directory" });
-  for await (const entries of allPages(listObjects, place, { prefix })) await deleteObjects(place, entries);
+/** @type {(lister: import("./listing.js").Lister, place: Place, prefix: string, signal: AbortSignal) => Promise<void>} */
+async function deleteListed(lister, place, prefix, signal) {
+  let deleted = 0;
+  for await (const entries of allPages(lister, place, { prefix })) {
+    stopIfAsked(signal, `Objects deleted from ${prefix || place.bucket}: ${deleted}.`);
+    await deleteObjects(place, entries);
+    deleted += entries.length;
+  }
 }
 
-/** Old versions too. @param {Place} place */
-export async function emptyBucket(place) {
-  for await (const entries of allPages(listVersions, place, { prefix: "" })) await deleteObjects(place, entries);
+/** In one step, if a path can spell its name. @type {(place: Place, prefix: string, signal: AbortSignal) => Promise<void>} */
+export async function deleteFolder(place, prefix, signal) {
+  // Without a name it would be the bucket.
+  if (!prefix.endsWith("/")) throw new Error(`“${prefix}” is not a folder.`);
+  if (!isPath(prefix)) return deleteListed(listObjects, place, prefix, signal);
+  const reply = await filesystem("DELETE", place, prefix, { op: "DELETE", recursive: "true", only: "directory" });
+  if (!reply.boolean) throw new Error(`There is no folder ${prefix} any more.`);
 }
+
+/** Old versions too. @type {(place: Place, signal: AbortSignal) => Promise<void>} */
+export const emptyBucket = (place, signal) => deleteListed(listVersions, place, "", signal);

@@ -1,24 +1,17 @@
 // The WebHDFS calls, for what S3 has no word for: whole folders, and snapshots.
 
+import { stopIfAsked } from "../stopping.js";
 import { sendForJson } from "./http.js";
 import { allPages, listObjects } from "./listing.js";
+import { folderPathOf, isPath } from "./place.js";
 import { encodePath } from "./signing.js";
 
 /** @import { Difference, Page, Place, Schedule, Snapshot } from "./types.js" */
 /** @import { Query } from "./signing.js" */
 
-/** Whether the filesystem has a path for this folder. It would take `a//` for `a/`. @param {string} prefix */
-export const isPath = (prefix) => !/(^|\/)\.{0,2}\//.test(prefix);
-
-/** @type {(place: Place, prefix: string) => string} */
-function absolute({ volume, bucket }, prefix) {
-  if (!isPath(prefix)) throw new Error("This cannot be done to a folder whose path has an empty name, “.” or “..”.");
-  return `/${volume}/${bucket}/${prefix}`;
-}
-
 /** @type {(method: string, place: Place, prefix: string, query: Query) => Promise<any>} */
 export const filesystem = async (method, place, prefix, query) =>
-  sendForJson(method, encodePath(`/webhdfs/v1${absolute(place, prefix)}`), { query });
+  sendForJson(method, encodePath(`/webhdfs/v1${folderPathOf(place, prefix)}`), { query });
 
 /** The volumes that the user can see, or the buckets of one. @type {(volume?: string) => Promise<string[]>} */
 export async function visibleNames(volume = "") {
@@ -32,7 +25,7 @@ export const countChildren = async (place, prefix) =>
 
 /** @type {(place: Place, from: string, to: string) => Promise<unknown>} */
 export const renameFolder = async (place, from, to) =>
-  filesystem("PUT", place, from, { op: "RENAME", destination: absolute(place, to), renameoptions: "NONE" });
+  filesystem("PUT", place, from, { op: "RENAME", destination: folderPathOf(place, to), renameoptions: "NONE" });
 
 /** The server adds it up, if a path can spell its name. @type {(place: Place, prefix: string) => Promise<{bytes: number, objects: number}>} */
 export async function measureFolder(place, prefix) {
@@ -64,12 +57,14 @@ export const deleteSnapshot = (place, name) =>
 export const setSchedule = (place, { name, everySeconds, keep }) =>
   filesystem("PUT", place, "", { op: "SETSNAPSHOTSCHEDULE", name, everyseconds: everySeconds, keep });
 
-/** @type {(place: Place, name: string) => Promise<void>} */
-export async function restoreSnapshot(place, name) {
+/** @type {(place: Place, name: string, signal: AbortSignal) => Promise<void>} */
+export async function restoreSnapshot(place, name, signal) {
   /** @type {string | undefined} */
   let cursor;
-  do ({ cursor } = await filesystem("PUT", place, "", { op: "RESTORESNAPSHOT", snapshotname: name, cursor }));
-  while (cursor);
+  do {
+    stopIfAsked(signal, cursor ? "The bucket is partly restored: restore again to finish." : "Nothing was restored.");
+    ({ cursor } = await filesystem("PUT", place, "", { op: "RESTORESNAPSHOT", snapshotname: name, cursor }));
+  } while (cursor);
 }
 
 /** An empty name is the bucket as it is now. @type {(place: Place, from: string, to: string, cursor?: string) => Promise<Page<Difference, string>>} */

@@ -1,7 +1,7 @@
 // S3's listings, a page at a time.
 
 import { send } from "./http.js";
-import { pathOf } from "./s3.js";
+import { pathOf } from "./place.js";
 import { elementsOf, keyOf, textOf } from "./xml.js";
 
 /** @import { Page, Place } from "./types.js" */

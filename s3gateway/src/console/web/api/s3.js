@@ -1,14 +1,12 @@
 // S3's calls on one object, and on a bucket's settings.
 
 import { downloadUrl, nullOn, send } from "./http.js";
+import { pathOf } from "./place.js";
 import { currentSigner } from "./session.js";
-import { encode, encodePath, presign } from "./signing.js";
+import { encode, presign } from "./signing.js";
 import { leaf, textOf, wrap } from "./xml.js";
 
 /** @import { Place } from "./types.js" */
-
-/** @type {(place: Place, key?: string) => string} */
-export const pathOf = ({ volume, bucket }, key = "") => encodePath(`/${volume}:${bucket}/${key}`);
 
 /** @type {(place: Place, key: string, versionId?: string) => Promise<Map<string, string>>} */
 export async function headersOf(place, key, versionId) {

@@ -2,7 +2,7 @@
 
 import { button, iconButton } from "./controls.js";
 import { box, h, swap } from "./dom.js";
-import { failure } from "./notices.js";
+import { failure, messageOf, toast } from "./notices.js";
 
 /** @import { Child } from "./dom.js" */
 
@@ -48,18 +48,29 @@ export function form(content, buttons, action) {
  * @param {string} question.submit
  * @param {boolean} [question.isDangerous]
  * @param {string} [question.className]
- * @param {() => Promise<Result>} question.action
+ * @param {(signal: AbortSignal) => Promise<Result>} question.action Closing the dialog asks it to stop.
+ * @param {() => unknown} [question.failed] Runs if it failed or stopped, perhaps with some of its work done.
  * @param {(result: Result) => unknown} question.done Runs once the action has succeeded and the dialog has closed.
  */
-export function ask({ title, content, submit, isDangerous, className, action, done }) {
+export function ask({ title, content, submit, isDangerous, className, action, failed, done }) {
+  const closing = new AbortController();
   const cancel = button("Cancel", () => dialog.close());
   const confirm = h("button", { type: "submit", class: isDangerous ? "primary danger" : "primary" }, submit);
-  const run = async () => {
-    const result = await action();
+  async function run() {
+    let result;
+    try {
+      result = await action(closing.signal);
+    } catch (error) {
+      failed?.();
+      if (dialog.open) throw error;
+      return toast(`${title} — ${messageOf(error)}`, "bad");
+    }
+    if (!dialog.open) toast(`${title} — It was too late to stop, and is done.`, "bad");
     dialog.close();
     done(result);
-  };
+  }
   const dialog = openDialog(title, form(content, [cancel, confirm], run), className);
+  dialog.addEventListener("close", () => closing.abort());
   if (isDangerous && document.activeElement === confirm) cancel.focus();
 }
 

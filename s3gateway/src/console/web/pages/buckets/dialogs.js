@@ -6,6 +6,7 @@ import { listSnapshots } from "../../api/filesystem.js";
 import { setVersioning } from "../../api/s3.js";
 import { mayTry, ownVolume } from "../../rights.js";
 import { goTo } from "../../routes.js";
+import { stopIfAsked } from "../../stopping.js";
 import { field, input, select, tick } from "../../ui/controls.js";
 import { ask, askToConfirm } from "../../ui/dialog.js";
 import { box, h } from "../../ui/dom.js";
@@ -82,8 +83,8 @@ export function askToEditBucket(bucket, done) {
   });
 }
 
-/** @param {Bucket} bucket */
-export function askToDeleteBucket({ volume, name, is_link, used_objects, used_bytes }) {
+/** @type {(bucket: Bucket, failed: Reload) => void} */
+export function askToDeleteBucket({ volume, name, is_link, used_objects, used_bytes }, failed) {
   const path = { volume, bucket: name };
   const typed = input({ required: true });
   const withContents = input({ type: "checkbox" });
@@ -97,12 +98,14 @@ export function askToDeleteBucket({ volume, name, is_link, used_objects, used_by
     ],
     submit: "Delete",
     isDangerous: true,
-    async action() {
+    failed,
+    async action(signal) {
       if (typed.value.trim() !== name) throw new Error("That is not the bucket's name.");
       if (withContents.checked) {
         // Otherwise it would be emptied, and then stay.
         if ((await listSnapshots(path, false)).Snapshots.length) throw new Error("Delete its snapshots first.");
-        await emptyBucket(path);
+        await emptyBucket(path, signal);
+        stopIfAsked(signal, "The bucket is empty, and stays.");
       }
       await admin("bucket/delete", { path });
     },

@@ -46,7 +46,7 @@ function aboutCard(bucket, reload) {
   const holds = !bucket.is_link;
   const actions = [
     holds && mayTry("UpdateBucket") && button("Edit", () => askToEditBucket(bucket, reload), { icon: "edit" }),
-    button("Delete bucket", () => askToDeleteBucket(bucket), { icon: "trash", kind: "danger" }),
+    button("Delete bucket", () => askToDeleteBucket(bucket, reload), { icon: "trash", kind: "danger" }),
   ];
   const about = facts([
     ["Link to", bucket.is_link && (bucket.link_target ?? "A bucket that has been deleted")],

@@ -99,10 +99,11 @@ function askToRestore(place, name, reload) {
     ],
     submit: "Restore",
     isDangerous: true,
-    async action() {
+    failed: reload,
+    async action(signal) {
       const time = new Date(nowMs()).toISOString().replace(/[-:Z]/g, "").replace("T", "-");
       if (keepsUndo.checked) await createSnapshot(place, `before-restore-${time}`);
-      await restoreSnapshot(place, name);
+      await restoreSnapshot(place, name, signal);
     },
     done: () => reload().then(() => toast(`Restored ${name}`)),
   });

@@ -1,12 +1,12 @@
 // What the cluster's pages share.
 
 import { h } from "../../ui/dom.js";
-import { counted } from "../../ui/format.js";
 import { notice } from "../../ui/notices.js";
 
 /** @import { Cluster, Space } from "../../api/types.js" */
 
 export const REFRESH_MS = 3000;
+export const CONTAINER = "A container is a batch of objects' data that is placed and repaired as one.";
 
 /** By anything, the reserve included. @param {Space} space */
 export const usedBytes = (space) => space.total_bytes - space.free_bytes;
@@ -17,10 +17,7 @@ export const bullets = (lines) => h("ul", {}, ...lines.map((line) => h("li", { c
 /** @param {Cluster} cluster */
 export function health({ healthy, problems, unreadable_containers }) {
   if (healthy) return notice("good", h("strong", {}, "Healthy."), " All data is at full strength.");
-  if (!unreadable_containers) return notice("warn", h("strong", {}, "Needs attention"), bullets(problems));
-  return notice(
-    "bad",
-    h("strong", {}, `${counted(unreadable_containers, "container")} cannot be read`),
-    bullets(problems),
-  );
+  const title = unreadable_containers ? "Some data cannot be read" : "Needs attention";
+  const gloss = problems.some((problem) => problem.includes("container")) && h("small", {}, CONTAINER);
+  return notice(unreadable_containers ? "bad" : "warn", h("strong", {}, title), bullets(problems), gloss);
 }

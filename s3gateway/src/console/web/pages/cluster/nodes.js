@@ -9,7 +9,7 @@ import { count, counted, percent, size } from "../../ui/format.js";
 import { badge, card, facts, gauge, heading, note, table } from "../../ui/layout.js";
 import { notice } from "../../ui/notices.js";
 import { liveRegion } from "../../ui/region.js";
-import { REFRESH_MS, bullets, health, usedBytes } from "./health.js";
+import { CONTAINER, REFRESH_MS, bullets, health, usedBytes } from "./health.js";
 
 /** @import { ClusterNode, Disk, Findings } from "../../api/types.js" */
 /** @import { Reload } from "../../ui/region.js" */
@@ -21,7 +21,7 @@ export function nodesPage(_, signal) {
   const nodes = async (/** @type {Reload} */ reload) => {
     const cluster = await readStatus();
     const cards = cluster.nodes.map((node) => nodeCard(node, cluster.leader, reload));
-    return [health(cluster), cards, note(`Cluster ${cluster.cluster}`)];
+    return [health(cluster), cards, note(`Cluster ${cluster.cluster}. ${CONTAINER}`)];
   };
   return [
     heading("Nodes", mayTry("CheckCluster") && button("Check all data", askToCheck, { icon: "check" })),

@@ -58,18 +58,28 @@ function totals({ nodes }, buckets) {
 }
 
 /** @type {(cluster: Cluster, buckets: Bucket[]) => HTMLElement | false} */
-function work({ weak_containers, weak_bytes }, buckets) {
+function work({ weak_containers, weak_bytes, nodes }, buckets) {
   peakWeakBytes = weak_containers ? Math.max(peakWeakBytes, weak_bytes) : 0;
   const jobs = buckets
     .filter((bucket) => bucket.converting)
     .map((bucket) =>
       job(`Converting /${bucket.volume}/${bucket.name}`, `${size(bucket.used_bytes)} to ${protectionOf(bucket)}`),
     );
-  if (weak_containers) {
-    const left = `${size(weak_bytes)} left, in ${counted(weak_containers, "container")}`;
-    jobs.unshift(job("Data to repair", left, 1 - weak_bytes / peakWeakBytes));
-  }
+  if (weak_containers) jobs.unshift(repair(weak_bytes, nodes));
   return jobs.length > 0 && card("Repair and conversion", null, jobs);
+}
+
+/** @type {(weakBytes: number, nodes: Cluster["nodes"]) => HTMLElement} */
+function repair(weakBytes, nodes) {
+  const away = nodes.flatMap(({ id, up, disks }) =>
+    up ? disks.filter((disk) => disk.condition === "missing").map((disk) => `disk ${disk.id}`) : [`node ${id}`],
+  );
+  if (!away.length || weakBytes < peakWeakBytes)
+    return job("Data to repair", `${size(weakBytes)} left`, 1 - weakBytes / peakWeakBytes);
+  const waiting =
+    `Waiting for ${away.join(", ")} to return. After --repair-after (10 minutes by default), ` +
+    "what is not in maintenance is rebuilt elsewhere, if there are other disks for it.";
+  return h("div", {}, h("strong", {}, `Data to repair: ${size(weakBytes)}`), note(waiting));
 }
 
 /** @type {(title: string, detail: string, fraction?: number) => HTMLElement} */

@@ -4,8 +4,9 @@ import { deleteFolder, deleteObjects } from "../../api/deleting.js";
 import { renameFolder } from "../../api/filesystem.js";
 import { hasStatus } from "../../api/http.js";
 import { createFolder, renameObject } from "../../api/s3.js";
+import { stopIfAsked } from "../../stopping.js";
 import { field, input } from "../../ui/controls.js";
-import { ask, askToConfirm } from "../../ui/dialog.js";
+import { ask } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
 import { counted } from "../../ui/format.js";
 
@@ -24,16 +25,20 @@ export function askForFolder({ place, prefix, reload }) {
 
 /** @type {(folder: Folder, entry: Entry) => void} */
 export function askToRename({ place, prefix, reload }, { key, kind }) {
+  // A field drops line breaks, which would quietly move it to another folder.
+  if (/[\r\n]/.test(prefix)) throw new Error("First rename the folder whose name has a line break.");
   const path = input({ required: true, value: kind === "folder" ? key.slice(0, -1) : key });
+  const unedited = path.value;
   async function action() {
-    if (path.value === path.defaultValue) return;
+    if (path.value === unedited) return;
     if (kind === "folder") return renameFolder(place, key, asFolder(path.value));
     if (path.value.endsWith("/")) throw new Error("End the path with the object's name.");
     return renameObject(place, key, path.value).catch((error) => {
       throw hasStatus(error, 412) ? new Error("An object of that name exists.") : error;
     });
   }
-  const content = field("New path", path, "From the top of the bucket. Change its folder to move it.");
+  const caveat = unedited === path.defaultValue ? "" : " A new name loses the line breaks of this one.";
+  const content = field("New path", path, `From the top of the bucket. Change its folder to move it.${caveat}`);
   ask({ title: `Rename ${key.slice(prefix.length)}`, content, submit: "Rename", action, done: reload });
   path.setSelectionRange(prefix.length, path.value.length);
 }
@@ -43,13 +48,12 @@ export function askToDelete({ place, prefix, reload }, entries) {
   const folders = entries.filter((entry) => entry.kind === "folder");
   // Without their version ids, so that a versioned bucket keeps them.
   const files = entries.filter((entry) => entry.kind === "file").map(({ key }) => ({ key }));
-  async function action() {
-    try {
-      await deleteObjects(place, files);
-      for (const { key } of folders) await deleteFolder(place, key);
-    } catch (error) {
-      reload();
-      throw error;
+  /** @param {AbortSignal} signal */
+  async function action(signal) {
+    await deleteObjects(place, files);
+    for (const [index, { key }] of folders.entries()) {
+      stopIfAsked(signal, `Deleted: ${files.length + index} of ${entries.length}.`);
+      await deleteFolder(place, key, signal);
     }
   }
   const consequence = [
@@ -57,5 +61,6 @@ export function askToDelete({ place, prefix, reload }, entries) {
     "Only old versions and snapshots can bring anything back.",
   ];
   const what = entries.length === 1 ? entries[0].key.slice(prefix.length) : counted(entries.length, "item");
-  askToConfirm("Delete", what, consequence, action, reload);
+  const content = h("p", {}, consequence);
+  ask({ title: `Delete ${what}?`, content, submit: "Delete", isDangerous: true, action, failed: reload, done: reload });
 }
