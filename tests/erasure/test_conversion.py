@@ -86,19 +86,19 @@ def test_kills_while_it_converts_under_load(new_cluster, seed, rounds):
     (node,) = machine.nodes
     for number in range(40):
         put(machine, f"still/{number}", chance.choice([10 * KIB, 100 * KIB, 3 * MIB]))
-    interrupted = 0
+    schemes, interrupted = cycle(["4+2", "3", "2+2"]), 0
 
-    def kill():
+    def convert_and_kill():
         nonlocal interrupted
+        machine.cli("bucket", "update", f"/s3v/{BUCKET}", *flags_for(next(schemes)))
+        time.sleep(chance.uniform(0, 0.5))
         interrupted += machine.cli.json("bucket", "info", f"/s3v/{BUCKET}")["converting"]
         node.kill()
 
-    for _, scheme in zip(range(rounds), cycle(["4+2", "3", "2+2"])):
-        machine.cli("bucket", "update", f"/s3v/{BUCKET}", *flags_for(scheme))
-        load.run_until(node.endpoint, kill)
+    while interrupted < rounds:
+        load.run_until(node.endpoint, convert_and_kill)
         load.verify(node.start().endpoint)
         machine.verify()
-    assert interrupted
     machine.convert("4+2").verify_when_healthy()
     with running_without(machine, *node.disks[2:4]):
         machine.verify()

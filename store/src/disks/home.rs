@@ -55,20 +55,22 @@ impl Home {
         find(&self.0.lock(), name)
     }
 
-    /// The first copy that makes sense, and where it is. Damaged ones before it are replaced by it.
+    /// The first copy that makes sense, and where it is. Damaged ones are replaced by it.
     pub(crate) fn parse<T>(&self, name: &str, parse: impl Fn(&[u8]) -> Result<T>) -> Result<Option<(PathBuf, T)>> {
         let (folders, mut damaged) = (self.0.lock(), Vec::<(&Arc<Folder>, Error)>::new());
+        let mut first = None;
         for folder in folders.iter() {
             let Ok(Some(contents)) = folder.read(name) else { continue };
             match parse(&contents) {
                 Err(error) => damaged.push((folder, folder.refuse(format!("has a damaged file {name}: {error}")))),
-                Ok(parsed) => {
-                    for (folder, damage) in damaged {
-                        tracing::warn!(mended = folder.write(name, &contents).is_ok(), "{damage}");
-                    }
-                    return Ok(Some((folder.join(name), parsed)));
-                }
+                Ok(parsed) => first = first.or(Some((folder.join(name), contents, parsed))),
             }
+        }
+        if let Some((file, contents, parsed)) = first {
+            for (folder, damage) in damaged {
+                tracing::warn!(mended = folder.write(name, &contents).is_ok(), "{damage}");
+            }
+            return Ok(Some((file, parsed)));
         }
         damaged.into_iter().next().map_or_else(|| find(&folders, name).map(|_| None), |(_, damage)| Err(damage))
     }
