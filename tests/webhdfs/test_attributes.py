@@ -87,6 +87,6 @@ def test_xattrs(files, path):
 
 
 def test_replication_is_the_buckets(files):
-    files.create("dir/file")
-    for where, copies, answer in [("dir/file", 1, True), ("dir/file", 10, False), ("dir", 1, False)]:
+    actual = files.create("dir/file")["replication"]
+    for where, copies, answer in [("dir/file", actual, True), ("dir/file", 10, False), ("dir", actual, False)]:
         assert files("SETREPLICATION", where, replication=copies) == {"boolean": answer}

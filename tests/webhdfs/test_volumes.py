@@ -108,9 +108,10 @@ def test_quotas(files, o3):
             files(operation, "file", bytes(1001), overwrite=True)
 
 
-def test_what_clients_ask_of_the_server(files):
+def test_what_clients_ask_of_the_server(server, files):
     assert files("GETHOMEDIRECTORY", "/") == {"Path": "/user/root"}
     assert files("GETTRASHROOT", "any/path") == {"Path": files.path(".Trash/root")}
     for path in ("/", "missing"):
         defaults = files("GETSERVERDEFAULTS", path)["FsServerDefaults"]
-        assert (defaults["replication"], defaults["trashInterval"], defaults["versioned"]) == (1, 0, False)
+        assert (defaults["trashInterval"], defaults["versioned"]) == (0, False)
+        assert defaults["replication"] == min(3, len(server.disks))
