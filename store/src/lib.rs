@@ -105,6 +105,7 @@ impl Store {
 
     /// What a bucket of this scheme would survive. Fails as `InvalidArgument` if it cannot be placed.
     pub async fn assess(&self, scheme: Option<Scheme>) -> Result<Survival> {
+        self.0.namespace.check_all_speak(Command::from(SetScheme::default()).needs_protocol()).await?;
         self.0.namespace.call_leader(Assess { scheme }).await
     }
 
