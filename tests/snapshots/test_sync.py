@@ -80,6 +80,20 @@ def test_any_key_and_its_metadata_survive_between_stores(kind, source, bucket, n
     assert sync("--delete") == {"deleted": len(keys)}
 
 
+@pytest.mark.parametrize("kind", ["ozonide", "s3"])
+def test_tags_go_along_unless_they_are_declined(kind, source, bucket, new_side, new_sync):
+    tags = [{"Key": "a b", "Value": "1+1=2"}, {"Key": "empty", "Value": ""}]
+    for key, body in {"small": b"1", "large": noise(LARGE)}.items():
+        bucket.put(key, body)
+        bucket.put_object_tagging(Key=key, Tagging={"TagSet": tags})
+    for flags, expected in [((), tags), (("--no-tags",), [])]:
+        target = new_side(kind, "")
+        sync = new_sync(source, target)
+        assert sync(*flags) == {"copied": 2}
+        assert sync(*flags) == {"unchanged": 2}
+        assert [target.bucket.get_object_tagging(Key=key)["TagSet"] for key in ("small", "large")] == [expected] * 2
+
+
 def test_metadata_that_is_not_ascii(source, raw, new_side, new_sync):
     raw.put(source.bucket.path("k"), b"1", headers={"x-amz-meta-name": "é"}).ok()
     target = new_side("s3")

@@ -25,6 +25,9 @@ pub struct Sides {
     /// Do not take a store's ETags for MD5s
     #[arg(long)]
     opaque_etags: bool,
+    /// Leave objects' tags behind, for a store or a key that refuses them
+    #[arg(long)]
+    no_tags: bool,
 }
 
 enum Named {
@@ -95,7 +98,7 @@ impl Given {
         if let Named::Ozonide(location) = &self.named { location.server.as_deref() } else { None }
     }
 
-    fn store(&self, home: &Home, connection: &Connection, has_opaque_etags: bool) -> Result<Store> {
+    fn store(&self, home: &Home, connection: &Connection, has_opaque_etags: bool, ignores_tags: bool) -> Result<Store> {
         let (role, start) = (self.role, format!("O3_{}", self.role.to_uppercase()));
         let is_plain_s3 = matches!(self.named, Named::S3(_));
         ensure!(
@@ -115,7 +118,7 @@ impl Given {
                 bail!("the {role} at {} needs its own key: set {start}_ACCESS_KEY and {start}_SECRET_KEY", endpoints[0])
             }
         };
-        Ok(Store { endpoints, config, timeouts: connection.timeouts(), has_opaque_etags })
+        Ok(Store { endpoints, config, timeouts: connection.timeouts(), has_opaque_etags, ignores_tags })
     }
 }
 
@@ -155,7 +158,7 @@ impl Sides {
         let sides = [source, Given::new("target", self.target, self.target_endpoint)?];
         let home = Home::new(connection, &sides)?;
         let [source, target] = sides.map(|side| {
-            let store = || side.store(&home, connection, self.opaque_etags);
+            let store = || side.store(&home, connection, self.opaque_etags, self.no_tags);
             anyhow::Ok(match &side.named {
                 Named::Local(path) => Side::Local(path.clone()),
                 Named::Ozonide(location) => Side::Ozonide(store()?, location.path.clone()),

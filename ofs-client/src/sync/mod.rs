@@ -44,6 +44,8 @@ pub struct Store {
     pub timeouts: Timeouts,
     /// Its ETags may look like MD5s and not be.
     pub has_opaque_etags: bool,
+    /// Its objects' tags are not read.
+    pub ignores_tags: bool,
 }
 
 /// The source or the target.

@@ -55,7 +55,7 @@ pub enum Kind {
 /// What goes with a key's bytes.
 #[derive(Default)]
 pub struct Description {
-    /// The content headers and user metadata of an object.
+    /// The content headers, user metadata and tags of an object.
     pub headers: HeaderMap,
     /// The permission bits of a file.
     pub mode: Option<u32>,

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use o3_proto::*;
+use tokio::time::{sleep, timeout};
 
 use super::survey::check_apart;
 use super::{Books, Disk, LOCK, Label, Site};
@@ -29,7 +30,7 @@ pub async fn follow_list_of_disks(node: Arc<Node>) -> Result<()> {
 /// By the clock, since a quorum may need the disks that are missing. Disks go missing only at a start.
 pub async fn await_missing_disks(node: Arc<Node>) -> Result<()> {
     while node.disks.absent.lock().values().any(|reading| reading.space.is_none()) {
-        tokio::time::sleep(PROBE_INTERVAL).await;
+        sleep(PROBE_INTERVAL).await;
         node.take_back_missing_disks().await?;
     }
     Ok(())
@@ -50,6 +51,12 @@ impl Node {
     pub(crate) async fn attach_disk(self: &Arc<Self>, path: &Path) -> Result<u64> {
         let mut books = self.disks.books.lock().await;
         let path: PathBuf = path.components().collect();
+        for disk in self.disks.all().iter() {
+            // If its folder has just been replaced, that is about to be noticed.
+            if disk.folder.path() == path && timeout(2 * PROBE_INTERVAL, disk.retired.cancelled()).await.is_err() {
+                return Err(disk.folder.refuse(format!("is in use as disk {}: to replace that, unmount it first", disk.id)));
+            }
+        }
         self.disks.all().iter().try_for_each(|disk| check_apart(&path, disk.folder.path()))?;
         let replaced: Vec<_> =
             books.roll.disks.iter().filter(|entry| entry.path == path).map(|entry| entry.id).collect();

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use o3_proto::{Error, Result};
+use o3_proto::{Error, ErrorKind, Result};
 use tokio::time::{sleep, timeout};
 
 use super::Disk;
@@ -36,8 +36,8 @@ pub async fn watch(node: Arc<Node>, disk: Arc<Disk>) -> Result<()> {
         if disk.gauge.check_in_service().is_err() {
             node.close_member(disk.id);
         }
-        if let Some(vanished) = vanished {
-            node.disks.note_absent(disk.id, disk.folder.path(), Some(&vanished));
+        if vanished.is_some() {
+            node.disks.note_absent(disk.id, disk.folder.path(), Some(&ErrorKind::Damaged.because("it has been removed or unmounted")));
             node.disks.take_out_of_service(&disk);
             return Ok(());
         }

@@ -2,6 +2,7 @@
 
 mod list;
 mod read;
+mod tags;
 mod write;
 
 use std::fmt;

@@ -43,7 +43,17 @@ impl Remote {
 
     /// The headers that a copy keeps.
     pub async fn metadata(&self, entry: &Entry) -> Result<HeaderMap> {
-        Ok(kept(&self.whole(Method::HEAD, entry).await?.0))
+        self.kept(entry, &self.whole(Method::HEAD, entry).await?.0).await
+    }
+
+    async fn kept(&self, entry: &Entry, headers: &HeaderMap) -> Result<HeaderMap> {
+        let is_kept = |name: &str| name.starts_with("x-amz-meta-") || CONTENT_HEADERS.contains(&name);
+        let kept = headers.iter().filter(|(name, _)| is_kept(name.as_str()));
+        let mut kept: HeaderMap = kept.map(|(name, value)| (name.clone(), value.clone())).collect();
+        if !self.0.store.ignores_tags && text(headers, "x-amz-tagging-count").is_some_and(|count| count != "0") {
+            kept.insert("x-amz-tagging", self.tags(entry).await?);
+        }
+        Ok(kept)
     }
 
     pub async fn describe(&self, entry: &Entry) -> Result<Description> {
@@ -76,7 +86,7 @@ impl Remote {
                 _ => None,
             },
         };
-        Ok(Description { headers: kept(headers), mode: None, checksum })
+        Ok(Description { headers: self.kept(entry, headers).await?, mode: None, checksum })
     }
 
     /// The ETag of a multipart upload is a checksum only together with the sizes of its parts, which not all stores tell.
@@ -108,13 +118,4 @@ fn of_length(bytes: Bytes, wanted: u64) -> Result<Bytes> {
         length if length == wanted => Ok(bytes),
         length => Err(SyncError::bad_reply(format!("it has {length} bytes, not {wanted}"))),
     }
-}
-
-fn kept(headers: &HeaderMap) -> HeaderMap {
-    let is_kept = |name: &str| name.starts_with("x-amz-meta-") || CONTENT_HEADERS.contains(&name);
-    headers
-        .iter()
-        .filter(|(name, _)| is_kept(name.as_str()))
-        .map(|(name, value)| (name.clone(), value.clone()))
-        .collect()
 }
