@@ -46,6 +46,10 @@ class Faults:
         """Answers 503 SlowDown, and does nothing."""
         return self._add({**scope, "fault": "slow-down"})
 
+    def internal_error(self, **scope: Unpack[Scope]) -> Fault:
+        """Answers 500 InternalError, and does nothing."""
+        return self._add({**scope, "fault": "internal-error"})
+
     def delay(self, seconds: float, **scope: Unpack[Scope]) -> Fault:
         """Waits, then serves the request."""
         return self._add({**scope, "fault": "delay", "delay_ms": round(seconds * 1000)})

@@ -22,6 +22,11 @@ impl Fault {
         Self::named("slow-down")
     }
 
+    /// Answers 500 InternalError, and does nothing.
+    pub fn internal_error() -> Self {
+        Self::named("internal-error")
+    }
+
     /// Waits, and then serves the request.
     pub fn delay(time: Duration) -> Self {
         Self::named("delay").with("delay_ms", u64::try_from(time.as_millis()).unwrap_or(u64::MAX))

@@ -39,9 +39,12 @@ def retries(reply):
     return reply["ResponseMetadata"]["RetryAttempts"]
 
 
-def test_slow_down_is_retried_and_the_rule_is_spent(controls, once, retrying):
-    rule = controls.add("slow-down", operation="PutObject", times=3)
-    with sdk.fails(503, "SlowDown"):
+@pytest.mark.parametrize(
+    ("fault", "error"), [("slow-down", (503, "SlowDown")), ("internal-error", (500, "InternalError"))]
+)
+def test_an_error_is_retried_and_the_rule_is_spent(fault, error, controls, once, retrying):
+    rule = controls.add(fault, operation="PutObject", times=3)
+    with sdk.fails(*error):
         once.put("key", noise(MIB))
     assert once.keys() == []
     assert retries(retrying.put("key", b"stored")) == 2

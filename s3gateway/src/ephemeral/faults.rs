@@ -25,6 +25,7 @@ const UPLOADS: [&str; 3] = ["PutObject", "UploadPart", "PostObject"];
 #[serde(rename_all = "kebab-case")]
 enum Fault {
     SlowDown,
+    InternalError,
     Delay,
     CutBody,
     LostReply,
@@ -108,6 +109,7 @@ impl Faults {
         });
         let Some((fault, delay_ms, after_bytes)) = hit else { return Ok(()) };
         match fault {
+            Fault::InternalError => return Err(Code::InternalError.because("A fault rule asked for this error.")),
             Fault::SlowDown => return Err(Code::SlowDown.because("Please reduce your request rate.")),
             Fault::Delay => {
                 if timeout(Duration::from_millis(delay_ms.unwrap_or(0)), cleared).await.is_ok() {
