@@ -198,7 +198,8 @@ impl Disks {
 
     /// With a cause it has failed, and is rebuilt at once. With none it is missing, and is waited for.
     fn note_absent(&self, disk: u64, path: &Path, cause: Option<&Error>) {
-        let failure = cause.map_or("it is empty or absent: mount it, or replace it with `o3 admin disk add`".into(), Error::to_string);
+        let failure = cause
+            .map_or("it is empty or absent: mount it, or replace it with `o3 admin disk add`".into(), Error::to_string);
         tracing::error!("disk {disk} at {} is out of service: {failure}", path.display());
         let (path, space) = (path.display().to_string(), cause.map(|_| Space { failed: true, ..Space::default() }));
         self.absent.lock().insert(disk, DiskReading { disk, path, space, failure, device: 0 });

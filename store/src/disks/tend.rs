@@ -54,7 +54,9 @@ impl Node {
         for disk in self.disks.all().iter() {
             // If its folder has just been replaced, that is about to be noticed.
             if disk.folder.path() == path && timeout(2 * PROBE_INTERVAL, disk.retired.cancelled()).await.is_err() {
-                return Err(disk.folder.refuse(format!("is in use as disk {}: to replace that, unmount it first", disk.id)));
+                return Err(disk
+                    .folder
+                    .refuse(format!("is in use as disk {}: to replace that, unmount it first", disk.id)));
             }
         }
         self.disks.all().iter().try_for_each(|disk| check_apart(&path, disk.folder.path()))?;

@@ -37,7 +37,11 @@ pub async fn watch(node: Arc<Node>, disk: Arc<Disk>) -> Result<()> {
             node.close_member(disk.id);
         }
         if vanished.is_some() {
-            node.disks.note_absent(disk.id, disk.folder.path(), Some(&ErrorKind::Damaged.because("it has been removed or unmounted")));
+            node.disks.note_absent(
+                disk.id,
+                disk.folder.path(),
+                Some(&ErrorKind::Damaged.because("it has been removed or unmounted")),
+            );
             node.disks.take_out_of_service(&disk);
             return Ok(());
         }

@@ -1,7 +1,10 @@
 //! MD5 for ETags. One stream cannot go faster than about 650 MB/s, but SIMD lanes hash many streams for the price of one.
 
+mod company;
+
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use bytes::{Buf, Bytes, BytesMut};
@@ -10,11 +13,15 @@ use o3_proto::{ErrorKind, Result};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
+use self::company::Company;
+
 /// Less than this is quicker to hash than to hand over.
 const MIN_HANDED_OVER_BYTES: usize = 16 << 10;
 /// Each lane goes this far before newcomers are let in.
 const STEP_BYTES: usize = 32 << 10;
 const MD5_BLOCK_BYTES: usize = 64;
+/// How long a job may wait for others to fill the lanes: about twice as long as it takes to hash.
+const PATIENCE_PER_KIB: Duration = Duration::from_micros(4);
 const CORES_PER_THREAD: usize = 4;
 
 pub struct Hashers {
@@ -25,6 +32,7 @@ pub struct Hashers {
 struct Job {
     state: Arc<Mutex<Md5State>>,
     bytes: Bytes,
+    due: Instant,
     /// Even a job with no bytes waits for its turn.
     has_had_a_lane: bool,
     done: oneshot::Sender<()>,
@@ -102,8 +110,8 @@ impl Md5Stream {
         } else {
             let thread =
                 self.thread.get_or_insert_with(|| hashers.next.fetch_add(1, Ordering::Relaxed) % hashers.threads.len());
-            let _ =
-                hashers.threads[*thread].send(Job { state: self.state.clone(), bytes, has_had_a_lane: false, done });
+            let (state, due) = (self.state.clone(), Instant::now() + PATIENCE_PER_KIB * (bytes.len() >> 10) as u32);
+            let _ = hashers.threads[*thread].send(Job { state, bytes, due, has_had_a_lane: false, done });
         }
         hashed
     }
@@ -115,18 +123,25 @@ impl Md5Stream {
 }
 
 fn hash(queue: &mpsc::Receiver<Job>) {
-    let (engine, mut jobs) = (Md5Many::new(), Vec::new());
+    let (engine, mut jobs, mut company) = (Md5Many::new(), Vec::new(), Company::default());
+    let mut patience = Duration::MAX;
     loop {
-        if jobs.is_empty() {
-            let Ok(job) = queue.recv() else { return };
-            jobs.push(job);
-        }
-        jobs.extend(queue.try_iter());
+        let first = match queue.recv_timeout(patience) {
+            Err(mpsc::RecvTimeoutError::Disconnected) => return,
+            first => first.ok(),
+        };
+        jobs.extend(first.into_iter().chain(queue.try_iter()).inspect(|job: &Job| company.note(&job.state)));
         let mut lanes: Vec<&mut Job> = Vec::new();
         for job in &mut jobs {
             if lanes.len() < engine.lanes() && !lanes.iter().any(|earlier| Arc::ptr_eq(&earlier.state, &job.state)) {
                 lanes.push(job);
             }
+        }
+        // A step costs the same however few lanes it has, and the processor is better spent on receiving more.
+        let due = lanes.iter().map(|job| job.due).min();
+        patience = due.map_or(Duration::MAX, |due| due.saturating_duration_since(Instant::now()));
+        if !patience.is_zero() && lanes.len() < engine.lanes().min(company.count()) {
+            continue;
         }
         lanes.retain_mut(|job| job.hash_edge());
         step(&engine, &mut lanes);
@@ -134,6 +149,7 @@ fn hash(queue: &mpsc::Receiver<Job>) {
         for job in jobs.extract_if(.., |job| job.has_had_a_lane && job.bytes.is_empty()) {
             let _ = job.done.send(());
         }
+        patience = if jobs.is_empty() { Duration::MAX } else { Duration::ZERO };
     }
 }
 
