@@ -38,21 +38,35 @@ impl RecordBuffer {
 
     /// Past its capacity the buffer would no longer be aligned.
     pub fn extend(&mut self, data: &[u8]) {
+        let first_open = self.length() / CHUNK_BYTES;
         self.bytes.extend_from_slice(data);
+        // While they are still in the processor's cache.
+        (first_open..self.length() / CHUNK_BYTES).for_each(|chunk| self.note_checksum(chunk));
     }
 
-    pub(crate) fn fill_with_zeros(&mut self, length: usize) {
-        self.bytes.resize(HEADER_BYTES + length, 0);
+    fn note_checksum(&mut self, chunk: usize) {
+        let (header, data) = self.bytes.split_at_mut(HEADER_BYTES);
+        let bytes = &data[chunk * CHUNK_BYTES..data.len().min((chunk + 1) * CHUNK_BYTES)];
+        (&mut header[CHECKSUMS_AT + 4 * chunk..]).put_u32_le(crc32_iscsi(bytes));
     }
 
+    pub(crate) fn last(&self, count: usize) -> &[u8] {
+        &self.bytes[self.bytes.len() - count..]
+    }
+
+    /// They must be in a chunk that is not yet whole.
     pub fn last_mut(&mut self, count: usize) -> &mut [u8] {
+        debug_assert!(count <= self.length() % CHUNK_BYTES);
         let start = self.bytes.len() - count;
         &mut self.bytes[start..]
     }
 
     pub fn seal(mut self, id: BlockId, shard: u32) -> Record {
         let length = self.length();
-        let (header, data) = self.bytes.split_at_mut(HEADER_BYTES);
+        if !length.is_multiple_of(CHUNK_BYTES) {
+            self.note_checksum(length / CHUNK_BYTES);
+        }
+        let header = &mut self.bytes[..HEADER_BYTES];
         let mut fields = &mut header[..];
         fields.put_slice(&MAGIC);
         fields.put_u32_le(length as u32);
@@ -61,7 +75,6 @@ impl RecordBuffer {
         // The Raft group.
         fields.put_u32_le(0);
         fields.put_u32_le(shard);
-        data.chunks(CHUNK_BYTES).for_each(|chunk| fields.put_u32_le(crc32_iscsi(chunk)));
         let (covered, crc) = header.split_at_mut(HEADER_BYTES - 4);
         crc.copy_from_slice(&crc32_iscsi(covered).to_le_bytes());
         self.bytes.resize(record_bytes(length) as usize, 0);

@@ -21,50 +21,64 @@ type Weights = Vec<Vec<GfElement>>;
 /// A unit has the low bytes of this many symbols, and then their high bytes.
 const SYMBOLS_PER_UNIT: usize = SHARD_UNIT_BYTES / 2;
 /// A run of a sum that stays in the processor's nearest cache while each source is added.
-const TILE_UNITS: usize = 128;
+const TILE_BYTES: usize = 128 * SHARD_UNIT_BYTES;
 
 static ENGINE: LazyLock<DefaultEngine> = LazyLock::new(DefaultEngine::new);
 static WEIGHTS: LazyLock<Cache<Sources, Arc<Weights>>> = LazyLock::new(|| Cache::new(1024));
 
-/// The records of all of a block's shards, in order.
+/// The records of all of a block's shards, in order. Each tile is copied, summed and checksummed while it is at hand.
 pub fn encode(scheme: Scheme, id: BlockId, block: &[u8]) -> Result<Vec<Record>> {
-    let (size, mut runs) = (scheme.shard_bytes(block.len()), block.chunks(scheme.shard_bytes(block.len())));
-    let padded = |run: &[u8]| {
-        let mut buffer = RecordBuffer::new(size);
-        buffer.extend(run);
-        buffer.fill_with_zeros(size);
-        buffer
-    };
-    let data = (0..scheme.data_shards).map(|shard| padded(runs.next().unwrap_or_default()).seal(id, shard));
-    let mut records: Vec<_> = data.collect();
-    let sources: Vec<_> = (0..).zip(records.iter().map(Record::data)).collect();
-    for shard in scheme.data_shards..scheme.slots {
-        let mut buffer = padded(&[]);
-        add_up(scheme, &sources, shard, buffer.last_mut(size))?;
-        records.push(buffer.seal(id, shard));
+    let (size, k) = (scheme.shard_bytes(block.len()), scheme.data_shards as usize);
+    let weights = weights_of(scheme, (0..scheme.data_shards).collect())?;
+    let mut buffers: Vec<_> = (0..scheme.slots).map(|_| RecordBuffer::new(size)).collect();
+    let ((data, parity), mut sum) = (buffers.split_at_mut(k), [0; TILE_BYTES]);
+    for start in (0..size).step_by(TILE_BYTES) {
+        let length = TILE_BYTES.min(size - start);
+        for (shard, buffer) in data.iter_mut().enumerate() {
+            let rest = block.get(shard * size + start..).unwrap_or_default();
+            buffer.extend(&rest[..length.min(rest.len())]);
+            buffer.extend(&[0; TILE_BYTES][..length.saturating_sub(rest.len())]);
+        }
+        for (buffer, logs) in parity.iter_mut().zip(&weights[k..]) {
+            add_up(logs, data.iter().map(|source| source.last(length)), &mut sum[..length]);
+            buffer.extend(&sum[..length]);
+        }
     }
-    Ok(records)
+    Ok(buffers.into_iter().zip(0..).map(|(buffer, shard)| buffer.seal(id, shard)).collect())
 }
 
 /// A run of whole units of one shard, from the same run of k others, which are in order.
 pub fn rebuild(scheme: Scheme, sources: &[(u32, Bytes)], shard: u32) -> Result<Bytes> {
-    let mut sum = vec![0; sources.first().map_or(0, |(_, bytes)| bytes.len())];
-    add_up(scheme, sources, shard, &mut sum).map(|()| sum.into())
+    let weights = weights_of(scheme, sources.iter().map(|(shard, _)| *shard).collect())?;
+    let size = sources.first().map_or(0, |(_, bytes)| bytes.len());
+    let (mut rebuilt, mut sum) = (Vec::with_capacity(size), [0; TILE_BYTES]);
+    for start in (0..size).step_by(TILE_BYTES) {
+        let length = TILE_BYTES.min(size - start);
+        add_up(
+            &weights[shard as usize],
+            sources.iter().map(|(_, bytes)| &bytes[start..][..length]),
+            &mut sum[..length],
+        );
+        rebuilt.extend_from_slice(&sum[..length]);
+    }
+    Ok(rebuilt.into())
 }
 
-/// `sum` starts as zeros. By Horner's rule it is multiplied in place, and no source is copied.
-fn add_up(scheme: Scheme, sources: &[(u32, Bytes)], shard: u32, sum: &mut [u8]) -> Result<()> {
-    let key = (scheme, sources.iter().map(|(shard, _)| *shard).collect::<Vec<_>>());
-    let weights = WEIGHTS.get_or_insert_with(&key, || weights(scheme, &key.1).map(Arc::new));
-    let weights = weights.map_err(|error| ErrorKind::Internal.because(format!("the erasure code: {error}")))?;
-    let logs = &weights[shard as usize];
-    for (number, tile) in sum.as_chunks_mut().0.chunks_mut(TILE_UNITS).enumerate() {
-        for (position, (_, source)) in sources.iter().enumerate() {
-            utils::xor(tile, &source.as_chunks().0[number * TILE_UNITS..][..tile.len()]);
-            ENGINE.mul(tile, quotient(logs[position], logs.get(position + 1).copied().unwrap_or(0)));
+/// By Horner's rule the sum is multiplied in place, and only the first source is copied.
+fn add_up<'a>(logs: &[GfElement], sources: impl Iterator<Item = &'a [u8]>, sum: &mut [u8]) {
+    for (position, source) in sources.enumerate() {
+        match position {
+            0 => sum.copy_from_slice(source),
+            _ => utils::xor(sum.as_chunks_mut().0, source.as_chunks().0),
         }
+        ENGINE.mul(sum.as_chunks_mut().0, quotient(logs[position], logs.get(position + 1).copied().unwrap_or(0)));
     }
-    Ok(())
+}
+
+fn weights_of(scheme: Scheme, sources: Vec<u32>) -> Result<Arc<Weights>> {
+    let key = (scheme, sources);
+    let weights = WEIGHTS.get_or_insert_with(&key, || work_out_weights(scheme, &key.1).map(Arc::new));
+    weights.map_err(|error| ErrorKind::Internal.because(format!("the erasure code: {error}")))
 }
 
 fn quotient(log_dividend: GfElement, log_divisor: GfElement) -> GfElement {
@@ -72,7 +86,7 @@ fn quotient(log_dividend: GfElement, log_divisor: GfElement) -> GfElement {
 }
 
 /// If the nth source is a one in the nth symbol, then the nth symbol of each other shard is that source's weight in it.
-fn weights(scheme: Scheme, sources: &[u32]) -> Result<Weights, reed_solomon_simd::Error> {
+fn work_out_weights(scheme: Scheme, sources: &[u32]) -> Result<Weights, reed_solomon_simd::Error> {
     let (k, m) = (scheme.data_shards as usize, scheme.parity() as usize);
     let one_at = |symbol: usize| -> Unit { std::array::from_fn(|at| (at == symbol).into()) };
     let given = sources.iter().enumerate().map(|(position, &shard)| (shard as usize, one_at(position)));

@@ -20,8 +20,8 @@ const MIN_HANDED_OVER_BYTES: usize = 16 << 10;
 /// Each lane goes this far before newcomers are let in.
 const STEP_BYTES: usize = 32 << 10;
 const MD5_BLOCK_BYTES: usize = 64;
-/// How long a job may wait for others to fill the lanes: about twice as long as it takes to hash.
-const PATIENCE_PER_KIB: Duration = Duration::from_micros(4);
+/// How long a job may wait for others to fill the lanes: about four times as long as it takes to hash.
+const PATIENCE_PER_KIB: Duration = Duration::from_micros(8);
 const CORES_PER_THREAD: usize = 4;
 
 pub struct Hashers {
