@@ -1,12 +1,9 @@
 //! What long-running commands ask of the operating system.
 
 use std::ffi::c_int;
-use std::time::Duration;
 use std::{fs, io, thread};
 
 use futures::stream::{SelectAll, StreamExt, poll_fn};
-use nix::sys::prctl;
-use nix::sys::resource::{UsageWho, getrusage};
 use rustix::process::{Resource, Rlimit, Signal, getpid, getrlimit, kill_process, setrlimit};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use tokio::signal::unix::{SignalKind, signal};
@@ -16,23 +13,6 @@ use tokio_util::sync::CancellationToken;
 pub fn raise_open_file_limit() -> io::Result<()> {
     let maximum = getrlimit(Resource::Nofile).maximum;
     Ok(setrlimit(Resource::Nofile, Rlimit { current: maximum, maximum })?)
-}
-
-/// Huge pages make a busy server much faster, and a quiet one a third larger. So they are put off until it has grown.
-pub fn put_off_huge_pages() -> nix::Result<()> {
-    const GROWTH_KIB: i64 = 24 << 10;
-    // Unlike the peak of its memory, a process's faults do not include its parent's.
-    let touched_kib = || getrusage(UsageWho::RUSAGE_SELF).map(|usage| 4 * usage.minor_page_faults());
-    if !prctl::get_thp_disable()? {
-        prctl::set_thp_disable(true)?;
-        thread::spawn(move || {
-            while touched_kib()? < GROWTH_KIB {
-                thread::sleep(Duration::from_millis(100));
-            }
-            prctl::set_thp_disable(false)
-        });
-    }
-    Ok(())
 }
 
 /// What a signal does when the process is stopping already.

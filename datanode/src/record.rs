@@ -6,7 +6,7 @@ use bytes::{Buf, BufMut, Bytes, BytesMut};
 use crc_fast::crc32_iscsi;
 use o3_proto::disk::{PAGE_BYTES, aligned_buffer};
 use o3_proto::limits::MAX_BLOCK_BYTES;
-use o3_proto::{BlockId, Error, ErrorKind, Result};
+use o3_proto::{BlockId, Error, ErrorKind, Result, huge_pages};
 
 pub(crate) const HEADER_BYTES: usize = 256;
 /// Each has its own checksum, so a range read verifies little more than it wants.
@@ -27,6 +27,7 @@ pub struct RecordBuffer {
 impl RecordBuffer {
     pub fn new(capacity: usize) -> Self {
         assert!(capacity <= MAX_BLOCK_BYTES, "a header has checksums for one block");
+        huge_pages::resume();
         let mut bytes = aligned_buffer(HEADER_BYTES + capacity);
         bytes.resize(HEADER_BYTES, 0);
         Self { bytes }

@@ -6,6 +6,7 @@ mod conditions;
 mod containers;
 pub mod disk;
 mod error;
+pub mod huge_pages;
 pub mod limits;
 pub mod net;
 mod objects;
