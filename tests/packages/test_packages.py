@@ -118,6 +118,17 @@ def test_the_release_archive_and_wheel(tmp_path, project):
 def test_cargo_install_from_git(tmp_path):
     """Of the last commit. It shares its build folder, and so its RocksDB, with scripts/package."""
     target = Path(os.environ.get("CARGO_TARGET_DIR", REPOSITORY / "target/standalone")).absolute()
+    # Cargo takes the files of a git checkout for unchanged, and would install whatever was last built here.
+    run(
+        "cargo",
+        "clean",
+        "--release",
+        "--workspace",
+        "--manifest-path",
+        REPOSITORY / "Cargo.toml",
+        "--target-dir",
+        target,
+    )
     install = "cargo", "install", "--locked", "--git", REPOSITORY.as_uri(), "ozonide"
     run("env", "--chdir", tmp_path, *install, "--root", tmp_path, "--target-dir", target)
     check_loads_only_system_libraries(tmp_path / "bin/o3")

@@ -75,8 +75,6 @@ pub fn data_folders_in(file: &Path) -> Result<Option<Vec<PathBuf>>> {
 }
 
 fn run_until_stopped(arguments: Arguments, is_flag: impl Fn(&str) -> bool) -> Result<()> {
-    // If the kernel will not have it, the server is only a little larger.
-    let _ = o3_proto::huge_pages::put_off();
     let file = arguments.config.as_deref().map(Layer::read).transpose()?;
     let layer = arguments.settings.over(file.unwrap_or_default());
     let mut settings = arguments.ephemeral.resolve(layer, is_flag)?;
