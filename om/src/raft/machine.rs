@@ -41,7 +41,8 @@ impl Replica {
         create_folder(folder)?;
         let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
         let number_of = |entry: &fs::DirEntry| entry.file_name().to_str()?.parse::<u64>().ok();
-        let number = entries.iter().filter_map(number_of).max().unwrap_or(0);
+        // RocksDB locks by path within a process, and a lost disk's database may still be open where its successor is.
+        let number = entries.iter().filter_map(number_of).max().unwrap_or_else(o3_proto::now_ms);
         let path = folder.join(number.to_string());
         create_folder(&path)?;
         let state = State::load(Database::open(&path, cache_bytes)?)?;
