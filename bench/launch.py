@@ -22,7 +22,7 @@ from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
 
-from measuring import find_binary, number, table
+from measuring import add_machine_arguments, find_binary, number, table
 from processes import START_TIMEOUT_SECONDS, Processes, RunError, run_main
 from servers import ACCESS_KEY, O3_KEYS, SECRET_KEY, Garage, Ozonide, Server
 
@@ -117,9 +117,7 @@ def parse_arguments() -> argparse.Namespace:
     add = parser.add_argument
     add("--rounds", type=int, default=21, help="launches of each server (default: %(default)s)")
     add("--idle-seconds", type=float, default=20, help="how long to watch each idle server (default: %(default)s)")
-    add("--o3", type=Path, default=Path(__file__).parent / "../target/release/o3", help="the o3 binary")
-    add("--peers", type=Path, help="the folder of garage (default: PATH)")
-    add("--scratch", type=Path, help="a folder on the disk to measure (default: the temporary folder)")
+    add_machine_arguments(parser)
     arguments = parser.parse_args()
     if arguments.rounds < 1 or arguments.idle_seconds <= 0:
         parser.error("--rounds and --idle-seconds must be above zero")

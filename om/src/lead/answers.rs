@@ -4,7 +4,7 @@ use o3_proto::*;
 
 use crate::Member;
 use crate::db::Table;
-use crate::plan::{placement, survival, voters};
+use crate::plan::{placement, survival};
 
 impl Member {
     pub(crate) fn heartbeat(&self, node: u64, heartbeat: Heartbeat) -> Result<Pulse> {
@@ -56,8 +56,7 @@ impl Member {
             readings.filter(|(_, it)| it.device != 0).map(|(node, it)| (node, it.device)).collect();
         devices.sort_unstable();
         Ok(Survival {
-            voters_changing: self.is_changing_voters()
-                || voters::plan(&census, &group, state.wanted_voters()).is_some(),
+            voters_changing: self.has_unsettled_voters(&state, &census, &group),
             shares_filesystem: devices.windows(2).any(|pair| pair[0] == pair[1]),
             ..survival::assess(&census, &group, scheme, &mut rand::rng())?
         })

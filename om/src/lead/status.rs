@@ -23,7 +23,7 @@ impl Member {
             status.problems.extend(problems_of(node, &described, &group));
             status.nodes.push(described);
         }
-        if self.is_changing_voters() || voters::plan(&census, &group, state.wanted_voters()).is_some() {
+        if self.has_unsettled_voters(&state, &census, &group) {
             status.problems.push("the voters are changing".into());
         }
         let schemes: HashSet<_> = state.catalog.all_buckets().filter_map(|bucket| bucket.scheme).collect();
@@ -31,6 +31,11 @@ impl Member {
         status.problems.extend(misfits.map(|misfit| misfit.detail));
         add_containers(&mut status, &census, &state)?;
         Ok(status)
+    }
+
+    /// Whether a change of voters is under way, or is due.
+    pub(super) fn has_unsettled_voters(&self, state: &State, census: &Census, group: &Group) -> bool {
+        self.is_changing_voters() || voters::plan(census, group, state.wanted_voters()).is_some()
     }
 
     fn describe(&self, state: &State, group: &Group, node: &Node) -> Result<NodeStatus> {

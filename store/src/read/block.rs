@@ -120,10 +120,11 @@ impl<'a> Block<'a> {
             let (slot, is_cheap) = (*slot, self.data_shards() == 1 && !self.node.peers.is_local(slot.disk));
             async move {
                 let read = timeout(if is_cheap { HEDGE_AFTER } else { COSTLY_HEDGE_AFTER }, self.read_slot(slot, span));
-                read.await
-                    .map_err(|_| self.node.suspects.add(slot.disk))
-                    .and_then(|read| read.map_err(drop))
-                    .map_err(|()| Some(slot.disk))
+                let Ok(read) = read.await else {
+                    self.node.suspects.add(slot.disk);
+                    return Err(Some(slot.disk));
+                };
+                read.map_err(|_| Some(slot.disk))
             }
         };
         try_join_all(slots.into_iter().zip(spans).map(read)).await
