@@ -6,6 +6,7 @@ use http::{Method, Request, StatusCode};
 
 use crate::access::{Action, Caller, Resource};
 use crate::admin::api::{BACKUP_PATH, PATH_PREFIX};
+use crate::auth::Audience;
 use crate::body::{Body, Wire};
 use crate::error::{Code, Result};
 use crate::monitor::{self, Face};
@@ -62,7 +63,7 @@ async fn answer_system(exchange: &Exchange<'_>, name: &str, head: &Parts, wire: 
 /// The user who signed a request, and its verified body.
 pub async fn read_signed(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> Result<(Caller, Bytes)> {
     let query = Query::parse(head.uri.query().unwrap_or_default())?;
-    let (caller, payload) = exchange.authenticate(exchange.view().await?.catalog(), head, &query)?;
+    let (caller, payload) = exchange.authenticate(exchange.view().await?.catalog(), head, &query, Audience::Own)?;
     if caller.user().is_none() {
         return Err(Code::AccessDenied.because("The request is not signed."));
     }

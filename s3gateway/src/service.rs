@@ -115,10 +115,8 @@ impl Exchange<'_> {
     }
 
     /// A request that is not signed is the anonymous caller's.
-    pub fn authenticate(&self, catalog: &Catalog, head: &Parts, query: &Query) -> Result<(Caller, Payload)> {
-        let is_s3 = face_of(self.gateway, head) == Face::S3;
-        let audience = if is_s3 { Audience::S3(&self.gateway.domains) } else { Audience::Own };
-        let Verified { identity, payload } = self.verify(catalog, head, query, audience)?;
+    pub fn authenticate(&self, catalog: &Catalog, head: &Parts, query: &Query, to: Audience) -> Result<(Caller, Payload)> {
+        let Verified { identity, payload } = self.verify(catalog, head, query, to)?;
         Ok((self.caller(catalog, head, identity)?, payload))
     }
 

@@ -26,7 +26,9 @@ pub fn signature(input: &[u8]) {
         "TOKEN" => Some(&stored_token),
         _ => None,
     };
-    for audience in [Audience::S3(&Domains::new(Vec::new())), Audience::Own, Audience::Sts { body_sha256: "" }] {
+    let host_bucket = Domains::new(Vec::new()).bucket_of(&head.headers);
+    let s3 = Audience::S3 { host_bucket: host_bucket.as_deref() };
+    for audience in [s3, Audience::Own, Audience::Sts { body_sha256: "" }] {
         let verified = Verifier::default().verify(&head, &query, audience, &keys, NOW_MS);
         let identity = verified.ok().and_then(|verified| verified.identity);
         assert!(identity.is_none_or(|identity| !identity.credential.key.is_token));

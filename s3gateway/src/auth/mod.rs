@@ -23,11 +23,11 @@ use crate::access::policy::Policy;
 use crate::access::{Caller, Circumstances, Proof, Session};
 use crate::error::{Code, Result, S3Error};
 use crate::headers::Headers;
-use crate::s3::Domains;
 use crate::url::{self, Query};
 use canonical::canonical_request;
 use claim::{Claim, PAYLOAD_HEADER, UNSIGNED_PAYLOAD};
-pub use credential::{Credential, Keys, TemporaryKey, Terms, is_live};
+use credential::Keys;
+pub use credential::{Credential, TemporaryKey, Terms, is_live};
 pub use origin::origin;
 pub use signing::ChunkVerifier;
 use signing::{REQUEST_ALGORITHM, SigningKey};
@@ -44,7 +44,10 @@ pub enum Payload {
 /// What a request is sent to, which decides how it may be signed.
 #[derive(Clone, Copy)]
 pub enum Audience<'a> {
-    S3(&'a Domains),
+    S3 {
+        /// The bucket that the host name stands for.
+        host_bucket: Option<&'a str>,
+    },
     /// The filesystem and the admin API. Version 2 would cover too little of their requests.
     Own,
     /// Its clients sign the body without saying so.
@@ -140,12 +143,12 @@ fn verify_v2<'k>(
     keys: Keys<'_, 'k>,
     now_ms: u64,
 ) -> Result<Verified<'k>> {
-    let Audience::S3(domains) = audience else {
+    let Audience::S3 { host_bucket } = audience else {
         return Err(Code::AccessDenied.because("Signature Version 2 serves only for S3. Use AWS4-HMAC-SHA256."));
     };
     let credential = Credential::find(keys, claim.key_id, claim.header(TOKEN_HEADER), now_ms)?;
     claim.check_time(now_ms / 1000)?;
-    claim.check_signature(head, query, domains.bucket_of(&head.headers).as_deref(), credential.secret())?;
+    claim.check_signature(head, query, host_bucket, credential.secret())?;
     let payload = payload(claim.header(PAYLOAD_HEADER).unwrap_or(UNSIGNED_PAYLOAD), || None)?;
     Ok(Verified { identity: Some(Identity { credential, proof: Some(claim.proof()) }), payload })
 }

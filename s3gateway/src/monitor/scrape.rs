@@ -13,6 +13,7 @@ use super::page::{Labels, Page};
 use super::{Label, cluster};
 use crate::Gateway;
 use crate::access::{Action, Resource};
+use crate::auth::Audience;
 use crate::error::{Code, Result};
 use crate::headers::Headers;
 use crate::reply::Reply;
@@ -33,7 +34,7 @@ pub async fn scrape(exchange: &Exchange<'_>, head: &Parts, query: &Query<'_>) ->
     let catalog = monitor.last_catalog.load_full().ok_or_else(unreachable)?;
     let caller = match head.headers.text("authorization")?.and_then(|text| text.strip_prefix("Bearer ")) {
         Some(token) => exchange.authenticate_token(&catalog, head, token)?,
-        None => exchange.authenticate(&catalog, head, query)?.0,
+        None => exchange.authenticate(&catalog, head, query, Audience::Own)?.0,
     };
     if caller.user().is_none() {
         return Err(Code::AccessDenied.because("Sign the request, or send a token from `o3 user token` as a Bearer."));

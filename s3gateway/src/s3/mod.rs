@@ -39,6 +39,7 @@ use http::{HeaderMap, Method};
 use o3_proto::DEFAULT_VOLUME;
 use o3_store::View;
 
+use crate::auth::Audience;
 use crate::body::{Body, Wire};
 use crate::error::{Code, Result};
 use crate::namespace::{present, retry_races};
@@ -93,7 +94,7 @@ async fn serve(
         return cors::preflight(&catalog, &address.bucket, &head.headers);
     }
 
-    let signed = exchange.authenticate(&catalog, head, &query);
+    let signed = exchange.authenticate(&catalog, head, &query, Audience::S3 { host_bucket: host_bucket.as_deref() });
     let volume = signed.as_ref().map_or(DEFAULT_VOLUME, |(caller, _)| caller.volume());
     *cross_origin = cors::reply_headers(&catalog, volume, &address.bucket, head);
     let (caller, payload) = signed?;

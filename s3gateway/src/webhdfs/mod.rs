@@ -33,7 +33,7 @@ use o3_proto::{Bucket, Directory, FoundObject, GetPath, RequestId};
 use o3_store::{Store, View};
 
 use crate::access::Caller;
-use crate::auth::Payload;
+use crate::auth::{Audience, Payload};
 use crate::body::{Body, Wire};
 use crate::monitor::Face;
 use crate::namespace::present;
@@ -80,7 +80,7 @@ async fn serve(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> Re
     let token = parameters.get("delegation");
     let (caller, payload) = match token {
         Some(token) => exchange.authenticate_token(view.catalog(), head, token).map(|it| (it, Payload::Unsigned)),
-        None => exchange.authenticate(view.catalog(), head, parameters.query()),
+        None => exchange.authenticate(view.catalog(), head, parameters.query(), Audience::Own),
     }
     .map_err(|error| Code::Unauthenticated.because(error.message))?;
 
