@@ -91,8 +91,7 @@ impl S3Error {
 
     /// In the form of the admin calls.
     pub fn into_json_reply(self) -> Reply {
-        let reply = Reply::json(&serde_json::json!({ "code": self.code.name(), "message": self.message }));
-        reply.with_status(self.code.status()).with_cause(self.code.name(), self.message)
+        Reply::json_failure(self.code.status(), self.code.name(), self.message.into())
     }
 
     pub fn into_reply(self, resource: &str, request_id: &str) -> Reply {

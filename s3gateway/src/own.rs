@@ -2,10 +2,10 @@
 
 use bytes::Bytes;
 use http::request::Parts;
-use http::{Method, Request, StatusCode};
+use http::{Method, StatusCode};
 
 use crate::access::{Action, Caller, Resource};
-use crate::admin::api::{BACKUP_PATH, PATH_PREFIX};
+use crate::admin::api::PATH_PREFIX;
 use crate::auth::Audience;
 use crate::body::{Body, Wire};
 use crate::error::{Code, Result};
@@ -30,13 +30,9 @@ pub async fn answer(exchange: &Exchange<'_>, face: Face, head: &Parts, wire: &mu
 }
 
 async fn answer_admin(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> Result<Reply> {
-    let (store, (caller, body)) = (&exchange.gateway.store, read_signed(exchange, head, wire).await?);
+    let (caller, body) = read_signed(exchange, head, wire).await?;
     exchange.record.note(|subject| subject.set_admin_target(&body));
-    let reply = match head.method == Method::POST && head.uri.path() == BACKUP_PATH {
-        true => admin::backup(store, &caller).await,
-        false => admin::handle(store, &caller, Request::from_parts(head.clone(), body)).await.into(),
-    };
-    Ok(reply.with_cause_from_json())
+    Ok(admin::handle(&exchange.gateway.store, &caller, head, &body).await)
 }
 
 async fn answer_system(exchange: &Exchange<'_>, name: &str, head: &Parts, wire: &mut Wire<'_>) -> Result<Reply> {

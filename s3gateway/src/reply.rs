@@ -10,6 +10,7 @@ use http::header::{CONTENT_TYPE, IntoHeaderName};
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
 use o3_proto::{Error, ErrorKind, Summary};
 use o3_store::Reader;
+use serde::Serialize;
 
 use crate::admin::api::Failure;
 use crate::error::Result;
@@ -25,7 +26,7 @@ pub struct Reply {
 
 /// Why a request failed, for the logs.
 pub struct Cause {
-    pub code: Cow<'static, str>,
+    pub code: &'static str,
     pub message: Cow<'static, str>,
 }
 
@@ -37,21 +38,19 @@ impl Reply {
         Self { response, cause: None }
     }
 
-    pub fn json(value: &serde_json::Value) -> Self {
-        Self::new(StatusCode::OK).with_bytes("application/json", value.to_string().into())
+    pub fn json(value: &impl Serialize) -> Self {
+        let text = serde_json::to_vec(value).expect("replies hold only text, numbers and lists");
+        Self::new(StatusCode::OK).with_bytes("application/json", text.into())
     }
 
-    pub fn with_cause(self, code: impl Into<Cow<'static, str>>, message: Cow<'static, str>) -> Self {
-        Self { cause: Some(Box::new(Cause { code: code.into(), message })), ..self }
+    /// An error in the form of the admin calls.
+    pub fn json_failure(status: StatusCode, code: &'static str, message: String) -> Self {
+        let failure = Failure { code: code.into(), message };
+        Self::json(&failure).with_status(status).with_cause(code, failure.message.into())
     }
 
-    /// For the reply to an admin call.
-    pub fn with_cause_from_json(self) -> Self {
-        let failure = (!self.status().is_success()).then(|| serde_json::from_slice(&self.response.body().first));
-        match failure {
-            Some(Ok(Failure { code, message })) => self.with_cause(code, message.into()),
-            _ => self,
-        }
+    pub fn with_cause(self, code: &'static str, message: Cow<'static, str>) -> Self {
+        Self { cause: Some(Box::new(Cause { code, message })), ..self }
     }
 
     pub fn body_bytes(&self) -> Option<u64> {
@@ -93,6 +92,10 @@ impl Reply {
 
     pub fn with_bytes(mut self, content_type: &'static str, bytes: Bytes) -> Self {
         self.set(CONTENT_TYPE, HeaderValue::from_static(content_type));
+        self.with_untyped_bytes(bytes)
+    }
+
+    pub fn with_untyped_bytes(mut self, bytes: Bytes) -> Self {
         *self.response.body_mut() = bytes.into();
         self
     }
@@ -123,12 +126,6 @@ impl Reply {
 impl From<Xml> for Reply {
     fn from(xml: Xml) -> Self {
         Self::new(StatusCode::OK).with_xml(xml)
-    }
-}
-
-impl From<Response<Bytes>> for Reply {
-    fn from(response: Response<Bytes>) -> Self {
-        Self { response: response.map(ReplyBody::from), cause: None }
     }
 }
 

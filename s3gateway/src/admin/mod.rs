@@ -14,26 +14,19 @@ mod tests;
 mod users;
 mod volumes;
 
-use bytes::Bytes;
-use http::header::CONTENT_TYPE;
-use http::{HeaderValue, Method, Request, Response, StatusCode};
+use http::request::Parts;
+use http::{Method, StatusCode};
 use o3_proto::ErrorKind;
 use o3_store::Store;
-use serde::Serialize;
 
-use self::api::{Call, PATH_PREFIX, for_each_call};
+use self::api::{BACKUP_PATH, Call, PATH_PREFIX, for_each_call};
 use self::refusal::{Refusal, Result};
 use crate::access::{Action, Caller, Resource};
 use crate::reply::Reply;
 
 /// Answers an authenticated request whose body has been verified.
-pub(crate) async fn handle(store: &Store, caller: &Caller, request: Request<Bytes>) -> Response<Bytes> {
-    route(&Session { store, caller }, &request).await.unwrap_or_else(Refusal::into_response)
-}
-
-/// Answers an authenticated request for `BACKUP_PATH`.
-pub(crate) async fn backup(store: &Store, caller: &Caller) -> Reply {
-    cluster::backup(&Session { store, caller }).await.unwrap_or_else(|refusal| refusal.into_response().into())
+pub(crate) async fn handle(store: &Store, caller: &Caller, head: &Parts, body: &[u8]) -> Reply {
+    route(&Session { store, caller }, head, body).await.unwrap_or_else(Refusal::into_reply)
 }
 
 /// The server's side of a call. It checks the caller's rights itself.
@@ -56,12 +49,15 @@ impl Session<'_> {
     }
 }
 
-async fn route(session: &Session<'_>, request: &Request<Bytes>) -> Result<Response<Bytes>> {
-    let path = request.uri().path();
+async fn route(session: &Session<'_>, head: &Parts, body: &[u8]) -> Result<Reply> {
+    let path = head.uri.path();
+    if path == BACKUP_PATH && head.method == Method::POST {
+        return cluster::backup(session).await;
+    }
     macro_rules! dispatch {
         ($($name:literal: $call:ident -> $reply:ty,)*) => {
             match path.strip_prefix(PATH_PREFIX) {
-                $(Some($name) => run::<api::$call>(session, request).await,)*
+                $(Some($name) => run::<api::$call>(session, head, body).await,)*
                 _ => Err(Refusal::new(StatusCode::NOT_IMPLEMENTED, "NotImplemented", format!("{path} is not a call"))),
             }
         };
@@ -69,21 +65,13 @@ async fn route(session: &Session<'_>, request: &Request<Bytes>) -> Result<Respon
     for_each_call!(dispatch)
 }
 
-async fn run<C: Answer>(session: &Session<'_>, request: &Request<Bytes>) -> Result<Response<Bytes>> {
-    if request.method() != Method::POST {
+async fn run<C: Answer>(session: &Session<'_>, head: &Parts, body: &[u8]) -> Result<Reply> {
+    if head.method != Method::POST {
         return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "MethodNotAllowed", "admin calls use POST".into()));
     }
-    let call: C = serde_json::from_slice(request.body())
+    let call: C = serde_json::from_slice(body)
         .map_err(|error| ErrorKind::InvalidArgument.because(format!("the body does not fit {}: {error}", C::NAME)))?;
-    Ok(json_response(StatusCode::OK, &call.answer(session).await?))
-}
-
-fn json_response(status: StatusCode, body: &impl Serialize) -> Response<Bytes> {
-    let body = serde_json::to_vec(body).expect("replies hold only text, numbers and lists");
-    let mut response = Response::new(body.into());
-    *response.status_mut() = status;
-    response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
-    response
+    Ok(Reply::json(&call.answer(session).await?))
 }
 
 /// RFC 3339, in whole seconds.

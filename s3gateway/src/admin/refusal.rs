@@ -1,31 +1,30 @@
 //! Why an admin call failed, and how HTTP says so.
 
-use bytes::Bytes;
-use http::{Response, StatusCode};
+use http::StatusCode;
 use o3_proto::{Error, ErrorKind};
 
-use super::api::Failure;
-use super::json_response;
 use crate::error::{Code, S3Error};
+use crate::reply::Reply;
 
 pub(super) type Result<T> = std::result::Result<T, Refusal>;
 
 pub(super) struct Refusal {
     status: StatusCode,
-    failure: Failure,
+    code: &'static str,
+    message: String,
 }
 
 impl Refusal {
-    pub fn new(status: StatusCode, code: &str, message: String) -> Self {
-        Self { status, failure: Failure { code: code.into(), message } }
+    pub fn new(status: StatusCode, code: &'static str, message: String) -> Self {
+        Self { status, code, message }
     }
 
     pub fn invalid(message: &str) -> Self {
         ErrorKind::InvalidArgument.because(message).into()
     }
 
-    pub fn into_response(self) -> Response<Bytes> {
-        json_response(self.status, &self.failure)
+    pub fn into_reply(self) -> Reply {
+        Reply::json_failure(self.status, self.code, self.message)
     }
 }
 

@@ -1,5 +1,8 @@
 //! The admin API over a real store.
 
+use std::future::poll_fn;
+
+use http::Request;
 use o3_store::Config;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -30,9 +33,10 @@ impl Site {
     async fn call(&self, user: &str, name: &str, body: Value) -> (StatusCode, Value) {
         let catalog = self.store.view().await.unwrap().catalog().clone();
         let caller = Caller::new(&catalog, catalog.user_arc(user).unwrap().clone(), None, Default::default());
-        let request = Request::post(format!("{PATH_PREFIX}{name}")).body(body.to_string().into()).unwrap();
-        let reply = handle(&self.store, &caller, request).await;
-        (reply.status(), serde_json::from_slice(reply.body()).unwrap())
+        let (head, ()) = Request::post(format!("{PATH_PREFIX}{name}")).body(()).unwrap().into_parts();
+        let mut reply = handle(&self.store, &caller, &head, body.to_string().as_bytes()).await.into_response();
+        let text = poll_fn(|cx| reply.body_mut().poll_chunk(cx)).await.unwrap().unwrap();
+        (reply.status(), serde_json::from_slice(&text).unwrap())
     }
 
     async fn ok(&self, user: &str, name: &str, body: Value) -> Value {

@@ -1,6 +1,5 @@
 //! A line of the audit log. Only named parts of a request go in: never its query, its headers or its body as a whole.
 
-use std::borrow::Cow;
 use std::io::{self, Write};
 use std::net::IpAddr;
 use std::time::Duration;
@@ -45,7 +44,7 @@ pub struct Subject {
     refused: Vec<Deletion>,
     #[serde(skip_serializing_if = "Option::is_none")]
     target: Option<Value>,
-    pub(super) error: Option<Cow<'static, str>>,
+    pub(super) error: Option<&'static str>,
 }
 
 #[derive(Serialize)]

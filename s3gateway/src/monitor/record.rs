@@ -133,7 +133,7 @@ impl Body for RecordedBody {
             }
             Err(error) => {
                 tracing::error!(request = record.id.as_str(), "cutting a download short: {error}");
-                record.note(|subject| subject.error = Some("InternalError".into()));
+                record.note(|subject| subject.error = Some("InternalError"));
                 Err(error)
             }
         }))

@@ -1,8 +1,8 @@
 //! Writes a JSON object straight into a reply's buffer.
 
 use bytes::Bytes;
+use http::StatusCode;
 use http::request::Parts;
-use http::{HeaderValue, Response, StatusCode, header};
 
 use super::HADOOP_CLIENT_HEADER;
 use crate::reply::Reply;
@@ -109,13 +109,11 @@ impl Json {
     }
 
     pub fn into_reply(self, status: StatusCode, request: &Parts) -> Reply {
-        let mut response = Response::new(self.finish());
-        *response.status_mut() = status;
         // Hadoop's shaded client cannot parse any content type, and needs none.
-        if !request.headers.contains_key(HADOOP_CLIENT_HEADER) {
-            response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        if request.headers.contains_key(HADOOP_CLIENT_HEADER) {
+            return Reply::new(status).with_untyped_bytes(self.finish());
         }
-        response.into()
+        Reply::new(status).with_bytes("application/json", self.finish())
     }
 }
 
