@@ -25,7 +25,7 @@ macro_rules! codes {
                 }
             }
 
-            fn status(self) -> StatusCode {
+            pub fn status(self) -> StatusCode {
                 match self {
                     $($(Self::$code)|* => StatusCode::$status,)*
                 }

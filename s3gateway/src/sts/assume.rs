@@ -4,12 +4,12 @@ use std::ops::RangeInclusive;
 
 use o3_proto::AccessKey;
 
-use super::element;
+use super::printable;
 use crate::access::{Action, Caller, Resource, policy};
 use crate::auth::{TemporaryKey, Terms};
 use crate::error::{Code, Result};
-use crate::time::push_iso_date;
 use crate::url::Query;
+use crate::xml::Xml;
 
 const DEFAULT_SECONDS: u64 = 3600;
 const ALLOWED_SECONDS: RangeInclusive<u64> = 900..=43_200;
@@ -20,7 +20,7 @@ const MAX_NAME_BYTES: usize = 64;
 const PARAMETERS: &str = "Action Version Policy DurationSeconds RoleArn RoleSessionName ExternalId SourceIdentity \
     Tags TransitiveTagKeys";
 
-pub fn role(caller: &Caller, parent: &AccessKey, parameters: &Query, now_ms: u64) -> Result<String> {
+pub fn role(caller: &Caller, parent: &AccessKey, parameters: &Query, now_ms: u64) -> Result<Xml> {
     caller.check(Action::AssumeRole, Resource::User(caller.name()), &())?;
     let invalid = |message: String| Err(Code::InvalidArgument.because(message));
     let is_known = |name: &str| {
@@ -48,16 +48,12 @@ pub fn role(caller: &Caller, parent: &AccessKey, parameters: &Query, now_ms: u64
     let token =
         Terms { parent_key: parent.id.clone(), issued_ms: now_ms, expires_ms, policy, nonce: rand::random() }.token();
     let key = TemporaryKey::derive(parent, &token);
-    let mut expiration = Vec::new();
-    push_iso_date(&mut expiration, expires_ms);
-    let user = caller.name();
-    Ok(format!(
-        "<Credentials>{}{}{}{}</Credentials><AssumedRoleUser>{}{}</AssumedRoleUser>",
-        element("AccessKeyId", &key.id),
-        element("SecretAccessKey", &key.secret),
-        element("SessionToken", &token),
-        element("Expiration", &String::from_utf8_lossy(&expiration)),
-        element("AssumedRoleId", &format!("{user}:{name}")),
-        element("Arn", &format!("arn:aws:sts::{user}:assumed-role/{user}/{name}")),
-    ))
+
+    let (mut xml, user, name) = (Xml::of_sts("AssumeRoleResponse"), caller.name(), printable(name));
+    xml.open("AssumeRoleResult").open("Credentials").plain("AccessKeyId", &key.id).plain("SecretAccessKey", &key.secret);
+    xml.plain("SessionToken", &token).date("Expiration", expires_ms).close("Credentials");
+    xml.open("AssumedRoleUser").text("AssumedRoleId", &format!("{user}:{name}"));
+    xml.text("Arn", &format!("arn:aws:sts::{user}:assumed-role/{user}/{name}")).close("AssumedRoleUser");
+    xml.close("AssumeRoleResult");
+    Ok(xml)
 }

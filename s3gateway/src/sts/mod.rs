@@ -6,17 +6,17 @@ mod assume;
 
 use http::request::Parts;
 use http::{Method, StatusCode};
-use quick_xml::escape::escape;
 use sha2::{Digest, Sha256};
 
-use crate::access::user_arn;
+use crate::access::{Caller, user_arn};
 use crate::auth::{Audience, Payload};
 use crate::body::{Body, Wire};
-use crate::error::{Code, Result};
+use crate::error::{Code, Result, S3Error};
 use crate::monitor::Face;
 use crate::reply::Reply;
 use crate::service::Exchange;
 use crate::url::Query;
+use crate::xml::Xml;
 
 const MAX_BODY_BYTES: u64 = 64 << 10;
 
@@ -27,31 +27,10 @@ pub fn is_addressed(head: &Parts) -> bool {
 }
 
 pub async fn answer(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> Reply {
-    let id = element("RequestId", exchange.request_id);
-    match result(exchange, head, wire).await {
-        Ok((action, result)) => {
-            let content = format!("<{action}Result>{result}</{action}Result><ResponseMetadata>{id}</ResponseMetadata>");
-            document(StatusCode::OK, &format!("{action}Response"), &content)
-        }
-        Err(error) => {
-            let code = match error.code {
-                Code::InvalidArgument => "ValidationError",
-                Code::InvalidRequest => "InvalidAction",
-                Code::MalformedPolicy => "MalformedPolicyDocument",
-                Code::InvalidAccessKeyId | Code::InvalidToken => "InvalidClientTokenId",
-                code => code.name(),
-            };
-            let cause = element("Code", code) + &element("Message", &error.message);
-            let message = error.message.clone();
-            let status = exchange.error_reply(head, error).status();
-            let party = element("Type", if status.is_server_error() { "Receiver" } else { "Sender" });
-            document(status, "ErrorResponse", &format!("<Error>{party}{cause}</Error>{id}")).with_cause(code, message)
-        }
-    }
+    serve(exchange, head, wire).await.unwrap_or_else(|error| error_reply(error, exchange.request_id))
 }
 
-/// The action, and the XML of its result.
-async fn result(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> Result<(String, String)> {
+async fn serve(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> Result<Reply> {
     let body = Body::new(wire, Payload::Unsigned).decoder(&head.headers, MAX_BODY_BYTES)?.collect().await?;
     let query_text = head.uri.query().unwrap_or_default();
     let form = str::from_utf8(&body).map_err(|_| Code::InvalidArgument.because("The body is not UTF-8."))?;
@@ -66,23 +45,41 @@ async fn result(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> R
     let identity = verified.identity.ok_or_else(|| Code::AccessDenied.because("The request is not signed."))?;
     let key = identity.credential.key;
     let caller = exchange.caller(view.catalog(), head, Some(identity))?;
-    let result = match action {
+    let mut xml = match action {
         "AssumeRole" => assume::role(&caller, key, &parameters, exchange.now_ms)?,
-        "GetCallerIdentity" => {
-            element("Arn", &user_arn(caller.name()))
-                + &element("UserId", caller.name())
-                + &element("Account", caller.name())
-        }
+        "GetCallerIdentity" => caller_identity(&caller),
         _ => return Err(Code::InvalidRequest.because("The Action must be AssumeRole or GetCallerIdentity.")),
     };
-    Ok((action.into(), result))
+    xml.open("ResponseMetadata").plain("RequestId", exchange.request_id).close("ResponseMetadata");
+    Ok(reply(StatusCode::OK, xml))
 }
 
-fn element(name: &str, text: &str) -> String {
-    format!("<{name}>{}</{name}>", escape(text.replace(char::is_control, " ")))
+fn caller_identity(caller: &Caller) -> Xml {
+    let (mut xml, user) = (Xml::of_sts("GetCallerIdentityResponse"), caller.name());
+    xml.open("GetCallerIdentityResult").text("Arn", &user_arn(user)).text("UserId", user).text("Account", user);
+    xml.close("GetCallerIdentityResult");
+    xml
 }
 
-fn document(status: StatusCode, root: &str, content: &str) -> Reply {
-    let text = format!(r#"<{root} xmlns="https://sts.amazonaws.com/doc/2011-06-15/">{content}</{root}>"#);
-    Reply::new(status).with_bytes("text/xml", text.into())
+fn error_reply(error: S3Error, request_id: &str) -> Reply {
+    let code = match error.code {
+        Code::InvalidArgument => "ValidationError",
+        Code::InvalidRequest => "InvalidAction",
+        Code::MalformedPolicy => "MalformedPolicyDocument",
+        Code::InvalidAccessKeyId | Code::InvalidToken => "InvalidClientTokenId",
+        code => code.name(),
+    };
+    let (mut xml, status) = (Xml::of_sts("ErrorResponse"), error.code.status());
+    xml.open("Error").plain("Type", if status.is_server_error() { "Receiver" } else { "Sender" });
+    xml.plain("Code", code).text("Message", &printable(&error.message)).close("Error").plain("RequestId", request_id);
+    reply(status, xml).with_cause(code, error.message)
+}
+
+/// A client's parser would refuse the whole reply for one control character.
+fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+fn reply(status: StatusCode, xml: Xml) -> Reply {
+    Reply::new(status).with_bytes("text/xml", xml.finish())
 }

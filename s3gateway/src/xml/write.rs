@@ -14,7 +14,11 @@ pub struct Xml {
 
 impl Xml {
     pub fn new(root: &'static str) -> Self {
-        Self::start(root, " xmlns=\"http://s3.amazonaws.com/doc/2006-03-01/\"")
+        Self::start(root, r#" xmlns="http://s3.amazonaws.com/doc/2006-03-01/""#)
+    }
+
+    pub fn of_sts(root: &'static str) -> Self {
+        Self::start(root, r#" xmlns="https://sts.amazonaws.com/doc/2011-06-15/""#)
     }
 
     pub fn without_namespace(root: &'static str) -> Self {
