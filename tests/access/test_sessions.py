@@ -138,6 +138,17 @@ def test_what_sts_refuses(server, ann, nobody):
             caller.assume()
 
 
+@pytest.mark.parametrize("name", ["Policy", "DurationSeconds"])
+def test_a_limit_that_is_sent_as_a_list_is_refused_and_not_dropped(ann, name):
+    def as_list(params, **_):
+        params["body"][f"{name}.member.1"] = params["body"].pop(name)
+
+    sts = ann.client("sts")
+    sts.meta.events.register("before-call", as_list)
+    with fails(400, "ValidationError"):
+        sts.assume_role(**ROLE, DurationSeconds=900, Policy=document(allow("s3:GetObject")))
+
+
 def test_the_body_of_an_sts_request_is_signed(ann):
     def drop_policy(request, **_):
         request.body = request.body.replace("&Policy=", "&Tags.x=")

@@ -17,14 +17,15 @@ const ALLOWED_SECONDS: RangeInclusive<u64> = 900..=43_200;
 const MAX_POLICY_BYTES: usize = 4096;
 const MAX_NAME_BYTES: usize = 64;
 /// Beside those that are used, these only label a session. Any other might be meant to limit it.
-const PARAMETERS: &str = "Action Version Policy DurationSeconds RoleArn RoleSessionName ExternalId SourceIdentity \
-    Tags TransitiveTagKeys";
+const PARAMETERS: &str = "Action Version Policy DurationSeconds RoleArn RoleSessionName ExternalId SourceIdentity";
+/// The same for the signature's parameters, and the members of lists.
+const PARAMETER_PREFIXES: [&str; 3] = ["X-Amz-", "Tags.", "TransitiveTagKeys."];
 
 pub fn role(caller: &Caller, parent: &AccessKey, parameters: &Query, now_ms: u64) -> Result<Xml> {
     caller.check(Action::AssumeRole, Resource::User(caller.name()), &())?;
     let invalid = |message: String| Err(Code::InvalidArgument.because(message));
     let is_known = |name: &str| {
-        name.starts_with("X-Amz-") || PARAMETERS.split(' ').any(|known| Some(known) == name.split('.').next())
+        PARAMETERS.split(' ').any(|known| known == name) || PARAMETER_PREFIXES.iter().any(|start| name.starts_with(start))
     };
     if let Some((name, _)) = parameters.iter().find(|(name, value)| !is_known(name) && !value.is_empty()) {
         return invalid(format!("{name:.64} is not supported. Limit a session with Policy."));
