@@ -3,7 +3,9 @@ import json
 import pytest
 
 from rigs.access import Caller, allow, arn, denied, deny, document, set_policy, unsigned
+from rigs.raw import RawClient
 from rigs.sdk import Bucket, fails, unique_name
+from rigs.signing import SIGNED_CHUNKS, UNSIGNED, UNSIGNED_CHUNKS_TRAILER, sha256
 
 
 @pytest.mark.parametrize("form", ["{}", "arn:aws:iam:::user/{}", "arn:aws:iam::{}:root"])
@@ -99,6 +101,28 @@ def test_conditions_on_how_a_request_is_signed_and_sent(server, anns, ann):
         assert unsigned(server.endpoint, operation.upper(), url).status == status
     for referer, status in [("https://site.test/page", 200), ("https://other.test/", 403)]:
         assert unsigned(server.endpoint, "GET", anns.path("open/a"), headers={"referer": referer}).status == status
+
+
+def test_a_policy_can_demand_signed_bodies(anns, ann, cleanup):
+    unsigned_modes = {"s3:x-amz-content-sha256": [UNSIGNED, UNSIGNED_CHUNKS_TRAILER]}
+    set_policy(anns, deny("s3:PutObject", Condition={"StringEquals": unsigned_modes}))
+    client, path = RawClient(ann.endpoint), anns.path("new")
+    cleanup.callback(client.close)
+
+    with_stray_hash = client.sign("PUT", path, {"X-Amz-Content-Sha256": UNSIGNED}, expires=600)
+    with_stray_hash.headers["x-amz-content-sha256"] = sha256(b"")
+    for head in [
+        client.sign("PUT", path, payload=UNSIGNED),
+        client.sign("PUT", path, payload=UNSIGNED_CHUNKS_TRAILER),
+        client.sign("PUT", path, expires=600),
+        with_stray_hash,
+    ]:
+        assert client.send(head).error == (403, "AccessDenied")
+
+    client.request("PUT", path, body=b"x", payload=sha256(b"x")).ok()
+    head = client.sign("PUT", path, None, {"x-amz-decoded-content-length": 1}, payload=SIGNED_CHUNKS)
+    client.send(head, b"".join(head.chunked([b"y"]))).ok()
+    assert anns.get("new") == b"y"
 
 
 def test_a_policy_can_demand_tls(either_endpoint):

@@ -26,6 +26,15 @@ pub struct Proof {
     pub version: &'static str,
     /// A Version 2 URL or form does not say.
     pub signed_ms: Option<u64>,
+    pub payload: PayloadHash,
+}
+
+/// What a signature says of the body, as `s3:x-amz-content-sha256` gives it.
+#[derive(Clone, Copy)]
+pub enum PayloadHash {
+    Sha256([u8; 32]),
+    /// Such as `UNSIGNED-PAYLOAD`.
+    Mode(&'static str),
 }
 
 #[derive(Clone, Default)]

@@ -14,7 +14,7 @@ mod tests;
 use o3_proto::{Bucket, Object, Volume};
 
 pub use action::Action;
-pub use caller::{Caller, Circumstances, Origin, Proof, Session, user_arn};
+pub use caller::{Caller, Circumstances, Origin, PayloadHash, Proof, Session, user_arn};
 pub use network::Network;
 
 /// What an action is done to. A bucket is never a link, unless the link itself is described or deleted.

@@ -5,15 +5,14 @@ use std::borrow::Cow;
 use http::HeaderMap;
 
 use super::Audience;
+use super::payload::{PAYLOAD_HEADER, UNSIGNED_PAYLOAD};
 use super::signing::REQUEST_ALGORITHM;
-use crate::access::Proof;
+use crate::access::{PayloadHash, Proof};
 use crate::error::{Code, Result, S3Error};
 use crate::headers::Headers;
 use crate::time::{amz_date, parse_amz_date, parse_date};
 use crate::url::Query;
 
-pub const UNSIGNED_PAYLOAD: &str = "UNSIGNED-PAYLOAD";
-pub const PAYLOAD_HEADER: &str = "x-amz-content-sha256";
 pub const MAX_SKEW_SECONDS: u64 = 15 * 60;
 pub const MAX_LIFETIME_SECONDS: u64 = 7 * 24 * 60 * 60;
 
@@ -90,9 +89,9 @@ impl<'a> Claim<'a> {
         self.lifetime_seconds.is_some()
     }
 
-    pub fn proof(&self) -> Proof {
+    pub fn proof(&self, payload: PayloadHash) -> Proof {
         let place = if self.is_presigned() { "REST-QUERY-STRING" } else { "REST-HEADER" };
-        Proof { place, version: REQUEST_ALGORITHM, signed_ms: Some(self.signed_at * 1000) }
+        Proof { place, version: REQUEST_ALGORITHM, signed_ms: Some(self.signed_at * 1000), payload }
     }
 
     fn signed_names(&self) -> impl Iterator<Item = &[u8]> {

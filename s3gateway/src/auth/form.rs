@@ -3,7 +3,7 @@
 use super::claim::check_scope;
 use super::credential::{Credential, Keys};
 use super::signing::{REQUEST_ALGORITHM, SigningKey};
-use super::{Identity, mismatch, v2};
+use super::{Identity, Payload, mismatch, v2};
 use crate::access::Proof;
 use crate::error::{Code, Result};
 use crate::time::parse_amz_date;
@@ -19,6 +19,7 @@ pub fn verify<'k>(
     };
     let has_any = |names: [&str; 2]| names.iter().any(|name| field(name).is_some());
     let find = |id: &str| Credential::find(keys, id, field("x-amz-security-token").as_deref(), now_ms);
+    let proof = |version, signed_ms| Some(Proof { place: "POST", version, signed_ms, payload: Payload::Unsigned.hash() });
 
     if has_any(["x-amz-credential", "x-amz-signature"]) {
         let (given, signature) = (required("x-amz-credential")?, required("x-amz-signature")?);
@@ -33,8 +34,7 @@ pub fn verify<'k>(
         if !SigningKey::derive(credential.secret(), scope).signed(policy.as_bytes(), &signature) {
             return Err(mismatch(id, policy.as_bytes(), &signature));
         }
-        let proof = Proof { place: "POST", version: REQUEST_ALGORITHM, signed_ms: Some(signed_at * 1000) };
-        return Ok(Some(Identity { credential, proof: Some(proof) }));
+        return Ok(Some(Identity { credential, proof: proof(REQUEST_ALGORITHM, Some(signed_at * 1000)) }));
     }
     if has_any(["awsaccesskeyid", "signature"]) {
         let (id, signature, policy) = (required("awsaccesskeyid")?, required("signature")?, required("policy")?);
@@ -42,10 +42,7 @@ pub fn verify<'k>(
         if !v2::signed(credential.secret(), policy.as_bytes(), &signature) {
             return Err(mismatch(&id, policy.as_bytes(), &signature));
         }
-        return Ok(Some(Identity {
-            credential,
-            proof: Some(Proof { place: "POST", version: "AWS", signed_ms: None }),
-        }));
+        return Ok(Some(Identity { credential, proof: proof("AWS", None) }));
     }
     Ok(None)
 }

@@ -6,6 +6,7 @@ mod credential;
 pub mod form;
 pub mod fuzz;
 mod origin;
+mod payload;
 mod signing;
 #[cfg(test)]
 mod tests;
@@ -25,21 +26,16 @@ use crate::error::{Code, Result, S3Error};
 use crate::headers::Headers;
 use crate::url::{self, Query};
 use canonical::canonical_request;
-use claim::{Claim, PAYLOAD_HEADER, UNSIGNED_PAYLOAD};
+use claim::Claim;
 use credential::Keys;
 pub use credential::{Credential, TemporaryKey, Terms, is_live};
 pub use origin::origin;
+pub use payload::Payload;
+use payload::{PAYLOAD_HEADER, UNSIGNED_PAYLOAD};
 pub use signing::ChunkVerifier;
 use signing::{REQUEST_ALGORITHM, SigningKey};
 
 const TOKEN_HEADER: &str = "x-amz-security-token";
-
-/// How a request's body is sent, and what the signature says of it.
-pub enum Payload {
-    Unsigned,
-    Sha256([u8; 32]),
-    Chunked { verifier: Option<Box<ChunkVerifier>>, has_trailer: bool },
-}
 
 /// What a request is sent to, which decides how it may be signed.
 #[derive(Clone, Copy)]
@@ -98,7 +94,7 @@ impl Verifier {
         let headers = &head.headers;
         let claim = match (headers.text("authorization")?, query.get("X-Amz-Algorithm"), query.has(v2::KEY_PARAMETER)) {
             (None, None, false) => {
-                let payload = payload(headers.text(PAYLOAD_HEADER)?.unwrap_or(UNSIGNED_PAYLOAD), || None)?;
+                let payload = Payload::parse(headers.text(PAYLOAD_HEADER)?.unwrap_or(UNSIGNED_PAYLOAD), || None)?;
                 return Ok(Verified { identity: None, payload });
             }
             (Some(""), None, false) => return Err(Code::AccessDenied.because("The Authorization header is empty.")),
@@ -122,8 +118,8 @@ impl Verifier {
         claim.check_coverage(headers)?;
         let key = self.signing_key(credential.secret(), &claim);
         check_signature(head, query, &claim, &key)?;
-        let payload = payload(claim.payload_hash, || Some(ChunkVerifier::new(key, &claim.date, claim.signature)))?;
-        Ok(Verified { identity: Some(Identity { credential, proof: Some(claim.proof()) }), payload })
+        let payload = Payload::parse(claim.payload_hash, || Some(ChunkVerifier::new(key, &claim.date, claim.signature)))?;
+        Ok(Verified { identity: Some(Identity { credential, proof: Some(claim.proof(payload.hash())) }), payload })
     }
 
     fn signing_key(&self, secret: &str, claim: &Claim) -> Arc<SigningKey> {
@@ -149,8 +145,8 @@ fn verify_v2<'k>(
     let credential = Credential::find(keys, claim.key_id, claim.header(TOKEN_HEADER), now_ms)?;
     claim.check_time(now_ms / 1000)?;
     claim.check_signature(head, query, host_bucket, credential.secret())?;
-    let payload = payload(claim.header(PAYLOAD_HEADER).unwrap_or(UNSIGNED_PAYLOAD), || None)?;
-    Ok(Verified { identity: Some(Identity { credential, proof: Some(claim.proof()) }), payload })
+    let payload = Payload::parse(claim.header(PAYLOAD_HEADER).unwrap_or(UNSIGNED_PAYLOAD), || None)?;
+    Ok(Verified { identity: Some(Identity { credential, proof: Some(claim.proof(payload.hash())) }), payload })
 }
 
 fn check_signature(head: &Parts, query: &Query, claim: &Claim, key: &SigningKey) -> Result<()> {
@@ -177,22 +173,4 @@ fn mismatch(key_id: &str, string_to_sign: &[u8], signature: &str) -> S3Error {
         .with("AWSAccessKeyId", key_id)
         .with("StringToSign", String::from_utf8_lossy(string_to_sign))
         .with("SignatureProvided", signature)
-}
-
-/// Only a request that is signed with Version 4 has a verifier for its chunks.
-fn payload(hash: &str, verifier: impl FnOnce() -> Option<ChunkVerifier>) -> Result<Payload> {
-    let signed_chunks = |has_trailer| match verifier() {
-        Some(verifier) => Ok(Payload::Chunked { verifier: Some(Box::new(verifier)), has_trailer }),
-        None => Err(Code::InvalidRequest.because("Signed chunks need a request signed with AWS4-HMAC-SHA256.")),
-    };
-    match hash {
-        UNSIGNED_PAYLOAD => Ok(Payload::Unsigned),
-        "STREAMING-UNSIGNED-PAYLOAD-TRAILER" => Ok(Payload::Chunked { verifier: None, has_trailer: true }),
-        "STREAMING-AWS4-HMAC-SHA256-PAYLOAD" => signed_chunks(false),
-        "STREAMING-AWS4-HMAC-SHA256-PAYLOAD-TRAILER" => signed_chunks(true),
-        hash => signing::parse_hash(hash).map(Payload::Sha256).ok_or_else(|| {
-            Code::InvalidArgument
-                .because("x-amz-content-sha256 must be a SHA-256, UNSIGNED-PAYLOAD or a STREAMING- mode.")
-        }),
-    }
 }

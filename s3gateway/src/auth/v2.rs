@@ -14,7 +14,7 @@ use subtle::ConstantTimeEq;
 
 use super::claim::{MAX_LIFETIME_SECONDS, MAX_SKEW_SECONDS, check_skew, needs_date};
 use super::mismatch;
-use crate::access::Proof;
+use crate::access::{PayloadHash, Proof};
 use crate::error::{Code, Result};
 use crate::headers::Headers;
 use crate::time::parse_date;
@@ -73,11 +73,12 @@ impl<'a> Claim<'a> {
         str::from_utf8(self.amz_headers.get(name)?).ok()
     }
 
-    pub fn proof(&self) -> Proof {
-        match self.time {
-            Time::SignedAt(seconds) => Proof { place: "REST-HEADER", version: "AWS", signed_ms: Some(seconds * 1000) },
-            Time::Expires(_) => Proof { place: "REST-QUERY-STRING", version: "AWS", signed_ms: None },
-        }
+    pub fn proof(&self, payload: PayloadHash) -> Proof {
+        let (place, signed_ms) = match self.time {
+            Time::SignedAt(seconds) => ("REST-HEADER", Some(seconds * 1000)),
+            Time::Expires(_) => ("REST-QUERY-STRING", None),
+        };
+        Proof { place, version: "AWS", signed_ms, payload }
     }
 
     pub fn check_time(&self, now: u64) -> Result<()> {

@@ -17,6 +17,7 @@ pub enum Key {
     AuthType,
     SignatureVersion,
     SignatureAge,
+    PayloadHash,
     ResourceAccount,
     ExistingTag(String),
     /// The face knows it, by this name.
@@ -31,7 +32,7 @@ pub enum Key {
 
 const OF_REQUEST: &str = "prefix delimiter max-keys versionid locationconstraint if-match if-none-match \
     objectcreationoperation requestobjecttagkeys object-lock-mode object-lock-legal-hold \
-    object-lock-retain-until-date object-lock-remaining-retention-days x-amz-acl x-amz-content-sha256 \
+    object-lock-retain-until-date object-lock-remaining-retention-days x-amz-acl \
     x-amz-copy-source x-amz-grant-full-control x-amz-grant-read x-amz-grant-read-acp x-amz-grant-write \
     x-amz-grant-write-acp x-amz-metadata-directive x-amz-object-ownership x-amz-server-side-encryption \
     x-amz-server-side-encryption-aws-kms-key-id x-amz-server-side-encryption-customer-algorithm \
@@ -56,6 +57,7 @@ impl Key {
             ("s3:authtype", None) => Self::AuthType,
             ("s3:signatureversion", None) => Self::SignatureVersion,
             ("s3:signatureage", None) => Self::SignatureAge,
+            ("s3:x-amz-content-sha256", None) => Self::PayloadHash,
             ("s3:resourceaccount" | "aws:resourceaccount", None) => Self::ResourceAccount,
             ("s3:existingobjecttag", Some(tag)) => Self::ExistingTag(tag.into()),
             ("s3:requestobjecttag", Some(tag)) => Self::OfRequest(format!("{name}/{tag}")),

@@ -10,7 +10,7 @@ use jiff::civil::DateTime;
 use jiff::tz::Offset;
 
 use super::key::Key;
-use crate::access::{Action, Caller, Facts, Resource, user_arn};
+use crate::access::{Action, Caller, Facts, PayloadHash, Resource, user_arn};
 
 pub struct Question<'a> {
     pub(super) caller: &'a Caller,
@@ -68,6 +68,10 @@ impl<'a> Question<'a> {
                 Some(proof) => Some(known.now_ms.saturating_sub(proof.signed_ms?).to_string().into()),
                 None => None,
             },
+            Key::PayloadHash => known.proof.map(|proof| match proof.payload {
+                PayloadHash::Sha256(hash) => hex::encode(hash).into(),
+                PayloadHash::Mode(mode) => text(mode),
+            }),
             Key::ResourceAccount => self.resource.bucket().map(|bucket| text(&bucket.owner)),
             Key::ExistingTag(wanted) => match self.resource {
                 _ if !self.action.sees_existing_tags() => None,
