@@ -140,7 +140,7 @@ impl<'a> Claim<'a> {
 /// The error says what is wrong.
 pub fn check_scope(scope: &str, date: &str, service: &str) -> Result<(), String> {
     let day_and_region = || scope.strip_suffix("/aws4_request")?.strip_suffix(service)?.strip_suffix('/');
-    match day_and_region().and_then(|rest| rest.split_once('/')) {
+    match day_and_region().and_then(|rest| rest.split_once('/')).filter(|(_, region)| !region.contains('/')) {
         None => Err(format!("The credential must have the form KEY/DATE/REGION/{service}/aws4_request.")),
         Some((day, _)) if Some(day) != date.get(..8) => Err("The credential's date is not the request's.".into()),
         Some(_) => Ok(()),

@@ -112,6 +112,14 @@ fn signatures_hold_only_for_their_time() {
 }
 
 #[test]
+fn a_scope_with_further_steps_is_malformed() {
+    let mut head = signed(false);
+    let longer = head.headers["authorization"].to_str().unwrap().replace("/any-region/", "/any/region/");
+    set(&mut head, "authorization", &longer);
+    assert_eq!(refusal(&head, NOW), Some(Code::AuthorizationHeaderMalformed));
+}
+
+#[test]
 fn a_cached_signing_key_does_not_outlive_its_secret() {
     let verifier = Verifier::default();
     assert!(verify_with(&verifier, &signed(false), SECRET, NOW).is_ok());
