@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from rigs import webhdfs
 from rigs.access import Caller, allow, arn, denied, deny, document, set_policy, unsigned
 from rigs.raw import RawClient
 from rigs.sdk import Bucket, fails, unique_name
@@ -148,6 +149,19 @@ def test_a_copy_needs_its_source_and_a_rename_both_ends(anns, bob, raw):
     deleted = theirs.delete_objects(Delete={"Objects": [{"Key": "open/a"}, {"Key": "secret/a"}]})
     assert [(error["Key"], error["Code"]) for error in deleted["Errors"]] == [("secret/a", "AccessDenied")]
     assert anns.keys() == ["drop/a", "secret/a"]
+
+
+@pytest.mark.parametrize("option", ["NONE", "TO_TRASH"])
+def test_a_rename_that_replaces_nothing_passes_a_write_once_policy(anns, ann, cleanup, option):
+    set_policy(anns, deny("s3:PutObject", Condition={"Null": {"s3:if-none-match": "true"}}))
+    files = webhdfs.Files(ann.endpoint, f"/s3v/{anns.name}")
+    cleanup.callback(files.close)
+    files.rename("open/a", "open/b", renameoptions=option)
+    with webhdfs.refused("AlreadyExists"):
+        files.rename("open/b", "secret/a", renameoptions=option)
+    with webhdfs.refused("AccessDenied"):
+        files.rename("open/b", "secret/a", renameoptions=f"{option},OVERWRITE")
+    assert (anns.get("open/b"), anns.get("secret/a")) == (b"open/a", b"secret/a")
 
 
 def test_a_link_is_judged_as_its_target(anns, ann):

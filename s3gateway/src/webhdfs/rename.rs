@@ -9,29 +9,22 @@ use super::{Call, done, rights};
 use crate::access::Action;
 use crate::reply::Reply;
 
-#[derive(Clone, Copy, PartialEq)]
-enum RenameOption {
-    None,
-    Overwrite,
-    ToTrash,
-}
-
-fn options(call: &Call) -> Result<Vec<RenameOption>> {
-    use RenameOption::*;
-    call.parameters.choices("renameoptions", &[("NONE", None), ("OVERWRITE", Overwrite), ("TO_TRASH", ToTrash)])
+fn mode(call: &Call) -> Result<RenameMode> {
+    let overwrites = [("NONE", false), ("OVERWRITE", true), ("TO_TRASH", false)];
+    Ok(match &call.parameters.choices("renameoptions", &overwrites)?[..] {
+        [] => RenameMode::Into,
+        options if options.contains(&true) => RenameMode::Overwrite,
+        _ => RenameMode::Exact,
+    })
 }
 
 pub fn may_change_a_file(call: &Call) -> Result<bool> {
-    Ok(options(call)?.iter().any(|&option| option != RenameOption::None))
+    Ok(mode(call)? == RenameMode::Overwrite)
 }
 
 pub async fn path(call: &Call<'_>, view: View) -> Result<Reply> {
     let to = Path::of_parameter("destination", call.parameters.required("destination")?)?;
-    let mode = match &options(call)?[..] {
-        [] => RenameMode::Into,
-        options if options.contains(&RenameOption::Overwrite) => RenameMode::Overwrite,
-        _ => RenameMode::Exact,
-    };
+    let mode = mode(call)?;
     let outcome = rename(call, view, &to, mode).await;
     if mode != RenameMode::Into {
         return outcome.map(|()| done()).map_err(Failure::in_the_way);
