@@ -7,6 +7,7 @@ mod access;
 pub mod admin;
 mod auth;
 mod body;
+mod capacity;
 mod checksum;
 mod connection;
 mod console;

@@ -9,31 +9,13 @@ use tokio::time::timeout;
 
 use super::page::Value::{self, Gauge};
 use super::page::{Labels, Page};
+use crate::capacity::Capacity;
 
 /// For each question to the cluster, so that a scrape ends within Prometheus's ten seconds.
 pub const PATIENCE: Duration = Duration::from_secs(3);
 /// Users can make buckets, and each would be more series.
 const MAX_BUCKETS: usize = 1000;
 const QUESTIONS_AT_ONCE: usize = 16;
-
-#[derive(Clone, Copy)]
-pub struct Capacity {
-    pub total_bytes: u64,
-    pub free_bytes: u64,
-    pub stored_bytes: u64,
-}
-
-impl Capacity {
-    pub fn of(status: &Status) -> Self {
-        let holds_data = |node: &&NodeStatus| node.node.as_ref().is_some_and(|node| node.roles().datanode);
-        let sum = |bytes: fn(&NodeStatus) -> u64| status.nodes.iter().filter(holds_data).map(bytes).sum();
-        Self {
-            total_bytes: sum(|node| node.space.unwrap_or_default().total_bytes),
-            free_bytes: sum(|node| node.space.unwrap_or_default().free_bytes),
-            stored_bytes: sum(|node| node.stored_bytes),
-        }
-    }
-}
 
 pub async fn status(store: &Store) -> Option<Status> {
     timeout(PATIENCE, store.status()).await.ok()?.ok()

@@ -7,10 +7,10 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::time::{MissedTickBehavior, interval};
 
-use super::Face;
-use super::cluster::{self, Capacity};
 use super::counters::Counts;
+use super::{Face, cluster};
 use crate::Gateway;
+use crate::capacity::Capacity;
 use crate::reply::Reply;
 
 const STEP: Duration = Duration::from_secs(5);

@@ -8,6 +8,7 @@ use super::json::Json;
 use super::path::Level;
 use super::status::copies_under;
 use super::{Call, tree, volumes};
+use crate::capacity::Capacity;
 use crate::reply::Reply;
 
 #[derive(Default)]
@@ -101,12 +102,9 @@ pub async fn space(call: &Call<'_>, view: View) -> Result<Reply> {
         }
     }
     drop(view);
-    let (mut free, mut total, mut stored) = (0, 0, 0);
-    for node in call.store.status().await?.nodes {
-        let space = node.space.unwrap_or_default();
-        (free, total, stored) = (free + space.free_bytes, total + space.total_bytes, stored + node.stored_bytes);
-    }
-    let (remaining, capacity, used) = limits.into_iter().fold((usable(free), usable(total), usable(stored)), Ord::min);
+    let disks = Capacity::of(&call.store.status().await?);
+    let of_disks = (usable(disks.free_bytes), usable(disks.total_bytes), usable(disks.stored_bytes));
+    let (remaining, capacity, used) = limits.into_iter().fold(of_disks, Ord::min);
     let mut json = Json::new();
     json.object("FsStatus").number("capacity", capacity).number("used", used).number("remaining", remaining);
     json.end_object();
