@@ -112,7 +112,7 @@ impl Algorithm {
         self.with_value(Bytes::copy_from_slice(&number.into().to_be_bytes()[16 - self.bytes..]))
     }
 
-    pub fn with_value(&self, value: Bytes) -> Checksum {
+    fn with_value(&self, value: Bytes) -> Checksum {
         Checksum { algorithm: self.id.into(), composite: false, value }
     }
 }

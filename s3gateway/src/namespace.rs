@@ -1,5 +1,6 @@
 //! What S3 and the filesystem both need when they ask the namespace, and act on its answer.
 
+use o3_proto::Listing;
 use o3_store::{Store, View};
 
 use crate::error::{Code, Result, S3Error};
@@ -22,6 +23,11 @@ impl MayBeRace for S3Error {
 /// The record in an answer, which om always fills.
 pub fn present<T>(record: &Option<T>) -> Result<&T> {
     record.as_ref().ok_or_else(|| Code::InternalError.because("An answer from the namespace lacks its record."))
+}
+
+/// The key after which the next page starts, unless this is the last.
+pub fn next_marker(listing: &Listing) -> Option<&str> {
+    listing.entries.last().filter(|_| listing.truncated).map(|entry| entry.key.as_str())
 }
 
 /// Runs an attempt again, with a new view, for as long as it loses races. The first takes `held`, if there is one.

@@ -26,6 +26,11 @@ pub fn precise_iso_date(ms: u64) -> String {
     ISO.timestamp_to_string(&Timestamp::from_millisecond(ms as i64).unwrap_or(Timestamp::MAX))
 }
 
+/// `1994-11-06T08:49:37Z`
+pub fn short_iso_date(ms: u64) -> String {
+    timestamp(ms / 1000).to_string()
+}
+
 /// Milliseconds since 1970, from an ISO 8601 time with its offset.
 pub fn parse_iso_ms(text: &str) -> Option<u64> {
     text.trim().parse::<Timestamp>().ok()?.as_millisecond().try_into().ok()

@@ -93,6 +93,22 @@ pub trait Facts {
     fn values(&self, key: &str) -> Vec<String>;
 }
 
+/// A listing as S3 would ask for it.
+pub struct Listing<'a> {
+    pub prefix: &'a str,
+    pub delimiter: Option<&'static str>,
+}
+
+impl Facts for Listing<'_> {
+    fn values(&self, key: &str) -> Vec<String> {
+        match key {
+            "s3:prefix" => vec![self.prefix.into()],
+            "s3:delimiter" => self.delimiter.map(String::from).into_iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+}
+
 impl Facts for () {
     fn values(&self, _: &str) -> Vec<String> {
         Vec::new()

@@ -7,8 +7,9 @@ use super::api::{
     BucketInfo, BucketPath, CreateBucket, DeleteBucket, Done, GetBucket, LinkBucket, ListBuckets, Settings,
     UpdateBucket,
 };
-use super::{Answer, Refusal, Result, Session, quota, schemes, timestamp};
+use super::{Answer, Refusal, Result, Session, quota, schemes};
 use crate::access::{Action, Resource};
+use crate::time::short_iso_date;
 
 const TRASH_PREFIX: &str = ".Trash/";
 
@@ -162,7 +163,7 @@ async fn describe(view: &View, bucket: &Bucket) -> Result<BucketInfo> {
         volume: catalog.volume_by_id(bucket.volume)?.name.clone(),
         name: bucket.name.clone(),
         owner: bucket.owner.clone(),
-        created: timestamp(bucket.created_ms),
+        created: short_iso_date(bucket.created_ms),
         usage: quota::usage(view, bucket.id, bucket.quota).await?,
         copies: bucket.scheme.filter(|scheme| !scheme.is_erasure_coded()).map(|scheme| scheme.slots),
         ec: bucket.scheme.filter(|scheme| scheme.is_erasure_coded()).map(|code| code.to_string()),

@@ -39,8 +39,7 @@ pub(super) async fn check_spare(session: &Session<'_>, name: &str, goes: impl Fn
     }
     let view = session.store.view().await?;
     let catalog = view.catalog();
-    let all = catalog.volumes().flat_map(|volume| catalog.buckets(volume.id, ""));
-    let coded = all.filter_map(|bucket| Some((bucket.id, bucket.scheme.filter(|it| it.is_erasure_coded())?)));
+    let coded = catalog.all_buckets().filter_map(|bucket| Some((bucket.id, bucket.scheme.filter(|it| it.is_erasure_coded())?)));
     let widest = coded.max_by_key(|(_, code)| code.slots);
     let Some((bucket, code)) = widest.filter(|(_, code)| code.slots as usize > left.len()) else { return Ok(()) };
     let (path, needed, left) = (buckets::path_of(catalog, bucket).unwrap_or_default(), code.slots, left.len());

@@ -5,9 +5,10 @@ use o3_store::Catalog;
 use rand::distr::{Alphanumeric, SampleString};
 
 use super::api::{CreateKey, CreateToken, DeleteKey, Done, KeyInfo, KeyPair, ListKeys, NewKey, NewToken, RotateKey};
-use super::{Answer, Refusal, Result, Session, timestamp};
+use super::{Answer, Refusal, Result, Session};
 use crate::access::{Action, Resource};
 use crate::auth::{is_live, token};
+use crate::time::short_iso_date;
 
 /// Every node keeps every key in memory, and any user can make them. Tokens count too.
 pub(super) const MAX_KEYS_PER_USER: usize = 100;
@@ -28,7 +29,7 @@ impl KeyPair {
 impl NewKey {
     pub(super) fn of(key: AccessKey, wished_seconds: Option<u64>) -> Self {
         let is_shortened = key.expires_ms != expiry_after(&key, wished_seconds);
-        let expires = key.expires_ms.map(timestamp);
+        let expires = key.expires_ms.map(short_iso_date);
         Self { user: key.user, access_key: key.id, secret_key: key.secret, expires, is_shortened }
     }
 }
@@ -77,8 +78,8 @@ impl Answer for ListKeys {
         let describe = |key: &AccessKey| KeyInfo {
             id: key.id.clone(),
             is_token: key.is_token,
-            created: timestamp(key.created_ms),
-            expires: key.expires_ms.map(timestamp),
+            created: short_iso_date(key.created_ms),
+            expires: key.expires_ms.map(short_iso_date),
         };
         Ok(live_keys(view.catalog(), &self.user).map(describe).collect())
     }
@@ -90,7 +91,7 @@ impl Answer for CreateToken {
         let key = new_key(session, &self.user, None, Some(self.lifetime_seconds)).await?;
         let token = token::write(&key.id, &key.secret, &self.service, self.tls)
             .ok_or_else(|| Refusal::invalid("the service is too long for a token: give it as IP:PORT"))?;
-        let reply = NewToken { user: self.user, id: key.id.clone(), token, expires: key.expires_ms.map(timestamp) };
+        let reply = NewToken { user: self.user, id: key.id.clone(), token, expires: key.expires_ms.map(short_iso_date) };
         let key = AccessKey { secret: token::hash(key.secret.as_bytes()), is_token: true, ..key };
         session.store.change(proto::CreateAccessKey { key: Some(key) }).await?;
         Ok(reply)

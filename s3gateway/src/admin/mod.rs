@@ -73,8 +73,3 @@ async fn run<C: Answer>(session: &Session<'_>, head: &Parts, body: &[u8]) -> Res
         .map_err(|error| ErrorKind::InvalidArgument.because(format!("the body does not fit {}: {error}", C::NAME)))?;
     Ok(Reply::json(&call.answer(session).await?))
 }
-
-/// RFC 3339, in whole seconds.
-fn timestamp(unix_ms: u64) -> String {
-    jiff::Timestamp::from_second((unix_ms / 1000) as i64).unwrap_or(jiff::Timestamp::MAX).to_string()
-}

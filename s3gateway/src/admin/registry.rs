@@ -8,8 +8,9 @@ use super::api::{
     RemovedWebhook, WebhookInfo,
 };
 use super::buckets::path_of;
-use super::{Answer, Refusal, Result, Session, timestamp};
+use super::{Answer, Refusal, Result, Session};
 use crate::access::{Action, Resource};
+use crate::time::short_iso_date;
 
 const MAX_URL_BYTES: usize = 2048;
 const MAX_TOKEN_BYTES: usize = 4096;
@@ -79,7 +80,7 @@ fn is_web_address(text: &str) -> bool {
 }
 
 fn describe_key(key: &EncryptionKey) -> EncryptionKeyInfo {
-    EncryptionKeyInfo { name: key.name.clone(), created: timestamp(key.created_ms) }
+    EncryptionKeyInfo { name: key.name.clone(), created: short_iso_date(key.created_ms) }
 }
 
 fn describe_webhook(webhook: &Webhook) -> WebhookInfo {
@@ -87,6 +88,6 @@ fn describe_webhook(webhook: &Webhook) -> WebhookInfo {
         name: webhook.name.clone(),
         url: webhook.url.clone(),
         has_token: !webhook.token.is_empty(),
-        created: timestamp(webhook.created_ms),
+        created: short_iso_date(webhook.created_ms),
     }
 }

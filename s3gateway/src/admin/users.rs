@@ -8,8 +8,9 @@ use super::api::{
     SetPolicy, UserInfo,
 };
 use super::keys::live_keys;
-use super::{Answer, Refusal, Result, Session, timestamp};
+use super::{Answer, Refusal, Result, Session};
 use crate::access::{Action, Resource, policy};
+use crate::time::short_iso_date;
 
 impl Answer for CreateUser {
     async fn answer(self, session: &Session<'_>) -> Result<NewKey> {
@@ -91,7 +92,7 @@ fn describe(catalog: &Catalog, user: &User) -> UserInfo {
         name: user.name.clone(),
         email: user.email.clone(),
         volume: user.volume.clone(),
-        created: timestamp(user.created_ms),
+        created: short_iso_date(user.created_ms),
         access_keys: live_keys(catalog, &user.name).filter(|key| !key.is_token).map(|key| key.id.clone()).collect(),
         policies: user.policies.iter().map(|policy| policy.name.clone()).collect(),
     }

@@ -4,8 +4,9 @@ use o3_proto::{self as proto, Volume};
 use o3_store::View;
 
 use super::api::{CreateVolume, DeleteVolume, Done, GetVolume, ListVolumes, Settings, UpdateVolume, VolumeInfo};
-use super::{Answer, Refusal, Result, Session, quota, timestamp};
+use super::{Answer, Refusal, Result, Session, quota};
 use crate::access::{Action, Resource};
+use crate::time::short_iso_date;
 
 impl Answer for CreateVolume {
     async fn answer(self, session: &Session<'_>) -> Result<VolumeInfo> {
@@ -76,7 +77,7 @@ async fn describe(view: &View, volume: &Volume) -> Result<VolumeInfo> {
     Ok(VolumeInfo {
         name: volume.name.clone(),
         owner: volume.owner.clone(),
-        created: timestamp(volume.created_ms),
+        created: short_iso_date(volume.created_ms),
         usage: quota::usage(view, volume.id, volume.quota).await?,
         used_buckets: view.catalog().bucket_count(volume.id) as u64,
         bucket_quota: volume.quota.and_then(|quota| quota.buckets),

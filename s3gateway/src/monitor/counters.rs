@@ -16,7 +16,7 @@ pub const BOUNDS_MICROS: [u64; 17] = [
 /// In logs and metrics, the status of a request whose connection ended before it had a reply.
 pub const UNANSWERED: u16 = 499;
 /// Any that is not listed counts as the one below it.
-pub const ERROR_STATUSES: [u16; 14] = [400, 401, 403, 404, 405, 409, 411, 412, 416, UNANSWERED, 500, 501, 503, 507];
+const ERROR_STATUSES: [u16; 14] = [400, 401, 403, 404, 405, 409, 411, 412, 416, UNANSWERED, 500, 501, 503, 507];
 
 static NEXT_SHARD: AtomicUsize = AtomicUsize::new(0);
 

@@ -1,7 +1,6 @@
 //! CopyObject, which shares the source's content unless its encryption or scheme changes, and UploadPartCopy, which streams it.
 
 use futures::TryStreamExt;
-use http::HeaderMap;
 use o3_proto::{Checksum, Content, CopyObject, FoundObject, Object, Summary, version_text};
 use o3_store::{Cipher, Reader, View, Writer, Written};
 
@@ -56,15 +55,6 @@ impl<'a> Original<'a> {
     }
 }
 
-/// Reads a directive such as `x-amz-metadata-directive`.
-pub fn replaces(headers: &HeaderMap, directive: &str) -> Result<bool> {
-    match headers.text(directive)? {
-        None | Some("COPY") => Ok(false),
-        Some("REPLACE") => Ok(true),
-        Some(_) => Err(Code::InvalidArgument.because(format!("{directive} must be COPY or REPLACE."))),
-    }
-}
-
 pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
     retry_races(call.store(), Some(view), |view| try_object(call, view)).await
 }
@@ -74,7 +64,7 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
     let original = Original::find(call, &view, keeps_tags).await?;
     let object = present(&original.found.object)?;
     let algorithm = Algorithm::named_by(call.headers, "x-amz-checksum-algorithm")?;
-    let keeps_headers = !replaces(call.headers, "x-amz-metadata-directive")?;
+    let keeps_headers = !metadata::replaces(call.headers, "x-amz-metadata-directive")?;
     let mut new = NewObject::from_request(call).await?;
     if keeps_tags {
         new.properties.tags = object.properties().tags.clone();

@@ -7,6 +7,7 @@ use super::Call;
 use super::page::{Page, decode_token, encode_token};
 use crate::access::acl::shown_owner;
 use crate::error::Result;
+use crate::namespace::next_marker;
 use crate::reply::Reply;
 use crate::xml::Xml;
 
@@ -40,10 +41,6 @@ pub async fn objects_v2(call: &Call<'_>, view: View) -> Result<Reply> {
     list.xml.number("KeyCount", list.listing.entries.len());
     let with_owner = call.query.text("fetch-owner").eq_ignore_ascii_case("true");
     Ok(list.finish(call, with_owner))
-}
-
-fn next_marker(listing: &Listing) -> Option<&str> {
-    listing.entries.last().filter(|_| listing.truncated).map(|entry| entry.key.as_str())
 }
 
 /// A page, and its reply so far.

@@ -44,6 +44,15 @@ pub fn from_request(headers: &HeaderMap) -> Result<Vec<Header>> {
     Ok(stored)
 }
 
+/// Reads a copy's directive, such as `x-amz-metadata-directive`.
+pub fn replaces(headers: &HeaderMap, directive: &str) -> Result<bool> {
+    match headers.text(directive)? {
+        None | Some("COPY") => Ok(false),
+        Some("REPLACE") => Ok(true),
+        Some(_) => Err(Code::InvalidArgument.because(format!("{directive} must be COPY or REPLACE."))),
+    }
+}
+
 /// What a copy keeps of its source's headers. As on AWS, its redirect is the request's, never the source's.
 pub fn inherit(source: &[Header], asked: Vec<Header>) -> Vec<Header> {
     let redirect = asked.into_iter().filter(|header| header.name == REDIRECT);

@@ -8,7 +8,7 @@ use super::facts::RequestFacts;
 use super::multipart::{find_upload, upload_ref};
 use super::operation::Operation;
 use super::{Call, conditions, lock, rename, tags, unsupported, versions};
-use crate::access::{Action, Facts, Resource};
+use crate::access::{Action, Listing, Resource};
 use crate::error::{Code, Result, S3Error};
 use crate::headers::Headers;
 use crate::time::http_date;
@@ -123,7 +123,7 @@ impl Call<'_> {
             Err(error) => return Err(error.into()),
         };
         // Only one who could list the key learns that it is not there. The refusal is the one that an object gives.
-        if self.caller.may(Action::ListBucket, Resource::Bucket(bucket), &ListingOf(key)) {
+        if self.caller.may(Action::ListBucket, Resource::Bucket(bucket), &Listing { prefix: key, delimiter: None }) {
             return Err(absence);
         }
         self.caller.check(action.on(version), Resource::Object { bucket, key, object: None }, facts)?;
@@ -213,15 +213,6 @@ impl Call<'_> {
         asked.is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(b"true"))
             && self.bucket.settings().lock.is_some()
             && self.check_key(Action::BypassGovernanceRetention, key, facts).is_ok()
-    }
-}
-
-/// The facts of a listing that would show this key.
-struct ListingOf<'a>(&'a str);
-
-impl Facts for ListingOf<'_> {
-    fn values(&self, key: &str) -> Vec<String> {
-        if key == "s3:prefix" { vec![self.0.into()] } else { Vec::new() }
     }
 }
 

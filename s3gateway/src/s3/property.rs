@@ -2,7 +2,7 @@
 
 use http::StatusCode;
 use o3_proto::update_object::Change;
-use o3_proto::{Acl, Grant, LockMode, Object, Permission, Tags, UpdateObject};
+use o3_proto::{Acl, LockMode, Object, Tags, UpdateObject};
 use o3_store::View;
 
 use super::facts::RequestFacts;
@@ -43,7 +43,7 @@ impl Property {
         }
     }
 
-    pub fn changed_by(self) -> Versioned {
+    fn changed_by(self) -> Versioned {
         match self {
             Self::Acl => Versioned(Action::PutObjectAcl, Action::PutObjectVersionAcl),
             Self::Tags => Versioned(Action::PutObjectTagging, Action::PutObjectVersionTagging),
@@ -96,7 +96,7 @@ impl Reply {
 }
 
 fn private() -> Acl {
-    Acl { grants: vec![Grant { grantee: None, permission: Permission::FullControl.into() }], ..Acl::default() }
+    Acl { grants: vec![acl::OWNERS_CONTROL], ..Acl::default() }
 }
 
 pub async fn update(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {

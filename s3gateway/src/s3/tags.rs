@@ -3,6 +3,7 @@
 use http::HeaderMap;
 use o3_proto::Tag;
 
+use super::metadata;
 use super::operation::Operation;
 use crate::error::{Code, Result, S3Error};
 use crate::headers::Headers;
@@ -18,7 +19,7 @@ const MAX_VALUE_LENGTH: usize = 256;
 
 /// Whether a copy takes the request's tags in place of its source's.
 pub fn are_replaced(headers: &HeaderMap) -> Result<bool> {
-    super::copy::replaces(headers, "x-amz-tagging-directive")
+    metadata::replaces(headers, "x-amz-tagging-directive")
 }
 
 /// Whether the request's header has tags for a new object.

@@ -12,6 +12,7 @@ use super::failure::{Code, Failure, Result};
 use super::path::Level;
 use super::{Call, create, retries, rights, volumes};
 use crate::access::{Action, Resource};
+use crate::namespace::next_marker;
 use crate::reply::Reply;
 
 /// What is left of the reply to any command when none of its fields is read.
@@ -149,7 +150,7 @@ async fn delete_children(store: &Store, bucket: u64) -> Result<()> {
     let mut after = Some(String::new());
     while let Some(start) = after {
         let listing = list(store, bucket, "", "/", start).await?;
-        after = next_page(&listing);
+        after = next_marker(&listing).map(String::from);
         let keys = listing.entries.into_iter().map(|entry| entry.key);
         let (prefixes, files): (Vec<_>, _) = keys.partition(|key| key.ends_with('/'));
         try_join_all(prefixes.iter().map(|prefix| delete_directory(store, bucket, prefix))).await?;
@@ -173,14 +174,10 @@ async fn delete_keys(store: &Store, bucket: u64, prefix: &str) -> Result<()> {
     let mut after = Some(String::new());
     while let Some(start) = after {
         let listing = list(store, bucket, prefix, "", start).await?;
-        after = next_page(&listing);
+        after = next_marker(&listing).map(String::from);
         delete_batch(store, bucket, listing.entries.into_iter().map(|entry| entry.key).collect()).await?;
     }
     Ok(())
-}
-
-fn next_page(listing: &Listing) -> Option<String> {
-    listing.entries.last().filter(|_| listing.truncated).map(|entry| entry.key.clone())
 }
 
 async fn delete_batch(store: &Store, bucket: u64, keys: Vec<String>) -> Result<()> {

@@ -7,25 +7,9 @@ use super::failure::{Code, Result};
 use super::operation::Operation;
 use super::path::{Level, Path};
 use super::{Call, Found, create, present, rename, writer};
-use crate::access::{Action, Caller, Facts, Resource};
+use crate::access::{Action, Caller, Facts, Listing, Resource};
 
 pub const ALL: Rights = Rights { file: true, empty_directory: true, any_directory: true };
-
-/// A listing as S3 would ask for it.
-struct Listing<'a> {
-    prefix: &'a str,
-    delimiter: Option<&'static str>,
-}
-
-impl Facts for Listing<'_> {
-    fn values(&self, key: &str) -> Vec<String> {
-        match key {
-            "s3:prefix" => vec![self.prefix.into()],
-            "s3:delimiter" => self.delimiter.map(String::from).into_iter().collect(),
-            _ => Vec::new(),
-        }
-    }
-}
 
 /// A write as S3 would ask for it, so that a policy which lets keys be written only once holds here too.
 impl Facts for Call<'_> {
@@ -58,7 +42,7 @@ impl Reach {
 }
 
 /// An action, and the path on which it is needed.
-pub type Need<'a> = (Action, &'a Path);
+type Need<'a> = (Action, &'a Path);
 
 /// What moving bytes away from a path needs.
 pub fn to_take(source: &Path) -> [Need<'_>; 2] {

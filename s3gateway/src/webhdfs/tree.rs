@@ -9,6 +9,7 @@ use super::list::page_reply;
 use super::path::Level;
 use super::status::{STATUS_BYTES, copies};
 use super::{Call, Found, find, rights, volumes};
+use crate::namespace::next_marker;
 use crate::reply::Reply;
 
 #[derive(Default)]
@@ -61,7 +62,7 @@ async fn in_bucket(call: &Call<'_>, view: &View, bucket: &Bucket, after: &str, l
     let after = [prefix, after].concat();
     let query = ListObjects { bucket: bucket.id, prefix: prefix.into(), delimiter: String::new(), after, limit };
     let listing = view.ask(query).await?;
-    let last = listing.entries.last().filter(|_| listing.truncated).map(|entry| entry.key.clone());
+    let last = next_marker(&listing).map(String::from);
 
     let mut page = Page { copies: copies(view.catalog(), bucket), ..Page::default() };
     let mut entries = listing.entries.into_iter();

@@ -66,17 +66,12 @@ impl Element {
         }
     }
 
-    /// Refuses a child that is not expected, which might be a condition that would otherwise go unjudged.
-    pub fn allow_only(&self, is_expected: impl Fn(&str) -> bool) -> Result<()> {
-        match self.children.iter().find(|child| !is_expected(&child.name)) {
-            Some(child) => Err(malformed(format_args!("{} cannot hold {:.64}", self.name, child.name))),
-            None => Ok(()),
-        }
-    }
-
-    /// Itself, if all its children have these names.
+    /// Itself, if all its children have these names. Another might be a condition that would otherwise go unjudged.
     pub fn only(&self, names: &[&str]) -> Result<&Self> {
-        self.allow_only(|name| names.contains(&name)).map(|()| self)
+        match self.children.iter().find(|child| !names.contains(&&*child.name)) {
+            Some(child) => Err(malformed(format_args!("{} cannot hold {:.64}", self.name, child.name))),
+            None => Ok(self),
+        }
     }
 
     pub fn refuse_unimplemented(&self, names: &[&str]) -> Result<()> {

@@ -37,12 +37,12 @@ const PERMISSIONS: [(Permission, &str, &str); 5] = [
 ];
 
 /// The one grant of a private ACL.
-const OWNERS_CONTROL: Grant = Grant { grantee: None, permission: Permission::FullControl as i32 };
+pub const OWNERS_CONTROL: Grant = Grant { grantee: None, permission: Permission::FullControl as i32 };
 
 /// The ACL that a bucket is created with. Here and below, `None` is a private one.
 pub fn for_new_bucket(catalog: &Catalog, headers: &HeaderMap, owner: &str, mode: Ownership) -> Result<Option<Acl>> {
     let grants = headers::grants(catalog, headers, owner)?;
-    let acl = grants.map(|grants| build(grants, owner, None)).transpose()?.flatten();
+    let acl = grants.and_then(|grants| build(grants, owner, None));
     check_fits_ownership(acl.as_ref(), mode)?;
     Ok(acl)
 }
@@ -69,7 +69,7 @@ pub fn for_new_object(
         return Ok((owner.clone(), guest.map(|guest| Acl { grants: vec![OWNERS_CONTROL], owner: guest.into() })));
     };
 
-    let acl = build(grants, &bucket.owner, guest)?;
+    let acl = build(grants, &bucket.owner, guest);
     // Where ACLs are off, an upload may still say that it is for the bucket's owner, as that owner's `private` does.
     if !are_enabled(bucket) && (acl.is_some() || !(is_handed_over || caller.is(&bucket.owner) || caller.is_root())) {
         return Err(disabled());
@@ -102,7 +102,7 @@ pub fn replacement(
         (None, false) => xml::grants(catalog, body, guest.unwrap_or(&bucket.owner))?,
         _ => return Err(Code::InvalidRequest.because("Give an ACL in either the headers or the body.")),
     };
-    let acl = build(grants, &bucket.owner, guest)?;
+    let acl = build(grants, &bucket.owner, guest);
     check_against_block(acl.as_ref(), bucket)?;
     Ok(acl)
 }
@@ -130,17 +130,14 @@ fn guest_of(object: &Object) -> Option<&str> {
     object.properties().acl.as_ref().map(|acl| acl.owner.as_str()).filter(|guest| !guest.is_empty())
 }
 
-fn build(mut grants: Vec<Grant>, bucket_owner: &str, guest: Option<&str>) -> Result<Option<Acl>> {
-    if grants.len() > MAX_GRANTS {
-        return Err(too_many_grants());
-    }
+fn build(mut grants: Vec<Grant>, bucket_owner: &str, guest: Option<&str>) -> Option<Acl> {
     let owner = guest.unwrap_or(bucket_owner);
     for grant in &mut grants {
         grant.grantee.take_if(|grantee| matches!(grantee, Grantee::User(name) if name == owner));
     }
     grants.dedup();
     let is_private = guest.is_none() && grants == [OWNERS_CONTROL];
-    Ok((!is_private).then(|| Acl { grants, owner: guest.unwrap_or_default().into() }))
+    (!is_private).then(|| Acl { grants, owner: guest.unwrap_or_default().into() })
 }
 
 fn check_fits_ownership(acl: Option<&Acl>, mode: Ownership) -> Result<()> {

@@ -22,7 +22,7 @@ pub fn grants(catalog: &Catalog, document: &[u8], owner: &str) -> Result<Vec<Gra
 
 fn read(catalog: &Catalog, document: &[u8], owner: &str) -> Result<Vec<Grant>> {
     let policy = Element::parse(document, "AccessControlPolicy")?;
-    policy.allow_only(|name| matches!(name, "Owner" | "AccessControlList"))?;
+    policy.only(&["Owner", "AccessControlList"])?;
     for given in policy.all("Owner") {
         if given.optional("ID")?.is_some_and(|id| id.trim() != owner) {
             return Err(Code::AccessDenied.because(format!("An ACL cannot change the owner, who is {owner}.")));
@@ -30,7 +30,7 @@ fn read(catalog: &Catalog, document: &[u8], owner: &str) -> Result<Vec<Grant>> {
     }
     let mut grants = Vec::new();
     for list in policy.all("AccessControlList") {
-        list.allow_only(|name| name == "Grant")?;
+        list.only(&["Grant"])?;
         if grants.len() + list.children.len() > MAX_GRANTS {
             return Err(too_many_grants());
         }
@@ -42,7 +42,7 @@ fn read(catalog: &Catalog, document: &[u8], owner: &str) -> Result<Vec<Grant>> {
 }
 
 fn read_grant(catalog: &Catalog, grant: &Element) -> Result<Grant> {
-    grant.allow_only(|name| matches!(name, "Grantee" | "Permission"))?;
+    grant.only(&["Grantee", "Permission"])?;
     let name = grant.required("Permission")?.trim();
     let permission = PERMISSIONS.iter().find(|(_, known, _)| *known == name);
     let (permission, ..) = permission.ok_or_else(|| malformed(format_args!("{name:.64} is not a permission")))?;

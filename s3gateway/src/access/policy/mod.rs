@@ -23,7 +23,7 @@ use self::statement::Statement;
 use super::acl;
 use crate::error::{Code, Result};
 
-pub const MAX_POLICY_BYTES: usize = 20 << 10;
+const MAX_POLICY_BYTES: usize = 20 << 10;
 const CACHED_BYTES: u64 = 64 << 20;
 const EXPECTED_POLICIES: usize = 4096;
 

@@ -11,6 +11,7 @@ use jiff::tz::Offset;
 
 use super::key::Key;
 use crate::access::{Action, Caller, Facts, PayloadHash, Resource, user_arn};
+use crate::time::short_iso_date;
 
 pub struct Question<'a> {
     pub(super) caller: &'a Caller,
@@ -108,7 +109,7 @@ impl Value<'_> {
         match self {
             Self::Text(text) => text.as_ref().into(),
             Self::Address(address) => address.to_string().into(),
-            Self::Time(ms) => Timestamp::from_second((ms / 1000) as i64).unwrap_or(Timestamp::MAX).to_string().into(),
+            Self::Time(ms) => short_iso_date(*ms).into(),
         }
     }
 
