@@ -115,7 +115,13 @@ impl Exchange<'_> {
     }
 
     /// A request that is not signed is the anonymous caller's.
-    pub fn authenticate(&self, catalog: &Catalog, head: &Parts, query: &Query, to: Audience) -> Result<(Caller, Payload)> {
+    pub fn authenticate(
+        &self,
+        catalog: &Catalog,
+        head: &Parts,
+        query: &Query,
+        to: Audience,
+    ) -> Result<(Caller, Payload)> {
         let Verified { identity, payload } = self.verify(catalog, head, query, to)?;
         Ok((self.caller(catalog, head, identity)?, payload))
     }

@@ -91,7 +91,8 @@ impl Answer for CreateToken {
         let key = new_key(session, &self.user, None, Some(self.lifetime_seconds)).await?;
         let token = token::write(&key.id, &key.secret, &self.service, self.tls)
             .ok_or_else(|| Refusal::invalid("the service is too long for a token: give it as IP:PORT"))?;
-        let reply = NewToken { user: self.user, id: key.id.clone(), token, expires: key.expires_ms.map(short_iso_date) };
+        let reply =
+            NewToken { user: self.user, id: key.id.clone(), token, expires: key.expires_ms.map(short_iso_date) };
         let key = AccessKey { secret: token::hash(key.secret.as_bytes()), is_token: true, ..key };
         session.store.change(proto::CreateAccessKey { key: Some(key) }).await?;
         Ok(reply)

@@ -19,7 +19,8 @@ pub fn verify<'k>(
     };
     let has_any = |names: [&str; 2]| names.iter().any(|name| field(name).is_some());
     let find = |id: &str| Credential::find(keys, id, field("x-amz-security-token").as_deref(), now_ms);
-    let proof = |version, signed_ms| Some(Proof { place: "POST", version, signed_ms, payload: Payload::Unsigned.hash() });
+    let proof =
+        |version, signed_ms| Some(Proof { place: "POST", version, signed_ms, payload: Payload::Unsigned.hash() });
 
     if has_any(["x-amz-credential", "x-amz-signature"]) {
         let (given, signature) = (required("x-amz-credential")?, required("x-amz-signature")?);

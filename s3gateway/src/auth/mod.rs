@@ -47,9 +47,7 @@ pub enum Audience<'a> {
     /// The filesystem and the admin API. Version 2 would cover too little of their requests.
     Own,
     /// Its clients sign the body without saying so.
-    Sts {
-        body_sha256: &'a str,
-    },
+    Sts { body_sha256: &'a str },
 }
 
 pub struct Identity<'k> {
@@ -118,7 +116,8 @@ impl Verifier {
         claim.check_coverage(headers)?;
         let key = self.signing_key(credential.secret(), &claim);
         check_signature(head, query, &claim, &key)?;
-        let payload = Payload::parse(claim.payload_hash, || Some(ChunkVerifier::new(key, &claim.date, claim.signature)))?;
+        let payload =
+            Payload::parse(claim.payload_hash, || Some(ChunkVerifier::new(key, &claim.date, claim.signature)))?;
         Ok(Verified { identity: Some(Identity { credential, proof: Some(claim.proof(payload.hash())) }), payload })
     }
 

@@ -25,7 +25,8 @@ pub fn role(caller: &Caller, parent: &AccessKey, parameters: &Query, now_ms: u64
     caller.check(Action::AssumeRole, Resource::User(caller.name()), &())?;
     let invalid = |message: String| Err(Code::InvalidArgument.because(message));
     let is_known = |name: &str| {
-        PARAMETERS.split(' ').any(|known| known == name) || PARAMETER_PREFIXES.iter().any(|start| name.starts_with(start))
+        PARAMETERS.split(' ').any(|known| known == name)
+            || PARAMETER_PREFIXES.iter().any(|start| name.starts_with(start))
     };
     if let Some((name, _)) = parameters.iter().find(|(name, value)| !is_known(name) && !value.is_empty()) {
         return invalid(format!("{name:.64} is not supported. Limit a session with Policy."));
@@ -51,7 +52,10 @@ pub fn role(caller: &Caller, parent: &AccessKey, parameters: &Query, now_ms: u64
     let key = TemporaryKey::derive(parent, &token);
 
     let (mut xml, user, name) = (Xml::of_sts("AssumeRoleResponse"), caller.name(), printable(name));
-    xml.open("AssumeRoleResult").open("Credentials").plain("AccessKeyId", &key.id).plain("SecretAccessKey", &key.secret);
+    xml.open("AssumeRoleResult")
+        .open("Credentials")
+        .plain("AccessKeyId", &key.id)
+        .plain("SecretAccessKey", &key.secret);
     xml.plain("SessionToken", &token).date("Expiration", expires_ms).close("Credentials");
     xml.open("AssumedRoleUser").text("AssumedRoleId", &format!("{user}:{name}"));
     xml.text("Arn", &format!("arn:aws:sts::{user}:assumed-role/{user}/{name}")).close("AssumedRoleUser");

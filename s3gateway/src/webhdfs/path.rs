@@ -19,11 +19,21 @@ pub enum Level {
     Key,
 }
 
-/// Its names, each with a slash after it.
-#[derive(Clone, PartialEq)]
-pub struct Path(String);
+pub struct Path {
+    /// Each has a slash after it.
+    names: String,
+    bucket_start: usize,
+    prefix_start: usize,
+}
 
 impl Path {
+    fn new(names: String) -> Self {
+        let after_name = |start: usize| names[start..].find('/').map_or(start, |length| start + length + 1);
+        let bucket_start = after_name(0);
+        let prefix_start = after_name(bucket_start);
+        Self { names, bucket_start, prefix_start }
+    }
+
     pub fn of_request(uri_path: &str) -> Result<Self> {
         let path = uri_path.strip_prefix(URL_PREFIX).filter(|path| path.is_empty() || path.starts_with('/'));
         let path = path.ok_or_else(|| Code::Invalid.because(format!("The filesystem is at {URL_PREFIX}/.")))?;
@@ -47,28 +57,29 @@ impl Path {
             path.push_str(name);
             path.push('/');
         }
-        Ok(Self(path))
-    }
-
-    fn part(&self, position: usize) -> &str {
-        self.0.splitn(3, '/').nth(position).unwrap_or_default()
+        Ok(Self::new(path))
     }
 
     pub fn level(&self) -> Level {
-        [Level::Root, Level::Volume, Level::Bucket, Level::Key][self.0.matches('/').take(3).count()]
+        match self.names.len() {
+            0 => Level::Root,
+            end if end == self.bucket_start => Level::Volume,
+            end if end == self.prefix_start => Level::Bucket,
+            _ => Level::Key,
+        }
     }
 
     pub fn volume(&self) -> &str {
-        self.part(0)
+        self.names[..self.bucket_start].trim_end_matches('/')
     }
 
     pub fn bucket(&self) -> &str {
-        self.part(1)
+        self.names[self.bucket_start..self.prefix_start].trim_end_matches('/')
     }
 
     /// What the keys below it start with. Empty for a bucket.
     pub fn prefix(&self) -> &str {
-        self.part(2)
+        &self.names[self.prefix_start..]
     }
 
     pub fn key(&self) -> &str {
@@ -82,7 +93,7 @@ impl Path {
 
     /// Where `other` would be if it were moved into this directory.
     pub fn with_name_of(&self, other: &Self) -> Self {
-        Self([&self.0, &other.prefix()[other.parent_prefix().len()..]].concat())
+        Self::new([&self.names, &other.prefix()[other.parent_prefix().len()..]].concat())
     }
 
     /// With a link followed.
@@ -91,13 +102,13 @@ impl Path {
     }
 
     pub fn as_bytes(&self) -> &[u8] {
-        self.0.as_bytes()
+        self.names.as_bytes()
     }
 }
 
 impl fmt::Display for Path {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "/{}", self.0.trim_end_matches('/'))
+        write!(f, "/{}", self.names.trim_end_matches('/'))
     }
 }
 
