@@ -70,3 +70,7 @@ pub use writer::Writer;
 
 /// Large files move in requests of this many bytes. A caller that hands over pieces of this size saves a copy.
 pub const CHUNK_BYTES: usize = 4 << 20;
+
+/// A download is best written to a local file in pieces of this size. The kernel zeroes as many new pages as a write
+/// needs, and only so few are still in the processor's cache when it fills them.
+pub const LOCAL_WRITE_BYTES: usize = 256 << 10;

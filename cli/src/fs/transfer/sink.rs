@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
-use ofs_client::{CreateOptions, FileSystem, FsPath, Location, Upload};
+use ofs_client::{CreateOptions, FileSystem, FsPath, LOCAL_WRITE_BYTES, Location, Upload};
 use tempfile::NamedTempFile;
 
 use super::source::Source;
@@ -160,6 +160,11 @@ impl LocalPath {
 }
 
 impl Download {
+    fn write(mut self, bytes: &[u8]) -> Result<Self> {
+        bytes.chunks(LOCAL_WRITE_BYTES).try_for_each(|piece| self.file.as_file_mut().write_all(piece))?;
+        Ok(self)
+    }
+
     fn finish(self) -> Result<()> {
         let renamed = if self.replaces {
             // Or a power cut could leave neither the old bytes nor the new.
@@ -177,10 +182,8 @@ impl Output {
         match self {
             Self::Remote(upload) => upload.write_bytes(bytes).await?,
             Self::Local(slot) => {
-                let mut download = slot.take().context(FAILED_BEFORE)?;
-                *slot = Some(
-                    blocking(move || Ok(download.file.as_file_mut().write_all(&bytes).map(|()| download)?)).await?,
-                );
+                let download = slot.take().context(FAILED_BEFORE)?;
+                *slot = Some(blocking(move || download.write(&bytes)).await?);
             }
         }
         Ok(())

@@ -9,6 +9,7 @@ use rustix::fs::{AtFlags, FileType, Mode, OFlags, fchmod, fstat, openat, renamea
 use rustix::io::Errno;
 
 use super::{Local, NO_LINK, entry, in_the_way, is_folder};
+use crate::LOCAL_WRITE_BYTES;
 use crate::sync::place::Entry;
 use crate::sync::{Result, SyncError, short_hash};
 
@@ -55,7 +56,7 @@ impl Draft {
     }
 
     pub fn write(mut self, bytes: &Bytes) -> Result<Self> {
-        self.file.write_all(bytes)?;
+        bytes.chunks(LOCAL_WRITE_BYTES).try_for_each(|piece| self.file.write_all(piece))?;
         Ok(self)
     }
 
