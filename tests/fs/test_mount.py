@@ -245,6 +245,19 @@ def test_a_signal_stores_open_files_and_unmounts(new_mount, bucket, number):
         os.close(descriptor)
 
 
+def test_a_signal_fails_the_mount_if_an_open_file_has_lost_its_directory(new_mount, fs, root):
+    mount = new_mount("--cache-for", "0s")
+    (mount.folder / "dir").mkdir()
+    descriptor = os.open(mount.folder / "dir/file", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+    fs("mv", f"{root}/dir", f"{root}/moved")
+    os.write(descriptor, b"written")
+    assert not (mount.folder / "dir").exists()
+    assert mount.stop() == 1
+    assert "1 of the open files could not be stored" in mount.log
+    with fails_with(errno.ENOTCONN):
+        os.close(descriptor)
+
+
 def test_it_ends_when_idle_or_unmounted(new_mount):
     signalled, unmounted = new_mount(), new_mount()
     assert (signalled.stop(), signalled.is_mounted) == (0, False)

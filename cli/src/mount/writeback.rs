@@ -55,7 +55,8 @@ impl Mount {
         let commit = async |ino| self.edit(ino).await?.commit().await;
         let mut lost = 0;
         for ino in self.held() {
-            if self.path(ino).is_ok_and(|path| path.is_within(directory)) {
+            // One whose directory another client has taken away has no path, and counts as lost.
+            if self.path(ino).ok().is_none_or(|path| path.is_within(directory)) {
                 lost += usize::from(commit(ino).await.is_err());
             }
         }
