@@ -60,10 +60,12 @@ pub enum Error {
 }
 
 /// The failures that a caller may have to tell apart.
+// The names are the codes of the filesystem's API, and the aliases are S3's.
 #[derive(Clone, Copy, Debug, Deserialize, Eq, PartialEq)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The path, or its parent, does not exist.
+    #[serde(alias = "NoSuchBucket", alias = "NoSuchKey")]
     NotFound,
     /// A file was wanted.
     IsDirectory,
@@ -84,6 +86,8 @@ pub enum ErrorKind {
     /// There is no such extended attribute.
     NoAttribute,
     /// The key is unknown, or its secret is wrong.
+    #[serde(alias = "InvalidAccessKeyId", alias = "SignatureDoesNotMatch")]
+    #[serde(alias = "ExpiredToken", alias = "InvalidToken")]
     Unauthenticated,
     /// The caller may not do this.
     AccessDenied,
@@ -202,6 +206,7 @@ mod tests {
         let kind = |status, body: &str| Error::refused(status, body.as_bytes()).kind();
         assert_eq!(kind(StatusCode::FORBIDDEN, r#"{"code":"Busy"}"#), ErrorKind::Busy);
         assert_eq!(kind(StatusCode::FORBIDDEN, r#"{"code":"Novel"}"#), ErrorKind::Other);
+        assert_eq!(kind(StatusCode::FORBIDDEN, "<Error><Code>ExpiredToken</Code></Error>"), ErrorKind::Unauthenticated);
         assert_eq!(kind(StatusCode::BAD_GATEWAY, "<html>"), ErrorKind::Unavailable);
     }
 }

@@ -250,6 +250,20 @@ def test_a_key_goes_only_to_its_own_store(o3, source, new_side, new_tap, tmp_pat
     assert target.holds({"k": b"1"})
 
 
+@pytest.mark.parametrize("kind", ["ozonide", "s3"])
+@pytest.mark.parametrize("variable", ["O3_TARGET_ACCESS_KEY", "O3_TARGET_SECRET_KEY"])
+def test_a_wrong_key_has_the_status_of_a_refusal(kind, variable, source, new_side, new_sync):
+    sync = new_sync(source, new_side(kind))
+    sync.env[variable] = "not-the-right-one"
+    sync.fails(DENIED)
+
+
+def test_a_missing_bucket_has_the_status_of_a_missing_path(source, new_side, new_sync):
+    target = new_side("s3")
+    target.bucket.delete_bucket()
+    assert "NoSuchBucket" in new_sync(source, target).fails(NOT_FOUND)
+
+
 def test_relative_paths_and_other_volumes(o3, bucket, new_user, tmp_path):
     volume = f"/volume-{bucket.name}"
     o3("volume", "create", volume)

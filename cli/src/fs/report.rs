@@ -105,7 +105,8 @@ impl Report {
         self.first_failure.get().into()
     }
 
-    fn fail(&self, error: &Error) {
+    /// Reports a failure, and notes it for the exit status.
+    pub fn fail(&self, error: &Error) {
         self.progress.suspend(|| remark(&printable(&format!("error: {error:#}"))));
         if self.first_failure.get() == 0 {
             self.first_failure.set(status_of(error));

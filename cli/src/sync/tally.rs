@@ -60,7 +60,7 @@ impl<'a> Tally<'a> {
             }
             Event::Failed(key, error) => {
                 totals.failed += 1;
-                let _ = self.report.carry_on(&key, Err(with_status(error)));
+                self.report.fail(&with_status(error).context(key.to_owned()));
             }
             Event::Notice(text) => self.remark(&text),
             Event::Reached(name) => {
