@@ -26,18 +26,27 @@ impl Config {
         Self::from_variables(variable)
     }
 
+    /// For a second store: reads the variables that are named `START_` and then `ACCESS_KEY`, `SECRET_KEY`,
+    /// `SESSION_TOKEN`, `REGION` or `CA_BUNDLE`. With `None`, they give no key.
+    pub fn from_env_starting(start: &str) -> Result<Option<Self>> {
+        let name = |end: &str| format!("{start}_{end}");
+        let own = |end: &str| variable(&name(end));
+        let key = key_in(&variable, &name("ACCESS_KEY"), &name("SECRET_KEY"), own("SESSION_TOKEN"))?;
+        let region = own("REGION").or_else(|| variable("AWS_REGION"));
+        key.map(|credentials| Self::checked(credentials, region, own("CA_BUNDLE"))).transpose()
+    }
+
     fn from_variables(variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
-        let pair = |id_name: &str, secret_name: &str, token| match (variable(id_name), variable(secret_name)) {
-            (Some(id), Some(secret)) => Ok(Some(Credentials::new(id, secret, token, None, "environment"))),
-            (None, None) => Ok(None),
-            _ => Err(Error::Config(format!("set both {id_name} and {secret_name}, or neither"))),
-        };
-        let credentials = match pair("O3_ACCESS_KEY", "O3_SECRET_KEY", None)? {
+        let credentials = match key_in(&variable, "O3_ACCESS_KEY", "O3_SECRET_KEY", None)? {
             Some(credentials) => credentials,
-            None => pair("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", variable("AWS_SESSION_TOKEN"))?
+            None => key_in(&variable, "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", variable("AWS_SESSION_TOKEN"))?
                 .ok_or_else(|| Error::Config("there is no key: set O3_ACCESS_KEY and O3_SECRET_KEY".into()))?,
         };
         let region = variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION"));
+        Self::checked(credentials, region, variable("AWS_CA_BUNDLE"))
+    }
+
+    fn checked(credentials: Credentials, region: Option<String>, ca_bundle: Option<String>) -> Result<Self> {
         let region = region.unwrap_or_else(|| DEFAULT_REGION.into());
         let token = credentials.session_token().unwrap_or_default();
         for (what, text) in [("access key", credentials.access_key_id()), ("region", &region), ("session token", token)]
@@ -46,7 +55,20 @@ impl Config {
                 return Err(Error::Config(format!("the {what} has a space, a line end or a character outside ASCII")));
             }
         }
-        Ok(Self { credentials, region, ca_bundle: variable("AWS_CA_BUNDLE").map(PathBuf::from) })
+        Ok(Self { credentials, region, ca_bundle: ca_bundle.map(PathBuf::from) })
+    }
+}
+
+fn key_in(
+    variable: &dyn Fn(&str) -> Option<String>,
+    id_name: &str,
+    secret_name: &str,
+    token: Option<String>,
+) -> Result<Option<Credentials>> {
+    match (variable(id_name), variable(secret_name)) {
+        (Some(id), Some(secret)) => Ok(Some(Credentials::new(id, secret, token, None, "environment"))),
+        (None, None) => Ok(None),
+        _ => Err(Error::Config(format!("set both {id_name} and {secret_name}, or neither"))),
     }
 }
 

@@ -110,6 +110,11 @@ impl FileSystem {
         }
     }
 
+    /// Whether a directory is at this path.
+    pub async fn is_directory(&self, path: &FsPath) -> Result<bool> {
+        Ok(self.find(path).await?.is_some_and(|status| status.is_directory()))
+    }
+
     /// Adds up all that is at or below a path.
     pub async fn summary(&self, path: &FsPath) -> Result<ContentSummary> {
         self.query("GETCONTENTSUMMARY", path, "ContentSummary").await

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use crate::snapshots::SNAPSHOT_DIRECTORY;
 use crate::{Error, Result};
 
 /// `/`, `/VOLUME`, `/VOLUME/BUCKET` or `/VOLUME/BUCKET/KEY`. No name in it is empty, `.` or `..`.
@@ -56,7 +57,7 @@ impl FsPath {
 
     /// Whether this path is a directory's `.snapshot`, or in one. That is not listed, and cannot be changed.
     pub fn is_in_snapshot(&self) -> bool {
-        self.names().skip(2).any(|name| name == ".snapshot")
+        self.names().skip(2).any(|name| name == SNAPSHOT_DIRECTORY)
     }
 
     /// Whether this path is below a bucket, and so no bucket, volume or root.

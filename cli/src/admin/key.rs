@@ -112,7 +112,7 @@ impl Token {
 
 /// Hadoop looks a token up by the address that Java resolves and prints: IPv4 if there is one, and IPv6 in full.
 fn hadoop_service(host: &str, port: u16) -> Result<String> {
-    let found = (host.trim_matches(['[', ']']), port).to_socket_addrs().map(|all| all.min_by_key(|one| one.is_ipv6()));
+    let found = (host, port).to_socket_addrs().map(|all| all.min_by_key(|one| one.is_ipv6()));
     let address = match found.ok().flatten().with_context(|| format!("cannot resolve {host}"))?.ip() {
         IpAddr::V4(address) => address.to_string(),
         IpAddr::V6(address) => address.segments().map(|segment| format!("{segment:x}")).join(":"),

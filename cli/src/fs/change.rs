@@ -55,8 +55,7 @@ impl Mv {
     pub async fn run(self, shell: &Shell) -> Result<()> {
         let fs = shell.connection.open(self.sources.iter().chain([&self.destination.place]))?;
         let destination = &self.destination.place.path;
-        let is_directory = fs.find(destination).await?.is_some_and(|status| status.is_directory());
-        let goes_inside = self.destination.takes_inside(is_directory, self.sources.len())?;
+        let goes_inside = self.destination.takes_inside(fs.is_directory(destination).await?, self.sources.len())?;
         check_names_differ(self.sources.iter().filter_map(|source| source.path.name()))?;
         for Location { path: from, .. } in &self.sources {
             let rename = async {

@@ -20,7 +20,7 @@ pub struct Connection {
 
 impl Connection {
     pub fn open<'a>(&self, locations: impl IntoIterator<Item = &'a Location>) -> Result<FileSystem> {
-        let configured = self.endpoint.clone().map_or_else(Endpoints::from_env, Ok)?;
+        let configured = self.endpoints()?;
         let servers: BTreeSet<_> = locations.into_iter().map(|location| location.server.as_deref()).collect();
         let mut chosen = None;
         for server in servers {
@@ -29,6 +29,10 @@ impl Connection {
         }
         let client = Client::new(chosen.unwrap_or(configured), Config::from_env()?)?;
         Ok(FileSystem::new(client, self.timeouts()))
+    }
+
+    pub fn endpoints(&self) -> ofs_client::Result<Endpoints> {
+        self.endpoint.clone().map_or_else(Endpoints::from_env, Ok)
     }
 
     pub fn timeouts(&self) -> Timeouts {

@@ -63,7 +63,7 @@ impl Report {
 
     /// Prints a result. Names in the text must have been through `printable`.
     pub fn show(&self, json: impl FnOnce() -> Value, text: impl FnOnce() -> String) -> Result<()> {
-        if self.json { self.record(json) } else { write_out(format!("{}\n", text()).as_bytes()) }
+        if self.json { self.record(json) } else { self.print(text()) }
     }
 
     /// Prints what was done, for programs only.
@@ -76,8 +76,11 @@ impl Report {
         for c in json().to_string().chars() {
             if c.is_control() { line.push_str(&format!("\\u{:04x}", u32::from(c))) } else { line.push(c) }
         }
-        line.push('\n');
-        self.progress.suspend(|| write_out(line.as_bytes()))
+        self.print(line)
+    }
+
+    fn print(&self, line: String) -> Result<()> {
+        self.progress.suspend(|| write_out((line + "\n").as_bytes()))
     }
 
     /// Reports a failure with one path. It is passed on only if each other path would fail in the same way.

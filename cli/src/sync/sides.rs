@@ -3,10 +3,10 @@
 use std::env;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use o3_proto::DEFAULT_VOLUME;
 use ofs_client::sync::{Side, Store};
-use ofs_client::{Config, Credentials, Endpoints, Location};
+use ofs_client::{Config, Endpoints, Location};
 
 use crate::fs::Connection;
 
@@ -68,21 +68,7 @@ impl Named {
 impl Given {
     fn new(role: &'static str, path: PathBuf, endpoint: Option<Endpoints>) -> Result<Self> {
         let start = format!("O3_{}", role.to_uppercase());
-        let own = |name: &str| variable(&format!("{start}_{name}"));
-        let own_key = match (own("ACCESS_KEY"), own("SECRET_KEY")) {
-            (Some(id), Some(secret)) => Some(Config {
-                credentials: Credentials::new(id, secret, own("SESSION_TOKEN"), None, "environment"),
-                region: own("REGION").or_else(|| variable("AWS_REGION")).unwrap_or_else(|| "us-east-1".into()),
-                ca_bundle: own("CA_BUNDLE").map(Into::into),
-            }),
-            (None, None) => None,
-            _ => bail!("set both {start}_ACCESS_KEY and {start}_SECRET_KEY, or neither"),
-        };
-        if let Some(Config { credentials, region, .. }) = &own_key {
-            let texts = [credentials.access_key_id(), region, credentials.session_token().unwrap_or_default()];
-            let is_plain = texts.concat().bytes().all(|byte| byte.is_ascii_graphic());
-            ensure!(is_plain, "a {start} variable has a space, a line end or a character outside ASCII");
-        }
+        let own_key = Config::from_env_starting(&start).with_context(|| format!("in the {start} variables"))?;
         let named = Named::parse(path)?;
         if let Named::Local(path) = &named {
             let path = path.display();
@@ -133,7 +119,7 @@ struct Home {
 
 impl Home {
     fn new(connection: &Connection, sides: &[Given; 2]) -> Result<Self> {
-        let mut nodes = connection.endpoint.clone().map_or_else(Endpoints::from_env, Ok)?;
+        let mut nodes = connection.endpoints()?;
         let is_ours = connection.endpoint.is_some() || variable("O3_ENDPOINT").is_some();
         let theirs = variable("AWS_ENDPOINT_URL_S3").or_else(|| variable("AWS_ENDPOINT_URL"));
         let keys = ["O3_ACCESS_KEY", "AWS_ACCESS_KEY_ID"].map(variable);

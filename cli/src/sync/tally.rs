@@ -81,16 +81,7 @@ impl<'a> Tally<'a> {
         let json = || json!({ "action": action, "key": key, "new_key": new_key });
         let text =
             || printable(&format!("{action} {key}{}", new_key.map(|new| format!(" -> {new}")).unwrap_or_default()));
-        let _ = if self.is_verbose { self.show(json, text) } else { self.report.record(json) };
-    }
-
-    fn show(&self, json: impl Fn() -> serde_json::Value, text: impl FnOnce() -> String) -> Result<()> {
-        let mut is_recorded = false;
-        self.report.record(|| {
-            is_recorded = true;
-            json()
-        })?;
-        if is_recorded { Ok(()) } else { self.report.progress.suspend(|| self.report.show(json, text)) }
+        let _ = if self.is_verbose { self.report.show(json, text) } else { self.report.record(json) };
     }
 
     /// Prints the totals, and starts them afresh.
@@ -109,7 +100,7 @@ impl<'a> Tally<'a> {
         }
         text.extend(reached.as_ref().map(|name| format!("; the target is at {name}")));
         text.extend(self.is_dry_run.then_some(" (dry run)"));
-        self.show(|| json!({ "totals": totals, "snapshot": *reached }), || printable(&text))
+        self.report.show(|| json!({ "totals": totals, "snapshot": *reached }), || printable(&text))
     }
 
     pub fn stop_following(&self) -> Result<()> {

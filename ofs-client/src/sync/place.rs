@@ -168,10 +168,11 @@ impl Place {
 
     /// All that is below a directory, after its own entry unless it is the top.
     pub fn list(&self, directory: &str) -> Listing {
-        let (entries, name) = match self {
-            Self::Local(local) => (local.list(directory), self.to_string()),
-            Self::Remote(remote) => (remote.list(directory), self.to_string()),
+        let entries = match self {
+            Self::Local(local) => local.list(directory),
+            Self::Remote(remote) => remote.list(directory),
         };
+        let name = self.to_string();
         entries.map_err(move |cause| cause.at(format!("cannot list {name}"))).boxed()
     }
 

@@ -54,7 +54,7 @@ impl Destination {
     pub async fn is_directory(&self, fs: &FileSystem) -> Result<bool> {
         Ok(match self {
             Self::Local(path) => path.whole().is_dir(),
-            Self::Remote(path) => fs.find(path).await?.is_some_and(|status| status.is_directory()),
+            Self::Remote(path) => fs.is_directory(path).await?,
         })
     }
 

@@ -118,11 +118,7 @@ impl Remote {
 
     pub async fn exists(&self) -> Result<bool> {
         let Some(path) = &self.0.path else { return Ok(self.has_keys().await? || self.0.prefix.is_empty()) };
-        self.is_directory(path).await
-    }
-
-    async fn is_directory(&self, path: &FsPath) -> Result<bool> {
-        Ok(self.0.fs.find(path).await?.is_some_and(|status| status.is_directory()))
+        Ok(self.0.fs.is_directory(path).await?)
     }
 
     /// A mistyped name must not make a bucket.

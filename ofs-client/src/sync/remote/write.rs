@@ -21,7 +21,7 @@ use crate::sync::copy::{CHUNK_BYTES, CHUNKS_AT_ONCE, ranges};
 use crate::sync::place::Entry;
 use crate::sync::state::State;
 use crate::sync::{Result, SyncError};
-use crate::{CreateOptions, ErrorKind};
+use crate::{CreateOptions, Error, ErrorKind};
 
 const MAX_PARTS: u64 = 10_000;
 /// Ozonide copies any size at once. Other stores take time, so they are asked for this much in a request.
@@ -138,7 +138,7 @@ impl Remote {
         };
         let rename = async {
             // Or a file of that name would be taken for it.
-            if !self.is_directory(&from).await? {
+            if !fs.is_directory(&from).await? {
                 return Ok(false);
             }
             match fs.rename(&from, &to, false).await {
@@ -148,15 +148,13 @@ impl Remote {
                 }
                 renamed => renamed?,
             }
-            Ok(true)
+            Ok::<_, Error>(true)
         };
         match rename.await {
-            Err(SyncError::Store(error))
-                if matches!(error.kind(), AlreadyExists | NotDirectory | NameTooLong | Invalid | Unsupported) =>
-            {
+            Err(error) if matches!(error.kind(), AlreadyExists | NotDirectory | NameTooLong | Invalid | Unsupported) => {
                 Ok(false)
             }
-            outcome => outcome,
+            outcome => Ok(outcome?),
         }
     }
 }
