@@ -171,8 +171,10 @@ async fn restore(fs: &FileSystem, path: &FsPath, name: &str, keeps_undo: bool, r
         undo = None;
         remark("Nothing differed, so that snapshot is deleted again");
     }
-    report
-        .show(|| json!({ "restored": restored, "undo": undo }), || format!("Restored {restored} files and directories"))
+    report.show(
+        || json!({ "restored": restored, "undo": undo }),
+        || format!("Files and directories restored: {restored}"),
+    )
 }
 
 fn timestamp(ms: u64) -> Timestamp {

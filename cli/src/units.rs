@@ -7,6 +7,8 @@ use std::time::Duration;
 use jiff::{SignedDuration, Span, SpanRelativeTo};
 use serde::Deserialize;
 
+const SECONDS_A_DAY: u64 = 24 * 60 * 60;
+
 #[derive(Clone, Copy, Debug, Deserialize, PartialEq)]
 #[serde(try_from = "String")]
 pub struct Time(pub Duration);
@@ -31,6 +33,21 @@ impl TryFrom<String> for Time {
 
 impl fmt::Display for Time {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:#}", SignedDuration::try_from(self.0).unwrap_or(SignedDuration::MAX))
+        match self.0.as_secs() / SECONDS_A_DAY {
+            days @ 1.. if self.0 == Duration::from_secs(days * SECONDS_A_DAY) => write!(f, "{days}d"),
+            _ => write!(f, "{:#}", SignedDuration::try_from(self.0).unwrap_or(SignedDuration::MAX)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_shows_as_it_is_written() {
+        for text in ["0s", "10m", "36h", "1d", "7d"] {
+            assert_eq!(text.parse::<Time>().unwrap().to_string(), text);
+        }
     }
 }

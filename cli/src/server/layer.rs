@@ -48,16 +48,16 @@ pub struct Layer {
     /// A file with the master key for encryption at rest [default: generated in the data folder]
     #[arg(long, env = "O3_MASTER_KEY_FILE", value_name = "FILE")]
     pub master_key_file: Option<PathBuf>,
-    /// Memory for cached metadata, such as 64MiB
+    /// Memory for cached metadata [default: 32MiB]
     #[arg(long, env = "O3_CACHE", value_name = "SIZE")]
     pub cache: Option<ByteSize>,
-    /// Memory for uploads in flight
+    /// Memory for uploads in flight [default: 32MiB]
     #[arg(long, env = "O3_WRITE_BUFFER", value_name = "SIZE")]
     pub write_buffer: Option<ByteSize>,
     /// The free disk space at which writes stop [default: 5% of the disk, from 128MiB to 10GiB]
     #[arg(long, env = "O3_RESERVE", value_name = "SIZE")]
     pub reserve: Option<ByteSize>,
-    /// The most connections served at once
+    /// The most connections served at once [default: 4096]
     #[arg(long, env = "O3_MAX_CONNECTIONS", value_name = "N")]
     pub max_connections: Option<NonZeroUsize>,
     /// How often all data is read and checked [default: 7d]

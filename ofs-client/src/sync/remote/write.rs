@@ -151,7 +151,9 @@ impl Remote {
             Ok::<_, Error>(true)
         };
         match rename.await {
-            Err(error) if matches!(error.kind(), AlreadyExists | NotDirectory | NameTooLong | Invalid | Unsupported) => {
+            Err(error)
+                if matches!(error.kind(), AlreadyExists | NotDirectory | NameTooLong | Invalid | Unsupported) =>
+            {
                 Ok(false)
             }
             outcome => Ok(outcome?),
