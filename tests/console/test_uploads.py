@@ -49,6 +49,18 @@ def test_nothing_is_replaced_unasked(console, bucket, tmp_path):
     assert all(bucket.get(key) == body for key, body in files.items())
 
 
+def test_making_a_folder_leaves_the_object_that_stands_for_it(console, bucket, tmp_path):
+    for key in ("dropped/", "typed/"):
+        bucket.put(key, b"old")
+    (tmp_path / "dropped").mkdir()
+    console.open_bucket(bucket.name)
+    console.drop(tmp_path / "dropped")
+    expect(console.uploads).to_contain_text("Uploaded 1 of 1 file")
+    console.click("New folder")
+    console.submit({"Name": "typed"})
+    assert (bucket.get("dropped/"), bucket.get("typed/")) == (b"old", b"old")
+
+
 def test_a_large_file_shows_progress_is_cancelled_and_outlives_a_failed_part(new_console, new_server, tmp_path):
     server = new_server("--ephemeral", "--bucket", "large", data=None).start()
     bucket = server.bucket("large")

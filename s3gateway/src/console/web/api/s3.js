@@ -56,8 +56,9 @@ export const renameObject = (place, from, to) =>
 export const restoreVersion = (place, key, versionId) =>
   send("PUT", pathOf(place, key), { headers: { "x-amz-copy-source": `${pathOf(place, key)}?versionId=${versionId}` } });
 
-/** @type {(place: Place, prefix: string) => Promise<unknown>} */
-export const createFolder = (place, prefix) => send("PUT", pathOf(place, prefix));
+/** If it has an object already, that stays: it may have bytes. @type {(place: Place, prefix: string) => Promise<unknown>} */
+export const createFolder = (place, prefix) =>
+  send("PUT", pathOf(place, prefix), { headers: { "if-none-match": "*" } }).catch(nullOn(412));
 
 /** @type {(place: Place, key: string, uploadId: string) => Promise<unknown>} */
 export const abortUpload = (place, key, uploadId) => send("DELETE", pathOf(place, key), { query: { uploadId } });

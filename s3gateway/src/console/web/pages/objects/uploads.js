@@ -29,8 +29,7 @@ const inTurn = limiter(MAX_SENDING);
 
 /** @type {(place: Transfer["place"], key: string, file: Blob) => void} */
 export function enqueue(place, key, file) {
-  // A folder's own object holds nothing that could be lost.
-  run({ place, key, file, mayReplace: key.endsWith("/"), sentBytes: 0 });
+  run({ place, key, file, mayReplace: false, sentBytes: 0 });
 }
 
 /** @param {Transfer} transfer */
@@ -45,7 +44,8 @@ async function run(transfer) {
       own.sending.add(transfer);
       return upload(transfer, own.cancel.signal);
     });
-    if (isStored) {
+    // An empty folder that is there already needs no replacing.
+    if (isStored || transfer.key.endsWith("/")) {
       own.stored += 1;
       own.storedBytes += transfer.file.size;
     } else {
