@@ -122,12 +122,15 @@ function schedulesCard(place, schedules, done) {
       "daily",
     );
     const keep = input({ type: "number", min: 1, required: true, value: 7 });
-    const action = () =>
-      setSchedule(place, {
-        name: period.value,
-        everySeconds: periods.get(period.value) ?? 0,
-        keep: keep.valueAsNumber,
-      });
+    const action = async () => {
+      const name = period.value;
+      // It would take that one's place, and delete the snapshots that it has no room for.
+      const old = (await listSnapshots(place, false)).Schedules.find((schedule) => schedule.name === name);
+      if (old && old.keep > keep.valueAsNumber) {
+        throw new Error(`The schedule ${name} keeps ${count(old.keep)} now. To keep fewer, remove it first.`);
+      }
+      await setSchedule(place, { name, everySeconds: periods.get(name) ?? 0, keep: keep.valueAsNumber });
+    };
     const content = box("pair", field("How often", period), field("How many to keep", keep));
     ask({ title: "Schedule snapshots", content, submit: "Schedule", action, done });
   };
