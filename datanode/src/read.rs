@@ -13,6 +13,7 @@ use rustix::fs::{Advice, fadvise};
 use rustix::io::{ReadWriteFlags, preadv2};
 
 use crate::Datanode;
+use crate::buffers::ReadBuffer;
 use crate::record::{CHUNK_BYTES, HEADER_BYTES, Header, damaged};
 
 impl Datanode {
@@ -68,16 +69,17 @@ fn read_range(request: ReadBlock, read_at: impl Fn(&mut [u8], u64) -> io::Result
     let (id, length) = (request.block.unwrap_or_default(), request.block_length as usize);
     let (start, end) = (request.start as usize, request.end as usize);
     let chunks = start - start % CHUNK_BYTES..end.next_multiple_of(CHUNK_BYTES).min(length);
-    let mut buffer = vec![0; HEADER_BYTES + chunks.len()];
+    let mut buffer = ReadBuffer::new(HEADER_BYTES + chunks.len());
+    let record = buffer.as_mut();
     if chunks.start == 0 {
-        read_at(&mut buffer, id.offset)?;
+        read_at(record, id.offset)?;
     } else {
-        let (header, data) = buffer.split_at_mut(HEADER_BYTES);
+        let (header, data) = record.split_at_mut(HEADER_BYTES);
         read_at(data, id.offset + (HEADER_BYTES + chunks.start) as u64)?;
         read_at(header, id.offset)?;
     }
-    let verified = Header::expect(&buffer, id, request.shard, length)
-        .and_then(|header| header.verify(chunks.clone(), &buffer[HEADER_BYTES..]));
+    let verified = Header::expect(record, id, request.shard, length)
+        .and_then(|header| header.verify(chunks.clone(), &record[HEADER_BYTES..]));
     Ok(verified
-        .map(|()| Bytes::from(buffer).slice(HEADER_BYTES + start - chunks.start..HEADER_BYTES + end - chunks.start)))
+        .map(|()| buffer.freeze().slice(HEADER_BYTES + start - chunks.start..HEADER_BYTES + end - chunks.start)))
 }

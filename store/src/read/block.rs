@@ -9,7 +9,7 @@ use bytes::Bytes;
 use futures::StreamExt;
 use futures::future::try_join_all;
 use futures::stream::FuturesUnordered;
-use o3_datanode::stripe;
+use o3_datanode::{READ_STEP_BYTES, stripe};
 use o3_proto::limits::MAX_BLOCK_BYTES;
 use o3_proto::*;
 use tokio::time::{sleep, timeout};
@@ -17,8 +17,6 @@ use tokio::time::{sleep, timeout};
 use super::slots::Standing;
 use crate::node::Node;
 
-/// Small enough to stay in the processor's cache between the read, the checksum and the socket.
-const LOCAL_STEP_BYTES: usize = 256 << 10;
 const REMOTE_STEP_BYTES: usize = 1 << 20;
 /// A disk that has not answered by then is not waited for alone.
 const HEDGE_AFTER: Duration = Duration::from_millis(250);
@@ -51,7 +49,7 @@ impl<'a> Block<'a> {
     pub fn step_bytes(&self) -> usize {
         let at_hand = |slot: &Slot| slot.shard < self.data_shards() && self.standing(slot) == Standing::Local;
         match self.container.strength(at_hand) >= self.container.read_quorum() {
-            true => LOCAL_STEP_BYTES,
+            true => READ_STEP_BYTES,
             false if self.data_shards() > 1 => MAX_BLOCK_BYTES,
             false => REMOTE_STEP_BYTES,
         }
