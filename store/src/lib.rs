@@ -19,6 +19,7 @@ mod write;
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use futures::stream::BoxStream;
@@ -107,6 +108,11 @@ impl Store {
     pub async fn assess(&self, scheme: Option<Scheme>) -> Result<Survival> {
         self.0.namespace.check_all_speak(Command::from(SetScheme::default()).needs_protocol()).await?;
         self.0.namespace.call_leader(Assess { scheme }).await
+    }
+
+    /// Returns once no change of voters is due, or after `patience`.
+    pub async fn await_voters(&self, patience: Duration) {
+        self.0.await_voters(patience).await;
     }
 
     /// Has a node take an empty folder as a disk, and returns the disk's id.

@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use futures::future::join_all;
 use o3_om::Namespace;
 use o3_proto::net::Peers;
-use o3_proto::{Container, Error, Result};
+use o3_proto::{Assess, Container, Error, Result};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::Config;
@@ -20,6 +21,7 @@ use crate::upkeep::Pace;
 use crate::write::{Hashers, Leases};
 
 const SUSPICION: Duration = Duration::from_secs(5);
+const VOTERS_POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 pub struct Node {
     pub config: Config,
@@ -52,6 +54,15 @@ impl Node {
         self.close_port.cancel();
         let members: Vec<_> = self.disks.all().iter().filter_map(|disk| self.namespace.member(disk.id).ok()).collect();
         join_all(members.iter().map(|member| member.close())).await.into_iter().collect()
+    }
+
+    pub async fn await_voters(&self, patience: Duration) {
+        let settled = async {
+            while self.namespace.call_leader(Assess::default()).await.is_ok_and(|survival| survival.voters_changing) {
+                sleep(VOTERS_POLL_INTERVAL).await;
+            }
+        };
+        let _ = timeout(patience, settled).await;
     }
 
     pub async fn failure(&self) -> Error {

@@ -68,12 +68,7 @@ async fn get_ready(node: &Arc<Node>) -> Result<()> {
     upkeep::start(node);
     // So that even the first write survives what the disks promise. Upkeep tries again, and says why, if this fails.
     if has_new_disks && node.list_disks().await.is_ok() && node.namespace.report_disks().await.is_ok() {
-        let settled = async {
-            while node.namespace.call_leader(Assess::default()).await.is_ok_and(|survival| survival.voters_changing) {
-                sleep(Duration::from_millis(20)).await;
-            }
-        };
-        let _ = timeout(VOTERS_PATIENCE, settled).await;
+        node.await_voters(VOTERS_PATIENCE).await;
     }
     Ok(())
 }

@@ -16,7 +16,7 @@ impl Member {
         let mut status =
             Status { cluster: state.system.cluster, leader: census.disk(group.leader).node, ..Status::default() };
         for node in state.catalog.nodes() {
-            let described = self.describe(&state, &group, node)?;
+            let described = self.describe(&state, &census, &group, node)?;
             if described.up && self.roster().report(node.id).is_some_and(|report| !report.serving) {
                 status.problems.push(format!("node {} is starting", node.id));
             }
@@ -38,7 +38,7 @@ impl Member {
         self.is_changing_voters() || voters::plan(census, group, state.wanted_voters()).is_some()
     }
 
-    fn describe(&self, state: &State, group: &Group, node: &Node) -> Result<NodeStatus> {
+    fn describe(&self, state: &State, census: &Census, group: &Group, node: &Node) -> Result<NodeStatus> {
         let roster = self.roster();
         let up = roster.report(node.id).is_some() && roster.is_up(node);
         let mut status = NodeStatus { node: Some(node.clone()), up, ..NodeStatus::default() };
@@ -71,6 +71,7 @@ impl Member {
                 stored_bytes,
                 containers,
                 failure,
+                keeps_no_data: !census.disk(id).keeps_data(),
             });
         }
         Ok(status)

@@ -1,8 +1,8 @@
 //! The calls on disks.
 
-use o3_proto::{self as proto, DiskStatus, ErrorKind};
+use o3_proto::{self as proto, DiskStatus, ErrorKind, NodeStatus};
 
-use super::api::{AddDisk, DiskCondition, DiskInfo, NodeInfo, NodeState, RemoveDisk};
+use super::api::{AddDisk, DiskCondition, DiskInfo, RemoveDisk};
 use super::{Answer, Refusal, Result, Session, buckets, cluster};
 use crate::access::{Action, Resource};
 
@@ -32,8 +32,7 @@ async fn find(session: &Session<'_>, id: u64) -> Result<DiskInfo> {
 
 /// Refuses to give up working disks that an erasure code needs. Dead ones may go, since they are of no use to it.
 pub(super) async fn check_spare(session: &Session<'_>, name: &str, goes: impl Fn(&DiskInfo) -> bool) -> Result<()> {
-    let nodes = cluster::nodes(session).await?;
-    let (going, left): (Vec<_>, Vec<_>) = nodes.iter().flat_map(disks_for_data).partition(|disk| goes(disk));
+    let (going, left): (Vec<_>, Vec<_>) = disks_for_data(session).await?.into_iter().partition(goes);
     if going.iter().all(|disk| disk.condition != DiskCondition::Up) {
         return Ok(());
     }
@@ -50,11 +49,14 @@ pub(super) async fn check_spare(session: &Session<'_>, name: &str, goes: impl Fn
     )))
 }
 
-/// Those that are staying, and are not known to be lost.
-pub(super) fn disks_for_data(node: &NodeInfo) -> impl Iterator<Item = &DiskInfo> {
-    let keeps_data = node.state != NodeState::Leaving && node.roles.iter().any(|role| role == "datanode");
-    let is_sound = |disk: &DiskInfo| matches!(disk.condition, DiskCondition::Up | DiskCondition::Down);
-    node.disks.iter().filter(move |disk| keeps_data && !disk.leaving && is_sound(disk))
+/// Those that om counts on, and that are not missing.
+pub(super) async fn disks_for_data(session: &Session<'_>) -> Result<Vec<DiskInfo>> {
+    let of_node = |status: NodeStatus| {
+        let node = status.node.unwrap_or_default().id;
+        status.disks.into_iter().filter(|disk| !disk.keeps_no_data).map(move |disk| describe(node, disk))
+    };
+    let disks = session.store.status().await?.nodes.into_iter().flat_map(of_node);
+    Ok(disks.filter(|disk| disk.condition != DiskCondition::Missing).collect())
 }
 
 pub(super) fn describe(node: u64, status: DiskStatus) -> DiskInfo {

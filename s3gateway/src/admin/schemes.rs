@@ -1,16 +1,15 @@
 //! How a bucket keeps its data: as copies, or under an erasure code.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use o3_proto::Scheme;
 use o3_store::Store;
 
 use super::api::{DiskCondition, NO_CODE, Settings, Survival, count};
-use super::{Refusal, Result, Session, cluster, disks};
+use super::{Refusal, Result, Session, disks};
 
 /// New voters first copy the namespace, which may take longer than a caller should be kept.
 const VOTERS_PATIENCE: Duration = Duration::from_secs(20);
-const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
 /// `None` leaves the scheme alone, and `Some(None)` is the default.
 pub(super) type Choice = Option<Option<Scheme>>;
@@ -58,8 +57,7 @@ pub(super) async fn survival(store: &Store, scheme: Option<Scheme>) -> Option<Su
 /// What it means for a bucket that its code is short of disks.
 pub(super) async fn warning(session: &Session<'_>, scheme: Option<Scheme>) -> Option<String> {
     let code = scheme.filter(Scheme::is_erasure_coded)?;
-    let nodes = cluster::nodes(session).await.ok()?;
-    let up = nodes.iter().flat_map(disks::disks_for_data).filter(|disk| disk.condition == DiskCondition::Up).count();
+    let up = disks::disks_for_data(session).await.ok()?.iter().filter(|disk| disk.condition == DiskCondition::Up).count();
     let outlook = match (up as u32).checked_sub(code.data_shards) {
         None => "its larger objects can be neither read nor written".into(),
         Some(0) => "no more can be lost, and writes of larger objects have stopped".into(),
@@ -70,12 +68,6 @@ pub(super) async fn warning(session: &Session<'_>, scheme: Option<Scheme>) -> Op
 
 /// After a change of scheme, which may call for more voters.
 pub(super) async fn settled_survival(store: &Store, scheme: Option<Scheme>) -> Option<Survival> {
-    let started = Instant::now();
-    loop {
-        let survival = survival(store, scheme).await?;
-        if !survival.voters_changing || started.elapsed() > VOTERS_PATIENCE {
-            return Some(survival);
-        }
-        tokio::time::sleep(POLL_INTERVAL).await;
-    }
+    store.await_voters(VOTERS_PATIENCE).await;
+    survival(store, scheme).await
 }
