@@ -80,6 +80,5 @@ fn read_range(request: ReadBlock, read_at: impl Fn(&mut [u8], u64) -> io::Result
     }
     let verified = Header::expect(record, id, request.shard, length)
         .and_then(|header| header.verify(chunks.clone(), &record[HEADER_BYTES..]));
-    Ok(verified
-        .map(|()| buffer.freeze().slice(HEADER_BYTES + start - chunks.start..HEADER_BYTES + end - chunks.start)))
+    Ok(verified.map(|()| buffer.freeze().slice(HEADER_BYTES + start - chunks.start..HEADER_BYTES + end - chunks.start)))
 }

@@ -9,8 +9,8 @@ use o3_proto::{MasterKey, Roles};
 pub struct Config {
     /// A folder on each disk. The node also uses those that it has been given before.
     pub data: Vec<PathBuf>,
-    /// For the namespace's block cache, on each disk that votes.
-    pub cache_bytes: u64,
+    /// For the namespace's block cache, on each disk that votes. By default it grows with the namespace.
+    pub cache_bytes: Option<u64>,
     /// For uploads in flight.
     pub write_buffer_bytes: u64,
     /// The free space at which writes stop. By default 5% of the disk, from 128 MiB to 10 GiB.
@@ -47,7 +47,7 @@ impl Config {
     pub fn new(data: PathBuf) -> Self {
         Self {
             data: vec![data],
-            cache_bytes: 32 << 20,
+            cache_bytes: None,
             write_buffer_bytes: 32 << 20,
             reserve_bytes: None,
             cluster: None,

@@ -48,7 +48,7 @@ pub struct Layer {
     /// A file with the master key for encryption at rest [default: generated in the data folder]
     #[arg(long, env = "O3_MASTER_KEY_FILE", value_name = "FILE")]
     pub master_key_file: Option<PathBuf>,
-    /// Memory for cached metadata [default: 32MiB]
+    /// Memory for cached metadata [default: 32MiB, growing with the namespace to 384MiB]
     #[arg(long, env = "O3_CACHE", value_name = "SIZE")]
     pub cache: Option<ByteSize>,
     /// Memory for uploads in flight [default: 32MiB]

@@ -45,7 +45,7 @@ impl Layer {
 
         let mut store = o3_store::Config::new(DEFAULT_DATA.into());
         store.data = self.data.unwrap_or(store.data);
-        store.cache_bytes = large_size("cache", self.cache)?.unwrap_or(store.cache_bytes);
+        store.cache_bytes = large_size("cache", self.cache)?;
         store.write_buffer_bytes = large_size("write_buffer", self.write_buffer)?.unwrap_or(store.write_buffer_bytes);
         store.reserve_bytes = self.reserve.map(|size| size.as_u64());
         store.scrub_interval = self.scrub_interval.map_or(store.scrub_interval, |time| time.0);

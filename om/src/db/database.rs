@@ -10,16 +10,24 @@ use o3_proto::{Error, ErrorKind, Result};
 use rocksdb::checkpoint::Checkpoint;
 use rocksdb::{BlockBasedOptions, Cache, ColumnFamily, DB, FlushOptions, LogLevel, Options, WriteBatch, WriteOptions};
 
-use super::Key;
+use super::slowness::Slowness;
 use super::tables::FAMILIES;
+use super::{Key, Table};
 
 const MEMTABLE_BYTES: usize = 32 << 20;
+const LEAST_CACHE_BYTES: u64 = 32 << 20;
+const MOST_CACHE_BYTES: u64 = 384 << 20;
+/// Indexes and filters are about a fortieth of the files, and RocksDB keeps half of a cache for them.
+const FILE_BYTES_PER_CACHE_BYTE: u64 = 20;
 const CACHED_DIRECTORIES: usize = 1 << 16;
 
 pub struct Database {
     pub(super) rocks: DB,
     /// From a bucket and a directory's path to its id, and the tree generation in which that held.
     pub(super) directories: quick_cache::sync::Cache<Key, (u64, u64)>,
+    pub slowness: Slowness,
+    /// Absent if the cache was given a size.
+    growing_cache: Option<Cache>,
     compacting: AtomicBool,
     // After `rocks`, so that the files go once it has closed them.
     folder: Folder,
@@ -49,9 +57,11 @@ pub(super) fn failure(error: rocksdb::Error) -> Error {
 }
 
 impl Database {
-    pub fn open(path: &Path, cache_bytes: u64) -> Result<Arc<Self>> {
+    /// Without `cache_bytes`, the cache grows with the namespace.
+    pub fn open(path: &Path, cache_bytes: Option<u64>) -> Result<Arc<Self>> {
+        let cache = Cache::new_lru_cache(cache_bytes.unwrap_or(LEAST_CACHE_BYTES) as usize);
         let mut blocks = BlockBasedOptions::default();
-        blocks.set_block_cache(&Cache::new_lru_cache(cache_bytes as usize));
+        blocks.set_block_cache(&cache);
         blocks.set_bloom_filter(10.0, false);
         // Indexes and filters grow with the namespace, so they too must fit in the cache, a piece at a time.
         blocks.set_cache_index_and_filter_blocks(true);
@@ -80,14 +90,30 @@ impl Database {
         options.set_max_log_file_size(1 << 20);
         options.set_stats_dump_period_sec(0);
 
-        let rocks =
-            DB::open_cf_with_opts(&options, path, FAMILIES.map(|name| (name, options.clone()))).map_err(failure)?;
-        Ok(Arc::new(Self {
-            rocks,
+        let family = |name| {
+            let mut options = options.clone();
+            // Content is looked up by an id that a row gave, so a filter on the last level would never say no.
+            options.set_optimize_filters_for_hits(name == Table::Contents.key().family());
+            (name, options)
+        };
+        let database = Self {
+            rocks: DB::open_cf_with_opts(&options, path, FAMILIES.map(family)).map_err(failure)?,
             directories: quick_cache::sync::Cache::new(CACHED_DIRECTORIES),
+            slowness: Slowness::default(),
+            growing_cache: cache_bytes.is_none().then_some(cache),
             compacting: AtomicBool::new(false),
             folder: Folder { path: path.to_owned(), obsolete: AtomicBool::new(false) },
-        }))
+        };
+        database.fit_cache()?;
+        Ok(Arc::new(database))
+    }
+
+    /// Rows are in the page cache anyway. But each lookup and each new key needs indexes and filters, so those must fit.
+    fn fit_cache(&self) -> Result<()> {
+        let Some(mut cache) = self.growing_cache.clone() else { return Ok(()) };
+        let file_bytes: u64 = self.rocks.live_files().map_err(failure)?.iter().map(|file| file.size as u64).sum();
+        cache.set_capacity(MOST_CACHE_BYTES.min(LEAST_CACHE_BYTES + file_bytes / FILE_BYTES_PER_CACHE_BYTE) as usize);
+        Ok(())
     }
 
     pub(super) fn family(&self, name: &str) -> &ColumnFamily {
@@ -111,7 +137,8 @@ impl Database {
 
     /// Makes all that has been written durable.
     pub fn flush(&self) -> Result<()> {
-        self.rocks.flush_cfs_opt(&FAMILIES.map(|name| self.family(name)), &FlushOptions::default()).map_err(failure)
+        self.rocks.flush_cfs_opt(&FAMILIES.map(|name| self.family(name)), &FlushOptions::default()).map_err(failure)?;
+        self.fit_cache()
     }
 
     /// Makes a folder that holds the database as it is now, out of hard links.

@@ -6,6 +6,7 @@ mod database;
 mod epoch;
 mod owners;
 mod rows;
+mod slowness;
 mod spot;
 mod state;
 mod tables;

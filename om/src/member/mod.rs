@@ -28,7 +28,7 @@ pub struct MemberConfig {
     pub state_folder: PathBuf,
     /// Notes how far the namespace has come, so that an older copy of those two folders is noticed.
     pub mark_file: PathBuf,
-    pub cache_bytes: u64,
+    pub cache_bytes: Option<u64>,
     /// How long a disk may be silent before its data and its vote go to others.
     pub lost_after: Duration,
 }

@@ -13,12 +13,15 @@ use std::sync::Arc;
 
 use o3_proto::limits::MAX_PAGE_KEYS;
 use o3_proto::*;
+use tokio::sync::Semaphore;
 
 use crate::db::{LIVE, Rows, State, Table, keys};
 
 const CONTAINERS_PER_PAGE: usize = 256;
+/// Enough to keep a disk busy, and few enough to leave threads for writing blocks.
+static SLOW_ANSWERS: Semaphore = Semaphore::const_new(32);
 
-/// Answers on another thread if that may take more than a few milliseconds.
+/// Answers on another thread if that may take more than a few milliseconds, or wait for the disk.
 pub async fn answer_without_blocking(state: &Arc<State>, query: Query) -> Result<Answer> {
     use query::Kind::*;
     // A listing of a snapshot passes over all the keys that have been made since.
@@ -28,18 +31,23 @@ pub async fn answer_without_blocking(state: &Arc<State>, query: Query) -> Result
         Some(ListDirectory(query)) => InSnapshot::parse(&query.path).is_some(),
         other => matches!(other, Some(ListSnapshots(_) | DiffSnapshots(_) | ListUnrestored(_))),
     };
-    if !may_be_slow {
+    if !may_be_slow && !state.database().slowness.is_high() {
         return answer(state, query);
     }
-    let state = state.clone();
-    tokio::task::spawn_blocking(move || answer(&state, query)).await.map_err(std::io::Error::from)?
+    let (state, turn) = (state.clone(), SLOW_ANSWERS.acquire().await);
+    let answered = tokio::task::spawn_blocking(move || {
+        let _turn = turn;
+        answer(&state, query)
+    });
+    answered.await.map_err(std::io::Error::from)?
 }
 
 pub fn answer(state: &State, query: Query) -> Result<Answer> {
     use answer::Kind as A;
     use query::Kind as Q;
+    let slowness = &state.database().slowness;
     let kind = match query.kind.ok_or_else(|| ErrorKind::Unavailable.because("the query is of a later release"))? {
-        Q::GetObject(query) => A::GetObject(get_object(state, &query)?),
+        Q::GetObject(query) => A::GetObject(slowness.time(|| get_object(state, &query))?),
         Q::ListObjects(query) => A::ListObjects(listing::list(state, &query)?),
         Q::GetContent(query) => A::GetContent(get_content(state, query.content)?),
         Q::GetPartList(query) => A::GetPartList(state.get(&Table::PartLists.at(query.content))?.unwrap_or_default()),
@@ -58,7 +66,7 @@ pub fn answer(state: &State, query: Query) -> Result<Answer> {
         }
         Q::GetCatalog(_) => A::GetCatalog(state.catalog.to_rows()),
         Q::ListVersions(query) => A::ListVersions(versions::list(state, &query)?),
-        Q::GetPath(query) => A::GetPath(paths::get(state, &query)?),
+        Q::GetPath(query) => A::GetPath(slowness.time(|| paths::get(state, &query))?),
         Q::ListDirectory(query) => A::ListDirectory(paths::list(state, &query)?),
         Q::GetWriter(query) => A::GetWriter(state.writer(query.writer)?),
         Q::ListFragmented(query) => A::ListFragmented(paths::list_fragmented(state, query.after_object)?),

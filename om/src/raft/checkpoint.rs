@@ -102,7 +102,7 @@ pub async fn receive(
         file.write_all(&chunk.data).await?;
     };
     let inspect = move || {
-        let system = State::load(Database::open(&scratch.0, 1 << 20)?)?.system;
+        let system = State::load(Database::open(&scratch.0, None)?)?.system;
         fs::File::open(&scratch.0)?.sync_all()?;
         Ok((Checkpoint::Files(scratch), system, vote))
     };

@@ -29,7 +29,7 @@ pub struct Replica {
     /// Holds a numbered folder for the database. Installing a checkpoint starts the next number.
     folder: PathBuf,
     number: AtomicU64,
-    cache_bytes: u64,
+    cache_bytes: Option<u64>,
     current: ArcSwap<State>,
     applied: watch::Sender<u64>,
     /// What would survive a crash.
@@ -37,7 +37,7 @@ pub struct Replica {
 }
 
 impl Replica {
-    pub fn open(folder: &Path, cache_bytes: u64) -> Result<Arc<Self>> {
+    pub fn open(folder: &Path, cache_bytes: Option<u64>) -> Result<Arc<Self>> {
         create_folder(folder)?;
         let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
         let number_of = |entry: &fs::DirEntry| entry.file_name().to_str()?.parse::<u64>().ok();

@@ -34,7 +34,7 @@ struct Rig {
 impl Rig {
     fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        let state = Arc::new(State::load(Database::open(folder.path(), 1 << 20).unwrap()).unwrap());
+        let state = Arc::new(State::load(Database::open(folder.path(), None).unwrap()).unwrap());
         let mut rig = Self {
             txn: Txn::new(state.clone()),
             state,

@@ -57,7 +57,8 @@ pub(super) async fn survival(store: &Store, scheme: Option<Scheme>) -> Option<Su
 /// What it means for a bucket that its code is short of disks.
 pub(super) async fn warning(session: &Session<'_>, scheme: Option<Scheme>) -> Option<String> {
     let code = scheme.filter(Scheme::is_erasure_coded)?;
-    let up = disks::disks_for_data(session).await.ok()?.iter().filter(|disk| disk.condition == DiskCondition::Up).count();
+    let up =
+        disks::disks_for_data(session).await.ok()?.iter().filter(|disk| disk.condition == DiskCondition::Up).count();
     let outlook = match (up as u32).checked_sub(code.data_shards) {
         None => "its larger objects can be neither read nor written".into(),
         Some(0) => "no more can be lost, and writes of larger objects have stopped".into(),
