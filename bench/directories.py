@@ -18,7 +18,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from measuring import BUCKET, seconds_of
+from measuring import BUCKET, add_machine_arguments, find_binary, seconds_of
 from processes import Processes, RunError, run_main
 from servers import O3_KEYS, Ozonide
 from webhdfs import WebHdfs
@@ -97,15 +97,12 @@ def main() -> None:
     add = parser.add_argument
     add("--files", type=int, default=1_000_000, help="in the large directory (default: %(default)s)")
     add("--rounds", type=int, default=21, help="how often each is deleted (default: %(default)s)")
-    add("--o3", type=Path, default=Path(__file__).parent / "../target/release/o3", help="the o3 binary")
-    add("--scratch", type=Path, help="a folder on the disk to measure (default: the temporary folder)")
+    add_machine_arguments(parser)
     arguments = parser.parse_args()
     if arguments.rounds < 2:
         parser.error("--rounds must be at least 2")
-    if not arguments.o3.is_file():
-        parser.error(f"cannot find {arguments.o3}")
 
-    o3 = arguments.o3.absolute()
+    o3 = find_binary(Ozonide, arguments)
     samples: Samples = defaultdict(list)
     with tempfile.TemporaryDirectory(dir=arguments.scratch) as scratch:
         loaded, copy = Path(scratch, "loaded").absolute(), Path(scratch, "copy").absolute()

@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 from typing import TypeVar
@@ -144,8 +144,15 @@ class Processes:
         """Drops the contents of the folder's files from the page cache. Their inodes and names stay cached."""
         os.sync()
         for path in filter(Path.is_file, self.folder.rglob("*")):
-            with path.open("rb") as file:
+            with suppress(FileNotFoundError), path.open("rb") as file:
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+    def cache_files(self, pattern: str) -> None:
+        """Reads the files into the page cache. A server may remove some meanwhile."""
+        for path in self.folder.glob(pattern):
+            with suppress(FileNotFoundError), path.open("rb") as file:
+                while file.read(1 << 20):
+                    pass
 
     def peak_memory_bytes(self) -> int:
         """The sum of each server's own peak of resident memory."""

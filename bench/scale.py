@@ -6,6 +6,8 @@
 
 The shapes get equal shares of one bucket (`o3 bench --help` describes them). Each is measured when the store has
 --baseline objects, and at the end: PUTs of new keys, GETs of random keys, and pages of 1,000 keys from random places.
+Before each, the namespace's files are read into the page cache, and the load runs for a second unmeasured.
+GETs are also measured with those files dropped from it.
 Loading ends early when --minutes have passed, or when the disk would have no room for two more voters.
 Then come a queue, restarts after kill -9, and two new nodes that become voters while PUTs go on.
 """
@@ -15,7 +17,9 @@ import json
 import secrets
 import shutil
 import time
+from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +33,8 @@ OBJECT_BYTES = 16
 STEP_OBJECTS = 1_000_000
 # The server's default reserve is at most 10 GiB.
 SPARE_DISK_BYTES = 11 * 2**30
+NAMESPACE_FILES = "data/state/*/*"
+WARM_UP = "1s"
 RESTARTS = 3
 VOTERS_TIMEOUT_SECONDS = 1800
 
@@ -64,7 +70,7 @@ class Scale:
 
     def namespace_bytes(self) -> int:
         total = 0
-        for path in (self.processes.folder / "data/state").glob("*/*"):
+        for path in self.processes.folder.glob(NAMESPACE_FILES):
             with suppress(FileNotFoundError):
                 total += path.stat().st_size
         return total
@@ -106,17 +112,24 @@ class Scale:
             text = f"{self.total:,} objects: PUTs a second: {speeds}; {disk}; peak memory {peak} MiB"
             self.note("loading", text, objects=self.total, rates=rates, namespace_bytes=size, peak_mib=peak)
 
-    def measure(self) -> dict[str, float]:
-        rates = {}
-        for operation in ("get", "list", "put"):
-            for shape in self.arguments.shapes:
-                report = self.session.bench(operation, f"--duration={self.arguments.duration}", *self.options(shape))
-                load = f"{operation.upper()}, {shape}"
-                rate, p99, peak = report["operations_per_second"], report["latency_ms"]["p99"], self.peak_mib()
-                text = f"{self.total:,} objects: {load}: {number(rate)} a second, p99 {number(p99)} ms; peak {peak} MiB"
-                self.note("loads", text, objects=self.total, load=load, rate=rate, p99_ms=p99, peak_mib=peak)
-                rates[load] = rate
-        return rates
+    def measure(self, operation: str, shape: str, condition: str = "") -> tuple[str, float]:
+        report = self.session.bench(operation, f"--duration={self.arguments.duration}", *self.options(shape))
+        load = f"{operation.upper()}, {shape}{condition}"
+        rate, p99, peak = report["operations_per_second"], report["latency_ms"]["p99"], self.peak_mib()
+        text = f"{self.total:,} objects: {load}: {number(rate)} a second, p99 {number(p99)} ms; peak {peak} MiB"
+        self.note("loads", text, objects=self.total, load=load, rate=rate, p99_ms=p99, peak_mib=peak)
+        return load, rate
+
+    def measure_warm(self) -> Iterator[tuple[str, float]]:
+        for operation, shape in product(("get", "list", "put"), self.arguments.shapes):
+            self.processes.cache_files(NAMESPACE_FILES)
+            self.session.bench(operation, f"--duration={WARM_UP}", *self.options(shape))
+            yield self.measure(operation, shape)
+
+    def measure_cold(self) -> None:
+        for shape in self.arguments.shapes:
+            self.processes.evict_files()
+            self.measure("get", shape, ", cold")
 
     def queue(self) -> None:
         seconds = self.arguments.queue_seconds
@@ -164,12 +177,13 @@ class Scale:
 
     def run(self) -> None:
         self.load_baseline()
-        few, before = self.total, self.measure()
+        few, before = self.total, dict(self.measure_warm())
         self.load_the_rest()
-        after = self.measure()
+        after = dict(self.measure_warm())
         rows = ([it, number(before[it]), number(after[it]), f"{before[it] / after[it]:.2f}x"] for it in before)
         heading = ["operations a second", f"{few:,} objects", f"{self.total:,} objects", "times as slow"]
         print(f"\n{table(heading, rows)}\n", flush=True)
+        self.measure_cold()
         for part, action in zip(PARTS, (self.queue, self.restart, self.voters), strict=True):
             if part in self.arguments.parts:
                 action()

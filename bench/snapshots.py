@@ -177,6 +177,8 @@ class Bench:
         for name, size in sizes.items():
             (tree / name).parent.mkdir(parents=True, exist_ok=True)
             (tree / name).write_bytes(os.urandom(size))
+        # o3 sync does not trust the time of a file that has changed in the last 2 s, and would read it again.
+        time.sleep(2)
         buckets: dict[str, str] = {}
 
         def sync(tool: str, is_upload: bool) -> float:

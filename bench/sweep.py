@@ -10,6 +10,7 @@ own edges. A server needs up to 20 GiB of disk.
 A cliff is a load on which Ozonide is 1.5 times as slow as on its neighbour: the next smaller size (in both operations
 and bytes a second), the next lower number of connections, or the same load with no signed payload and no TLS.
 For the cold part, the server is killed, its files are dropped from the page cache, and each object is read once.
+Loads of 1 GiB, or on 512 connections or more, run three times as long as the others.
 """
 
 import argparse
@@ -42,6 +43,7 @@ SIZES = [0, KIB, 4 * KIB + 1, 16 * KIB, 128 * KIB, MIB, 2 * MIB + 1, 16 * MIB]
 # Up to 4 KiB is kept inline, direct I/O begins at 128 KiB, and a block has 2 MiB.
 EDGE_SIZES = [4 * KIB, 8 * KIB, 64 * KIB, 128 * KIB - 1, 128 * KIB + 1, 256 * KIB, 2 * MIB - 1, 2 * MIB, 4 * MIB]
 CONNECTIONS = [1, 8, 64, 512, 2000]
+MANY_CONNECTIONS = 512
 SAMPLES = [("4KiB", "32"), ("256KiB", "16"), ("16MiB", "8")]
 # How many objects of each size are stored to be read cold.
 COLD_OBJECTS = {"4KiB": 4000, "16KiB": 2000, "256KiB": 600, "16MiB": 16}
@@ -111,11 +113,14 @@ def run_cold(session: Session, loads: list[Load], record: Record) -> None:
         record.add(load, session.server.name, session.measure(load, "2s", *options))
 
 
-def run_warm(session: Session, loads: list[Load], record: Record, duration: str) -> None:
+def run_warm(session: Session, loads: list[Load], record: Record, seconds: int) -> None:
     for load in loads:
         objects = min(max(WARM_BYTES // max(size_of(load), 1), 1), WARM_OBJECTS) if load.operation == "get" else 1
         # Hashing what was put would take longer than putting it. A GET still checks every byte.
-        record.add(load, session.server.name, session.measure(load, duration, f"--objects={objects}", "--opaque-etags"))
+        options = (f"--objects={objects}", "--opaque-etags")
+        is_slow_to_settle = int(load.connections) >= MANY_CONNECTIONS or size_of(load) >= GIB
+        duration = f"{seconds * (3 if is_slow_to_settle else 1)}s"
+        record.add(load, session.server.name, session.measure(load, duration, *options))
 
 
 def run_server(kind: type[Server], cases: list[Case], record: Record, arguments: argparse.Namespace) -> None:
@@ -126,11 +131,11 @@ def run_server(kind: type[Server], cases: list[Case], record: Record, arguments:
             session = Session(server, arguments)
             if cold:
                 run_cold(session, cold, record)
-            run_warm(session, plain, record, arguments.duration)
+            run_warm(session, plain, record, arguments.seconds)
     if secure and kind.has_tls:
         with fresh_server(kind, arguments) as server:
             server.use_tls()
-            run_warm(Session(server, arguments), secure, record, arguments.duration)
+            run_warm(Session(server, arguments), secure, record, arguments.seconds)
 
 
 def findings(case: Case, rows: dict[Load, Row]) -> list[str]:
@@ -168,7 +173,7 @@ def to_markdown(record: Record) -> str:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--duration", default="1s", help="of each warm load (default: %(default)s)")
+    parser.add_argument("--seconds", type=int, default=1, help="of each warm load (default: %(default)s)")
     add_machine_arguments(parser)
     add_record_arguments(parser)
     arguments = parser.parse_args()

@@ -88,3 +88,13 @@ def test_disks_of_different_sizes_fill_evenly_and_a_new_one_gets_its_share(new_d
     wait_until(is_even, "the new disk has caught up", pause=2)
     machine.wait_until_healthy()
     machine.clean_fsck()
+
+
+def test_a_node_that_is_long_gone_is_no_spare(new_cluster, fill):
+    cluster = fill(new_cluster(repair_after="3s").form(4).convert("2+1"), "first")
+    lost = max(cluster.nodes, key=lambda node: cluster.row(node)["containers"])
+    lost.kill()
+    wait_until(lambda: cluster.find_leader() and cluster.row(lost)["containers"] == 0, "its shards are rebuilt")
+    refusal = cluster.cli.refuses("admin", "decommission", cluster.others(lost)[0].address)
+    assert "needs 3 disks" in refusal
+    assert "there would be 2" in refusal
