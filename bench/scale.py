@@ -14,11 +14,12 @@ Then come a queue, restarts after kill -9, and two new nodes that become voters 
 
 import argparse
 import json
+import math
 import secrets
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,8 @@ from servers import O3_KEYS, Ozonide
 SHAPES = ["flat", "tree", "folders"]
 PARTS = ["queue", "restart", "voters"]
 OBJECT_BYTES = 16
+# How many of each size are stored, to weigh the metadata of objects that are not inline.
+OBJECTS_IN_BLOCKS = {"8KiB": 20_000, "16MiB": 100}
 STEP_OBJECTS = 1_000_000
 # The server's default reserve is at most 10 GiB.
 SPARE_DISK_BYTES = 11 * 2**30
@@ -86,19 +89,28 @@ class Scale:
     def peak_mib(self) -> int:
         return self.processes.peak_memory_bytes() >> 20
 
+    @contextmanager
+    def weighing(self, kind: str, count: int, inline_bytes: int) -> Iterator[None]:
+        before = self.backup_bytes()
+        yield
+        each = (self.backup_bytes() - before) / count - inline_bytes
+        self.note("metadata", f"{kind}: {each:.0f} bytes of metadata for each object", kind=kind, bytes=each)
+
     def load_baseline(self) -> None:
-        count, before = self.arguments.baseline // len(self.arguments.shapes), self.backup_bytes()
+        for size, count in OBJECTS_IN_BLOCKS.items():
+            with self.weighing(f"flat, {size}", count, 0):
+                self.session.store(count, f"--size={size}", "--connections=16")
+        count = self.arguments.baseline // len(self.arguments.shapes)
         for shape in self.arguments.shapes:
-            self.store(shape, count)
-            after = self.backup_bytes()
-            each, before = (after - before) / count - OBJECT_BYTES, after
-            self.note("metadata", f"{shape}: {each:.0f} bytes of metadata for each object", shape=shape, bytes=each)
+            with self.weighing(shape, count, OBJECT_BYTES):
+                self.store(shape, count)
         self.each = count
 
     def load_the_rest(self) -> None:
         arguments, shapes = self.arguments, self.arguments.shapes
         deadline = time.monotonic() + 60 * arguments.minutes
-        while count := min(STEP_OBJECTS, max(arguments.objects - self.total, 0)) // len(shapes):
+        while (missing := arguments.objects - self.total) > 0:
+            count = math.ceil(min(STEP_OBJECTS, missing) / len(shapes))
             copies = 2 if "voters" in arguments.parts else 0
             needed = SPARE_DISK_BYTES + (copies + 0.25) * self.namespace_bytes()
             if shutil.disk_usage(self.processes.folder).free < needed or time.monotonic() > deadline:
