@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use o3_proto::{CatalogRows, Result, System};
+use o3_proto::{CatalogRows, Directory, Result, System};
 use prost::Message;
 use rocksdb::Snapshot;
 
@@ -110,6 +110,15 @@ impl State {
 
     /// The id of the directory at `path`, which is empty or ends in a slash.
     pub(super) fn cached_directory_id(&self, bucket: u64, path: &str) -> Result<Option<u64>> {
+        // Where directories are too many to cache, their parents seldom are.
+        self.cached_or(bucket, path, || {
+            let (tree, above) = (self.tree(bucket, LIVE), split_key(path.strip_suffix('/').unwrap_or(path)).0);
+            let Some(parent) = self.cached_or(bucket, above, || tree.directory_id(above))? else { return Ok(None) };
+            Ok(tree.get(parent, &path[above.len()..])?.map(|Directory { id, .. }| id))
+        })
+    }
+
+    fn cached_or(&self, bucket: u64, path: &str, find: impl FnOnce() -> Result<Option<u64>>) -> Result<Option<u64>> {
         if path.is_empty() {
             return Ok(Some(ROOT_DIRECTORY));
         }
@@ -119,8 +128,6 @@ impl State {
         if let Some((id, _)) = cache.get(&cache_key).filter(|cached| cached.1 == generation) {
             return Ok(Some(id));
         }
-        let Some(id) = self.tree(bucket, LIVE).directory_id(path)? else { return Ok(None) };
-        cache.insert(cache_key, (id, generation));
-        Ok(Some(id))
+        Ok(find()?.inspect(|&id| cache.insert(cache_key, (id, generation))))
     }
 }

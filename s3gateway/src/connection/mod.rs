@@ -29,6 +29,8 @@ pub use watchdog::Watchdog;
 
 /// For the request line and the headers together.
 const MAX_HEAD_BYTES: usize = 32 << 10;
+/// Each way. With more, a slow client holds more memory, and a download falls out of the processor's cache.
+const MAX_BUFFER_BYTES: usize = 128 << 10;
 const LINGER: Duration = Duration::from_secs(10);
 const ACCEPT_BACKOFF: Duration = Duration::from_millis(100);
 /// The connections that may be open without a place. Further ones stay in the listen queue.
@@ -126,6 +128,7 @@ async fn speak_http(session: &Arc<Session>, stream: impl AsyncRead + AsyncWrite 
     let mut connection = pin!(
         http1::Builder::new()
             .max_header_size(MAX_HEAD_BYTES)
+            .max_buf_size(MAX_BUFFER_BYTES)
             .header_read_timeout(None)
             .half_close(true)
             .serve_connection(TokioIo::new(stream), service)
