@@ -16,18 +16,21 @@ def compressible(size: int) -> bytes:
 
 
 def pack(server: Server, archive: Path) -> None:
-    """Takes its data folder, and the file `backup` beside that."""
+    """Takes its data folders, and the file `backup` beside them."""
 
     def unless_needless(entry: tarfile.TarInfo) -> tarfile.TarInfo | None:
         return None if Path(entry.name).name.startswith(("ballast", "LOG")) else entry
 
     with tarfile.open(archive, "w:xz") as file:
-        for name in ("data", "backup"):
+        for name in [*(disk.name for disk in server.disks), "backup"]:
             file.add(server.home / name, name, filter=unless_needless)
 
 
-def unpack(archive: Path, server: Server) -> None:
+def unpack(archive: Path, server: Server, version: int) -> Server:
+    """Does not start it. That release's server was killed, so its last writes are only in its log."""
     run("tar", "--extract", "--no-same-owner", "--file", archive, "--directory", server.home)
+    assert format_of(server) == version
+    return server
 
 
 def format_of(server: Server) -> int:

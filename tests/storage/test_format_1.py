@@ -13,11 +13,7 @@ OBJECTS = FLUSHED | MADE_FROM_OTHERS | ONLY_IN_THE_LOG
 
 @pytest.fixture
 def server(new_server):
-    """Not yet started. That release's server was killed, so its last writes are only in its log."""
-    server = new_server()
-    unpack(ARCHIVE, server)
-    assert format_of(server) == 1
-    return server
+    return unpack(ARCHIVE, new_server(), 1)
 
 
 def check_objects(server):

@@ -11,11 +11,7 @@ from rigs.releases import CURRENT_FORMAT, format_of, unpack
 
 @pytest.fixture
 def server(new_server):
-    """Not yet started. That release's server was killed, so its last writes are only in its log."""
-    server = new_server()
-    unpack(ARCHIVE, server)
-    assert format_of(server) == 2
-    return server
+    return unpack(ARCHIVE, new_server(), 2)
 
 
 def check_objects(server):
