@@ -27,14 +27,19 @@ impl ReadBuffer {
         Self { bytes, length }
     }
 
-    pub fn freeze(self) -> Bytes {
-        Bytes::from_owner(self)
+    /// One that is not for reuse can then be decrypted in place.
+    pub fn freeze(mut self) -> Bytes {
+        if self.is_reusable() { Bytes::from_owner(self) } else { std::mem::take(&mut self.bytes).into() }
+    }
+
+    fn is_reusable(&self) -> bool {
+        self.bytes.len() == SPARE_BYTES
     }
 }
 
 impl Drop for ReadBuffer {
     fn drop(&mut self) {
-        if self.bytes.len() == SPARE_BYTES
+        if self.is_reusable()
             && let mut spares = SPARES.lock()
             && spares.len() < MAX_SPARES
         {

@@ -1,6 +1,6 @@
 //! Volumes, buckets and links, and their quotas.
 
-use std::ops::{Add, Sub};
+use std::ops::{Add, Neg, Sub};
 
 use o3_proto::limits::{check_bucket_name, check_volume_name};
 use o3_proto::*;
@@ -29,7 +29,7 @@ impl Add for Growth {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
-        self - (Self::default() - other)
+        Self { bytes: self.bytes + other.bytes, objects: self.objects + other.objects }
     }
 }
 
@@ -37,7 +37,15 @@ impl Sub for Growth {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
-        Self { bytes: self.bytes - other.bytes, objects: self.objects - other.objects }
+        self + -other
+    }
+}
+
+impl Neg for Growth {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        Self { bytes: -self.bytes, objects: -self.objects }
     }
 }
 
@@ -180,7 +188,7 @@ pub fn delete(txn: &mut Txn, command: DeleteBucket) -> Result<Done> {
     if has_keys || !txn.scan::<()>(&Table::Versions.at(bucket.id), 1)?.is_empty() {
         return Err(ErrorKind::NotEmpty.because(format!("the bucket {:?} is not empty", bucket.name)));
     }
-    charge(txn, bucket.id, Growth::default() - Growth { objects: usage.objects as i64, ..Growth::bytes(usage.bytes) })?;
+    charge(txn, bucket.id, -Growth { objects: usage.objects as i64, ..Growth::bytes(usage.bytes) })?;
     txn.delete(keys::top_directory(bucket.id, LIVE));
     txn.delete(Table::Usage.at(bucket.id));
     cleanup::abandon(txn, Table::Uploads.at(bucket.id))?;

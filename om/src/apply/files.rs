@@ -86,7 +86,7 @@ pub fn truncate(txn: &mut Txn, command: TruncateFile) -> Result<Done> {
     if length > 0 && file.content != content {
         return Err(ErrorKind::Raced.because("the file has changed"));
     }
-    charge(txn, bucket, Growth::default() - Growth::bytes(size - length))?;
+    charge(txn, bucket, -Growth::bytes(size - length))?;
     file.content = splice::cut(txn, file.content, length)?;
     file.truncations = file.truncations.wrapping_add(1);
     let summary = if length == 0 { Summary::of_no_bytes() } else { edited_summary(txn, length, crc32c) };

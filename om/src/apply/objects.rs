@@ -118,7 +118,7 @@ pub fn delete_key(txn: &mut Txn, bucket: u64, key: &str) -> Result<()> {
 pub fn delete_at(txn: &mut Txn, place: Place) -> Result<()> {
     let bucket = place.bucket;
     let (freed, _) = delete_current(txn, place, events::DELETED)?;
-    charge(txn, bucket, Growth::default() - freed)
+    charge(txn, bucket, -freed)
 }
 
 pub fn rename(txn: &mut Txn, command: RenameObject) -> Result<Done> {
@@ -150,7 +150,7 @@ pub fn move_to(txn: &mut Txn, source: Place, destination: Place, object: Object)
         create_at(txn, destination, copy, Growth::default(), events::COPIED)?;
         return delete_key(txn, bucket, from);
     }
-    let growth = Growth::default() - versions::displace(txn, &destination)?;
+    let growth = -versions::displace(txn, &destination)?;
     charge(txn, bucket, growth)?;
     let object = destination.take_object(txn, source, object)?;
     events::emit(txn, bucket, to, events::COPIED, Some(&object))?;

@@ -55,7 +55,7 @@ pub fn abort(txn: &mut Txn, command: AbortUpload) -> Result<Done> {
     let reference = command.upload.unwrap_or_default();
     let (_, parts) = dismantle(txn, &reference)?;
     parts.values().for_each(|part| content::release(txn, part.content));
-    charge(txn, reference.bucket, Growth::default() - Growth::bytes(total_bytes(&parts)))?;
+    charge(txn, reference.bucket, -Growth::bytes(total_bytes(&parts)))?;
     Ok(Done {})
 }
 

@@ -113,7 +113,7 @@ pub fn abandon(txn: &mut Txn, id: u64) -> Result<Done> {
     let Some(writer) = txn.get::<FileWriter>(&Table::Writers.at(id))? else { return Ok(Done {}) };
     if let Some(object) = &writer.unpublished {
         content::release(txn, object.content);
-        charge_regardless(txn, writer.bucket, Growth::default() - Growth::bytes(object.summary().size))?;
+        charge_regardless(txn, writer.bucket, -Growth::bytes(object.summary().size))?;
         end(txn, writer)?;
     } else if let Some(key) = txn.key_of(writer.bucket, writer.object)? {
         let place = Place::find(txn, writer.bucket, &key)?;
@@ -167,7 +167,7 @@ fn end(txn: &mut Txn, writer: FileWriter) -> Result<()> {
     txn.delete(Table::Writers.at(writer.id));
     for chunk in &writer.ahead {
         content::release(txn, chunk.content);
-        charge_regardless(txn, writer.bucket, Growth::default() - Growth::bytes(chunk.summary().size))?;
+        charge_regardless(txn, writer.bucket, -Growth::bytes(chunk.summary().size))?;
     }
     Ok(())
 }

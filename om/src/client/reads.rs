@@ -67,10 +67,12 @@ impl Namespace {
 
     /// For rows of which an old copy will do, such as pinned content: this node's copy is asked first, with no round.
     pub async fn ask_settled<Q: Question>(self: &Arc<Self>, question: Q) -> Result<Q::Answer> {
-        match self.freshest_member().map(|member| query::answer(&member.replica.state(), question.clone().into())) {
-            Some(Ok(answer)) => unpack::<Q>(answer),
-            _ => self.read().await?.ask(question).await,
+        if let Some(state) = self.freshest_member().map(|member| member.replica.state())
+            && let Ok(answer) = query::answer_without_blocking(&state, question.clone().into()).await
+        {
+            return unpack::<Q>(answer);
         }
+        self.read().await?.ask(question).await
     }
 
     fn sole_state(&self) -> Option<Arc<State>> {

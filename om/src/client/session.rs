@@ -55,7 +55,7 @@ impl Namespace {
         let farewell = async {
             self.call_leader(Heartbeat { stopping: true, ..self.heartbeat() }).await?;
             let commands = vec![EndRegistration { node, registration }.into()];
-            self.call_leader(Proposal { commands, ..Proposal::default() }).await
+            self.call_leader(Proposal::of(commands)).await
         };
         if registration != 0 {
             // If it fails, the registration lapses.
@@ -99,7 +99,7 @@ impl Namespace {
     async fn beat(&self) -> Result<()> {
         if self.registration() == 0 {
             let register = Register { node: self.peers.me(), profile: Some(self.profile.clone()) };
-            let proposal = Proposal { commands: vec![register.into()], ..Proposal::default() };
+            let proposal = Proposal::of(vec![register.into()]);
             let mut receipt = timeout(REGISTER_TIMEOUT, self.try_leader(proposal)).await.map_err(unavailable)??;
             self.registration.send_replace(Id::decode(receipt.outcomes.pop().unwrap_or_default().into_result()?)?.id);
         }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use o3_proto::Result;
-use rocksdb::{DBRawIterator, ReadOptions};
+use rocksdb::{BottommostLevelCompaction, DBRawIterator, ReadOptions};
 
 use super::database::failure;
 use super::{Key, State};
@@ -62,7 +62,7 @@ impl<'a> Cursor<'a> {
                 self.rows = open(self.state, &self.from, &self.end, 0);
                 self.rows.seek(&self.from.0);
                 let reached = self.rows.key().map_or_else(|| self.end.clone(), |key| Key(key.to_vec()));
-                self.state.database().compact_soon(self.from.clone(), reached);
+                self.state.database().compact_soon(self.from.clone()..reached, BottommostLevelCompaction::Skip);
                 self.rows.status().map_err(failure)
             }
             status => status.map_err(failure),

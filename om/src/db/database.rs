@@ -1,6 +1,7 @@
 //! Opens RocksDB, and does the things to it that are not reads.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -8,11 +9,14 @@ use std::{fs, thread};
 
 use o3_proto::{Error, ErrorKind, Result};
 use rocksdb::checkpoint::Checkpoint;
-use rocksdb::{BlockBasedOptions, Cache, ColumnFamily, DB, FlushOptions, LogLevel, Options, WriteBatch, WriteOptions};
+use rocksdb::{
+    BlockBasedOptions, BottommostLevelCompaction, Cache, ColumnFamily, CompactOptions, DB, FlushOptions, LiveFile,
+    LogLevel, Options, WriteBatch, WriteOptions,
+};
 
 use super::slowness::Slowness;
 use super::tables::FAMILIES;
-use super::{Key, Table};
+use super::{Key, Table, small_files};
 
 const MEMTABLE_BYTES: usize = 32 << 20;
 const LEAST_CACHE_BYTES: u64 = 32 << 20;
@@ -96,24 +100,24 @@ impl Database {
             options.set_optimize_filters_for_hits(name == Table::Contents.key().family());
             (name, options)
         };
-        let database = Self {
+        let database = Arc::new(Self {
             rocks: DB::open_cf_with_opts(&options, path, FAMILIES.map(family)).map_err(failure)?,
             directories: quick_cache::sync::Cache::new(CACHED_DIRECTORIES),
             slowness: Slowness::default(),
             growing_cache: cache_bytes.is_none().then_some(cache),
             compacting: AtomicBool::new(false),
             folder: Folder { path: path.to_owned(), obsolete: AtomicBool::new(false) },
-        };
-        database.fit_cache()?;
-        Ok(Arc::new(database))
+        });
+        database.fit_cache(&database.rocks.live_files().map_err(failure)?);
+        Ok(database)
     }
 
     /// Rows are in the page cache anyway. But each lookup and each new key needs indexes and filters, so those must fit.
-    fn fit_cache(&self) -> Result<()> {
-        let Some(mut cache) = self.growing_cache.clone() else { return Ok(()) };
-        let file_bytes: u64 = self.rocks.live_files().map_err(failure)?.iter().map(|file| file.size as u64).sum();
-        cache.set_capacity(MOST_CACHE_BYTES.min(LEAST_CACHE_BYTES + file_bytes / FILE_BYTES_PER_CACHE_BYTE) as usize);
-        Ok(())
+    fn fit_cache(&self, files: &[LiveFile]) {
+        if let Some(mut cache) = self.growing_cache.clone() {
+            let growth = files.iter().map(|file| file.size as u64).sum::<u64>() / FILE_BYTES_PER_CACHE_BYTE;
+            cache.set_capacity(MOST_CACHE_BYTES.min(LEAST_CACHE_BYTES + growth) as usize);
+        }
     }
 
     pub(super) fn family(&self, name: &str) -> &ColumnFamily {
@@ -136,9 +140,14 @@ impl Database {
     }
 
     /// Makes all that has been written durable.
-    pub fn flush(&self) -> Result<()> {
+    pub fn flush(self: &Arc<Self>) -> Result<()> {
         self.rocks.flush_cfs_opt(&FAMILIES.map(|name| self.family(name)), &FlushOptions::default()).map_err(failure)?;
-        self.fit_cache()
+        let files = self.rocks.live_files().map_err(failure)?;
+        self.fit_cache(&files);
+        if let Some(keys) = small_files::first_run(files) {
+            self.compact_soon(keys, BottommostLevelCompaction::ForceOptimized);
+        }
+        Ok(())
     }
 
     /// Makes a folder that holds the database as it is now, out of hard links.
@@ -151,15 +160,38 @@ impl Database {
         self.folder.obsolete.store(true, Ordering::Relaxed);
     }
 
-    /// Starts to compact a range that is full of tombstones, unless another is being compacted.
-    pub(super) fn compact_soon(self: &Arc<Self>, from: Key, to: Key) {
+    /// Starts to compact a range, unless another is being compacted.
+    pub(super) fn compact_soon(self: &Arc<Self>, keys: Range<Key>, last_level: BottommostLevelCompaction) {
         if self.compacting.swap(true, Ordering::Acquire) {
             return;
         }
         let database = self.clone();
         thread::spawn(move || {
-            database.rocks.compact_range_cf(database.family(from.family()), Some(&from.0), Some(&to.0));
+            let (family, mut options) = (database.family(keys.start.family()), CompactOptions::default());
+            options.set_bottommost_level_compaction(last_level);
+            database.rocks.compact_range_cf_opt(family, Some(&keys.start.0), Some(&keys.end.0), &options);
             database.compacting.store(false, Ordering::Release);
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_trickle_of_rising_keys_leaves_few_files() {
+        let folder = tempfile::tempdir().unwrap();
+        let (database, flushes) = (Database::open(folder.path(), None).unwrap(), 4 * small_files::WORTH_MERGING);
+        for id in 0..flushes as u64 {
+            database.write(&[(Table::Contents.at(id), Some(vec![id as u8]))].into(), true).unwrap();
+            database.flush().unwrap();
+            while database.compacting.load(Ordering::Acquire) {
+                thread::yield_now();
+            }
+        }
+        assert!(database.rocks.live_files().unwrap().len() < flushes / 2);
+        let rows = database.rocks.iterator_cf(database.family("contents"), rocksdb::IteratorMode::Start);
+        assert!(rows.map(|row| usize::from(row.unwrap().1[0])).eq(0..flushes));
     }
 }

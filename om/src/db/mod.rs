@@ -7,6 +7,7 @@ mod epoch;
 mod owners;
 mod rows;
 mod slowness;
+mod small_files;
 mod spot;
 mod state;
 mod tables;

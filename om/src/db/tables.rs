@@ -57,7 +57,7 @@ pub enum Table {
     Sweeps = 71,
 }
 
-/// Contents are kept apart so that listings never read past them, and so that their rising ids need no merging.
+/// Contents are kept apart so that listings never read past them, and so that their rising ids need little merging.
 pub(super) const FAMILIES: [&str; 3] = ["default", "tree", "contents"];
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]

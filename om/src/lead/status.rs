@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use o3_proto::*;
+use tokio::task::spawn_blocking;
 
 use crate::Member;
 use crate::db::State;
@@ -29,8 +30,9 @@ impl Member {
         let schemes: HashSet<_> = state.catalog.all_buckets().filter_map(|bucket| bucket.scheme).collect();
         let misfits = schemes.into_iter().filter_map(|scheme| survival::check_fits(&census, scheme).err());
         status.problems.extend(misfits.map(|misfit| misfit.detail));
-        add_containers(&mut status, &census, &state)?;
-        Ok(status)
+        // With a node down, it reads the rows of all that node's containers.
+        let counted = spawn_blocking(move || add_containers(&mut status, &census, &state).map(|()| status));
+        counted.await.map_err(std::io::Error::from)?
     }
 
     /// Whether a change of voters is under way, or is due.

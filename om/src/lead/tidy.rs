@@ -9,7 +9,6 @@ use super::rounds::Round;
 use crate::Member;
 use crate::apply::{REQUEST_MEMORY_MS, WRITER_IDLE_LIMIT_MS};
 use crate::db::{Cursor, State, Table};
-use crate::raft::unavailable;
 
 const ROUND: Round =
     Round { doing: "closing idle files", pause: Duration::from_secs(60), extra_pause_after_failure: Duration::ZERO };
@@ -22,8 +21,8 @@ impl Member {
     }
 
     async fn tidy(self: Arc<Self>) -> Result<()> {
-        let (state, now_ms) = (self.current_state().await?, now_ms());
-        let idle = tokio::task::spawn_blocking(move || idle_writers(&state, now_ms)).await.map_err(unavailable)??;
+        let now_ms = now_ms();
+        let idle = self.study(move |state| idle_writers(state, now_ms)).await?;
         let mut idle = idle.chunks(WRITERS_PER_STEP);
         loop {
             let writers = idle.next().unwrap_or_default().to_vec();

@@ -84,7 +84,10 @@ impl Member {
     }
 
     /// Runs a long read of the current state.
-    async fn study<T: Send + 'static>(&self, read: impl FnOnce(&State) -> Result<T> + Send + 'static) -> Result<T> {
+    pub(crate) async fn study<T: Send + 'static>(
+        &self,
+        read: impl FnOnce(&State) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
         let state = self.current_state().await?;
         spawn_blocking(move || read(&state)).await.map_err(unavailable)?
     }

@@ -100,7 +100,7 @@ impl Member {
             self.raft.initialize(BTreeSet::from([self.me()])).await.map_err(unavailable)?;
         }
         self.raft.wait(None).current_leader(self.me(), "founding").await.map_err(unavailable)?;
-        let receipt = self.propose(Proposal { commands: vec![found.into()], ..Proposal::default() }).await?;
+        let receipt = self.propose(Proposal::of(vec![found.into()])).await?;
         receipt.outcomes.into_iter().try_for_each(|outcome| outcome.into_result().map(drop))
     }
 

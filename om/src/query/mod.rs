@@ -19,22 +19,26 @@ use crate::db::{LIVE, Rows, State, Table, keys};
 
 const CONTAINERS_PER_PAGE: usize = 256;
 /// Enough to keep a disk busy, and few enough to leave threads for writing blocks.
-static SLOW_ANSWERS: Semaphore = Semaphore::const_new(32);
+static COLD_ANSWERS: Semaphore = Semaphore::const_new(32);
+/// Apart from those, which they would hold up.
+static LONG_ANSWERS: Semaphore = Semaphore::const_new(32);
 
 /// Answers on another thread if that may take more than a few milliseconds, or wait for the disk.
 pub async fn answer_without_blocking(state: &Arc<State>, query: Query) -> Result<Answer> {
     use query::Kind::*;
     // A listing of a snapshot passes over all the keys that have been made since.
-    let may_be_slow = match &query.kind {
+    let may_be_long = match &query.kind {
         Some(ListObjects(query)) => InSnapshot::parse(&query.prefix).is_some(),
         Some(ListVersions(query)) => InSnapshot::parse(&query.prefix).is_some(),
         Some(ListDirectory(query)) => InSnapshot::parse(&query.path).is_some(),
-        other => matches!(other, Some(ListSnapshots(_) | DiffSnapshots(_) | ListUnrestored(_))),
+        other => matches!(other, Some(ListSnapshots(_) | DiffSnapshots(_) | ListUnrestored(_) | GetHolding(_))),
     };
-    if !may_be_slow && !state.database().slowness.is_high() {
-        return answer(state, query);
-    }
-    let (state, turn) = (state.clone(), SLOW_ANSWERS.acquire().await);
+    let turns = match may_be_long {
+        true => &LONG_ANSWERS,
+        false if state.database().slowness.is_high() => &COLD_ANSWERS,
+        false => return answer(state, query),
+    };
+    let (state, turn) = (state.clone(), turns.acquire().await);
     let answered = tokio::task::spawn_blocking(move || {
         let _turn = turn;
         answer(&state, query)
@@ -49,7 +53,7 @@ pub fn answer(state: &State, query: Query) -> Result<Answer> {
     let kind = match query.kind.ok_or_else(|| ErrorKind::Unavailable.because("the query is of a later release"))? {
         Q::GetObject(query) => A::GetObject(slowness.time(|| get_object(state, &query))?),
         Q::ListObjects(query) => A::ListObjects(listing::list(state, &query)?),
-        Q::GetContent(query) => A::GetContent(get_content(state, query.content)?),
+        Q::GetContent(query) => A::GetContent(slowness.time(|| get_content(state, query.content))?),
         Q::GetPartList(query) => A::GetPartList(state.get(&Table::PartLists.at(query.content))?.unwrap_or_default()),
         Q::ListUploads(query) => A::ListUploads(uploads::list(state, &query)?),
         Q::ListParts(query) => A::ListParts(uploads::list_parts(state, query)?),

@@ -15,7 +15,7 @@ use futures::stream::BoxStream;
 use futures::{Stream, StreamExt};
 pub use peers::{Identity, Peers};
 pub use server::serve;
-pub use tls::{Credentials, MIN_SECRET_CHARS};
+pub use tls::Credentials;
 
 use crate::{Append, Appended, Ballot, CheckpointChunk, Error, ErrorKind, Result, call};
 

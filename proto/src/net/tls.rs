@@ -12,7 +12,7 @@ use tonic::transport::{Certificate, ClientTlsConfig, Identity, ServerTlsConfig};
 
 use crate::{ErrorKind, Result};
 
-pub const MIN_SECRET_CHARS: usize = 16;
+const MIN_SECRET_CHARS: usize = 16;
 const NODE_NAME: &str = "node.ozonide.invalid";
 /// Whoever can open the port sees a certificate, and can test guesses against it. This makes each guess slow.
 const STRETCHING_ROUNDS: NonZeroU32 = NonZeroU32::new(100_000).unwrap();

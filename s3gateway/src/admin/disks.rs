@@ -49,14 +49,16 @@ pub(super) async fn check_spare(session: &Session<'_>, name: &str, goes: impl Fn
     )))
 }
 
-/// Those that om counts on, and that are not missing.
+/// Those that om counts on, and that work as far as is known.
 pub(super) async fn disks_for_data(session: &Session<'_>) -> Result<Vec<DiskInfo>> {
     let of_node = |status: NodeStatus| {
         let node = status.node.unwrap_or_default().id;
         status.disks.into_iter().filter(|disk| !disk.keeps_no_data).map(move |disk| describe(node, disk))
     };
     let disks = session.store.status().await?.nodes.into_iter().flat_map(of_node);
-    Ok(disks.filter(|disk| disk.condition != DiskCondition::Missing).collect())
+    Ok(disks
+        .filter(|disk| !disk.leaving && matches!(disk.condition, DiskCondition::Up | DiskCondition::Down))
+        .collect())
 }
 
 pub(super) fn describe(node: u64, status: DiskStatus) -> DiskInfo {

@@ -55,10 +55,9 @@ impl Duty for Converter {
 
 impl Pass {
     async fn step(&mut self, node: &Arc<Node>, bucket: &Bucket) -> Result<()> {
-        let from = std::mem::take(&mut self.from);
-        let strays = node.namespace.try_leader(FindStrays { bucket: bucket.id, from: from.clone() }).await?.strays;
+        let strays = node.namespace.try_leader(FindStrays { bucket: bucket.id, from: self.from.clone() }).await?.strays;
         let Some(last) = strays.last().map(|stray| stray.row.clone()) else {
-            if from.is_empty() {
+            if std::mem::take(&mut self.from).is_empty() {
                 node.namespace.change(FinishConversion { bucket: bucket.id, conversion: bucket.conversion }).await?;
             } else if let Some(failure) = self.failure.take() {
                 if !failure.is(ErrorKind::Raced) {
