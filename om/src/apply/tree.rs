@@ -36,7 +36,7 @@ impl<'a> Place<'a> {
         let mut place = Self { bucket, versioning, history, key, ancestors: Vec::new(), current: None };
         for name in split_key(key).0.split_inclusive('/') {
             let row = place.child_row(name);
-            let Some(directory) = txn.get(&row)? else { return Ok(place) };
+            let Some(directory) = txn.get_remembering(&row)? else { return Ok(place) };
             place.ancestors.push(Ancestor { row, path_length: place.found_length() + name.len(), directory });
         }
         place.current = txn.get(&place.object_row())?;

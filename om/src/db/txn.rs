@@ -17,6 +17,8 @@ pub struct Txn {
     base: Arc<State>,
     /// `None` deletes the row.
     rows: BTreeMap<Key, Option<Vec<u8>>>,
+    /// Some rows as `base` has them.
+    remembered: RefCell<BTreeMap<Key, Option<Vec<u8>>>>,
     /// What `rows` had before each change of the current command.
     undo: Vec<(Key, Option<Option<Vec<u8>>>)>,
     generations: TreeGenerations,
@@ -32,6 +34,7 @@ impl Txn {
     pub fn new(base: Arc<State>) -> Self {
         Self {
             rows: BTreeMap::new(),
+            remembered: RefCell::default(),
             undo: Vec::new(),
             generations: base.generations,
             catalog: base.catalog.clone(),
@@ -84,6 +87,16 @@ impl Txn {
             Some(value) => Ok(value.as_deref().map(M::decode).transpose()?),
             None => self.noting_failure(self.base.get(key)),
         }
+    }
+
+    /// The same, for a row that most commands of a batch read and few change, such as an upper directory's.
+    pub fn get_remembering<M: Message + Default>(&self, key: &Key) -> Result<Option<M>> {
+        let mut remembered = self.remembered.borrow_mut();
+        let value = match self.rows.get(key).or_else(|| remembered.get(key)) {
+            Some(value) => value,
+            None => remembered.entry(key.clone()).or_insert(self.get_encoded(key)?),
+        };
+        Ok(value.as_deref().map(M::decode).transpose()?)
     }
 
     pub(super) fn get_encoded(&self, key: &Key) -> Result<Option<Vec<u8>>> {
