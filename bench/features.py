@@ -10,21 +10,18 @@ against the plain run of the same round. It needs boto3:
 
 import argparse
 import json
-import os
 import statistics
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import boto3
 
 from compare import parse_loads
-from measuring import Load, number, table
-from processes import Processes, run_main
+from measuring import Load, add_machine_arguments, fresh_server, number, table
+from processes import run_main
 from servers import ACCESS_KEY, O3_KEYS, SECRET_KEY, Ozonide
 
 LOADS = ["put:1KiB:32", "get:1KiB:32", "put:16MiB:8", "get:16MiB:8"]
@@ -87,8 +84,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--seconds", type=float, default=220, help="for all rounds together (default: %(default)s)")
     add("--duration", default="700ms", help="of each run (default: %(default)s)")
     add("--versions", type=int, default=100_000, help="of the key that has many (default: %(default)s)")
-    add("--o3", type=Path, default=Path(__file__).parent / "../target/release/o3", help="the o3 binary")
-    add("--scratch", type=Path, help="a folder on the disk to measure (default: the temporary folder)")
+    add_machine_arguments(parser)
     return parser.parse_args()
 
 
@@ -114,13 +110,8 @@ def measure(server: Ozonide, load: Load, variant: Variant, duration: str) -> flo
 
 
 def run(load: Load, variant: Variant, arguments: argparse.Namespace) -> float:
-    os.sync()
-    with tempfile.TemporaryDirectory(prefix="o3-features-", dir=arguments.scratch) as folder:
-        server = Ozonide(arguments.o3.absolute(), Processes(Path(folder).absolute()))
-        try:
-            return measure(server, load, variant, arguments.duration)
-        finally:
-            server.stop()
+    with fresh_server(Ozonide, arguments) as server:
+        return measure(server, load, variant, arguments.duration)
 
 
 def compare(loads: list[Load], variants: list[Variant], seconds: float, arguments: argparse.Namespace) -> str:
@@ -146,8 +137,6 @@ def compare(loads: list[Load], variants: list[Variant], seconds: float, argument
 
 def main() -> None:
     arguments = parse_arguments()
-    if not arguments.o3.is_file():
-        sys.exit(f"error: cannot find {arguments.o3}; --help says how to get it")
     loads = [load for group in arguments.loads or map(parse_loads, LOADS) for load in group]
     print(compare(loads, FEATURES, arguments.seconds * (1 - VERSIONS_SHARE), arguments), end="\n\n", flush=True)
     histories = [

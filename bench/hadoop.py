@@ -23,13 +23,12 @@ from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 
-from measuring import find_binary, number, table
+from measuring import ROOT, add_machine_arguments, find_binary, number, table
 from processes import HOST, Processes, run_main
 from servers import ACCESS_KEY, SECRET_KEY, Minio, Ozonide
 
-REPOSITORY = Path(__file__).resolve().parents[1]
-LOADS = REPOSITORY / "bench/hadoop_loads"
-JAR = REPOSITORY / "ofs-client/hadoop/target/ozonide-hadoop.jar"
+LOADS = ROOT / "bench/hadoop_loads"
+JAR = ROOT / "ofs-client/hadoop/target/ozonide-hadoop.jar"
 BUCKET = "bench"
 SPARK_CLOUD = "org.apache.spark.internal.io.cloud"
 SPARK_LOGGING = """
@@ -64,7 +63,7 @@ class Bench:
         lines = "".join(f'<property name="{name}" value="{value}"/>' for name, value in settings.items())
         for site in ("core", "hdfs"):
             (self.processes.folder / f"{site}-site.xml").write_text(f"<configuration>{lines}</configuration>")
-        self.class_path += ":" + (REPOSITORY / f".deps/java/{profile}.classpath").read_text()
+        self.class_path += ":" + (ROOT / f".deps/java/{profile}.classpath").read_text()
 
     def java(self, *arguments: str | Path) -> list[str | Path]:
         return ["java", "-cp", self.class_path, *arguments]
@@ -151,10 +150,8 @@ def parse_arguments() -> argparse.Namespace:
     add("--seconds", type=float, default=1.5, help="of each load, and of its warm-up (default: %(default)s)")
     add("--files", type=int, default=1000, help="to list, and for Spark to write (default: %(default)s)")
     add("--mib", type=int, default=256, help="the size of the streamed file (default: %(default)s)")
-    add("--o3", type=Path, default=REPOSITORY / "target/release/o3", help="the o3 binary")
-    add("--peers", type=Path, help="the folder of minio (default: PATH)")
+    add_machine_arguments(parser)
     add("--server", action="append", choices=SYSTEMS, help="run only this one; can be repeated")
-    add("--scratch", type=Path, help="a folder on the disk to measure (default: the temporary folder)")
     arguments = parser.parse_args()
     if arguments.files < 10 or arguments.mib < 1:
         parser.error("--files must be at least 10, and --mib at least 1")

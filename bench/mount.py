@@ -14,7 +14,6 @@ import argparse
 import os
 import shutil
 import statistics
-import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -24,7 +23,7 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-from measuring import number, table
+from measuring import add_machine_arguments, find_binary, find_program, fresh_server, number, table
 from mount_loads import Inputs, check, mount_loads
 from processes import Processes, RunError, run_main
 from servers import ACCESS_KEY, O3_KEYS, SECRET_KEY, Minio, Ozonide, Server
@@ -130,38 +129,25 @@ def parse_arguments() -> argparse.Namespace:
     add("--files", type=int, default=500, help="how many small files (default: %(default)s)")
     add("--large-mib", type=int, default=256, help="the size of the large file (default: %(default)s)")
     add("--rounds", type=int, default=3, help="how many times each load runs (default: %(default)s)")
-    add("--o3", type=Path, default=Path(__file__).parent / "../target/release/o3", help="the o3 binary")
-    add("--peers", type=Path, help="the folder of minio, rclone and s5cmd (default: PATH)")
-    add("--scratch", type=Path, help="a folder on the disk to measure (default: the temporary folder)")
+    add_machine_arguments(parser)
     return parser.parse_args()
-
-
-def find(program: str | Path, folder: Path | None) -> Path:
-    found = shutil.which(program, path=folder)
-    if found is None:
-        sys.exit(f"error: cannot find {program}; --help says how to get it")
-    return Path(found).absolute()
 
 
 def main() -> None:
     arguments = parse_arguments()
-    programs = {name: find(name, arguments.peers) for name in ("minio", "rclone", "s5cmd")}
-    programs["o3"] = find(arguments.o3.absolute(), None)
+    programs = {name: find_program(name, arguments) for name in ("minio", "rclone", "s5cmd")}
+    programs["o3"] = find_binary(Ozonide, arguments)
     mounts: Results = {}
     transfers: Results = {}
     with tempfile.TemporaryDirectory(prefix="o3-mount-", dir=arguments.scratch) as scratch:
         inputs = Inputs(Path(scratch).absolute(), arguments.files, arguments.large_mib)
         for kind, ours in [(Ozonide, ["o3"]), (Minio, [])]:
-            with tempfile.TemporaryDirectory(dir=scratch) as folder:
-                server = kind(programs[kind.program], Processes(Path(folder).absolute()))
-                try:
-                    clients = Clients(server, programs)
-                    for turn, client in product(range(arguments.rounds), [*ours, "rclone"]):
-                        measure_mount(clients, client, turn, inputs, mounts)
-                    for turn, client in product(range(arguments.rounds), [*ours, "s5cmd", "rclone"]):
-                        measure_transfers(clients, client, turn, inputs, transfers)
-                finally:
-                    server.stop()
+            with fresh_server(kind, arguments) as server:
+                clients = Clients(server, programs)
+                for turn, client in product(range(arguments.rounds), [*ours, "rclone"]):
+                    measure_mount(clients, client, turn, inputs, mounts)
+                for turn, client in product(range(arguments.rounds), [*ours, "s5cmd", "rclone"]):
+                    measure_transfers(clients, client, turn, inputs, transfers)
     print(to_markdown(mounts), to_markdown(transfers), sep="\n\n")
 
 
