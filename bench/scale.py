@@ -6,7 +6,7 @@
 
 The shapes get equal shares of one bucket (`o3 bench --help` describes them). Each is measured when the store has
 --baseline objects, and at the end: PUTs of new keys, GETs of random keys, and pages of 1,000 keys from random places.
-Before each, the namespace's files are read into the page cache, and the load runs for a second unmeasured.
+Before each, the namespace's files are read into the page cache, and the load runs for 3 s unmeasured.
 GETs are also measured with those files dropped from it.
 Loading ends early when --minutes have passed, or when the disk would have no room for two more voters.
 Then come a queue, restarts after kill -9, and two new nodes that become voters while PUTs go on.
@@ -37,7 +37,7 @@ STEP_OBJECTS = 1_000_000
 # The server's default reserve is at most 10 GiB.
 SPARE_DISK_BYTES = 11 * 2**30
 NAMESPACE_FILES = "data/state/*/*"
-WARM_UP = "1s"
+WARM_UP = "3s"
 RESTARTS = 3
 VOTERS_TIMEOUT_SECONDS = 1800
 

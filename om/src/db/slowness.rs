@@ -1,15 +1,20 @@
 //! Notices when lookups wait for the disk, as they do once the namespace has outgrown memory.
 
+use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-/// More than a lookup takes in the page cache, and less than one read of a fast disk.
-const SLOW: Duration = Duration::from_micros(60);
-/// So that a thread that is preempted now and then does not pass for a disk.
-const LONGEST_COUNTED: Duration = Duration::from_micros(500);
-const AVERAGED_OVER: u32 = 32;
+use nix::sys::resource::{UsageWho, getrusage};
 
-/// A moving average, in nanoseconds. A lost update does no harm.
+/// About what it costs to hand a lookup to another thread.
+const TOLERABLE_WAIT: Duration = Duration::from_micros(25);
+/// No disk answers sooner, so a quicker lookup is spared a system call.
+const SHORTEST_WAIT: Duration = Duration::from_micros(50);
+/// So that one stall is soon forgotten.
+const LONGEST_COUNTED: Duration = Duration::from_millis(2);
+const AVERAGED_OVER: u32 = 64;
+
+/// A moving average of the waits, in nanoseconds. A lost update does no harm.
 #[derive(Default)]
 pub struct Slowness(AtomicU32);
 
@@ -17,18 +22,26 @@ impl Slowness {
     pub fn time<T>(&self, lookup: impl FnOnce() -> T) -> T {
         let started = Instant::now();
         let found = lookup();
-        self.note(started.elapsed());
+        let taken = started.elapsed();
+        // A busy processor makes lookups slow too, and more threads would make that worse.
+        self.note(if taken > SHORTEST_WAIT && thread_has_read_the_disk() { taken } else { Duration::ZERO });
         found
     }
 
     pub fn is_high(&self) -> bool {
-        u128::from(self.0.load(Relaxed)) > SLOW.as_nanos()
+        self.0.load(Relaxed) > TOLERABLE_WAIT.subsec_nanos()
     }
 
-    fn note(&self, taken: Duration) {
-        let (average, taken) = (self.0.load(Relaxed), taken.min(LONGEST_COUNTED).subsec_nanos());
-        self.0.store(average - average / AVERAGED_OVER + taken / AVERAGED_OVER, Relaxed);
+    fn note(&self, wait: Duration) {
+        let (average, wait) = (self.0.load(Relaxed), wait.min(LONGEST_COUNTED).subsec_nanos());
+        self.0.store(average - average / AVERAGED_OVER + wait / AVERAGED_OVER, Relaxed);
     }
+}
+
+/// Since it last asked.
+fn thread_has_read_the_disk() -> bool {
+    thread_local!(static BLOCKS_READ: Cell<i64> = const { Cell::new(0) });
+    getrusage(UsageWho::RUSAGE_THREAD).is_ok_and(|usage| BLOCKS_READ.replace(usage.block_reads()) < usage.block_reads())
 }
 
 #[cfg(test)]
@@ -36,16 +49,22 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_disk_is_noticed_and_forgotten_but_a_pause_is_not() {
+    fn a_disk_is_noticed_and_then_forgotten() {
         let slowness = Slowness::default();
         let after = |count: usize, micros: u64| {
             (0..count).for_each(|_| slowness.note(Duration::from_micros(micros)));
             slowness.is_high()
         };
-        assert!(!after(100, 20));
-        assert!(!after(1, 5_000_000));
-        assert!(after(5, 8000));
-        assert!(after(100, 90));
-        assert!(!after(100, 20));
+        assert!(!after(3, 100));
+        assert!(after(100, 100));
+        assert!(after(100, 5_000_000));
+        assert!(!after(400, 0));
+    }
+
+    #[test]
+    fn a_pause_is_not_taken_for_a_disk() {
+        let slowness = Slowness::default();
+        (0..20).for_each(|_| slowness.time(|| std::thread::sleep(LONGEST_COUNTED / 4)));
+        assert!(!slowness.is_high());
     }
 }
