@@ -2,7 +2,7 @@
 
 from html import escape
 
-from measuring import Load, Row, lead, number
+from measuring import Load, Row, lead, number, times
 from servers import Ozonide
 
 WIDTH, TOP, ROW_HEIGHT, BAR_HEIGHT = 720, 44, 32, 11
@@ -39,7 +39,7 @@ def draw(results: dict[Load, Row], names: list[str]) -> str:
                 f'<rect x="{BARS_LEFT}" y="{top}" width="{width:.1f}" height="{BAR_HEIGHT}" class="{colour}"/>'
             )
             shapes.append(text(BARS_LEFT + width + 6, top + BAR_HEIGHT - 1, f"{name} {number(rates[name])}", "small"))
-        shapes.append(text(WIDTH - 12, y + BAR_HEIGHT + 5, f"{ratio:.1f}x", "strong end"))
+        shapes.append(text(WIDTH - 12, y + BAR_HEIGHT + 5, times(ratio), "strong end"))
         y += ROW_HEIGHT
     height = y + 4
     lines = [

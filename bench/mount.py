@@ -32,6 +32,8 @@ BUCKET = "bench"
 Command = list[str | Path]
 # The seconds of each round, by load and by contender.
 Results = dict[str, dict[str, list[float]]]
+# The clients that only this server has.
+OWN_CLIENTS: dict[type[Server], list[str]] = {Ozonide: ["o3"], Minio: []}
 
 
 class Clients:
@@ -141,7 +143,7 @@ def main() -> None:
     transfers: Results = {}
     with tempfile.TemporaryDirectory(prefix="o3-mount-", dir=arguments.scratch) as scratch:
         inputs = Inputs(Path(scratch).absolute(), arguments.files, arguments.large_mib)
-        for kind, ours in [(Ozonide, ["o3"]), (Minio, [])]:
+        for kind, ours in OWN_CLIENTS.items():
             with fresh_server(kind, arguments) as server:
                 clients = Clients(server, programs)
                 for turn, client in product(range(arguments.rounds), [*ours, "rclone"]):
