@@ -83,7 +83,9 @@ def large() -> Iterator[Case]:
 def connections() -> Iterator[Case]:
     for operation in OPERATIONS:
         for size in ("1KiB", "64KiB"):
-            yield from series({Load(operation, size, str(it)): size == "1KiB" or it == 512 for it in CONNECTIONS})
+            yield from series(
+                {Load(operation, size, str(it)): size == "1KiB" or it == MANY_CONNECTIONS for it in CONNECTIONS}
+            )
 
 
 def payloads() -> Iterator[Case]:

@@ -4,11 +4,10 @@ From tests/, `O3_BIN=THAT_RELEASE python -m rigs.format_1` makes them again.
 """
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from .content import KIB, MIB, MIN_PART
-from .programs import Cli, isolate_environment
-from .releases import compressible, pack
+from .programs import Cli
+from .releases import compressible, pack, remake
 from .server import Server
 
 ARCHIVE = Path(__file__).parents[1] / "storage/format-1.tar.xz"
@@ -53,6 +52,4 @@ def make(home: Path) -> None:
 
 
 if __name__ == "__main__":
-    isolate_environment()
-    with TemporaryDirectory() as folder:
-        make(Path(folder))
+    remake(make)

@@ -5,12 +5,11 @@ From tests/, `O3_BIN=THAT_RELEASE python -m rigs.format_2` makes them again.
 
 from contextlib import closing
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from .assortment import FILES, VERSIONS, Assortment
 from .content import KIB
-from .programs import Cli, isolate_environment
-from .releases import compressible, pack
+from .programs import Cli
+from .releases import compressible, pack, remake
 from .server import Server
 
 ARCHIVE = Path(__file__).parents[1] / "storage/format-2.tar.xz"
@@ -33,6 +32,4 @@ def make(home: Path) -> None:
 
 
 if __name__ == "__main__":
-    isolate_environment()
-    with TemporaryDirectory() as folder:
-        make(Path(folder))
+    remake(make)

@@ -2,10 +2,12 @@
 
 import tarfile
 import tomllib
+from collections.abc import Callable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from .content import noise
-from .programs import run
+from .programs import isolate_environment, run
 from .server import Server
 
 CURRENT_FORMAT = 3
@@ -24,6 +26,13 @@ def pack(server: Server, archive: Path) -> None:
     with tarfile.open(archive, "w:xz") as file:
         for name in [*(disk.name for disk in server.disks), "backup"]:
             file.add(server.home / name, name, filter=unless_needless)
+
+
+def remake(make: Callable[[Path], None]) -> None:
+    """Runs the maker of an archive outside pytest, in a folder of its own."""
+    isolate_environment()
+    with TemporaryDirectory() as folder:
+        make(Path(folder))
 
 
 def unpack(archive: Path, server: Server, version: int) -> Server:
