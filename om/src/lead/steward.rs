@@ -63,7 +63,11 @@ impl Member {
         let mut commands = Vec::<Command>::new();
         let is_needed = |disk: &Disk| {
             let in_group = group.voters.contains(&disk.id) || group.learners.contains(&disk.id);
-            Result::<_>::Ok(census.disk(disk.id).is_staying() || in_group || state.load_of(disk.id)?.objects > 0)
+            let facts = census.disk(disk.id);
+            // Once it is forgotten, nothing would remove the files that it has given up.
+            let is_clearing =
+                || Result::<_>::Ok(facts.is_up() && !facts.failed && state.has_any(Table::Chores.at(disk.id))?);
+            Result::<_>::Ok(facts.is_staying() || in_group || state.load_of(disk.id)?.objects > 0 || is_clearing()?)
         };
         for node in state.catalog.nodes() {
             let mut needed = 0;
