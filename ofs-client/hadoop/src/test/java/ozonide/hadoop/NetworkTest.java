@@ -169,6 +169,14 @@ final class NetworkTest extends Scratch {
     }
 
     @Test
+    void plainHttpToATlsPortFailsAtOnce() {
+        String decodeErrorAlert = "\25\3\3\0\2\2\62";
+        relay.onReply = reply -> decodeErrorAlert;
+        assertThatThrownBy(() -> fs.getFileStatus(file)).hasMessageContaining("fs.o3.tls");
+        assertThat(relay.operations).hasSize(1);
+    }
+
+    @Test
     void whenNoNodeAnswersTheErrorNamesOne() throws IOException {
         conf.set("fs.o3.retry.time", "1s");
         reconnect(relay.url());

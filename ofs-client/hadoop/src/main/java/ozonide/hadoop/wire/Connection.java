@@ -27,6 +27,8 @@ final class Connection {
     private static final int BUFFER_BYTES = 64 << 10;
     private static final int WRITE_BYTES = 256 << 10;
     private static final int MAX_CONNECT_MILLIS = 5000;
+    /** The first byte of a TLS server's answer to plain HTTP. */
+    private static final byte TLS_ALERT = 21;
     private static final Set<Connection> OPEN = ConcurrentHashMap.newKeySet();
 
     static {
@@ -91,6 +93,9 @@ final class Connection {
     String readLine() throws IOException {
         int scanned = 0;
         while (true) {
+            if (start < end && buffer[start] == TLS_ALERT) {
+                throw new ProtocolException("The server wants TLS: set fs.o3.tls, or give https:// endpoints");
+            }
             for (; start + scanned < end; scanned++) {
                 if (buffer[start + scanned] == '\n') {
                     String line = new String(buffer, start, scanned, StandardCharsets.ISO_8859_1);
