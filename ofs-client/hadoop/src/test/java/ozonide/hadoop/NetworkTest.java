@@ -8,6 +8,7 @@ import java.io.IOException;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.util.Collections;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.apache.hadoop.fs.FSDataInputStream;
 import org.apache.hadoop.fs.FSDataOutputStream;
@@ -146,6 +147,31 @@ final class NetworkTest extends Scratch {
             out.writeBytes("b");
         }
         assertArrayEquals("ab".getBytes(), read(file));
+    }
+
+    @Test
+    void aSilentNodeHoldsFewRenewalsHoweverManyFilesAreOpen() throws Exception {
+        relay.onReply = reply -> reply.replace("\"leaseSeconds\":60", "\"leaseSeconds\": 1");
+        for (int number = 0; number < 20; number++) {
+            fs.create(new Path(directory, "open" + number));
+        }
+        AtomicInteger held = new AtomicInteger();
+        CompletableFuture<Void> silence = new CompletableFuture<>();
+        relay.onReply = reply -> {
+            held.incrementAndGet();
+            silence.join();
+            return reply;
+        };
+        try {
+            while (held.get() < 8) {
+                Thread.sleep(20);
+            }
+            Thread.sleep(700);
+            assertThat(held).hasValue(8);
+        } finally {
+            silence.complete(null);
+            fs.close();
+        }
     }
 
     @Test

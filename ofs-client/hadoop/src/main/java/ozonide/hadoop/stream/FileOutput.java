@@ -28,7 +28,7 @@ public final class FileOutput extends OutputStream implements Syncable, StreamCa
     private final String writer;
     private final boolean hidden;
     private final long firstOffset;
-    private final Future<?> renewal;
+    private final Future<?> renewalTimer;
     /** Oldest first. Their number is how far this writer may be ahead of the file's end. */
     private final Queue<Future<?>> sent = new ArrayDeque<>();
     private byte[] buffer = {};
@@ -37,6 +37,8 @@ public final class FileOutput extends OutputStream implements Syncable, StreamCa
     private IOException failure;
     private boolean closed;
     private boolean warned;
+    /** Only the timer's thread uses it. */
+    private Future<?> lastRenewal;
 
     private interface Step {
         void run() throws IOException, InterruptedException, ExecutionException;
@@ -51,7 +53,7 @@ public final class FileOutput extends OutputStream implements Syncable, StreamCa
         hidden = opened.is("hidden");
         firstOffset = opened.object("FileStatus").number("length");
         offset = firstOffset;
-        renewal = Background.every(opened.number("leaseSeconds") * 1000 / 3, this::renewLease);
+        renewalTimer = Background.every(opened.number("leaseSeconds") * 1000 / 3, this::renewLease);
         uploads.open.add(this);
     }
 
@@ -187,14 +189,16 @@ public final class FileOutput extends OutputStream implements Syncable, StreamCa
     }
 
     private void end() {
-        renewal.cancel(false);
+        renewalTimer.cancel(false);
         uploads.open.remove(this);
         buffer = null;
     }
 
     /** If the lease is lost, the next WRITE says so. */
     private void renewLease() {
-        Background.WORKERS.submit(() -> uploads.client.call(request(firstOffset).impatient()));
+        if (lastRenewal == null || lastRenewal.isDone()) {
+            lastRenewal = uploads.renewals.submit(() -> uploads.client.call(request(firstOffset).impatient()));
+        }
     }
 
     private Request request(long at) {

@@ -8,6 +8,7 @@ import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Future;
 import java.util.concurrent.Semaphore;
 import org.apache.hadoop.io.MultipleIOException;
@@ -18,10 +19,14 @@ import ozonide.hadoop.wire.Settings;
 
 /** What the writers of one filesystem share. Each holds up to one chunk; those being sent are limited here. */
 public final class Uploads {
+    private static final int PARALLEL_RENEWALS = 8;
+
     final Client client;
     final int chunkBytes;
     final int parallelism;
     final Set<FileOutput> open = ConcurrentHashMap.newKeySet();
+    /** Of leases. They take no slot, so that slow chunks cannot cost an idle writer its file. */
+    final ExecutorService renewals = Background.atMost(PARALLEL_RENEWALS);
     private final Semaphore slots;
     private final Queue<SoftReference<byte[]>> spareChunks;
 

@@ -3,7 +3,9 @@ package ozonide.hadoop.wire;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
+import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 
 /** Threads for the whole JVM, since FileContext makes many filesystems and closes none. */
@@ -22,6 +24,14 @@ public final class Background {
     /** Repeats a task, which must not block, until it is cancelled. */
     public static Future<?> every(long millis, Runnable task) {
         return TIMER.scheduleWithFixedDelay(task, millis, millis, TimeUnit.MILLISECONDS);
+    }
+
+    /** Tasks wait their turn. Its threads end when they are idle, so it needs no closing. */
+    public static ExecutorService atMost(int threads) {
+        ThreadPoolExecutor pool = new ThreadPoolExecutor(
+                threads, threads, 1, TimeUnit.MINUTES, new LinkedBlockingQueue<>(), Background::daemon);
+        pool.allowCoreThreadTimeOut(true);
+        return pool;
     }
 
     private static Thread daemon(Runnable task) {
