@@ -6,12 +6,16 @@ import static org.junit.jupiter.api.Assertions.assertArrayEquals;
 
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.lang.ref.SoftReference;
+import java.lang.reflect.Field;
 import java.nio.ByteBuffer;
+import java.util.Queue;
 import java.util.zip.CRC32C;
 import org.apache.hadoop.fs.FSDataOutputStream;
 import org.apache.hadoop.fs.FileSystem;
 import org.apache.hadoop.fs.Path;
 import org.junit.jupiter.api.Test;
+import ozonide.hadoop.stream.Uploads;
 
 final class WritingTest extends Scratch {
     @Test
@@ -85,6 +89,33 @@ final class WritingTest extends Scratch {
         out.write(noise(CHUNK_BYTES + 1));
         assertThatThrownBy(out::close).hasMessageContaining("LeaseLost");
         assertThat(fs.exists(file)).isFalse();
+    }
+
+    @Test
+    void aWriterThatRanOutOfMemoryDoesNotMixTheBytesOfLaterOnes() throws Exception {
+        runOutOfMemoryAtTheNextChunk();
+        try (FSDataOutputStream out = fs.create(file)) {
+            assertThatThrownBy(() -> out.write(noise(CHUNK_BYTES + 1))).isInstanceOf(OutOfMemoryError.class);
+        }
+        byte[] bytes = noise(CHUNK_BYTES + 100);
+        try (FSDataOutputStream first = fs.create(file);
+                FSDataOutputStream second = fs.create(new Path(directory, "second"))) {
+            first.write(bytes);
+            second.write(noise(bytes.length));
+        }
+        assertArrayEquals(bytes, read(file));
+    }
+
+    @SuppressWarnings("unchecked")
+    private void runOutOfMemoryAtTheNextChunk() throws ReflectiveOperationException {
+        Field spares = Uploads.class.getDeclaredField("spareChunks");
+        spares.setAccessible(true);
+        ((Queue<SoftReference<byte[]>>) spares.get(((BaseFileSystem) fs).uploads)).add(new SoftReference<>(null) {
+            @Override
+            public byte[] get() {
+                throw new OutOfMemoryError();
+            }
+        });
     }
 
     @Test

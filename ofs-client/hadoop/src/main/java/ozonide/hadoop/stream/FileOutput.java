@@ -22,6 +22,7 @@ import ozonide.hadoop.wire.Request;
 public final class FileOutput extends OutputStream implements Syncable, StreamCapabilities {
     private static final Logger LOG = LoggerFactory.getLogger(FileOutput.class);
     private static final int FIRST_BUFFER_BYTES = 4096;
+    private static final byte[] NO_BYTES = {};
 
     private final Uploads uploads;
     private final String path;
@@ -31,7 +32,7 @@ public final class FileOutput extends OutputStream implements Syncable, StreamCa
     private final Future<?> renewalTimer;
     /** Oldest first. Their number is how far this writer may be ahead of the file's end. */
     private final Queue<Future<?>> sent = new ArrayDeque<>();
-    private byte[] buffer = {};
+    private byte[] buffer = NO_BYTES;
     private int buffered;
     private long offset;
     private IOException failure;
@@ -90,6 +91,8 @@ public final class FileOutput extends OutputStream implements Syncable, StreamCa
             });
             offset += buffered;
             buffered = 0;
+            // The array is no longer this writer's, even if there is no memory for the next.
+            buffer = NO_BYTES;
             buffer = uploads.takeChunk();
         } else if (buffered == buffer.length) {
             long size = Math.max(FIRST_BUFFER_BYTES, Math.max(2L * buffered, (long) buffered + wanted));
