@@ -147,11 +147,12 @@ public abstract class OzonideFileSystem extends AttributeFileSystem {
 
     private FSDataOutputStream write(Path path, String mode, FsPermission exact, boolean createParent)
             throws IOException {
-        Request open = put("OPENWRITER", path).with("mode", mode);
+        String located = locate(path);
+        Request open = remote.change("PUT", "OPENWRITER", located).with("mode", mode);
         if (exact != null) {
             made(open, exact, createParent);
         }
-        FileOutput output = new FileOutput(uploads, locate(path), open);
+        FileOutput output = new FileOutput(uploads, located, open);
         return new FSDataOutputStream(output, statistics, output.firstOffset());
     }
 
@@ -170,8 +171,12 @@ public abstract class OzonideFileSystem extends AttributeFileSystem {
 
     @Override
     public boolean rename(Path source, Path target) throws IOException {
-        boolean isRoot = fixRelativePart(source).isRoot();
-        return !isRoot && remote.call(put("RENAME", source).with("destination", locate(target))).is("boolean");
+        String from = locate(source);
+        // Path.isRoot would build and parse the parent's URI.
+        if (remote.root.isAt(from)) {
+            return false;
+        }
+        return remote.call(remote.change("PUT", "RENAME", from).with("destination", locate(target))).is("boolean");
     }
 
     /** Atomic, even when it overwrites. */
@@ -199,10 +204,11 @@ public abstract class OzonideFileSystem extends AttributeFileSystem {
     public void concat(Path target, Path[] sources) throws IOException {
         StringJoiner list = new StringJoiner(",");
         for (Path source : sources) {
-            if (locate(source).contains(",")) {
+            String located = locate(source);
+            if (located.contains(",")) {
                 throw new IllegalArgumentException("A source of concat cannot have a comma in its path: " + source);
             }
-            list.add(locate(source));
+            list.add(located);
         }
         remote.call(post("CONCAT", target).with("sources", list));
     }

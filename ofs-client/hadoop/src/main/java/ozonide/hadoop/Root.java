@@ -35,6 +35,11 @@ final class Root {
         return !prefix.isEmpty();
     }
 
+    /** Whether a path of the server's is this root. */
+    boolean isAt(String path) {
+        return path.equals(isBucket() ? prefix : "/");
+    }
+
     /** The server's path for one that is absolute. */
     String toServer(Path path) {
         String text = path.toUri().getPath();
@@ -44,7 +49,7 @@ final class Root {
 
     /** The qualified path for one of the server's. Path's constructors would parse the authority again each time. */
     Path fromServer(String path) {
-        String inside = path.equals(prefix) ? "/" : path.substring(prefix.length());
+        String inside = isAt(path) ? "/" : path.substring(prefix.length());
         try {
             return new Path(uri.resolve(new URI(null, null, inside, null)));
         } catch (URISyntaxException e) {
