@@ -9,12 +9,16 @@ import java.util.Comparator;
 import java.util.List;
 import java.util.StringJoiner;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicLong;
 import org.apache.hadoop.util.DataChecksum;
 
 /** One WebHDFS operation. It can be sent any number of times. */
 public final class Request {
     private static final Comparator<String[]> SIGNING_ORDER =
             Comparator.<String[], String>comparing(pair -> pair[0]).thenComparing(pair -> pair[1]);
+    /** With a count, it makes an id unique. SecureRandom is too slow to ask each time, and takes a lock. */
+    private static final String JVM_ID = UUID.randomUUID().toString().replace("-", "");
+    private static final AtomicLong CHANGES = new AtomicLong();
 
     final String method;
     final String operation;
@@ -43,7 +47,7 @@ public final class Request {
 
     /** Gives a change an id, so that it takes effect once however often it is sent. */
     public Request once() {
-        return with("requestid", System.currentTimeMillis() + "-" + UUID.randomUUID().toString().replace("-", ""));
+        return with("requestid", System.currentTimeMillis() + "-" + JVM_ID + CHANGES.incrementAndGet());
     }
 
     /** Has it tried once at each endpoint, and no more. */
