@@ -3,14 +3,10 @@ package ozonide.hadoop.wire;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
-import java.security.GeneralSecurityException;
-import java.security.MessageDigest;
 import java.time.Instant;
 import java.time.ZoneOffset;
 import java.time.format.DateTimeFormatter;
 import java.util.Locale;
-import javax.crypto.Mac;
-import javax.crypto.spec.SecretKeySpec;
 
 /** Writes the head of a request, signed with SigV4. A body is covered by its CRC32C, which is signed. */
 final class Signer {
@@ -35,14 +31,7 @@ final class Signer {
     }
 
     byte[] head(Request request, String host) {
-        try {
-            return sign(request, host, now()).getBytes(UTF_8);
-        } catch (GeneralSecurityException e) {
-            throw new IllegalStateException("This JVM cannot compute HMAC-SHA256", e);
-        }
-    }
-
-    private String sign(Request request, String host, Second now) throws GeneralSecurityException {
+        Second now = now();
         String[][] headers = {
             {"host", host},
             {"x-amz-checksum-crc32c", request.checksum},
@@ -65,15 +54,15 @@ final class Signer {
             }
         }
         canonical.append('\n').append(names).append('\n').append(PAYLOAD);
-        byte[] digest = MessageDigest.getInstance("SHA-256").digest(canonical.toString().getBytes(UTF_8));
-        byte[] signature = hmac(now.key, "AWS4-HMAC-SHA256\n" + now.date + "\n" + now.scope + "\n" + Hex.of(digest));
+        byte[] signature = Sha256.hmac(now.key, now.preamble + Hex.of(Sha256.of(canonical.toString())));
 
         head.append("authorization: AWS4-HMAC-SHA256 Credential=").append(id).append('/').append(now.scope);
         head.append(",SignedHeaders=").append(names).append(",Signature=").append(Hex.of(signature));
-        return head.append("\r\ncontent-length: ").append(request.body.remaining()).append("\r\n\r\n").toString();
+        head.append("\r\ncontent-length: ").append(request.body.remaining()).append("\r\n\r\n");
+        return head.toString().getBytes(UTF_8);
     }
 
-    private Second now() throws GeneralSecurityException {
+    private Second now() {
         long number = System.currentTimeMillis() / 1000;
         Second second = latest;
         if (second == null || second.number != number) {
@@ -83,26 +72,23 @@ final class Signer {
         return second;
     }
 
-    private static byte[] hmac(byte[] key, String text) throws GeneralSecurityException {
-        Mac mac = Mac.getInstance("HmacSHA256");
-        mac.init(new SecretKeySpec(key, "HmacSHA256"));
-        return mac.doFinal(text.getBytes(UTF_8));
-    }
-
     /** What the signatures of one second share. */
     private static final class Second {
         final long number;
         final String date;
         final String scope;
+        /** The start of the string to sign. */
+        final String preamble;
         final byte[] key;
 
-        Second(long number, String secret) throws GeneralSecurityException {
+        Second(long number, String secret) {
             this.number = number;
             date = DATE.format(Instant.ofEpochSecond(number));
             scope = date.substring(0, 8) + SCOPE;
+            preamble = "AWS4-HMAC-SHA256\n" + date + "\n" + scope + "\n";
             byte[] derived = ("AWS4" + secret).getBytes(UTF_8);
             for (String part : scope.split("/")) {
-                derived = hmac(derived, part);
+                derived = Sha256.hmac(derived, part);
             }
             key = derived;
         }
