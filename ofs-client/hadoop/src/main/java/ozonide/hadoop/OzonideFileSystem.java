@@ -70,7 +70,7 @@ public abstract class OzonideFileSystem extends AttributeFileSystem {
 
     @Override
     public BlockLocation[] getFileBlockLocations(Path path, long start, long length) throws IOException {
-        return remote.locate(locate(path), start, length);
+        return remote.blocks(locate(path), start, length);
     }
 
     @Override
@@ -78,7 +78,7 @@ public abstract class OzonideFileSystem extends AttributeFileSystem {
         if (file == null || start < 0 || length < 0) {
             return super.getFileBlockLocations(file, start, length);
         }
-        return remote.locate(makeQualified(file.getPath()), file.getLen(), start, length);
+        return remote.blocks(makeQualified(file.getPath()), file.getLen(), start, length);
     }
 
     @Override

@@ -44,13 +44,13 @@ final class Remote {
     }
 
     /** Asks only about a file that is worth it. */
-    BlockLocation[] locate(Path file, long fileLength, long start, long length) throws IOException {
+    BlockLocation[] blocks(Path file, long fileLength, long start, long length) throws IOException {
         return fileLength > NO_LOCALITY_BYTES
-                ? locate(root.toServer(file), start, length)
+                ? blocks(root.toServer(file), start, length)
                 : anywhere(fileLength, start);
     }
 
-    BlockLocation[] locate(String path, long start, long length) throws IOException {
+    BlockLocation[] blocks(String path, long start, long length) throws IOException {
         Json reply = call(query("GETFILEBLOCKLOCATIONS", path).with("offset", start).with("length", length));
         List<Json> blocks = reply.object("BlockLocations").list("BlockLocation", Json.class);
         BlockLocation[] locations = new BlockLocation[blocks.size()];

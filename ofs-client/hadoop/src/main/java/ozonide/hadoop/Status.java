@@ -41,7 +41,7 @@ class Status extends LocatedFileStatus {
             setBlockLocations(Remote.anywhere(getLen(), 0));
             try {
                 if (remote != null) {
-                    setBlockLocations(remote.locate(getPath(), getLen(), 0, getLen()));
+                    setBlockLocations(remote.blocks(getPath(), getLen(), 0, getLen()));
                 }
             } catch (IOException e) {
                 LoggerFactory.getLogger(Status.class).warn("Cannot find where a file's blocks are", e);
