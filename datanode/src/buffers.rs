@@ -3,59 +3,68 @@
 use bytes::Bytes;
 use parking_lot::Mutex;
 
-use crate::record::HEADER_BYTES;
+pub(crate) struct Pool {
+    buffer_bytes: usize,
+    alignment: usize,
+    max_spares: usize,
+    spares: Mutex<Vec<Vec<u8>>>,
+}
 
-/// Small enough to stay in the processor's cache between the read, the checksum and the socket.
-pub const READ_STEP_BYTES: usize = 256 << 10;
-const SPARE_BYTES: usize = HEADER_BYTES + READ_STEP_BYTES;
-const MAX_SPARES: usize = 32;
+impl Pool {
+    pub const fn new(buffer_bytes: usize, alignment: usize, max_spares: usize) -> Self {
+        Self { buffer_bytes: buffer_bytes + alignment, alignment, max_spares, spares: Mutex::new(Vec::new()) }
+    }
 
-static SPARES: Mutex<Vec<Vec<u8>>> = Mutex::new(Vec::new());
+    pub fn take(&'static self, length: usize) -> Buffer {
+        let bytes = match length + self.alignment {
+            needed if !(self.buffer_bytes / 2..=self.buffer_bytes).contains(&needed) => vec![0; needed],
+            _ => { self.spares.lock().pop() }.unwrap_or_else(|| vec![0; self.buffer_bytes]),
+        };
+        Buffer { pool: self, start: bytes.as_ptr().align_offset(self.alignment), length, bytes }
+    }
+}
 
 /// It may hold what was read before, so all of it must be written before any is used.
-pub(crate) struct ReadBuffer {
+pub(crate) struct Buffer {
+    pool: &'static Pool,
     bytes: Vec<u8>,
+    start: usize,
     length: usize,
 }
 
-impl ReadBuffer {
-    pub fn new(length: usize) -> Self {
-        let bytes = match (SPARE_BYTES / 2..=SPARE_BYTES).contains(&length) {
-            true => { SPARES.lock().pop() }.unwrap_or_else(|| vec![0; SPARE_BYTES]),
-            false => vec![0; length],
-        };
-        Self { bytes, length }
-    }
-
+impl Buffer {
     /// One that is not for reuse can then be decrypted in place.
     pub fn freeze(mut self) -> Bytes {
-        if self.is_reusable() { Bytes::from_owner(self) } else { std::mem::take(&mut self.bytes).into() }
+        if self.is_reusable() {
+            return Bytes::from_owner(self);
+        }
+        Bytes::from(std::mem::take(&mut self.bytes)).slice(self.start..self.start + self.length)
     }
 
     fn is_reusable(&self) -> bool {
-        self.bytes.len() == SPARE_BYTES
+        self.bytes.len() == self.pool.buffer_bytes
     }
 }
 
-impl Drop for ReadBuffer {
+impl Drop for Buffer {
     fn drop(&mut self) {
         if self.is_reusable()
-            && let mut spares = SPARES.lock()
-            && spares.len() < MAX_SPARES
+            && let mut spares = self.pool.spares.lock()
+            && spares.len() < self.pool.max_spares
         {
             spares.push(std::mem::take(&mut self.bytes));
         }
     }
 }
 
-impl AsRef<[u8]> for ReadBuffer {
+impl AsRef<[u8]> for Buffer {
     fn as_ref(&self) -> &[u8] {
-        &self.bytes[..self.length]
+        &self.bytes[self.start..][..self.length]
     }
 }
 
-impl AsMut<[u8]> for ReadBuffer {
+impl AsMut<[u8]> for Buffer {
     fn as_mut(&mut self) -> &mut [u8] {
-        &mut self.bytes[..self.length]
+        &mut self.bytes[self.start..][..self.length]
     }
 }

@@ -15,7 +15,7 @@ use crate::record::{HEADER_BYTES, Header, damaged};
 use crate::{Datanode, Gauge, Record, record_bytes};
 
 /// Smaller records go through the page cache, so that one sync writes many together.
-const MIN_DIRECT_BYTES: usize = 128 << 10;
+pub const MIN_DIRECT_BYTES: usize = 128 << 10;
 
 pub struct ContainerFile {
     id: u64,

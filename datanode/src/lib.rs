@@ -3,6 +3,7 @@
 //! A container is a sparse file of records, and a block's id is its record's offset, so there is no index to keep.
 //! Space returns by punching holes.
 
+mod ahead;
 mod buffers;
 mod container;
 mod read;
@@ -26,8 +27,9 @@ use o3_proto::{ErrorKind, Result};
 use parking_lot::Mutex;
 use quick_cache::sync::Cache;
 
-pub use self::buffers::READ_STEP_BYTES;
-pub use self::container::ContainerFile;
+pub use self::ahead::Fetch;
+pub use self::container::{ContainerFile, MIN_DIRECT_BYTES};
+pub use self::read::READ_STEP_BYTES;
 pub use self::record::{CHUNK_BYTES, Record, RecordBuffer, record_bytes};
 pub use self::space::Gauge;
 use self::write::{Queue, Receiving};

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, IoSliceMut};
-use std::num::NonZeroU64;
+use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
@@ -12,73 +12,108 @@ use o3_proto::{ErrorKind, ReadBlock, Result};
 use rustix::fs::{Advice, fadvise};
 use rustix::io::{ReadWriteFlags, preadv2};
 
-use crate::Datanode;
-use crate::buffers::ReadBuffer;
+use crate::buffers::Pool;
 use crate::record::{CHUNK_BYTES, HEADER_BYTES, Header, damaged};
+use crate::{Datanode, Fetch};
+
+/// Small enough to stay in the processor's cache between the read, the checksum and the socket.
+pub const READ_STEP_BYTES: usize = 256 << 10;
+
+static BUFFERS: Pool = Pool::new(HEADER_BYTES + READ_STEP_BYTES, 1, 32);
 
 impl Datanode {
-    /// Fails as `Damaged` if this disk has no sound copy of the range. The caller will soon want `more_bytes` after it.
-    pub async fn read(&self, request: ReadBlock, more_bytes: u64) -> Result<Bytes> {
-        let ReadBlock { block_length, start, end, .. } = request;
-        if start >= end || end > block_length || block_length as usize > MAX_BLOCK_BYTES {
-            return Err(ErrorKind::InvalidArgument
-                .because(format!("a block of {block_length} bytes has no range {start}..{end}")));
-        }
+    /// Fails as `Damaged` if this disk has no sound copy of the range. It looks first in what `read_ahead` gave.
+    pub async fn read(&self, request: ReadBlock, fetches: &[Fetch]) -> Result<Bytes> {
         let id = request.block.unwrap_or_default();
-        let file = self.readers.get_or_insert_with(&id.container, || self.open_for_reading(id.container));
-        let file = file.map_err(|error| match error.kind() {
+        let chunks = chunks_of(request)?;
+        if let Some(fetch) = fetches.iter().find(|fetch| fetch.covers(request))
+            && let Some(verified) = fetch.read(request).await
+        {
+            return Ok(verified);
+        }
+        let file = self.reader(id.container).map_err(|error| match error.kind() {
             io::ErrorKind::NotFound => damaged(id, "is missing"),
             _ => error.into(),
         })?;
-        if let Ok(verified) = read_range(request, |buffer, offset| read_cached(&file, buffer, offset)) {
+        if let Ok(verified) = read_range(request, chunks.clone(), |buffer, offset| read_cached(&file, buffer, offset)) {
             return verified;
         }
         let from_disk = move || {
-            let wanted = NonZeroU64::new(u64::from(end - start) + more_bytes + HEADER_BYTES as u64);
-            let _ = fadvise(&file, id.offset + u64::from(start), wanted, Advice::WillNeed);
-            let verified = read_range(request, |buffer, offset| file.read_exact_at(buffer, offset));
+            let verified = read_range(request, chunks, |buffer, offset| file.read_exact_at(buffer, offset));
             verified.map_err(|error| damaged(id, format!("cannot be read: {error}")))?
         };
         tokio::task::spawn_blocking(from_disk).await.map_err(io::Error::from)?
     }
 
-    /// A range with no check at all, for a caller that has its own. Gives nothing unless it is at hand in memory.
-    pub fn peek(&self, request: ReadBlock) -> Option<Bytes> {
-        let id = request.block?;
+    /// A range with no check at all, for a caller that has its own. Gives nothing unless it is in the page cache.
+    pub fn peek(&self, request: ReadBlock, fetches: &[Fetch]) -> Option<Bytes> {
+        let id = request.block.filter(|_| !fetches.iter().any(|fetch| fetch.covers(request)))?;
         let file = self.readers.get(&id.container)?;
         let mut buffer = vec![0; request.end.checked_sub(request.start)? as usize];
-        read_cached(&file, &mut buffer, id.offset + HEADER_BYTES as u64 + u64::from(request.start)).ok()?;
+        read_cached(&file, &mut buffer, file_offset(request, request.start)).ok()?;
         Some(buffer.into())
     }
 
-    fn open_for_reading(&self, container: u64) -> io::Result<Arc<File>> {
-        let file = File::open(self.path(container))?;
-        // What follows a block is another object's, or a hole that is about to be written.
-        fadvise(&file, 0, None, Advice::Random)?;
-        Ok(Arc::new(file))
+    pub(crate) fn reader(&self, container: u64) -> io::Result<Arc<File>> {
+        self.readers.get_or_insert_with(&container, || {
+            let file = File::open(self.path(container))?;
+            // What follows a block is another object's, or a hole that is about to be written.
+            fadvise(&file, 0, None, Advice::Random)?;
+            Ok(Arc::new(file))
+        })
     }
 }
 
-fn read_cached(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
+/// Where a byte of the block is in its container.
+pub(crate) fn file_offset(request: ReadBlock, byte: u32) -> u64 {
+    request.block.unwrap_or_default().offset + HEADER_BYTES as u64 + u64::from(byte)
+}
+
+/// The bytes that must be read to verify a range.
+pub(crate) fn chunks_of(request: ReadBlock) -> Result<Range<usize>> {
+    let (start, end, length) = (request.start as usize, request.end as usize, request.block_length as usize);
+    if start >= end || end > length || length > MAX_BLOCK_BYTES {
+        return Err(
+            ErrorKind::InvalidArgument.because(format!("a block of {length} bytes has no range {start}..{end}"))
+        );
+    }
+    Ok(start - start % CHUNK_BYTES..end.next_multiple_of(CHUNK_BYTES).min(length))
+}
+
+pub(crate) fn read_cached(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
     let length = buffer.len();
     let read = preadv2(file, &mut [IoSliceMut::new(buffer)], offset, ReadWriteFlags::NOWAIT)?;
     if read == length { Ok(()) } else { Err(io::ErrorKind::WouldBlock.into()) }
 }
 
-fn read_range(request: ReadBlock, read_at: impl Fn(&mut [u8], u64) -> io::Result<()>) -> io::Result<Result<Bytes>> {
-    let (id, length) = (request.block.unwrap_or_default(), request.block_length as usize);
-    let (start, end) = (request.start as usize, request.end as usize);
-    let chunks = start - start % CHUNK_BYTES..end.next_multiple_of(CHUNK_BYTES).min(length);
-    let mut buffer = ReadBuffer::new(HEADER_BYTES + chunks.len());
-    let record = buffer.as_mut();
-    if chunks.start == 0 {
-        read_at(record, id.offset)?;
-    } else {
-        let (header, data) = record.split_at_mut(HEADER_BYTES);
-        read_at(data, id.offset + (HEADER_BYTES + chunks.start) as u64)?;
-        read_at(header, id.offset)?;
-    }
-    let verified = Header::expect(record, id, request.shard, length)
-        .and_then(|header| header.verify(chunks.clone(), &record[HEADER_BYTES..]));
-    Ok(verified.map(|()| buffer.freeze().slice(HEADER_BYTES + start - chunks.start..HEADER_BYTES + end - chunks.start)))
+fn read_range(
+    request: ReadBlock,
+    chunks: Range<usize>,
+    read_at: impl Fn(&mut [u8], u64) -> io::Result<()>,
+) -> io::Result<Result<Bytes>> {
+    let mut buffer = BUFFERS.take(HEADER_BYTES + chunks.len());
+    fill(buffer.as_mut(), request, chunks.start, &read_at, &read_at)?;
+    Ok(verify(&buffer.freeze(), chunks.start, request))
+}
+
+/// Reads a record's header, and after it the block's bytes from the chunk at `first` on.
+pub(crate) fn fill(
+    excerpt: &mut [u8],
+    request: ReadBlock,
+    first: usize,
+    read_pages: impl Fn(&mut [u8], u64) -> io::Result<()>,
+    read_header: impl Fn(&mut [u8], u64) -> io::Result<()>,
+) -> io::Result<()> {
+    let record_offset = request.block.unwrap_or_default().offset;
+    read_pages(excerpt, record_offset + first as u64)?;
+    if first > 0 { read_header(&mut excerpt[..HEADER_BYTES], record_offset) } else { Ok(()) }
+}
+
+/// Takes a range out of what `fill` read.
+pub(crate) fn verify(excerpt: &Bytes, first: usize, request: ReadBlock) -> Result<Bytes> {
+    let (id, chunks) = (request.block.unwrap_or_default(), chunks_of(request)?);
+    let within = |range: Range<usize>| HEADER_BYTES + range.start - first..HEADER_BYTES + range.end - first;
+    let header = Header::expect(excerpt, id, request.shard, request.block_length as usize)?;
+    header.verify(chunks.clone(), &excerpt[within(chunks)])?;
+    Ok(excerpt.slice(within(request.start as usize..request.end as usize)))
 }

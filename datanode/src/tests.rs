@@ -48,7 +48,7 @@ async fn any_range_reads_back_and_a_flipped_byte_never_does() {
         let (block, data) = blocks.choose(&mut rng).unwrap();
         let start = rng.random_range(0..block.length);
         let end = rng.random_range(start + 1..=block.length);
-        let read = || datanode.read(range_of(*block, start, end), 0);
+        let read = || datanode.read(range_of(*block, start, end), &[]);
         assert_eq!(read().await.unwrap(), data[start as usize..end as usize]);
 
         let at = block.offset
@@ -76,7 +76,7 @@ async fn a_sweep_frees_dead_blocks_and_spares_live_and_unsettled_ones() {
         datanode.sweep(CONTAINER, &holding(live, settled)).unwrap();
         assert_eq!(datanode.garbage_bytes(CONTAINER, &holding(live, settled)), Ok(0));
         for (number, (block, data)) in blocks.iter().enumerate() {
-            let read = datanode.read(range_of(*block, 0, block.length), 0).await.ok();
+            let read = datanode.read(range_of(*block, 0, block.length), &[]).await.ok();
             assert_eq!(read.as_deref(), survivors.contains(&number).then_some(data.as_slice()), "block {number}");
         }
     }
@@ -97,7 +97,7 @@ async fn a_block_is_never_overwritten_even_after_a_restart() {
             assert!(datanode.write(Record::of(id(offset), 0, &[2; 5000])).await.is_err(), "at {offset}");
         }
         assert_eq!(
-            datanode.read(range_of(LiveBlock { offset: 4096, length: 5000, shares: 0 }, 0, 5000), 0).await.unwrap(),
+            datanode.read(range_of(LiveBlock { offset: 4096, length: 5000, shares: 0 }, 0, 5000), &[]).await.unwrap(),
             [1; 5000][..]
         );
     }
@@ -128,7 +128,68 @@ async fn one_shard_never_passes_for_another() {
     let datanode = open(&folder, 1).unwrap();
     datanode.write(Record::of(id(8192), 3, &[1; 5000])).await.unwrap();
     let request = range_of(LiveBlock { offset: 8192, length: 5000, shares: 0 }, 0, 5000);
-    assert_eq!(datanode.read(ReadBlock { shard: 2, ..request }, 0).await.unwrap_err().kind(), ErrorKind::Damaged);
-    assert_eq!(datanode.read(ReadBlock { shard: 3, ..request }, 0).await.unwrap(), [1; 5000][..]);
+    assert_eq!(datanode.read(ReadBlock { shard: 2, ..request }, &[]).await.unwrap_err().kind(), ErrorKind::Damaged);
+    assert_eq!(datanode.read(ReadBlock { shard: 3, ..request }, &[]).await.unwrap(), [1; 5000][..]);
     assert_eq!(datanode.shard_in(CONTAINER), Ok(Some(3)));
+}
+
+/// Absent on a filesystem that cannot say what it has in memory, such as tmpfs.
+fn is_cached(datanode: &Datanode, offset: u64) -> Option<bool> {
+    match read::read_cached(&datanode.reader(CONTAINER).unwrap(), &mut [0], offset) {
+        Err(error) if error.kind() != io::ErrorKind::WouldBlock => None,
+        read => Some(read.is_ok()),
+    }
+}
+
+fn evict(datanode: &Datanode) {
+    let file = datanode.reader(CONTAINER).unwrap();
+    file.sync_data().unwrap();
+    rustix::fs::fadvise(&file, 0, None, rustix::fs::Advice::DontNeed).unwrap();
+}
+
+#[tokio::test]
+async fn what_is_read_ahead_serves_any_range_within_it_and_never_a_flipped_byte() {
+    let (folder, mut rng) = (TempDir::new().unwrap(), StdRng::seed_from_u64(3));
+    let datanode = open(&folder, 1).unwrap();
+    let blocks = write_blocks(&datanode, &mut rng).await;
+    let file = File::options().write(true).open(datanode.path(CONTAINER)).unwrap();
+    for _ in 0..100 {
+        let (block, data) = blocks[6..8].choose(&mut rng).unwrap();
+        let mut edges: [u32; 4] = std::array::from_fn(|_| rng.random_range(0..block.length));
+        edges.sort_unstable();
+        let (ahead, wanted) = (range_of(*block, edges[0], edges[3] + 1), range_of(*block, edges[1], edges[2] + 1));
+        let at = rng.random_range(wanted.start..wanted.end);
+        for flip in [4, 0] {
+            file.write_all_at(&[data[at as usize] ^ flip], read::file_offset(wanted, at)).unwrap();
+            evict(&datanode);
+            let fetch = datanode.read_ahead(ahead);
+            let expected = (flip == 0).then(|| &data[wanted.start as usize..wanted.end as usize]);
+            assert_eq!(datanode.read(wanted, fetch.as_slice()).await.ok().as_deref(), expected);
+            let whole = datanode.read(range_of(*block, 0, block.length), fetch.as_slice()).await.ok();
+            assert_eq!(whole.as_deref(), (flip == 0).then_some(data.as_slice()));
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_large_block_enters_the_page_cache_at_its_second_read() {
+    let (folder, mut rng) = (TempDir::new().unwrap(), StdRng::seed_from_u64(4));
+    let datanode = open(&folder, 1).unwrap();
+    let (block, data) = write_blocks(&datanode, &mut rng).await.swap_remove(7);
+    let whole = range_of(block, 0, block.length);
+    let byte = |at: u32| read::file_offset(whole, at);
+    evict(&datanode);
+    if is_cached(&datanode, 0) != Some(false) {
+        return;
+    }
+
+    let fetch = datanode.read_ahead(whole);
+    assert_eq!(datanode.read(whole, fetch.as_slice()).await.unwrap(), data);
+    // A look at the cache can fetch its page, and a quick disk may answer before the look is over.
+    assert!((1..8).any(|step| is_cached(&datanode, byte(step << 16)) == Some(false)));
+
+    datanode.reader(CONTAINER).unwrap().read_exact_at(&mut [0], byte(block.length - 1)).unwrap();
+    assert!(datanode.read_ahead(whole).is_none());
+    assert_eq!(datanode.read(whole, &[]).await.unwrap(), data);
+    assert_eq!(is_cached(&datanode, byte(9 << 16)), Some(true));
 }

@@ -29,7 +29,9 @@ impl Service for Node {
                     Vec::new()
                 }
                 Kind::ReadBlock(request) => {
-                    BlockBytes { data: self.disks.require(to)?.datanode.read(request, 0).await? }.encode_to_vec()
+                    let datanode = &self.disks.require(to)?.datanode;
+                    let fetch = datanode.read_ahead(request);
+                    BlockBytes { data: datanode.read(request, fetch.as_slice()).await? }.encode_to_vec()
                 }
                 Kind::CheckCopies(_) => Box::pin(self.check_copies(&*self.disks.require(to)?)).await?.encode_to_vec(),
                 Kind::AttachDisk(AttachDisk { path }) => {

@@ -9,12 +9,13 @@ use bytes::Bytes;
 use futures::StreamExt;
 use futures::future::try_join_all;
 use futures::stream::FuturesUnordered;
-use o3_datanode::{READ_STEP_BYTES, stripe};
+use o3_datanode::{Fetch, READ_STEP_BYTES, stripe};
 use o3_proto::limits::MAX_BLOCK_BYTES;
 use o3_proto::*;
 use tokio::time::{sleep, timeout};
 
 use super::slots::Standing;
+use crate::disks::Disk;
 use crate::node::Node;
 
 const REMOTE_STEP_BYTES: usize = 1 << 20;
@@ -29,20 +30,21 @@ pub struct Block<'a> {
     pub container: Arc<Container>,
     pub id: BlockId,
     pub length: usize,
+    /// What `read_ahead` gave.
+    pub fetches: &'a [Fetch],
 }
 
 /// A range of one shard.
 pub(super) struct Span {
     pub shard: u32,
     pub range: Range<usize>,
-    /// What the reader will soon want after it.
-    pub more_bytes: usize,
 }
 
 impl<'a> Block<'a> {
     pub async fn of(node: &'a Arc<Node>, piece: &Piece) -> Result<Self> {
         let id = piece.block().ok_or_else(|| ErrorKind::Internal.because("the content is of a later release"))?;
-        Ok(Self { node, container: node.container(id.container).await?, id, length: piece.stored_length() as usize })
+        let (container, length) = (node.container(id.container).await?, piece.stored_length() as usize);
+        Ok(Self { node, container, id, length, fetches: &[] })
     }
 
     /// How much is best read at once. Shards that are remote come in parallel, and lost ones are rebuilt together.
@@ -55,20 +57,30 @@ impl<'a> Block<'a> {
         }
     }
 
-    /// Verified bytes, in a part for each shard. The caller will soon want `more_bytes` after them.
-    pub async fn read(&mut self, range: Range<usize>, more_bytes: usize) -> Result<Vec<Bytes>> {
-        self.read_spans(&self.spans(range, more_bytes)).await
+    /// Starts on a range that will soon be read, as far as this node's disks have it.
+    pub fn read_ahead(&self, range: Range<usize>) -> Vec<Fetch> {
+        let start = |span: &Span| self.local_disk(span)?.datanode.read_ahead(self.request(span));
+        self.spans(range).iter().filter_map(start).collect()
+    }
+
+    /// Verified bytes, in a part for each shard.
+    pub async fn read(&mut self, range: Range<usize>) -> Result<Vec<Bytes>> {
+        self.read_spans(&self.spans(range)).await
     }
 
     /// All that a slot with this shard should have.
     pub async fn read_shard(&mut self, shard: u32) -> Result<Bytes> {
-        Ok(self.read_spans(&[Span { shard, range: 0..self.shard_bytes(), more_bytes: 0 }]).await?.remove(0))
+        Ok(self.read_spans(&[Span { shard, range: 0..self.shard_bytes() }]).await?.remove(0))
     }
 
     /// A range with no check at all, for a caller that has its own. Gives nothing unless it is at hand in memory.
     pub fn peek(&self, range: Range<usize>) -> Option<Bytes> {
-        let [span] = &self.spans(range, 0)[..] else { return None };
-        self.node.disks.get(self.best_slot(span.shard)?.disk)?.datanode.peek(self.request(span))
+        let [span] = &self.spans(range)[..] else { return None };
+        self.local_disk(span)?.datanode.peek(self.request(span), self.fetches)
+    }
+
+    fn local_disk(&self, span: &Span) -> Option<Arc<Disk>> {
+        self.node.disks.get(self.best_slot(span.shard)?.disk)
     }
 
     pub(super) fn request(&self, span: &Span) -> ReadBlock {
@@ -84,12 +96,11 @@ impl<'a> Block<'a> {
         self.container.scheme().shard_bytes(self.length)
     }
 
-    fn spans(&self, range: Range<usize>, more_bytes: usize) -> Vec<Span> {
+    fn spans(&self, range: Range<usize>) -> Vec<Span> {
         let size = self.shard_bytes();
-        let span = |shard: usize| {
-            let end = size.min(range.end - shard * size);
-            let range = range.start.saturating_sub(shard * size)..end;
-            Span { shard: shard as u32, range, more_bytes: more_bytes.min(size - end) }
+        let span = |shard: usize| Span {
+            shard: shard as u32,
+            range: range.start.saturating_sub(shard * size)..size.min(range.end - shard * size),
         };
         (range.start / size..range.end.div_ceil(size)).map(span).collect()
     }
@@ -164,7 +175,7 @@ impl<'a> Block<'a> {
             )
         });
         let ask = |slot: Slot| {
-            let span = Span { shard: slot.shard, range: range.clone(), more_bytes: 0 };
+            let span = Span { shard: slot.shard, range: range.clone() };
             async move { (slot, self.read_slot(slot, &span).await) }
         };
         let (mut shards, mut asking, mut hedges) = (BTreeMap::new(), FuturesUnordered::new(), 0);

@@ -67,7 +67,7 @@ impl Block<'_> {
     pub(super) async fn read_slot(&self, slot: Slot, span: &Span) -> Result<Bytes> {
         let (node, request) = (self.node, self.request(span));
         let read = match node.disks.get(slot.disk) {
-            Some(disk) => disk.datanode.read(request, span.more_bytes as u64).await,
+            Some(disk) => disk.datanode.read(request, self.fetches).await,
             None => Box::pin(node.peers.call_within(READ_TIMEOUT, slot.disk, request)).await.map(|reply| reply.data),
         };
         read.inspect_err(|failure| match failure.kind() {

@@ -1,9 +1,11 @@
 //! Goes through a content's pieces, and those of the contents within it, a step at a time.
 
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use o3_datanode::{Fetch, MIN_DIRECT_BYTES};
 use o3_om::Pin;
 use o3_proto::piece::Source;
 use o3_proto::{Error, ErrorKind, GetContent, Piece, Result};
@@ -11,6 +13,9 @@ use o3_proto::{Error, ErrorKind, GetContent, Piece, Result};
 use super::{Block, read_inline};
 use crate::encryption::{Cipher, stored_range};
 use crate::node::Node;
+
+/// One is sent while the next comes from the disk.
+const PIECES_UNDER_WAY: usize = 2;
 
 pub struct Walk {
     node: Arc<Node>,
@@ -29,11 +34,13 @@ struct Level {
     content: u64,
     pieces: Vec<Piece>,
     next: usize,
+    /// For the next piece, and those after it.
+    fetches: VecDeque<Vec<Fetch>>,
 }
 
 impl Walk {
     pub fn new(node: Arc<Node>, pin: Pin, content: u64, pieces: Vec<Piece>, range: Range<u64>, cipher: Cipher) -> Self {
-        let (levels, remaining) = (vec![Level { content, pieces, next: 0 }], range.end - range.start);
+        let (levels, remaining) = (vec![Level::new(content, pieces)], range.end - range.start);
         Self { node, _pin: pin, cipher, ready: Default::default(), levels, skip: range.start, remaining }
     }
 
@@ -59,19 +66,23 @@ impl Walk {
         };
         if self.skip >= piece.length {
             self.skip -= piece.length;
-            level.next += 1;
+            level.pass();
             return Ok(());
         }
+        if self.remaining >= MIN_DIRECT_BYTES as u64 {
+            level.read_ahead(&self.node, self.skip..self.skip + self.remaining, &self.cipher).await;
+        }
+        let (piece, fetches) = (&level.pieces[level.next], level.fetches.front().map_or(&[][..], Vec::as_slice));
         let wanted = self.skip as usize..piece.length.min(self.skip + self.remaining) as usize;
         let parts = match &piece.source {
             Some(Source::Inline(bytes)) => vec![read_inline(piece, bytes, wanted, &self.cipher)?],
             &Some(Source::Content(content)) => {
                 let pieces = Box::pin(self.node.namespace.ask_settled(GetContent { content })).await?.pieces;
-                level.next += 1;
-                self.levels.push(Level { content, pieces, next: 0 });
+                level.pass();
+                self.levels.push(Level::new(content, pieces));
                 return Ok(());
             }
-            _ => match read_step(&self.node, piece, wanted, &self.cipher).await {
+            _ => match read_step(&self.node, piece, fetches, wanted, &self.cipher).await {
                 Ok(parts) => parts,
                 Err(failure) => return Box::pin(level.follow_move(&self.node, failure)).await,
             },
@@ -83,6 +94,29 @@ impl Walk {
 }
 
 impl Level {
+    fn new(content: u64, pieces: Vec<Piece>) -> Self {
+        Self { content, pieces, next: 0, fetches: VecDeque::new() }
+    }
+
+    fn pass(&mut self) {
+        self.next += 1;
+        self.fetches.pop_front();
+    }
+
+    /// `wanted` counts from the start of the next piece. A block that cannot be found fails when its turn comes.
+    async fn read_ahead(&mut self, node: &Arc<Node>, mut wanted: Range<u64>, cipher: &Cipher) {
+        for (place, piece) in self.pieces[self.next..].iter().take(PIECES_UNDER_WAY).enumerate() {
+            if place == self.fetches.len() && !wanted.is_empty() {
+                let part = wanted.start as usize..piece.length.min(wanted.end) as usize;
+                let start = |block: Block| {
+                    block.read_ahead(if cipher.encrypts() { stored_range(&part, block.length) } else { part })
+                };
+                self.fetches.push_back(Block::of(node, piece).await.map(start).unwrap_or_default());
+            }
+            wanted = 0..wanted.end.saturating_sub(piece.length);
+        }
+    }
+
     /// A conversion may have moved the next block. If not, the failure stands.
     async fn follow_move(&mut self, node: &Node, failure: Error) -> Result<()> {
         match async { node.namespace.read().await?.ask(GetContent { content: self.content }).await }.await {
@@ -96,11 +130,16 @@ impl Level {
 }
 
 /// The start of what is wanted of a block, decrypted.
-async fn read_step(node: &Arc<Node>, piece: &Piece, mut wanted: Range<usize>, cipher: &Cipher) -> Result<Vec<Bytes>> {
-    let mut block = Block::of(node, piece).await?;
-    let end = wanted.end.min((wanted.start + 1).next_multiple_of(cipher.capacity(block.step_bytes())));
-    let more_bytes = std::mem::replace(&mut wanted.end, end) - end;
-    let Some(key) = cipher.key_of(piece.seal.as_ref())? else { return block.read(wanted, more_bytes).await };
+async fn read_step(
+    node: &Arc<Node>,
+    piece: &Piece,
+    fetches: &[Fetch],
+    mut wanted: Range<usize>,
+    cipher: &Cipher,
+) -> Result<Vec<Bytes>> {
+    let mut block = Block { fetches, ..Block::of(node, piece).await? };
+    wanted.end = wanted.end.min((wanted.start + 1).next_multiple_of(cipher.capacity(block.step_bytes())));
+    let Some(key) = cipher.key_of(piece.seal.as_ref())? else { return block.read(wanted).await };
 
     let stored = stored_range(&wanted, block.length);
     let open = |stored| key.open(stored, wanted.clone()).collect::<Result<Vec<_>>>();
@@ -108,6 +147,6 @@ async fn read_step(node: &Arc<Node>, piece: &Piece, mut wanted: Range<usize>, ci
     if let Some(Ok(segments)) = block.peek(stored.clone()).map(open) {
         return Ok(segments);
     }
-    let mut parts = block.read(stored, more_bytes).await?;
+    let mut parts = block.read(stored).await?;
     open(if parts.len() == 1 { parts.remove(0) } else { parts.concat().into() })
 }

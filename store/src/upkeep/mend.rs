@@ -55,6 +55,6 @@ async fn mend_block(
         return Ok(());
     }
     let id = BlockId { container: container.id, offset: live.offset };
-    let data = Block { node, container, id, length: live.length as usize }.read_shard(shard).await?;
+    let data = Block { node, container, id, length: live.length as usize, fetches: &[] }.read_shard(shard).await?;
     blocking(move || file.write(&Record::of(id, shard, &data))).await
 }

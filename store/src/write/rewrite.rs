@@ -16,9 +16,10 @@ pub async fn rewrite_blocks(node: &Arc<Node>, bucket: &Bucket, pieces: &[Piece])
     let mut blocks = Uncommitted::new(node.clone(), bucket);
     for piece in pieces {
         let rewrite = async {
-            let mut old = Block::of(node, piece).await?;
+            let old = Block::of(node, piece).await?;
             let (length, mut buffer) = (old.length, RecordBuffer::new(old.length));
-            old.read(0..length, 0).await?.iter().for_each(|part| buffer.extend(part));
+            let fetches = old.read_ahead(0..length);
+            Block { fetches: &fetches, ..old }.read(0..length).await?.iter().for_each(|part| buffer.extend(part));
             let ticket = node.allocate(bucket.scheme, length).await?;
             let record = buffer.seal(ticket.id, 0);
             node.store_block(ticket, record, Shape::plain(length)).await
