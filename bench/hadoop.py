@@ -77,7 +77,9 @@ class Bench:
 
     def start_ozonide(self) -> str:
         self.class_path += f":{JAR}"
-        return f"o3fs://{BUCKET}.s3v.{self.start_s3(Ozonide)}/loads"
+        # Java parses a host that is part name and part IP address only by way of an exception, in each new Path.
+        address = self.start_s3(Ozonide).replace("127.0.0.1", "localhost")
+        return f"o3fs://{BUCKET}.s3v.{address}/loads"
 
     def start_minio(self) -> str:
         settings = {
