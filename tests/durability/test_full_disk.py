@@ -27,6 +27,8 @@ def write_until_refused(client, size, most):
             assert reply.error == FULL
             return stored
         stored[key] = size
+        # Inline writes learn of a full disk from a heartbeat, which a quick machine would outrun.
+        time.sleep(0.01)
     raise AssertionError(f"{most} objects of {size} bytes were all accepted")
 
 
