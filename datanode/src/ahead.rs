@@ -25,7 +25,7 @@ use crate::{Datanode, record_bytes};
 
 /// For all disks together. A range that finds no room goes through the page cache.
 static ROOM: Semaphore = Semaphore::const_new(ROOM_BYTES);
-const ROOM_BYTES: usize = 64 << 20;
+pub(crate) const ROOM_BYTES: usize = 64 << 20;
 static BUFFERS: Pool = Pool::new(MAX_BLOCK_BYTES + PAGE_BYTES, PAGE_BYTES, 8);
 
 /// A range that is being read past the page cache.
@@ -56,9 +56,13 @@ impl Datanode {
         let file = self.reader(container).ok()?;
         let at = move |byte: usize| file_offset(request, byte as u32);
         let (start, middle, last) = (at(chunks.start), at(chunks.start.midpoint(chunks.end)), at(chunks.end - 1));
+        let length = record_bytes(chunks.len()) as usize;
         let room = match read_cached(&file, &mut [0], last) {
+            // With more than its last page there, it has been filled already.
             Ok(()) if read_cached(&file, &mut [0], middle).is_ok() => return None,
-            Err(error) if error.kind() == io::ErrorKind::WouldBlock => ROOM.try_acquire_many(chunks.len() as u32).ok(),
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                ROOM.try_acquire_many(BUFFERS.bytes_taken(length) as u32).ok()
+            }
             _ => None,
         };
         let Some(room) = room else {
@@ -68,10 +72,11 @@ impl Datanode {
         let (path, first) = (self.path(container), chunks.start);
         let reading = spawn_blocking(move || {
             huge_pages::resume();
-            let (direct, mut buffer) = (open_direct(&path)?, BUFFERS.take(record_bytes(chunks.len()) as usize));
+            let (direct, mut buffer) = (open_direct(&path)?, BUFFERS.take(length));
             let read_pages = |pages: &mut [u8], offset| direct.read_exact_at(pages, offset);
             fill(buffer.as_mut(), request, first, read_pages, |header, offset| file.read_exact_at(header, offset))?;
-            fadvise(&file, last, NonZeroU64::new(1), Advice::WillNeed)?;
+            // Not every kernel fetches a page that it was only asked about.
+            let _ = fadvise(&file, last, NonZeroU64::new(1), Advice::WillNeed);
             io::Result::Ok(Bytes::from_owner(Held { buffer, _room: room }))
         });
         Some(Fetch { request, first, excerpt: reading.map(|read| read.ok()?.ok()).boxed().shared() })

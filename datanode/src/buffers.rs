@@ -15,11 +15,16 @@ impl Pool {
         Self { buffer_bytes: buffer_bytes + alignment, alignment, max_spares, spares: Mutex::new(Vec::new()) }
     }
 
+    /// The memory that a buffer of this length holds.
+    pub fn bytes_taken(&self, length: usize) -> usize {
+        let needed = length + self.alignment;
+        if needed < self.buffer_bytes / 2 { needed } else { needed.max(self.buffer_bytes) }
+    }
+
     pub fn take(&'static self, length: usize) -> Buffer {
-        let bytes = match length + self.alignment {
-            needed if !(self.buffer_bytes / 2..=self.buffer_bytes).contains(&needed) => vec![0; needed],
-            _ => { self.spares.lock().pop() }.unwrap_or_else(|| vec![0; self.buffer_bytes]),
-        };
+        let size = self.bytes_taken(length);
+        let spare = if size == self.buffer_bytes { self.spares.lock().pop() } else { None };
+        let bytes = spare.unwrap_or_else(|| vec![0; size]);
         Buffer { pool: self, start: bytes.as_ptr().align_offset(self.alignment), length, bytes }
     }
 }

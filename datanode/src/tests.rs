@@ -1,5 +1,8 @@
+use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
+use std::time::Duration;
 
+use o3_proto::limits::MAX_BLOCK_BYTES;
 use o3_proto::*;
 use rand::prelude::*;
 use tempfile::TempDir;
@@ -171,25 +174,47 @@ async fn what_is_read_ahead_serves_any_range_within_it_and_never_a_flipped_byte(
     }
 }
 
+/// One test, since the room is shared by the whole process.
 #[tokio::test]
-async fn a_large_block_enters_the_page_cache_at_its_second_read() {
+async fn a_large_block_enters_the_page_cache_at_its_second_read_or_when_there_is_no_room() {
     let (folder, mut rng) = (TempDir::new().unwrap(), StdRng::seed_from_u64(4));
     let datanode = open(&folder, 1).unwrap();
-    let (block, data) = write_blocks(&datanode, &mut rng).await.swap_remove(7);
-    let whole = range_of(block, 0, block.length);
-    let byte = |at: u32| read::file_offset(whole, at);
+    let mut data = vec![0; MAX_BLOCK_BYTES];
+    rng.fill_bytes(&mut data);
+    let mut blocks = Vec::new();
+    for number in 0..(ahead::ROOM_BYTES / data.len() + 8) as u64 {
+        let block = LiveBlock { offset: number * record_bytes(data.len()), length: data.len() as u32, shares: 0 };
+        datanode.write(Record::of(id(block.offset), 0, &data)).await.unwrap();
+        blocks.push(range_of(block, 0, block.length));
+    }
     evict(&datanode);
     if is_cached(&datanode, 0) != Some(false) {
-        return;
+        return eprintln!("skipped: the temporary folder's filesystem cannot say what it has in memory");
     }
+    // A look at the cache can fetch its page, so none is looked at twice.
+    let pages = |block, numbers: Range<u32>| numbers.map(move |page| read::file_offset(block, page << 12));
+    let gets_cached = |block| {
+        pages(block, 100..250).any(|page| {
+            std::thread::sleep(Duration::from_millis(100));
+            is_cached(&datanode, page) == Some(true)
+        })
+    };
 
-    let fetch = datanode.read_ahead(whole);
-    assert_eq!(datanode.read(whole, fetch.as_slice()).await.unwrap(), data);
-    // A look at the cache can fetch its page, and a quick disk may answer before the look is over.
-    assert!((1..8).any(|step| is_cached(&datanode, byte(step << 16)) == Some(false)));
+    let mut first_reads: Vec<_> =
+        blocks.iter().filter_map(|&block| Some((block, datanode.read_ahead(block)?))).collect();
+    assert!((1..ahead::ROOM_BYTES / data.len()).contains(&first_reads.len()), "{}", first_reads.len());
+    let crowded_out = blocks.iter().rfind(|&block| first_reads.iter().all(|(other, _)| other != block)).unwrap();
+    assert!(gets_cached(*crowded_out));
 
-    datanode.reader(CONTAINER).unwrap().read_exact_at(&mut [0], byte(block.length - 1)).unwrap();
-    assert!(datanode.read_ahead(whole).is_none());
-    assert_eq!(datanode.read(whole, &[]).await.unwrap(), data);
-    assert_eq!(is_cached(&datanode, byte(9 << 16)), Some(true));
+    let (block, fetch) = first_reads.swap_remove(0);
+    assert_eq!(datanode.read(block, &[fetch]).await.unwrap(), data);
+    assert!(pages(block, 10..50).any(|page| is_cached(&datanode, page) == Some(false)));
+    for (block, fetch) in first_reads {
+        assert_eq!(datanode.read(block, &[fetch]).await.unwrap(), data);
+    }
+    assert!(datanode.read_ahead(block).is_none());
+    assert!(gets_cached(block));
+
+    evict(&datanode);
+    assert!(blocks.iter().any(|&block| datanode.read_ahead(block).is_some()), "the room has not come back");
 }

@@ -103,7 +103,7 @@ impl Level {
         self.fetches.pop_front();
     }
 
-    /// `wanted` counts from the start of the next piece. A block that cannot be found fails when its turn comes.
+    /// `wanted` counts from the start of the next piece. What is no block, or cannot be found, waits for its turn.
     async fn read_ahead(&mut self, node: &Arc<Node>, mut wanted: Range<u64>, cipher: &Cipher) {
         for (place, piece) in self.pieces[self.next..].iter().take(PIECES_UNDER_WAY).enumerate() {
             if place == self.fetches.len() && !wanted.is_empty() {
@@ -121,7 +121,7 @@ impl Level {
     async fn follow_move(&mut self, node: &Node, failure: Error) -> Result<()> {
         match async { node.namespace.read().await?.ask(GetContent { content: self.content }).await }.await {
             Ok(now) if now.pieces.get(self.next) != self.pieces.get(self.next) => {
-                self.pieces = now.pieces;
+                (self.pieces, self.fetches) = (now.pieces, VecDeque::new());
                 Ok(())
             }
             _ => Err(failure),
