@@ -53,14 +53,19 @@ public final class Uploads {
     /** Waits for a slot, then sends a whole chunk in the background and keeps its array. */
     Future<?> send(Request write, byte[] chunk) throws InterruptedException {
         slots.acquire();
-        return Background.WORKERS.submit(() -> {
-            try {
-                return client.call(write.body(chunk, chunk.length));
-            } finally {
-                giveBack(chunk);
-                slots.release();
-            }
-        });
+        try {
+            return Background.WORKERS.submit(() -> {
+                try {
+                    return client.call(write.body(chunk, chunk.length));
+                } finally {
+                    giveBack(chunk);
+                    slots.release();
+                }
+            });
+        } catch (OutOfMemoryError noThread) {
+            slots.release();
+            throw noThread;
+        }
     }
 
     /** Ends the writers that their owners left open. */
