@@ -44,7 +44,7 @@ impl Client {
 
     async fn call(&self, method: Method, path: &str, body: Bytes, limit: Duration) -> Result<(&Endpoint, Incoming)> {
         let headers = HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/json"))]);
-        let message = Message { method, target: path.into(), headers, body };
+        let message = Message { headers, body, ..Message::new(method, path.into()) };
         let mut node = 0;
         loop {
             match self.send(&self.endpoints[node], &message, limit).await {

@@ -50,6 +50,19 @@ pub(crate) struct Message {
     pub target: String,
     pub headers: HeaderMap,
     pub body: Bytes,
+    /// Asks for what follows this many bytes of the reply, should it break off there.
+    pub rest: Option<Arc<dyn Fn(u64) -> Message + Send + Sync>>,
+}
+
+impl Message {
+    pub fn new(method: Method, target: String) -> Self {
+        Self { method, target, headers: HeaderMap::new(), body: Bytes::new(), rest: None }
+    }
+
+    /// For bytes that cannot change. Where the server cut its reply short for damage, it then says so.
+    pub fn resumable(self, rest: impl Fn(u64) -> Self + Send + Sync + 'static) -> Self {
+        Self { rest: Some(Arc::new(rest)), ..self }
+    }
 }
 
 impl Client {
@@ -123,15 +136,25 @@ impl Client {
 }
 
 /// Reads a body to its end. Gives up once nothing has come for `stall`.
-pub(crate) async fn collect(from: &Endpoint, mut body: Incoming, stall: Duration) -> Result<Bytes> {
-    let mut whole = BytesMut::with_capacity(body.size_hint().lower().min(MAX_REPLY_BYTES as u64) as usize);
+pub(crate) async fn collect(from: &Endpoint, body: Incoming, stall: Duration) -> Result<Bytes> {
+    let mut whole = BytesMut::new();
+    collect_onto(&mut whole, from, body, stall).await.map(|()| whole.freeze())
+}
+
+pub(crate) async fn collect_onto(
+    whole: &mut BytesMut,
+    from: &Endpoint,
+    mut body: Incoming,
+    stall: Duration,
+) -> Result<()> {
+    whole.reserve(body.size_hint().lower().min(MAX_REPLY_BYTES as u64) as usize);
     while let Some(frame) = timeout(stall, body.frame()).await.map_err(|_| stalled(from, stall))? {
         whole.extend_from_slice(&frame.map_err(|error| no_reply(from, &error))?.into_data().unwrap_or_default());
         if whole.len() > MAX_REPLY_BYTES {
             return Err(Error::BadReply(format!("it has over {MAX_REPLY_BYTES} bytes")));
         }
     }
-    Ok(whole.freeze())
+    Ok(())
 }
 
 pub(crate) fn no_reply(from: &Endpoint, error: &(dyn std::error::Error + 'static)) -> Error {

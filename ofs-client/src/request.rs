@@ -5,7 +5,7 @@ use std::time::SystemTime;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use http::{HeaderMap, HeaderValue, Method};
+use http::{HeaderValue, Method};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use crate::FsPath;
@@ -18,8 +18,7 @@ pub(crate) const PATH: &AsciiSet = &COMPONENT.remove(b'/');
 impl Message {
     /// An operation that can be repeated as it is.
     pub fn repeatable(method: Method, operation: &str, path: &FsPath) -> Self {
-        let target = format!("/webhdfs/v1{}?op={operation}", utf8_percent_encode(path.as_str(), PATH));
-        Self { method, target, headers: HeaderMap::new(), body: Bytes::new() }
+        Self::new(method, format!("/webhdfs/v1{}?op={operation}", utf8_percent_encode(path.as_str(), PATH)))
     }
 
     pub fn query(operation: &str, path: &FsPath) -> Self {

@@ -4,11 +4,12 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::Duration;
 
-use bytes::Bytes;
+use bytes::{Bytes, BytesMut};
 use http::Response;
+use http::response::Parts;
 use tokio::time::{Instant, sleep};
 
-use crate::client::{Message, collect};
+use crate::client::{Message, collect_onto};
 use crate::{Client, Endpoint, Error, Result};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
@@ -51,9 +52,9 @@ impl Failover {
     pub async fn send(&self, message: &Message) -> Result<Response<Bytes>> {
         let (nodes, started) = (&self.client.endpoints, Instant::now());
         let (mut node, mut pause) = (self.current.load(Relaxed), FIRST_PAUSE);
-        let mut attempts = 0;
+        let (mut attempts, mut begun) = (0, None);
         loop {
-            let outcome = self.attempt(&nodes[node], message).await;
+            let outcome = self.attempt(&nodes[node], message, &mut begun).await;
             if !matches!(outcome, Err(Error::Unreachable { .. })) {
                 self.has_connected.store(true, Relaxed);
             }
@@ -75,8 +76,21 @@ impl Failover {
         }
     }
 
-    async fn attempt(&self, node: &Endpoint, message: &Message) -> Result<Response<Bytes>> {
-        let (head, body) = self.client.send(node, message, self.timeouts.stall).await?.into_parts();
-        Ok(Response::from_parts(head, collect(node, body, self.timeouts.stall).await?))
+    /// `begun` is what has come of a reply that can be resumed.
+    async fn attempt(
+        &self,
+        node: &Endpoint,
+        message: &Message,
+        begun: &mut Option<(Parts, BytesMut)>,
+    ) -> Result<Response<Bytes>> {
+        let rest = message.rest.as_ref().zip(begun.as_ref()).map(|(rest, (_, bytes))| rest(bytes.len() as u64));
+        let (head, body) =
+            self.client.send(node, rest.as_ref().unwrap_or(message), self.timeouts.stall).await?.into_parts();
+        let (head, mut bytes) = begun.take().unwrap_or((head, BytesMut::new()));
+        if let Err(error) = collect_onto(&mut bytes, node, body, self.timeouts.stall).await {
+            *begun = message.rest.is_some().then_some((head, bytes));
+            return Err(error);
+        }
+        Ok(Response::from_parts(head, bytes.freeze()))
     }
 }

@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from rigs.content import KIB, MIB, noise, tree_digests
-from rigs.programs import run
+from rigs.programs import Cli, run
 from rigs.raw import RawClient
 from rigs.rot import flip, flip_where_stored
 from rigs.server import RefusedToStart
@@ -74,6 +74,22 @@ def test_in_an_objects_bytes(filled, key, offset):
     assert copied.xml.tag == "Error"
     client.put(f"/data/{key}", OBJECTS[key]).ok()
     assert reads_back(client, key)
+
+
+@pytest.mark.parametrize("offset", [300 * KIB, 3 * MIB + 5, 5 * MIB - 32])
+def test_the_commands_name_the_damage_and_not_the_network(filled, tmp_path, offset):
+    flip_where_stored(filled.files("containers"), OBJECTS["large"][offset : offset + 32])
+    o3, copies = Cli(filled.endpoint), tmp_path / "copies"
+    assert "(Internal)" in o3.refuses("fs", "get", "/s3v/data/large", copies / "large")
+    assert "(InternalError)" in o3.refuses("sync", "ofs:///s3v/data", copies)
+    assert not (copies / "large").exists()
+
+
+def test_a_reply_brings_the_sound_bytes_that_come_before_the_damage(filled):
+    flip_where_stored(filled.files("containers"), OBJECTS["large"][MIB : MIB + 32])
+    with pytest.raises(CutShort) as cut:
+        RawClient(filled.endpoint).get("/data/large", headers={"range": f"bytes={MIB - 100}-"})
+    assert cut.value.received == OBJECTS["large"][MIB - 100 : MIB]
 
 
 def test_while_the_server_runs(filled):

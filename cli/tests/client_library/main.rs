@@ -151,6 +151,15 @@ async fn a_node_that_stalls_is_left_for_the_next() {
 }
 
 #[tokio::test]
+async fn a_download_that_breaks_off_goes_on_from_there() {
+    let server = Server::start();
+    let (proxy, file, bytes) = (Proxy::before(&server).await, path("file"), noise(3 << 20));
+    server.fs().write(&file, bytes.clone(), &CreateOptions::default()).await.unwrap();
+    let reader = connect(&[&proxy.address], Timeouts::default()).open(&file).await.unwrap();
+    assert!(proxy.spoil(Fault::CutReply, reader.read_at(1000, 2 << 20)).await.unwrap() == bytes[1000..][..2 << 20]);
+}
+
+#[tokio::test]
 async fn a_flipped_bit_is_noticed_in_either_direction() {
     let server = Server::start();
     let proxy = Proxy::before(&server).await;

@@ -73,6 +73,7 @@ pub fn noise(length: usize) -> Bytes {
 pub enum Fault {
     LoseReply,
     StallReply,
+    CutReply,
     FlipReplyBit,
     FlipRequestBit,
 }
@@ -126,11 +127,12 @@ async fn pump(mut from: impl AsyncRead + Unpin, mut to: impl AsyncWrite + Unpin,
     while let Ok(length @ 1..) = from.read(&mut buffer).await {
         let fault = armed.lock().take_if(|fault| match fault {
             Fault::LoseReply | Fault::StallReply => is_reply,
-            flip => is_reply == (*flip == Fault::FlipReplyBit) && length >= LONG_READ_BYTES,
+            in_body => is_reply != (*in_body == Fault::FlipRequestBit) && length >= LONG_READ_BYTES,
         });
         match fault {
             Some(Fault::LoseReply) => return,
             Some(Fault::StallReply) => std::future::pending().await,
+            Some(Fault::CutReply) => return to.write_all(&buffer[..length / 2]).await.unwrap(),
             Some(_) => buffer[length - 1] ^= 1,
             None => {}
         }

@@ -31,8 +31,11 @@ impl Source {
     /// Gives all of the range, and the file's length now.
     pub async fn fetch(&self, range: Range<u64>) -> Result<(Bytes, u64)> {
         let wanted = range.end - range.start;
-        let message = Message::query("OPEN", &self.path).with("offset", range.start).with("length", wanted);
-        let (head, bytes) = self.fs.send(message.with("lineage", &self.lineage)).await?.into_parts();
+        let open = Message::query("OPEN", &self.path).with("lineage", &self.lineage);
+        let after = move |received| {
+            open.clone().with("offset", range.start + received).with("length", wanted.saturating_sub(received))
+        };
+        let (head, bytes) = self.fs.send(after(0).resumable(after)).await?.into_parts();
         match head.headers.get("x-o3-length").and_then(|length| length.to_str().ok()?.parse().ok()) {
             Some(length) if bytes.len() as u64 == wanted => Ok((bytes, length)),
             _ => Err(Error::BadReply(format!("it has {} bytes of the file, and not {wanted}", bytes.len()))),

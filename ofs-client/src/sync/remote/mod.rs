@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::CONTENT_LENGTH;
-use http::{HeaderMap, HeaderValue, Method, Response, StatusCode};
+use http::{HeaderValue, Method, Response, StatusCode};
 use percent_encoding::utf8_percent_encode;
 use serde::de::DeserializeOwned;
 
@@ -145,7 +145,7 @@ impl Remote {
 
     /// `query` is empty, or starts with `?`.
     fn message(&self, method: Method, key: &str, query: &str) -> Message {
-        Message { method, target: self.url_path(key) + query, headers: HeaderMap::new(), body: Bytes::new() }
+        Message::new(method, self.url_path(key) + query)
     }
 
     fn bucket_query(&self, query: &str, below: &str) -> Message {

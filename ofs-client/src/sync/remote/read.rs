@@ -35,8 +35,20 @@ impl Remote {
         with_header(self.message(method, &entry.key, query), "if-match", format!("\"{}\"", entry.version))
     }
 
+    /// Asks for what follows some bytes of a range.
+    fn rest_of(&self, entry: &Entry, range: Range<u64>) -> Result<impl Fn(u64) -> Message + use<>> {
+        let message = self.reading(Method::GET, entry, "")?;
+        Ok(move |received| {
+            let rest = range_text(&(range.start + received..range.end));
+            with_header(message.clone(), "range", rest).expect("a range is printable")
+        })
+    }
+
     async fn whole(&self, method: Method, entry: &Entry) -> Result<(HeaderMap, Bytes)> {
-        let message = with_header(self.reading(method, entry, "")?, "x-amz-checksum-mode", "ENABLED")?;
+        let mut message = with_header(self.reading(method, entry, "")?, "x-amz-checksum-mode", "ENABLED")?;
+        if message.method == Method::GET && entry.size > 0 {
+            message = message.resumable(self.rest_of(entry, 0..entry.size)?);
+        }
         let (head, body) = unless_changed(self.send(message).await)?.into_parts();
         Ok((head.headers, body))
     }
@@ -66,8 +78,8 @@ impl Remote {
     }
 
     pub async fn read(&self, entry: &Entry, range: Range<u64>) -> Result<Bytes> {
-        let message = with_header(self.reading(Method::GET, entry, "")?, "range", range_text(&range))?;
-        of_length(unless_changed(self.send(message).await)?.into_body(), range.end - range.start)
+        let after = self.rest_of(entry, range.clone())?;
+        of_length(unless_changed(self.send(after(0).resumable(after)).await)?.into_body(), range.end - range.start)
     }
 
     /// Its ETag as a checksum, if that has the form of an MD5.
