@@ -1,6 +1,7 @@
 """A full disk refuses writes, allows reads and deletes, and recovers without a restart."""
 
 import time
+from itertools import count
 
 import pytest
 
@@ -10,6 +11,7 @@ from rigs.raw import RawClient
 from rigs.waiting import wait_until
 
 FULL = (507, "InsufficientStorage")
+NUMBERS = count()
 
 
 @pytest.fixture
@@ -17,19 +19,29 @@ def server(new_server, disk):
     return new_server("--bucket", "data", data=disk.root / "data").start()
 
 
-def write_until_refused(client, size, most):
-    """Returns the size of each object that was acknowledged."""
-    stored = {}
-    for number in range(most):
-        key = f"{size}-{number}"
-        reply = client.put(f"/data/{key}", noise(size, key))
-        if reply.status != 200:
-            assert reply.error == FULL
-            return stored
+def is_accepted(client, size, stored):
+    """Notes the size of an object that is acknowledged."""
+    key = f"{size}-{next(NUMBERS)}"
+    reply = client.put(f"/data/{key}", noise(size, key))
+    if reply.status == 200:
         stored[key] = size
-        # Inline writes learn of a full disk from a heartbeat, which a quick machine would outrun.
-        time.sleep(0.01)
-    raise AssertionError(f"{most} objects of {size} bytes were all accepted")
+    else:
+        assert reply.error == FULL
+    return reply.status == 200
+
+
+def write_until_refused(client, size, most, stored):
+    assert not all(is_accepted(client, size, stored) for _ in range(most)), f"{most} of {size} bytes were accepted"
+
+
+def write_until_inline_is_refused(client, size, most, inline_size, stored):
+    """Inline writes learn of a full disk from a heartbeat. By then a refused upload's space may have come back."""
+
+    def is_refused():
+        write_until_refused(client, size, most, stored)
+        return not is_accepted(client, inline_size, stored)
+
+    wait_until(is_refused, "an inline write is refused", seconds=20)
 
 
 def assert_holds(client, stored):
@@ -49,10 +61,10 @@ def wait_until_writable(client):
 
 
 def test_filled_by_the_server(server, disk):
-    client = RawClient(server.endpoint)
-    stored = write_until_refused(client, 16 * MIB, 32)
+    client, stored = RawClient(server.endpoint), {}
+    write_until_refused(client, 16 * MIB, 32, stored)
     assert len(stored) >= 8
-    stored |= write_until_refused(client, MIB, 100) | write_until_refused(client, 4 * KIB, 900)
+    write_until_inline_is_refused(client, MIB, 100, 4 * KIB, stored)
     assert disk.free_bytes() > 64 * MIB
 
     server.restart()
@@ -72,7 +84,7 @@ def test_filled_by_another_program(server, disk, interruption):
         client.put(f"/data/{key}", noise(size, key)).ok()
 
     filler = disk.fill()
-    stored |= write_until_refused(client, 3 * MIB, 20) | write_until_refused(client, KIB, 900)
+    write_until_inline_is_refused(client, 3 * MIB, 20, KIB, stored)
     if interruption != "none":
         getattr(server, interruption)()
         client = RawClient(server.start().endpoint)
