@@ -1,4 +1,3 @@
-use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::time::Duration;
 
@@ -191,29 +190,30 @@ async fn a_large_block_enters_the_page_cache_at_its_second_read_or_when_there_is
     if is_cached(&datanode, 0) != Some(false) {
         return eprintln!("skipped: the temporary folder's filesystem cannot say what it has in memory");
     }
-    // A look at the cache can fetch its page, so none is looked at twice.
-    let pages = |block, numbers: Range<u32>| numbers.map(move |page| read::file_offset(block, page << 12));
-    let gets_cached = |block| {
-        pages(block, 100..250).any(|page| {
-            std::thread::sleep(Duration::from_millis(100));
-            is_cached(&datanode, page) == Some(true)
+    // A look at the cache can fetch its page, and a quick disk may even answer in time. So each takes five new pages.
+    let is_filled = |block, look: u32| {
+        (5 * look..5 * look + 5).all(|page| is_cached(&datanode, read::file_offset(block, page << 12)) == Some(true))
+    };
+    let one_gets_filled = |blocks: &[ReadBlock]| {
+        (1..50).any(|look| {
+            std::thread::sleep(Duration::from_millis(200));
+            blocks.iter().any(|&block| is_filled(block, look))
         })
     };
 
-    let mut first_reads: Vec<_> =
-        blocks.iter().filter_map(|&block| Some((block, datanode.read_ahead(block)?))).collect();
-    assert!((1..ahead::ROOM_BYTES / data.len()).contains(&first_reads.len()), "{}", first_reads.len());
-    let crowded_out = blocks.iter().rfind(|&block| first_reads.iter().all(|(other, _)| other != block)).unwrap();
-    assert!(gets_cached(*crowded_out));
+    let (read_once, fetches): (Vec<_>, Vec<_>) =
+        blocks.iter().filter_map(|&block| Some((block, datanode.read_ahead(block)?))).unzip();
+    assert!((1..ahead::ROOM_BYTES / data.len()).contains(&fetches.len()), "{}", fetches.len());
+    let crowded_out: Vec<_> = blocks.iter().copied().filter(|block| !read_once.contains(block)).collect();
+    assert!(one_gets_filled(&crowded_out));
 
-    let (block, fetch) = first_reads.swap_remove(0);
-    assert_eq!(datanode.read(block, &[fetch]).await.unwrap(), data);
-    assert!(pages(block, 10..50).any(|page| is_cached(&datanode, page) == Some(false)));
-    for (block, fetch) in first_reads {
-        assert_eq!(datanode.read(block, &[fetch]).await.unwrap(), data);
+    for &block in &read_once {
+        assert_eq!(datanode.read(block, &fetches).await.unwrap(), data);
     }
-    assert!(datanode.read_ahead(block).is_none());
-    assert!(gets_cached(block));
+    drop(fetches);
+    assert!(read_once.iter().any(|&block| !is_filled(block, 0)));
+    assert!(read_once.iter().all(|&block| datanode.read_ahead(block).is_none()));
+    assert!(one_gets_filled(&read_once));
 
     evict(&datanode);
     assert!(blocks.iter().any(|&block| datanode.read_ahead(block).is_some()), "the room has not come back");
