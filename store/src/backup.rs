@@ -23,9 +23,12 @@ const EARLIER_MAGIC: [&[u8; 18]; 2] = [b"ozonide backup v1\n", b"ozonide backup 
 const DRAFT: &str = "restoring";
 
 pub async fn stream(node: &Node) -> Result<BoxStream<'static, Result<Bytes>>> {
-    // Waits until a leader is known.
-    node.namespace.read().await?;
-    let leader = node.namespace.leader();
+    let export = || async {
+        // Waits until a leader answers.
+        node.namespace.read().await?;
+        node.peers.export(node.namespace.leader()).await
+    };
+    let chunks = node.namespace.until_available(export).await?;
     let frame = |chunk: CheckpointChunk| {
         let (chunk, mut frame) = (chunk.encode_to_vec(), Vec::new());
         frame.put_u32(4 + chunk.len() as u32);
@@ -33,7 +36,7 @@ pub async fn stream(node: &Node) -> Result<BoxStream<'static, Result<Bytes>>> {
         frame.put_slice(&chunk);
         Bytes::from(frame)
     };
-    Ok(stream::iter([Ok(Bytes::from_static(MAGIC))]).chain(node.peers.export(leader).await?.map_ok(frame)).boxed())
+    Ok(stream::iter([Ok(Bytes::from_static(MAGIC))]).chain(chunks.map_ok(frame)).boxed())
 }
 
 /// Makes the first data folder the only voter of a namespace: the backup's, or with none, the folder's own copy.

@@ -126,9 +126,14 @@ impl Namespace {
 
     /// Makes a call that is safe to repeat, to whichever node leads.
     pub async fn call_leader<R: Rpc + Clone>(&self, request: R) -> Result<R::Reply> {
+        self.until_available(|| self.try_leader(request.clone())).await
+    }
+
+    /// Repeats an attempt through an election, or while the leader's quorum is slow.
+    pub async fn until_available<T, F: Future<Output = Result<T>>>(&self, attempt: impl Fn() -> F) -> Result<T> {
         self.unless_cut_off(async {
             loop {
-                match self.try_leader(request.clone()).await {
+                match attempt().await {
                     Err(error) if error.is(ErrorKind::Unavailable) => self.pause_after_failure().await,
                     reply => return reply,
                 }
