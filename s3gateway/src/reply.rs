@@ -107,7 +107,7 @@ impl Reply {
     /// Reads the first chunk now, while damage can still be told by a status. Later damage cuts the connection.
     pub async fn with_stream(mut self, mut reader: Reader, length: u64) -> Result<Self> {
         let first = reader.next().await.unwrap_or_else(|| Err(ended_early()))?;
-        let rest = (length > first.len() as u64).then(|| reader.then(after_a_flush_if_failed).boxed());
+        let rest = (length > first.len() as u64).then(|| reader.boxed());
         *self.response.body_mut() = ReplyBody { first, rest, remaining: Some(length) };
         Ok(self)
     }
@@ -136,14 +136,6 @@ pub fn push_etag(out: &mut Vec<u8>, summary: &Summary) {
         out.push(b'-');
         out.extend_from_slice(itoa::Buffer::new().format(summary.part_count).as_bytes());
     }
-}
-
-/// hyper drops what it has buffered at a failure. A client that resumes would never get as far as the damage, and its status.
-async fn after_a_flush_if_failed(chunk: Result<Bytes, Error>) -> Result<Bytes, Error> {
-    if chunk.is_err() {
-        tokio::task::yield_now().await;
-    }
-    chunk
 }
 
 fn ended_early() -> Error {

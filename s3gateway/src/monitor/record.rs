@@ -1,18 +1,18 @@
 //! What is learnt of a request while it runs. It is counted and audited when it is dropped, however it ends.
 
+use std::convert::Infallible;
 use std::net::IpAddr;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use http::request::Parts;
 use http::{Response, StatusCode};
 use hyper::body::{Body, Frame, SizeHint};
-use o3_proto::Error;
 use parking_lot::Mutex;
 
 use super::audit::Line;
@@ -105,38 +105,39 @@ impl Drop for Record {
 pub struct RecordedBody {
     body: ReplyBody,
     record: Record,
-    /// For an injected fault.
+    /// For an injected fault, or a body that has failed.
     pub cut_after_bytes: Option<u64>,
 }
 
 impl Body for RecordedBody {
     type Data = Bytes;
-    type Error = Error;
+    type Error = Infallible;
 
-    fn poll_frame(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Error>>> {
-        let Self { body, record, cut_after_bytes } = self.get_mut();
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        let Self { body, record, cut_after_bytes } = &mut *self;
         let allowed_bytes = cut_after_bytes.map_or(u64::MAX, |cut| cut - record.sent_bytes);
         if allowed_bytes == 0 {
-            // At an error, hyper would drop what it has not yet written.
+            // At an error, hyper would drop what it has not yet written, and a client that resumes would get no further.
             record.session.watchdog.hang_up_once_flushed();
             return Poll::Pending;
         }
         let polled = body.poll_chunk(cx);
         // A slow disk must not pass for a stalled client.
         record.session.watchdog.set_server_busy(polled.is_pending());
-        let Poll::Ready(chunk) = polled else { return Poll::Pending };
-        Poll::Ready(chunk.map(|chunk| match chunk {
-            Ok(mut chunk) => {
+        match ready!(polled) {
+            None => Poll::Ready(None),
+            Some(Ok(mut chunk)) => {
                 chunk.truncate(allowed_bytes.try_into().unwrap_or(usize::MAX));
                 record.sent_bytes += chunk.len() as u64;
-                Ok(Frame::data(chunk))
+                Poll::Ready(Some(Ok(Frame::data(chunk))))
             }
-            Err(error) => {
+            Some(Err(error)) => {
                 tracing::error!(request = record.id.as_str(), "cutting a download short: {error}");
                 record.note(|subject| subject.error = Some("InternalError"));
-                Err(error)
+                *cut_after_bytes = Some(record.sent_bytes);
+                self.poll_frame(cx)
             }
-        }))
+        }
     }
 
     fn is_end_stream(&self) -> bool {
