@@ -20,6 +20,7 @@ pub struct Restored {
     pub cluster: u64,
     pub node: u64,
     pub last_change_ms: u64,
+    pub is_finalized: bool,
 }
 
 pub enum Source {
@@ -76,7 +77,8 @@ pub async fn restore(source: Source, target: MemberConfig, node: AddNode, disk: 
     log.purge(convert::log_id(position)).await?;
     log.save_vote(&convert::vote(Some(Ballot { term: position.term, node: position.leader, committed: true }))).await?;
     log.settle().await?;
-    Ok(Restored { cluster: state.system.cluster, node, last_change_ms: state.system.clock_ms })
+    let is_finalized = state.catalog.is_finalized();
+    Ok(Restored { cluster: state.system.cluster, node, last_change_ms: state.system.clock_ms, is_finalized })
 }
 
 /// A disk that has lost its vote keeps its copy as it then was. A sole voter's learner is kept current.

@@ -119,6 +119,7 @@ calls! {
     MoveBlocks -> Done,
     FinishConversion -> Done,
     Found -> Done,
+    FinalizeUpgrade -> Done,
     AddNode -> Id,
     SetNodeState -> Done,
     ForgetNode -> Done,

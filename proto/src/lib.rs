@@ -12,6 +12,7 @@ pub mod net;
 mod objects;
 mod records;
 mod snapshots;
+mod users;
 
 #[allow(clippy::large_enum_variant, clippy::doc_lazy_continuation)]
 mod generated {
@@ -23,5 +24,6 @@ pub use containers::SHARD_UNIT_BYTES;
 pub use error::{Result, lease_lost, no_such_path};
 pub use generated::*;
 pub use objects::version_text;
-pub use records::{DAY_MS, DEFAULT_VOLUME, FIRST_NODE, ROOT_USER, now_ms};
+pub use records::{DAY_MS, DEFAULT_VOLUME, FIRST_NODE, now_ms};
 pub use snapshots::{InSnapshot, SNAPSHOT_DIRECTORY, check_snapshot_name, original_key};
+pub use users::{ROOT_USER, check_replaced};

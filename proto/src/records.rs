@@ -6,8 +6,6 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use crate::*;
 
-/// The user who may do anything. It exists from the start.
-pub const ROOT_USER: &str = "root";
 /// The volume that S3 shows unless a user has another. It exists from the start.
 pub const DEFAULT_VOLUME: &str = "s3v";
 
@@ -18,12 +16,6 @@ pub const DAY_MS: u64 = 24 * 60 * 60 * 1000;
 
 pub fn now_ms() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as u64)
-}
-
-impl User {
-    pub fn is_root(&self) -> bool {
-        self.name == ROOT_USER
-    }
 }
 
 impl fmt::Debug for AccessKey {

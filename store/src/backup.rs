@@ -13,14 +13,19 @@ use tokio::io::AsyncReadExt;
 use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 
 use crate::Config;
-use crate::disks::{FORMAT, Home, LOG, Label, STATE, Site, member_config, move_durably, survey};
+use crate::disks::{FORMAT, FORMER_FORMAT, Home, LOG, Label, STATE, Site, member_config, move_durably, survey};
 use crate::node::Node;
 
-/// After this come chunks of a RocksDB checkpoint, each with its length and its CRC32C before it.
-const MAGIC: &[u8; 18] = b"ozonide backup v3\n";
-/// The same, from releases that would misread a later namespace.
-const EARLIER_MAGIC: [&[u8; 18]; 2] = [b"ozonide backup v1\n", b"ozonide backup v2\n"];
 const DRAFT: &str = "restoring";
+
+/// After this come chunks of a RocksDB checkpoint, each with its length and its CRC32C before it.
+fn magic(format: u32) -> Bytes {
+    format!("ozonide backup v{format}\n").into()
+}
+
+fn format_of(is_finalized: bool) -> u32 {
+    if is_finalized { FORMAT } else { FORMER_FORMAT }
+}
 
 pub async fn stream(node: &Node) -> Result<BoxStream<'static, Result<Bytes>>> {
     let export = || async {
@@ -29,6 +34,8 @@ pub async fn stream(node: &Node) -> Result<BoxStream<'static, Result<Bytes>>> {
         node.peers.export(node.namespace.leader()).await
     };
     let chunks = node.namespace.until_available(export).await?;
+    // Asked afterwards, so that the checkpoint has nothing newer than this says.
+    let format = format_of(node.namespace.read().await?.catalog().is_finalized());
     let frame = |chunk: CheckpointChunk| {
         let (chunk, mut frame) = (chunk.encode_to_vec(), Vec::new());
         frame.put_u32(4 + chunk.len() as u32);
@@ -36,7 +43,7 @@ pub async fn stream(node: &Node) -> Result<BoxStream<'static, Result<Bytes>>> {
         frame.put_slice(&chunk);
         Bytes::from(frame)
     };
-    Ok(stream::iter([Ok(Bytes::from_static(MAGIC))]).chain(chunks.map_ok(frame)).boxed())
+    Ok(stream::iter([Ok(magic(format))]).chain(chunks.map_ok(frame)).boxed())
 }
 
 /// Makes the first data folder the only voter of a namespace: the backup's, or with none, the folder's own copy.
@@ -62,12 +69,14 @@ pub async fn restore(config: &Config, backup: Option<&Path>) -> Result<(u64, Vec
         (own, its) => Err(folder.refuse(format!("is of cluster {own:016x}, and the backup is of cluster {its:016x}"))),
     };
     let restored = o3_om::restore(source, member_config(config, &draft), me, disk).await.and_then(check_cluster);
-    let Restored { cluster, node, last_change_ms } = restored.inspect_err(|_| drop(fs::remove_dir_all(&draft)))?;
+    let Restored { cluster, node, last_change_ms, is_finalized } =
+        restored.inspect_err(|_| drop(fs::remove_dir_all(&draft)))?;
 
     // The log goes first and comes last, so a crash in between leaves a folder that refuses to start.
     let mut former = Vec::from_iter(folder.set_namespace_aside()?);
     let generation = now_ms().max(latest_generation + 1);
-    let label = Label { format: FORMAT, cluster, node, generation, established: true, rejoining: false, ..label };
+    let format = label.format.max(format_of(is_finalized));
+    let label = Label { format, cluster, node, generation, established: true, rejoining: false, ..label };
     folder.write_label(&label)?;
     [STATE, LOG].into_iter().try_for_each(|name| move_durably(&draft.join(name), &folder.join(name)))?;
     fs::remove_dir(draft)?;
@@ -92,8 +101,8 @@ pub fn rejoin(data: &Path) -> Result<Option<PathBuf>> {
 
 /// The chunks up to the first that is damaged, so that the checkpoint is then found to be cut short.
 async fn read(path: &Path) -> Result<BoxStream<'static, CheckpointChunk>> {
-    let (mut file, mut magic) = (tokio::fs::File::open(path).await?, [0; MAGIC.len()]);
-    if file.read_exact(&mut magic).await.is_err() || (magic != *MAGIC && !EARLIER_MAGIC.contains(&&magic)) {
+    let (mut file, mut start) = (tokio::fs::File::open(path).await?, vec![0; magic(FORMAT).len()]);
+    if file.read_exact(&mut start).await.is_err() || !(1..=FORMAT).any(|format| magic(format) == start) {
         return Err(ErrorKind::InvalidArgument.because("it is not a backup that this release can read"));
     }
     let decode = |frame: &[u8]| {

@@ -14,6 +14,7 @@ mod node;
 mod read;
 mod service;
 mod start;
+mod upgrade;
 mod upkeep;
 mod write;
 
@@ -104,9 +105,13 @@ impl Store {
         self.0.namespace.call_leader(GetStatus {}).await
     }
 
+    /// Ends an upgrade, after which no node can go back. Fails while some node runs an earlier release.
+    pub async fn finalize_upgrade(&self) -> Result<()> {
+        upgrade::finalize(&self.0).await
+    }
+
     /// What a bucket of this scheme would survive. Fails as `InvalidArgument` if it cannot be placed.
     pub async fn assess(&self, scheme: Option<Scheme>) -> Result<Survival> {
-        self.0.namespace.check_all_speak(Command::from(SetScheme::default()).needs_protocol()).await?;
         self.0.namespace.call_leader(Assess { scheme }).await
     }
 
@@ -117,7 +122,6 @@ impl Store {
 
     /// Has a node take an empty folder as a disk, and returns the disk's id.
     pub async fn add_disk(&self, node: u64, path: &str) -> Result<u64> {
-        self.0.namespace.check_all_speak(Command::from(AddDisk::default()).needs_protocol()).await?;
         Ok(self.0.peers.call(node, AttachDisk { path: path.into() }).await?.id)
     }
 

@@ -10,11 +10,11 @@ use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::disks::{Disks, FORMAT, Home, Label, SECRET_FILE, Site, Survey, await_missing_disks, survey};
+use crate::disks::{Disks, FORMAT, FORMER_FORMAT, Home, Label, SECRET_FILE, Site, Survey, await_missing_disks, survey};
 use crate::encryption::HeldKeys;
 use crate::node::Node;
 use crate::write::Hashers;
-use crate::{ClusterConfig, Config, duties, upkeep};
+use crate::{ClusterConfig, Config, duties, upgrade, upkeep};
 
 /// Long enough for nodes that are started together to find each other.
 const JOIN_PATIENCE: Duration = Duration::from_secs(30);
@@ -62,6 +62,7 @@ async fn get_ready(node: &Arc<Node>) -> Result<()> {
     for disk in node.disks.all().iter() {
         upkeep::check_om_is_current(node, disk).await?;
     }
+    upgrade::finalize_if_alone(node).await?;
     // A wrong master key stops the start. Without one, all that is not encrypted can still be served.
     node.find_master_key().await.err().filter(|error| error.is(ErrorKind::InvalidArgument)).map_or(Ok(()), Err)?;
     let has_new_disks = node.disks.has_new().await;
@@ -88,8 +89,8 @@ async fn assemble(config: Config, mut survey: Survey) -> Result<Arc<Node>> {
         }
         None => None,
     };
-    let mut label =
-        Label { format: FORMAT, incarnation: incarnation + u64::from(port.is_some()), ..first.label.clone() };
+    let format = if port.is_some() { first.label.format.max(FORMER_FORMAT) } else { FORMAT };
+    let mut label = Label { format, incarnation: incarnation + u64::from(port.is_some()), ..first.label.clone() };
     if label.cluster == 0 && port.is_none() {
         (label.cluster, label.node) = (rand::random_range(1..=u64::MAX), FIRST_NODE);
     }

@@ -117,6 +117,7 @@ def admin_calls(owner, volume, bucket):
         "disk/remove": {"disk": 1},
         **{name: {} for name in ("encryption-key/list", "webhook/list", "cluster/status", "cluster/fsck", *LISTS)},
         "cluster/backup": {},
+        "cluster/finalize": {},
     }
 
 

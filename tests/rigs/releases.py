@@ -10,7 +10,7 @@ from .content import noise
 from .programs import isolate_environment, run
 from .server import Server
 
-CURRENT_FORMAT = 3
+CURRENT_FORMAT = 4
 
 
 def compressible(size: int) -> bytes:

@@ -45,8 +45,8 @@ def test_a_folder_opens_whole_and_is_closed_to_that_release(server):
 
 def test_a_backup_restores(server):
     run(O3, "admin", "restore", "--data", server.data, server.home / "backup")
-    assert format_of(server) == CURRENT_FORMAT
     check_objects(server.start())
+    assert format_of(server) == CURRENT_FORMAT
 
 
 def test_its_objects_become_null_versions_under_encrypted_ones(server):

@@ -38,6 +38,8 @@ pub enum Command {
     Maintenance(Named),
     /// End a node's maintenance, or cancel its decommissioning
     Activate(Named),
+    /// End an upgrade once every node runs the new release. After it, none can go back
+    Finalize,
     /// Add or remove a disk of a running node
     #[command(subcommand)]
     Disk(disk::Command),
@@ -89,6 +91,7 @@ impl Run for Command {
             }
             Self::Maintenance(named) => server.show(set(named, NodeState::Maintenance)),
             Self::Activate(named) => server.show(set(named, NodeState::Active)),
+            Self::Finalize => server.show(FinalizeUpgrade {}),
             Self::Disk(command) => command.run(server),
             Self::Key(command) => command.run(server),
             Self::Webhook(command) => command.run(server),
@@ -158,6 +161,9 @@ impl Show for ClusterStatus {
             ("To repair", backlog),
             ("Health", if self.healthy { "healthy".into() } else { count(self.problems.len() as u64, "problem") }),
         ];
+        if !self.finalized {
+            summary.push(("Upgrade", "not finalized: upgrade every node, then run `o3 admin finalize`".into()));
+        }
         summary.extend(self.problems.iter().map(|problem| ("Problem", problem.clone())));
         let disks: Vec<_> = self.nodes.iter().flat_map(|node| node.disks.clone()).collect();
         Some([output::fields(summary), self.nodes.show()?, disks.show()?].join("\n\n"))

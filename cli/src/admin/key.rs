@@ -54,7 +54,7 @@ impl Chosen {
 pub struct New {
     #[command(flatten)]
     chosen: Chosen,
-    /// How long the new key works, such as 90d [default: as long as the caller's]
+    /// How long the new key works, such as 90d [default: as long as the key that it replaces, or else the caller's]
     #[arg(long, value_name = "TIME")]
     expires: Option<Time>,
 }

@@ -42,7 +42,7 @@ impl Run for Command {
         match self {
             Self::Set { named: Named { user, name }, file } => {
                 let document = read(&file).with_context(|| format!("cannot read {}", file.display()))?;
-                server.show(SetPolicy { user, name, document })
+                server.show(SetPolicy { user, name, document, replaces: None })
             }
             Self::Get(Named { user, name }) => {
                 let policies = server.call(ListPolicies { user: user.clone() })?;
@@ -51,7 +51,7 @@ impl Run for Command {
                 output::print(policy.document.trim_end())
             }
             Self::List { user } => server.show(ListPolicies { user }),
-            Self::Delete(Named { user, name }) => server.show(DeletePolicy { user, name }),
+            Self::Delete(Named { user, name }) => server.show(DeletePolicy { user, name, replaces: None }),
         }
     }
 }

@@ -42,7 +42,13 @@ pub fn from_env() -> Result<Option<KeyPair>> {
 
 /// Writes nothing unless the key changes, so that a server can start on a full disk.
 pub async fn establish(store: &Store, supplied: Option<&KeyPair>) -> Result<RootKey> {
-    let current = store.view().await?.catalog().keys_of(ROOT_USER).next().cloned();
+    let catalog = store.view().await?.shared_catalog();
+    let (root, current) = (catalog.user(ROOT_USER)?, catalog.keys_of(ROOT_USER).next().cloned());
+    let is_retired = supplied.is_some_and(|pair| root.has_retired(&pair.clone().for_user(ROOT_USER)));
+    if is_retired {
+        tracing::error!("O3_ACCESS_KEY and O3_SECRET_KEY hold a former root key, which stays revoked: update them");
+    }
+    let supplied = supplied.filter(|_| !is_retired);
     let had_key = current.is_some();
     let unchanged =
         current.filter(|key| supplied.is_none_or(|pair| pair.access_key == key.id && pair.secret_key == key.secret));

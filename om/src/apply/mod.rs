@@ -23,6 +23,7 @@ mod settings;
 mod snapshots;
 mod splice;
 mod tree;
+mod upgrade;
 mod uploads;
 mod users;
 mod versions;
@@ -46,8 +47,7 @@ struct Caller {
 
 /// Applies a proposal's commands, or recalls their outcomes if it has been applied before.
 pub fn proposal(txn: &mut Txn, proposal: Proposal) -> Result<Receipt> {
-    let Proposal { node, registration, sequence, lowest_unanswered, commands, needs_protocol } = proposal;
-    txn.system.protocol = txn.system.protocol.max(needs_protocol);
+    let Proposal { node, registration, sequence, lowest_unanswered, commands, .. } = proposal;
     let caller = Caller { node, registration };
     let run = |txn: &mut Txn| {
         let outcomes = commands.into_iter().map(|command| Outcome::from(run_command(txn, caller, command)));
@@ -173,6 +173,7 @@ fn apply(txn: &mut Txn, caller: Caller, command: Kind) -> Result<Bytes> {
         Kind::Reclaim(command) => cleanup::reclaim(txn, command).map(reply),
 
         Kind::Found(command) => nodes::found(txn, command).map(reply),
+        Kind::FinalizeUpgrade(_) => upgrade::finalize(txn).map(reply),
         Kind::AddNode(command) => nodes::add(txn, command).map(reply),
         Kind::SetNodeState(command) => nodes::set_state(txn, command).map(reply),
         Kind::ForgetNode(command) => nodes::forget(txn, command.node).map(reply),

@@ -35,12 +35,12 @@ pub fn add(txn: &mut Txn, command: AddNode) -> Result<Id> {
     Ok(Id { id })
 }
 
-/// It would take a delete of a locked or versioned object for a plain one.
+/// A node of an earlier release would not keep to the rules that newer rows set.
 fn check_release(txn: &Txn, profile: Option<&Profile>) -> Result<()> {
     if profile.is_none_or(|profile| profile.protocol >= txn.system.protocol) {
         return Ok(());
     }
-    Err(ErrorKind::InvalidArgument.because("the cluster uses features of a later release: upgrade this node"))
+    Err(ErrorKind::InvalidArgument.because("the cluster has been upgraded to a later release: upgrade this node"))
 }
 
 pub fn set_state(txn: &mut Txn, command: SetNodeState) -> Result<Done> {

@@ -122,7 +122,7 @@ pub fn delete_at(txn: &mut Txn, place: Place) -> Result<()> {
 }
 
 pub fn rename(txn: &mut Txn, command: RenameObject) -> Result<Done> {
-    let RenameObject { bucket, from, to, from_conditions, to_conditions, token } = command;
+    let RenameObject { bucket, from, to, from_conditions, to_conditions, token, .. } = command;
     check_new_key(&to)?;
     let (source, destination) = (Place::find(txn, bucket, &from)?, Place::find(txn, bucket, &to)?);
     let earlier = destination.current.as_ref().and_then(|object| object.rename_token);

@@ -15,7 +15,11 @@ pub fn configure(txn: &mut Txn, command: ConfigureBucket) -> Result<Done> {
         }
         Setting::Versioning => settings.versioning = to.versioning,
         Setting::Lock => settings.lock = Some(to.lock.unwrap_or_default()),
-        Setting::Policy => settings.policy = to.policy,
+        Setting::Policy => {
+            check_replaced(command.if_policy.as_deref(), &settings.policy)?;
+            settings.policy = to.policy;
+            settings.policy_set_at = if txn.is_finalized() { txn.index() } else { 0 };
+        }
         Setting::Acl => settings.acl = to.acl,
         Setting::Ownership => settings.ownership = to.ownership,
         Setting::PublicAccessBlock => settings.public_access_block = to.public_access_block,

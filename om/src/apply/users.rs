@@ -3,14 +3,14 @@
 use o3_proto::limits::{check_identifier, check_secret};
 use o3_proto::*;
 
-use crate::db::Txn;
+use crate::db::{Table, Txn};
 
 const MAX_EMAIL_BYTES: usize = 254;
 /// Each is judged for each of the user's requests.
 const MAX_POLICIES: usize = 20;
 
 pub fn create(txn: &mut Txn, command: CreateUser) -> Result<Done> {
-    let user = User { created_ms: txn.now_ms(), ..command.user.unwrap_or_default() };
+    let mut user = User { created_ms: txn.now_ms(), ..command.user.unwrap_or_default() };
     check_identifier("user name", &user.name)?;
     if user.email.len() > MAX_EMAIL_BYTES || user.email.contains(char::is_control) {
         let rule = format!("an email address must have at most {MAX_EMAIL_BYTES} bytes, and no control characters");
@@ -21,6 +21,10 @@ pub fn create(txn: &mut Txn, command: CreateUser) -> Result<Done> {
         return Err(ErrorKind::AlreadyExists.because(format!("the user {:?} already exists", user.name)));
     }
     let name = user.name.clone();
+    if txn.is_finalized() {
+        let freed: Option<Id> = txn.get(&Table::FormerUsers.key().bytes(&name))?;
+        (user.id, user.name_freed_at) = (txn.new_id(), freed.unwrap_or_default().id);
+    }
     txn.save_user(user);
     command.key.map_or(Ok(Done {}), |key| create_key(txn, AccessKey { user: name, ..key }))
 }
@@ -37,6 +41,9 @@ pub fn delete(txn: &mut Txn, name: &str) -> Result<Done> {
     }
     remove_keys_of(txn, name, |_| true);
     txn.remove_user(name);
+    if txn.is_finalized() {
+        txn.put(Table::FormerUsers.key().bytes(name), &Id { id: txn.index() });
+    }
     Ok(Done {})
 }
 
@@ -76,6 +83,7 @@ pub fn rotate_key(txn: &mut Txn, command: RotateAccessKey) -> Result<Done> {
 pub fn set_policy(txn: &mut Txn, command: SetUserPolicy) -> Result<Done> {
     let (mut user, policy) = (txn.catalog().user(&command.user)?.clone(), command.policy.unwrap_or_default());
     check_identifier("policy name", &policy.name)?;
+    check_replaced(command.replaces.as_deref(), user.policy(&policy.name))?;
     user.policies.retain(|old| old.name != policy.name);
     user.policies.extend((!policy.document.is_empty()).then_some(policy));
     if user.policies.len() > MAX_POLICIES {
@@ -86,6 +94,15 @@ pub fn set_policy(txn: &mut Txn, command: SetUserPolicy) -> Result<Done> {
 }
 
 pub fn set_root_key(txn: &mut Txn, key: AccessKey) -> Result<Done> {
+    if txn.is_finalized() {
+        let mut root = txn.catalog().user(ROOT_USER)?.clone();
+        if root.has_retired(&key) {
+            return Err(ErrorKind::AccessDenied.because("that root key has been replaced, and cannot be used again"));
+        }
+        let replaced = txn.catalog().keys_of(ROOT_USER).filter(|old| !old.is_token).map(AccessKey::digest);
+        root.retired_keys.extend(replaced.filter(|old| *old != key.digest()));
+        txn.save_user(root);
+    }
     remove_keys_of(txn, ROOT_USER, |_| true);
     create_key(txn, AccessKey { user: ROOT_USER.into(), ..key })
 }

@@ -7,7 +7,7 @@ mod reads;
 mod session;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
@@ -44,8 +44,6 @@ pub struct Namespace {
     /// Has the next heartbeat sent at once.
     beat_now: Notify,
     serving: AtomicBool,
-    /// The latest that every node has been seen to speak.
-    common_protocol: AtomicU32,
     pins: Arc<Pins>,
     commands: mpsc::UnboundedSender<proposer::Queued>,
     readers: mpsc::UnboundedSender<oneshot::Sender<reads::Source>>,
@@ -74,7 +72,6 @@ impl Namespace {
             expulsion: watch::Sender::default(),
             beat_now: Notify::new(),
             serving: false.into(),
-            common_protocol: 0.into(),
             pins: Arc::default(),
             commands,
             readers,
@@ -102,26 +99,8 @@ impl Namespace {
         if command.adds_data() && self.pulse.borrow().full {
             return Err(ErrorKind::DiskFull.because("the disk is full: delete some data, or free some space"));
         }
-        if command.needs_protocol() > self.common_protocol.load(Ordering::Relaxed) {
-            Box::pin(self.check_all_speak(command.needs_protocol())).await?;
-        }
         let _ = self.commands.send(proposer::Queued { command, reply });
         Ok(C::Reply::decode(outcome.await.map_err(|_| stopped())??)?)
-    }
-
-    /// A node of an earlier release would stop at a new kind of command, and would not keep to what it sets.
-    pub async fn check_all_speak(&self, protocol: u32) -> Result<()> {
-        let is_gone =
-            |status: &NodeStatus, node: &Node| node.state() == NodeState::Leaving && !status.up && !status.voter;
-        let is_old = |node: &Node| node.profile.as_ref().is_some_and(|profile| profile.protocol < protocol);
-        let statuses = self.call_leader(GetStatus {}).await?.nodes;
-        let mut nodes = statuses.iter().filter_map(|status| status.node.as_ref().filter(|node| !is_gone(status, node)));
-        if let Some(old) = nodes.find(|node| is_old(node)) {
-            let advice = format!("node {} runs an earlier release: upgrade or decommission it to use this", old.id);
-            return Err(ErrorKind::Unsupported.because(advice));
-        }
-        self.common_protocol.fetch_max(protocol, Ordering::Relaxed);
-        Ok(())
     }
 
     /// Makes a call that is safe to repeat, to whichever node leads.

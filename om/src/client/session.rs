@@ -115,13 +115,11 @@ impl Namespace {
 
     fn heartbeat(&self) -> Heartbeat {
         let (passed, pins) = self.pins.report(self.pulse().applied);
-        let disks = (self.readings)();
         Heartbeat {
             registration: self.registration(),
             passed,
             pins,
-            space: disks.iter().find(|reading| reading.disk == self.peers.me()).and_then(|reading| reading.space),
-            disks,
+            disks: (self.readings)(),
             stopping: false,
             serving: self.serving.load(Ordering::Relaxed),
         }
@@ -130,13 +128,13 @@ impl Namespace {
     /// Asks each om node whether it leads.
     async fn search_for_leader(&self) {
         let others = self.peers.contacts().into_iter().filter(|contact| contact.om).map(|contact| contact.node);
-        let ask = |node| async move { (node, self.peers.call_within(SEARCH_TIMEOUT, node, Hello {}).await) };
+        let ask = |node| self.peers.call_within(SEARCH_TIMEOUT, node, Hello {});
         let mut greetings: FuturesUnordered<_> = others.chain([self.peers.me()]).map(ask).collect();
-        while let Some((node, greeting)) = greetings.next().await {
+        while let Some(greeting) = greetings.next().await {
             let Ok(greeting) = greeting else { continue };
             greeting.contacts.iter().for_each(|contact| self.peers.learn(contact));
             if greeting.leading_term.is_some() {
-                return self.set_leader(if greeting.leader == 0 { node } else { greeting.leader });
+                return self.set_leader(greeting.leader);
             }
         }
     }

@@ -4,6 +4,7 @@ use std::ops::Bound;
 use std::sync::Arc;
 
 use imbl::{HashMap, OrdMap};
+use o3_proto::net::PROTOCOL;
 use o3_proto::{AccessKey, Bucket, CatalogRows, EncryptionKey, ErrorKind, Node, Result, User, Volume, Webhook};
 
 use super::{Table, Txn};
@@ -12,6 +13,7 @@ use super::{Table, Txn};
 #[derive(Clone, Default)]
 pub struct Catalog {
     pub(super) version: u64,
+    protocol: u32,
     volumes: OrdMap<String, Arc<Volume>>,
     volumes_by_id: OrdMap<u64, Arc<Volume>>,
     buckets: OrdMap<u64, OrdMap<String, Arc<Bucket>>>,
@@ -26,6 +28,17 @@ pub struct Catalog {
 impl Catalog {
     pub fn version(&self) -> u64 {
         self.version
+    }
+
+    /// Whether every node runs this release for good. No command, field or format that is new in it is used before.
+    pub fn is_finalized(&self) -> bool {
+        self.protocol >= PROTOCOL
+    }
+
+    pub fn require_finalized(&self, feature: &str) -> Result<()> {
+        let advice =
+            || format!("{feature} needs the upgrade to be finalized: upgrade every node, then run `o3 admin finalize`");
+        self.is_finalized().then_some(()).ok_or_else(|| ErrorKind::Unsupported.because(advice()))
     }
 
     pub fn volume(&self, name: &str) -> Result<&Volume> {
@@ -140,6 +153,7 @@ impl Catalog {
     pub fn to_rows(&self) -> CatalogRows {
         CatalogRows {
             version: self.version,
+            protocol: self.protocol,
             volumes: self.volumes().cloned().collect(),
             buckets: self.all_buckets().cloned().collect(),
             users: self.users().cloned().collect(),
@@ -165,6 +179,7 @@ impl From<CatalogRows> for Catalog {
     fn from(rows: CatalogRows) -> Self {
         let mut catalog = Self {
             version: rows.version,
+            protocol: rows.protocol,
             users: rows.users.into_iter().map(|user| (user.name.clone(), Arc::new(user))).collect(),
             keys: rows.keys.into_iter().map(|key| (key.id.clone(), Arc::new(key))).collect(),
             nodes: rows.nodes.into_iter().map(|node| (node.id, Arc::new(node))).collect(),
@@ -180,6 +195,11 @@ impl From<CatalogRows> for Catalog {
 
 /// Each of these changes the row and the catalog together.
 impl Txn {
+    pub fn mark_finalized(&mut self) {
+        self.system.protocol = PROTOCOL;
+        self.catalog_mut().protocol = PROTOCOL;
+    }
+
     pub fn save_volume(&mut self, volume: Volume) {
         self.put(Table::Volumes.at(volume.id), &volume);
         self.catalog_mut().add_volume(volume.into());

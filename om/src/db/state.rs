@@ -44,6 +44,7 @@ impl State {
         state.system = state.get(&Table::System.key())?.unwrap_or_default();
         state.catalog = Arc::new(Catalog::from(CatalogRows {
             version: state.system.catalog_version,
+            protocol: state.system.protocol,
             volumes: state.all(Table::Volumes.key())?,
             buckets: state.all(Table::Buckets.key())?,
             users: state.all(Table::Users.key())?,

@@ -19,6 +19,8 @@ pub enum Table {
     Registrations = 8,
     EncryptionKeys = 9,
     Webhooks = 10,
+    /// By name: the log index at which its last holder was deleted.
+    FormerUsers = 11,
 
     Tree = 16,
     Locations = 17,

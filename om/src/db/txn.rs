@@ -70,6 +70,11 @@ impl Txn {
         &self.catalog
     }
 
+    /// Until it is, a command must change the same rows, with the same outcome, as in the last release.
+    pub fn is_finalized(&self) -> bool {
+        self.catalog.is_finalized()
+    }
+
     pub(super) fn catalog_mut(&mut self) -> &mut Catalog {
         self.system.catalog_version = self.index();
         let catalog = Arc::make_mut(&mut self.catalog);

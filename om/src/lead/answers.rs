@@ -39,7 +39,7 @@ impl Member {
         let census = self.census(&self.replica.state())?;
         Ok(match placement::place(&census, writer, request, &mut rand::rng()) {
             Ok(disks) => Placement {
-                fit: Some(census.disks().filter(|disk| disk.takes_data()).count() as u32),
+                fit: census.disks().filter(|disk| disk.takes_data()).count() as u32,
                 least_capacity: disks.iter().map(|&id| census.disk(id).capacity_bytes).filter(|&bytes| bytes > 0).min(),
                 disks,
                 refusal: None,

@@ -34,10 +34,7 @@ impl Roster {
         }
     }
 
-    pub fn record(&mut self, node: u64, mut heartbeat: Heartbeat) {
-        if heartbeat.disks.is_empty() {
-            heartbeat.disks.push(DiskReading { disk: node, space: heartbeat.space, ..DiskReading::default() });
-        }
+    pub fn record(&mut self, node: u64, heartbeat: Heartbeat) {
         // A heartbeat that was on its way does not undo the farewell.
         let said_farewell =
             self.report(node).is_some_and(|last| last.stopping && last.registration == heartbeat.registration);

@@ -20,7 +20,7 @@ impl Member {
         use call::Kind;
         let reply = match call {
             Kind::Proposal(proposal) => self.propose(proposal).await?.encode_to_vec(),
-            Kind::GetReadPoint(request) => self.read_point(from, request).await?.encode_to_vec(),
+            Kind::GetReadPoint(request) => self.read_point(request).await?.encode_to_vec(),
             Kind::GetVote(_) => self.log.vote().unwrap_or_default().encode_to_vec(),
             Kind::Ask(ask) => {
                 let state = self.replica.state_at(ask.min_index).await;
@@ -77,7 +77,7 @@ impl Member {
 
     pub(crate) async fn propose(&self, mut proposal: Proposal) -> Result<Receipt> {
         proposal.check_protocol()?;
-        // What an old command does now depends on what newer ones have set up.
+        // Once the upgrade is finalized, old commands too apply in new ways.
         proposal.needs_protocol = proposal.needs_protocol.max(self.replica.state().system.protocol);
         let stamped = Stamped { time_ms: now_ms(), proposal: proposal.encode_to_vec().into() };
         self.raft.client_write(stamped).await.map_err(unavailable)?.data

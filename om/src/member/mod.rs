@@ -12,7 +12,7 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use o3_proto::net::Peers;
-use o3_proto::{Error, ErrorKind, Found, Proposal, Result};
+use o3_proto::{Error, ErrorKind, FinalizeUpgrade, Found, Proposal, Result};
 use openraft::async_runtime::WatchReceiver;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::task::{JoinSet, spawn_blocking};
@@ -100,7 +100,7 @@ impl Member {
             self.raft.initialize(BTreeSet::from([self.me()])).await.map_err(unavailable)?;
         }
         self.raft.wait(None).current_leader(self.me(), "founding").await.map_err(unavailable)?;
-        let receipt = self.propose(Proposal::of(vec![found.into()])).await?;
+        let receipt = self.propose(Proposal::of(vec![found.into(), FinalizeUpgrade {}.into()])).await?;
         receipt.outcomes.into_iter().try_for_each(|outcome| outcome.into_result().map(drop))
     }
 

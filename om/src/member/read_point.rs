@@ -28,20 +28,19 @@ impl Member {
 
     /// A state with all that was committed before the call. Only the leader has one.
     pub(crate) async fn current_state(&self) -> Result<Arc<State>> {
-        let point = self.read_point(self.me(), GetReadPoint::default()).await?;
+        let point = self.read_point(GetReadPoint::default()).await?;
         Ok(self.replica.state_at(point.index).await)
     }
 
     /// Raft's ReadIndex. The votes of just enough witnesses spare the round to all voters.
-    pub(super) async fn read_point(&self, from: u64, request: GetReadPoint) -> Result<ReadPoint> {
-        let from = if request.voter == 0 { from } else { request.voter };
-        let caller = request.vote.filter(|_| from != self.me()).map(|vote| (from, vote));
+    pub(super) async fn read_point(&self, request: GetReadPoint) -> Result<ReadPoint> {
+        let caller = request.vote.filter(|_| request.voter != self.me()).map(|vote| (request.voter, vote));
         let index = match self.witnessed_index(self.ask_witnesses(caller).await).await? {
             Some(index) => index,
             None => self.raft.get_read_log_id(ReadPolicy::ReadIndex).await.map_err(unavailable)?.0.index(),
         };
         // A sole voter reads with no round, so no other node may show what it has not shown yet.
-        let catalog_version = match request.forwarding || (from != self.me() && self.is_only_voter()) {
+        let catalog_version = match request.forwarding || (request.voter != self.me() && self.is_only_voter()) {
             true => Some(self.replica.state_at(index).await.catalog.version()),
             false => None,
         };

@@ -46,6 +46,7 @@ impl Rig {
         };
         let node = |token| AddNode { token, ..AddNode::default() };
         rig.change(Found { cluster: 1, founder: Some(node(1)) }).unwrap();
+        rig.change(FinalizeUpgrade {}).unwrap();
         NODES.iter().for_each(|&id| assert_eq!(rig.change(node(id)), Ok(Id { id })));
         rig.register();
         rig.bucket = rig.create_bucket("data");
@@ -201,12 +202,10 @@ fn the_check_notices_a_row_missing_from_any_table() {
 }
 
 #[test]
-fn a_node_of_the_first_release_is_refused_once_a_new_feature_has_been_used() {
+fn a_node_of_an_earlier_release_is_refused_once_the_upgrade_is_finalized() {
     let mut rig = Rig::new();
-    let profile = Some(Profile { protocol: 1, ..Profile::default() });
-    let node = rig.change(AddNode { token: 8, profile: profile.clone(), former_id: None }).unwrap().id;
-    rig.set_versioning(Versioning::Enabled).unwrap();
-    assert_eq!(kind(rig.change(Register { node, profile: profile.clone() })), Some(ErrorKind::InvalidArgument));
+    let profile = Some(Profile { protocol: net::PROTOCOL - 1, ..Profile::default() });
+    assert_eq!(kind(rig.change(Register { node: 2, profile: profile.clone() })), Some(ErrorKind::InvalidArgument));
     assert_eq!(kind(rig.change(AddNode { token: 9, profile, former_id: None })), Some(ErrorKind::InvalidArgument));
 }
 

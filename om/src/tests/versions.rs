@@ -10,7 +10,7 @@ const KEYS: [&str; 7] = ["a", "a/", "a/b", "a/b/c", "a+", "a0", "b/a"];
 
 impl Rig {
     pub fn configure(&mut self, setting: Setting, to: Settings) -> Result<Done> {
-        self.change(ConfigureBucket { bucket: self.bucket, setting: setting.into(), to: Some(to) })
+        self.change(ConfigureBucket { bucket: self.bucket, setting: setting.into(), to: Some(to), if_policy: None })
     }
 
     pub fn set_versioning(&mut self, versioning: Versioning) -> Result<Done> {

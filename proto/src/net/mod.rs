@@ -20,7 +20,7 @@ pub use tls::Credentials;
 use crate::{Append, Appended, Ballot, CheckpointChunk, Error, ErrorKind, Result, call};
 
 /// The node-to-node protocol that this release speaks.
-pub const PROTOCOL: u32 = 3;
+pub const PROTOCOL: u32 = 4;
 
 const ROUTE_HEADER: &str = "o3-route-bin";
 const MAX_MESSAGE_BYTES: usize = 256 << 20;

@@ -41,7 +41,7 @@ actions! {
         CreateVolume GetVolume UpdateVolume DeleteVolume GetBucketInfo UpdateBucket LinkBucket SetBucketTrash
         CreateUser GetUser DeleteUser SetUserPolicy CreateAccessKey DeleteAccessKey CreateToken
         CreateEncryptionKey ListEncryptionKeys ManageWebhooks GetClusterStatus GetMetrics CheckCluster SetNodeState
-        AddDisk RemoveDisk BackUp CreateSnapshot DeleteSnapshot RestoreSnapshot ListSnapshots,
+        AddDisk RemoveDisk BackUp CreateSnapshot DeleteSnapshot RestoreSnapshot ListSnapshots FinalizeUpgrade,
 }
 
 /// AWS's actions that no request here needs. Policies that were written for AWS may name them.
@@ -71,9 +71,10 @@ impl Action {
         self.name().contains(":Get") || self.name().contains(":List")
     }
 
-    /// Each would let its holder become root, or make the server use any address or folder. No policy grants them.
+    /// Each would let its holder become root, make the server use any address or folder, or cannot be undone.
+    /// No policy grants them.
     pub(super) fn is_for_root_alone(self) -> bool {
-        matches!(self, SetUserPolicy | BackUp | ManageWebhooks | AddDisk)
+        matches!(self, SetUserPolicy | BackUp | ManageWebhooks | AddDisk | FinalizeUpgrade)
     }
 
     /// Owning the resource is not enough for these.

@@ -190,8 +190,8 @@ fn statements(with_principal: bool) -> impl Strategy<Value = String> {
 
 fn acls() -> impl Strategy<Value = Option<Acl>> {
     let grantee = select(vec![None, Some(Grantee::User("a".into())), Some(Grantee::Group(2))]);
-    let grant = (grantee, 0..5).prop_map(|(grantee, permission)| Grant { grantee, permission });
-    proptest::option::of((vec(grant, 0..3), "a?").prop_map(|(grants, owner)| Acl { grants, owner }))
+    let grant = (grantee, 0..5).prop_map(|(grantee, permission)| Grant { grantee, permission, user_id: 0 });
+    proptest::option::of((vec(grant, 0..3), "a?").prop_map(|(grants, owner)| Acl { grants, owner, owner_id: 0 }))
 }
 
 fn objects() -> impl Strategy<Value = Object> {

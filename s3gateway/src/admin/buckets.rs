@@ -126,7 +126,7 @@ async fn set_trash(session: &Session<'_>, bucket: &Bucket, minutes: u32) -> Resu
         session.check(Action::DeleteObject, Resource::Tree { bucket, prefix: TRASH_PREFIX })?;
     }
     let (setting, to) = (proto::Setting::Trash.into(), Some(with_trash(minutes)));
-    session.store.change(proto::ConfigureBucket { bucket: bucket.id, setting, to }).await?;
+    session.store.change(proto::ConfigureBucket { bucket: bucket.id, setting, to, if_policy: None }).await?;
     Ok(())
 }
 

@@ -6,7 +6,8 @@ use o3_proto::{self as proto, ErrorKind, NodeStatus};
 use o3_store::DiskReport;
 
 use super::api::{
-    ClusterStatus, DiskFindings, Findings, Fsck, FsckFindings, GetStatus, NodeInfo, NodeState, SetNodeState,
+    ClusterStatus, DiskFindings, Done, FinalizeUpgrade, Findings, Fsck, FsckFindings, GetStatus, NodeInfo, NodeState,
+    SetNodeState,
 };
 use super::{Answer, Result, Session, disks};
 use crate::access::{Action, Resource};
@@ -20,12 +21,21 @@ impl Answer for GetStatus {
             cluster: format!("{:016x}", status.cluster),
             leader: status.leader,
             healthy: status.problems.is_empty(),
+            finalized: session.store.view().await?.catalog().is_finalized(),
             problems: status.problems,
             weak_containers: status.weak_containers,
             weak_bytes: status.weak_bytes,
             unreadable_containers: status.unreadable_containers,
             nodes: status.nodes.into_iter().map(describe).collect(),
         })
+    }
+}
+
+impl Answer for FinalizeUpgrade {
+    async fn answer(self, session: &Session<'_>) -> Result<Done> {
+        session.check(Action::FinalizeUpgrade, Resource::Service)?;
+        session.store.finalize_upgrade().await?;
+        Ok(Done {})
     }
 }
 

@@ -1,6 +1,6 @@
 //! The calls on disks.
 
-use o3_proto::{self as proto, DiskStatus, ErrorKind, NodeState, NodeStatus};
+use o3_proto::{self as proto, DiskStatus, ErrorKind, NodeStatus};
 
 use super::api::{AddDisk, DiskCondition, DiskInfo, RemoveDisk};
 use super::{Answer, Refusal, Result, Session, buckets, cluster};
@@ -52,11 +52,8 @@ pub(super) async fn check_spare(session: &Session<'_>, name: &str, goes: impl Fn
 /// Those that om counts on, and that work as far as is known.
 pub(super) async fn disks_for_data(session: &Session<'_>) -> Result<Vec<DiskInfo>> {
     let of_node = |status: NodeStatus| {
-        let node = status.node.unwrap_or_default();
-        // The flag covers these too, but during an upgrade the leader may be of 0.3, which never sets it.
-        let keeps_data = node.roles().datanode && node.state() != NodeState::Leaving;
-        let counts = move |disk: &DiskStatus| keeps_data && !disk.leaving && !disk.keeps_no_data;
-        status.disks.into_iter().filter(counts).map(move |disk| describe(node.id, disk))
+        let node = status.node.unwrap_or_default().id;
+        status.disks.into_iter().filter(|disk| !disk.keeps_no_data).map(move |disk| describe(node, disk))
     };
     let disks = session.store.status().await?.nodes.into_iter().flat_map(of_node);
     Ok(disks.filter(|disk| matches!(disk.condition, DiskCondition::Up | DiskCondition::Down)).collect())

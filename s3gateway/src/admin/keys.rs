@@ -55,10 +55,12 @@ impl Answer for RotateKey {
         if old.is_token {
             return Err(Refusal::invalid("a token cannot be rotated: make another, and delete this one"));
         }
-        let key = new_key(session, &old.user, self.key, self.lifetime_seconds).await?;
+        let old_lifetime = old.expires_ms.map(|end| (end.saturating_sub(old.created_ms) + 500) / 1000);
+        let lifetime_seconds = self.lifetime_seconds.or(old_lifetime.map(|seconds| seconds.max(1)));
+        let key = new_key(session, &old.user, self.key, lifetime_seconds).await?;
         let grace_ms = self.grace_seconds.saturating_mul(1000);
         session.store.change(proto::RotateAccessKey { key: Some(key.clone()), old_id: old.id, grace_ms }).await?;
-        Ok(NewKey::of(key, self.lifetime_seconds))
+        Ok(NewKey::of(key, lifetime_seconds))
     }
 }
 

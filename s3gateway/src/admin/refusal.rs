@@ -50,6 +50,7 @@ impl From<Error> for Refusal {
             ErrorKind::InvalidBucketState => (StatusCode::CONFLICT, "InvalidBucketState"),
             ErrorKind::Unsupported => (StatusCode::NOT_IMPLEMENTED, "NotImplemented"),
             ErrorKind::AlreadyExists => (StatusCode::CONFLICT, "AlreadyExists"),
+            ErrorKind::PreconditionFailed => (StatusCode::PRECONDITION_FAILED, "PreconditionFailed"),
             ErrorKind::NotEmpty => (StatusCode::CONFLICT, "NotEmpty"),
             ErrorKind::Unavailable | ErrorKind::Raced => (StatusCode::SERVICE_UNAVAILABLE, "ServiceUnavailable"),
             ErrorKind::DiskFull => (StatusCode::INSUFFICIENT_STORAGE, "DiskFull"),

@@ -59,7 +59,7 @@ impl Answer for SetPolicy {
             }
             policy::check_for_user(&self.document, user, view.catalog())?;
         }
-        store_policy(session, self.user, NamedPolicy { name: self.name, document: self.document }).await
+        store_policy(session, self.user, NamedPolicy { name: self.name, document: self.document }, self.replaces).await
     }
 }
 
@@ -73,17 +73,25 @@ impl Answer for ListPolicies {
 
 impl Answer for DeletePolicy {
     async fn answer(self, session: &Session<'_>) -> Result<Done> {
-        let Self { user, name } = self;
+        let Self { user, name, replaces } = self;
         session.check(Action::SetUserPolicy, Resource::User(&user))?;
-        if !session.store.view().await?.catalog().user(&user)?.policies.iter().any(|policy| policy.name == name) {
+        if replaces.is_none() && session.store.view().await?.catalog().user(&user)?.policy(&name).is_empty() {
             return Err(ErrorKind::NoSuchKey.because(format!("{user} has no policy {name:?}")).into());
         }
-        store_policy(session, user, NamedPolicy { name, document: String::new() }).await
+        store_policy(session, user, NamedPolicy { name, document: String::new() }, replaces).await
     }
 }
 
-async fn store_policy(session: &Session<'_>, user: String, policy: NamedPolicy) -> Result<Done> {
-    session.store.change(proto::SetUserPolicy { user, policy: Some(policy) }).await?;
+async fn store_policy(
+    session: &Session<'_>,
+    user: String,
+    policy: NamedPolicy,
+    replaces: Option<String>,
+) -> Result<Done> {
+    let catalog = session.store.view().await?.shared_catalog();
+    proto::check_replaced(replaces.as_deref(), catalog.user(&user)?.policy(&policy.name))?;
+    let replaces = replaces.filter(|_| catalog.is_finalized());
+    session.store.change(proto::SetUserPolicy { user, policy: Some(policy), replaces }).await?;
     Ok(Done {})
 }
 

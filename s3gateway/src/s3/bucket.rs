@@ -127,7 +127,10 @@ async fn create_again(request: &Request<'_>, bucket: &Bucket, region: &str, aske
             None => None,
         };
         let to = Some(Settings { acl, ..Settings::default() });
-        request.store().change(ConfigureBucket { bucket: bucket.id, setting: Setting::Acl.into(), to }).await?;
+        request
+            .store()
+            .change(ConfigureBucket { bucket: bucket.id, setting: Setting::Acl.into(), to, if_policy: None })
+            .await?;
     }
     Ok(())
 }

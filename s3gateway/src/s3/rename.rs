@@ -29,7 +29,7 @@ pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
         to: call.key.into(),
         from_conditions: conditions::with_prefix(call.headers, "x-amz-rename-source-if-")?,
         to_conditions: conditions::for_write(call.headers)?,
-        token: None,
+        ..RenameObject::default()
     };
     if let Some(token) = call.headers.text("x-amz-client-token")? {
         if token.len() > MAX_TOKEN_BYTES || !token.bytes().all(|byte| byte.is_ascii_graphic()) {

@@ -31,7 +31,9 @@ pub fn refuse(operation: Operation, headers: &HeaderMap, query: &Query) -> Resul
 
 fn missing_feature(operation: Operation, header: &str, value: &[u8]) -> Option<&'static str> {
     if header.starts_with("if-") {
-        return (!judges_conditions(operation)).then_some("a condition on this operation");
+        let sets_policy = matches!(operation, PutSetting(setting) | DeleteSetting(setting) if setting.name == "policy");
+        let is_judged = judges_conditions(operation) || (sets_policy && header.ends_with("-match"));
+        return (!is_judged).then_some("a condition on this operation");
     }
     if header == "content-range" {
         return matches!(operation, PutObject | AppendObject | PostObject | UploadPart).then_some("a partial write");

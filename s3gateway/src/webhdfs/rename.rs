@@ -64,6 +64,7 @@ async fn rename(call: &Call<'_>, view: View, to: &Path, mode: RenameMode) -> Res
         mode: mode.into(),
         rights: Some(rights),
         rights_into: Some(rights_into),
+        judged: None,
     };
     drop(view);
     call.change(command).await.map(drop)

@@ -9,8 +9,10 @@ use o3_proto::disk::{create_folder, replace_file, sync_parent};
 use o3_proto::{Error, ErrorKind, Result, now_ms};
 use serde::{Deserialize, Serialize};
 
-/// The newest layout that this release reads, and the one that it writes.
-pub const FORMAT: u32 = 3;
+/// The newest layout that this release reads, and the one that it writes once the upgrade is finalized.
+pub const FORMAT: u32 = 4;
+/// What it writes until then, which the last release reads too.
+pub const FORMER_FORMAT: u32 = 3;
 const LABEL: &str = "o3.toml";
 pub const LOCK: &str = "lock";
 pub const LOG: &str = "log";
@@ -56,7 +58,7 @@ impl Label {
     /// With what `latest` says of the node.
     pub fn updated_from(&self, latest: &Self) -> Self {
         let Self { disk, disk_token, unlisted, established, .. } = *self;
-        Self { disk, disk_token, unlisted, established, ..latest.clone() }
+        Self { format: self.format.max(latest.format), disk, disk_token, unlisted, established, ..latest.clone() }
     }
 }
 
@@ -113,7 +115,7 @@ impl Folder {
         let Some(text) = self.read(LABEL)? else {
             return match [LOG, STATE, CONTAINERS].into_iter().find(|name| self.has_files_in(name)) {
                 Some(name) => Err(self.damage(format!("has files in {name}/ but no {LABEL}"))),
-                None => Ok(Label { format: FORMAT, token: rand::random(), ..Label::default() }),
+                None => Ok(Label { format: FORMER_FORMAT, token: rand::random(), ..Label::default() }),
             };
         };
         let unreadable = |error: toml::de::Error| {

@@ -27,6 +27,7 @@ pub use self::survey::{Site, Survey, survey};
 pub use self::tend::{await_missing_disks, follow_list_of_disks};
 pub use self::watch::watch;
 use crate::Config;
+use crate::node::blocking;
 
 /// A disk that has not been measured for this long is hanging, and is reported as missing.
 const MEASURE_PATIENCE: Duration = Duration::from_secs(10);
@@ -174,6 +175,18 @@ impl Disks {
     /// Whether it was given folders that are not yet its disks.
     pub async fn has_new(&self) -> bool {
         self.books.lock().await.unlisted.iter().any(|site| site.label.disk == Some(0))
+    }
+
+    /// A disk that is out of service follows when it returns.
+    pub async fn raise_format(&self) -> Result<()> {
+        let mut books = self.books.lock().await;
+        books.node.format = FORMAT;
+        let folders: Vec<_> = self.all().iter().map(|disk| disk.folder.clone()).collect();
+        let raise = |folder: Arc<Folder>| {
+            let mut site = Site { label: folder.read_label()?, folder };
+            site.relabel(Label { format: FORMAT, ..site.label.clone() })
+        };
+        blocking(move || folders.into_iter().try_for_each(raise)).await
     }
 
     pub fn readings(&self) -> Vec<DiskReading> {

@@ -130,7 +130,6 @@ impl Node {
         if let Some(master) = self.find_master_key().await? {
             return Ok(master);
         }
-        self.namespace.check_all_speak(Command::from(CreateEncryptionKey::default()).needs_protocol()).await?;
         let candidate = choose(self.keys_of_all_nodes().await?)?;
         self.offer(&candidate).await.map_err(|error| error.context("sharing the master key"))?;
         match self.namespace.change(new_key(&candidate, DEFAULT_KEY)).await {

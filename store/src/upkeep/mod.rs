@@ -22,6 +22,7 @@ pub fn start(node: &Arc<Node>) {
     keep_running(node, "tending leases", tend_leases);
     node.is_ready.send_replace(true);
     keep_running(node, "adding and removing disks", disks::follow_list_of_disks);
+    keep_running(node, "following the upgrade", crate::upgrade::follow);
     keep_running(node, "finding the master key", follow_master_key);
 }
 

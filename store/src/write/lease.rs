@@ -180,7 +180,7 @@ impl Node {
         let max_bytes =
             least_capacity.map_or(MAX_BYTES, |bytes| (bytes / MIN_CONTAINERS_PER_DISK).clamp(MIN_BYTES, MAX_BYTES));
         let progress = Mutex::new(Progress { max_bytes, ..Progress::default() });
-        let lease = Lease { container, fit_disks: fit.unwrap_or(self.namespace.pulse().fit), suspects, progress };
+        let lease = Lease { container, fit_disks: fit, suspects, progress };
         self.leases.held.lock().push(Arc::new(lease));
         Ok(())
     }

@@ -20,7 +20,7 @@ pub fn grants(catalog: &Catalog, headers: &HeaderMap, bucket_owner: &str) -> Res
             let item = String::from_utf8_lossy(item);
             let (kind, value) = item.split_once('=').unwrap_or_default();
             let grantee = find_grantee(catalog, kind.trim(), value.trim().trim_matches('"'))?;
-            grants.push(Grant { grantee: Some(grantee), permission: permission.into() });
+            grants.push(Grant { grantee: Some(grantee), permission: permission.into(), user_id: 0 });
         }
     }
     match (headers.text("x-amz-acl")?.filter(|name| !name.is_empty()), grants.is_empty()) {
@@ -44,6 +44,7 @@ fn canned(name: &str, bucket_owner: &str) -> Result<Vec<Grant>> {
         FOR_BUCKET_OWNER => (Grantee::User(bucket_owner.into()), &[FullControl]),
         _ => return Err(Code::InvalidArgument.because(format!("There is no canned ACL called {name:.64}."))),
     };
-    let grant = |&permission: &Permission| Grant { grantee: Some(grantee.clone()), permission: permission.into() };
+    let grant =
+        |&permission: &Permission| Grant { grantee: Some(grantee.clone()), permission: permission.into(), user_id: 0 };
     Ok(permissions.iter().map(grant).chain([OWNERS_CONTROL]).collect())
 }

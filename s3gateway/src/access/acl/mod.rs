@@ -37,7 +37,7 @@ const PERMISSIONS: [(Permission, &str, &str); 5] = [
 ];
 
 /// The one grant of a private ACL.
-pub const OWNERS_CONTROL: Grant = Grant { grantee: None, permission: Permission::FullControl as i32 };
+pub const OWNERS_CONTROL: Grant = Grant { grantee: None, permission: Permission::FullControl as i32, user_id: 0 };
 
 /// The ACL that a bucket is created with. Here and below, `None` is a private one.
 pub fn for_new_bucket(catalog: &Catalog, headers: &HeaderMap, owner: &str, mode: Ownership) -> Result<Option<Acl>> {
@@ -66,7 +66,10 @@ pub fn for_new_object(
     let owner = writer.map_or(&bucket.owner, |user| &user.name);
     let guest = writer.filter(|user| !user.is_root() && user.name != bucket.owner).map(|user| user.name.as_str());
     let Some(grants) = grants else {
-        return Ok((owner.clone(), guest.map(|guest| Acl { grants: vec![OWNERS_CONTROL], owner: guest.into() })));
+        return Ok((
+            owner.clone(),
+            guest.map(|guest| Acl { grants: vec![OWNERS_CONTROL], owner: guest.into(), owner_id: 0 }),
+        ));
     };
 
     let acl = build(grants, &bucket.owner, guest);
@@ -137,7 +140,7 @@ fn build(mut grants: Vec<Grant>, bucket_owner: &str, guest: Option<&str>) -> Opt
     }
     grants.dedup();
     let is_private = guest.is_none() && grants == [OWNERS_CONTROL];
-    (!is_private).then(|| Acl { grants, owner: guest.unwrap_or_default().into() })
+    (!is_private).then(|| Acl { grants, owner: guest.unwrap_or_default().into(), owner_id: 0 })
 }
 
 fn check_fits_ownership(acl: Option<&Acl>, mode: Ownership) -> Result<()> {

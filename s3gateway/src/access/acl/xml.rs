@@ -53,7 +53,7 @@ fn read_grant(catalog: &Catalog, grant: &Element) -> Result<Grant> {
     let (Some((kind, value)), None) = (names.next(), names.next()) else {
         return Err(malformed("a Grant needs a Grantee with one ID, URI or EmailAddress"));
     };
-    Ok(Grant { grantee: Some(find_grantee(catalog, kind, value)?), permission: (*permission).into() })
+    Ok(Grant { grantee: Some(find_grantee(catalog, kind, value)?), permission: (*permission).into(), user_id: 0 })
 }
 
 /// The bucket's ACL, or else that of this object in it.

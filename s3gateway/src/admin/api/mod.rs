@@ -59,6 +59,7 @@ macro_rules! for_each_call {
             "webhook/remove": RemoveWebhook -> RemovedWebhook,
             "cluster/status": GetStatus -> ClusterStatus,
             "cluster/fsck": Fsck -> FsckFindings,
+            "cluster/finalize": FinalizeUpgrade -> Done,
             "node/state": SetNodeState -> NodeInfo,
             "disk/add": AddDisk -> DiskInfo,
             "disk/remove": RemoveDisk -> DiskInfo,
@@ -173,8 +174,9 @@ requests! {
         pub access_key: String,
         /// How long the old key still works.
         pub grace_seconds: u64,
-        /// These two are as for `CreateKey`.
+        /// Absent: the server makes one.
         pub key: Option<KeyPair>,
+        /// Absent: as long as the old key was made to last.
         pub lifetime_seconds: Option<u64>,
     }
 
@@ -197,6 +199,9 @@ requests! {
         pub user: String,
         pub name: String,
         pub document: String,
+        /// The call fails unless this is the document that has the name now. Empty for none.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub replaces: Option<String>,
     }
 
     pub struct ListPolicies {
@@ -206,6 +211,9 @@ requests! {
     pub struct DeletePolicy {
         pub user: String,
         pub name: String,
+        /// As for `SetPolicy`.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        pub replaces: Option<String>,
     }
 
     pub struct CreateEncryptionKey {
@@ -230,6 +238,8 @@ requests! {
     pub struct GetStatus {}
 
     pub struct Fsck {}
+
+    pub struct FinalizeUpgrade {}
 
     pub struct SetNodeState {
         /// Its id, or its cluster address.

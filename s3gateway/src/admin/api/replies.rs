@@ -126,6 +126,9 @@ pub struct ClusterStatus {
     pub cluster: String,
     pub leader: u64,
     pub healthy: bool,
+    /// Until the upgrade is finalized, nodes can go back to the last release.
+    #[serde(default)]
+    pub finalized: bool,
     pub problems: Vec<String>,
     /// Those with too few sound copies on live nodes, their bytes, and how many of them have none.
     pub weak_containers: u64,

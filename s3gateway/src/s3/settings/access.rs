@@ -2,10 +2,12 @@
 
 use http::StatusCode;
 use o3_proto::{Ownership, PublicAccessBlock, Settings};
+use xxhash_rust::xxh3::xxh3_128;
 
 use super::absent;
 use crate::access::{acl, policy};
 use crate::error::{Code, Result};
+use crate::headers::Headers;
 use crate::reply::Reply;
 use crate::s3::Call;
 use crate::xml::{Element, Xml, malformed};
@@ -62,7 +64,32 @@ pub fn parse_policy(call: &Call, document: &[u8]) -> Result<Settings> {
 pub fn show_policy(call: &Call) -> Result<Reply> {
     match &call.bucket.settings().policy {
         text if text.is_empty() => absent(Code::NoSuchBucketPolicy, "policy"),
-        text => Ok(Reply::new(StatusCode::OK).with_bytes("application/json", text.clone().into())),
+        text => {
+            let mut reply = Reply::new(StatusCode::OK).with_bytes("application/json", text.clone().into());
+            reply.set("etag", format!("\"{}\"", policy_etag(text)));
+            Ok(reply)
+        }
+    }
+}
+
+fn policy_etag(text: &str) -> String {
+    format!("{:032x}", xxh3_128(text.as_bytes()))
+}
+
+/// Judges `If-Match` and `If-None-Match`, and gives the policy that om then has to find.
+pub fn expected_policy(call: &Call) -> Result<Option<String>> {
+    let current = &call.bucket.settings().policy;
+    let names_it = |header| {
+        let is_current = |etag: &str| etag == "*" || etag.trim_matches('"') == policy_etag(current);
+        let is_among = |etags: &str| !current.is_empty() && etags.split(',').map(str::trim).any(is_current);
+        call.headers.text(header).map(|etags| etags.map(is_among))
+    };
+    match (names_it("if-match")?, names_it("if-none-match")?) {
+        (None, None) => Ok(None),
+        (Some(false), _) | (_, Some(true)) => {
+            Err(Code::PreconditionFailed.because("The policy has changed since it was read."))
+        }
+        _ => Ok(call.catalog.is_finalized().then(|| current.clone())),
     }
 }
 

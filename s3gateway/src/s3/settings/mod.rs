@@ -154,16 +154,23 @@ impl Subresource {
         if let Some(lifecycle) = &to.lifecycle {
             reply.set_transition_minimum(lifecycle);
         }
-        call.store().change(ConfigureBucket { bucket: call.bucket.id, setting: setting.into(), to: Some(to) }).await?;
+        configure(call, setting, to).await?;
         Ok(reply)
     }
 
     pub async fn delete(&self, call: &Call<'_>, view: View) -> Result<Reply> {
         drop(view);
-        let setting = self.writable()?.setting.into();
-        call.store().change(ConfigureBucket { bucket: call.bucket.id, setting, to: Some(Settings::default()) }).await?;
+        configure(call, self.writable()?.setting, Settings::default()).await?;
         Ok(Reply::new(StatusCode::NO_CONTENT))
     }
+}
+
+async fn configure(call: &Call<'_>, setting: Setting, to: Settings) -> Result<()> {
+    let if_policy = if setting == Setting::Policy { access::expected_policy(call)? } else { None };
+    call.store()
+        .change(ConfigureBucket { bucket: call.bucket.id, setting: setting.into(), to: Some(to), if_policy })
+        .await?;
+    Ok(())
 }
 
 impl PartialEq for Subresource {
