@@ -9,7 +9,7 @@ use bytesize::ByteSize;
 use clap::builder::NonEmptyStringValueParser;
 use futures::TryStreamExt;
 use jiff::Timestamp;
-use ofs_client::{Change, Difference, FileSystem, FsPath, Location, Snapshots, snapshot_name_for_now};
+use ofs_client::{Change, Difference, ErrorKind, FileSystem, FsPath, Location, Snapshots, snapshot_name_for_now};
 use serde_json::{Value, json};
 
 use crate::fs::{Connection, Fault, Report};
@@ -73,6 +73,9 @@ enum Command {
         /// How many of its snapshots to keep
         #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
         keep: u32,
+        /// Let it delete the snapshots, taken under this name, that it has no room for
+        #[arg(long)]
+        prune: bool,
     },
     /// Remove a schedule, and leave its snapshots
     Unschedule {
@@ -133,11 +136,17 @@ async fn dispatch(command: &Command, fs: &FileSystem, path: &FsPath, report: &Re
         }
         Command::Rename { name, new_name, .. } => Ok(fs.rename_snapshot(path, name, new_name).await?),
         Command::Delete { name, .. } => Ok(fs.delete_snapshot(path, name).await?),
-        Command::Schedule { name, every, keep, .. } => {
+        Command::Schedule { name, every, keep, prune, .. } => {
             let named = PERIODS.iter().find(|period| period.0 == name).map(|period| Duration::from_hours(period.1));
             let every = every.map(|every| every.0).or(named);
             let every = every.ok_or(Fault::Usage("a schedule that is not hourly, daily or weekly needs --every"))?;
-            Ok(fs.set_snapshot_schedule(path, name, every, *keep).await?)
+            if *prune {
+                return Ok(fs.set_pruning_schedule(path, name, every, *keep).await?);
+            }
+            match fs.set_snapshot_schedule(path, name, every, *keep).await {
+                Err(error) if error.kind() == ErrorKind::NotEmpty => Err(error).context("this needs --prune"),
+                outcome => Ok(outcome?),
+            }
         }
         Command::Unschedule { name, .. } => Ok(fs.set_snapshot_schedule(path, name, Duration::ZERO, 0).await?),
         Command::Diff { from, to, .. } => {

@@ -117,6 +117,11 @@ pub fn snapshot_name_for_now(start: &str) -> String {
     format!("{start}-{}", now.strftime("%Y%m%d-%H%M%S%.3f"))
 }
 
+fn schedule_message(bucket: &FsPath, name: &str, every: Duration, keep: u32) -> Message {
+    let message = Message::change(Method::PUT, "SETSNAPSHOTSCHEDULE", bucket).with("name", name);
+    message.with("everyseconds", every.as_secs()).with("keep", keep)
+}
+
 impl FileSystem {
     /// Takes a snapshot, and returns the path at which it shows the directory. Without a name, it gets the time's.
     pub async fn create_snapshot(&self, directory: &FsPath, name: Option<&str>) -> Result<FsPath> {
@@ -140,10 +145,15 @@ impl FileSystem {
         self.json(Message::query("LISTSNAPSHOTS", directory).with("space", with_space)).await
     }
 
-    /// Adds or replaces a schedule. One that keeps none is removed, and leaves its snapshots.
+    /// Adds or replaces a schedule. One that keeps none is removed, and leaves its snapshots. Fails as `NotEmpty` if
+    /// it would have no room for snapshots that were taken under its name.
     pub async fn set_snapshot_schedule(&self, bucket: &FsPath, name: &str, every: Duration, keep: u32) -> Result<()> {
-        let message = Message::change(Method::PUT, "SETSNAPSHOTSCHEDULE", bucket).with("name", name);
-        self.perform(message.with("everyseconds", every.as_secs()).with("keep", keep)).await
+        self.perform(schedule_message(bucket, name, every, keep)).await
+    }
+
+    /// The same, but it may delete the snapshots that it has no room for.
+    pub async fn set_pruning_schedule(&self, bucket: &FsPath, name: &str, every: Duration, keep: u32) -> Result<()> {
+        self.perform(schedule_message(bucket, name, every, keep).with("prune", true)).await
     }
 
     /// What changed in a directory from one snapshot to another, in no order. The empty name is the live tree.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use crate::limits::check_identifier;
-use crate::{ErrorKind, Result, Schedule};
+use crate::{ErrorKind, Result, Schedule, Snapshot};
 
 pub const SNAPSHOT_DIRECTORY: &str = ".snapshot";
 
@@ -56,6 +56,24 @@ impl Schedule {
         let period = |ms: u64| ms / 1000 / self.every_seconds.max(1);
         period(now_ms) > period(self.last_ms)
     }
+
+    /// How far back its snapshots reach.
+    fn span_ms(&self) -> u64 {
+        self.every_seconds.saturating_mul(self.keep.into()).saturating_mul(1000)
+    }
+
+    /// How many snapshots lose their place if it is added, or replaces `old`: those of its name that are more than it
+    /// keeps, or older than it reaches. `snapshots` are the bucket's, oldest first.
+    pub fn surplus(&self, old: Option<&Self>, snapshots: &[Snapshot], now_ms: u64) -> usize {
+        if self.keep == 0 || old.is_some_and(|old| self.keep >= old.keep && self.span_ms() >= old.span_ms()) {
+            return 0;
+        }
+        // A new schedule takes a snapshot at once.
+        let room = self.keep as usize - usize::from(old.is_none());
+        let own = snapshots.iter().filter(|snapshot| snapshot.schedule == self.name);
+        let in_reach = own.clone().filter(|snapshot| now_ms.saturating_sub(snapshot.created_ms) <= self.span_ms());
+        own.count() - in_reach.count().min(room)
+    }
 }
 
 #[cfg(test)]
@@ -74,5 +92,26 @@ mod tests {
         ] {
             assert_eq!(original_key(key), original);
         }
+    }
+
+    #[test]
+    fn the_surplus_is_what_a_tighter_schedule_has_no_room_for() {
+        let schedule = |every_seconds, keep| Schedule { name: "own".into(), every_seconds, keep, last_ms: 0 };
+        let taken =
+            |schedule: &str, created_ms| Snapshot { schedule: schedule.into(), created_ms, ..Default::default() };
+        let snapshots = [taken("other", 0), taken("own", 10_000), taken("own", 20_000), taken("own", 30_000)];
+        let old = schedule(10, 5);
+        for (new, old, surplus) in [
+            (schedule(10, 1), None, 3),
+            (schedule(10, 3), None, 1),
+            (schedule(10, 4), None, 0),
+            (schedule(10, 3), Some(&old), 0),
+            (schedule(100, 2), Some(&old), 1),
+            (schedule(1, 5), Some(&old), 2),
+            (schedule(0, 0), Some(&old), 0),
+        ] {
+            assert_eq!(new.surplus(old, &snapshots, 31_000), surplus, "{new:?}");
+        }
+        assert_eq!(old.surplus(Some(&old), &snapshots, u64::MAX), 0);
     }
 }

@@ -2,7 +2,7 @@
 
 use o3_proto::{
     Bucket, CreateSnapshot, DeleteSnapshot, InSnapshot, ListSnapshots, ListUnrestored, RenameSnapshot, RestoreKeys,
-    SNAPSHOT_DIRECTORY, Schedule, SetSchedule,
+    SNAPSHOT_DIRECTORY, Schedule, SetSchedule, Snapshot, now_ms,
 };
 use o3_store::View;
 
@@ -71,15 +71,34 @@ pub async fn delete(call: &Call<'_>, view: View) -> Result<Reply> {
 }
 
 pub async fn set_schedule(call: &Call<'_>, view: View) -> Result<Reply> {
-    let bucket = bucket_to_take(call, &view, &[Action::DeleteSnapshot])?.id;
-    drop(view);
-    let schedule = Some(Schedule {
+    let bucket = bucket_to_take(call, &view, &[Action::DeleteSnapshot])?;
+    let schedule = Schedule {
         name: call.parameters.required("name")?.into(),
         every_seconds: call.parameters.number("everyseconds")?.unwrap_or(0),
         keep: call.parameters.required_number("keep")?,
         last_ms: 0,
-    });
-    call.change(SetSchedule { bucket, schedule }).await.map(|_| done())
+    };
+    // One with no period is a removal, or is refused by om.
+    if !call.parameters.flag("prune")? && schedule.every_seconds > 0 {
+        let old = bucket.schedules.iter().find(|old| old.name == schedule.name);
+        let surplus = schedule.surplus(old, &all(&view, bucket).await?, now_ms());
+        if surplus > 0 {
+            return Err(Code::NotEmpty.because(format!(
+                "The schedule {} would delete {surplus} of the snapshots that it has taken. Keep more, rename those \
+                 that are to stay, or agree to prune them.",
+                schedule.name
+            )));
+        }
+    }
+    let command = SetSchedule { bucket: bucket.id, schedule: Some(schedule) };
+    drop(view);
+    call.change(command).await.map(|_| done())
+}
+
+/// Oldest first.
+pub async fn all(view: &View, bucket: &Bucket) -> Result<Vec<Snapshot>> {
+    let listed = view.ask(ListSnapshots { bucket: bucket.id, with_space: false }).await?;
+    Ok(listed.snapshots.into_iter().filter_map(|status| status.snapshot).collect())
 }
 
 pub async fn list(call: &Call<'_>, view: View) -> Result<Reply> {
@@ -110,8 +129,7 @@ pub async fn list_of_directory(call: &Call<'_>, view: View) -> Result<Reply> {
     call.check_list(bucket)?;
     let mut json = Json::new();
     json.array("SnapshotList");
-    for status in view.ask(ListSnapshots { bucket: bucket.id, with_space: false }).await?.snapshots {
-        let snapshot = present(&status.snapshot)?;
+    for snapshot in all(&view, bucket).await? {
         let key = format!("{}{SNAPSHOT_DIRECTORY}/{}", call.path.prefix(), snapshot.name);
         if let Some(Found::Directory(directory)) = find(&view, bucket.id, &key, false).await? {
             json.item().number("snapshotID", snapshot.epoch).plain("deletionStatus", "ACTIVE");
