@@ -14,6 +14,9 @@ use crate::headers::Headers;
 use crate::reply::Reply;
 use crate::xml::Xml;
 
+/// Names the algorithm of a checksum that the request has elsewhere.
+pub const SDK_ALGORITHM: &str = "x-amz-sdk-checksum-algorithm";
+
 #[derive(Debug, PartialEq, Eq)]
 pub struct Algorithm {
     pub id: ChecksumAlgorithm,

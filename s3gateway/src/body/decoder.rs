@@ -12,7 +12,7 @@ use super::budget::Gathered;
 use super::chunked::Unchunker;
 use super::{FormDecoder, Wire, incomplete};
 use crate::auth::Payload;
-use crate::checksum::{self, Algorithm, Hasher};
+use crate::checksum::{self, Algorithm, Hasher, SDK_ALGORITHM};
 use crate::error::{Code, Result, S3Error};
 use crate::headers::Headers;
 
@@ -68,6 +68,11 @@ impl<'w, 'a> Decoder<'w, 'a> {
 
     pub fn declared_bytes(&self) -> Option<u64> {
         self.declared_bytes
+    }
+
+    /// That of the checksum which it computes.
+    pub fn algorithm(&self) -> Option<&'static Algorithm> {
+        self.hasher.as_ref().map(|hasher| hasher.algorithm)
     }
 
     /// Computes this checksum even if the client sends none, and refuses another kind.
@@ -188,10 +193,13 @@ fn content_md5(headers: &HeaderMap) -> Result<Option<[u8; 16]>> {
 }
 
 fn expected_checksum(headers: &HeaderMap, payload: &Payload) -> Result<(Option<&'static Algorithm>, Expected)> {
-    let named = Algorithm::named_by(headers, "x-amz-sdk-checksum-algorithm")?;
+    let named = Algorithm::named_by(headers, SDK_ALGORITHM)?;
     let has_trailer = matches!(payload, Payload::Chunked { has_trailer: true, .. });
     match (Algorithm::declared_in(headers)?, headers.text("x-amz-trailer")?) {
-        (None, None) => Ok((named, Expected::Nowhere)),
+        (None, None) if named.is_some() => {
+            Err(Code::InvalidRequest.because(format!("{SDK_ALGORITHM} needs its checksum, in a header or a trailer.")))
+        }
+        (None, None) => Ok((None, Expected::Nowhere)),
         (Some((algorithm, value)), None) => Ok((Some(algorithm), Expected::InHeader(algorithm.decode(value)?))),
         (None, Some(name)) if has_trailer => Ok((Some(Algorithm::with_header(name)?), Expected::InTrailer)),
         (None, Some(_)) => Err(Code::InvalidRequest.because("x-amz-trailer needs a STREAMING-...-TRAILER payload.")),

@@ -1,9 +1,10 @@
 //! GetObjectAttributes.
 
 use http::header;
-use o3_proto::{FoundObject, GetPartList, Part};
+use o3_proto::{FoundObject, Part};
 use o3_store::View;
 
+use super::get::parts_of;
 use super::page::page_limit;
 use super::{Call, conditions, encryption, present};
 use crate::error::{Code, Result};
@@ -34,7 +35,7 @@ pub async fn get(call: &Call<'_>, view: &View, found: FoundObject) -> Result<Rep
         xml.open("Checksum").checksum(summary).checksum_type(summary.checksum.as_ref()).close("Checksum");
     }
     if wants("ObjectParts") && summary.part_count > 0 {
-        write_parts(call, &mut xml, &view.ask(GetPartList { content: object.content }).await?.parts)?;
+        write_parts(call, &mut xml, &parts_of(view, object).await?)?;
     }
     if wants("StorageClass") {
         xml.plain("StorageClass", "STANDARD");

@@ -4,7 +4,9 @@ use crc_fast::{CrcAlgorithm, checksum_combine};
 use http::HeaderMap;
 use md5::{Digest, Md5};
 use o3_proto::limits::MAX_PARTS;
-use o3_proto::{Checksum, CompleteUpload, ErrorKind, ListParts, Part, PartRef, Properties, Stamp, Summary, UploadRef};
+use o3_proto::{
+    Checksum, CompleteUpload, ErrorKind, GetPartList, ListParts, Part, PartRef, Properties, Stamp, Summary, UploadRef,
+};
 use o3_store::View;
 
 use super::encryption::Protection;
@@ -12,7 +14,7 @@ use super::multipart::{planned_checksum, upload_ref};
 use super::new_object::Made;
 use super::{Call, MAX_XML_BYTES, conditions, present, retry_races};
 use crate::body::Body;
-use crate::checksum::{self, ALGORITHMS, Algorithm, wants_composite};
+use crate::checksum::{self, ALGORITHMS, Algorithm, SDK_ALGORITHM, wants_composite};
 use crate::error::{Code, Result};
 use crate::headers::Headers;
 use crate::reply::Reply;
@@ -33,8 +35,9 @@ pub async fn upload(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<R
     drop(view);
     // Here a checksum header is about the object, not about the request's body.
     let mut about_body = call.headers.clone();
-    for algorithm in ALGORITHMS {
+    if let Some((algorithm, _)) = Algorithm::declared_in(call.headers)? {
         about_body.remove(algorithm.header);
+        about_body.remove(SDK_ALGORITHM);
     }
     let document = body.decoder(&about_body, MAX_XML_BYTES)?.collect().await?;
     let upload = upload_ref(call)?;
@@ -69,27 +72,15 @@ fn listed_parts(request: &Element) -> Result<Vec<Listed<'_>>> {
 async fn try_complete(call: &Call<'_>, view: View, upload: &UploadRef, listed: &[Listed<'_>]) -> Result<Reply> {
     let stored = match view.ask(ListParts { upload: Some(upload.clone()), after: 0, limit: MAX_PARTS }).await {
         Err(error) if error.is(ErrorKind::NoSuchUpload) => {
-            return earlier_result(call, &view, upload, listed).await?.ok_or(error.into());
+            return earlier_result(call, view, upload, listed).await?.ok_or(error.into());
         }
         stored => stored?,
     };
     let started = present(&stored.upload)?;
-    Protection::for_addition(call, started.properties().encryption.as_ref())?.check_given_key(&view)?;
-    drop(view);
-    let parts = choose_parts(&stored.parts, listed)?;
-    let part_refs = parts.iter().map(|part| PartRef { number: part.number, content: part.content }).collect();
-    let plan = match &started.checksum {
-        Some(plan) => Some(plan.clone()),
-        None => late_plan(call.headers)?,
-    };
-    // Combining 10,000 CRCs takes too long for a thread that serves requests.
-    let summary = tokio::task::spawn_blocking(move || summarize(&parts, plan)).await;
-    let summary = summary.map_err(|error| Code::InternalError.because(error.to_string()))??;
-    check_declared(call.headers, &summary)?;
-
+    let Assembly { parts, summary } =
+        assemble(call, view, started.properties(), started.checksum.clone(), stored.parts, listed).await?;
     let conditions = conditions::for_write(call.headers)?;
-    let command =
-        CompleteUpload { upload: Some(upload.clone()), parts: part_refs, summary: Some(summary.clone()), conditions };
+    let command = CompleteUpload { upload: Some(upload.clone()), parts, summary: Some(summary.clone()), conditions };
     match call.store().change(command).await {
         Ok(stamp) => result(call, &summary, &started.properties, stamp),
         // A retry of this same request may have overtaken it.
@@ -98,19 +89,49 @@ async fn try_complete(call: &Call<'_>, view: View, upload: &UploadRef, listed: &
     }
 }
 
-/// A client that lost the reply sends the same request again, and gets the same answer.
+/// The object that a request makes of an upload's parts.
+struct Assembly {
+    parts: Vec<PartRef>,
+    summary: Summary,
+}
+
+/// Checks all that the request says against the stored parts.
+async fn assemble(
+    call: &Call<'_>,
+    view: View,
+    properties: &Properties,
+    plan: Option<Checksum>,
+    stored: Vec<Part>,
+    listed: &[Listed<'_>],
+) -> Result<Assembly> {
+    Protection::for_addition(call, properties.encryption.as_ref())?.check_given_key(&view)?;
+    drop(view);
+    let chosen = choose_parts(&stored, listed)?;
+    let parts = chosen.iter().map(|part| PartRef { number: part.number, content: part.content }).collect();
+    let plan = if plan.is_some() { plan } else { late_plan(call.headers)? };
+    // Combining 10,000 CRCs takes too long for a thread that serves requests.
+    let summary = tokio::task::spawn_blocking(move || summarize(&chosen, plan)).await;
+    let summary = summary.map_err(|error| Code::InternalError.because(error.to_string()))??;
+    check_declared(call.headers, &summary)?;
+    Ok(Assembly { parts, summary })
+}
+
+/// A client that lost the reply sends the same request again, which is checked as before and gets the same answer.
 async fn earlier_result(
     call: &Call<'_>,
-    view: &View,
+    view: View,
     upload: &UploadRef,
     listed: &[Listed<'_>],
 ) -> Result<Option<Reply>> {
-    let object = call.peek(view, call.key).await?;
+    let object = call.peek(&view, call.key).await?;
     let md5 = listed.iter().fold(Md5::new(), |md5, part| md5.chain_update(part.md5.unwrap_or_default())).finalize();
     let same = object.filter(|object| object.upload == upload.id && object.summary().md5 == md5[..]);
     let Some(object) = same else { return Ok(None) };
+    let (parts, plan) = (view.ask(GetPartList { content: object.content }).await?.parts, &object.summary().checksum);
+    let mut summary = assemble(call, view, object.properties(), plan.clone(), parts, listed).await?.summary;
+    summary.checksum.take_if(|_| plan.is_none());
     let stamp = Stamp { modified_ms: object.modified_ms, version: Some(object.version()) };
-    result(call, object.summary(), &object.properties, stamp).map(Some)
+    result(call, &summary, &object.properties, stamp).map(Some)
 }
 
 fn choose_parts(stored: &[Part], listed: &[Listed]) -> Result<Vec<Part>> {

@@ -1,7 +1,7 @@
 //! Reads conditions from headers. `Conditions` judges them.
 
 use http::HeaderMap;
-use o3_proto::Conditions;
+use o3_proto::{Conditions, now_ms};
 
 use crate::error::{Code, Result};
 use crate::headers::parse_number;
@@ -46,13 +46,17 @@ fn collect(
         let name = name.as_str();
         let Some(condition) = name.strip_prefix(prefix) else { continue };
         let (conditions, text) = (found.get_or_insert_default(), String::from_utf8_lossy(value.as_bytes()));
-        let extend = |etags: &mut Option<String>| {
-            *etags = Some(etags.take().map_or_else(|| text.to_string(), |earlier| format!("{earlier},{text}")));
+        let extend = |etags: &mut Option<String>, more: &str| {
+            *etags = Some(etags.take().map_or_else(|| more.into(), |earlier| format!("{earlier},{more}")));
         };
         match condition {
-            "match" => extend(&mut conditions.if_match),
-            "none-match" => extend(&mut conditions.if_none_match),
-            "modified-since" => conditions.if_modified_since = read_date(name, &text)?,
+            "match" => extend(&mut conditions.if_match, &text),
+            // This one compares weakly. A proxy that compresses a reply marks its ETag as weak.
+            "none-match" => extend(&mut conditions.if_none_match, &text.replace("W/\"", "\"")),
+            // No reply has had a date in the future, so such a date says nothing of what the client holds.
+            "modified-since" => {
+                conditions.if_modified_since = read_date(name, &text)?.filter(|&date| date <= (now_ms() / 1000) as i64);
+            }
             "unmodified-since" => conditions.if_unmodified_since = read_date(name, &text)?,
             "match-last-modified-time" => conditions.if_modified_at = read_date(name, &text)?,
             "match-size" => conditions.if_size = Some(parse_number(name, &text)?),

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use http::{HeaderMap, HeaderValue, StatusCode, header};
-use o3_proto::{ErrorKind, FoundObject, GetPartList, Object, Summary};
+use o3_proto::{ErrorKind, FoundObject, GetPartList, Object, Part, Summary};
 use o3_store::View;
 
 use super::multipart::part_number;
@@ -30,7 +30,7 @@ pub async fn object(call: &Call<'_>, view: View, found: FoundObject) -> Result<R
     }
 
     let range = match &part {
-        Some((range, _)) => Some(range.clone()).filter(|range| !range.is_empty()),
+        Some(part) => Some(part.range.clone()).filter(|range| !range.is_empty()),
         None => requested_range(call.headers, object)?,
     };
     let mut reply =
@@ -43,19 +43,19 @@ pub async fn object(call: &Call<'_>, view: View, found: FoundObject) -> Result<R
     if let Some(range) = &range {
         reply.set(header::CONTENT_RANGE, format!("bytes {}-{}/{}", range.start, range.end - 1, summary.size));
     }
-    if part.is_some() && summary.part_count > 0 {
-        reply.set("x-amz-mp-parts-count", summary.part_count);
+    if let Some(part) = part.as_ref().filter(|_| summary.part_count > 0) {
+        reply.set("x-amz-mp-parts-count", part.count);
     }
     if call.headers.text("x-amz-checksum-mode")?.is_some_and(|mode| mode.eq_ignore_ascii_case("ENABLED")) {
         reply.set("x-o3-crc32c", format!("{:08x}", summary.crc32c));
         // A client checks the checksum against the bytes that it gets, so a range has none.
-        let covered = part.as_ref().map(|(_, summary)| summary).or(range.is_none().then_some(summary));
+        let covered = part.as_ref().map(|part| &part.summary).or(range.is_none().then_some(summary));
         if let Some(covered) = covered {
             reply.set_checksum(covered).set_checksum_type(summary.checksum.as_ref());
         }
     }
 
-    let range = part.map(|(range, _)| range).or(range).unwrap_or(0..summary.size);
+    let range = part.map(|part| part.range).or(range).unwrap_or(0..summary.size);
     let length = range.end - range.start;
     reply.set(header::CONTENT_LENGTH, length);
     if !with_bytes || length == 0 {
@@ -89,18 +89,32 @@ fn requested_range(headers: &HeaderMap, object: &Object) -> Result<Option<Range<
     if is_unchanged { range::for_read(text, object.summary().size) } else { Ok(None) }
 }
 
-/// Parts are counted by position, so that 1 to `x-amz-mp-parts-count` covers the object. A plain object is one part.
-async fn find_part(call: &Call<'_>, view: &View, object: &Object) -> Result<(Range<u64>, Summary)> {
+/// An object that no multipart upload made is one part. So is an edited file, whose ETag ends in `-1`.
+pub async fn parts_of(view: &View, object: &Object) -> Result<Vec<Part>> {
+    if object.summary().part_count > 0 {
+        let parts = view.ask(GetPartList { content: object.content }).await?.parts;
+        if !parts.is_empty() {
+            return Ok(parts);
+        }
+    }
+    Ok(vec![Part { number: 1, summary: object.summary.clone(), ..Part::default() }])
+}
+
+struct FoundPart {
+    range: Range<u64>,
+    summary: Summary,
+    /// Of all the object's parts.
+    count: usize,
+}
+
+/// Parts are counted by position, so that 1 to `x-amz-mp-parts-count` covers the object.
+async fn find_part(call: &Call<'_>, view: &View, object: &Object) -> Result<FoundPart> {
     if call.headers.contains_key(header::RANGE) {
         return Err(Code::InvalidRequest.because("Give a Range or a partNumber, not both."));
     }
     let index = part_number(call.query)? as usize - 1;
-    let summary = object.summary();
-    if summary.part_count == 0 && index == 0 {
-        return Ok((0..summary.size, summary.clone()));
-    }
-    let parts = view.ask(GetPartList { content: object.content }).await?.parts;
+    let parts = parts_of(view, object).await?;
     let part = parts.get(index).ok_or_else(|| Code::InvalidPart.because("The object has no part of that number."))?;
     let start: u64 = parts[..index].iter().map(|part| part.summary().size).sum();
-    Ok((start..start + part.summary().size, part.summary().clone()))
+    Ok(FoundPart { range: start..start + part.summary().size, summary: part.summary().clone(), count: parts.len() })
 }

@@ -7,9 +7,10 @@ use o3_store::{View, Written};
 use super::encryption::Protection;
 use super::multipart::{find_upload, part_number, upload_ref};
 use super::new_object::{Made, NewObject};
+use super::operation::Operation;
 use super::{Call, conditions};
 use crate::body::{Body, Decoder};
-use crate::checksum::Algorithm;
+use crate::checksum::{Algorithm, SDK_ALGORITHM};
 use crate::error::{Code, Result};
 use crate::reply::Reply;
 
@@ -59,7 +60,15 @@ pub fn decoder<'w, 'a>(call: &Call, body: Body<'w, 'a>) -> Result<Decoder<'w, 'a
     if !call.headers.contains_key(header::CONTENT_LENGTH) && !call.headers.contains_key(header::TRANSFER_ENCODING) {
         return Err(Code::MissingContentLength.because("You must provide the Content-Length HTTP header."));
     }
-    body.decoder(call.headers, MAX_PUT_BYTES)
+    let decoder = body.decoder(call.headers, MAX_PUT_BYTES)?;
+    // On AWS, a part's own checksum overrides the name.
+    let named = Algorithm::named_by(call.headers, SDK_ALGORITHM)?.filter(|_| call.operation != Operation::UploadPart);
+    match named.filter(|&named| decoder.algorithm() != Some(named)) {
+        Some(named) => {
+            Err(Code::BadDigest.because(format!("{SDK_ALGORITHM} is {}, but the checksum is not.", named.name)))
+        }
+        None => Ok(decoder),
+    }
 }
 
 pub fn acknowledgement(summary: &Summary) -> Reply {

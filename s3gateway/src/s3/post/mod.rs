@@ -14,6 +14,7 @@ use super::operation::Operation;
 use super::put::{MAX_PUT_BYTES, acknowledgement};
 use super::{Call, Request, cors, metadata, tags};
 use crate::body::{Body, Fields};
+use crate::checksum::Algorithm;
 use crate::error::{Code, Result};
 use crate::headers::Headers;
 use crate::reply::Reply;
@@ -60,7 +61,10 @@ pub async fn object(
     call.admit(&view).await?;
     let new = NewObject::from_request(call).await?;
     let size_hint = head.headers.number("content-length")?;
-    let decoder = file.decoder(&headers, MAX_PUT_BYTES.min(*sizes.end()))?;
+    let mut decoder = file.decoder(&headers, MAX_PUT_BYTES.min(*sizes.end()))?;
+    if let (Some(named), None) = (Algorithm::named_by(&headers, "x-amz-checksum-algorithm")?, decoder.algorithm()) {
+        decoder.require_checksum(named)?;
+    }
     let writer = new.protection.writer(call, view, size_hint)?;
     let target = new.into_target(call)?;
     let written = decoder.receive(writer).await?;
@@ -87,7 +91,6 @@ fn as_headers(fields: &Fields, request: &HeaderMap) -> Result<HeaderMap> {
             "acl" => ("x-amz-acl", value.into()),
             "tagging" if value.is_empty() => continue,
             "tagging" => (tags::HEADER, tags::to_header(&tags::from_xml(value.as_bytes(), tags::MAX_OBJECT_TAGS)?)),
-            "x-amz-checksum-algorithm" => ("x-amz-sdk-checksum-algorithm", value.into()),
             "content-md5" => (field, value.into()),
             _ if field.starts_with("x-amz-") || field.starts_with("if-") => (field, value.into()),
             _ if metadata::CONTENT_HEADERS.contains(&field) => (field, value.into()),
