@@ -32,7 +32,7 @@ pub use self::backup::{rejoin, restore};
 pub use self::config::{ClusterConfig, Config};
 pub use self::disks::{AUTHORITY_FILE, AUTHORITY_KEY_FILE, Home, ROOT_KEY_FILE, SECRET_FILE};
 pub use self::encryption::{Cipher, CustomerKey, DEFAULT_KEY, KeyChoice, parse_master_key};
-pub use self::fsck::{DiskReport, FsckReport};
+pub use self::fsck::*;
 use self::node::Node;
 pub use self::read::Reader;
 pub use self::write::{Writer, Written};
