@@ -144,7 +144,7 @@ calls! {
     DeleteSnapshot -> Done,
     SetSchedule -> Done,
     RunSchedule -> Done,
-    RestoreKeys -> Done,
+    RestoreKeys -> Skipped,
     Reset -> Done,
 }
 

@@ -55,7 +55,8 @@ impl Rig {
     pub fn list_directory(&mut self, path: &str, limit: u32) -> Vec<String> {
         let (mut names, mut next) = (Vec::new(), Some(String::new()));
         while let Some(after) = next {
-            let page = self.ask(ListDirectory { bucket: self.bucket, path: path.into(), after, limit }).unwrap();
+            let query = ListDirectory { bucket: self.bucket, path: path.into(), after, limit, after_is_gone: false };
+            let page = self.ask(query).unwrap();
             assert!(page.entries.len() <= limit as usize);
             names.extend(page.entries.into_iter().map(|entry| entry.name + entry.directory.map_or("", |_| "/")));
             next = page.next;

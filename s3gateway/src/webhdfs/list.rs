@@ -25,7 +25,8 @@ impl Source {
     /// Only the last page can be empty.
     async fn read(&self, view: &View, mut after: String) -> o3_proto::Result<DirectoryListing> {
         loop {
-            let query = ListDirectory { bucket: self.bucket, path: self.path.clone(), after, limit: MAX_PAGE_KEYS };
+            let (bucket, path) = (self.bucket, self.path.clone());
+            let query = ListDirectory { bucket, path, after, limit: MAX_PAGE_KEYS, after_is_gone: false };
             let mut page = view.ask(query).await?;
             if self.hides_colons {
                 page.entries.retain(|entry| !entry.name.contains(':'));

@@ -130,7 +130,7 @@ struct Directories {
 
 impl Directories {
     fn new(bucket: u64, path: String) -> Self {
-        let query = Some(ListDirectory { bucket, path, after: String::new(), limit: MAX_PAGE_KEYS });
+        let query = Some(ListDirectory { bucket, path, limit: MAX_PAGE_KEYS, ..ListDirectory::default() });
         Self { query, page: Default::default() }
     }
 
