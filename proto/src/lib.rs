@@ -8,6 +8,7 @@ pub mod disk;
 mod error;
 pub mod huge_pages;
 pub mod limits;
+mod locks;
 pub mod net;
 mod objects;
 mod records;
