@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import pytest
 
+from .earlier_clients import stop_earlier_clients
 from .errors import OzonideError
 from .server import Server
 
@@ -57,6 +58,7 @@ def _server_of(config: pytest.Config) -> Server:
 
 
 def _aim_clients(server: Server, patch: pytest.MonkeyPatch) -> None:
+    stop_earlier_clients(server, patch)
     for name, value in server.environment.items():
         if value is None:
             patch.delenv(name, raising=False)

@@ -1,9 +1,10 @@
 //! The line of JSON that tells a program how to reach a server.
 
 use std::collections::BTreeMap;
-use std::{env, process};
+use std::{env, path, process};
 
 use anyhow::Result;
+use o3_store::Home;
 use o3_test::Report;
 
 use super::root_key::{RootKey, Secret};
@@ -12,9 +13,10 @@ use super::site::Site;
 /// A variable with one of these prefixes could aim a client, or another server, at something real.
 const CLEARED: [&str; 2] = ["AWS_", "O3_"];
 const KEPT: [&str; 2] = ["O3_BIN", "O3_LOG"];
+const NO_PROFILES_FILE: &str = "empty-aws-config";
 
 /// A secret is shown only on the start that made it, as in the banner.
-pub fn line(site: &Site, key: &RootKey, buckets: Vec<String>) -> Result<String> {
+pub fn line(site: &Site, key: &RootKey, buckets: Vec<String>, home: &Home) -> Result<String> {
     let mut report = Report {
         endpoint: site.s3_url(),
         port: site.s3.port(),
@@ -29,7 +31,10 @@ pub fn line(site: &Site, key: &RootKey, buckets: Vec<String>) -> Result<String> 
         keep: KEPT.map(String::from).into(),
         environment: BTreeMap::new(),
     };
-    report.environment = environment(&report, &site.s3_host());
+    // Some clients, such as dvc, refuse a device. A lasting server starts even if it cannot write the file.
+    let no_profiles = home.write(NO_PROFILES_FILE, b"").and_then(|file| Ok(path::absolute(file)?));
+    let no_profiles = no_profiles.unwrap_or_else(|_| "/dev/null".into());
+    report.environment = environment(&report, &site.s3_host(), &no_profiles.to_string_lossy());
     Ok(serde_json::to_string(&report)?)
 }
 
@@ -37,7 +42,7 @@ pub fn without_gateway() -> String {
     serde_json::json!({ "pid": process::id() }).to_string()
 }
 
-fn environment(report: &Report, host: &str) -> BTreeMap<String, String> {
+fn environment(report: &Report, host: &str, no_profiles: &str) -> BTreeMap<String, String> {
     let endpoint_names =
         ["AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL_STS", "S3_ENDPOINT_URL", "O3_ENDPOINT"];
     let unproxied = unproxied(host);
@@ -49,7 +54,7 @@ fn environment(report: &Report, host: &str) -> BTreeMap<String, String> {
         (&["AWS_SECRET_ACCESS_KEY"], &report.secret_key),
         (&["AWS_REGION", "AWS_DEFAULT_REGION"], &report.region),
         // A profile can have its own keys and endpoints.
-        (&["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"], "/dev/null"),
+        (&["AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE"], no_profiles),
         (&["AWS_EC2_METADATA_DISABLED"], "true"),
         (&["NO_PROXY", "no_proxy"], &unproxied),
     ];

@@ -52,7 +52,7 @@ pub async fn serve(store: &Store, start: Start, stop: CancellationToken) -> Resu
     let console_address = console.as_ref().map(TcpListener::local_addr).transpose()?;
     let site = Site::new(&config, s3.local_addr()?, console_address, ca_bundle);
     output::print(&match start.reports_json {
-        true => report::line(&site, &root_key, settings.buckets.names())?,
+        true => report::line(&site, &root_key, settings.buckets.names(), store.home())?,
         false => banner::banner(&site, &root_key),
     })?;
     store.announce_serving();
