@@ -1,5 +1,7 @@
 //! Webhooks, and their queues. An event is queued by the command that causes it, so no failure can lose it.
 
+use std::borrow::Cow;
+
 use o3_proto::limits::check_identifier;
 use o3_proto::*;
 
@@ -22,8 +24,8 @@ pub fn emit(txn: &mut Txn, bucket: u64, key: &str, name: &str, object: Option<&O
     let catalog = txn.catalog();
     let bucket = catalog.bucket_by_id(bucket)?;
     let Some(Notifications { rules }) = &bucket.settings().notifications else { return Ok(()) };
-    let mut queued = Vec::new();
-    for rule in rules.iter().filter(|rule| wants(rule, name) && covers(rule, key, object.is_none())) {
+    let (mut queued, decodes) = (Vec::new(), txn.is_finalized());
+    for rule in rules.iter().filter(|rule| wants(rule, name) && covers(rule, key, object.is_none(), decodes)) {
         let Ok(webhook) = catalog.webhook(&rule.webhook) else { continue };
         let summary = object.filter(|_| name.starts_with("ObjectCreated")).map(Object::summary);
         let event = Event {
@@ -53,11 +55,36 @@ fn wants(rule: &Notification, name: &str) -> bool {
     wanted.any(|wanted| wanted.strip_suffix('*').map_or(wanted == name, |family| name.starts_with(family)))
 }
 
-fn covers(rule: &Notification, key: &str, is_directory: bool) -> bool {
-    if is_directory {
-        key.starts_with(rule.prefix()) || rule.prefix().starts_with(key)
-    } else {
-        key.starts_with(rule.prefix()) && key.ends_with(rule.suffix())
+fn covers(rule: &Notification, key: &str, is_directory: bool, decodes: bool) -> bool {
+    let (key, prefix, suffix) = (key.as_bytes(), rule.prefix().as_bytes(), rule.suffix().as_bytes());
+    let passes = |prefix: &[u8], suffix: &[u8]| {
+        if is_directory {
+            key.starts_with(prefix) || prefix.starts_with(key)
+        } else {
+            key.starts_with(prefix) && key.ends_with(suffix)
+        }
+    };
+    (!rule.is_form_encoded && passes(prefix, suffix))
+        || (decodes && passes(&form_decoded(prefix), &form_decoded(suffix)))
+}
+
+/// A plus is a space, and `%XX` a byte. Any other percent sign stands for itself.
+fn form_decoded(mut text: &[u8]) -> Cow<'_, [u8]> {
+    if !text.iter().any(|byte| b"+%".contains(byte)) {
+        return text.into();
+    }
+    let (mut decoded, digit) = (Vec::with_capacity(text.len()), |byte: u8| char::from(byte).to_digit(16));
+    loop {
+        let (byte, rest) = match *text {
+            [] => return decoded.into(),
+            [b'%', high, low, ref rest @ ..] if let Some((high, low)) = digit(high).zip(digit(low)) => {
+                ((high * 16 + low) as u8, rest)
+            }
+            [b'+', ref rest @ ..] => (b' ', rest),
+            [byte, ref rest @ ..] => (byte, rest),
+        };
+        decoded.push(byte);
+        text = rest;
     }
 }
 
@@ -81,4 +108,20 @@ pub fn delete_webhook(txn: &mut Txn, name: &str) -> Result<Done> {
     cleanup::abandon(txn, Table::Events.at(id))?;
     txn.remove_webhook(name);
     Ok(Done {})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_older_rule_also_matches_as_it_is_spelt_and_only_so_before_the_upgrade() {
+        for (is_form_encoded, decodes, wanted) in
+            [(false, false, [true, false]), (false, true, [true, true]), (true, true, [false, true])]
+        {
+            let rule = Notification { prefix: Some("a+b/".into()), is_form_encoded, ..Notification::default() };
+            assert_eq!(["a+b/k", "a b/k"].map(|key| covers(&rule, key, false, decodes)), wanted);
+            assert_eq!(["a+b/", "a b/"].map(|key| covers(&rule, key, true, decodes)), wanted);
+        }
+    }
 }

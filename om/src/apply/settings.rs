@@ -28,10 +28,11 @@ pub fn configure(txn: &mut Txn, command: ConfigureBucket) -> Result<Done> {
         Setting::Tags => settings.tags = to.tags,
         Setting::Encryption => settings.encryption = to.encryption,
         Setting::Notifications => {
-            for rule in to.notifications.iter().flat_map(|notifications| &notifications.rules) {
-                txn.catalog().webhook(&rule.webhook)?;
-            }
             settings.notifications = to.notifications;
+            for rule in settings.notifications.iter_mut().flat_map(|notifications| &mut notifications.rules) {
+                txn.catalog().webhook(&rule.webhook)?;
+                rule.is_form_encoded = txn.is_finalized();
+            }
         }
         Setting::Trash => settings.trash_minutes = to.trash_minutes,
     }
