@@ -75,6 +75,8 @@ pub fn delete(txn: &mut Txn, command: DeleteObjects) -> Result<Deleted> {
             continue;
         }
         let (freed, marker) = match (deletion.version, by_version.flatten()) {
+            // No condition has been judged, and a delete marker could take the place of a null version.
+            (None, _) if place.current.is_none() && deletion.conditions.is_some() && txn.is_finalized() => continue,
             (None, _) => delete_current(txn, place, events::DELETED)?,
             (Some(_), None) => continue,
             (Some(_), Some(doomed)) if locks::protects(txn, &doomed, deletion.bypass_governance) => {
