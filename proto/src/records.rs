@@ -18,6 +18,16 @@ pub fn now_ms() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |elapsed| elapsed.as_millis() as u64)
 }
 
+impl Object {
+    /// A lock keeps a version's owner, mode, times and xattrs as it keeps its bytes.
+    pub fn check_relabel(&self, path: &str, now_ms: u64) -> Result<()> {
+        if !self.is_protected(now_ms, false) {
+            return Ok(());
+        }
+        Err(ErrorKind::Locked.because(format!("{path:?} is protected by Object Lock, and so are its attributes")))
+    }
+}
+
 impl fmt::Debug for AccessKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("AccessKey").field("id", &self.id).field("user", &self.user).finish_non_exhaustive()

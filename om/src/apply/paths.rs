@@ -99,6 +99,9 @@ pub fn update(txn: &mut Txn, command: UpdatePath) -> Result<Done> {
         }
         (place, Named::File(mut file)) => {
             require(rights.file, &path)?;
+            if txn.is_finalized() {
+                file.check_relabel(&path, txn.now_ms())?;
+            }
             apply(change, &mut file.attributes, &mut file.xattrs)?;
             place.put(txn, file)?;
         }

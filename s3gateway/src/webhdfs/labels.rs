@@ -1,13 +1,13 @@
 //! Owner, group, mode and times: kept and reported, and never a reason to allow or refuse.
 
 use o3_proto::update_path::Change;
-use o3_proto::{Attributes, UpdatePath};
+use o3_proto::{Attributes, UpdatePath, now_ms};
 use o3_store::View;
 
 use super::failure::{Code, Result};
 use super::path::Level;
 use super::status::{DIRECTORY_MODE, copies};
-use super::{Call, Found, done, volumes};
+use super::{Call, Found, done, present, volumes};
 use crate::access::Action;
 use crate::reply::Reply;
 
@@ -76,8 +76,17 @@ pub async fn update(call: &Call<'_>, view: View, change: Change) -> Result<Reply
         return Err(Code::Unsupported.because(format!("{} keeps no attributes: it is not in a bucket.", call.path)));
     }
     let bucket = call.bucket(&view)?;
-    let rights = Some(call.some_rights(bucket, &[(Action::PutObject, &call.path)])?);
-    let command = UpdatePath { bucket: bucket.id, path: call.path.key().into(), rights, change: Some(change) };
+    let rights = call.some_rights(bucket, &[(Action::PutObject, &call.path)])?;
+    // om refuses this itself once the upgrade is finalized.
+    if !view.catalog().is_finalized()
+        && rights.file
+        && bucket.settings().lock.is_some()
+        && let Some(Found::File(file)) = call.find(&view, bucket, false).await?
+    {
+        present(&file.object)?.check_relabel(call.path.key(), now_ms())?;
+    }
+    let (path, rights) = (call.path.key().into(), Some(rights));
+    let command = UpdatePath { bucket: bucket.id, path, rights, change: Some(change) };
     drop(view);
     call.change(command).await.map(|_| done())
 }
