@@ -9,7 +9,7 @@ use bytesize::ByteSize;
 use clap::builder::NonEmptyStringValueParser;
 use futures::TryStreamExt;
 use jiff::Timestamp;
-use ofs_client::{Change, Difference, ErrorKind, FileSystem, FsPath, Location, Snapshots, snapshot_name_for_now};
+use ofs_client::{Change, Difference, ErrorKind, FileSystem, FsPath, Location, Restored, Snapshots};
 use serde_json::{Value, json};
 
 use crate::fs::{Connection, Fault, Report};
@@ -162,28 +162,28 @@ async fn dispatch(command: &Command, fs: &FileSystem, path: &FsPath, report: &Re
 }
 
 async fn restore(fs: &FileSystem, path: &FsPath, name: &str, keeps_undo: bool, report: &Report) -> Result<()> {
-    let bucket = path.bucket()?;
     fs.status(&path.in_snapshot(name)?).await.with_context(|| format!("cannot find it in the snapshot {name}"))?;
-    let mut undo = keeps_undo.then(|| snapshot_name_for_now("before-restore"));
-    if let Some(undo) = &undo {
-        let taken = fs.create_snapshot(&bucket, Some(undo)).await;
-        taken.context("cannot first take a snapshot of what is there now; --no-undo goes without one")?;
+    let mut undo = None;
+    if keeps_undo {
+        let taken = fs.create_undo_snapshot(path).await;
+        let taken = taken.context("cannot first take a snapshot of what is there now; --no-undo goes without one")?;
         // It is told now, since the restore may be cut short.
-        remark(&format!("What is there now is kept in the snapshot {undo}"));
+        remark(&format!("What is there now is kept in the snapshot {taken}"));
+        undo = Some(taken);
     }
-    let restored = fs.restore_snapshot(path, name).await?;
-    // The count alone does not tell: a step that was repeated after a lost reply finds nothing left to do.
-    if let Some(name) = undo.as_ref().filter(|_| restored == 0)
-        && fs.diff_snapshots(&bucket, name, "").try_next().await?.is_none()
-        && fs.delete_snapshot(&bucket, name).await.is_ok()
-    {
-        undo = None;
+    let Restored { count, skipped, undo, .. } = fs.restore_with_undo(path, name, undo).await?;
+    if keeps_undo && undo.is_none() {
         remark("Nothing differed, so that snapshot is deleted again");
     }
-    report.show(
-        || json!({ "restored": restored, "undo": undo }),
-        || format!("Files and directories restored: {restored}"),
-    )
+    let (bucket, mut json) = (path.bucket()?, json!({ "restored": count, "undo": undo }));
+    if !skipped.is_empty() {
+        json["skipped"] = json!(skipped);
+    }
+    for key in &skipped {
+        let fault = Fault::InTheWay("left alone, since another client was writing it; restore again to replace it");
+        report.fail(&anyhow::Error::from(fault).context(format!("{bucket}/{key}")));
+    }
+    report.show(|| json, || format!("Files and directories restored: {count}"))
 }
 
 fn timestamp(ms: u64) -> Timestamp {

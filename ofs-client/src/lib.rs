@@ -62,7 +62,7 @@ pub use listing::Page;
 pub use path::{FsPath, Location};
 pub use reader::Reader;
 pub use retry::Timeouts;
-pub use snapshots::{Change, Difference, Schedule, Snapshot, Snapshots, snapshot_name_for_now};
+pub use snapshots::{Change, Difference, Restored, Schedule, Snapshot, Snapshots, snapshot_name_for_now};
 pub use status::{BucketDefaults, Capacity, ContentSummary, FileStatus, FileType};
 pub use tls::tls_config;
 pub use upload::Upload;

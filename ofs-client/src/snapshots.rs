@@ -1,10 +1,11 @@
 //! Snapshots. Each is of a whole bucket, so a call that is given a directory acts on the bucket that holds it.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, SystemTime};
 
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
-use http::Method;
+use http::{Method, StatusCode};
 use serde::Deserialize;
 
 use crate::client::Message;
@@ -90,7 +91,21 @@ struct DiffPage {
 #[derive(Deserialize)]
 struct RestoreStep {
     restored: u64,
+    #[serde(default)]
+    skipped: Vec<String>,
     cursor: Option<String>,
+}
+
+/// What a restore did.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Restored {
+    /// How many files and directories it changed.
+    pub count: u64,
+    /// The keys that it left alone because others were writing them. A directory's ends in a slash.
+    pub skipped: BTreeSet<String>,
+    /// The snapshot that undoes it. Absent if none was given, or if nothing differed and it has been deleted again.
+    pub undo: Option<String>,
 }
 
 impl FsPath {
@@ -171,17 +186,50 @@ impl FileSystem {
         pages.try_flatten().boxed()
     }
 
-    /// Makes a file, a directory or a bucket as it is in a snapshot, which deletes what is newer. It goes in steps,
-    /// and can be repeated if it was cut short. Returns how many files and directories it changed.
+    /// Makes a file, a directory or a bucket as it is in a snapshot, which deletes what is newer. It first takes the
+    /// snapshot `before-restore-TIME`, which undoes it. It goes in steps, and can be repeated if it was cut short.
+    /// Returns how many files and directories it changed, or fails as `Busy` at the end if it had to leave some alone.
     pub async fn restore_snapshot(&self, path: &FsPath, name: &str) -> Result<u64> {
-        let (mut restored, mut cursor) = (0, None);
+        self.status(&path.in_snapshot(name)?).await?;
+        let undo = self.create_undo_snapshot(path).await?;
+        let Restored { count, skipped, .. } = self.restore_with_undo(path, name, Some(undo)).await?;
+        let Some(first) = skipped.first() else { return Ok(count) };
+        let message = format!("keys that others were writing are not restored: {} from {first:?} on", skipped.len());
+        Err(Error::Refused { status: StatusCode::FORBIDDEN, code: "Busy".into(), message })
+    }
+
+    /// Takes a snapshot for [`Self::restore_with_undo`], and returns its name.
+    pub async fn create_undo_snapshot(&self, path: &FsPath) -> Result<String> {
+        let name = snapshot_name_for_now("before-restore");
+        self.create_snapshot(&path.bucket()?, Some(&name)).await.map(|_| name)
+    }
+
+    /// Restores a path, but removes and replaces only what the snapshot `undo` has. It deletes that snapshot if nothing
+    /// differed. With no `undo`, what it removes is gone for good.
+    pub async fn restore_with_undo(&self, path: &FsPath, name: &str, undo: Option<String>) -> Result<Restored> {
+        let (mut restored, mut cursor) = (Restored { undo, ..Restored::default() }, None);
         loop {
-            let message = Message::change(Method::PUT, "RESTORESNAPSHOT", path).with("snapshotname", name);
+            let message = Message::repeatable(Method::PUT, "RESTORESNAPSHOT", path).with("snapshotname", name);
+            let message = match &restored.undo {
+                Some(undo) => message.with("undosnapshotname", undo),
+                None => message.with("undo", false),
+            };
             let step: RestoreStep = self.json(message.with_some("cursor", cursor)).await?;
-            (restored, cursor) = (restored + step.restored, step.cursor);
+            restored.count += step.restored;
+            restored.skipped.extend(step.skipped);
+            cursor = step.cursor;
             if cursor.is_none() {
-                return Ok(restored);
+                break;
             }
         }
+        // The count alone does not tell: a step that was repeated after a lost reply finds nothing left to do.
+        let bucket = path.bucket()?;
+        if let Some(undo) = restored.undo.as_ref().filter(|_| restored.count == 0)
+            && matches!(self.diff_snapshots(&bucket, undo, "").try_next().await, Ok(None))
+            && self.delete_snapshot(&bucket, undo).await.is_ok()
+        {
+            restored.undo = None;
+        }
+        Ok(restored)
     }
 }

@@ -182,3 +182,19 @@ async fn an_idle_writer_renews_its_lease() {
     tokio::time::timeout(Duration::from_secs(60), proxy.wait_for_request()).await.expect("a lease lasts 60 s");
     assert_eq!(writer.close().await.unwrap().length, 0);
 }
+
+#[tokio::test]
+async fn a_restore_keeps_what_it_removes_and_reports_an_open_file() {
+    let server = Server::start();
+    let (fs, bucket, options) = (server.fs(), path("closed").bucket().unwrap(), CreateOptions::default());
+    fs.create_snapshot(&bucket, Some("empty")).await.unwrap();
+    fs.write(&path("closed"), "text".into(), &options).await.unwrap();
+    let writer = fs.create(&path("open"), &options).await.unwrap();
+    assert_eq!(kind(fs.restore_snapshot(&bucket, "empty").await), Some(ErrorKind::Busy));
+    writer.close().await.unwrap();
+
+    let undo = fs.snapshots(&bucket, false).await.unwrap().snapshots.pop().unwrap().name;
+    assert_eq!(kind(fs.status(&path("closed")).await), Some(ErrorKind::NotFound));
+    assert_eq!(fs.read(&path("closed").in_snapshot(&undo).unwrap()).await.unwrap(), "text");
+    assert_eq!(fs.restore_snapshot(&bucket, "empty").await.unwrap(), 1);
+}

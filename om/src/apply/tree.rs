@@ -90,6 +90,7 @@ impl<'a> Place<'a> {
     /// Removes the current object, and the directories that this leaves empty.
     pub fn remove(self, txn: &mut Txn) -> Result<()> {
         self.replace_object(txn, None)?;
+        txn.note_removal(self.directory_row(), false);
         self.discount_child(txn)
     }
 
@@ -107,12 +108,17 @@ impl<'a> Place<'a> {
         save(txn, self.history, self.directory_row(), &mut directory)
     }
 
-    /// Gives the directories on the way the labels of others, from the top, if their paths are at least `shortest` bytes.
-    pub fn relabel_directories(self, txn: &mut Txn, others: Vec<Directory>, shortest: usize) -> Result<()> {
+    /// Gives the directories on the way the labels of others, from the top, if their paths are wanted.
+    pub fn relabel_directories(
+        self,
+        txn: &mut Txn,
+        others: Vec<Directory>,
+        is_wanted: impl Fn(&str) -> bool,
+    ) -> Result<()> {
         for (Ancestor { row, path_length, directory }, other) in self.ancestors.into_iter().zip(others) {
             let Directory { owner, attributes, xattrs, .. } = other;
             let mut relabelled = Directory { owner, attributes, xattrs, ..directory.clone() };
-            if path_length > shortest && relabelled != directory {
+            if is_wanted(&self.key[..path_length]) && relabelled != directory {
                 save(txn, self.history, row, &mut relabelled)?;
             }
         }
@@ -158,6 +164,7 @@ impl<'a> Place<'a> {
         self.history.moved(txn, directory.id, &row, new_row)?;
         txn.delete(keys::location(self.bucket, directory.id));
         txn.advance_tree_generation(self.bucket);
+        txn.note_removal(row.clone(), true);
         self.history.replace(txn, row, Some(directory.born_epoch), None::<&Directory>)
     }
 

@@ -24,11 +24,14 @@ const MOST_CACHE_BYTES: u64 = 384 << 20;
 /// Indexes and filters are about a fortieth of the files, and RocksDB keeps half of a cache for them.
 const FILE_BYTES_PER_CACHE_BYTE: u64 = 20;
 const CACHED_DIRECTORIES: usize = 1 << 16;
+const REMEMBERED_REMOVALS: usize = 1 << 12;
 
 pub struct Database {
     pub(super) rocks: DB,
     /// From a bucket and a directory's path to its id, and the tree generation in which that held.
     pub(super) directories: quick_cache::sync::Cache<Key, (u64, u64)>,
+    /// The rows of the directories that went most lately, unless a file of that name has gone since. Only queries read it.
+    pub(super) removed_directories: quick_cache::sync::Cache<Key, ()>,
     pub slowness: Slowness,
     /// Absent if the cache was given a size.
     growing_cache: Option<Cache>,
@@ -103,6 +106,7 @@ impl Database {
         let database = Arc::new(Self {
             rocks: DB::open_cf_with_opts(&options, path, FAMILIES.map(family)).map_err(failure)?,
             directories: quick_cache::sync::Cache::new(CACHED_DIRECTORIES),
+            removed_directories: quick_cache::sync::Cache::new(REMEMBERED_REMOVALS),
             slowness: Slowness::default(),
             growing_cache: cache_bytes.is_none().then_some(cache),
             compacting: AtomicBool::new(false),

@@ -109,6 +109,11 @@ impl State {
         Ok(Cursor::new(self, &prefix, prefix.clone()).next()?.is_some())
     }
 
+    /// Whether this node remembers that a directory with this row has gone.
+    pub fn has_lately_removed(&self, directory_row: &Key) -> bool {
+        self.database().removed_directories.contains_key(directory_row)
+    }
+
     /// The id of the directory at `path`, which is empty or ends in a slash.
     pub(super) fn cached_directory_id(&self, bucket: u64, path: &str) -> Result<Option<u64>> {
         // Where directories are too many to cache, their parents seldom are.

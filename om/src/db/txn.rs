@@ -87,6 +87,16 @@ impl Txn {
         self.generations.advance(bucket, self.index());
     }
 
+    /// For a listing that goes on after the name. `directory_row` is the row that a directory of that name would have.
+    pub fn note_removal(&self, directory_row: Key, was_directory: bool) {
+        let removed = &self.base.database().removed_directories;
+        if was_directory {
+            removed.insert(directory_row, ());
+        } else {
+            removed.remove(&directory_row);
+        }
+    }
+
     pub fn get<M: Message + Default>(&self, key: &Key) -> Result<Option<M>> {
         match self.rows.get(key) {
             Some(value) => Ok(value.as_deref().map(M::decode).transpose()?),

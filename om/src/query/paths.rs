@@ -5,7 +5,7 @@ use o3_proto::*;
 use prost::Message;
 
 use super::with_content;
-use crate::db::{LIVE, ROOT_DIRECTORY, Rows, State, Table, Tree};
+use crate::db::{LIVE, ROOT_DIRECTORY, Rows, State, Table, Tree, keys};
 
 const FRAGMENTED_PER_PAGE: usize = 100;
 
@@ -74,7 +74,12 @@ pub fn list(state: &State, query: &ListDirectory) -> Result<DirectoryListing> {
     let limit = query.limit.clamp(1, MAX_PAGE_KEYS) as usize;
     match look_up(state, query.bucket, &query.path)? {
         Named::File(file) => Ok(DirectoryListing { entries: vec![file.into()], next: None }),
-        Named::Directory(_, tree, id) => list_children(&tree, id, &query.after, limit),
+        Named::Directory(_, tree, id) => {
+            let as_directory = query.after_is_gone.then(|| format!("{}/", query.after));
+            let as_directory =
+                as_directory.filter(|name| state.has_lately_removed(&keys::tree(query.bucket, id, name)));
+            list_children(&tree, id, as_directory.as_ref().unwrap_or(&query.after), limit)
+        }
         Named::Snapshots(path) => list_snapshots(state, query.bucket, path, &query.after, limit),
     }
 }

@@ -33,7 +33,7 @@ pub fn list_unrestored(state: &State, query: &ListUnrestored) -> Result<Unrestor
     let (mut names, mut last_directory) = (0, "");
     for (key, [old, live]) in &objects {
         let (directory, depth) = (split_key(key).0, key.split('/').count());
-        if restored(old) != restored(live) {
+        if restored(old) != restored(live) || has_newer_grants(old, live) {
             page.keys.push(key.clone());
             names += depth;
         }
@@ -48,6 +48,12 @@ pub fn list_unrestored(state: &State, query: &ListUnrestored) -> Result<Unrestor
         }
     }
     Ok(page)
+}
+
+/// An object that has only been made public since must not stay so.
+fn has_newer_grants(old: &Option<Object>, live: &Option<Object>) -> bool {
+    let [old, live] = [old, live].map(|object| object.as_ref().and_then(|object| object.properties().acl.as_ref()));
+    live.is_some() && live != old
 }
 
 fn check_restorable([old, live]: &Pair<Tree<State>>, query: &ListUnrestored) -> Result<()> {

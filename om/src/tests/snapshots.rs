@@ -54,7 +54,12 @@ impl Rig {
         while let Some(after) = next {
             let page = self.ask(ListUnrestored { bucket, snapshot: snapshot.into(), path: path.into(), after })?;
             (next, changed) = (page.next.clone(), changed + page.keys.len() + page.directories.len());
-            self.change(RestoreKeys { bucket, snapshot: snapshot.into(), unrestored: Some(page) })?;
+            self.change(RestoreKeys {
+                bucket,
+                snapshot: snapshot.into(),
+                unrestored: Some(page),
+                undo: String::new(),
+            })?;
         }
         Ok(changed)
     }

@@ -21,18 +21,43 @@ struct Source {
     hides_colons: bool,
 }
 
+/// Where a page begins.
+#[derive(Default)]
+struct Start {
+    /// A directory's name has its slash, unless it is gone.
+    after: String,
+    is_gone: bool,
+}
+
+impl Start {
+    fn after(cursor: impl Into<String>) -> Self {
+        Self { after: cursor.into(), is_gone: false }
+    }
+
+    /// Stock clients give the bare name of the last entry that they saw.
+    async fn after_name(call: &Call<'_>, view: &View, name: &str) -> Result<Self> {
+        if call.path.level() < Level::Bucket {
+            return Ok(Self::after(format!("{name}/")));
+        }
+        Ok(match find(view, call.bucket(view)?.id, &[call.path.prefix(), name].concat(), false).await? {
+            Some(Found::Directory(_)) => Self::after(format!("{name}/")),
+            found => Self { after: name.into(), is_gone: found.is_none() },
+        })
+    }
+}
+
 impl Source {
     /// Only the last page can be empty.
-    async fn read(&self, view: &View, mut after: String) -> o3_proto::Result<DirectoryListing> {
+    async fn read(&self, view: &View, mut start: Start, limit: u32) -> o3_proto::Result<DirectoryListing> {
         loop {
             let (bucket, path) = (self.bucket, self.path.clone());
-            let query = ListDirectory { bucket, path, after, limit: MAX_PAGE_KEYS, after_is_gone: false };
+            let query = ListDirectory { bucket, path, after: start.after, limit, after_is_gone: start.is_gone };
             let mut page = view.ask(query).await?;
             if self.hides_colons {
                 page.entries.retain(|entry| !entry.name.contains(':'));
             }
             match page.next {
-                Some(next) if page.entries.is_empty() => after = next,
+                Some(next) if page.entries.is_empty() => start = Start::after(next),
                 _ => return Ok(page),
             }
         }
@@ -43,11 +68,11 @@ fn is_of_file(page: &DirectoryListing) -> bool {
     page.entries.first().is_some_and(|entry| entry.name.is_empty())
 }
 
-async fn first_page(call: &Call<'_>, view: &View, after: String) -> Result<(Source, DirectoryListing)> {
+async fn first_page(call: &Call<'_>, view: &View, start: Start) -> Result<(Source, DirectoryListing)> {
     let mut source = Source { bucket: 0, path: call.path.key().into(), copies: 0, hides_colons: call.is_from_hadoop() };
     if call.path.level() < Level::Bucket {
         let mut entries = volumes::children(call, view.catalog())?;
-        entries.retain(|entry| format!("{}/", entry.name) > after);
+        entries.retain(|entry| format!("{}/", entry.name) > start.after);
         return Ok((source, DirectoryListing { entries, next: None }));
     }
     let bucket = call.bucket(view)?;
@@ -56,7 +81,7 @@ async fn first_page(call: &Call<'_>, view: &View, after: String) -> Result<(Sour
         // Only a file can pass, so a refusal costs no page.
         call.look_up(view, bucket, false).await?;
     }
-    let page = source.read(view, after).await.map_err(Failure::from);
+    let page = source.read(view, start, MAX_PAGE_KEYS).await.map_err(Failure::from);
     if !page.as_ref().is_ok_and(is_of_file) {
         call.check_list(bucket)?;
     } else if !rights::may_list(&call.caller, bucket, call.path.key()) {
@@ -66,7 +91,7 @@ async fn first_page(call: &Call<'_>, view: &View, after: String) -> Result<(Sour
 }
 
 pub async fn whole(call: &Call<'_>, view: View) -> Result<Reply> {
-    let (source, page) = first_page(call, &view, String::new()).await?;
+    let (source, page) = first_page(call, &view, Start::default()).await?;
     drop(view);
     let mut json = Json::new();
     let rest = Rest::write(source, page, json.begin_statuses());
@@ -91,7 +116,7 @@ impl Rest {
 
 impl Pages for Rest {
     async fn write_next(self, view: &View, json: &mut Json) -> o3_proto::Result<Option<Self>> {
-        let page = self.source.read(view, self.after).await?;
+        let page = self.source.read(view, Start::after(self.after), MAX_PAGE_KEYS).await?;
         if is_of_file(&page) {
             return Err(ErrorKind::Raced.because("a file has replaced the directory that was being listed"));
         }
@@ -100,25 +125,38 @@ impl Pages for Rest {
 }
 
 pub async fn batch(call: &Call<'_>, view: View) -> Result<Reply> {
-    let after = match (call.parameters.get("cursor"), call.parameters.get("startAfter")) {
-        (None, Some(name)) if is_directory(call, &view, name).await? => format!("{name}/"),
-        (cursor, name) => cursor.or(name).unwrap_or_default().into(),
+    let start = match (call.parameters.get("cursor"), call.parameters.get("startAfter")) {
+        (None, Some(name)) => Start::after_name(call, &view, name).await?,
+        (cursor, _) => Start::after(cursor.unwrap_or_default()),
     };
-    let (source, mut page) = first_page(call, &view, after).await?;
-    drop(view);
-    if page.entries.len() > MAX_PAGE_KEYS as usize {
-        page.entries.truncate(MAX_PAGE_KEYS as usize);
-        page.next = page.entries.last().map(|volume_or_bucket| format!("{}/", volume_or_bucket.name));
+    let (source, mut page) = first_page(call, &view, start).await?;
+    if let Some(next) = &page.next {
+        let following = source.read(&view, Start::after(next), 1).await?.entries;
+        let length = length_to_resume_by_name(&page.entries, following.first());
+        shorten(&mut page, length);
     }
+    drop(view);
+    shorten(&mut page, MAX_PAGE_KEYS as usize);
     Ok(page_reply(call, page.next.as_deref(), 0, |json| json.entries(&page.entries, source.copies)))
 }
 
-async fn is_directory(call: &Call<'_>, view: &View, name: &str) -> Result<bool> {
-    if call.path.level() < Level::Bucket {
-        return Ok(true);
+/// `a.txt` sorts between the file `a` and the directory `a`. So a page ends on a name that has no such neighbour, and
+/// then the next is the same whatever has become of that name.
+fn length_to_resume_by_name(entries: &[Entry], following: Option<&Entry>) -> usize {
+    let is_clear = |at: &usize| {
+        let neighbours = [at.checked_sub(1).map(|before| &entries[before]), entries.get(at + 1).or(following)];
+        let mut endings = neighbours.into_iter().flatten().filter_map(|it| it.name.strip_prefix(&entries[*at].name));
+        endings.all(|ending| ending > "/")
+    };
+    (0..entries.len()).rfind(is_clear).map_or(entries.len(), |last| last + 1)
+}
+
+fn shorten(page: &mut DirectoryListing, length: usize) {
+    if page.entries.len() > length {
+        page.entries.truncate(length);
+        let slash = |entry: &Entry| if entry.directory.is_some() { "/" } else { "" };
+        page.next = page.entries.last().map(|last| [&last.name, slash(last)].concat());
     }
-    let key = [call.path.prefix(), name].concat();
-    Ok(matches!(find(view, call.bucket(view)?.id, &key, false).await?, Some(Found::Directory(_))))
 }
 
 pub fn page_reply(

@@ -1,18 +1,22 @@
 //! Takes, lists, deletes and restores a bucket's snapshots. They are read by the ordinary operations.
 
+use std::collections::BTreeSet;
+
 use o3_proto::{
-    Bucket, CreateSnapshot, DeleteSnapshot, InSnapshot, ListSnapshots, ListUnrestored, RenameSnapshot, RestoreKeys,
-    SNAPSHOT_DIRECTORY, Schedule, SetSchedule, Snapshot, now_ms,
+    Bucket, CreateSnapshot, DeleteSnapshot, Diff, DiffSnapshots, InSnapshot, ListSnapshots, ListUnrestored,
+    RenameSnapshot, RestoreKeys, SNAPSHOT_DIRECTORY, Schedule, SetSchedule, Skipped, Snapshot, now_ms,
 };
 use o3_store::View;
 
-use super::failure::{Code, Result};
+use super::failure::{Code, Failure, Result};
 use super::json::Json;
 use super::path::Level;
 use super::server::path_reply;
-use super::{Call, Found, done, find, present};
+use super::{Call, Found, done, find, present, retries};
 use crate::access::{Action, Resource};
 use crate::reply::Reply;
+
+const UNDO_PREFIX: &str = "before-restore-";
 
 /// The bucket of a path in the live tree, if the caller may do all of these to it.
 pub fn bucket_for<'v>(call: &Call, view: &'v View, actions: &[Action]) -> Result<&'v Bucket> {
@@ -34,6 +38,10 @@ fn path_of(call: &Call, name: &str) -> String {
     format!("{}/{SNAPSHOT_DIRECTORY}/{name}", call.path)
 }
 
+fn name_for_now(prefix: &str) -> String {
+    format!("{prefix}{}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S%.3f"))
+}
+
 /// Every bucket allows them.
 pub fn allow(call: &Call, view: &View) -> Result<Reply> {
     bucket_to_take(call, view, &[]).map(|_| done())
@@ -43,8 +51,7 @@ pub async fn create(call: &Call<'_>, view: View) -> Result<Reply> {
     let bucket = bucket_to_take(call, &view, &[])?;
     let snapshot = match call.find(&view, bucket, false).await? {
         Some(Found::Directory(_)) => {
-            let by_time = || jiff::Timestamp::now().strftime("s%Y%m%d-%H%M%S%.3f").to_string();
-            let name = call.parameters.get("snapshotname").map_or_else(by_time, String::from);
+            let name = call.parameters.get("snapshotname").map_or_else(|| name_for_now("s"), String::from);
             let command = CreateSnapshot { bucket: bucket.id, name };
             drop(view);
             call.change(command).await?
@@ -149,19 +156,58 @@ pub async fn restore(call: &Call<'_>, view: View) -> Result<Reply> {
             call.check_files(bucket, &[(action, &call.path)])?;
         }
     }
-    let (bucket, snapshot) = (bucket.id, call.parameters.required("snapshotname")?.to_owned());
-    let (path, after) = (call.path.key().into(), call.parameters.get("cursor").unwrap_or_default().into());
-    let unrestored = view.ask(ListUnrestored { bucket, snapshot: snapshot.clone(), path, after }).await?;
-    drop(view);
-
-    let mut json = Json::new();
-    json.number("restored", unrestored.keys.len());
-    if let Some(next) = &unrestored.next {
-        json.text("cursor", next);
+    let (snapshot, cursor) = (call.parameters.required("snapshotname")?.to_owned(), call.parameters.get("cursor"));
+    let (path, after) = (call.path.key().into(), cursor.unwrap_or_default().into());
+    let unrestored = view.ask(ListUnrestored { bucket: bucket.id, snapshot: snapshot.clone(), path, after }).await?;
+    let has_changes = !unrestored.keys.is_empty() || !unrestored.directories.is_empty();
+    let wants_undo = call.parameters.flag_or("undo", true)?;
+    let mut undo = if wants_undo { existing_undo(call, &view, bucket).await? } else { None };
+    let lacks_undo = wants_undo && undo.is_none() && (has_changes || unrestored.next.is_some());
+    if lacks_undo {
+        let hint = "A restore first takes a snapshot to undo it by, unless it is given undo=false.";
+        let explained = |refusal: Failure| refusal.code.because(format!("{} {hint}", refusal.message));
+        bucket_to_take(call, &view, &[]).map_err(explained)?;
     }
-    if !unrestored.keys.is_empty() || !unrestored.directories.is_empty() {
+    let (bucket, is_finalized) = (bucket.id, view.catalog().is_finalized());
+    drop(view);
+    if lacks_undo {
+        undo = Some(call.change(CreateSnapshot { bucket, name: name_for_now(UNDO_PREFIX) }).await?.name);
+    }
+
+    let (listed, next, mut skipped) = (unrestored.keys.len(), unrestored.next.clone(), Skipped::default());
+    if has_changes {
+        let undo = undo.clone().filter(|_| is_finalized).unwrap_or_default();
         // Not under the request's id: a second attempt may find a longer page, which would then be skipped.
-        call.store.change(RestoreKeys { bucket, snapshot, unrestored: Some(unrestored) }).await?;
+        skipped = call.store.change(RestoreKeys { bucket, snapshot, unrestored: Some(unrestored), undo }).await?;
+    }
+    let mut json = Json::new();
+    json.number("restored", listed - skipped.keys.len());
+    for (name, value) in [("undo", undo), ("cursor", next)] {
+        if let Some(value) = value {
+            json.text(name, &value);
+        }
+    }
+    if skipped != Skipped::default() {
+        json.texts("skipped", BTreeSet::from_iter(skipped.keys.iter().chain(&skipped.directories)));
     }
     Ok(call.reply(json))
+}
+
+/// The undo snapshot of a restore, if the caller, an earlier page or an earlier attempt has taken it.
+async fn existing_undo(call: &Call<'_>, view: &View, bucket: &Bucket) -> Result<Option<String>> {
+    if let Some(name) = call.parameters.get("undosnapshotname") {
+        return Ok(Some(name.into()));
+    }
+    if let Some(taken) = retries::recall::<Snapshot>(view, call.request.clone()).await? {
+        return Ok(Some(taken.name));
+    }
+    let newest = all(view, bucket).await?.into_iter().map(|it| it.name).rfind(|name| name.starts_with(UNDO_PREFIX));
+    match newest {
+        // For the first page it must have the bucket as it is now.
+        Some(name) if call.parameters.get("cursor").is_none() => {
+            let since = DiffSnapshots { bucket: bucket.id, from: name.clone(), ..DiffSnapshots::default() };
+            Ok((view.ask(since).await? == Diff::default()).then_some(name))
+        }
+        newest => Ok(newest),
+    }
 }
