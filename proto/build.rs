@@ -7,9 +7,10 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .bytes(".")
         .build_transport(false)
         .skip_debug([".ozonide.AccessKey", ".ozonide.MasterKey", ".ozonide.Stamped", ".ozonide.Webhook"])
-        // Most objects have neither, and rows are moved about a great deal.
+        // Most objects have none of these, and rows are moved about a great deal.
         .boxed("attributes")
         .boxed("properties")
+        .boxed("encrypted")
         .compile_fds(schema)?;
     Ok(())
 }

@@ -55,9 +55,9 @@ pub struct FileStatus {
     /// a rename makes a new version, which has another lineage and id.
     #[serde(default)]
     pub lineage: String,
-    /// Of a file's first `length` bytes.
+    /// Of a file's first `length` bytes. An encrypted file has none if the server lacks its key.
     #[serde(default, deserialize_with = "hexadecimal")]
-    pub crc32c: u32,
+    pub crc32c: Option<u32>,
     /// Whether the file has a writer.
     #[serde(rename = "open", default)]
     pub is_open: bool,
@@ -79,7 +79,7 @@ impl Default for FileStatus {
             children: 0,
             etag: String::new(),
             lineage: String::new(),
-            crc32c: 0,
+            crc32c: None,
             is_open: false,
         }
     }
@@ -92,8 +92,8 @@ impl FileStatus {
     }
 
     pub(crate) fn check_crc32c(&self, moved: &crc_fast::Digest) -> Result<()> {
-        let (moved, stored) = (moved.finalize() as u32, self.crc32c);
-        if moved == stored { Ok(()) } else { Err(Error::Corrupt { moved, stored }) }
+        let moved = moved.finalize() as u32;
+        self.crc32c.filter(|&stored| stored != moved).map_or(Ok(()), |stored| Err(Error::Corrupt { moved, stored }))
     }
 }
 
@@ -158,6 +158,6 @@ fn octal<'de, D: Deserializer<'de>>(field: D) -> Result<u16, D::Error> {
     u16::from_str_radix(Deserialize::deserialize(field)?, 8).map_err(D::Error::custom)
 }
 
-fn hexadecimal<'de, D: Deserializer<'de>>(field: D) -> Result<u32, D::Error> {
-    u32::from_str_radix(Deserialize::deserialize(field)?, 16).map_err(D::Error::custom)
+fn hexadecimal<'de, D: Deserializer<'de>>(field: D) -> Result<Option<u32>, D::Error> {
+    u32::from_str_radix(Deserialize::deserialize(field)?, 16).map(Some).map_err(D::Error::custom)
 }

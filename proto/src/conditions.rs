@@ -1,6 +1,10 @@
 //! Preconditions, judged by one rule for reads in a gateway and for writes in om.
 
-use crate::{Conditions, ErrorKind, Object, Result};
+use crate::{Conditions, Error, ErrorKind, Object, Result, Summary};
+
+const ANY_ETAG: &str = "*";
+/// No object has this one.
+const NO_ETAG: &str = "-";
 
 impl Conditions {
     /// Judges a GET or HEAD, in the order of RFC 9110 section 13.2.2.
@@ -8,7 +12,7 @@ impl Conditions {
         let modified = (object.modified_ms / 1000) as i64;
         let failed = |header: &str| Err(ErrorKind::PreconditionFailed.because(format!("{header} does not hold")));
         match (&self.if_match, self.if_unmodified_since) {
-            (Some(etags), _) if !names(etags, object) => return failed("If-Match"),
+            (Some(etags), _) if !names(etags, object.summary()) => return failed("If-Match"),
             (None, Some(since)) if modified > since => return failed("If-Unmodified-Since"),
             _ => {}
         }
@@ -20,7 +24,7 @@ impl Conditions {
         }
         let unchanged = |header: &str| Err(ErrorKind::NotModified.because(format!("{header} does not hold")));
         match (&self.if_none_match, self.if_modified_since) {
-            (Some(etags), _) if names(etags, object) => unchanged("If-None-Match"),
+            (Some(etags), _) if names(etags, object.summary()) => unchanged("If-None-Match"),
             (None, Some(since)) if modified <= since => unchanged("If-Modified-Since"),
             _ => Ok(()),
         }
@@ -29,22 +33,62 @@ impl Conditions {
     /// Judges a change to a key, or the source of a copy or rename. Here no failure means "not modified".
     pub fn judge_write(&self, current: Option<&Object>) -> Result<()> {
         match current {
+            Some(object) if self.are_outdated_by(object.summary()) => Err(Self::outdated()),
             Some(object) => self.judge_read(object).map_err(|error| ErrorKind::PreconditionFailed.because(error)),
             None if self.if_match.is_some() => Err(ErrorKind::NoSuchKey.because("If-Match needs the key to exist")),
             None => Ok(()),
         }
     }
+
+    /// The error of a command whose ETags a gateway has yet to compare with the object that is there now.
+    pub fn outdated() -> Error {
+        ErrorKind::Raced.because("the object has been replaced since its ETag was compared")
+    }
+
+    fn are_outdated_by(&self, stored: &Summary) -> bool {
+        match &self.compared_with {
+            Some(etag) => *etag != stored.etag(),
+            None => stored.hides_etag() && self.name_etags(),
+        }
+    }
+
+    fn lists(&self) -> impl Iterator<Item = &String> {
+        self.if_match.iter().chain(&self.if_none_match)
+    }
+
+    /// Whether they name some ETag in particular.
+    pub fn name_etags(&self) -> bool {
+        self.lists().flat_map(|etags| listed(etags)).any(|given| given != ANY_ETAG && given != NO_ETAG)
+    }
+
+    /// Whether each list of ETags names this one.
+    pub fn name_only(&self, summary: &Summary) -> bool {
+        self.lists().all(|etags| names(etags, summary))
+    }
+
+    /// Replaces each list of ETags by one that names any or none, as it names the object that clients are `shown`.
+    pub fn settle(&mut self, stored: Option<&Summary>, shown: &Summary, is_fresh: bool) {
+        for etags in self.if_match.iter_mut().chain(&mut self.if_none_match) {
+            *etags = if names(etags, shown) { ANY_ETAG } else { NO_ETAG }.into();
+        }
+        // A refusal that was right during the request stays right, so the losers of a race need not race again.
+        let has_failed = is_fresh && stored.is_some() && self.if_match.as_deref() == Some(NO_ETAG);
+        self.compared_with = (!has_failed).then(|| stored.map(Summary::etag).unwrap_or_default());
+    }
 }
 
-fn names(etags: &str, object: &Object) -> bool {
-    let etag = object.summary().etag();
-    etags.split(',').map(|given| given.trim().trim_matches('"')).any(|given| given == "*" || given == etag)
+fn listed(etags: &str) -> impl Iterator<Item = &str> {
+    etags.split(',').map(|given| given.trim().trim_matches('"'))
+}
+
+fn names(etags: &str, summary: &Summary) -> bool {
+    let etag = summary.etag();
+    listed(etags).any(|given| given == ANY_ETAG || given == etag)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Summary;
 
     fn judge(conditions: Conditions) -> Option<ErrorKind> {
         let summary = Summary { md5: vec![0xab].into(), ..Summary::default() };

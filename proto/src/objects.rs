@@ -1,5 +1,7 @@
 //! What follows from an object's row alone.
 
+mod digests;
+
 use std::sync::LazyLock;
 
 use bytes::Bytes;
@@ -8,7 +10,8 @@ use crate::*;
 
 const EMPTY_MD5: [u8; 16] = 0xd41d8cd98f00b204e9800998ecf8427e_u128.to_be_bytes();
 
-static NO_SUMMARY: Summary = Summary { size: 0, md5: Bytes::new(), part_count: 0, crc32c: 0, checksum: None };
+static NO_SUMMARY: Summary =
+    Summary { size: 0, md5: Bytes::new(), part_count: 0, crc32c: 0, checksum: None, encrypted: None };
 static NO_PROPERTIES: LazyLock<Properties> = LazyLock::new(Properties::default);
 
 /// A version id as S3 spells it.
@@ -40,7 +43,7 @@ macro_rules! or_default {
     )*};
 }
 
-or_default!(summary: Summary = NO_SUMMARY in Object, ListedObject, Part, Chunk);
+or_default!(summary: Summary = NO_SUMMARY in Object, ListedObject, Part, Chunk, FileWriter);
 or_default!(properties: Properties = NO_PROPERTIES in Object, Upload, Target);
 
 impl Object {

@@ -178,6 +178,11 @@ pub fn wants_composite(headers: &HeaderMap) -> Result<Option<bool>> {
     }
 }
 
+/// Without its key, an encrypted checksum is left out.
+fn known(summary: &Summary) -> Option<&Checksum> {
+    summary.checksum.as_ref().filter(|_| !summary.hides_digests())
+}
+
 fn value_text(checksum: &Checksum, summary: &Summary) -> String {
     let value = BASE64_STANDARD.encode(&checksum.value);
     if checksum.composite { format!("{value}-{}", summary.part_count) } else { value }
@@ -185,7 +190,7 @@ fn value_text(checksum: &Checksum, summary: &Summary) -> String {
 
 impl Reply {
     pub fn set_checksum(&mut self, summary: &Summary) -> &mut Self {
-        if let Some(checksum) = &summary.checksum {
+        if let Some(checksum) = known(summary) {
             self.set(Algorithm::of(checksum).header, value_text(checksum, summary));
         }
         self
@@ -201,7 +206,7 @@ impl Reply {
 
 impl Xml {
     pub fn checksum(&mut self, summary: &Summary) -> &mut Self {
-        match &summary.checksum {
+        match known(summary) {
             Some(checksum) => self.plain(Algorithm::of(checksum).element, &value_text(checksum, summary)),
             None => self,
         }

@@ -98,6 +98,10 @@ fn to_line(path: &FsPath, status: &FileStatus) -> String {
     printable(&format!("{} {owner:<8} {group:<8} {length:>12} {time:.0} {path}", mode_letters(status)))
 }
 
+fn crc_text(status: &FileStatus) -> Option<String> {
+    status.crc32c.map(|crc| format!("{crc:08x}"))
+}
+
 fn to_fields(path: &FsPath, status: &FileStatus) -> String {
     let common = [
         ("Path", path.to_string()),
@@ -112,7 +116,7 @@ fn to_fields(path: &FsPath, status: &FileStatus) -> String {
         vec![
             ("Length", status.length.to_string()),
             ("ETag", status.etag.clone()),
-            ("CRC32C", format!("{:08x}", status.crc32c)),
+            ("CRC32C", crc_text(status).unwrap_or_else(|| "encrypted".into())),
             ("Has a writer", if status.is_open { "yes" } else { "no" }.into()),
         ]
     };
@@ -131,7 +135,7 @@ fn to_json(path: &FsPath, status: &FileStatus) -> Value {
     });
     if !status.is_directory() {
         json["etag"] = status.etag.as_str().into();
-        json["crc32c"] = format!("{:08x}", status.crc32c).into();
+        json["crc32c"] = crc_text(status).into();
         json["open"] = status.is_open.into();
     }
     json

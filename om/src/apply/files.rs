@@ -65,14 +65,16 @@ pub fn append(txn: &mut Txn, caller: Caller, command: AppendObject) -> Result<En
     if object.encryption() != encryption.as_ref() {
         return Err(ErrorKind::Raced.because("the object has been replaced by one with other encryption"));
     }
-    let chunk = Chunk { offset: size, summary, content: content::adopt(txn, caller, draft.unwrap_or_default())? };
+    let mut chunk = Chunk { offset: size, summary, content: content::adopt(txn, caller, draft.unwrap_or_default())? };
+    fold_before(&mut object, &mut chunk);
     charge(txn, bucket, Growth::bytes(chunk.summary().size))?;
     extend(txn, &mut object, chunk)?;
+    object.summary().check_runs()?;
     save(txn, place, object).map(Entry::from)
 }
 
 pub fn truncate(txn: &mut Txn, command: TruncateFile) -> Result<Done> {
-    let TruncateFile { bucket, path, length, content, crc32c } = command;
+    let TruncateFile { bucket, path, length, content, crc32c, encrypted } = command;
     let (place, mut file) = editable(txn, bucket, &path)?;
     let size = file.summary().size;
     if length > size {
@@ -89,13 +91,13 @@ pub fn truncate(txn: &mut Txn, command: TruncateFile) -> Result<Done> {
     charge(txn, bucket, -Growth::bytes(size - length))?;
     file.content = splice::cut(txn, file.content, length)?;
     file.truncations = file.truncations.wrapping_add(1);
-    let summary = if length == 0 { Summary::of_no_bytes() } else { edited_summary(txn, length, crc32c) };
+    let summary = if length == 0 { Summary::of_no_bytes() } else { edited_summary(txn, length, crc32c, encrypted) };
     set_bytes(txn, &mut file, summary);
     save(txn, place, file).map(|_| Done {})
 }
 
 pub fn concat(txn: &mut Txn, command: ConcatFiles) -> Result<Done> {
-    let ConcatFiles { bucket, path, sources } = command;
+    let ConcatFiles { bucket, path, sources, fold } = command;
     let distinct: HashSet<_> = sources.iter().chain([&path]).collect();
     if !(1..=MAX_PAGE_KEYS as usize).contains(&sources.len()) || distinct.len() <= sources.len() {
         let rule =
@@ -116,6 +118,10 @@ pub fn concat(txn: &mut Txn, command: ConcatFiles) -> Result<Done> {
         directories::keep_parent(txn, &mut place)?;
         objects::delete_at(txn, place)?;
     }
+    if let (Some(summary), Some(fold)) = (&mut file.summary, fold) {
+        summary.apply_fold(fold);
+    }
+    file.summary().check_runs()?;
     charge(txn, bucket, Growth::bytes(moved_bytes))?;
     save(txn, Place::find(txn, bucket, &path)?, file).map(|_| Done {})
 }
@@ -133,21 +139,30 @@ pub fn coalesce(txn: &mut Txn, caller: Caller, command: Coalesce) -> Result<Done
     Ok(Done {})
 }
 
+/// Takes the fold that a chunk brings for its file. A write of no bytes leaves the file as it is.
+pub fn fold_before(object: &mut Object, chunk: &mut Chunk) {
+    let fold = chunk.summary.as_mut().and_then(Summary::take_fold).filter(|_| chunk.summary().size > 0);
+    if let (Some(summary), Some(fold)) = (&mut object.summary, fold) {
+        summary.apply_fold(fold);
+    }
+}
+
 /// Adds a chunk to the end of an object, which takes over its reference to content.
 pub fn extend(txn: &mut Txn, object: &mut Object, chunk: Chunk) -> Result<()> {
-    let (old, new) = (object.summary().clone(), chunk.summary());
-    if old.size + new.size > MAX_FILE_BYTES {
+    let (old_size, new) = (object.summary().size, chunk.summary());
+    if old_size + new.size > MAX_FILE_BYTES {
         return Err(ErrorKind::InvalidArgument.because(format!("a file may have {MAX_FILE_BYTES} bytes at most")));
     }
-    object.content = splice::join(txn, (object.content, old.size), (chunk.content, new.size))?;
-    let summary = match (old.size, new.size) {
+    object.content = splice::join(txn, (object.content, old_size), (chunk.content, new.size))?;
+    let summary = match (old_size, new.size) {
         (_, 0) => return Ok(()),
         (0, _) if !new.md5.is_empty() => new.clone(),
-        (0, _) => edited_summary(txn, new.size, new.crc32c),
+        (0, _) => edited_summary(txn, new.size, new.crc32c, new.encrypted.clone()),
         _ => {
-            let crc =
-                crc_fast::checksum_combine(CrcAlgorithm::Crc32Iscsi, old.crc32c.into(), new.crc32c.into(), new.size);
-            edited_summary(txn, old.size + new.size, crc as u32)
+            let old_crc = object.summary().crc32c.into();
+            let encrypted = object.summary.take().and_then(|old| old.joined_digests(new));
+            let join = || crc_fast::checksum_combine(CrcAlgorithm::Crc32Iscsi, old_crc, new.crc32c.into(), new.size);
+            edited_summary(txn, old_size + new.size, if encrypted.is_some() { 0 } else { join() as u32 }, encrypted)
         }
     };
     object.appends = object.appends.saturating_add(1);
@@ -162,9 +177,9 @@ pub fn save(txn: &mut Txn, place: Place, file: Object) -> Result<Object> {
 }
 
 /// The ETag is new, and has the form of a multipart upload's, so that no client takes it for an MD5.
-fn edited_summary(txn: &mut Txn, size: u64, crc32c: u32) -> Summary {
+fn edited_summary(txn: &mut Txn, size: u64, crc32c: u32, encrypted: Option<Box<EncryptedDigests>>) -> Summary {
     let mark = xxh3_128([txn.new_id(), txn.now_ms(), size].map(u64::to_be_bytes).as_flattened());
-    Summary { size, md5: mark.to_be_bytes().to_vec().into(), part_count: 1, crc32c, checksum: None }
+    Summary { size, md5: mark.to_be_bytes().to_vec().into(), part_count: 1, crc32c, checksum: None, encrypted }
 }
 
 fn set_bytes(txn: &Txn, object: &mut Object, summary: Summary) {

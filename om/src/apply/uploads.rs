@@ -47,7 +47,8 @@ pub fn complete(txn: &mut Txn, command: CompleteUpload) -> Result<Stamp> {
     let content = content::join_parts(txn, chosen);
     let Upload { key, owner, headers, properties, .. } = upload;
     let target = Target { bucket: reference.bucket, key, owner, headers, conditions: command.conditions, properties };
-    let object = Object { summary: command.summary, content, upload: reference.id, ..Object::default() };
+    let mut object = Object { summary: command.summary, content, upload: reference.id, ..Object::default() };
+    object.summary.iter_mut().for_each(|summary| summary.locate_parts(content));
     objects::create(txn, target, object, prepaid, events::COMPLETED)
 }
 

@@ -34,9 +34,13 @@ pub fn open(txn: &mut Txn, command: OpenWriter) -> Result<Opened> {
     } else {
         files::publish(txn, file, empty, Growth::default())?
     };
-    let encryption = object.encryption().cloned();
-    txn.put(Table::Writers.at(id), &FileWriter { path, object: object.id, encryption, ..writer });
+    let (encryption, summary) = (object.encryption().cloned(), summary_to_fold(&object));
+    txn.put(Table::Writers.at(id), &FileWriter { path, object: object.id, encryption, summary, ..writer });
     Ok(Opened { writer: id, hidden, entry: Some(object.into()) })
+}
+
+fn summary_to_fold(file: &Object) -> Option<Summary> {
+    file.summary.as_ref().filter(|summary| summary.encrypted.is_some()).cloned()
 }
 
 pub fn write(txn: &mut Txn, caller: Caller, command: WriteFile) -> Result<Entry> {
@@ -51,7 +55,11 @@ pub fn write(txn: &mut Txn, caller: Caller, command: WriteFile) -> Result<Entry>
             let prepaid = Growth::bytes(object.summary().size);
             txn.delete(Table::Writers.at(writer.id));
             let destination = writer.destination.unwrap_or_default();
-            return files::publish(txn, destination, Object { writer: 0, ..object }, prepaid).map(Entry::from);
+            return match files::publish(txn, destination, Object { writer: 0, ..object }, prepaid) {
+                // The ETags were compared when the writer was opened, and cannot be again.
+                Err(error) if error == Conditions::outdated() => Err(ErrorKind::PreconditionFailed.because(error)),
+                published => published.map(Entry::from),
+            };
         }
         txn.put(Table::Writers.at(writer.id), &FileWriter { unpublished: Some(object.clone()), ..writer });
         return Ok(object.into());
@@ -73,10 +81,11 @@ fn take_in(
     txn: &mut Txn,
     writer: &mut FileWriter,
     object: &mut Object,
-    chunk: Chunk,
+    mut chunk: Chunk,
     close_at: Option<u64>,
 ) -> Result<()> {
     writer.renewed_ms = txn.now_ms();
+    files::fold_before(object, &mut chunk);
     let is_repeat = |other: &Chunk| (other.offset, end_of(other)) == (chunk.offset, end_of(&chunk));
     if chunk.summary().size == 0 || end_of(&chunk) <= object.summary().size || writer.ahead.iter().any(is_repeat) {
         content::release(txn, chunk.content);
@@ -87,6 +96,8 @@ fn take_in(
     while let Some(next) = writer.ahead.iter().position(|chunk| chunk.offset == object.summary().size) {
         files::extend(txn, object, writer.ahead.swap_remove(next))?;
     }
+    object.summary().check_runs()?;
+    writer.summary = summary_to_fold(object);
     let size = object.summary().size;
     let fault = if writer.ahead.iter().any(|chunk| chunk.offset < size) {
         "two writes overlap"

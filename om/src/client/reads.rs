@@ -35,13 +35,19 @@ impl Reading {
         }
     }
 
-    pub async fn ask<Q: Question>(&self, question: Q) -> Result<Q::Answer> {
-        let answer = match &self.source {
+    pub fn ask<Q: Question>(&self, question: Q) -> impl Future<Output = Result<Q::Answer>> {
+        self.ask_and_amend(question, |_| {})
+    }
+
+    /// Lets the caller change an answer of any kind, while it is still in its envelope.
+    pub async fn ask_and_amend<Q: Question>(&self, question: Q, amend: impl FnOnce(&mut Answer)) -> Result<Q::Answer> {
+        let mut answer = match &self.source {
             Source::Local(state) => query::answer_without_blocking(state, question.into()).await?,
             &Source::Leader { min_index, .. } => {
                 Box::pin(self.namespace.call_leader(Ask { query: Some(question.into()), min_index })).await?
             }
         };
+        amend(&mut answer);
         unpack::<Q>(answer)
     }
 

@@ -178,8 +178,14 @@ impl World {
         let mut bytes = self.keys.get(path).cloned().unwrap_or_default();
         bytes.truncate(self.rng.random_range(0..=bytes.len()));
         let (bucket, content) = (self.rig.bucket, self.rig.get(path).map_or(0, |file| file.content));
-        let command =
-            TruncateFile { bucket, path: path.into(), length: bytes.len() as u64, content, crc32c: crc32c(&bytes) };
+        let command = TruncateFile {
+            bucket,
+            path: path.into(),
+            length: bytes.len() as u64,
+            content,
+            crc32c: crc32c(&bytes),
+            encrypted: None,
+        };
         if Self::agree(&self.rig.change(command), self.check_editable(path)) {
             self.set(path, bytes);
         }
@@ -187,7 +193,8 @@ impl World {
 
     fn concat(&mut self, path: &str) {
         let source = self.path();
-        let command = ConcatFiles { bucket: self.rig.bucket, path: path.into(), sources: vec![source.clone()] };
+        let command =
+            ConcatFiles { bucket: self.rig.bucket, path: path.into(), sources: vec![source.clone()], fold: None };
         let expected = require(source != path, ErrorKind::InvalidArgument)
             .and(self.check_editable(path))
             .and(self.check_editable(&source));

@@ -163,7 +163,7 @@ impl<'w, 'a> Decoder<'w, 'a> {
             writer.write(bytes).await?;
         }
         let mut written = writer.finish().await?;
-        written.summary.checksum = self.verify(&written.summary.md5)?;
+        written.summary.checksum = self.verify(written.md5.as_deref().unwrap_or_default())?;
         Ok(written)
     }
 

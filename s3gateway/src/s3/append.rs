@@ -22,7 +22,7 @@ pub async fn object(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<R
     let decoder = put::decoder(call, body)?;
     let current = call.peek(&view, call.key).await?;
     if let Some(conditions) = conditions::for_write(call.headers)? {
-        conditions.judge_write(current.as_ref())?;
+        conditions::judge_early(&conditions, current.as_ref())?;
     }
     match current {
         Some(object) if object.summary().size == offset => extend(call, view, decoder, &object).await,
@@ -63,7 +63,9 @@ async fn extend(call: &Call<'_>, view: View, decoder: Decoder<'_, '_>, object: &
         return Err(Code::InvalidRequest.because("An append cannot change an object's metadata, tags, ACL or lock."));
     }
     let protection = Protection::for_addition(call, object.encryption())?;
-    let writer = protection.writer(call, view, decoder.declared_bytes())?;
+    let mut before = object.summary().clone();
+    view.decrypt_digests(&mut before, &protection.cipher(&view)?).await?;
+    let writer = protection.writer(call, view, decoder.declared_bytes())?.adding_to(&before);
     let written = not_empty(decoder.receive(writer).await?)?;
 
     let mut reply = put::acknowledgement(&written.summary);
@@ -76,7 +78,8 @@ async fn extend(call: &Call<'_>, view: View, decoder: Decoder<'_, '_>, object: &
         encryption: protection.encryption,
         ..AppendObject::default()
     };
-    let entry = written.commit(|summary, draft| AppendObject { summary, draft, ..command }).await?;
+    let mut entry = written.commit(|summary, draft| AppendObject { summary, draft, ..command }).await?;
+    call.store().decrypt_entry(&mut entry).await?;
     let whole = present(&entry.file)?.summary();
     reply.set_etag(whole).set(SIZE, whole.size);
     Ok(reply)

@@ -2,7 +2,7 @@
 
 use http::header;
 use o3_proto::{FoundObject, Part};
-use o3_store::View;
+use o3_store::{Cipher, View};
 
 use super::get::parts_of;
 use super::page::page_limit;
@@ -23,8 +23,9 @@ pub async fn get(call: &Call<'_>, view: &View, found: FoundObject) -> Result<Rep
     }
     let wants = |name: &str| asked.contains(&name.as_bytes());
     let object = present(&found.object)?;
-    let summary = object.summary();
-    encryption::cipher(call, view, object.encryption(), encryption::CUSTOMER)?;
+    let cipher = encryption::cipher(call, view, object.encryption(), encryption::CUSTOMER)?;
+    let summary = &mut object.summary().clone();
+    view.decrypt_digests(summary, &cipher).await?;
     conditions::for_read(call.headers)?.unwrap_or_default().judge_read(object)?;
 
     let mut xml = Xml::new("GetObjectAttributesResponse");
@@ -35,7 +36,7 @@ pub async fn get(call: &Call<'_>, view: &View, found: FoundObject) -> Result<Rep
         xml.open("Checksum").checksum(summary).checksum_type(summary.checksum.as_ref()).close("Checksum");
     }
     if wants("ObjectParts") && summary.part_count > 0 {
-        write_parts(call, &mut xml, &parts_of(view, object).await?)?;
+        write_parts(call, &mut xml, &mut parts_of(view, object).await?, view, &cipher).await?;
     }
     if wants("StorageClass") {
         xml.plain("StorageClass", "STANDARD");
@@ -49,15 +50,16 @@ pub async fn get(call: &Call<'_>, view: &View, found: FoundObject) -> Result<Rep
 }
 
 /// Parts are numbered by position, as a GET's `partNumber` counts them.
-fn write_parts(call: &Call, xml: &mut Xml, parts: &[Part]) -> Result<()> {
+async fn write_parts(call: &Call<'_>, xml: &mut Xml, parts: &mut [Part], view: &View, cipher: &Cipher) -> Result<()> {
     let after: usize = call.headers.number("x-amz-part-number-marker")?.unwrap_or(0);
     let limit = page_limit(call.headers.number("x-amz-max-parts")?) as usize;
     let end = after.saturating_add(limit).min(parts.len());
     xml.open("ObjectParts").number("PartsCount", parts.len());
     xml.number("PartNumberMarker", after).number("NextPartNumberMarker", end);
     xml.number("MaxParts", limit).flag("IsTruncated", limit > 0 && end < parts.len());
-    for (index, part) in parts[..end].iter().enumerate().skip(after) {
-        let summary = part.summary();
+    for (index, part) in parts[..end].iter_mut().enumerate().skip(after) {
+        let summary = part.summary.get_or_insert_default();
+        view.decrypt_digests(summary, cipher).await?;
         xml.open("Part").number("PartNumber", index + 1).number("Size", summary.size).checksum(summary).close("Part");
     }
     xml.close("ObjectParts");

@@ -10,7 +10,7 @@ use o3_proto::{
 use o3_store::View;
 
 use super::encryption::Protection;
-use super::multipart::{planned_checksum, upload_ref};
+use super::multipart::{decrypt_parts, planned_checksum, upload_ref};
 use super::new_object::Made;
 use super::{Call, MAX_XML_BYTES, conditions, present, retry_races};
 use crate::body::Body;
@@ -77,12 +77,12 @@ async fn try_complete(call: &Call<'_>, view: View, upload: &UploadRef, listed: &
         stored => stored?,
     };
     let started = present(&stored.upload)?;
-    let Assembly { parts, summary } =
+    let Assembly { parts, shown, stored } =
         assemble(call, view, started.properties(), started.checksum.clone(), stored.parts, listed).await?;
     let conditions = conditions::for_write(call.headers)?;
-    let command = CompleteUpload { upload: Some(upload.clone()), parts, summary: Some(summary.clone()), conditions };
+    let command = CompleteUpload { upload: Some(upload.clone()), parts, summary: Some(stored), conditions };
     match call.store().change(command).await {
-        Ok(stamp) => result(call, &summary, &started.properties, stamp),
+        Ok(stamp) => result(call, &shown, &started.properties, stamp),
         // A retry of this same request may have overtaken it.
         Err(error) if error.is(ErrorKind::NoSuchUpload) => Err(ErrorKind::Raced.because(error).into()),
         Err(error) => Err(error.into()),
@@ -92,7 +92,8 @@ async fn try_complete(call: &Call<'_>, view: View, upload: &UploadRef, listed: &
 /// The object that a request makes of an upload's parts.
 struct Assembly {
     parts: Vec<PartRef>,
-    summary: Summary,
+    shown: Summary,
+    stored: Summary,
 }
 
 /// Checks all that the request says against the stored parts.
@@ -101,19 +102,29 @@ async fn assemble(
     view: View,
     properties: &Properties,
     plan: Option<Checksum>,
-    stored: Vec<Part>,
+    mut uploaded: Vec<Part>,
     listed: &[Listed<'_>],
 ) -> Result<Assembly> {
-    Protection::for_addition(call, properties.encryption.as_ref())?.check_given_key(&view)?;
+    let cipher = Protection::for_addition(call, properties.encryption.as_ref())?.cipher_if_given(&view)?;
     drop(view);
-    let chosen = choose_parts(&stored, listed)?;
+    cipher.iter().try_for_each(|cipher| decrypt_parts(&mut uploaded, cipher))?;
+    let chosen = choose_parts(&uploaded, listed)?;
     let parts = chosen.iter().map(|part| PartRef { number: part.number, content: part.content }).collect();
     let plan = if plan.is_some() { plan } else { late_plan(call.headers)? };
+    let lacks_key = chosen.iter().any(|part| part.summary().hides_digests());
+    if lacks_key && plan.is_some() {
+        return Err(Code::InvalidRequest.because("An upload that has a checksum is completed with its customer's key."));
+    }
     // Combining 10,000 CRCs takes too long for a thread that serves requests.
     let summary = tokio::task::spawn_blocking(move || summarize(&chosen, plan)).await;
     let summary = summary.map_err(|error| Code::InternalError.because(error.to_string()))??;
     check_declared(call.headers, &summary)?;
-    Ok(Assembly { parts, summary })
+    let stored = match cipher {
+        Some(cipher) => cipher.encrypt_digests(summary.clone()),
+        None if lacks_key => summary.clone().with_digests_in_parts(),
+        None => summary.clone(),
+    };
+    Ok(Assembly { parts, shown: summary, stored })
 }
 
 /// A client that lost the reply sends the same request again, which is checked as before and gets the same answer.
@@ -125,10 +136,11 @@ async fn earlier_result(
 ) -> Result<Option<Reply>> {
     let object = call.peek(&view, call.key).await?;
     let md5 = listed.iter().fold(Md5::new(), |md5, part| md5.chain_update(part.md5.unwrap_or_default())).finalize();
-    let same = object.filter(|object| object.upload == upload.id && object.summary().md5 == md5[..]);
+    let may_be_same = |summary: &Summary| summary.hides_etag() || summary.md5 == md5[..];
+    let same = object.filter(|object| object.upload == upload.id && may_be_same(object.summary()));
     let Some(object) = same else { return Ok(None) };
     let (parts, plan) = (view.ask(GetPartList { content: object.content }).await?.parts, &object.summary().checksum);
-    let mut summary = assemble(call, view, object.properties(), plan.clone(), parts, listed).await?.summary;
+    let mut summary = assemble(call, view, object.properties(), plan.clone(), parts, listed).await?.shown;
     summary.checksum.take_if(|_| plan.is_none());
     let stamp = Stamp { modified_ms: object.modified_ms, version: Some(object.version()) };
     result(call, &summary, &object.properties, stamp).map(Some)
@@ -154,10 +166,11 @@ fn choose_parts(stored: &[Part], listed: &[Listed]) -> Result<Vec<Part>> {
 }
 
 impl Listed<'_> {
+    /// Without its customer's key, a part is known by its ETag, which no other part has ever had.
     fn describes(&self, part: &Summary) -> bool {
         self.md5.is_some_and(|md5| part.md5 == md5[..])
             && self.checksums.iter().all(|(algorithm, text)| {
-                checksum_of(part, algorithm).is_some_and(|checksum| checksum::has_value(checksum, text))
+                checksum_of(part, algorithm).is_some_and(|it| part.hides_digests() || checksum::has_value(it, text))
             })
     }
 }
@@ -183,6 +196,7 @@ fn summarize(parts: &[Part], plan: Option<Checksum>) -> Result<Summary> {
         part_count: parts.len() as u32,
         crc32c: combine(CrcAlgorithm::Crc32Iscsi, summaries().map(|part| (part.crc32c.into(), part.size))) as u32,
         checksum: plan.map(|plan| whole_checksum(parts, &plan)).transpose()?,
+        encrypted: None,
     })
 }
 

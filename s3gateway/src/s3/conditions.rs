@@ -1,7 +1,7 @@
 //! Reads conditions from headers. `Conditions` judges them.
 
 use http::HeaderMap;
-use o3_proto::{Conditions, now_ms};
+use o3_proto::{Conditions, Object, now_ms};
 
 use crate::error::{Code, Result};
 use crate::headers::parse_number;
@@ -30,6 +30,14 @@ pub fn for_delete(headers: &HeaderMap) -> Result<Option<Conditions>> {
         }
         (usual, extra) => usual.or(extra),
     })
+}
+
+/// Refuses a write before its body is sent. Without the master key that is left to the commit, which says so.
+pub fn judge_early(conditions: &Conditions, current: Option<&Object>) -> Result<()> {
+    if current.is_none_or(|object| !object.summary().hides_etag()) {
+        conditions.judge_write(current)?;
+    }
+    Ok(())
 }
 
 pub fn required_date(name: &str, text: &str) -> Result<i64> {

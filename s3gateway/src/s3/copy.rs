@@ -72,7 +72,10 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
     if keeps_headers {
         new.headers = metadata::inherit(&object.headers, new.headers);
     }
-    let keeps_encryption = new.protection.adopt(&view, object.encryption());
+    let mut summary = object.summary().clone();
+    // Sharing the bytes of an object from before digests were encrypted would keep its parts' digests in the clear.
+    let is_exposed = original.cipher.hides_digests() && summary.encrypted.is_none() && summary.size > 0;
+    let keeps_encryption = new.protection.adopt(&view, object.encryption()) && !is_exposed;
 
     let Source { bucket, key, version } = &original.source;
     let changes_nothing = keeps_headers
@@ -85,7 +88,7 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
         return Err(Code::InvalidRequest.because("A copy of an object onto itself must replace its metadata."));
     }
 
-    let mut summary = object.summary().clone();
+    view.decrypt_digests(&mut summary, &original.cipher).await?;
     let old_algorithm = summary.checksum.as_ref().map(Algorithm::of);
     let reader = || view.read(&original.found, 0..summary.size, original.cipher.clone());
     let has_no_blocks = original.found.content.as_ref().is_none_or(Content::is_inline);
@@ -98,7 +101,8 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
         let target = new.into_target(call)?;
         let made = Made::new(&summary, &target.properties);
         let (content, scheme_revision) = (object.content, call.bucket.scheme_revision);
-        let command = CopyObject { target: Some(target), summary: Some(summary.clone()), content, scheme_revision };
+        let stored = original.cipher.encrypt_digests(summary.clone());
+        let command = CopyObject { target: Some(target), summary: Some(stored), content, scheme_revision };
         (made, call.store().change(command).await?)
     } else {
         let reader = reader();

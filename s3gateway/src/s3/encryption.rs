@@ -63,9 +63,14 @@ impl Protection {
         }
     }
 
-    /// Checks a customer's key if one came, for an operation that can do without.
-    pub fn check_given_key(&self, view: &View) -> Result<()> {
-        self.customer.as_ref().map_or(Ok(()), |key| open(view, self.encryption.as_ref(), Some(key)).map(drop))
+    pub fn cipher(&self, view: &View) -> Result<Cipher> {
+        open(view, self.encryption.as_ref(), self.customer.as_ref())
+    }
+
+    /// For an operation that can do without a customer's key. There is none if that was not sent.
+    pub fn cipher_if_given(&self, view: &View) -> Result<Option<Cipher>> {
+        let takes_key = self.encryption.as_ref().is_some_and(|it| it.kind() == EncryptionKind::Customer);
+        (!takes_key || self.customer.is_some()).then(|| self.cipher(view)).transpose()
     }
 
     /// Takes the source's encryption if it is the same in effect, and says whether a copy can then share its bytes.
@@ -78,7 +83,7 @@ impl Protection {
 
     /// Ends the view, which must not be held while bytes move.
     pub fn writer(&self, call: &Call, view: View, size: Option<u64>) -> Result<Writer> {
-        Ok(call.store().writer(call.bucket, size, open(&view, self.encryption.as_ref(), self.customer.as_ref())?))
+        Ok(call.store().writer(call.bucket, size, self.cipher(&view)?))
     }
 }
 

@@ -47,11 +47,14 @@ pub async fn object(call: &Call<'_>, view: View, found: FoundObject) -> Result<R
         reply.set("x-amz-mp-parts-count", part.count);
     }
     if call.headers.text("x-amz-checksum-mode")?.is_some_and(|mode| mode.eq_ignore_ascii_case("ENABLED")) {
-        reply.set("x-o3-crc32c", format!("{:08x}", summary.crc32c));
+        let mut whole = summary.clone();
+        view.decrypt_digests(&mut whole, &cipher).await?;
+        reply.set("x-o3-crc32c", format!("{:08x}", whole.crc32c));
         // A client checks the checksum against the bytes that it gets, so a range has none.
-        let covered = part.as_ref().map(|part| &part.summary).or(range.is_none().then_some(summary));
-        if let Some(covered) = covered {
-            reply.set_checksum(covered).set_checksum_type(summary.checksum.as_ref());
+        let covered = part.as_ref().map(|part| part.summary.clone()).or(range.is_none().then_some(whole));
+        if let Some(mut covered) = covered {
+            view.decrypt_digests(&mut covered, &cipher).await?;
+            reply.set_checksum(&covered).set_checksum_type(summary.checksum.as_ref());
         }
     }
 

@@ -3,10 +3,11 @@
 use http::{HeaderMap, StatusCode};
 use o3_proto::limits::MAX_PARTS;
 use o3_proto::{
-    AbortUpload, Checksum, ChecksumAlgorithm, CreateUpload, ListParts, ListUploads, Upload, UploadRef, now_ms,
+    AbortUpload, Checksum, ChecksumAlgorithm, CreateUpload, ListParts, ListUploads, Part, Upload, UploadRef, now_ms,
 };
-use o3_store::View;
+use o3_store::{Cipher, View};
 
+use super::encryption::{CUSTOMER, Protection};
 use super::new_object::NewObject;
 use super::page::{Page, page_limit, parse_id};
 use super::{Call, conditions, present};
@@ -37,6 +38,10 @@ pub fn part_number(query: &Query) -> Result<u32> {
 
 pub async fn find_upload(view: &View, upload: &UploadRef) -> Result<Upload> {
     present(&view.ask(ListParts { upload: Some(upload.clone()), after: 0, limit: 0 }).await?.upload).cloned()
+}
+
+pub fn decrypt_parts(parts: &mut [Part], cipher: &Cipher) -> Result<()> {
+    Ok(parts.iter_mut().flat_map(|part| &mut part.summary).try_for_each(|summary| cipher.decrypt_digests(summary))?)
 }
 
 pub async fn create(call: &Call<'_>, view: View) -> Result<Reply> {
@@ -91,8 +96,12 @@ pub async fn abort(call: &Call<'_>, view: View) -> Result<Reply> {
 pub async fn list_parts(call: &Call<'_>, view: View) -> Result<Reply> {
     let after = call.query.number("part-number-marker")?.unwrap_or(0);
     let limit = page_limit(call.query.number("max-parts")?);
-    let listing = view.ask(ListParts { upload: Some(upload_ref(call)?), after, limit }).await?;
+    let mut listing = view.ask(ListParts { upload: Some(upload_ref(call)?), after, limit }).await?;
     let upload = present(&listing.upload)?;
+    if call.headers.has_prefix(CUSTOMER) {
+        let cipher = Protection::for_addition(call, upload.properties().encryption.as_ref())?.cipher(&view)?;
+        decrypt_parts(&mut listing.parts, &cipher)?;
+    }
 
     let mut xml = Xml::new("ListPartsResult");
     xml.text("Bucket", call.bucket_name).text("Key", call.key);

@@ -25,7 +25,7 @@ pub async fn object(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<R
     if decoder.declared_bytes().is_none_or(|bytes| bytes > SMALL_BODY_BYTES)
         && let Some(conditions) = conditions::for_write(call.headers)?
     {
-        conditions.judge_write(call.peek(&view, call.key).await?.as_ref())?;
+        conditions::judge_early(&conditions, call.peek(&view, call.key).await?.as_ref())?;
     }
     let writer = new.protection.writer(call, view, decoder.declared_bytes())?;
     let target = new.into_target(call)?;

@@ -3,7 +3,8 @@
 use http::StatusCode;
 use o3_proto::limits::{MAX_FILE_BYTES, check_new_key};
 use o3_proto::{
-    Bucket, Conditions, CreateFile, Encryption, EncryptionKind, Entry, MakeDirectory, NewFile, Properties, Target,
+    Bucket, Conditions, CreateFile, Encryption, EncryptionKind, Entry, MakeDirectory, NewFile, Properties, Summary,
+    Target,
 };
 use o3_store::{View, Writer, Written};
 
@@ -53,10 +54,11 @@ pub async fn file(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Rep
     drop(view);
     let written = upload.receive().await?;
     let created = written.commit(|summary, draft| call.once(CreateFile { file: Some(file), summary, draft })).await;
-    let entry = created.map_err(|error| Failure::from(error).in_the_way())?;
+    let mut entry = created.map_err(|error| Failure::from(error).in_the_way())?;
     if !call.is_signed {
         return Ok(Reply::new(StatusCode::CREATED));
     }
+    call.store.decrypt_entry(&mut entry).await?;
     let mut json = Json::new();
     json.status(&entry, copies);
     Ok(json.into_reply(StatusCode::CREATED, call.head))
@@ -127,6 +129,10 @@ impl<'w, 'a> Upload<'w, 'a> {
     pub fn of_part(self, call: &Call) -> Self {
         let is_needed = call.head.headers.contains_key("content-md5");
         if is_needed { self } else { Self { writer: self.writer.without_md5(), ..self } }
+    }
+
+    pub fn adding_to(self, file: &Summary) -> Self {
+        Self { writer: self.writer.adding_to(file), ..self }
     }
 
     /// A client that was still sending would see a broken connection, and not its answer.

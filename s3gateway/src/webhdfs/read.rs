@@ -61,7 +61,11 @@ pub async fn open(call: &Call<'_>, view: View) -> Result<Reply> {
 
 pub async fn checksum(call: &Call<'_>, view: View) -> Result<Reply> {
     let file = readable_file(call, &view, false).await?;
-    let summary = present(&file.object)?.summary();
+    let object = present(&file.object)?;
+    let mut summary = object.summary().clone();
+    if summary.hides_digests() {
+        view.decrypt_digests(&mut summary, &view.cipher(object.encryption(), None)?).await?;
+    }
     let crc = summary.crc32c.to_be_bytes();
     let (algorithm, bytes) = if call.is_signed {
         ("COMPOSITE-CRC32C".into(), crc.to_vec())

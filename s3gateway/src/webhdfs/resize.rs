@@ -3,8 +3,8 @@
 use crc_fast::{CrcAlgorithm, Digest, checksum_combine};
 use futures::TryStreamExt;
 use o3_proto::limits::MAX_PAGE_KEYS;
-use o3_proto::{AppendObject, Bucket, ConcatFiles, Done, Entry, FoundObject, TruncateFile};
-use o3_store::View;
+use o3_proto::{AppendObject, Bucket, ConcatFiles, Done, Entry, Fold, FoundObject, GetObject, Summary, TruncateFile};
+use o3_store::{Cipher, View};
 
 use super::create::Upload;
 use super::failure::{Code, Result};
@@ -42,8 +42,10 @@ pub async fn append(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<R
     if call.expects_redirect()? {
         return call.redirect("");
     }
-    let encryption = present(&file.object)?.encryption().cloned();
-    let upload = Upload::begin(call, &view, bucket, encryption.as_ref(), body)?.of_part(call);
+    let object = present(&file.object)?;
+    let encryption = object.encryption().cloned();
+    let upload =
+        Upload::begin(call, &view, bucket, encryption.as_ref(), body)?.of_part(call).adding_to(object.summary());
     let command = AppendObject { bucket: bucket.id, key: call.path.key().into(), encryption, ..<_>::default() };
     drop(view);
     upload.receive().await?.commit(|summary, draft| call.once(AppendObject { summary, draft, ..command })).await?;
@@ -71,7 +73,9 @@ async fn try_truncate(call: &Call<'_>, view: View) -> Result<Done> {
     };
     let reads_head = length <= cut;
     let shorter = if reads_head { 0..length } else { length..size };
-    let (bucket, mut reader) = (bucket.id, view.read(&file, shorter, view.cipher(object.encryption(), None)?));
+    let (cipher, mut whole) = (view.cipher(object.encryption(), None)?, object.summary().clone());
+    view.decrypt_digests(&mut whole, &cipher).await?;
+    let (bucket, mut reader) = (bucket.id, view.read(&file, shorter, cipher.clone()));
     drop(view);
 
     let mut digest = Digest::new(CRC32C);
@@ -79,8 +83,10 @@ async fn try_truncate(call: &Call<'_>, view: View) -> Result<Done> {
         digest.update(&bytes);
     }
     let read = digest.finalize() as u32;
-    let crc32c = if reads_head { read } else { crc_of_head(object.summary().crc32c, read, cut) };
-    let command = TruncateFile { bucket, path: call.path.key().into(), length, content: object.content, crc32c };
+    let crc32c = if reads_head { read } else { crc_of_head(whole.crc32c, read, cut) };
+    let Summary { crc32c, encrypted, .. } = cipher.encrypt_digests(Summary { size: length, crc32c, ..<_>::default() });
+    let (path, content) = (call.path.key().into(), object.content);
+    let command = TruncateFile { bucket, path, length, content, crc32c, encrypted };
     call.change(command).await
 }
 
@@ -106,9 +112,22 @@ pub async fn concat(call: &Call<'_>, view: View) -> Result<Reply> {
         call.check_files(bucket, &rights::to_take(&source))?;
         sources.push(source.key().into());
     }
-    let command = ConcatFiles { bucket: bucket.id, path: call.path.key().into(), sources };
+    let mut command = ConcatFiles { bucket: bucket.id, path: call.path.key().into(), sources, fold: None };
+    command.fold = fold_of(&view, &command).await;
     drop(view);
     call.change(command).await.map(|_| done())
+}
+
+/// For files whose digests are encrypted. om can join a few without it, and says what is wrong with any of them.
+async fn fold_of(view: &View, command: &ConcatFiles) -> Option<Fold> {
+    let find = |key: &String| view.ask(GetObject { bucket: command.bucket, key: key.clone(), ..GetObject::default() });
+    let file = find(&command.path).await.ok()?.object?;
+    let cipher = view.cipher(file.encryption(), None).ok().filter(Cipher::hides_digests)?;
+    let mut summaries = vec![file.summary?];
+    for source in &command.sources {
+        summaries.push(find(source).await.ok()?.object?.summary?);
+    }
+    cipher.fold(&summaries)
 }
 
 #[cfg(test)]

@@ -120,7 +120,9 @@ impl Json {
         self.labels(file.attributes.as_deref(), &file.owner, FILE_MODE, file.modified_ms);
         self.number("blockSize", BLOCK_SIZE).number("replication", copies).number("fileId", file.id);
         self.number("childrenNum", 0).plain_with("etag", |out| push_etag(out, file.summary()));
-        self.plain_with("crc32c", |out| push_hex(out, &file.summary().crc32c.to_be_bytes()));
+        if !file.summary().hides_digests() {
+            self.plain_with("crc32c", |out| push_hex(out, &file.summary().crc32c.to_be_bytes()));
+        }
         self.plain_with("lineage", |out| push_lineage(out, file.id, file.truncations));
         if file.writer == 0 { self } else { self.boolean("open", true) }
     }

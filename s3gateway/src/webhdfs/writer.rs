@@ -46,7 +46,8 @@ pub async fn open(call: &Call<'_>, view: View) -> Result<Reply> {
     drop(view);
 
     let command = OpenWriter { file: Some(file), append, hidden, user: user_name(&call.caller).into() };
-    let opened = call.change(command).await.map_err(as_thrown)?;
+    let mut opened = call.change(command).await.map_err(as_thrown)?;
+    call.store.decrypt_entry(opened.entry.get_or_insert_default()).await?;
     let mut json = Json::new();
     json.object("Writer").plain("id", itoa::Buffer::new().format(opened.writer)).boolean("hidden", opened.hidden);
     json.number("leaseSeconds", WRITER_LEASE_MS / 1000).status(present(&opened.entry)?, copies).end_object();
@@ -66,9 +67,10 @@ pub async fn write(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Re
     let bucket = call.writable_bucket(&view)?;
     let (offset, close) = (call.parameters.required_number("offset")?, call.parameters.flag("close")?);
     let copies = copies(view.catalog(), bucket);
-    let entry: Entry = match own_writer(call, &view, bucket).await {
+    let mut entry: Entry = match own_writer(call, &view, bucket).await {
         Ok(writer) => {
-            let upload = Upload::begin(call, &view, bucket, writer.encryption.as_ref(), body)?;
+            let upload =
+                Upload::begin(call, &view, bucket, writer.encryption.as_ref(), body)?.adding_to(writer.summary());
             drop(view);
             let written = if offset == 0 && close { upload } else { upload.of_part(call) }.receive().await?;
             let command = |summary, draft| call.once(WriteFile { writer: writer.id, offset, close, summary, draft });
@@ -84,6 +86,7 @@ pub async fn write(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Re
     let mut json = Json::new();
     json.number("length", present(&entry.file)?.summary().size);
     if close {
+        call.store.decrypt_entry(&mut entry).await?;
         json.status(&entry, copies);
     }
     Ok(call.reply(json))

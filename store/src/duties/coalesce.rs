@@ -80,11 +80,13 @@ async fn coalesce(node: &Arc<Node>, file: Fragmented) -> Result<()> {
     }
     let (size, content) = (object.summary().size, object.content);
     let cipher = node.cipher(reading.catalog(), object.encryption(), None)?;
+    let mut summary = object.summary().clone();
+    cipher.decrypt_digests(&mut summary)?;
     let reader = Reader::new(node, &reading, &found, 0..size, cipher.clone());
     let writer = Writer::new(node.clone(), bucket, Some(size), cipher).without_md5();
     drop(reading);
     let written = copy(node, reader, writer).await?;
-    if written.summary.crc32c != object.summary().crc32c {
+    if written.summary.crc32c != summary.crc32c {
         return Err(ErrorKind::Damaged.because("its pieces do not add up to its checksum"));
     }
     written.commit(|_, draft| Coalesce { file: Some(file), content, draft }).await.map(drop)

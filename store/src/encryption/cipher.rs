@@ -20,7 +20,42 @@ pub const SEGMENT_BYTES: usize = CHUNK_BYTES - TAG_BYTES;
 
 /// The key to an object's bytes. The default is for an object that is not encrypted.
 #[derive(Clone, Default)]
-pub struct Cipher(Option<Arc<Secret>>);
+pub struct Cipher {
+    key: Option<Arc<ObjectKey>>,
+    /// Not before the upgrade is finalized, since earlier releases cannot read them.
+    hides_digests: bool,
+}
+
+/// A named key or a customer's.
+pub(super) struct ObjectKey {
+    secret: Secret,
+    /// Empty for a customer's.
+    pub name: String,
+}
+
+impl ObjectKey {
+    const PURPOSE: &str = "digests";
+
+    /// For a few bytes. It gives a new salt, and then one segment.
+    pub fn encrypt(&self, plain: BytesMut) -> Bytes {
+        let salt = new_salt();
+        let segment = self.secret.piece_key(&salt, Self::PURPOSE).seal(plain);
+        [salt, segment].concat().into()
+    }
+
+    pub fn decrypt(&self, stored: &Bytes) -> Result<Bytes> {
+        let (salt, segment) = stored.split_at_checked(SALT_BYTES).unwrap_or_default();
+        let key = self.secret.piece_key(salt, Self::PURPOSE);
+        key.open(stored.slice_ref(segment), 0..segment.len().saturating_sub(TAG_BYTES))
+            .next()
+            .unwrap_or(Ok(Bytes::new()))
+    }
+
+    /// A number that is the same for the same bytes, and says nothing of them. They must be as long as a salt.
+    pub fn disguise(&self, bytes: &[u8]) -> u64 {
+        self.secret.derive(bytes, "token").as_ref().get_u64()
+    }
+}
 
 /// A key that is used only to derive others.
 pub(super) struct Secret(hmac::Key);
@@ -48,25 +83,43 @@ pub(super) fn new_salt() -> Bytes {
 impl Cipher {
     const PURPOSE: &str = "piece";
 
-    pub(super) fn new(secret: Secret) -> Self {
-        Self(Some(Arc::new(secret)))
+    pub(super) fn new(secret: Secret, name: &str) -> Self {
+        Self { key: Some(Arc::new(ObjectKey { secret, name: name.into() })), hides_digests: false }
+    }
+
+    pub(super) fn hiding_digests(self, hides_digests: bool) -> Self {
+        Self { hides_digests, ..self }
+    }
+
+    /// Whether the digests of what it writes are encrypted too.
+    pub fn hides_digests(&self) -> bool {
+        self.digest_key().is_some()
+    }
+
+    pub(super) fn key(&self) -> Option<&ObjectKey> {
+        self.key.as_deref()
+    }
+
+    /// The key for new digests, if they are to be encrypted.
+    pub(super) fn digest_key(&self) -> Option<&ObjectKey> {
+        self.key().filter(|_| self.hides_digests)
     }
 
     pub(crate) fn encrypts(&self) -> bool {
-        self.0.is_some()
+        self.key.is_some()
     }
 
     pub(crate) fn new_piece(&self) -> Option<(Seal, PieceKey)> {
-        let (secret, salt) = (self.0.as_ref()?, new_salt());
+        let (secret, salt) = (&self.key()?.secret, new_salt());
         let key = secret.piece_key(&salt, Self::PURPOSE);
         Some((Seal { salt }, key))
     }
 
     /// The key of a stored piece, which must be encrypted just if its object is.
     pub(crate) fn key_of(&self, seal: Option<&Seal>) -> Result<Option<PieceKey>> {
-        match (&self.0, seal) {
+        match (self.key(), seal) {
             (None, None) => Ok(None),
-            (Some(secret), Some(seal)) => Ok(Some(secret.piece_key(&seal.salt, Self::PURPOSE))),
+            (Some(key), Some(seal)) => Ok(Some(key.secret.piece_key(&seal.salt, Self::PURPOSE))),
             _ => Err(ErrorKind::Damaged.because("the stored bytes are not encrypted as their object says")),
         }
     }
@@ -144,7 +197,7 @@ mod tests {
     use super::*;
 
     fn cipher(byte: u8) -> Cipher {
-        Cipher::new(Secret::new(&[byte; KEY_BYTES]))
+        Cipher::new(Secret::new(&[byte; KEY_BYTES]), "")
     }
 
     fn seal(plain: &[u8]) -> (Seal, Vec<u8>) {

@@ -54,7 +54,7 @@ fn master_among(keys: Vec<MasterKey>, wrapped: &EncryptionKey) -> Option<MasterK
     keys.into_iter().filter(|key| unwrap(key, wrapped).is_ok()).min_by_key(|key| !key.given)
 }
 
-fn lost() -> Error {
+pub(super) fn lost() -> Error {
     ErrorKind::Unavailable.because(format!(
         "the master key is missing, so nothing can be encrypted or decrypted with the server's keys: put the file \
          {MASTER_KEY_FILE} back in the data folder, or start with O3_MASTER_KEY or --master-key-file"

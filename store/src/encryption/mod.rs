@@ -1,11 +1,15 @@
 //! Encryption at rest. The master key wraps named keys. A named key, or a customer's, gives each piece its own.
 
 mod cipher;
+mod conditions;
+mod crc;
+mod digests;
 mod master;
 
 use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use bytes::{Bytes, BytesMut};
@@ -40,7 +44,7 @@ impl CustomerKey {
         let salt = key_check.get(..SALT_BYTES).unwrap_or_default();
         verify_slices_are_equal(&self.check(salt), key_check)
             .map_err(|_| ErrorKind::AccessDenied.because("the customer's key is not the one that the object has"))?;
-        Ok(Cipher::new(Secret::new(&self.0)))
+        Ok(Cipher::new(Secret::new(&self.0), ""))
     }
 }
 
@@ -62,7 +66,28 @@ pub enum KeyChoice<'a> {
 
 /// The named keys that have been unwrapped. None is ever changed or removed, so these need no look at the namespace.
 #[derive(Default)]
-pub struct OpenKeys(RwLock<HashMap<String, Cipher>>);
+pub struct OpenKeys {
+    ciphers: RwLock<HashMap<String, Cipher>>,
+    may_hide_etags: AtomicBool,
+}
+
+impl OpenKeys {
+    fn get(&self, name: &str) -> Option<Cipher> {
+        self.ciphers.read().get(name).cloned()
+    }
+
+    /// Each request shows its catalog, so that conditions cost nothing more in a store that has no named key.
+    #[allow(dead_code)]
+    pub fn observe(&self, catalog: &Catalog) {
+        if !self.may_hide_etags() && catalog.is_finalized() && catalog.encryption_keys().next().is_some() {
+            self.may_hide_etags.store(true, Ordering::Relaxed);
+        }
+    }
+
+    fn may_hide_etags(&self) -> bool {
+        self.may_hide_etags.load(Ordering::Relaxed)
+    }
+}
 
 impl Node {
     pub(crate) async fn encryption(self: &Arc<Self>, choice: KeyChoice<'_>) -> Result<Encryption> {
@@ -74,7 +99,7 @@ impl Node {
                 return Ok(Encryption { kind, key_check, ..Encryption::default() });
             }
         };
-        if !self.open_keys.0.read().contains_key(name) {
+        if self.open_keys.get(name).is_none() {
             Box::pin(self.prepare_key(name)).await?;
         }
         Ok(Encryption { kind: kind.into(), key: name.into(), ..Encryption::default() })
@@ -100,7 +125,7 @@ impl Node {
         customer: Option<&CustomerKey>,
     ) -> Result<Cipher> {
         let refuse = |why| Err(ErrorKind::InvalidArgument.because(why));
-        match (encryption.map(|encryption| (encryption.kind(), encryption)), customer) {
+        let cipher = match (encryption.map(|encryption| (encryption.kind(), encryption)), customer) {
             (Some((EncryptionKind::Customer, encryption)), Some(key)) => key.unlock(&encryption.key_check),
             (Some((EncryptionKind::Customer, _)), None) => {
                 refuse("the object is encrypted with a customer's key, which the request must give")
@@ -108,16 +133,17 @@ impl Node {
             (_, Some(_)) => refuse("the request gives a customer's key, but the object is not encrypted with one"),
             (None | Some((EncryptionKind::None, _)), None) => Ok(Cipher::default()),
             (Some((_, encryption)), None) => self.named_cipher(catalog, &encryption.key),
-        }
+        };
+        Ok(cipher?.hiding_digests(false))
     }
 
     fn named_cipher(&self, catalog: &Catalog, name: &str) -> Result<Cipher> {
-        if let Some(cipher) = self.open_keys.0.read().get(name) {
-            return Ok(cipher.clone());
+        if let Some(cipher) = self.open_keys.get(name) {
+            return Ok(cipher);
         }
         let key = catalog.encryption_key(name)?;
-        let cipher = Cipher::new(unwrap(&self.held_keys.master_of(key)?, key)?);
-        self.open_keys.0.write().insert(name.into(), cipher.clone());
+        let cipher = Cipher::new(unwrap(&self.held_keys.master_of(key)?, key)?, name);
+        self.open_keys.ciphers.write().insert(name.into(), cipher.clone());
         Ok(cipher)
     }
 }

@@ -16,7 +16,7 @@ use crc_fast::{CrcAlgorithm, Digest};
 use futures::future::OptionFuture;
 use o3_proto::limits::{MAX_BLOCK_BYTES, MAX_INLINE_BYTES};
 use o3_proto::piece::Source;
-use o3_proto::{Bucket, Piece, Result, Scheme, Summary};
+use o3_proto::{Bucket, Fold, Piece, Result, Scheme, Summary};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -56,6 +56,7 @@ pub struct Writer {
     in_flight: VecDeque<AbortOnDropHandle<Result<Stored>>>,
     uncommitted: Uncommitted,
     page_begun: Option<Instant>,
+    fold: Option<Box<Fold>>,
 }
 
 impl Writer {
@@ -74,12 +75,18 @@ impl Writer {
             blocked_bytes: 0,
             in_flight: VecDeque::new(),
             page_begun: None,
+            fold: None,
         }
     }
 
     /// For bytes whose MD5 will be no ETag. The summary then has an empty one.
     pub fn without_md5(self) -> Self {
         Self { md5: None, ..self }
+    }
+
+    /// For bytes that will be added to a file. If its digests are encrypted, they must have been decrypted here.
+    pub fn adding_to(self, file: &Summary) -> Self {
+        Self { fold: self.cipher.fold(std::slice::from_ref(file)).map(Box::new), ..self }
     }
 
     /// Waits while the disks are behind.
@@ -101,14 +108,15 @@ impl Writer {
             Box::pin(self.send_block()).await?;
             self.collect_all_but(0).await?;
         }
+        let md5 = self.md5.map(|md5| md5.finish());
         let summary = Summary {
             size: self.size,
-            md5: self.md5.map(|md5| md5.finish()).unwrap_or_default(),
+            md5: md5.as_ref().map(|md5| self.cipher.shown_md5(md5)).unwrap_or_default(),
             crc32c: self.crc.finalize() as u32,
             ..Summary::default()
         };
         let inline = (!self.head.is_empty()).then(|| inline_piece(self.head, &self.cipher));
-        Ok(Written::new(summary, inline, self.uncommitted))
+        Ok(Written { summary, md5, inline, cipher: self.cipher, fold: self.fold, uncommitted: self.uncommitted })
     }
 
     async fn write_blocks(&mut self, bytes: Bytes) -> Result<()> {

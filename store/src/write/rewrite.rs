@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use o3_datanode::RecordBuffer;
-use o3_proto::{Bucket, Piece, Result, Summary};
+use o3_proto::{Bucket, Piece, Result};
 
 use super::Written;
 use super::filling::Shape;
@@ -26,5 +26,5 @@ pub async fn rewrite_blocks(node: &Arc<Node>, bucket: &Bucket, pieces: &[Piece])
         };
         blocks.add(node.pace.politely(rewrite).await?);
     }
-    Ok(Written::new(Summary::default(), None, blocks))
+    Ok(Written::of_blocks(blocks))
 }

@@ -2,23 +2,36 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use o3_proto::piece::Source;
 use o3_proto::*;
 
 use super::fan_out::Stored;
+use crate::Cipher;
 use crate::node::Node;
 
 /// Bytes that are synced, and that nothing shows yet. Dropping it gives their space back.
 pub struct Written {
-    /// With the size, MD5 and CRC32C. The caller may add a checksum.
+    /// As clients see it, with the size, ETag and CRC32C. The caller may add a checksum.
     pub summary: Summary,
-    inline: Option<Piece>,
-    uncommitted: Uncommitted,
+    /// Under a customer's key, the summary does not have it.
+    pub md5: Option<Bytes>,
+    pub(super) inline: Option<Piece>,
+    pub(super) cipher: Cipher,
+    pub(super) fold: Option<Box<Fold>>,
+    pub(super) uncommitted: Uncommitted,
 }
 
 impl Written {
-    pub(super) fn new(summary: Summary, inline: Option<Piece>, uncommitted: Uncommitted) -> Self {
-        Self { summary, inline, uncommitted }
+    pub(super) fn of_blocks(uncommitted: Uncommitted) -> Self {
+        Self {
+            summary: Summary::default(),
+            md5: None,
+            inline: None,
+            cipher: Cipher::default(),
+            fold: None,
+            uncommitted,
+        }
     }
 
     pub async fn put_object(self, target: Target) -> Result<Stamp> {
@@ -33,10 +46,14 @@ impl Written {
         self,
         command: impl FnOnce(Option<Summary>, Option<Draft>) -> C,
     ) -> Result<C::Reply> {
-        let Self { summary, inline, mut uncommitted } = self;
+        let Self { summary, inline, cipher, fold, mut uncommitted, .. } = self;
+        let mut summary = cipher.encrypt_digests(summary);
+        if let Some(encrypted) = &mut summary.encrypted {
+            encrypted.fold = fold.map(|fold| *fold);
+        }
         let mut draft = uncommitted.draft();
         draft.pieces.extend(inline);
-        let reply = uncommitted.node.namespace.change(command(Some(summary), Some(draft))).await?;
+        let reply = uncommitted.node.change(command(Some(summary), Some(draft))).await?;
         uncommitted.pages.clear();
         Ok(reply)
     }
