@@ -57,9 +57,11 @@ def test_a_copy_goes_from_any_encryption_to_any_other(bucket):
         bucket.put(mode, body, Metadata={"m": "1"}, ChecksumAlgorithm="SHA1", **options)
     for source, target in itertools.product(MODES, MODES):
         opened, key = customer_key(source, "CopySource"), customer_key(target)
-        assert_reports(bucket.copy_object(Key="c", CopySource=bucket.source(source), **opened, **MODES[target]), target)
+        expected = target if target != "none" else "s3" if opened else source
+        copied = bucket.copy_object(Key="c", CopySource=bucket.source(source), **opened, **MODES[target])
+        assert_reports(copied, expected)
         found = bucket.get_object(Key="c", ChecksumMode="ENABLED", **key)
-        assert_reports(found, target)
+        assert_reports(found, expected)
         assert (found["Body"].read(), found["Metadata"]) == (body, {"m": "1"})
         assert found["ChecksumSHA1"] == checksum("SHA1", body)
         upload = bucket.upload("p", **MODES[target])

@@ -72,6 +72,7 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
     if keeps_headers {
         new.headers = metadata::inherit(&object.headers, new.headers);
     }
+    new.protection.inherit(call, object.encryption()).await?;
     let mut summary = object.summary().clone();
     // Sharing the bytes of an object from before digests were encrypted would keep its parts' digests in the clear.
     let is_exposed = original.cipher.hides_digests() && summary.encrypted.is_none() && summary.size > 0;

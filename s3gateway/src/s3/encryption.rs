@@ -73,6 +73,17 @@ impl Protection {
         (!takes_key || self.customer.is_some()).then(|| self.cipher(view)).transpose()
     }
 
+    /// A copy that neither its request nor its bucket encrypts is still no less protected than its source.
+    pub async fn inherit(&mut self, call: &Call<'_>, source: Option<&Encryption>) -> Result<()> {
+        if let (None, Some(source)) = (&self.encryption, source) {
+            self.encryption = Some(match source.kind() {
+                EncryptionKind::Customer => Box::pin(call.store().encryption(KeyChoice::Server)).await?,
+                _ => source.clone(),
+            });
+        }
+        Ok(())
+    }
+
     /// Takes the source's encryption if it is the same in effect, and says whether a copy can then share its bytes.
     pub fn adopt(&mut self, view: &View, source: Option<&Encryption>) -> bool {
         if self.customer.is_some() && source.is_some() && view.cipher(source, self.customer.as_ref()).is_ok() {
