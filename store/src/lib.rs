@@ -77,12 +77,14 @@ impl Store {
     /// Begins a request's reads. Drop it before any long wait: it keeps deleted content from being freed.
     pub async fn view(&self) -> Result<View> {
         self.0.pace.note_request();
-        Ok(View { reading: self.0.namespace.read().await?, node: self.0.clone() })
+        let reading = self.0.namespace.read().await?;
+        self.0.open_keys.observe(reading.catalog());
+        Ok(View { reading, node: self.0.clone() })
     }
 
     /// Applies a command exactly once, and durably. After `Unavailable` it may or may not have been applied.
     pub async fn change<C: Change>(&self, command: C) -> Result<C::Reply> {
-        self.0.namespace.change(command).await
+        self.0.change(command).await
     }
 
     /// Starts an upload. `size_hint` is its declared length, if it has one.
@@ -157,8 +159,9 @@ impl View {
         self.reading.catalog().clone()
     }
 
+    /// Digests that are encrypted under a named key come decrypted.
     pub async fn ask<Q: Question>(&self, query: Q) -> Result<Q::Answer> {
-        self.reading.ask(query).await
+        self.reading.ask_and_amend(query, |answer| self.node.decrypt_answer(self.catalog(), answer)).await
     }
 
     /// Streams a range of an object that this view found with its content. The reader may outlive both.

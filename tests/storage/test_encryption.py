@@ -90,7 +90,7 @@ def test_any_range_reads_back_after_a_restart(new_server, way, seed):
     Cli(server.endpoint)("admin", "key", "create", "named")
     bucket, bodies = server.bucket("data"), {str(size): noise(size) for size in SIZES}
     for key, body in bodies.items():
-        assert bucket.put(key, body, **WAYS[way])["ETag"] == etag(body)
+        assert (bucket.put(key, body, **WAYS[way])["ETag"] == etag(body)) == (way != "customer")
     upload = bucket.upload("parts", **WAYS[way])
     for number, size in enumerate([MIN_PART, 40], 1):
         upload.send(number, noise(size), **to_read(way))

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use o3_proto::limits::check_identifier;
 use o3_proto::*;
+use prost::Message;
 
 use super::cleanup;
 use crate::db::{Table, Txn};
@@ -39,6 +40,7 @@ pub fn emit(txn: &mut Txn, bucket: u64, key: &str, name: &str, object: Option<&O
             key: key.into(),
             size: summary.map_or(0, |summary| summary.size),
             etag: summary.map(Summary::etag).unwrap_or_default(),
+            summary: summary.filter(|it| it.hides_etag()).map(Message::encode_to_vec).unwrap_or_default().into(),
             version: object.filter(|_| bucket.keeps_versions()).map(Object::version),
         };
         queued.push((webhook.id, event));

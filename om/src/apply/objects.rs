@@ -70,7 +70,14 @@ pub fn delete(txn: &mut Txn, command: DeleteObjects) -> Result<Deleted> {
         let place = Place::find(txn, command.bucket, &deletion.key)?;
         let by_version = deletion.version.map(|version| versions::find(txn, &place, version)).transpose()?;
         let judged = by_version.as_ref().unwrap_or(&place.current);
-        if judged.is_some() && judge(&deletion.conditions, judged.as_ref()).is_err() {
+        if judged.is_some()
+            && let Err(error) = judge(&deletion.conditions, judged.as_ref())
+        {
+            // The gateway compares the ETags again, unless it was this very command that changed the key.
+            let is_first = || command.deletions[..position as usize].iter().all(|it| it.key != deletion.key);
+            if error.is(ErrorKind::Raced) && is_first() {
+                return Err(error);
+            }
             reply.refused.push(position);
             continue;
         }

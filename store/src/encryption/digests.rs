@@ -137,7 +137,6 @@ fn key_name(summary: &Summary) -> Option<&str> {
 
 impl Node {
     /// Decrypts the summaries that are under named keys.
-    #[allow(dead_code)]
     pub(crate) fn decrypt_answer(&self, catalog: &Catalog, answer: &mut Answer) {
         use answer::Kind::*;
         let decrypt = |summary: &mut Option<Summary>| {

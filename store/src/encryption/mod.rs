@@ -77,7 +77,6 @@ impl OpenKeys {
     }
 
     /// Each request shows its catalog, so that conditions cost nothing more in a store that has no named key.
-    #[allow(dead_code)]
     pub fn observe(&self, catalog: &Catalog) {
         if !self.may_hide_etags() && catalog.is_finalized() && catalog.encryption_keys().next().is_some() {
             self.may_hide_etags.store(true, Ordering::Relaxed);
@@ -134,7 +133,7 @@ impl Node {
             (None | Some((EncryptionKind::None, _)), None) => Ok(Cipher::default()),
             (Some((_, encryption)), None) => self.named_cipher(catalog, &encryption.key),
         };
-        Ok(cipher?.hiding_digests(false))
+        Ok(cipher?.hiding_digests(catalog.is_finalized()))
     }
 
     fn named_cipher(&self, catalog: &Catalog, name: &str) -> Result<Cipher> {

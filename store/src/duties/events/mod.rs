@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use o3_proto::*;
+use prost::Message;
 use tokio_util::task::AbortOnDropHandle;
 
 use self::post::Poster;
@@ -81,8 +82,8 @@ impl Courier {
         let queued =
             self.node.namespace.ask_settled(ListEvents { webhook, after: self.finished, limit: BATCH_EVENTS }).await?;
         let (mut sequences, mut outcome) = (Vec::new(), Ok(()));
-        for event in queued.events {
-            outcome = self.deliver(&event).await;
+        for mut event in queued.events {
+            outcome = self.deliver(&mut event).await;
             sequences.extend(outcome.is_ok().then_some(event.sequence));
             if outcome.is_err() || started.elapsed() > BATCH_TIME {
                 break;
@@ -99,7 +100,12 @@ impl Courier {
         outcome.map(|()| count)
     }
 
-    async fn deliver(&mut self, event: &Event) -> Result<()> {
+    async fn deliver(&mut self, event: &mut Event) -> Result<()> {
+        if !event.summary.is_empty() {
+            let mut summary = Summary::decode(event.summary.clone())?;
+            self.node.decrypt_alone(&mut summary).await?;
+            event.etag = summary.etag();
+        }
         let poster = match &mut self.poster {
             Some(poster) => poster,
             None => self.poster.insert(Poster::new(&self.webhook)?),
