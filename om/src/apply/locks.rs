@@ -45,21 +45,16 @@ pub fn inherit(txn: &Txn, bucket: u64, copy: &mut Object, sources: &[&Object]) -
 
 /// Whether a version may not be removed.
 pub fn protects(txn: &Txn, version: &Object, bypass_governance: bool) -> bool {
-    version.properties().legal_hold == Some(true) || binding_retention(txn, version, bypass_governance).is_some()
+    version.is_protected(txn.now_ms(), bypass_governance)
 }
 
 /// A retention in force can only grow longer, in the same mode.
 pub fn check_retention_change(txn: &Txn, bucket: u64, version: &Object, new: Retention, bypass: bool) -> Result<()> {
     settings(txn, bucket)?;
-    match binding_retention(txn, version, bypass) {
+    match version.binding_retention(txn.now_ms(), bypass) {
         Some(old) if new.mode != old.mode || new.until_ms < old.until_ms => {
             Err(ErrorKind::Locked.because("the version's retention cannot be shortened, removed or given another mode"))
         }
         _ => Ok(()),
     }
-}
-
-fn binding_retention(txn: &Txn, version: &Object, bypass_governance: bool) -> Option<Retention> {
-    let in_force = version.properties().retention.filter(|retention| retention.until_ms > txn.now_ms());
-    in_force.filter(|retention| !(bypass_governance && retention.mode() == LockMode::Governance))
 }
