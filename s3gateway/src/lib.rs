@@ -17,6 +17,7 @@ mod error;
 pub mod fuzz;
 mod headers;
 mod monitor;
+mod moved;
 mod namespace;
 mod own;
 mod reply;

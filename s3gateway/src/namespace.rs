@@ -4,7 +4,6 @@ use o3_proto::Listing;
 use o3_store::{Store, View};
 
 use crate::error::{Code, Result, S3Error};
-use crate::reply::Reply;
 
 /// How often a command is rebuilt when what it was built from changes under it.
 const MAX_RACES: usize = 16;
@@ -31,13 +30,13 @@ pub fn next_marker(listing: &Listing) -> Option<&str> {
 }
 
 /// Runs an attempt again, with a new view, for as long as it loses races. The first takes `held`, if there is one.
-pub async fn retry_races<E: MayBeRace, F>(
+pub async fn retry_races<T, E: MayBeRace, F>(
     store: &Store,
     mut held: Option<View>,
     attempt: impl Fn(View) -> F,
-) -> Result<Reply, E>
+) -> Result<T, E>
 where
-    F: Future<Output = Result<Reply, E>>,
+    F: Future<Output = Result<T, E>>,
 {
     for _ in 0..MAX_RACES {
         let view = if let Some(view) = held.take() { view } else { store.view().await? };

@@ -88,7 +88,7 @@ fn not_empty(path: &str) -> Error {
 
 pub fn rename(txn: &mut Txn, command: RenamePath) -> Result<Done> {
     let mode = command.mode();
-    let RenamePath { bucket, from, mut to, mut rights, rights_into, .. } = command;
+    let RenamePath { bucket, from, mut to, mut rights, rights_into, judged, .. } = command;
     let (mut source, named) = paths::existing(txn, bucket, &from)?;
     let mut destination = Place::find(txn, bucket, &to)?;
     let mut occupant = paths::named_at(txn, &destination)?;
@@ -102,9 +102,13 @@ pub fn rename(txn: &mut Txn, command: RenamePath) -> Result<Done> {
     if from == to {
         return if mode == RenameMode::Into { Ok(Done {}) } else { Err(paths::exists(&to)) };
     }
-    if let Named::Directory(directory) = &named {
-        paths::check_unversioned(&source, "rename a directory")?;
-        check_move(directory, &from, &to)?;
+    match &named {
+        Named::File(file) => super::judged::check_object(judged, file)?,
+        Named::Directory(directory) => {
+            paths::check_unversioned(&source, "rename a directory")?;
+            check_move(directory, &from, &to)?;
+            super::judged::check_directory(txn, judged, bucket, directory)?;
+        }
     }
     paths::check_not_top(&to)?;
     check_new_path(&to)?;

@@ -12,6 +12,7 @@ mod events;
 mod expiry;
 mod files;
 mod history;
+mod judged;
 mod locks;
 mod nodes;
 mod objects;

@@ -131,7 +131,7 @@ pub fn delete_at(txn: &mut Txn, place: Place) -> Result<()> {
 }
 
 pub fn rename(txn: &mut Txn, command: RenameObject) -> Result<Done> {
-    let RenameObject { bucket, from, to, from_conditions, to_conditions, token, .. } = command;
+    let RenameObject { bucket, from, to, from_conditions, to_conditions, token, judged } = command;
     check_new_key(&to)?;
     let (source, destination) = (Place::find(txn, bucket, &from)?, Place::find(txn, bucket, &to)?);
     let earlier = destination.current.as_ref().and_then(|object| object.rename_token);
@@ -143,6 +143,7 @@ pub fn rename(txn: &mut Txn, command: RenameObject) -> Result<Done> {
         _ => {}
     }
     let object = source.current.clone().ok_or_else(|| ErrorKind::NoSuchKey.because("the source key does not exist"))?;
+    super::judged::check_object(judged, &object)?;
     judge(&from_conditions, Some(&object))?;
     judge(&to_conditions, destination.current.as_ref())?;
     if from != to {

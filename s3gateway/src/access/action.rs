@@ -60,6 +60,7 @@ pub const KMS_ACTIONS: &str = "kms:Decrypt kms:DescribeKey kms:Encrypt kms:Gener
     kms:GenerateDataKeyWithoutPlaintext kms:ReEncryptFrom kms:ReEncryptTo";
 
 use Action::*;
+use o3_proto::{Bucket, Versioning};
 
 impl Action {
     /// Only these are subject to a bucket's policy.
@@ -85,6 +86,22 @@ impl Action {
     /// Whether it makes or reveals a credential.
     pub(super) fn yields_credentials(self) -> bool {
         matches!(self, AssumeRole | CreateUser | CreateAccessKey | CreateToken | BackUp)
+    }
+
+    /// Another action that does the same in this bucket, so that a `Deny` of that counts for this one too.
+    pub(super) fn twin(self, bucket: &Bucket) -> Option<Self> {
+        Some(match self {
+            GetObjectVersion => GetObject,
+            GetObjectVersionAttributes => GetObjectAttributes,
+            GetObjectVersionAcl => GetObjectAcl,
+            PutObjectVersionAcl => PutObjectAcl,
+            GetObjectVersionTagging => GetObjectTagging,
+            PutObjectVersionTagging => PutObjectTagging,
+            DeleteObjectVersionTagging => DeleteObjectTagging,
+            DeleteObjectVersion if !bucket.keeps_versions() => DeleteObject,
+            DeleteObject if bucket.settings().versioning() != Versioning::Enabled => DeleteObjectVersion,
+            _ => return None,
+        })
     }
 
     /// They are listed together above.

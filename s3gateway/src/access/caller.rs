@@ -4,10 +4,13 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use http::HeaderValue;
-use o3_proto::{DEFAULT_VOLUME, User};
+use o3_proto::{Bucket, DEFAULT_VOLUME, User};
 use o3_store::Catalog;
 
 use super::policy::Policy;
+
+/// What policies and logs call an unsigned caller. No user can take the name.
+pub const ANONYMOUS: &str = "anonymous";
 
 /// The client's end of a request, as far as it can be trusted.
 #[derive(Clone, Copy, Default)]
@@ -80,13 +83,29 @@ impl Caller {
         self.user.as_deref()
     }
 
-    /// For showing. A user may be called `anonymous` too, so rights go by `is`.
+    /// For showing. A user of format 3 may be called `anonymous` too, so rights go by `is`.
     pub fn name(&self) -> &str {
-        self.user().map_or("anonymous", |user| &user.name)
+        self.user().map_or(ANONYMOUS, |user| &user.name)
     }
 
     pub fn is(&self, name: &str) -> bool {
         self.user().is_some_and(|user| user.name == name)
+    }
+
+    /// For a name that may have passed to another user since it was stored with this id.
+    pub fn is_user(&self, name: &str, id: u64) -> bool {
+        self.user().is_some_and(|user| user.is(name, id))
+    }
+
+    /// Whether it is the user of this name who began the upload or the writer with this id.
+    pub fn made(&self, name: &str, record: u64) -> bool {
+        self.user().is_some_and(|user| user.made(name, record))
+    }
+
+    /// Whether a former user had the caller's name when the bucket's policy was set.
+    pub(super) fn has_inherited_name(&self, bucket: &Bucket) -> bool {
+        let settings = bucket.settings();
+        !settings.policy.is_empty() && self.user().is_some_and(|user| user.is_successor_since(settings.policy_set_at))
     }
 
     pub fn is_root(&self) -> bool {

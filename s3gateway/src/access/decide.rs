@@ -1,6 +1,6 @@
 //! The evaluator. A request needs a grant, from ownership, an ACL or a policy, and no policy may deny it.
 
-use o3_proto::{Bucket, InSnapshot, ROOT_USER, original_key};
+use o3_proto::{InSnapshot, ROOT_USER, original_key};
 
 use super::policy::{Holder, Policy, Question, Verdict};
 use super::{Action, Caller, Facts, Resource, acl};
@@ -55,7 +55,7 @@ impl Caller {
         if self.user().is_none() {
             return Err("snapshots are never public");
         }
-        if self.is_denied(bucket, action, &Question::new(self, action, resource, facts)) {
+        if self.is_denied(action, resource, facts) || self.is_twin_denied(action, resource, facts) {
             return Err("a policy denies it in snapshots");
         }
         // Today's rules count, for the key that it had. Its old ACL and tags may grant what has since been withdrawn.
@@ -68,10 +68,21 @@ impl Caller {
         self.decide_live(false, action, original, &Original(facts))
     }
 
-    fn is_denied(&self, bucket: &Bucket, action: Action, question: &Question) -> bool {
-        let session = self.ask_session_policy(question);
-        let others = || self.ask_user_policies(question).max(self.ask_bucket_policy(bucket, action, question));
-        session == Some(Verdict::Deny) || (!self.is_root() && others() == Verdict::Deny)
+    /// Whether a `Deny` applies, whatever is granted.
+    pub fn is_denied(&self, action: Action, resource: Resource, facts: &dyn Facts) -> bool {
+        let question = Question::new(self, action, resource, facts);
+        self.ask_session_policy(&question) == Some(Verdict::Deny)
+            || (!self.is_root() && self.ask_standing_policies(&question) == Verdict::Deny)
+    }
+
+    fn is_twin_denied(&self, action: Action, resource: Resource, facts: &dyn Facts) -> bool {
+        let twin = resource.bucket().and_then(|bucket| action.twin(bucket));
+        twin.is_some_and(|twin| self.is_denied(twin, resource, facts))
+    }
+
+    /// The user's and the bucket's.
+    pub(super) fn ask_standing_policies(&self, question: &Question) -> Verdict {
+        self.ask_user_policies(question).max(self.ask_bucket_policy(question))
     }
 
     fn decide_live(&self, entitled: bool, action: Action, resource: Resource, facts: &dyn Facts) -> Result<(), Reason> {
@@ -82,6 +93,9 @@ impl Caller {
         if self.ask_session_policy(&question).is_some_and(|verdict| verdict != Verdict::Allow) {
             return Err("the session's policy does not allow it");
         }
+        if self.is_twin_denied(action, resource, facts) {
+            return Err("a policy denies the same with or without a version id");
+        }
         if self.is_root() {
             return Ok(());
         }
@@ -89,13 +103,14 @@ impl Caller {
             return Err("only root may");
         }
 
-        let own = self.ask_user_policies(&question);
-        let buckets = resource.bucket().map(|bucket| self.ask_bucket_policy(bucket, action, &question));
-        match (own, buckets.unwrap_or_default()) {
+        match (self.ask_user_policies(&question), self.ask_bucket_policy(&question)) {
             (Verdict::Deny, _) => Err("a policy of the user's denies it"),
             (_, Verdict::Deny) => Err("the bucket's policy denies it"),
             (Verdict::Silent, Verdict::Silent) if !(entitled || self.is_entitled(action, resource)) => {
-                Err("only its owner or root may, without a grant")
+                Err(match resource.bucket().is_some_and(|bucket| self.has_inherited_name(bucket)) {
+                    true => "it has no grant, and the bucket's policy is from when a former user had that name",
+                    false => "only its owner or root may, without a grant",
+                })
             }
             _ => Ok(()),
         }
@@ -109,8 +124,9 @@ impl Caller {
         self.policies.iter().map(|policy| policy.judge(question, Holder::User)).max().unwrap_or_default()
     }
 
-    fn ask_bucket_policy(&self, bucket: &Bucket, action: Action, question: &Question) -> Verdict {
-        let settings = bucket.settings();
+    fn ask_bucket_policy(&self, question: &Question) -> Verdict {
+        let Some(bucket) = question.resource.bucket() else { return Verdict::Silent };
+        let (action, settings) = (question.action, bucket.settings());
         // An owner can always repair the policy, and an anonymous caller can never touch it.
         let is_exempt = action.is_on_bucket_policy() && (self.is(&bucket.owner) || self.user().is_none());
         if settings.policy.is_empty() || !action.is_s3() || is_exempt {
@@ -136,7 +152,7 @@ impl Caller {
             Resource::Volume(volume) => self.is(&volume.owner),
             Resource::User(name) => self.is(name),
             Resource::Bucket(bucket) => self.is(&bucket.owner) || acl::opens_bucket(self, action, bucket),
-            Resource::Object { bucket, object, .. } => acl::opens_object(self, action, bucket, object),
+            Resource::Object { bucket, key, object } => acl::opens_object(self, action, bucket, key, object),
             Resource::AnyObjectAt { bucket, .. } | Resource::Tree { bucket, .. } => {
                 acl::opens_every_object(self, action, bucket)
             }

@@ -50,7 +50,7 @@ pub fn acl(input: &[u8]) {
     let (catalog, private) = (bob_and_catalog().1, bucket(Settings::default()));
     let parse = |document: &[u8]| acl::replacement(&catalog, &private, None, &HeaderMap::new(), document).ok();
     let Some(acl) = parse(input) else { return };
-    let show = |acl| acl::to_xml(&bucket(Settings { acl, ..Settings::default() }), None).finish();
+    let show = |acl| acl::to_xml(&catalog, &bucket(Settings { acl, ..Settings::default() }), None).finish();
     let shown = show(acl);
     assert!(parse(&shown).map(show).is_some_and(|again| again.len() <= shown.len()));
 }

@@ -2,6 +2,7 @@
 
 pub mod acl;
 mod action;
+mod arrival;
 mod caller;
 mod decide;
 pub mod fuzz;
@@ -11,10 +12,10 @@ pub mod policy;
 #[cfg(test)]
 mod tests;
 
-use o3_proto::{Bucket, Object, Volume};
+use o3_proto::{Bucket, Object, Tag, Volume};
 
 pub use action::Action;
-pub use caller::{Caller, Circumstances, Origin, PayloadHash, Proof, Session, user_arn};
+pub use caller::{ANONYMOUS, Caller, Circumstances, Origin, PayloadHash, Proof, Session, user_arn};
 pub use network::Network;
 
 /// What an action is done to. A bucket is never a link, unless the link itself is described or deleted.
@@ -91,6 +92,17 @@ impl<'a> Resource<'a> {
 /// The condition keys that only the face knows, such as `s3:prefix`. Names are in lower case, but for a tag's key.
 pub trait Facts {
     fn values(&self, key: &str) -> Vec<String>;
+
+    /// If not, the question stands for any value of the key.
+    fn knows(&self, _key: &str) -> bool {
+        true
+    }
+}
+
+/// As on AWS, the case of a tag's key does not matter to a policy.
+pub fn tag_values<'t>(tags: &'t [Tag], key: &str) -> impl Iterator<Item = &'t str> {
+    let wanted = key.to_lowercase();
+    tags.iter().filter(move |tag| tag.key.to_lowercase() == wanted).map(|tag| tag.value.as_str())
 }
 
 /// A listing as S3 would ask for it.

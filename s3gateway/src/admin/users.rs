@@ -9,12 +9,17 @@ use super::api::{
 };
 use super::keys::live_keys;
 use super::{Answer, Refusal, Result, Session};
-use crate::access::{Action, Resource, policy};
+use crate::access::{ANONYMOUS, Action, Resource, policy};
 use crate::time::short_iso_date;
 
 impl Answer for CreateUser {
     async fn answer(self, session: &Session<'_>) -> Result<NewKey> {
         session.check(Action::CreateUser, Resource::User(&self.name))?;
+        if self.name.eq_ignore_ascii_case(ANONYMOUS) {
+            return Err(Refusal::invalid(
+                "no user can be called anonymous: policies know unsigned callers by that name",
+            ));
+        }
         let key = self.key.unwrap_or_else(KeyPair::generate).for_user(&self.name);
         let key = proto::AccessKey { expires_ms: session.caller.limit_expiry(None), ..key };
         let (email, volume) = (self.email.unwrap_or_default(), self.volume.unwrap_or_else(|| DEFAULT_VOLUME.into()));

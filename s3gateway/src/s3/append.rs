@@ -6,6 +6,7 @@ use o3_store::{View, Written};
 use super::encryption::Protection;
 use super::new_object::NewObject;
 use super::{Call, conditions, metadata, present, put, tags};
+use crate::access::acl;
 use crate::body::{Body, Decoder};
 use crate::error::{Code, Result, S3Error};
 use crate::headers::Headers;
@@ -51,17 +52,23 @@ async fn create(call: &Call<'_>, view: View, decoder: Decoder<'_, '_>) -> Result
 async fn extend(call: &Call<'_>, view: View, decoder: Decoder<'_, '_>, object: &Object) -> Result<Reply> {
     let headers = call.headers;
     // The object keeps its owner, who could then read the caller's bytes.
-    if object.properties().acl.as_ref().is_some_and(|acl| !acl.owner.is_empty() && !call.caller.is(&acl.owner)) {
+    if acl::of_guest(object).is_some_and(|acl| !call.caller.is_user(&acl.owner, acl.owner_id)) {
         return Err(Code::AccessDenied.because("The object belongs to a guest, who alone may append to it."));
     }
+    let asks_for_other_acl = match headers.text("x-amz-acl")? {
+        None | Some("") => false,
+        Some("private" | "bucket-owner-full-control") => acl::is_shared(object.properties().acl.as_ref(), call.bucket),
+        Some(_) => true,
+    };
     if headers.has_prefix(metadata::USER_PREFIX)
         || headers.has_prefix("x-amz-object-lock-")
         || tags::are_given(call.operation, headers)
         || headers.has_prefix("x-amz-grant-")
-        || !matches!(headers.text("x-amz-acl")?, None | Some("" | "private" | "bucket-owner-full-control"))
+        || asks_for_other_acl
     {
         return Err(Code::InvalidRequest.because("An append cannot change an object's metadata, tags, ACL or lock."));
     }
+    call.caller.check_arrival(call.bucket, call.key, object.properties(), &call.facts())?;
     let protection = Protection::for_addition(call, object.encryption())?;
     let mut before = object.summary().clone();
     view.decrypt_digests(&mut before, &protection.cipher(&view)?).await?;

@@ -72,6 +72,11 @@ fn admit_entries<'a>(call: &Call, request: &'a Element) -> Result<Vec<Entry<'a>>
 
 /// Deletes the entries that have no error yet, and notes what became of each.
 async fn delete(call: &Call<'_>, entries: &mut [Entry<'_>]) -> Result<()> {
+    for entry in entries.iter_mut() {
+        if let Some(version) = entry.version {
+            entry.error = Box::pin(call.check_removal(entry.key, version)).await.err();
+        }
+    }
     let mut valid: Vec<_> = entries.iter_mut().filter(|entry| entry.error.is_none()).collect();
     let deletions = valid.iter_mut().map(|entry| {
         let (key, version) = (entry.key, entry.version);

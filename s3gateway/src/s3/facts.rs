@@ -5,7 +5,7 @@ use o3_store::DEFAULT_KEY;
 
 use super::operation::Operation::{self, *};
 use super::{Request, encryption, lock, tags};
-use crate::access::Facts;
+use crate::access::{Facts, tag_values};
 use crate::headers::Headers;
 use crate::time::precise_iso_date;
 
@@ -109,8 +109,7 @@ impl Facts for RequestFacts<'_> {
             return self.tags().into_iter().map(|tag| tag.key).collect();
         }
         if let Some(wanted) = name.strip_prefix("requestobjecttag/") {
-            let tags = self.tags().into_iter().filter(|tag| tag.key.to_lowercase() == wanted.to_lowercase());
-            return tags.map(|tag| tag.value).collect();
+            return tag_values(&self.tags(), wanted).map(String::from).collect();
         }
         match self.value(name) {
             Some(value) => vec![value],

@@ -185,7 +185,7 @@ impl Call<'_> {
     async fn check_upload(&self, view: &View, action: Action) -> Result<()> {
         let Err(refusal) = self.check_key(action, self.key, &self.facts()) else { return Ok(()) };
         match Box::pin(async { find_upload(view, &upload_ref(self)?).await }).await {
-            Ok(upload) if self.caller.is(&upload.owner) && self.check_part(view).await.is_ok() => {
+            Ok(upload) if self.caller.made(&upload.owner, upload.id) && self.check_part(view).await.is_ok() => {
                 let resource = Resource::Object { bucket: self.bucket, key: self.key, object: None };
                 self.caller.check_with(true, action, resource, &self.facts())
             }
@@ -205,6 +205,18 @@ impl Call<'_> {
         let facts = RequestFacts { version, ..self.facts() };
         self.check_key(DELETE.on(version), key, &facts)?;
         self.check_conditions(key, conditions, &facts)
+    }
+
+    /// Removing the current version by its id deletes the object too.
+    pub async fn check_removal(&self, key: &str, version: u64) -> Result<()> {
+        let resource = Resource::Object { bucket: self.bucket, key, object: None };
+        let facts = RequestFacts { version: Some(version), ..self.facts() };
+        if self.caller.is_denied(Action::DeleteObject, resource, &facts)
+            && self.peek(&self.store().view().await?, key).await?.is_some_and(|current| current.version() == version)
+        {
+            return self.caller.check(Action::DeleteObject, resource, &facts);
+        }
+        Ok(())
     }
 
     /// One who asks to and may not is treated as one who did not ask.

@@ -59,7 +59,7 @@ impl Property {
             lock::require_enabled(call.bucket)?;
         }
         let mut reply = Reply::from(match self {
-            Self::Acl => acl::to_xml(call.bucket, Some(object)),
+            Self::Acl => acl::to_xml(call.catalog, call.bucket, Some(object)),
             Self::Tags => tags::to_xml(&properties.tags),
             Self::Retention => {
                 let retention = properties.retention.filter(|retention| retention.mode() != LockMode::None);

@@ -6,21 +6,33 @@ use o3_proto::{RenameObject, RenameToken};
 use o3_store::View;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Call, conditions};
+use super::{Call, conditions, retry_races};
+use crate::access::Resource;
 use crate::error::{Code, Result};
 use crate::headers::Headers;
+use crate::moved::Moved;
 use crate::reply::Reply;
 use crate::url::decode;
 
 const MAX_TOKEN_BYTES: usize = 64;
 
 pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
+    retry_races(call.store(), Some(view), |view| try_object(call, view)).await
+}
+
+async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
     let from = source_key(call.bucket_name, call.headers)?;
     let whole = decode(source_path(call.headers)?)?;
     if whole != from && check_key(&whole).is_ok() && call.peek(&view, &whole).await?.is_some() {
         return Err(Code::InvalidArgument.because(format!(
             "x-amz-rename-source could mean the key {from:?} or {whole:?}. Send the key alone, with each slash as %2F."
         )));
+    }
+    let (facts, mut judged) = (call.facts(), None);
+    if call.caller.minds_properties(Resource::Object { bucket: call.bucket, key: call.key, object: None }, &facts) {
+        let moved = Moved::of_object(call.peek(&view, &from).await?);
+        moved.check_arrival(call.caller, call.bucket, call.key, &facts)?;
+        judged = moved.digest(view.catalog());
     }
     drop(view);
     let mut command = RenameObject {
@@ -38,7 +50,7 @@ pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
         let parameters = xxh3_64(&prost::Message::encode_to_vec(&command));
         command.token = Some(RenameToken { token: xxh3_64(token.as_bytes()), parameters });
     }
-    call.store().change(command).await?;
+    call.store().change(RenameObject { judged, ..command }).await?;
     Ok(Reply::new(StatusCode::OK))
 }
 

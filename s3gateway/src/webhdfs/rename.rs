@@ -5,8 +5,10 @@ use o3_store::View;
 
 use super::failure::{Code, Failure, Result};
 use super::path::{Level, Path};
-use super::{Call, done, rights};
+use super::{Call, Found, done, rights};
 use crate::access::Action;
+use crate::moved::Moved;
+use crate::namespace::retry_races;
 use crate::reply::Reply;
 
 fn mode(call: &Call) -> Result<RenameMode> {
@@ -25,7 +27,7 @@ pub fn may_change_a_file(call: &Call) -> Result<bool> {
 pub async fn path(call: &Call<'_>, view: View) -> Result<Reply> {
     let to = Path::of_parameter("destination", call.parameters.required("destination")?)?;
     let mode = mode(call)?;
-    let outcome = rename(call, view, &to, mode).await;
+    let outcome = retry_races(call.store, Some(view), |view| rename(call, view, &to, mode)).await;
     if mode != RenameMode::Into {
         return outcome.map(|()| done()).map_err(Failure::in_the_way);
     }
@@ -52,10 +54,28 @@ async fn rename(call: &Call<'_>, view: View, to: &Path, mode: RenameMode) -> Res
     }
     let to_take = call.rights(bucket, &[read, delete]);
     let to_move = |to: &Path| call.narrow(to_take, bucket, &[(Action::PutObject, to)]);
-    let rights = to_move(to);
-    let rights_into = if mode == RenameMode::Into { to_move(&to.with_name_of(from)) } else { Rights::default() };
+    let into = (mode == RenameMode::Into).then(|| to.with_name_of(from));
+    let (mut rights, mut rights_into) = (to_move(to), into.as_ref().map(to_move).unwrap_or_default());
     if [rights, rights_into] == [Rights::default(); 2] {
         call.check_files(bucket, &[read, delete, (Action::PutObject, to)])?;
+    }
+
+    let mut destinations = [(Some(to), &mut rights), (into.as_ref(), &mut rights_into)];
+    let (mut judged, mut refusal) = (None, None);
+    if destinations.iter().any(|(to, rights)| to.is_some_and(|to| call.minds_properties(bucket, to, **rights))) {
+        let moved = match call.find(&view, bucket, false).await? {
+            Some(Found::File(file)) => Moved::of_object(file.object),
+            Some(Found::Directory(_)) if !bucket.keeps_versions() => {
+                Moved::of_directory(&view, bucket, from.key()).await?
+            }
+            _ => Moved::default(),
+        };
+        for (to, rights) in &mut destinations {
+            if let Some(Err(error)) = to.map(|to| moved.check_arrival(&call.caller, bucket, to.key(), call)) {
+                (**rights, refusal) = (Rights::default(), Some(error));
+            }
+        }
+        judged = moved.digest(view.catalog());
     }
     let command = RenamePath {
         bucket: bucket.id,
@@ -64,8 +84,12 @@ async fn rename(call: &Call<'_>, view: View, to: &Path, mode: RenameMode) -> Res
         mode: mode.into(),
         rights: Some(rights),
         rights_into: Some(rights_into),
-        judged: None,
+        judged,
     };
     drop(view);
-    call.change(command).await.map(drop)
+    // Only om knows which destination counts.
+    call.change(command).await.map(drop).map_err(|failure| match (failure.code, refusal) {
+        (Code::AccessDenied, Some(refusal)) => refusal.into(),
+        _ => failure,
+    })
 }

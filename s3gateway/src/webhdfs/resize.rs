@@ -22,6 +22,7 @@ async fn resizable_file(call: &Call<'_>, view: &View, bucket: &Bucket, with_cont
     if bucket.keeps_versions() {
         return Err(Code::Unsupported.because("In a bucket that has been versioned, a file can only be replaced."));
     }
+    call.check_edit(view, bucket).await?;
     match call.find(view, bucket, with_content).await? {
         Some(Found::File(file)) => Ok(file),
         Some(Found::Directory(_)) => Err(call.is_directory()),
@@ -112,6 +113,7 @@ pub async fn concat(call: &Call<'_>, view: View) -> Result<Reply> {
         call.check_files(bucket, &rights::to_take(&source))?;
         sources.push(source.key().into());
     }
+    call.check_edit(&view, bucket).await?;
     let mut command = ConcatFiles { bucket: bucket.id, path: call.path.key().into(), sources, fold: None };
     command.fold = fold_of(&view, &command).await;
     drop(view);

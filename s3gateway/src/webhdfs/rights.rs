@@ -104,6 +104,24 @@ impl Call<'_> {
         }
     }
 
+    /// Whether an object's properties could keep it from a path, as far as these rights reach there.
+    pub fn minds_properties(&self, bucket: &Bucket, path: &Path, rights: Rights) -> bool {
+        let minds = |reach: Reach| self.caller.minds_properties(reach.resource(Action::PutObject, bucket, path), self);
+        (rights.file && minds(Reach::File))
+            || (rights.empty_directory && minds(Reach::EmptyDirectory))
+            || (rights.any_directory && minds(Reach::Tree))
+    }
+
+    /// New bytes in a file take on its properties.
+    pub async fn check_edit(&self, view: &View, bucket: &Bucket) -> Result<()> {
+        if self.minds_properties(bucket, &self.path, Rights { file: true, ..Rights::default() })
+            && let Some(Found::File(file)) = self.find(view, bucket, false).await?
+        {
+            self.caller.check_arrival(bucket, self.path.key(), present(&file.object)?.properties(), self)?;
+        }
+        Ok(())
+    }
+
     /// Refuses, with its cause, a change that would be refused whatever the paths are.
     pub fn some_rights(&self, bucket: &Bucket, needs: &[Need]) -> Result<Rights> {
         let rights = self.rights(bucket, needs);

@@ -40,6 +40,9 @@ pub async fn open(call: &Call<'_>, view: View) -> Result<Reply> {
     let (append, hidden) = (mode == Mode::Append, call.parameters.flag("hidden")?);
     let as_thrown = |failure: Failure| if append { failure } else { failure.in_the_way() };
     let bucket = if append { call.editable_bucket(&view) } else { call.writable_bucket(&view) }.map_err(as_thrown)?;
+    if append {
+        call.check_edit(&view, bucket).await?;
+    }
     let mut file = new_file(call, bucket, mode.overwrites(call)?)?;
     keep_encryption(call, &view, bucket, &mut file).await?;
     let copies = copies(view.catalog(), bucket);
@@ -57,7 +60,8 @@ pub async fn open(call: &Call<'_>, view: View) -> Result<Reply> {
 /// The writer that the call names, if this user opened it at this path.
 async fn own_writer(call: &Call<'_>, view: &View, bucket: &Bucket) -> Result<FileWriter> {
     let writer = view.ask(GetWriter { writer: call.parameters.required_number("writer")? }).await?;
-    if (writer.bucket, &*writer.path, &*writer.user) != (bucket.id, call.path.key(), user_name(&call.caller)) {
+    let is_own = call.caller.user().map_or(writer.user.is_empty(), |user| user.made(&writer.user, writer.id));
+    if !is_own || (writer.bucket, &*writer.path) != (bucket.id, call.path.key()) {
         return Err(Code::AccessDenied.because("That writer was opened by another user, or at another path."));
     }
     Ok(writer)

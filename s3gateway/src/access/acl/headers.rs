@@ -2,10 +2,12 @@
 
 use http::HeaderMap;
 use o3_proto::grant::Grantee;
-use o3_proto::{Grant, GranteeGroup, Permission};
+use o3_proto::{Acl, Bucket, Grant, GranteeGroup, Permission};
 use o3_store::Catalog;
 
-use super::{FOR_BUCKET_OWNER, MAX_GRANTS, OWNERS_CONTROL, PERMISSIONS, find_grantee, too_many_grants};
+use super::{
+    FOR_BUCKET_OWNER, MAX_GRANTS, OWNERS_CONTROL, PERMISSIONS, find_grantee, grant, is_shared, too_many_grants, uri_of,
+};
 use crate::error::{Code, Result};
 use crate::headers::Headers;
 
@@ -20,17 +22,17 @@ pub fn grants(catalog: &Catalog, headers: &HeaderMap, bucket_owner: &str) -> Res
             let item = String::from_utf8_lossy(item);
             let (kind, value) = item.split_once('=').unwrap_or_default();
             let grantee = find_grantee(catalog, kind.trim(), value.trim().trim_matches('"'))?;
-            grants.push(Grant { grantee: Some(grantee), permission: permission.into(), user_id: 0 });
+            grants.push(grant(catalog, grantee, permission));
         }
     }
     match (headers.text("x-amz-acl")?.filter(|name| !name.is_empty()), grants.is_empty()) {
         (None, is_empty) => Ok((!is_empty).then_some(grants)),
-        (Some(name), true) => canned(name, bucket_owner).map(Some),
+        (Some(name), true) => canned(catalog, name, bucket_owner).map(Some),
         (Some(_), false) => Err(Code::InvalidRequest.because("Give a canned ACL or grant headers, not both.")),
     }
 }
 
-fn canned(name: &str, bucket_owner: &str) -> Result<Vec<Grant>> {
+fn canned(catalog: &Catalog, name: &str, bucket_owner: &str) -> Result<Vec<Grant>> {
     use Permission::*;
     let group = |group: GranteeGroup| Grantee::Group(group.into());
     let (grantee, permissions): (_, &[_]) = match name {
@@ -44,7 +46,36 @@ fn canned(name: &str, bucket_owner: &str) -> Result<Vec<Grant>> {
         FOR_BUCKET_OWNER => (Grantee::User(bucket_owner.into()), &[FullControl]),
         _ => return Err(Code::InvalidArgument.because(format!("There is no canned ACL called {name:.64}."))),
     };
-    let grant =
-        |&permission: &Permission| Grant { grantee: Some(grantee.clone()), permission: permission.into(), user_id: 0 };
-    Ok(permissions.iter().map(grant).chain([OWNERS_CONTROL]).collect())
+    Ok(permissions
+        .iter()
+        .map(|&permission| grant(catalog, grantee.clone(), permission))
+        .chain([OWNERS_CONTROL])
+        .collect())
+}
+
+/// The values of a header that would have asked for these grants. Absent if a request need not have had one.
+pub fn as_header(acl: &Acl, bucket: &Bucket, header: &str) -> Option<Vec<String>> {
+    let grantees = |permission: Permission| {
+        acl.grants.iter().filter(move |grant| grant.permission() == permission).flat_map(|grant| &grant.grantee)
+    };
+    if header == "x-amz-acl" {
+        let gives = |wanted: Grantee, permission| {
+            grantees(permission).chain(grantees(Permission::FullControl)).any(|grantee| *grantee == wanted)
+        };
+        let (group, owner) = (|group: GranteeGroup| Grantee::Group(group.into()), Grantee::User(bucket.owner.clone()));
+        let canned = [
+            ("public-read", gives(group(GranteeGroup::AllUsers), Permission::Read)),
+            ("public-read-write", gives(group(GranteeGroup::AllUsers), Permission::Write)),
+            ("authenticated-read", gives(group(GranteeGroup::AuthenticatedUsers), Permission::Read)),
+            (FOR_BUCKET_OWNER, !is_shared(Some(acl), bucket) && gives(owner, Permission::FullControl)),
+        ];
+        let names: Vec<_> = canned.into_iter().filter(|(_, fits)| *fits).map(|(name, _)| name.to_owned()).collect();
+        return (!names.is_empty() || is_shared(Some(acl), bucket)).then_some(names);
+    }
+    let &(permission, ..) = PERMISSIONS.iter().find(|(.., name)| *name == header && is_shared(Some(acl), bucket))?;
+    let spelt = |grantee: &Grantee| match grantee {
+        Grantee::User(name) => format!("id={name}"),
+        Grantee::Group(group) => format!("uri={}", uri_of(*group)),
+    };
+    Some(grantees(permission).map(spelt).collect())
 }

@@ -1,7 +1,8 @@
 //! Access control lists, and who owns an object.
 //!
 //! An object belongs to its bucket's owner, whoever that is now, unless its ACL names the guest who wrote it. A grant
-//! to the owner names nobody. So a bucket that changes hands leaves its former owner no rights.
+//! to the owner names nobody. So a bucket that changes hands leaves its former owner no rights. Users are named with
+//! their ids, so a later user of the same name gets nothing.
 
 mod headers;
 mod rights;
@@ -9,9 +10,10 @@ mod xml;
 
 use http::HeaderMap;
 use o3_proto::grant::Grantee;
-use o3_proto::{Acl, Bucket, Grant, GranteeGroup, Object, Ownership, Permission};
+use o3_proto::{Acl, Bucket, Grant, GranteeGroup, Object, Ownership, Permission, User};
 use o3_store::Catalog;
 
+pub(super) use self::headers::as_header;
 pub(super) use self::rights::{opens_bucket, opens_every_object, opens_object};
 pub use self::xml::to_xml;
 use super::{Action, Caller, Facts, Resource};
@@ -64,12 +66,9 @@ pub fn for_new_object(
         Ownership::ObjectWriter | Ownership::Unset => true,
     });
     let owner = writer.map_or(&bucket.owner, |user| &user.name);
-    let guest = writer.filter(|user| !user.is_root() && user.name != bucket.owner).map(|user| user.name.as_str());
+    let guest = writer.filter(|user| !user.is_root() && user.name != bucket.owner);
     let Some(grants) = grants else {
-        return Ok((
-            owner.clone(),
-            guest.map(|guest| Acl { grants: vec![OWNERS_CONTROL], owner: guest.into(), owner_id: 0 }),
-        ));
+        return Ok((owner.clone(), guest.and_then(|_| build(vec![OWNERS_CONTROL], &bucket.owner, guest))));
     };
 
     let acl = build(grants, &bucket.owner, guest);
@@ -78,11 +77,7 @@ pub fn for_new_object(
         return Err(disabled());
     }
     check_against_block(acl.as_ref(), bucket)?;
-    let is_third_party = |grant: &Grant| match &grant.grantee {
-        Some(Grantee::User(name)) => *name != bucket.owner,
-        grantee => grantee.is_some(),
-    };
-    if acl.iter().flat_map(|acl| &acl.grants).any(is_third_party) {
+    if is_shared(acl.as_ref(), bucket) {
         caller.check(Action::PutObjectAcl, Resource::Object { bucket, key, object: None }, facts)?;
     }
     Ok((owner.clone(), acl))
@@ -99,10 +94,10 @@ pub fn replacement(
     if !are_enabled(bucket) {
         return Err(disabled());
     }
-    let guest = object.and_then(guest_of);
+    let guest = object.and_then(|object| guest_of(catalog, object));
     let grants = match (headers::grants(catalog, headers, &bucket.owner)?, body.trim_ascii().is_empty()) {
         (Some(grants), true) => grants,
-        (None, false) => xml::grants(catalog, body, guest.unwrap_or(&bucket.owner))?,
+        (None, false) => xml::grants(catalog, body, guest.map_or(&bucket.owner, |guest| &guest.name))?,
         _ => return Err(Code::InvalidRequest.because("Give an ACL in either the headers or the body.")),
     };
     let acl = build(grants, &bucket.owner, guest);
@@ -120,27 +115,52 @@ pub fn shown_owner<'a>(bucket: &'a Bucket, stored_owner: &'a str) -> &'a str {
     if are_enabled(bucket) { stored_owner } else { &bucket.owner }
 }
 
+/// Whether an object's ACL grants anything to others than its owner and the bucket's.
+pub fn is_shared(acl: Option<&Acl>, bucket: &Bucket) -> bool {
+    acl.iter().flat_map(|acl| &acl.grants).any(|grant| match &grant.grantee {
+        Some(Grantee::User(name)) => *name != bucket.owner,
+        grantee => grantee.is_some(),
+    })
+}
+
 pub(super) fn is_public(acl: &Acl) -> bool {
     let is_open = |group| group != GranteeGroup::LogDelivery as i32;
     acl.grants.iter().any(|grant| matches!(grant.grantee, Some(Grantee::Group(group)) if is_open(group)))
+}
+
+fn uri_of(group: i32) -> &'static str {
+    GROUPS.iter().find(|(known, _)| *known as i32 == group).map_or("", |(_, uri)| uri)
 }
 
 fn are_enabled(bucket: &Bucket) -> bool {
     bucket.settings().ownership() != Ownership::BucketOwnerEnforced
 }
 
-fn guest_of(object: &Object) -> Option<&str> {
-    object.properties().acl.as_ref().map(|acl| acl.owner.as_str()).filter(|guest| !guest.is_empty())
+/// The ACL of an object that a guest wrote.
+pub fn of_guest(object: &Object) -> Option<&Acl> {
+    object.properties().acl.as_ref().filter(|acl| !acl.owner.is_empty())
 }
 
-fn build(mut grants: Vec<Grant>, bucket_owner: &str, guest: Option<&str>) -> Option<Acl> {
-    let owner = guest.unwrap_or(bucket_owner);
+/// Unless that user has been deleted.
+fn guest_of<'c>(catalog: &'c Catalog, object: &Object) -> Option<&'c User> {
+    of_guest(object).and_then(|acl| find_user(catalog, &acl.owner, acl.owner_id))
+}
+
+fn find_user<'c>(catalog: &'c Catalog, name: &str, id: u64) -> Option<&'c User> {
+    catalog.user(name).ok().filter(|user| user.is(name, id))
+}
+
+fn build(mut grants: Vec<Grant>, bucket_owner: &str, guest: Option<&User>) -> Option<Acl> {
+    let owner = guest.map_or(bucket_owner, |guest| &guest.name);
     for grant in &mut grants {
-        grant.grantee.take_if(|grantee| matches!(grantee, Grantee::User(name) if name == owner));
+        if matches!(&grant.grantee, Some(Grantee::User(name)) if name == owner) {
+            (grant.grantee, grant.user_id) = (None, 0);
+        }
     }
     grants.dedup();
     let is_private = guest.is_none() && grants == [OWNERS_CONTROL];
-    (!is_private).then(|| Acl { grants, owner: guest.unwrap_or_default().into(), owner_id: 0 })
+    let (owner, owner_id) = guest.map(|guest| (guest.name.clone(), guest.id)).unwrap_or_default();
+    (!is_private).then_some(Acl { grants, owner, owner_id })
 }
 
 fn check_fits_ownership(acl: Option<&Acl>, mode: Ownership) -> Result<()> {
@@ -166,6 +186,11 @@ fn disabled() -> S3Error {
 
 fn too_many_grants() -> S3Error {
     Code::MalformedACLError.because(format!("An ACL may have {MAX_GRANTS} grants at most."))
+}
+
+fn grant(catalog: &Catalog, grantee: Grantee, permission: Permission) -> Grant {
+    let user_id = if let Grantee::User(name) = &grantee { catalog.user(name).map_or(0, |user| user.id) } else { 0 };
+    Grant { grantee: Some(grantee), permission: permission.into(), user_id }
 }
 
 /// `kind` is as in a grant's header.

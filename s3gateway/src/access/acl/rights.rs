@@ -3,7 +3,7 @@
 use o3_proto::grant::Grantee;
 use o3_proto::{Acl, Bucket, GranteeGroup, Object, Permission};
 
-use super::{are_enabled, guest_of};
+use super::{are_enabled, of_guest};
 use crate::access::Action::{self, *};
 use crate::access::Caller;
 
@@ -18,7 +18,7 @@ pub fn opens_bucket(caller: &Caller, action: Action, bucket: &Bucket) -> bool {
     grants(&bucket.settings().acl, needed, caller, bucket)
 }
 
-pub fn opens_object(caller: &Caller, action: Action, bucket: &Bucket, object: Option<&Object>) -> bool {
+pub fn opens_object(caller: &Caller, action: Action, bucket: &Bucket, key: &str, object: Option<&Object>) -> bool {
     if opens_every_object(caller, action, bucket) {
         return true;
     }
@@ -27,10 +27,16 @@ pub fn opens_object(caller: &Caller, action: Action, bucket: &Bucket, object: Op
     {
         return true;
     }
-    let owner = object.and_then(guest_of).filter(|_| are_enabled(bucket)).unwrap_or(&bucket.owner);
-    // A guest may change its object only while the bucket's ACL lets it write, so that revoking a policy revokes that.
-    let may_write = || caller.is(&bucket.owner) || opens_bucket(caller, PutObject, bucket);
-    let as_owner = caller.is(owner) && (action.changes_nothing() || may_write());
+    let as_owner = match object.filter(|_| are_enabled(bucket)).and_then(|object| Some((object, of_guest(object)?))) {
+        None => caller.is(&bucket.owner),
+        Some((_, acl)) if !caller.is_user(&acl.owner, acl.owner_id) => false,
+        // A guest keeps its object only while it could write it again. Under a policy, it may then just read it.
+        Some((object, _)) => {
+            caller.is(&bucket.owner)
+                || opens_bucket(caller, PutObject, bucket)
+                || (action.changes_nothing() && caller.is_granted_upload(bucket, key, object.properties()))
+        }
+    };
     let needed = match action {
         _ if action.reads_object() => Permission::Read,
         GetObjectAcl | GetObjectVersionAcl => Permission::ReadAcp,
@@ -53,7 +59,7 @@ fn grants(acl: &Option<Acl>, needed: Permission, caller: &Caller, bucket: &Bucke
     let heeds_public = !bucket.settings().public_access_block.is_some_and(|block| block.ignore_public_acls);
     let mut enough = acl.grants.iter().filter(|grant| [needed, Permission::FullControl].contains(&grant.permission()));
     enough.any(|grant| match &grant.grantee {
-        Some(Grantee::User(name)) => caller.is(name),
+        Some(Grantee::User(name)) => caller.is_user(name, grant.user_id),
         Some(Grantee::Group(group)) => match GranteeGroup::try_from(*group) {
             Ok(GranteeGroup::AllUsers) => heeds_public,
             Ok(GranteeGroup::AuthenticatedUsers) => heeds_public && caller.user().is_some(),

@@ -4,7 +4,9 @@ use o3_proto::grant::Grantee;
 use o3_proto::{Bucket, Grant, Object};
 use o3_store::Catalog;
 
-use super::{GROUPS, MAX_GRANTS, OWNERS_CONTROL, PERMISSIONS, are_enabled, find_grantee, guest_of, too_many_grants};
+use super::{
+    MAX_GRANTS, OWNERS_CONTROL, PERMISSIONS, are_enabled, find_grantee, find_user, guest_of, too_many_grants, uri_of,
+};
 use crate::error::{Code, Result, S3Error};
 use crate::xml::{Element, Xml, malformed};
 
@@ -22,7 +24,7 @@ pub fn grants(catalog: &Catalog, document: &[u8], owner: &str) -> Result<Vec<Gra
 
 fn read(catalog: &Catalog, document: &[u8], owner: &str) -> Result<Vec<Grant>> {
     let policy = Element::parse(document, "AccessControlPolicy")?;
-    policy.only(&["Owner", "AccessControlList"])?;
+    policy.only(&["Owner", "AccessControlList"])?.required_child("AccessControlList")?;
     for given in policy.all("Owner") {
         if given.optional("ID")?.is_some_and(|id| id.trim() != owner) {
             return Err(Code::AccessDenied.because(format!("An ACL cannot change the owner, who is {owner}.")));
@@ -53,26 +55,30 @@ fn read_grant(catalog: &Catalog, grant: &Element) -> Result<Grant> {
     let (Some((kind, value)), None) = (names.next(), names.next()) else {
         return Err(malformed("a Grant needs a Grantee with one ID, URI or EmailAddress"));
     };
-    Ok(Grant { grantee: Some(find_grantee(catalog, kind, value)?), permission: (*permission).into(), user_id: 0 })
+    Ok(super::grant(catalog, find_grantee(catalog, kind, value)?, *permission))
 }
 
-/// The bucket's ACL, or else that of this object in it.
-pub fn to_xml(bucket: &Bucket, object: Option<&Object>) -> Xml {
+/// The bucket's ACL, or else that of this object in it. What deleted users had is left out.
+pub fn to_xml(catalog: &Catalog, bucket: &Bucket, object: Option<&Object>) -> Xml {
     let stored = object.map_or(&bucket.settings().acl, |object| &object.properties().acl);
     let private = [OWNERS_CONTROL];
     let grants = stored.as_ref().filter(|_| are_enabled(bucket)).map_or(&private[..], |acl| &acl.grants);
-    let owner = object.filter(|_| are_enabled(bucket)).and_then(guest_of).unwrap_or(&bucket.owner);
+    let guest = object.filter(|_| are_enabled(bucket)).and_then(|object| guest_of(catalog, object));
+    let owner = guest.map_or(&bucket.owner, |guest| &guest.name);
+    let is_live = |grant: &&Grant| match &grant.grantee {
+        Some(Grantee::User(name)) => find_user(catalog, name, grant.user_id).is_some(),
+        _ => true,
+    };
 
     let mut xml = Xml::new("AccessControlPolicy");
     xml.user("Owner", owner).open("AccessControlList");
     // Some clients expect the groups first.
     let (to_groups, to_users): (Vec<_>, Vec<_>) =
-        grants.iter().partition(|grant| matches!(grant.grantee, Some(Grantee::Group(_))));
+        grants.iter().filter(is_live).partition(|grant| matches!(grant.grantee, Some(Grantee::Group(_))));
     for grant in to_groups.into_iter().chain(to_users) {
         xml.open("Grant").markup(r#"<Grantee xmlns:xsi="http://www.w3.org/2001/XMLSchema-instance" xsi:type="#);
         if let Some(Grantee::Group(group)) = grant.grantee {
-            let uri = GROUPS.iter().find(|(known, _)| *known as i32 == group).map_or("", |(_, uri)| uri);
-            xml.markup(r#""Group">"#).plain("URI", uri);
+            xml.markup(r#""Group">"#).plain("URI", uri_of(group));
         } else {
             let name = if let Some(Grantee::User(name)) = &grant.grantee { name } else { owner };
             xml.markup(r#""CanonicalUser">"#).text("ID", name).text("DisplayName", name);

@@ -4,11 +4,12 @@
 //! by its real name whatever link it is reached through, so that a new link gets around no rule.
 
 use o3_proto::Bucket;
+use o3_proto::limits::check_identifier;
 use o3_store::Catalog;
 
 use super::pattern::{Pattern, Syntax};
 use super::{Holder, Holds, Parsed, Question};
-use crate::access::Resource;
+use crate::access::{Resource, user_arn};
 
 pub enum Arn {
     Everything,
@@ -34,7 +35,10 @@ impl Arn {
                 let volume = (!account.is_empty()).then(|| syntax.with_wildcards(account)).transpose()?;
                 Self::S3 { volume, path: syntax.with_wildcards(path)? }
             }
-            ("iam", "") => Self::Users(syntax.with_wildcards(path)?),
+            ("iam", "") => {
+                let path = user_in(text).map_or_else(|| path.into(), |name| format!("user/{name}"));
+                Self::Users(syntax.with_wildcards(&path)?)
+            }
             ("o3", "") => Self::Volumes(syntax.with_wildcards(path)?),
             ("kms", _) => Self::Kms,
             _ => return Err(invalid()),
@@ -72,6 +76,10 @@ impl Arn {
         }
     }
 
+    pub fn has_variable(&self) -> bool {
+        matches!(self, Self::S3 { path, .. } if path.has_variable())
+    }
+
     /// The link that it names in full, if it names one.
     fn link<'c>(&self, own_volume: &str, catalog: &'c Catalog) -> Option<&'c Bucket> {
         let Self::S3 { volume, path } = self else { return None };
@@ -106,6 +114,21 @@ impl Arn {
             _ => false,
         }
     }
+}
+
+/// The user, or the pattern of users, in any spelling of a principal. Each user is its own account.
+pub fn user_in(text: &str) -> Option<&str> {
+    match fields(text) {
+        None => Some(text).filter(|name| check_identifier("user name", name).is_ok()),
+        Some(["iam", "", account, "root"]) => Some(account),
+        Some(["iam", "", _, path]) => path.strip_prefix("user/"),
+        Some(_) => None,
+    }
+}
+
+/// The same, in the one spelling that `aws:PrincipalArn` has.
+pub fn of_user(text: &str) -> Option<String> {
+    user_in(text).map(user_arn)
 }
 
 /// The service, region, account and path. A colon inside a variable ends no field.

@@ -8,8 +8,8 @@ use super::json::Json;
 use super::key::Key;
 use super::pattern::{Pattern, Syntax};
 use super::question::Value;
-use super::{Holds, Parsed, Question};
-use crate::access::Network;
+use super::{Holder, Holds, Parsed, Question, arn};
+use crate::access::{ANONYMOUS, Network};
 
 pub struct Condition {
     pub key: Key,
@@ -62,26 +62,42 @@ impl Condition {
             return Err(unknown());
         }
         let (name, negated) = positive_form(name).map_or((name, false), |name| (name, true));
-        let tests = values.each(key, |value| Test::parse(name, value, syntax)?.ok_or_else(unknown))?;
+        let (spelt, key) = (key, Key::parse(key)?);
+        let tests = values.each(spelt, |value| {
+            let arn = arn::of_user(value).filter(|_| key == Key::PrincipalArn && name != "Null");
+            Test::parse(name, arn.as_deref().unwrap_or(value), syntax)?.ok_or_else(unknown)
+        })?;
         let for_all = for_all.unwrap_or(negated);
         let if_absent = if_exists || for_all || tests.iter().any(|test| matches!(test, Test::Null(true)));
-        Ok(Self { key: Key::parse(key)?, tests, negated, for_all, if_absent })
+        Ok(Self { key, tests, negated, for_all, if_absent })
     }
 
-    pub fn holds(&self, question: &Question) -> Holds {
+    pub fn holds(&self, question: &Question, holder: Holder) -> Holds {
         let Some(values) = question.values(&self.key) else { return Holds::Perhaps };
-        let fits = |value| self.tests.iter().any(|test| test.passes(value, question.user_name())) != self.negated;
-        Holds::from(match values[..] {
-            [] => self.if_absent,
-            _ if self.for_all => values.iter().all(fits),
-            _ => values.iter().any(fits),
-        })
+        let has_inherited_name = question.has_inherited_name(holder);
+        let fits = |value| {
+            let passes = |test: &Test| {
+                let is_doubtful = has_inherited_name && test.singles_out_a_name(&self.key);
+                Holds::from(test.passes(value, question.user_name())).doubted_if(is_doubtful)
+            };
+            let any = self.tests.iter().map(passes).max().unwrap_or(Holds::Never);
+            if self.negated { !any } else { any }
+        };
+        let (each, if_absent) = (values.iter().map(fits), Holds::from(self.if_absent));
+        let holds = match self.for_all {
+            _ if self.key.is_tag() => each.reduce(Holds::merged),
+            true => each.min(),
+            false => each.max(),
+        };
+        let holds = holds.unwrap_or(if_absent);
+        if self.key == Key::UserId && question.may_lack_user_id() { holds.merged(if_absent) } else { holds }
     }
 
     /// Whether it lets in only callers or networks that it names.
     pub fn excludes_the_public(&self) -> bool {
         let is_narrow = |test: &Test| match (&self.key, test) {
             (Key::SourceIp, Test::Network(network)) => !network.is_wide(),
+            (Key::UserId, Test::Text(text) | Test::AnyCase(text)) => text.is_fixed() && text.fixed_start() != ANONYMOUS,
             (Key::UserName | Key::PrincipalArn | Key::ForeignSource, Test::Text(text) | Test::AnyCase(text)) => {
                 text.is_fixed()
             }
@@ -136,6 +152,16 @@ impl Test {
             "Null" => Self::Null(flag()?),
             _ => return Ok(None),
         }))
+    }
+
+    fn singles_out_a_name(&self, key: &Key) -> bool {
+        match self {
+            Self::Text(text) | Self::AnyCase(text) => {
+                text.has_variable() || (key.names_the_caller() && text.is_fixed())
+            }
+            Self::Bytes(_) => key.names_the_caller(),
+            _ => false,
+        }
     }
 
     fn passes(&self, value: &Value, name: Option<&str>) -> bool {

@@ -9,6 +9,8 @@ pub enum Key {
     TlsVersion,
     Now,
     UserName,
+    /// The name, or `anonymous`.
+    UserId,
     PrincipalArn,
     PrincipalType,
     TokenIssueTime,
@@ -19,6 +21,7 @@ pub enum Key {
     SignatureAge,
     PayloadHash,
     ResourceAccount,
+    /// In lower case.
     ExistingTag(String),
     /// The face knows it, by this name.
     OfRequest(String),
@@ -39,6 +42,15 @@ const OF_REQUEST: &str = "prefix delimiter max-keys versionid locationconstraint
     x-amz-storage-class x-amz-website-redirect-location";
 
 impl Key {
+    pub fn names_the_caller(&self) -> bool {
+        matches!(self, Self::UserName | Self::UserId | Self::PrincipalArn)
+    }
+
+    /// Its name matches in any case, so several tags can each be its one value.
+    pub fn is_tag(&self) -> bool {
+        matches!(self, Self::ExistingTag(_)) || matches!(self, Self::OfRequest(name) if name.contains('/'))
+    }
+
     pub fn parse(text: &str) -> Parsed<Self> {
         let (name, tag) = text.split_once('/').map_or((text, None), |(name, tag)| (name, Some(tag)));
         let name = name.to_ascii_lowercase();
@@ -48,7 +60,8 @@ impl Key {
             ("aws:securetransport", None) => Self::SecureTransport,
             ("s3:tlsversion", None) => Self::TlsVersion,
             ("aws:currenttime" | "aws:epochtime", None) => Self::Now,
-            ("aws:username" | "aws:userid" | "aws:principalaccount", None) => Self::UserName,
+            ("aws:username", None) => Self::UserName,
+            ("aws:userid" | "aws:principalaccount", None) => Self::UserId,
             ("aws:principalarn", None) => Self::PrincipalArn,
             ("aws:principaltype", None) => Self::PrincipalType,
             ("aws:tokenissuetime", None) => Self::TokenIssueTime,
@@ -59,7 +72,7 @@ impl Key {
             ("s3:signatureage", None) => Self::SignatureAge,
             ("s3:x-amz-content-sha256", None) => Self::PayloadHash,
             ("s3:resourceaccount" | "aws:resourceaccount", None) => Self::ResourceAccount,
-            ("s3:existingobjecttag", Some(tag)) => Self::ExistingTag(tag.into()),
+            ("s3:existingobjecttag", Some(tag)) => Self::ExistingTag(tag.to_lowercase()),
             ("s3:requestobjecttag", Some(tag)) => Self::OfRequest(format!("{name}/{tag}")),
             (_, None) if name.strip_prefix("s3:").is_some_and(is_of_request) => Self::OfRequest(name),
             ("aws:principalisawsservice" | "aws:viaawsservice", None) => Self::AlwaysFalse,

@@ -61,6 +61,18 @@ impl From<bool> for Holds {
     }
 }
 
+impl Holds {
+    /// For a question that stands for both.
+    fn merged(self, other: Self) -> Self {
+        if self == other { self } else { Self::Perhaps }
+    }
+
+    /// For a match on a name that may mean someone else: it grants nothing, and exempts from no `Deny`.
+    fn doubted_if(self, is_doubtful: bool) -> Self {
+        if is_doubtful { self.min(Self::Perhaps) } else { self }
+    }
+}
+
 impl Not for Holds {
     type Output = Self;
 

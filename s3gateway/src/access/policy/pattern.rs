@@ -135,6 +135,10 @@ impl Pattern {
         if let Some(Piece::Text(text)) = self.0.first() { text } else { "" }
     }
 
+    pub fn has_variable(&self) -> bool {
+        self.0.iter().any(|piece| matches!(piece, Piece::Name(_)))
+    }
+
     pub fn is_fixed(&self) -> bool {
         matches!(self.0[..], [] | [Piece::Text(_)])
     }

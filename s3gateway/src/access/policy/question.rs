@@ -9,14 +9,15 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::Offset;
 
+use super::Holder;
 use super::key::Key;
-use crate::access::{Action, Caller, Facts, PayloadHash, Resource, user_arn};
+use crate::access::{Action, Caller, Facts, PayloadHash, Resource, tag_values, user_arn};
 use crate::time::short_iso_date;
 
 pub struct Question<'a> {
     pub(super) caller: &'a Caller,
-    pub(super) action: Action,
-    pub(super) resource: Resource<'a>,
+    pub action: Action,
+    pub resource: Resource<'a>,
     facts: &'a dyn Facts,
     path: OnceCell<String>,
 }
@@ -28,6 +29,16 @@ impl<'a> Question<'a> {
 
     pub(super) fn user_name(&self) -> Option<&'a str> {
         self.caller.user().map(|user| user.name.as_str())
+    }
+
+    /// Whether the caller's name meant another user when the policy was set. A user's own policies go with that user.
+    pub(super) fn has_inherited_name(&self, holder: Holder) -> bool {
+        holder == Holder::Bucket && self.resource.bucket().is_some_and(|bucket| self.caller.has_inherited_name(bucket))
+    }
+
+    /// Whether the policy was set under format 3, when an anonymous caller had no `aws:userid`.
+    pub(super) fn may_lack_user_id(&self) -> bool {
+        self.user_name().is_none() && self.resource.bucket().is_some_and(|it| it.settings().policy_set_at == 0)
     }
 
     pub(super) fn path(&self) -> &str {
@@ -54,6 +65,7 @@ impl<'a> Question<'a> {
             Key::TlsVersion => known.origin.tls_version.map(text),
             Key::Now => Some(Value::Time(known.now_ms)),
             Key::UserName => self.user_name().map(text),
+            Key::UserId => Some(text(self.caller.name())),
             Key::PrincipalArn => self.user_name().map(|name| user_arn(name).into()),
             Key::PrincipalType => Some(text(match (self.user_name(), session) {
                 (None, _) => "Anonymous",
@@ -77,11 +89,12 @@ impl<'a> Question<'a> {
             Key::ExistingTag(wanted) => match self.resource {
                 _ if !self.action.sees_existing_tags() => None,
                 Resource::Object { object: Some(object), .. } => {
-                    object.properties().tags.iter().find(|tag| tag.key == *wanted).map(|tag| text(&tag.value))
+                    return Some(tag_values(&object.properties().tags, wanted).map(text).collect());
                 }
                 resource if resource.has_unseen_objects() => return None,
                 _ => None,
             },
+            Key::OfRequest(name) if !self.facts.knows(name) => return None,
             Key::OfRequest(name) => return Some(self.facts.values(name).into_iter().map(Value::from).collect()),
             Key::AlwaysFalse => Some(text("false")),
             Key::ForeignSource | Key::AlwaysAbsent => None,

@@ -93,21 +93,27 @@ impl Statement {
     }
 
     pub fn applies(&self, question: &Question, holder: Holder) -> Holds {
+        if !self.actions.contains(question.action) {
+            return Holds::Never;
+        }
+        let has_inherited_name = question.has_inherited_name(holder);
         let is_caller = |principal: &Principal| match principal {
             Principal::Everyone => Holds::Always,
-            Principal::User(name) => question.caller.is(name).into(),
+            Principal::User(name) => Holds::from(question.caller.is(name)).doubted_if(has_inherited_name),
         };
-        if !self.actions.contains(question.action)
-            || self.principals.as_ref().is_some_and(|principals| principals.hold(is_caller) == Holds::Never)
-        {
-            return Holds::Never;
+        let mut holds = self.principals.as_ref().map_or(Holds::Always, |principals| principals.hold(is_caller));
+        if holds == Holds::Never {
+            return holds;
         }
         // Where a name can only take rights away, it may be a link's.
         let through_links = holder == Holder::Session || !(self.allows || self.resources.negated);
-        let mut holds = self.resources.hold(|arn| arn.matches(question, holder, through_links));
+        let is_named = |arn: &Arn| {
+            arn.matches(question, holder, through_links).doubted_if(has_inherited_name && arn.has_variable())
+        };
+        holds = holds.min(self.resources.hold(is_named));
         for condition in &self.conditions {
             if holds != Holds::Never {
-                holds = holds.min(condition.holds(question));
+                holds = holds.min(condition.holds(question, holder));
             }
         }
         holds
@@ -152,14 +158,10 @@ fn principals(json: Json) -> Parsed<Vec<Principal>> {
 }
 
 fn principal(text: &str) -> Parsed<Principal> {
-    let name = match arn::fields(text) {
-        None if text == "*" => return Ok(Principal::Everyone),
-        None => Some(text),
-        Some(["iam", "", account, "root"]) => Some(account),
-        Some(["iam", "", _, path]) => path.strip_prefix("user/"),
-        Some(_) => None,
-    };
-    let name = name.filter(|name| check_identifier("user name", name).is_ok());
+    if text == "*" {
+        return Ok(Principal::Everyone);
+    }
+    let name = arn::user_in(text).filter(|name| check_identifier("user name", name).is_ok());
     let invalid = || format!("the principal {text:.200} is not *, a user's name or arn:aws:iam:::user/NAME");
     name.map(|name| Principal::User(name.into())).ok_or_else(invalid)
 }

@@ -27,7 +27,7 @@ pub fn parse_acl(call: &Call, document: &[u8]) -> Result<Settings> {
 }
 
 pub fn show_acl(call: &Call) -> Result<Reply> {
-    Ok(acl::to_xml(call.bucket, None).into())
+    Ok(acl::to_xml(call.catalog, call.bucket, None).into())
 }
 
 pub fn ownership_named(name: &str) -> Result<Ownership> {

@@ -1,0 +1,123 @@
+//! What an object brings to a key. A rename, an append or a restore states no tags, ACL, lock or encryption, so
+//! policies are asked about those that the object has, as though it were uploaded there with them.
+
+use o3_proto::{Bucket, DAY_MS, EncryptionKind, LockMode, Properties};
+
+use super::policy::{Question, Verdict};
+use super::{Action, Caller, Facts, Resource, acl, tag_values};
+use crate::error::{Code, Result};
+use crate::time::precise_iso_date;
+
+/// The actions that stating a property takes, with a test of whether an object has it, and its name.
+type Stated = (Action, fn(&Properties, &Bucket) -> bool, &'static str);
+const STATED: [Stated; 4] = [
+    (Action::PutObjectTagging, |it, _| !it.tags.is_empty(), "tags"),
+    (Action::PutObjectAcl, |it, bucket| acl::is_shared(it.acl.as_ref(), bucket), "an ACL"),
+    (Action::PutObjectRetention, |it, _| it.retention.is_some(), "a retention"),
+    (Action::PutObjectLegalHold, |it, _| it.legal_hold == Some(true), "a legal hold"),
+];
+
+/// How the condition keys that tell of an object's properties start.
+const PROPERTY_KEYS: [&str; 5] =
+    ["s3:requestobjecttag", "s3:x-amz-acl", "s3:x-amz-grant-", "s3:object-lock-", "s3:x-amz-server-side-encryption"];
+
+impl Caller {
+    /// Whether an object's properties could keep it from this key or tree. If not, nothing need be looked up.
+    pub fn minds_properties(&self, destination: Resource, request: &dyn Facts) -> bool {
+        let any = &AnyProperties(request);
+        !self.may(Action::PutObject, destination, any)
+            || STATED.iter().any(|&(action, ..)| self.is_denied(action, destination, any))
+    }
+
+    /// Keeping a property takes no grant of its own, but a `Deny` of setting it stops the call.
+    pub fn check_arrival(
+        &self,
+        bucket: &Bucket,
+        key: &str,
+        properties: &Properties,
+        request: &dyn Facts,
+    ) -> Result<()> {
+        let facts = &Upload { bucket, properties, request, now_ms: self.circumstances.now_ms };
+        let destination = Resource::Object { bucket, key, object: None };
+        self.check(Action::PutObject, destination, facts)?;
+        let is_forbidden =
+            |&(action, has, _): &Stated| has(properties, bucket) && self.is_denied(action, destination, facts);
+        let Some((action, _, what)) = STATED.into_iter().find(is_forbidden) else { return Ok(()) };
+        let (name, action, place) = (self.name(), action.name(), destination.path());
+        Err(Code::AccessDenied.because(format!("{name} is denied {action} on {place}, which would have {what}.")))
+    }
+
+    /// Whether a policy would let the caller upload such an object today.
+    pub(super) fn is_granted_upload(&self, bucket: &Bucket, key: &str, properties: &Properties) -> bool {
+        let facts = &Upload { bucket, properties, request: &NewKey, now_ms: self.circumstances.now_ms };
+        let question = Question::new(self, Action::PutObject, Resource::Object { bucket, key, object: None }, facts);
+        self.ask_standing_policies(&question) == Verdict::Allow
+    }
+}
+
+struct AnyProperties<'a>(&'a dyn Facts);
+
+impl Facts for AnyProperties<'_> {
+    fn values(&self, key: &str) -> Vec<String> {
+        self.0.values(key)
+    }
+
+    fn knows(&self, key: &str) -> bool {
+        !PROPERTY_KEYS.iter().any(|start| key.starts_with(start))
+    }
+}
+
+/// A write that replaces nothing.
+struct NewKey;
+
+impl Facts for NewKey {
+    fn values(&self, key: &str) -> Vec<String> {
+        match key {
+            "s3:objectcreationoperation" => vec!["true".into()],
+            "s3:if-none-match" => vec!["*".into()],
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// A request, with the headers that would have asked for these properties.
+struct Upload<'a> {
+    bucket: &'a Bucket,
+    properties: &'a Properties,
+    request: &'a dyn Facts,
+    now_ms: u64,
+}
+
+impl Upload<'_> {
+    /// Absent where the object has nothing to state.
+    fn stated(&self, name: &str) -> Option<Vec<String>> {
+        let Properties { tags, acl, retention, legal_hold, encryption } = self.properties;
+        if let Some(key) = name.strip_prefix("requestobjecttag/") {
+            return Some(tag_values(tags, key).map(String::from).collect());
+        }
+        let default = self.bucket.settings().encryption.as_ref().and_then(|default| default.encryption.as_ref());
+        let encryption = encryption.as_ref().filter(|&given| Some(given) != default);
+        let one = |value: &str| Some(vec![value.to_owned()]);
+        match (name, encryption.map(|it| it.kind())) {
+            ("requestobjecttagkeys", _) => Some(tags.iter().map(|tag| tag.key.clone()).collect()),
+            ("object-lock-mode", _) if retention.as_ref()?.mode() == LockMode::Compliance => one("COMPLIANCE"),
+            ("object-lock-mode", _) => one("GOVERNANCE"),
+            ("object-lock-retain-until-date", _) => one(&precise_iso_date(retention.as_ref()?.until_ms)),
+            ("object-lock-remaining-retention-days", _) => {
+                one(&retention.as_ref()?.until_ms.saturating_sub(self.now_ms).div_ceil(DAY_MS).to_string())
+            }
+            ("object-lock-legal-hold", _) if *legal_hold == Some(true) => one("ON"),
+            ("x-amz-server-side-encryption", Some(EncryptionKind::S3)) => one("AES256"),
+            ("x-amz-server-side-encryption", Some(EncryptionKind::Kms)) => one("aws:kms"),
+            ("x-amz-server-side-encryption-aws-kms-key-id", Some(EncryptionKind::Kms)) => one(&encryption?.key),
+            ("x-amz-server-side-encryption-customer-algorithm", Some(EncryptionKind::Customer)) => one("AES256"),
+            _ => acl::as_header(acl.as_ref()?, self.bucket, name),
+        }
+    }
+}
+
+impl Facts for Upload<'_> {
+    fn values(&self, key: &str) -> Vec<String> {
+        key.strip_prefix("s3:").and_then(|name| self.stated(name)).unwrap_or_else(|| self.request.values(key))
+    }
+}
