@@ -13,6 +13,7 @@ def test_the_printed_aws_command_works_on_every_start(new_server):
     key_file = server.data / "root-key"
     key = key_file.read_text()
     assert stat.S_IMODE(key_file.stat().st_mode) == 0o600
+    assert key.split("=")[-1].strip() not in server.output + server.log
     for _ in range(2):
         assert server.endpoint.url in server.aws_command
         assert run("sh", "-c", server.aws_command).stdout.split()[2::3] == ["first", "second"]

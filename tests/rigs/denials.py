@@ -172,7 +172,9 @@ class Game:
         self.files.raw = player
         before, self.state = self.state, self.state if kind.startswith("get") else self._read_state()
         if breach := next(self._breaches(kind, seen, before), None):
-            raise Breach("\n".join([f"by {kind}, {breach}, under {self.denied}, {self.versioning}, after:", *self.calls]))
+            raise Breach(
+                "\n".join([f"by {kind}, {breach}, under {self.denied}, {self.versioning}, after:", *self.calls])
+            )
         return before != self.state
 
     def _breaches(self, kind: str, seen: bytes, before: dict[str, State]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from typing import Any
 
 from .endpoint import Endpoint
 from .network import Port
-from .programs import O3, Argument, Cli, Finished, run
+from .programs import Argument, Cli, Finished, run
 from .raw import RawClient
 from .rot import flip_where_stored
 from .server import ROOT_KEY, Server
@@ -85,7 +85,7 @@ class Node(Server):
 
     def offline(self, *arguments: Argument, check: bool = True) -> Finished:
         """Runs a command that works on the data folder."""
-        return run(O3, *arguments, "--data", self.data, env=self.env, check=check)
+        return run(self.binary, *arguments, "--data", self.data, env=self.env, check=check)
 
     def wipe(self) -> None:
         self.kill()

@@ -7,10 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from .content import noise
-from .programs import isolate_environment, run
+from .programs import REPOSITORY, isolate_environment, run
 from .server import Server
 
 CURRENT_FORMAT = 4
+LAST_RELEASE = "3f751e6"
+"""The commit of 0.4.0."""
 
 
 def compressible(size: int) -> bytes:
@@ -40,6 +42,18 @@ def unpack(archive: Path, server: Server, version: int) -> Server:
     run("tar", "--extract", "--no-same-owner", "--file", archive, "--directory", server.home)
     assert format_of(server) == version
     return server
+
+
+def build_last_release() -> Path:
+    """Its binary, which is kept under `target/` for the next run."""
+    source = REPOSITORY / "target" / f"release-{LAST_RELEASE}"
+    binary = source / "target/debug/o3"
+    if not binary.exists():
+        source.mkdir(exist_ok=True)
+        run("git", "-C", REPOSITORY, "archive", "--output", source / "source.tar", LAST_RELEASE)
+        run("tar", "--extract", "--file", source / "source.tar", "--directory", source)
+        run("env", "--chdir", source, "cargo", "build", "--locked", "--bin", "o3", "--target-dir", "target")
+    return binary
 
 
 def format_of(server: Server) -> int:

@@ -61,6 +61,7 @@ class Server:
         disks: int = 1,
     ) -> None:
         self.home = home
+        self.binary = O3
         self.data = home / (data or "o3-data")
         self.more_disks = [home / f"disk-{number}" for number in range(2, disks + 1)]
         self.env = dict(env)
@@ -78,7 +79,7 @@ class Server:
         with (self.home / "stdout").open("wb") as stdout, (self.home / "stderr").open("ab") as stderr:
             self._log_start = stderr.tell()
             self._process = subprocess.Popen(
-                [O3, "server", *self.arguments, *(f"--data={disk}" for disk in self.more_disks)],
+                [self.binary, "server", *self.arguments, *(f"--data={disk}" for disk in self.more_disks)],
                 cwd=self.home,
                 env={**os.environ, **self.env},
                 stdin=subprocess.DEVNULL,

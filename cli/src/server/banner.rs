@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use super::root_key::{RootKey, Secret};
 use super::site::Site;
 
-/// It shows a secret only on the start that made it.
-pub fn banner(site: &Site, key: &RootKey) -> String {
+/// It shows a secret only on the start that made it, and keeps a lasting one out of what may be a log.
+pub fn banner(site: &Site, key: &RootKey, is_terminal: bool) -> String {
     let secret = match &key.secret {
-        Secret::New { secret_key, .. } => quote(secret_key).into_owned(),
-        Secret::Kept { file } => format!("\"$(sed -n 's/^O3_SECRET_KEY=//p' {})\"", quote(&file.to_string_lossy())),
+        Secret::New { secret_key, .. } if is_terminal || site.is_ephemeral => quote(secret_key).into_owned(),
+        Secret::New { file, .. } | Secret::Kept { file } => format!("\"$(sed -n 's/^O3_SECRET_KEY=//p' {})\"", quote(&file.to_string_lossy())),
         Secret::Supplied | Secret::Elsewhere => "\"$O3_SECRET_KEY\"".into(),
     };
     let console = site.console_url().map(|url| format!("Its console is at {url}\n"));
@@ -59,7 +59,7 @@ mod tests {
     /// Runs the printed command, with an `aws` that shows what it was given.
     fn paste(secret: Secret, address: &str) -> String {
         let site = Site::new(&o3_s3gateway::Config::default(), address.parse().unwrap(), None, None);
-        let banner = banner(&site, &RootKey { access_key: "id".into(), secret });
+        let banner = banner(&site, &RootKey { access_key: "id".into(), secret }, true);
         let command = banner.lines().find(|line| line.trim_start().starts_with("AWS_")).unwrap();
         let script = format!("aws() {{ echo \"$AWS_ACCESS_KEY_ID $AWS_SECRET_ACCESS_KEY $2\"; }}\n{command}");
         let output = Command::new("sh").args(["-c", &script]).env("O3_SECRET_KEY", "a $b").output().unwrap();

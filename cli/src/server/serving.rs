@@ -1,5 +1,6 @@
 //! From an open store to open ports: all that clients expect is in place before the first can connect.
 
+use std::io::IsTerminal;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -53,7 +54,7 @@ pub async fn serve(store: &Store, start: Start, stop: CancellationToken) -> Resu
     let site = Site::new(&config, s3.local_addr()?, console_address, ca_bundle);
     output::print(&match start.reports_json {
         true => report::line(&site, &root_key, settings.buckets.names(), store.home())?,
-        false => banner::banner(&site, &root_key),
+        false => banner::banner(&site, &root_key, std::io::stdout().is_terminal()),
     })?;
     store.announce_serving();
     gateway.serve(s3, console, stop).await;

@@ -31,6 +31,8 @@ pub async fn add(page: &mut Page, store: &Store, view: Option<View>) {
     add_totals(page, &status);
     add_nodes(page, &status);
     add_disks(page, &status);
+    let is_finalized = view.catalog().is_finalized();
+    page.single("o3_cluster_finalized", "Whether its upgrade to this release is finalized.", is_finalized.into());
     page.single("o3_buckets", "Buckets and links.", Gauge(view.catalog().all_buckets().count() as u64));
     if let Ok(Ok(buckets)) = timeout(PATIENCE, usage(&view)).await {
         add_buckets(page, &buckets);
