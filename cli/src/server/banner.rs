@@ -9,7 +9,9 @@ use super::site::Site;
 pub fn banner(site: &Site, key: &RootKey, is_terminal: bool) -> String {
     let secret = match &key.secret {
         Secret::New { secret_key, .. } if is_terminal || site.is_ephemeral => quote(secret_key).into_owned(),
-        Secret::New { file, .. } | Secret::Kept { file } => format!("\"$(sed -n 's/^O3_SECRET_KEY=//p' {})\"", quote(&file.to_string_lossy())),
+        Secret::New { file, .. } | Secret::Kept { file } => {
+            format!("\"$(sed -n 's/^O3_SECRET_KEY=//p' {})\"", quote(&file.to_string_lossy()))
+        }
         Secret::Supplied | Secret::Elsewhere => "\"$O3_SECRET_KEY\"".into(),
     };
     let console = site.console_url().map(|url| format!("Its console is at {url}\n"));

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use o3_proto::{
-    Bucket, CreateSnapshot, DeleteSnapshot, Diff, DiffSnapshots, InSnapshot, ListSnapshots, ListUnrestored,
-    RenameSnapshot, RestoreKeys, SNAPSHOT_DIRECTORY, Schedule, SetSchedule, Skipped, Snapshot, now_ms,
+    Bucket, CreateSnapshot, DeleteSnapshot, Diff, DiffSnapshots, ErrorKind, GetObject, InSnapshot, ListSnapshots,
+    ListUnrestored, Properties, RenameSnapshot, RestoreKeys, SNAPSHOT_DIRECTORY, Schedule, SetSchedule, Skipped,
+    Snapshot, now_ms,
 };
 use o3_store::View;
 
@@ -159,6 +160,7 @@ pub async fn restore(call: &Call<'_>, view: View) -> Result<Reply> {
     let (snapshot, cursor) = (call.parameters.required("snapshotname")?.to_owned(), call.parameters.get("cursor"));
     let (path, after) = (call.path.key().into(), cursor.unwrap_or_default().into());
     let unrestored = view.ask(ListUnrestored { bucket: bucket.id, snapshot: snapshot.clone(), path, after }).await?;
+    check_arrivals(call, &view, bucket, &snapshot, &unrestored.keys).await?;
     let has_changes = !unrestored.keys.is_empty() || !unrestored.directories.is_empty();
     let wants_undo = call.parameters.flag_or("undo", true)?;
     let mut undo = if wants_undo { existing_undo(call, &view, bucket).await? } else { None };
@@ -191,6 +193,24 @@ pub async fn restore(call: &Call<'_>, view: View) -> Result<Reply> {
         json.texts("skipped", BTreeSet::from_iter(skipped.keys.iter().chain(&skipped.directories)));
     }
     Ok(call.reply(json))
+}
+
+/// What comes back has its old tags, lock and encryption, which policies may deny the caller.
+async fn check_arrivals(call: &Call<'_>, view: &View, bucket: &Bucket, snapshot: &str, keys: &[String]) -> Result<()> {
+    for key in keys {
+        if !call.caller.minds_properties(Resource::Object { bucket, key, object: None }, call) {
+            continue;
+        }
+        let query =
+            GetObject { bucket: bucket.id, key: format!("{SNAPSHOT_DIRECTORY}/{snapshot}/{key}"), ..<_>::default() };
+        let old = match view.ask(query).await {
+            Err(error) if error.is(ErrorKind::NoSuchKey) => continue,
+            found => present(&found?.object)?.properties().clone(),
+        };
+        let retention = old.retention.filter(|retention| retention.until_ms > now_ms());
+        call.caller.check_arrival(bucket, key, &Properties { acl: None, retention, ..old }, call)?;
+    }
+    Ok(())
 }
 
 /// The undo snapshot of a restore, if the caller, an earlier page or an earlier attempt has taken it.
