@@ -75,8 +75,17 @@ export type Findings = {
   objects: number;
   bytes: number;
   damaged_blocks: number;
-  unreadable_objects: number;
-  unreadable_keys: string[];
+  away_objects: number;
+  lost_objects: number;
+  unreadable: {
+    state: "away" | "lost";
+    volume: string;
+    bucket: string;
+    key: string;
+    version: string | null;
+    snapshot: string | null;
+    part: number | null;
+  }[];
   nodes: { id: number; error: string | null }[];
 };
 

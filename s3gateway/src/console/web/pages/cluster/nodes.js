@@ -136,10 +136,21 @@ function report(found) {
     facts([
       ["Checked", `${counted(found.objects, "object")}, ${size(found.bytes)}`],
       ["Damaged blocks", count(found.damaged_blocks)],
-      [
-        "Unreadable objects",
-        [count(found.unreadable_objects), bullets(found.unreadable_keys.slice(0, MAX_KEYS_SHOWN))],
-      ],
+      ["Away until disks return", unreadable(found, "away")],
+      ["Lost objects", unreadable(found, "lost")],
     ]),
   ];
+}
+
+/**
+ * @param {Findings} found
+ * @param {"away" | "lost"} state
+ */
+function unreadable(found, state) {
+  const shown = found.unreadable.filter((entry) => entry.state === state).slice(0, MAX_KEYS_SHOWN);
+  const names = shown.map(({ volume, bucket, key, version, snapshot, part }) => {
+    const details = [version && `version ${version}`, snapshot && `snapshot ${snapshot}`, part && `part ${part}`];
+    return [`/${volume}/${bucket}/${key}`, ...details.filter(Boolean)].join(", ");
+  });
+  return [count(found[`${state}_objects`]), bullets(names)];
 }
