@@ -21,7 +21,7 @@ groups:
         for: 1m
         labels: {severity: critical}
         annotations:
-          summary: "Some objects cannot be read. Bring back the nodes or disks that are down."
+          summary: "Some objects cannot be read. Bring back the nodes or disks that are down. `o3 admin fsck` tells what is only away from what is lost."
 
       - alert: OzonideNodeDown
         expr: max by (job, node, address) (o3_node_up) == 0

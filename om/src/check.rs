@@ -194,6 +194,7 @@ fn enter_containers(state: &State, ledger: &mut Ledger) -> Result<()> {
     })
 }
 
+/// For the fsck of a gateway of 0.4, during an upgrade.
 pub fn find_keys(state: &State, request: &FindKeys) -> Result<FoundKeys> {
     let blocks = request
         .blocks

@@ -8,6 +8,7 @@ mod check;
 mod client;
 mod db;
 mod lead;
+mod loss;
 mod member;
 mod plan;
 mod query;

@@ -126,6 +126,9 @@ calls! {
     AddDisk -> Id,
     RemoveDisk -> Done,
     ForgetDisk -> Done,
+    GiveUp -> Done,
+    TakeBackDisk -> Done,
+    ClearLost -> LossesCleared,
     MakeDirectory -> Entry,
     CreateFile -> Entry,
     OpenWriter -> Opened,
@@ -196,4 +199,7 @@ calls! {
     Assess -> Survival,
     AttachDisk -> Id,
     FindStrays -> Strays,
+    FindSuspects -> Suspects,
+    ListSuspectBlocks -> SuspectBlocks,
+    CheckBlock -> CheckedBlock,
 }

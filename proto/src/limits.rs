@@ -17,6 +17,8 @@ pub const MAX_PARITY_SHARDS: u32 = MAX_COPIES - 1;
 pub const MAX_PAGE_KEYS: u32 = 1000;
 /// The files and directories that one rename may move, if policies have to be asked about each.
 pub const MAX_JUDGED_ENTRIES: usize = 50_000;
+/// The most rows that one `ClearLost` command removes.
+pub const MAX_LOSSES: usize = 500;
 /// How long a file stays its writer's alone after a write.
 pub const WRITER_LEASE_MS: u64 = 60_000;
 pub const MAX_FILE_BYTES: u64 = 1 << 46;

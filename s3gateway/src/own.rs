@@ -6,6 +6,7 @@ use http::{Method, StatusCode};
 
 use crate::access::{Action, Caller, Resource};
 use crate::admin::api::PATH_PREFIX;
+use crate::admin::api::Unreadable;
 use crate::auth::Audience;
 use crate::body::{Body, Wire};
 use crate::error::{Code, Result};
@@ -32,7 +33,8 @@ pub async fn answer(exchange: &Exchange<'_>, face: Face, head: &Parts, wire: &mu
 async fn answer_admin(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> Result<Reply> {
     let (caller, body) = read_signed(exchange, head, wire).await?;
     exchange.record.note(|subject| subject.set_admin_target(&body));
-    Ok(admin::handle(&exchange.gateway.store, &caller, head, &body).await)
+    let audit_cleared = |cleared: &[Unreadable]| exchange.record.note(|subject| subject.cleared = cleared.into());
+    Ok(admin::handle(&exchange.gateway.store, &caller, head, &body, &audit_cleared).await)
 }
 
 async fn answer_system(exchange: &Exchange<'_>, name: &str, head: &Parts, wire: &mut Wire<'_>) -> Result<Reply> {

@@ -34,6 +34,9 @@ impl Service for Node {
                     BlockBytes { data: datanode.read(request, fetch.as_slice()).await? }.encode_to_vec()
                 }
                 Kind::CheckCopies(_) => Box::pin(self.check_copies(&*self.disks.require(to)?)).await?.encode_to_vec(),
+                Kind::CheckBlock(request) => {
+                    Box::pin(self.check_block(&*self.disks.require(to)?, request)).await?.encode_to_vec()
+                }
                 Kind::AttachDisk(AttachDisk { path }) => {
                     // On a task of its own, so that it is not left half done if the caller goes away.
                     let attached = tokio::spawn(async move { self.attach_disk(path.as_ref()).await });

@@ -91,7 +91,7 @@ def test_with_three_gone_the_error_says_why_and_fsck_lists_the_keys(machine, nod
         for path in coded:
             assert replies[path].status >= 500
             assert re.search(
-                "too many shards are lost: .* needs 4, and 3 can be read", replies[path].texts("Message")[0]
+                "too many shards are away: .* needs 4, and 3 can be read", replies[path].texts("Message")[0]
             )
         report = machine.fsck()
         assert sorted(report["unreadable_keys"]) == [f"/s3v{path}" for path in failed]

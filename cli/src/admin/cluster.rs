@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
@@ -12,7 +11,7 @@ use futures::TryStreamExt;
 use o3_s3gateway::admin::api::*;
 
 use super::show::{Record, Show};
-use super::{Run, Server, disk, registry, wait};
+use super::{Run, Server, disk, fsck, registry, wait};
 use crate::{offline, output, units};
 
 #[derive(clap::Subcommand)]
@@ -30,6 +29,9 @@ pub enum Command {
     Decommission {
         #[command(flatten)]
         named: Named,
+        /// Declare that it will never run again, so that what only it has counts as lost
+        #[arg(long)]
+        lost: bool,
         /// Return only once it has left
         #[arg(long)]
         wait: bool,
@@ -49,8 +51,14 @@ pub enum Command {
     /// Manage the addresses that buckets can send events to
     #[command(subcommand)]
     Webhook(registry::WebhookCommand),
-    /// Check the namespace, and read every copy and shard of all data
+    /// Check the namespace, read every copy and shard of all data, and name what is away or lost
     Fsck,
+    /// Remove the objects whose data is lost for good, even locked ones, old versions and those in snapshots
+    ClearLost {
+        /// The cluster's id. Without it, they are only listed
+        #[arg(long, value_name = "CLUSTER")]
+        confirm: Option<String>,
+    },
     /// Save the namespace, with every secret key, to a new file
     Backup { file: PathBuf },
     /// With all nodes stopped: make this one the only voter, of a backup's namespace or of its own copy
@@ -81,8 +89,11 @@ impl Run for Command {
                 ensure!(status.healthy, "the cluster is not healthy after {timeout}: {}", status.problems.join("; "));
                 Ok(())
             }
-            Self::Decommission { named, wait } => {
-                let leaving = server.call(set(named, NodeState::Leaving))?;
+            Self::Decommission { named, lost, wait } => {
+                let leaving = match lost {
+                    true => server.call(GiveUpNode { node: named.node })?,
+                    false => server.call(set(named, NodeState::Leaving))?,
+                };
                 server.print(&leaving)?;
                 let is_leaving = |status: &ClusterStatus| {
                     status.nodes.iter().find(|node| node.id == leaving.id).map(|node| node.state == NodeState::Leaving)
@@ -95,12 +106,9 @@ impl Run for Command {
             Self::Disk(command) => command.run(server),
             Self::Key(command) => command.run(server),
             Self::Webhook(command) => command.run(server),
-            Self::Fsck => {
-                let findings = server.call_within(Duration::MAX, Fsck {})?;
-                server.print(&findings)?;
-                ensure!(findings.clean, "the store is not clean");
-                Ok(())
-            }
+            Self::Fsck => fsck::check(server),
+            Self::ClearLost { confirm: None } => fsck::preview(server),
+            Self::ClearLost { confirm: Some(cluster) } => fsck::clear(server, &cluster),
             Self::Backup { file } => {
                 back_up(server, &file).with_context(|| format!("cannot back up to {}", file.display()))
             }
@@ -168,32 +176,4 @@ impl Show for ClusterStatus {
         let disks: Vec<_> = self.nodes.iter().flat_map(|node| node.disks.clone()).collect();
         Some([output::fields(summary), self.nodes.show()?, disks.show()?].join("\n\n"))
     }
-}
-
-impl Show for FsckFindings {
-    fn show(&self) -> Option<String> {
-        let reclaiming =
-            format!("{}, {} of garbage", count(self.dead_contents, "deleted content"), ByteSize(self.garbage_bytes));
-        let mut lines =
-            vec![("Objects", format!("{}, {}", self.objects, ByteSize(self.bytes))), ("To reclaim", reclaiming)];
-        lines.extend(self.problems.iter().map(|problem| ("Namespace", problem.clone())));
-        for node in &self.nodes {
-            lines.push(("Node", summarize(node)));
-            let disks: Vec<_> = self.disks.iter().filter(|disk| disk.node == node.id).collect();
-            if disks.len() > 1 {
-                lines.extend(disks.iter().map(|disk| ("  Disk", summarize(&disk.found))));
-            }
-        }
-        lines.extend(self.unreadable_keys.iter().map(|key| ("Unreadable", key.clone())));
-        let unlisted = self.unreadable_objects.saturating_sub(self.unreadable_keys.len() as u64);
-        lines.extend((unlisted > 0).then(|| ("Unreadable", format!("{unlisted} more"))));
-        lines.extend(self.clean.then(|| ("Result", "clean".into())));
-        Some(output::fields(lines))
-    }
-}
-
-fn summarize(Findings { id, error, containers, damaged_blocks, .. }: &Findings) -> String {
-    let found =
-        || format!("{}, {} damaged or missing", count(*containers, "container"), count(*damaged_blocks, "block"));
-    format!("{id}: {}", error.clone().unwrap_or_else(found))
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use bytesize::ByteSize;
-use o3_s3gateway::admin::api::{AddDisk, ClusterStatus, DiskCondition, DiskInfo, RemoveDisk};
+use o3_s3gateway::admin::api::{AddDisk, ClusterStatus, DiskCondition, DiskInfo, GiveUpDisk, RemoveDisk};
 
 use super::show::Record;
 use super::{Run, Server, wait};
@@ -20,6 +20,9 @@ pub enum Command {
     Remove {
         /// Its id, from `o3 admin status`
         disk: u64,
+        /// Declare that it will never work again, so that what only it has counts as lost
+        #[arg(long)]
+        lost: bool,
         /// Return only once it is forgotten
         #[arg(long)]
         wait: bool,
@@ -30,8 +33,8 @@ impl Run for Command {
     fn run(self, server: &Server) -> Result<()> {
         match self {
             Self::Add { node, path } => server.show(AddDisk { node, path }),
-            Self::Remove { disk, wait } => {
-                server.show(RemoveDisk { disk })?;
+            Self::Remove { disk, lost, wait } => {
+                if lost { server.show(GiveUpDisk { disk }) } else { server.show(RemoveDisk { disk }) }?;
                 let is_leaving = |status: &ClusterStatus| {
                     status.nodes.iter().flat_map(|node| &node.disks).find(|it| it.id == disk).map(|it| it.leaving)
                 };
@@ -51,7 +54,12 @@ impl Record for DiskInfo {
             DiskCondition::Missing => "missing",
             DiskCondition::Failed => "failed",
         };
-        let status = [Some(condition), self.voter.then_some("voter"), self.leaving.then_some("leaving")];
+        let status = [
+            Some(condition),
+            self.voter.then_some("voter"),
+            self.leaving.then_some("leaving"),
+            self.given_up.then_some("given up"),
+        ];
         let status = status.into_iter().flatten().collect::<Vec<_>>().join(", ");
         let mut values = vec![self.id.to_string(), self.node.to_string(), self.path.clone(), status];
         values.extend([self.stored_bytes, self.free_bytes, self.total_bytes].map(|bytes| ByteSize(bytes).to_string()));

@@ -3,6 +3,7 @@
 pub mod bucket;
 pub mod cluster;
 mod disk;
+mod fsck;
 mod key;
 mod policy;
 mod quota;

@@ -53,6 +53,7 @@ pub fn clear(txn: &mut Txn, id: u64) -> Result<()> {
         return Err(still_needed(id));
     }
     txn.delete(Table::Loads.at(id));
+    txn.delete(Table::GivenUp.at(id));
     cleanup::abandon(txn, Table::Chores.at(id))
 }
 

@@ -14,6 +14,7 @@ mod files;
 mod history;
 mod judged;
 mod locks;
+mod loss;
 mod nodes;
 mod objects;
 mod paths;
@@ -181,6 +182,9 @@ fn apply(txn: &mut Txn, caller: Caller, command: Kind) -> Result<Bytes> {
         Kind::AddDisk(command) => disks::add(txn, command).map(reply),
         Kind::RemoveDisk(command) => disks::remove(txn, command.disk).map(reply),
         Kind::ForgetDisk(command) => disks::forget(txn, command.disk).map(reply),
+        Kind::GiveUp(command) => loss::give_up(txn, command).map(reply),
+        Kind::TakeBackDisk(command) => loss::take_back_disk(txn, command.disk).map(reply),
+        Kind::ClearLost(command) => loss::clear(txn, command).map(reply),
         Kind::Register(command) => nodes::register(txn, command).map(reply),
         Kind::EndRegistration(command) => nodes::end_registration(txn, command).map(reply),
     }

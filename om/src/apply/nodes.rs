@@ -2,7 +2,7 @@
 
 use o3_proto::*;
 
-use super::{buckets, cleanup, containers, disks};
+use super::{buckets, cleanup, containers, disks, loss};
 use crate::db::{Table, Txn};
 
 pub fn found(txn: &mut Txn, command: Found) -> Result<Done> {
@@ -56,6 +56,9 @@ pub fn set_state(txn: &mut Txn, command: SetNodeState) -> Result<Done> {
     if let Some(job) = last_of.filter(|_| command.state() == NodeState::Leaving) {
         return Err(ErrorKind::InvalidArgument.because(format!("node {} is the last that {job}", node.id)));
     }
+    if command.state() != NodeState::Leaving {
+        loss::take_back_node(txn, &node)?;
+    }
     txn.save_node(Node { state: command.state, ..node });
     Ok(Done {})
 }
@@ -79,6 +82,7 @@ pub fn register(txn: &mut Txn, command: Register) -> Result<Id> {
         return Err(ErrorKind::InvalidArgument.because(format!("node {} has since been started elsewhere", node.id)));
     }
     end_any_registration(txn, node.id)?;
+    loss::take_back_node(txn, &node)?;
     let registration = Registration { id: txn.new_id(), node: node.id, ..Registration::default() };
     txn.put(Table::Registrations.at(node.id), &registration);
     txn.save_node(Node { profile: command.profile, ..node });

@@ -3,7 +3,7 @@
 use o3_proto::{FileWriter, Object, Part, Result};
 use prost::Message;
 
-use super::{Key, Table, keys};
+use super::{Key, Table};
 
 /// Their prefixes, in order. The writers are those of all buckets.
 pub fn owner_ranges(bucket: u64) -> [Key; 5] {
@@ -17,10 +17,17 @@ pub fn owner_ranges(bucket: u64) -> [Key; 5] {
     ]
 }
 
+impl Key {
+    /// The bucket of a row in one of those tables.
+    pub fn bucket(&self, value: &[u8]) -> Result<u64> {
+        Ok(if self.is_in(Table::Writers) { FileWriter::decode(value)?.bucket } else { self.number(0) })
+    }
+}
+
 /// For a row in one of those ranges. Empty content is left out.
 pub fn contents_held_by(bucket: u64, row: &Key, value: &[u8]) -> Result<Vec<u64>> {
     let is_directory = row.is_in(Table::Tree) && row.text_after(2).ends_with('/')
-        || row.is_in(Table::History) && keys::unshifted(&row.0[17..]).ends_with('/');
+        || row.is_in(Table::History) && row.shifted_text_after(2).ends_with('/');
     let mut contents = if is_directory {
         Vec::new()
     } else if row.is_in(Table::Parts) {

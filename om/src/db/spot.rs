@@ -22,6 +22,11 @@ impl Spot {
         Self { bucket: row.number(0), parent: row.number(1), name: row.text_after(2) }
     }
 
+    /// Of a former row, with the epoch of its death.
+    pub fn of_history_row(row: &Key) -> (Self, u64) {
+        (Self { bucket: row.number(0), parent: row.number(1), name: row.shifted_text_after(2) }, row.last_number())
+    }
+
     /// Of a key that `in_epoch` made, with that epoch.
     pub fn of_epoch_row(row: &Key) -> (Self, u64) {
         (Self { bucket: row.number(0), parent: row.number(2), name: row.text_after(3) }, row.number(1))

@@ -48,6 +48,7 @@ pub enum Table {
     Weak = 52,
     Chores = 53,
     Crowded = 54,
+    GivenUp = 55,
 
     Snapshots = 64,
     SnapshotNames = 65,
@@ -104,6 +105,11 @@ impl Key {
 
     pub fn text_after(&self, numbers: usize) -> String {
         String::from_utf8_lossy(self.0.get(1 + 8 * numbers..).unwrap_or_default()).into()
+    }
+
+    /// The same, for text that `shifted` added.
+    pub fn shifted_text_after(&self, numbers: usize) -> String {
+        keys::unshifted(self.0.get(1 + 8 * numbers..).unwrap_or_default())
     }
 
     pub fn is_in(&self, table: Table) -> bool {

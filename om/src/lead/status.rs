@@ -6,7 +6,7 @@ use o3_proto::*;
 use tokio::task::spawn_blocking;
 
 use crate::Member;
-use crate::db::State;
+use crate::db::{State, Table};
 use crate::plan::voters::{self, Group};
 use crate::plan::{Census, repair, survival};
 
@@ -44,8 +44,10 @@ impl Member {
         let roster = self.roster();
         let up = roster.report(node.id).is_some() && roster.is_up(node);
         let mut status = NodeStatus { node: Some(node.clone()), up, ..NodeStatus::default() };
+        let mut filesystems = HashSet::new();
         for Disk { id, leaving, .. } in node.all_disks() {
-            let DiskReading { path, space, failure, .. } = roster.reading(node.id, id).cloned().unwrap_or_default();
+            let DiskReading { path, space, failure, device, .. } =
+                roster.reading(node.id, id).cloned().unwrap_or_default();
             let condition = match space {
                 _ if !up => DiskCondition::Down,
                 None => DiskCondition::Missing,
@@ -57,7 +59,8 @@ impl Member {
             status.voter |= voter;
             status.stored_bytes += stored_bytes;
             status.containers += containers;
-            if let Some(space) = space {
+            // Folders of one filesystem share its space.
+            if let Some(space) = space.filter(|_| device == 0 || filesystems.insert(device)) {
                 let sum = status.space.get_or_insert_default();
                 sum.total_bytes += space.total_bytes;
                 sum.free_bytes += space.free_bytes;
@@ -73,6 +76,7 @@ impl Member {
                 stored_bytes,
                 containers,
                 failure,
+                given_up: state.has_any(Table::GivenUp.at(id))?,
                 keeps_no_data: !census.disk(id).keeps_data(),
             });
         }
@@ -98,20 +102,33 @@ fn problems_of(node: &Node, status: &NodeStatus, group: &Group) -> Vec<String> {
 }
 
 fn add_containers(status: &mut Status, census: &Census, state: &State) -> Result<()> {
-    let mut crowded = 0;
+    let (given_up, mut crowded, mut damaged) = (state.given_up_disks()?, 0, 0);
+    let may_answer = |slot: &Slot| !given_up.contains(&slot.disk);
     for container in repair::troubled(census, state, |disk| !disk.is_up() || disk.failed)? {
         let strength = census.strength(&container);
         if container.live_blocks > 0 && strength < census.full_strength(&container) {
             status.weak_containers += 1;
             status.weak_bytes += container.live_bytes;
-            status.unreadable_containers += u64::from(strength < container.read_quorum());
+            let quorum = container.read_quorum();
+            if strength < quorum {
+                status.unreadable_containers += 1;
+                if container.strength(|slot| slot.is_sound() && may_answer(slot)) >= quorum {
+                    status.away_containers += 1;
+                } else if container.strength(may_answer) < quorum {
+                    status.lost_containers += 1;
+                } else {
+                    damaged += 1;
+                }
+            }
         } else if container.live_blocks > 0 && container.crowding() > census.least_crowding(container.full_slots()) {
             crowded += 1;
         }
     }
     let counts = [
         (status.weak_containers, "that are short of copies or shards"),
-        (status.unreadable_containers, "with no sound copy, or too few shards, on live disks"),
+        (status.away_containers, "that are away, and cannot be read until their disks return"),
+        (status.lost_containers, "that are lost with disks that were given up (see `o3 admin clear-lost`)"),
+        (damaged, "with damage that may have cost data (see `o3 admin fsck`)"),
         (crowded, "that have yet to spread over the nodes"),
     ];
     let found = counts.into_iter().filter(|(count, _)| *count > 0);

@@ -85,6 +85,11 @@ impl Member {
             }
         }
 
+        for disk in state.given_up_disks()?.into_iter().filter(|&disk| census.disk(disk).is_working()) {
+            tracing::warn!("disk {disk} was given up as lost, and is back");
+            commands.push(TakeBackDisk { disk }.into());
+        }
+
         let mut reports = Vec::new();
         for Registration { id, node, .. } in state.all(Table::Registrations.key())? {
             let roster = self.roster();

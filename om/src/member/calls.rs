@@ -34,6 +34,8 @@ impl Member {
             }
             Kind::GetStatus(_) => self.status().await?.encode_to_vec(),
             Kind::CheckNamespace(_) => self.study(check::namespace).await?.encode_to_vec(),
+            Kind::FindSuspects(request) => self.find_suspects(request).await?.encode_to_vec(),
+            Kind::ListSuspectBlocks(request) => self.list_suspect_blocks(request).await?.encode_to_vec(),
             Kind::FindKeys(request) => {
                 self.study(move |state| check::find_keys(state, &request)).await?.encode_to_vec()
             }

@@ -38,6 +38,11 @@ impl DiskFacts {
         self.health == Health::Up
     }
 
+    /// Whether it is known to serve what it has.
+    pub fn is_working(&self) -> bool {
+        self.is_up() && !self.unheard && !self.failed
+    }
+
     pub fn is_staying(&self) -> bool {
         self.state != NodeState::Leaving
     }
@@ -114,8 +119,7 @@ impl Census {
 
     /// Whether a slot can be read in full right now.
     pub fn serves(&self, slot: &Slot) -> bool {
-        let disk = self.disk(slot.disk);
-        slot.is_sound() && disk.is_up() && !disk.unheard && !disk.failed
+        slot.is_sound() && self.disk(slot.disk).is_working()
     }
 
     /// How many copies, or different shards, can be read right now.

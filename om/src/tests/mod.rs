@@ -5,6 +5,7 @@ mod containers;
 mod conversion;
 mod files;
 mod keys;
+mod loss;
 mod paths;
 mod snapshots;
 mod versions;

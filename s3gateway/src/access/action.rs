@@ -41,7 +41,7 @@ actions! {
         CreateVolume GetVolume UpdateVolume DeleteVolume GetBucketInfo UpdateBucket LinkBucket SetBucketTrash
         CreateUser GetUser DeleteUser SetUserPolicy CreateAccessKey DeleteAccessKey CreateToken
         CreateEncryptionKey ListEncryptionKeys ManageWebhooks GetClusterStatus GetMetrics CheckCluster SetNodeState
-        AddDisk RemoveDisk BackUp CreateSnapshot DeleteSnapshot RestoreSnapshot ListSnapshots FinalizeUpgrade,
+        AddDisk RemoveDisk ClearLostData BackUp CreateSnapshot DeleteSnapshot RestoreSnapshot ListSnapshots FinalizeUpgrade,
 }
 
 /// AWS's actions that no request here needs. Policies that were written for AWS may name them.
@@ -75,7 +75,7 @@ impl Action {
     /// Each would let its holder become root, make the server use any address or folder, or cannot be undone.
     /// No policy grants them.
     pub(super) fn is_for_root_alone(self) -> bool {
-        matches!(self, SetUserPolicy | BackUp | ManageWebhooks | AddDisk | FinalizeUpgrade)
+        matches!(self, SetUserPolicy | BackUp | ManageWebhooks | AddDisk | ClearLostData | FinalizeUpgrade)
     }
 
     /// Owning the resource is not enough for these.

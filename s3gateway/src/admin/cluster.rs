@@ -1,13 +1,9 @@
 //! The calls on the cluster as a whole.
 
-use std::collections::BTreeMap;
-
 use o3_proto::{self as proto, ErrorKind, NodeStatus};
-use o3_store::DiskReport;
 
 use super::api::{
-    ClusterStatus, DiskFindings, Done, FinalizeUpgrade, Findings, Fsck, FsckFindings, GetStatus, NodeInfo, NodeState,
-    SetNodeState,
+    ClusterStatus, DiskInfo, Done, FinalizeUpgrade, GetStatus, GiveUpNode, NodeInfo, NodeState, SetNodeState,
 };
 use super::{Answer, Result, Session, disks};
 use crate::access::{Action, Resource};
@@ -26,6 +22,8 @@ impl Answer for GetStatus {
             weak_containers: status.weak_containers,
             weak_bytes: status.weak_bytes,
             unreadable_containers: status.unreadable_containers,
+            away_containers: status.away_containers,
+            lost_containers: status.lost_containers,
             nodes: status.nodes.into_iter().map(describe).collect(),
         })
     }
@@ -56,26 +54,14 @@ impl Answer for SetNodeState {
     }
 }
 
-impl Answer for Fsck {
-    async fn answer(self, session: &Session<'_>) -> Result<FsckFindings> {
-        session.check(Action::CheckCluster, Resource::Service)?;
-        let report = session.store.fsck().await?;
-        let clean = report.is_clean();
-        let disks: Vec<_> = report.disks.into_iter().map(findings).collect();
-        let nodes = sum_by_node(&disks);
-        Ok(FsckFindings {
-            clean,
-            problems: report.namespace.problems,
-            objects: report.namespace.objects,
-            bytes: report.namespace.bytes,
-            dead_contents: report.namespace.dead_contents,
-            garbage_bytes: nodes.iter().map(|node| node.garbage_bytes).sum(),
-            damaged_blocks: nodes.iter().map(|node| node.damaged_blocks).sum(),
-            unreadable_objects: report.unreadable.count,
-            unreadable_keys: report.unreadable.paths,
-            nodes,
-            disks,
-        })
+impl Answer for GiveUpNode {
+    async fn answer(self, session: &Session<'_>) -> Result<NodeInfo> {
+        session.check(Action::ClearLostData, Resource::Service)?;
+        session.store.view().await?.catalog().require_finalized("giving up a node")?;
+        let node = node_named(session, &self.node).await?;
+        session.store.change(proto::GiveUp { node: node.id, disk: None }).await?;
+        let disks = node.disks.into_iter().map(|disk| DiskInfo { given_up: true, ..disk }).collect();
+        Ok(NodeInfo { state: NodeState::Leaving, disks, ..node })
     }
 }
 
@@ -117,25 +103,4 @@ fn describe(status: NodeStatus) -> NodeInfo {
         containers: status.containers,
         disks: status.disks.into_iter().map(|disk| disks::describe(node.id, disk)).collect(),
     }
-}
-
-fn findings(report: DiskReport) -> DiskFindings {
-    let error = report.copies.as_ref().err().map(ToString::to_string);
-    let copies = report.copies.unwrap_or_default();
-    let damaged_blocks = copies.bad.iter().map(|bad| bad.offsets.len() as u64).sum();
-    let (containers, garbage_bytes) = (copies.containers, copies.garbage_bytes);
-    let found = Findings { id: report.disk, error, containers, garbage_bytes, damaged_blocks };
-    DiskFindings { node: report.node, found }
-}
-
-fn sum_by_node(disks: &[DiskFindings]) -> Vec<Findings> {
-    let mut nodes = BTreeMap::new();
-    for DiskFindings { node, found } in disks {
-        let sum = nodes.entry(node).or_insert_with(|| Findings { id: *node, ..Findings::default() });
-        sum.error = sum.error.take().or_else(|| found.error.clone());
-        sum.containers += found.containers;
-        sum.garbage_bytes += found.garbage_bytes;
-        sum.damaged_blocks += found.damaged_blocks;
-    }
-    nodes.into_values().collect()
 }

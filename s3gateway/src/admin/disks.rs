@@ -2,7 +2,7 @@
 
 use o3_proto::{self as proto, DiskStatus, ErrorKind, NodeStatus};
 
-use super::api::{AddDisk, DiskCondition, DiskInfo, RemoveDisk};
+use super::api::{AddDisk, DiskCondition, DiskInfo, GiveUpDisk, RemoveDisk};
 use super::{Answer, Refusal, Result, Session, buckets, cluster};
 use crate::access::{Action, Resource};
 
@@ -22,6 +22,24 @@ impl Answer for RemoveDisk {
         check_spare(session, &format!("disk {}", disk.id), |other| other.id == disk.id).await?;
         session.store.change(proto::RemoveDisk { disk: disk.id }).await?;
         Ok(DiskInfo { leaving: true, ..disk })
+    }
+}
+
+impl Answer for GiveUpDisk {
+    async fn answer(self, session: &Session<'_>) -> Result<DiskInfo> {
+        session.check(Action::ClearLostData, Resource::Service)?;
+        session.store.view().await?.catalog().require_finalized("giving up a disk")?;
+        let disk = find(session, self.disk).await?;
+        match disk.condition {
+            DiskCondition::Up => Err(Refusal::invalid(&format!("disk {} works, so it is not lost", disk.id))),
+            DiskCondition::Down => {
+                Err(Refusal::invalid(&format!("node {} is down: start it, or give up the whole node", disk.node)))
+            }
+            DiskCondition::Missing | DiskCondition::Failed => {
+                session.store.change(proto::GiveUp { node: disk.node, disk: Some(disk.id) }).await?;
+                Ok(DiskInfo { leaving: true, given_up: true, ..disk })
+            }
+        }
     }
 }
 
@@ -72,6 +90,7 @@ pub(super) fn describe(node: u64, status: DiskStatus) -> DiskInfo {
         },
         path: status.path,
         leaving: status.leaving,
+        given_up: status.given_up,
         voter: status.voter,
         total_bytes: space.total_bytes,
         free_bytes: space.free_bytes,

@@ -4,6 +4,7 @@ pub mod api;
 mod buckets;
 mod cluster;
 mod disks;
+mod fsck;
 mod keys;
 mod quota;
 mod refusal;
@@ -19,14 +20,23 @@ use http::{Method, StatusCode};
 use o3_proto::ErrorKind;
 use o3_store::Store;
 
-use self::api::{BACKUP_PATH, Call, PATH_PREFIX, for_each_call};
+use self::api::{BACKUP_PATH, Call, PATH_PREFIX, Unreadable, for_each_call};
 use self::refusal::{Refusal, Result};
 use crate::access::{Action, Caller, Resource};
 use crate::reply::Reply;
 
+/// Sets what the request's line in the audit log lists as cleared.
+type AuditCleared<'a> = &'a (dyn Fn(&[Unreadable]) + Sync);
+
 /// Answers an authenticated request whose body has been verified.
-pub(crate) async fn handle(store: &Store, caller: &Caller, head: &Parts, body: &[u8]) -> Reply {
-    route(&Session { store, caller }, head, body).await.unwrap_or_else(Refusal::into_reply)
+pub(crate) async fn handle(
+    store: &Store,
+    caller: &Caller,
+    head: &Parts,
+    body: &[u8],
+    audit_cleared: AuditCleared<'_>,
+) -> Reply {
+    route(&Session { store, caller, audit_cleared }, head, body).await.unwrap_or_else(Refusal::into_reply)
 }
 
 /// The server's side of a call. It checks the caller's rights itself.
@@ -37,6 +47,7 @@ trait Answer: Call {
 struct Session<'a> {
     store: &'a Store,
     caller: &'a Caller,
+    audit_cleared: AuditCleared<'a>,
 }
 
 impl Session<'_> {

@@ -34,7 +34,7 @@ impl Site {
         let catalog = self.store.view().await.unwrap().catalog().clone();
         let caller = Caller::new(&catalog, catalog.user_arc(user).unwrap().clone(), None, Default::default());
         let (head, ()) = Request::post(format!("{PATH_PREFIX}{name}")).body(()).unwrap().into_parts();
-        let mut reply = handle(&self.store, &caller, &head, body.to_string().as_bytes()).await.into_response();
+        let mut reply = handle(&self.store, &caller, &head, body.to_string().as_bytes(), &|_| {}).await.into_response();
         let text = poll_fn(|cx| reply.body_mut().poll_chunk(cx)).await.unwrap().unwrap();
         (reply.status(), serde_json::from_slice(&text).unwrap())
     }

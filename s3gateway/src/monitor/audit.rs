@@ -11,6 +11,7 @@ use serde_json::Value;
 use serde_json::ser::{Formatter, Serializer};
 
 use super::Label;
+use crate::admin::api::Unreadable;
 use crate::error::S3Error;
 use crate::time::precise_iso_date;
 
@@ -42,6 +43,8 @@ pub struct Subject {
     deleted: Vec<Deletion>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     refused: Vec<Deletion>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cleared: Vec<Unreadable>,
     #[serde(skip_serializing_if = "Option::is_none")]
     target: Option<Value>,
     pub(super) error: Option<&'static str>,

@@ -49,6 +49,8 @@ fn add_totals(page: &mut Page, status: &Status) {
         ("o3_weak_containers", "Containers that are short of copies or shards.", status.weak_containers),
         ("o3_weak_bytes", "The live bytes of those containers.", status.weak_bytes),
         ("o3_unreadable_containers", "Containers that cannot be read at present.", status.unreadable_containers),
+        ("o3_away_containers", "Those of them that are whole on disks that may return.", status.away_containers),
+        ("o3_lost_containers", "Those of them that are lost with disks that were given up.", status.lost_containers),
     ] {
         page.single(name, help, Gauge(value));
     }

@@ -9,7 +9,7 @@ use bytes::Bytes;
 use futures::StreamExt;
 use futures::future::try_join_all;
 use futures::stream::FuturesUnordered;
-use o3_datanode::{Fetch, READ_STEP_BYTES, stripe};
+use o3_datanode::{CHUNK_BYTES, Fetch, READ_STEP_BYTES, stripe};
 use o3_proto::limits::MAX_BLOCK_BYTES;
 use o3_proto::*;
 use tokio::time::{sleep, timeout};
@@ -70,7 +70,17 @@ impl<'a> Block<'a> {
 
     /// All that a slot with this shard should have.
     pub async fn read_shard(&mut self, shard: u32) -> Result<Bytes> {
-        Ok(self.read_spans(&[Span { shard, range: 0..self.shard_bytes() }]).await?.remove(0))
+        let length = self.shard_bytes();
+        match self.read_spans(&[Span { shard, range: 0..length }]).await {
+            Err(error) if error.is(ErrorKind::Damaged) && length > CHUNK_BYTES => {}
+            whole => return Ok(whole?.remove(0)),
+        }
+        // The slots may be damaged in different chunks.
+        let mut chunks = Vec::new();
+        for start in (0..length).step_by(CHUNK_BYTES) {
+            chunks.extend(self.read_spans(&[Span { shard, range: start..length.min(start + CHUNK_BYTES) }]).await?);
+        }
+        Ok(chunks.concat().into())
     }
 
     /// A range with no check at all, for a caller that has its own. Gives nothing unless it is at hand in memory.
@@ -194,7 +204,7 @@ impl<'a> Block<'a> {
                     Some((_, Err(error))) if failure.is(ErrorKind::Damaged) => failure = error,
                     Some((_, Err(_))) => {}
                     None if needed == 1 => return Err(failure),
-                    None => return Err(failure.context(self.shortage(shards.len()))),
+                    None => return Err(self.shortage(shards.len(), failure)),
                 },
                 () = sleep(HEDGE_AFTER), if hedges < self.container.slots.len() => hedges += 1,
             }
@@ -202,10 +212,11 @@ impl<'a> Block<'a> {
         Ok(shards)
     }
 
-    fn shortage(&self, found: usize) -> String {
+    fn shortage(&self, found: usize, failure: Error) -> Error {
         let (scheme, container, needed) = (self.container.scheme(), self.id.container, self.data_shards());
-        format!(
-            "too many shards are lost: a {scheme} block of container {container} needs {needed}, and {found} can be read"
-        )
+        let fate = if failure.is(ErrorKind::Damaged) { "lost" } else { "away" };
+        failure.context(format!(
+            "too many shards are {fate}: a {scheme} block of container {container} needs {needed}, and {found} can be read"
+        ))
     }
 }

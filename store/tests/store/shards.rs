@@ -113,7 +113,9 @@ async fn with_more_lost_a_read_names_the_cause_and_fsck_the_keys() {
     [(0, Fate::Lost), (2, Fate::Damaged), (5, Fate::Lost)].into_iter().for_each(|(disk, fate)| machine.set(disk, fate));
     let error = machine.rig.read("300000", 0..300_000).await.try_collect::<Vec<_>>().await.unwrap_err();
     assert!(error.is(ErrorKind::Damaged) && error.detail.contains("needs 4, and 3 can be read"), "{error}");
-    assert_eq!(machine.rig.store.fsck().await.unwrap().unreadable.paths, ["/s3v/data/300000"]);
+    assert!(!machine.rig.store.fsck().await.unwrap().is_clean());
+    let found = machine.rig.store.find_unreadable(Default::default(), &[]).await.unwrap().found;
+    assert!(matches!(&found[..], [(suspect, o3_store::Verdict::Lost(_))] if suspect.appearances[0].key == "300000"));
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -5,12 +5,14 @@
 
 mod replies;
 mod survival;
+mod unreadable;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::replies::*;
 pub use self::survival::{Survival, count};
+pub use self::unreadable::*;
 
 pub const PATH_PREFIX: &str = "/_o3/admin/";
 /// The one call whose reply is a file, not JSON.
@@ -59,8 +61,12 @@ macro_rules! for_each_call {
             "webhook/remove": RemoveWebhook -> RemovedWebhook,
             "cluster/status": GetStatus -> ClusterStatus,
             "cluster/fsck": Fsck -> FsckFindings,
+            "cluster/unreadable": ListUnreadable -> UnreadableList,
+            "lost/clear": ClearLost -> ClearedList,
             "cluster/finalize": FinalizeUpgrade -> Done,
             "node/state": SetNodeState -> NodeInfo,
+            "node/lost": GiveUpNode -> NodeInfo,
+            "disk/lost": GiveUpDisk -> DiskInfo,
             "disk/add": AddDisk -> DiskInfo,
             "disk/remove": RemoveDisk -> DiskInfo,
         }
@@ -238,6 +244,29 @@ requests! {
     pub struct GetStatus {}
 
     pub struct Fsck {}
+
+    /// It reads only the blocks that are in doubt, so it knows of damage only once something has met it.
+    pub struct ListUnreadable {
+        /// Absent at the start.
+        pub from: Option<String>,
+    }
+
+    /// One step of clearing all that is lost.
+    pub struct ClearLost {
+        /// The cluster's id.
+        pub confirm: String,
+        /// Absent at the start.
+        pub from: Option<String>,
+    }
+
+    pub struct GiveUpNode {
+        /// Its id, or its cluster address.
+        pub node: String,
+    }
+
+    pub struct GiveUpDisk {
+        pub disk: u64,
+    }
 
     pub struct FinalizeUpgrade {}
 

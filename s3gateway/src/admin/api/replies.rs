@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{NodeState, Survival};
+use super::{NodeState, Survival, UnreadableList};
 
 #[derive(Serialize, Deserialize)]
 pub struct Done {}
@@ -134,6 +134,11 @@ pub struct ClusterStatus {
     pub weak_containers: u64,
     pub weak_bytes: u64,
     pub unreadable_containers: u64,
+    /// Of those: whole on disks that may return, and lost with disks that were given up. The others have damage.
+    #[serde(default)]
+    pub away_containers: u64,
+    #[serde(default)]
+    pub lost_containers: u64,
     pub nodes: Vec<NodeInfo>,
 }
 
@@ -152,7 +157,7 @@ pub struct NodeInfo {
     pub free_bytes: u64,
     pub stored_bytes: u64,
     pub containers: u64,
-    /// The four figures above are sums over these.
+    /// The four figures above are sums over these, with the space of each filesystem once.
     #[serde(default)]
     pub disks: Vec<DiskInfo>,
 }
@@ -164,6 +169,9 @@ pub struct DiskInfo {
     pub path: String,
     pub condition: DiskCondition,
     pub leaving: bool,
+    /// An operator has declared it lost.
+    #[serde(default)]
+    pub given_up: bool,
     pub voter: bool,
     pub total_bytes: u64,
     /// Above the reserve.
@@ -187,8 +195,16 @@ pub enum DiskCondition {
 
 #[derive(Serialize, Deserialize)]
 pub struct FsckFindings {
+    #[serde(flatten)]
+    pub totals: FsckTotals,
+    #[serde(flatten)]
+    pub list: UnreadableList,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct FsckTotals {
     pub clean: bool,
-    /// Of the namespace.
+    /// Of the namespace, or of the check itself.
     pub problems: Vec<String>,
     pub objects: u64,
     pub bytes: u64,
@@ -196,7 +212,12 @@ pub struct FsckFindings {
     pub dead_contents: u64,
     pub garbage_bytes: u64,
     pub damaged_blocks: u64,
+    /// The sum of the next two. An object counts once for each snapshot that has it, too.
     pub unreadable_objects: u64,
+    #[serde(default)]
+    pub away_objects: u64,
+    #[serde(default)]
+    pub lost_objects: u64,
     /// The first 10,000.
     pub unreadable_keys: Vec<String>,
     /// Each is the sum of its disks.

@@ -1,12 +1,20 @@
 //! Checks the whole store: the namespace on the leader, and every copy on its own disk.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod inquiry;
+mod verdict;
+
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use futures::future::join_all;
 use o3_proto::*;
 
+use self::inquiry::Inquiry;
+pub use self::inquiry::UnreadablePage;
+pub use self::verdict::Verdict;
+use crate::Store;
 use crate::disks::Disk;
 use crate::node::{Node, blocking};
 
@@ -16,8 +24,6 @@ const RETRY_PAUSE: Duration = Duration::from_millis(500);
 pub struct FsckReport {
     pub namespace: NamespaceReport,
     pub disks: Vec<DiskReport>,
-    /// The objects with a block that could not be read.
-    pub unreadable: FoundKeys,
 }
 
 pub struct DiskReport {
@@ -33,9 +39,44 @@ impl FsckReport {
         let is_sound = |disk: &DiskReport| disk.copies.as_ref().is_ok_and(|copies| copies.bad.is_empty());
         self.namespace.problems.is_empty() && self.disks.iter().all(is_sound)
     }
+
+    /// Those that could not be asked.
+    pub fn silent_disks(&self) -> Vec<u64> {
+        self.disks.iter().filter(|disk| disk.copies.is_err()).map(|disk| disk.disk).collect()
+    }
 }
 
-pub async fn run(node: &Arc<Node>) -> Result<FsckReport> {
+impl Store {
+    pub fn cluster_id(&self) -> u64 {
+        self.0.peers.identity().cluster
+    }
+
+    /// The next of all that cannot be read, as far as damage has been noticed. `silent` disks are not asked.
+    pub async fn find_unreadable(&self, from: Bytes, silent: &[u64]) -> Result<UnreadablePage> {
+        self.check_can_find_unreadable().await?;
+        Inquiry::new(&self.0, silent).next_page(&from).await
+    }
+
+    /// It changes nothing, so it does not wait for an upgrade to be finalized. But every node that runs has to answer.
+    pub async fn check_can_find_unreadable(&self) -> Result<()> {
+        if self.0.namespace.read().await?.catalog().is_finalized() {
+            return Ok(());
+        }
+        let mut running = self.status().await?.nodes.into_iter().filter(|it| it.up).filter_map(|it| it.node);
+        let Some(old) = running.find(|node| node.profile.as_ref().is_some_and(|it| it.protocol < net::PROTOCOL)) else {
+            return Ok(());
+        };
+        let why = format!("keys cannot be told to be away or lost while node {} runs an earlier release", old.id);
+        Err(ErrorKind::Unsupported.because(why))
+    }
+
+    /// It waits through a failover, since its caller has to say what was cleared.
+    pub async fn clear_lost(&self, command: ClearLost) -> Result<LossesCleared> {
+        self.0.namespace.change_eventually(command).await
+    }
+}
+
+pub(crate) async fn run(node: &Arc<Node>) -> Result<FsckReport> {
     let catalog = node.namespace.read().await?.catalog().clone();
     let ids: Vec<_> = catalog.nodes().flat_map(|it| it.all_disks().into_iter().map(|disk| (it.id, disk.id))).collect();
     let check = |(id, disk)| async move {
@@ -43,13 +84,7 @@ pub async fn run(node: &Arc<Node>) -> Result<FsckReport> {
     };
     let (namespace, disks) =
         tokio::join!(persist(|| node.namespace.try_leader(CheckNamespace {})), join_all(ids.into_iter().map(check)));
-    let blocks = unreadable_blocks(node, &disks).await?;
-    let unreadable = if blocks.is_empty() {
-        FoundKeys::default()
-    } else {
-        persist(|| node.namespace.try_leader(FindKeys { blocks: blocks.clone() })).await?
-    };
-    Ok(FsckReport { namespace: namespace?, disks, unreadable })
+    Ok(FsckReport { namespace: namespace?, disks })
 }
 
 /// A connection that has gone stale, or breaks during a long call, says nothing of the node behind it.
@@ -61,35 +96,6 @@ async fn persist<T, F: Future<Output = Result<T>>>(call: impl Fn() -> F) -> Resu
         }
     }
     call().await
-}
-
-/// The blocks that too many slots either lack or could not be asked for.
-async fn unreadable_blocks(node: &Arc<Node>, reports: &[DiskReport]) -> Result<Vec<BadBlocks>> {
-    // From a container and a disk to the offsets that are bad there, or to nothing if any may be.
-    let mut flaws = BTreeMap::<(u64, u64), Option<BTreeSet<u64>>>::new();
-    for &DiskReport { disk, ref copies, .. } in reports {
-        match copies {
-            Ok(copies) => {
-                let flaw = |bad: &BadBlocks| ((bad.container, disk), Some(bad.offsets.iter().copied().collect()));
-                flaws.extend(copies.bad.iter().chain(&copies.awaited).map(flaw));
-            }
-            Err(_) => {
-                flaws.extend(node.holdings_of(disk).await?.into_iter().map(|container| ((container, disk), None)))
-            }
-        }
-    }
-    let mut unreadable = Vec::new();
-    for (container, disk) in BTreeMap::from_iter(flaws.keys().copied()) {
-        let Holding { record, live, .. } = node.namespace.read().await?.ask(GetHolding { disk, container }).await?;
-        let record = record.unwrap_or_default();
-        let has = |slot: &Slot, offset| {
-            flaws.get(&(container, slot.disk)).is_none_or(|bad| bad.as_ref().is_some_and(|bad| !bad.contains(&offset)))
-        };
-        let is_lost = |&offset: &u64| record.strength(|slot| has(slot, offset)) < record.read_quorum();
-        let offsets: Vec<_> = live.iter().map(|block| block.offset).filter(is_lost).collect();
-        unreadable.extend((!offsets.is_empty()).then_some(BadBlocks { container, offsets }));
-    }
-    Ok(unreadable)
 }
 
 impl Node {
