@@ -60,6 +60,12 @@ impl Store {
         self.0.peers.me()
     }
 
+    /// The cluster's id, and its namespace's generation: the time of its last restore, or zero.
+    pub fn lineage(&self) -> (u64, u64) {
+        let identity = self.0.peers.identity();
+        (identity.cluster, identity.generation)
+    }
+
     /// Call it once no request is in flight.
     pub async fn close(&self) -> Result<()> {
         self.0.close().await

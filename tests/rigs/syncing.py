@@ -2,9 +2,10 @@
 
 import json
 import os
+import re
 import subprocess
-from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -134,6 +135,21 @@ class Sync:
         return self.exits(status, *flags)[1]
 
 
+@contextmanager
+def following(sync: Sync, *flags: Argument) -> Iterator[subprocess.Popen[str]]:
+    with sync.start("--follow", "--interval=20ms", *flags) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_for_round(process: subprocess.Popen[str]) -> None:
+    assert process.stdout
+    assert process.stderr
+    assert any("totals" in json.loads(line) for line in process.stdout), process.stderr.read()
+
+
 @dataclass
 class Exchange:
     method: str
@@ -151,6 +167,7 @@ class Tap:
         self.seen: list[Exchange] = []
         self.hook: Callable[[Exchange], object] = lambda _: None
         self.spoil: Callable[[bytes], bytes] = lambda body: body
+        self.is_disguised = False
         tap = self
 
         class Handler(BaseHTTPRequestHandler):
@@ -172,6 +189,10 @@ class Tap:
                     done = Exchange(
                         self.command, unquote(self.path), dict(self.headers), reply.status, headers, reply.read()
                     )
+                if tap.is_disguised:
+                    for name in [name for name in headers if name.startswith("x-o3-")]:
+                        del headers[name]
+                    done.reply = re.sub(rb"<Details>[^<]*</Details>", b"", done.reply)
                 tap.seen.append(done)
                 tap.hook(done)
                 if self.command != "HEAD":
@@ -195,6 +216,11 @@ class Tap:
     def close(self) -> None:
         self._server.shutdown()
         self._server.server_close()
+
+    def disguise(self) -> "Tap":
+        """Makes the store look like any other, by leaving out all that only Ozonide says."""
+        self.is_disguised = True
+        return self
 
     def changes(self) -> list[Exchange]:
         return [one for one in self.seen if one.method not in ("GET", "HEAD")]

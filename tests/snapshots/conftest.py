@@ -35,8 +35,11 @@ def files(source):
 
 
 @pytest.fixture
-def new_side(server, s3, other_server, other_s3, tmp_path):
-    """`ozonide` and `s3` are in the second store, and `neighbour` is in the source's."""
+def new_side(server, s3, other_server, other_s3, tmp_path, new_tap):
+    """`ozonide` and `s3` are in the second store, and `neighbour` is in the source's.
+
+    `foreign` is in the second too, which then says nothing that only Ozonide would.
+    """
     numbers = count()
 
     def make(kind, prefix="copy/"):
@@ -44,7 +47,8 @@ def new_side(server, s3, other_server, other_s3, tmp_path):
             return Folder(tmp_path / f"folder-{next(numbers)}")
         if kind == "neighbour":
             return Prefix(server.endpoint, sdk.Bucket.create(s3), prefix)
-        return Prefix(other_server.endpoint, sdk.Bucket.create(other_s3), prefix, is_plain=kind == "s3")
+        side = Prefix(other_server.endpoint, sdk.Bucket.create(other_s3), prefix, is_plain=kind != "ozonide")
+        return side.through(new_tap(side).disguise()) if kind == "foreign" else side
 
     return make
 

@@ -1,15 +1,14 @@
 """`o3 sync --diff` and `--follow`."""
 
-import json
 import resource
 import signal
-from contextlib import contextmanager
 from dataclasses import replace
 
 import pytest
 
 from rigs.content import AWKWARD_KEYS, MIB, noise
 from rigs.files import IN_THE_WAY, NOT_FOUND, USAGE
+from rigs.syncing import following, wait_for_round
 from rigs.waiting import wait_until
 
 DIFF = ("--diff", "a", "b")
@@ -147,19 +146,6 @@ def test_a_link_in_place_of_a_folder_is_not_followed(changed, source, new_side, 
     assert outside.holds({"3": b"3"})
 
 
-@contextmanager
-def following(sync, *flags):
-    with sync.start("--follow", "--interval=20ms", *flags) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def wait_for_round(process):
-    assert any("totals" in json.loads(line) for line in process.stdout), process.stderr.read()
-
-
 def has_caught_up(source):
     own = [name for name in source.snapshots() if name.startswith("follow-")]
     return len(own) == 1 and source.bucket.keys(Prefix=f".snapshot/{own[0]}/f/")
@@ -236,3 +222,24 @@ def test_a_follower_that_starts_again_stops_at_drift_in_a_marked_target(source, 
     target.write({"k": b"2"})
     sync.fails(IN_THE_WAY, "--follow")
     assert target.holds({"k": b"2"})
+
+
+def test_a_diff_mends_metadata_that_has_drifted(changed, source, new_side, new_sync):
+    sync = new_sync(source, target := new_side("ozonide"))
+    sync("--snapshot", "a")
+    for key in ("still/5", "dir/1"):
+        target.bucket.put(f"copy/{key}", START[key], ContentType="text/x-wrong")
+    sync(*DIFF)
+    types = {target.bucket.head(f"copy/{key}")["ContentType"] for key in ("still/5", "new/dir/1")}
+    assert types == {source.bucket.head("still/5")["ContentType"]}
+
+
+@pytest.mark.parametrize("flags", [("--snapshot", "a"), DIFF])
+def test_no_mark_vouches_for_what_others_wrote_meanwhile(flags, changed, source, new_side, new_sync, new_tap):
+    target = new_side("ozonide")
+    tap = new_tap(target)
+    sync = new_sync(source, target.through(tap))
+    if flags == DIFF:
+        sync("--snapshot", "a")
+    tap.hook = lambda one: one.method == "PUT" and "edited" in one.target and target.write({"still/stray": b""})
+    assert '"still/stray" is extra' in sync.fails(IN_THE_WAY, *flags)

@@ -165,7 +165,7 @@ def test_nothing_is_deleted_after_a_listing_that_is_not_whole(fault, o3, source,
     target.write({"0": b"1", "a": b"1", "b": b"1"})
 
     def spoil(one):
-        if fault == "snapshot deleted" and "GETFILESTATUS" in one.target and source.snapshots():
+        if fault == "snapshot deleted" and one.headers.get("x-o3-details") == "objects" and source.snapshots():
             o3("snapshot", "delete", source.path, "s")
         elif fault == "refused" and "continuation-token" in one.target:
             one.status = 403
@@ -272,7 +272,7 @@ def test_relative_paths_and_other_volumes(o3, bucket, new_user, tmp_path):
     env = os.environ | o3.env | {"HOME": str(tmp_path / "in"), "XDG_STATE_HOME": ""}
     for paths in [(".", f"{volume}/{bucket.name}/d"), (f"o3fs://{bucket.name}.{volume[1:]}/d", "../out/new")]:
         subprocess.run([O3, "sync", *paths], cwd=tmp_path / "in", env=env, check=True)
-    assert Folder(tmp_path / "out/new").holds({"k": b"1"})
+    assert Folder(tmp_path / "out/new").holds({"k": b"1", ".local/state/o3/": b""})
     assert bucket.keys() == []
     stranger = Cli(new_user()).env | {"O3_SYNC_STATE": str(tmp_path / "state")}
     assert run(O3, "sync", f"{volume}/{bucket.name}", tmp_path / "no", env=stranger, check=False).returncode == DENIED

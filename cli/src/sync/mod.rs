@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use ofs_client::sync::{Event, Mode, Options, Syncer};
+use ofs_client::sync::{Event, Mode, Options, Syncer, Waivers};
 
 use self::sides::Sides;
 use self::tally::{Tally, with_status};
@@ -26,7 +26,7 @@ const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
                         /VOLUME/BUCKET is Ozonide's too, if VOLUME is s3v or this machine has no /VOLUME.\n\
                         A store other than O3_ENDPOINT needs its own key, in O3_SOURCE_ACCESS_KEY and\n\
                         O3_SOURCE_SECRET_KEY, or O3_TARGET_ACCESS_KEY and O3_TARGET_SECRET_KEY.\n\
-                        The exit status is as for `o3 fs`; a target that has drifted is 5."
+                        The exit status is as for `o3 fs`; a target that has drifted, or a source that was replaced, is 5."
 )]
 pub struct Arguments {
     #[command(flatten)]
@@ -38,17 +38,33 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME", group = "mode")]
     snapshot: Option<String>,
     /// Apply the changes between two snapshots of the source, to a target that equals the first
-    #[arg(long, num_args = 2, value_names = ["FROM", "TO"], action = clap::ArgAction::Set, groups = ["mode", "diffs"])]
+    #[arg(long, num_args = 2, value_names = ["FROM", "TO"], action = clap::ArgAction::Set, group = "mode")]
     diff: Option<Vec<String>>,
     /// Keep the target current until stopped
-    #[arg(long, groups = ["mode", "diffs"])]
+    #[arg(long, group = "mode")]
     follow: bool,
     /// How often --follow looks for changes
     #[arg(long, value_name = "TIME", default_value = "10s", requires = "follow")]
     interval: Time,
-    /// In a folder or in plain S3, look for drift only at the paths in the diff
-    #[arg(long, requires = "diffs")]
+    /// In a folder or in plain S3, look for drift only at the paths in the diff. In a plain sync, compare no times or
+    /// modes, and ask other stores about a key only if its source is newer
+    #[arg(long, conflicts_with = "snapshot")]
     quick: bool,
+    /// Go on with a source that has been replaced, restored or emptied, and bind the target to it
+    #[arg(long)]
+    rebind: bool,
+    /// Leave objects' tags behind, for a store or a key that refuses them
+    #[arg(long)]
+    no_tags: bool,
+    /// Leave objects' retentions and legal holds behind
+    #[arg(long)]
+    no_locks: bool,
+    /// Let the copies of encrypted objects be in the clear
+    #[arg(long)]
+    no_encryption: bool,
+    /// Let private keys be copied to where anyone can read them
+    #[arg(long)]
+    allow_public: bool,
     /// Print what would be done, and change nothing
     #[arg(short = 'n', long, conflicts_with = "follow")]
     dry_run: bool,
@@ -76,8 +92,9 @@ pub fn run(arguments: Arguments) -> ExitCode {
 }
 
 async fn sync(arguments: Arguments, report: &Report) -> Result<()> {
-    let Arguments { delete, dry_run, quick, follow, .. } = arguments;
-    let [source, target] = arguments.sides.resolve(&arguments.connection)?;
+    let Arguments { delete, dry_run, quick, follow, rebind, .. } = arguments;
+    let Arguments { no_tags: tags, no_locks: locks, no_encryption: encryption, allow_public: privacy, .. } = arguments;
+    let [source, target] = arguments.sides.resolve(&arguments.connection, tags)?;
     let mode = match (arguments.snapshot, arguments.diff.as_deref()) {
         (Some(name), _) => Mode::Snapshot(name),
         (_, Some([from, to])) => Mode::Diff(from.clone(), to.clone()),
@@ -85,7 +102,8 @@ async fn sync(arguments: Arguments, report: &Report) -> Result<()> {
         _ => Mode::Plain,
     };
     let state = arguments.state.or_else(default_state).context("there is no home folder: give --state")?;
-    let options = Options { delete, dry_run, quick, jobs: arguments.jobs.into(), state };
+    let waivers = Waivers { tags, locks, encryption, privacy };
+    let options = Options { delete, dry_run, quick, rebind, waivers, jobs: arguments.jobs.into(), state };
     // If the limit stays too low, the file that meets it says so.
     let _ = process::raise_open_file_limit();
     report.show_progress()?;

@@ -25,9 +25,6 @@ pub struct Sides {
     /// Do not take a store's ETags for MD5s
     #[arg(long)]
     opaque_etags: bool,
-    /// Leave objects' tags behind, for a store or a key that refuses them
-    #[arg(long)]
-    no_tags: bool,
 }
 
 enum Named {
@@ -139,12 +136,12 @@ impl Home {
 }
 
 impl Sides {
-    pub fn resolve(self, connection: &Connection) -> Result<[Side; 2]> {
+    pub fn resolve(self, connection: &Connection, ignores_tags: bool) -> Result<[Side; 2]> {
         let source = Given::new("source", self.source, self.source_endpoint)?;
         let sides = [source, Given::new("target", self.target, self.target_endpoint)?];
         let home = Home::new(connection, &sides)?;
         let [source, target] = sides.map(|side| {
-            let store = || side.store(&home, connection, self.opaque_etags, self.no_tags);
+            let store = || side.store(&home, connection, self.opaque_etags, ignores_tags);
             anyhow::Ok(match &side.named {
                 Named::Local(path) => Side::Local(path.clone()),
                 Named::Ozonide(location) => Side::Ozonide(store()?, location.path.clone()),

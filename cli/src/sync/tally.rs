@@ -28,6 +28,7 @@ struct Totals {
     bytes: u64,
     renamed: u64,
     deleted: u64,
+    updated: u64,
     unchanged: u64,
     failed: u64,
     unverified: u64,
@@ -49,6 +50,10 @@ impl<'a> Tally<'a> {
             Event::Copied(key, size) => {
                 (totals.copied, totals.bytes) = (totals.copied + 1, totals.bytes + size);
                 self.show_step("copy", key, None);
+            }
+            Event::Updated(key) => {
+                totals.updated += 1;
+                self.show_step("update", key, None);
             }
             Event::Deleted(key) => {
                 totals.deleted += 1;
@@ -90,10 +95,10 @@ impl<'a> Tally<'a> {
         if !has_succeeded && totals == Totals::default() {
             return Ok(());
         }
-        let Totals { copied, bytes, renamed, deleted, unchanged, failed, unverified } = totals;
+        let Totals { copied, bytes, renamed, deleted, updated, unchanged, failed, unverified } = totals;
         let mut text = format!("{copied} copied ({}), {renamed} renamed, {deleted} deleted", ByteSize(bytes));
-        for (count, what) in [(unchanged, "unchanged"), (failed, "failed"), (unverified, "with no checksum to verify")]
-        {
+        let others = [(updated, "updated"), (unchanged, "unchanged"), (failed, "failed")];
+        for (count, what) in others.into_iter().chain([(unverified, "with no checksum to verify")]) {
             if count > 0 {
                 text += &format!(", {count} {what}");
             }
@@ -124,6 +129,11 @@ pub fn with_status(error: SyncError) -> Error {
         }
         SyncError::Drifted { .. } => {
             Error::new(Fault::InTheWay("to start afresh, use --delete with --snapshot or --follow")).context(error)
+        }
+        SyncError::Replaced(_) => {
+            let advice =
+                "to get the target's keys back, sync the other way; to make it a copy of this source, give --rebind";
+            Error::new(Fault::InTheWay(advice)).context(error)
         }
         other => other.into(),
     }

@@ -4,16 +4,19 @@ use crc_fast::CrcAlgorithm::Crc64Nvme;
 
 use super::checksum::Checksum;
 use super::copy::Chunks;
-use super::ledger::Ledger;
+use super::ledger::{Known, Ledger};
 use super::place::{Entry, Kind, Place};
 use super::{Result, SyncError, Syncer};
 
-/// What the listings and the ledger say of the bytes, if they say anything. Keys must come in order.
-pub fn at_a_glance(ledger: &Ledger, source: &Entry, target: &Entry) -> Result<Option<bool>> {
+/// What the listings and the ledger say of the bytes, if they say anything.
+pub fn at_a_glance(ledger: &Ledger, known: &Known, source: &Entry, target: &Entry) -> Result<Option<bool>> {
     if source.size != target.size || target.kind == Kind::Special {
         return Ok(Some(false));
     }
-    Ok((source.size == 0 || source.version == target.version || ledger.knows(source, target)?).then_some(true))
+    if known.has_same_bytes(source, target) {
+        return ledger.keep(source, target).map(|()| Some(true));
+    }
+    Ok((source.size == 0 || source.version == target.version).then_some(true))
 }
 
 impl Syncer<'_> {
@@ -49,17 +52,9 @@ impl Syncer<'_> {
         };
         match compare.await {
             Ok(true) => ledger.learn(source, target).map(|()| true),
-            Err(SyncError::Corrupt | SyncError::Changed) => Ok(false),
+            // If it is the source that needs a customer's key, the copy will say so.
+            Err(SyncError::Corrupt | SyncError::Changed | SyncError::LeftOut(_)) => Ok(false),
             outcome => outcome,
-        }
-    }
-
-    /// Only objects have any.
-    pub(super) async fn have_same_metadata(&self, from: &Place, [source, target]: [&Entry; 2]) -> Result<bool> {
-        let (Place::Remote(from), Place::Remote(to)) = (from, &self.target) else { return Ok(true) };
-        match futures::try_join!(from.metadata(source), to.metadata(target)) {
-            Err(SyncError::Changed) => Ok(false),
-            both => both.map(|(source, target)| source == target),
         }
     }
 }

@@ -4,12 +4,13 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use bytes::Bytes;
+use http::HeaderValue;
 use http::header::CONTENT_TYPE;
-use http::{HeaderMap, HeaderValue};
 use tokio::sync::SemaphorePermit;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::checksum::{Checksum, Verifier};
+use super::details::Encryption;
 use super::ledger::Ledger;
 use super::local::Draft;
 use super::place::{Description, Entry, Kind, Place, is_directory};
@@ -22,6 +23,8 @@ pub const CHUNKS_AT_ONCE: usize = 3;
 pub const MEMORY_KIB: usize = 192 << 10;
 /// Fewer bytes are hashed in less time than it takes to hand them to another thread.
 const HANDOVER_BYTES: usize = 64 << 10;
+/// The mode of a file whose object was encrypted, and has no mode of its own.
+const OWNER_ONLY: u32 = 0o600;
 const ATTEMPTS: usize = 3;
 
 pub fn ranges(size: u64, step: u64) -> impl Iterator<Item = Range<u64>> {
@@ -42,7 +45,7 @@ impl Chunks {
             let (place, entry) = (place.clone(), entry.clone());
             AbortOnDropHandle::new(tokio::spawn(async move {
                 match place {
-                    Place::Local(local) => Ok(local.read(&entry, range).await?.0),
+                    Place::Local(local) => local.read(&entry, range).await,
                     Place::Remote(remote) => remote.read(&entry, range).await,
                 }
             }))
@@ -77,12 +80,18 @@ fn conclude(verifier: Option<Verifier>) -> Result<()> {
 async fn open(from: &Place, entry: &Entry) -> Result<(Description, Option<Bytes>)> {
     let is_small = entry.size <= CHUNK_BYTES;
     Ok(match from {
-        Place::Local(_) if entry.is_folder() => (Description::default(), Some(Bytes::new())),
         Place::Local(local) => {
-            let (bytes, mode) = local.read(entry, 0..if is_small { entry.size } else { 0 }).await?;
+            let mut details = from.details(entry).await?;
+            if !entry.is_folder() || !details.labels.suit_any_folder() {
+                details.set_labels(details.labels, entry.is_folder());
+            }
+            if entry.is_folder() {
+                return Ok((Description { details, checksum: None }, Some(Bytes::new())));
+            }
+            let bytes = local.read(entry, 0..if is_small { entry.size } else { 0 }).await?;
             let kind = mime_guess::from_path(&entry.key).first_raw();
-            let headers = HeaderMap::from_iter(kind.map(|kind| (CONTENT_TYPE, HeaderValue::from_static(kind))));
-            (Description { headers, mode: Some(mode), checksum: None }, is_small.then_some(bytes))
+            details.headers.extend(kind.map(|kind| (CONTENT_TYPE, HeaderValue::from_static(kind))));
+            (Description { details, checksum: None }, is_small.then_some(bytes))
         }
         Place::Remote(remote) if is_small => {
             let (description, bytes) = remote.get(entry).await?;
@@ -102,17 +111,30 @@ impl Syncer<'_> {
     /// A key that has changed since it was listed is copied as it is now, and one that has gone is no failure.
     pub(super) async fn copy(&self, from: &Place, ledger: &Ledger, mut entry: Entry) -> Result<()> {
         self.target.check_fits(&entry.key, entry.size)?;
+        if let Some(details) = entry.details.as_deref().cloned() {
+            if self.options.dry_run {
+                self.admit(from, &entry, details).await?
+            } else {
+                self.wanted(&entry, details)?
+            };
+        }
         (self.tell)(Event::Found(entry.size));
         for attempts_left in (0..ATTEMPTS).rev().filter(|_| !self.options.dry_run) {
             match self.transfer(from, &entry).await {
                 Err(SyncError::Changed | SyncError::Corrupt) if attempts_left > 0 => {}
                 copy => {
-                    ledger.learn(&entry, &copy?)?;
+                    self.learn_copy(from, ledger, &entry, &copy?)?;
                     break;
                 }
             }
             match from.find(&entry.key).await? {
-                Some(now) if now.kind == Kind::File => entry = now,
+                Some(mut now) if now.kind == Kind::File => {
+                    // Only a walk knows of the folders above a file.
+                    if let Some((now, listed)) = now.details.as_mut().zip(entry.details) {
+                        now.is_public &= listed.is_public;
+                    }
+                    entry = now;
+                }
                 _ => return Ok(()),
             }
             self.target.check_fits(&entry.key, entry.size)?;
@@ -127,31 +149,50 @@ impl Syncer<'_> {
         Ok(())
     }
 
+    fn learn_copy(&self, from: &Place, ledger: &Ledger, source: &Entry, copy: &Entry) -> Result<()> {
+        ledger.learn(source, copy)?;
+        let is_listed = match &self.target {
+            Place::Local(_) => source.details.is_some(),
+            Place::Remote(target) => target.lists_details(),
+        };
+        if is_listed || !self.can_note_details(from, source) { Ok(()) } else { ledger.learn_details(source, copy) }
+    }
+
     /// Returns the copy's entry.
     async fn transfer(&self, from: &Place, entry: &Entry) -> Result<Entry> {
         let moved = |bytes: u64| (self.tell)(Event::Moved(bytes));
         let stored = |version| Entry { version, is_fresh: false, ..entry.clone() };
         match (from, &self.target) {
-            (_, Place::Local(to)) if is_directory(&entry.key) => return to.make_folder(&entry.key).await,
-            (Place::Remote(from), Place::Remote(to)) if to.can_copy_from(from) => {
-                return to.copy(&self.state, from, entry, &entry.key).await.inspect(|_| moved(entry.size)).map(stored);
+            (_, Place::Local(to)) if is_directory(&entry.key) => {
+                return to.make_folder(&entry.key, &self.wanted(entry, from.details(entry).await?)?).await;
+            }
+            // The store's own copy would share bytes that it may have lost.
+            (Place::Remote(source), Place::Remote(to)) if to.can_copy_from(source) && !self.is_probing() => {
+                let wanted = self.admit(from, entry, from.details(entry).await?).await?;
+                let version = to.copy(&self.state, source, entry, &entry.key, &wanted).await?;
+                moved(entry.size);
+                return Ok(stored(version));
             }
             _ => {}
         }
         let _room = self.make_room(entry.size).await;
-        let (Description { headers, mode, checksum }, whole) = open(from, entry).await?;
+        let (Description { mut details, checksum }, whole) = open(from, entry).await?;
+        if self.target.is_local() && details.encryption != Encryption::None {
+            details.labels.mode.get_or_insert(OWNER_ONLY);
+        }
+        let wanted = self.admit(from, entry, details).await?;
         if checksum.is_none() && !from.is_local() && entry.size > 0 {
             (self.tell)(Event::Unverified);
         }
         let copy = match (self.target.clone(), whole) {
-            (Place::Remote(to), Some(bytes)) => stored(to.put(&entry.key, headers, bytes).await?),
+            (Place::Remote(to), Some(bytes)) => stored(to.put(&entry.key, &wanted, bytes).await?),
             (Place::Local(to), Some(bytes)) => {
                 let entry = entry.clone();
-                blocking(move || Draft::create(&to, entry, mode)?.write(&bytes)?.finish()).await?
+                blocking(move || Draft::create(&to, &entry, &wanted)?.write(&bytes)?.finish()).await?
             }
             (Place::Remote(to), None) => {
                 let mut chunks = Chunks::new(from, entry, checksum);
-                let mut parts = to.begin(&self.state, &entry.key, entry.size, headers).await?;
+                let mut parts = to.begin(&self.state, &entry.key, entry.size, &wanted).await?;
                 while let Some(chunk) = chunks.next().await? {
                     moved(chunk.len() as u64);
                     parts.write(chunk).await?;
@@ -160,7 +201,7 @@ impl Syncer<'_> {
             }
             (Place::Local(to), None) => {
                 let (mut chunks, entry) = (Chunks::new(from, entry, checksum), entry.clone());
-                let mut draft = blocking(move || Draft::create(&to, entry, mode)).await?;
+                let mut draft = blocking(move || Draft::create(&to, &entry, &wanted)).await?;
                 while let Some(chunk) = chunks.next().await? {
                     moved(chunk.len() as u64);
                     draft = blocking(move || draft.write(&chunk)).await?;

@@ -28,8 +28,17 @@ pub enum SyncError {
     /// The target can never hold this key.
     #[error("{0}")]
     Unfit(&'static str),
-    /// In a local folder, a file and a folder cannot share a name.
-    #[error("the target has a file or a link where this needs a folder, or a folder where it needs a file")]
+    /// The key cannot be read, or its copy would be less protected. The text says what to do.
+    #[error("{0}")]
+    LeftOut(String),
+    /// The source may not be what the target was copied from, so nothing there is replaced or deleted.
+    #[error("{0}")]
+    Replaced(String),
+    /// In a local folder, a file and a folder cannot share a name, and two names may differ too little.
+    #[error(
+        "the target has a file or a link where this needs a folder, a folder where it needs a file, \
+         or a name that differs only in case"
+    )]
     InTheWay,
     /// It changed in the source, again and again.
     #[error("it changed while it was read")]
@@ -77,6 +86,10 @@ impl SyncError {
             Self::Store(Error::Refused { status, .. }) => Some(*status),
             _ => None,
         }
+    }
+
+    pub(super) fn is_denial(&self) -> bool {
+        self.status() == Some(StatusCode::FORBIDDEN)
     }
 
     pub(super) fn bad_reply(cause: impl Display) -> Self {

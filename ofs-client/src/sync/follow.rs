@@ -11,15 +11,16 @@ use super::{Result, SyncError, Syncer};
 use crate::{ErrorKind, Snapshot, snapshot_name_for_now};
 
 /// A snapshot holds space for the whole bucket, so it is replaced this often even if the directory has not changed.
+/// All of the target is then checked for drift too.
 const LONGEST_REST: Duration = Duration::from_hours(1);
 
 impl Syncer<'_> {
     pub(super) async fn follow(&self, interval: Duration) -> Result<()> {
         let start = format!("follow-{}", self.state.follower_id()?);
         // When the target was last seen to equal a snapshot, unless something has gone wrong since.
-        let mut reached = None;
+        let (mut reached, mut compared) = (None, Instant::now());
         loop {
-            match self.catch_up(&start, reached.take()).await {
+            match self.catch_up(&start, reached.take(), &mut compared).await {
                 Ok(at) => reached = Some(at),
                 Err(error) if error.is_transient() || matches!(error, SyncError::Incomplete { .. }) => {
                     self.notice(format!("will try again: {error}"));
@@ -33,8 +34,13 @@ impl Syncer<'_> {
         }
     }
 
-    async fn catch_up(&self, start: &str, reached: Option<Instant>) -> Result<Instant> {
+    /// `compared` is when all of the target was last checked for drift.
+    async fn catch_up(&self, start: &str, reached: Option<Instant>, compared: &mut Instant) -> Result<Instant> {
+        self.check_binding().await?;
         let mut own = self.snapshots(&self.source).await?;
+        if reached.is_none() {
+            self.survey_target().await?;
+        }
         own.retain(|snapshot| snapshot.name.starts_with(start));
         let (base, reached) = match (&own[..], reached) {
             ([base], Some(reached)) => (base.clone(), reached),
@@ -50,7 +56,18 @@ impl Syncer<'_> {
             self.notice(format!("the target stays as it is while {what}"));
             return Ok(reached);
         }
-        self.step(&base, self.take_snapshot(start).await?, true).await.map(|_| Instant::now())
+        self.survey_target().await?;
+        let is_quick = compared.elapsed() < LONGEST_REST;
+        self.step(&base, self.take_snapshot(start).await?, is_quick).await?;
+        if !is_quick {
+            *compared = Instant::now();
+        }
+        Ok(Instant::now())
+    }
+
+    async fn survey_target(&self) -> Result<()> {
+        self.target.survey(true).await?;
+        self.plan_probe()
     }
 
     async fn has_changed(&self, base: &Snapshot, is_due: bool) -> Result<bool> {
@@ -89,6 +106,8 @@ impl Syncer<'_> {
     async fn take_snapshot(&self, start: &str) -> Result<Snapshot> {
         let ((fs, path), name) = (self.source.with_snapshots()?, snapshot_name_for_now(start));
         fs.create_snapshot(&path.bucket()?, Some(&name)).await?;
+        // The request may have waited for a store that came back as another.
+        self.check_binding().await?;
         self.find_snapshot(&name).await
     }
 

@@ -1,6 +1,8 @@
-//! Remembers which versions of a key in the source and the target have the same bytes, where their ETags cannot tell.
+//! Remembers which versions of a key in the source and the target have the same bytes, where their ETags cannot tell,
+//! and the same details, where their listings cannot.
 //!
-//! Such a fact stays true, so the file's lines may be in any order, and losing some only costs a comparison.
+//! A fact about bytes stays true, and one about details until another voids it, so the file's lines may be in any
+//! order, and losing some only costs a comparison.
 
 use std::cell::RefCell;
 use std::fs::{self, File};
@@ -11,24 +13,38 @@ use super::copy::CHUNK_BYTES;
 use super::place::Entry;
 use super::sorter::{Sorted, Sorter, write_line};
 use super::state::{State, unless_missing};
-use super::{Result, short_hash};
+use super::{Result, Waivers, short_hash};
 
 /// A key, and a hash of its two versions.
 type Fact = (String, String);
+/// In place of a hash: a diff has changed the key's details in the target.
+const VOID: &str = "";
+
+/// The hashes of one key.
+#[derive(Default)]
+pub struct Known(Vec<String>);
+
+impl Known {
+    pub fn has_same_bytes(&self, source: &Entry, target: &Entry) -> bool {
+        !self.0.is_empty() && self.0.contains(&versions(source, target))
+    }
+}
 
 pub struct Ledger {
     path: PathBuf,
     /// A pass over all keys writes the facts that still matter here, to take the old file's place.
     successor: Option<PathBuf>,
     is_whole: bool,
+    /// What was compared depends on them.
+    waivers: Waivers,
     facts: RefCell<Option<Sorted<Fact>>>,
     out: Option<RefCell<BufWriter<File>>>,
 }
 
 impl Ledger {
-    pub fn open(state: &State, is_whole: bool) -> Result<Self> {
+    pub fn open(state: &State, is_whole: bool, waivers: Waivers) -> Result<Self> {
         let (path, successor) = (state.folder.join("ledger"), state.folder.join("ledger.new"));
-        let mut ledger = Self { path, successor: None, is_whole, facts: RefCell::new(None), out: None };
+        let mut ledger = Self { path, successor: None, is_whole, waivers, facts: RefCell::new(None), out: None };
         if !state.is_writable() {
             return Ok(ledger);
         }
@@ -48,20 +64,40 @@ impl Ledger {
     }
 
     /// Must be asked in the order of the keys. A pass over a few keys loads the file only for a large one.
-    pub fn knows(&self, source: &Entry, target: &Entry) -> Result<bool> {
-        let mut facts = self.facts.borrow_mut();
+    pub fn look_up(&self, source: &Entry) -> Result<Known> {
+        let (mut facts, mut known) = (self.facts.borrow_mut(), Known::default());
         let facts = match &mut *facts {
             Some(facts) => facts,
             None if self.is_whole || source.size > CHUNK_BYTES => facts.insert(self.load()?),
-            None => return Ok(false),
+            None => return Ok(known),
         };
-        let versions = versions(source, target);
         while facts.peek().is_some_and(|(key, _)| *key <= source.key) {
-            if facts.next().transpose()?.is_some_and(|fact| fact.0 == source.key && fact.1 == versions) {
-                return if self.is_whole { self.learn(source, target).map(|()| true) } else { Ok(true) };
-            }
+            known.0.extend(facts.next().transpose()?.filter(|fact| fact.0 == source.key).map(|fact| fact.1));
         }
-        Ok(false)
+        Ok(known)
+    }
+
+    /// For a fact that `look_up` has given, and that still matters.
+    pub fn keep(&self, source: &Entry, target: &Entry) -> Result<()> {
+        if self.is_whole { self.learn(source, target) } else { Ok(()) }
+    }
+
+    pub fn has_same_details(&self, known: &Known, source: &Entry, target: &Entry) -> bool {
+        self.is_whole && !known.0.iter().any(|hash| hash == VOID) && known.0.contains(&self.revisions(source, target))
+    }
+
+    pub fn learn_details(&self, source: &Entry, target: &Entry) -> Result<()> {
+        match self.is_whole {
+            true if source.is_fresh || target.is_fresh => Ok(()),
+            true => self.write(source, &self.revisions(source, target)),
+            false => self.write(source, VOID),
+        }
+    }
+
+    fn revisions(&self, source: &Entry, target: &Entry) -> String {
+        let revision = source.details.as_ref().map(|details| (&details.revision, details.labels.mode));
+        let rest = format!("{revision:?} {:?} {:?}", source.modified, self.waivers);
+        short_hash(&[&source.version, &target.version, &rest])
     }
 
     fn load(&self) -> Result<Sorted<Fact>> {
@@ -78,9 +114,13 @@ impl Ledger {
 
     pub fn learn(&self, source: &Entry, target: &Entry) -> Result<()> {
         let is_worth_it = source.size > 0 && source.version != target.version && !source.is_fresh && !target.is_fresh;
-        let Some(mut out) = self.out.as_ref().filter(|_| is_worth_it).map(RefCell::borrow_mut) else { return Ok(()) };
-        write_line(&mut *out, &(&source.key, versions(source, target)))?;
-        if source.size > CHUNK_BYTES {
+        if is_worth_it { self.write(source, &versions(source, target)) } else { Ok(()) }
+    }
+
+    fn write(&self, source: &Entry, hash: &str) -> Result<()> {
+        let Some(mut out) = self.out.as_ref().map(RefCell::borrow_mut) else { return Ok(()) };
+        write_line(&mut *out, &(&source.key, hash))?;
+        if source.size > CHUNK_BYTES || hash == VOID {
             out.flush()?;
         }
         Ok(())

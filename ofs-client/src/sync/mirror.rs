@@ -6,10 +6,10 @@ use std::future::ready;
 
 use futures::{TryStreamExt, stream};
 
-use super::compare::at_a_glance;
+use super::candidate::Candidate;
 use super::ledger::Ledger;
 use super::pairs::{Pair, Scopes};
-use super::place::{Entry, Kind, Place};
+use super::place::{Entry, Kind, Place, is_directory};
 use super::sorter::Sorter;
 use super::{Event, Result, SyncError, Syncer};
 
@@ -18,9 +18,9 @@ use super::{Event, Result, SyncError, Syncer};
 pub enum Doubt {
     /// Its size tells, since a diff has vouched for it.
     Size,
-    /// Its bytes must be shown to be the same, and its metadata too if the source's object is not the older.
+    /// Its bytes must be shown to be the same.
     Bytes,
-    /// Its metadata must be, whatever the times.
+    /// So must its metadata, even where a store may have changed that in storing it.
     Metadata,
 }
 
@@ -41,14 +41,6 @@ pub struct Rest {
     blocked: Scopes,
 }
 
-/// A key to copy, unless it turns out to be the same as the target's.
-struct Candidate {
-    source: Entry,
-    target: Option<Entry>,
-    has_same_bytes: bool,
-    doubts_metadata: bool,
-}
-
 impl Doomed {
     pub fn add(&mut self, entry: Entry) -> Result<()> {
         self.count += 1;
@@ -62,18 +54,32 @@ impl Syncer<'_> {
     pub(super) async fn mirror(&self, from: &Place, witness: &Place) -> Result<u64> {
         // A diff that was cut short cannot go on from what this leaves.
         self.state.clear_journal()?;
-        let (ledger, deletes) = (Ledger::open(&self.state, true)?, self.options.delete);
+        self.backlog.begin_pass();
+        let (ledger, deletes) = (self.ledger(true)?, self.options.delete);
         let Rest { extra, blocked } =
             self.copy_all(from, &ledger, Scopes::everything()?, Doubt::Bytes, deletes).await?;
+        // No old file goes before the new ones would outlast a power cut.
+        self.settle().await?;
         ledger.close()?;
+        self.record_origin().await?;
         witness.check_exists().await?;
         self.check_no_failures(if deletes { "nothing was deleted" } else { "the target is not complete" })?;
-        if !deletes {
-            return Ok(extra.count);
+        self.end_probe()?;
+        let left = if deletes { 0 } else { extra.count };
+        if deletes && extra.count > 0 {
+            self.check_binding().await?;
+            self.delete_all(extra, true).await?;
         }
-        self.delete_all(extra, true).await?;
-        self.copy_all(from, &Ledger::open(&self.state, false)?, blocked, Doubt::Bytes, false).await?;
-        self.check_no_failures("the target is not complete").map(|()| 0)
+        if deletes {
+            self.copy_all(from, &self.ledger(false)?, blocked, Doubt::Bytes, false).await?;
+            self.settle().await?;
+            self.check_no_failures("the target is not complete")?;
+        }
+        self.backlog.end_pass().map(|()| left)
+    }
+
+    async fn settle(&self) -> Result<()> {
+        if self.options.dry_run { Ok(()) } else { self.target.settle().await }
     }
 
     pub(super) async fn copy_all(
@@ -92,9 +98,7 @@ impl Syncer<'_> {
                 self.notice(format!("{:?} is skipped: it is neither a regular file nor a folder", source.key));
                 Ok(None)
             }
-            Pair::OnlySource(source) => {
-                Ok(Some(Candidate { source, target: None, has_same_bytes: false, doubts_metadata: false }))
-            }
+            Pair::OnlySource(source) => Ok(Some(Candidate::new(source))),
             Pair::Both(source, target) => self.doubt(from, ledger, source, target, doubt),
         };
         let work = async |candidate: Candidate| {
@@ -105,46 +109,13 @@ impl Syncer<'_> {
             }
         };
         let candidates = scopes.pairs(from, &self.target)?.try_filter_map(|pair| ready(sift(pair)));
-        candidates.try_for_each_concurrent(self.options.jobs, work).await?;
+        // A folder has its mode before anything is put in it.
+        let files = candidates.try_filter_map(|candidate| async {
+            let comes_first = self.target.is_local() && is_directory(&candidate.source.key);
+            if comes_first { work(candidate).await.map(|()| None) } else { Ok(Some(candidate)) }
+        });
+        files.try_for_each_concurrent(self.options.jobs, &work).await?;
         Ok(rest.into_inner())
-    }
-
-    fn doubt(
-        &self,
-        from: &Place,
-        ledger: &Ledger,
-        source: Entry,
-        target: Entry,
-        doubt: Doubt,
-    ) -> Result<Option<Candidate>> {
-        let verdict = match doubt {
-            Doubt::Size if source.size == target.size && target.kind != Kind::Special => {
-                ledger.learn(&source, &target).map(|()| Some(true))?
-            }
-            _ => at_a_glance(ledger, &source, &target)?,
-        };
-        let is_newer = doubt == Doubt::Bytes && source.modified >= target.modified;
-        let doubts_metadata = (is_newer || doubt == Doubt::Metadata) && !from.is_local() && !self.target.is_local();
-        if verdict == Some(true) && !doubts_metadata {
-            if !source.is_folder() {
-                (self.tell)(Event::Unchanged);
-            }
-            return Ok(None);
-        }
-        let target = Some(target).filter(|_| verdict != Some(false));
-        Ok(Some(Candidate { source, target, has_same_bytes: verdict == Some(true), doubts_metadata }))
-    }
-
-    async fn copy_unless_same(&self, from: &Place, ledger: &Ledger, candidate: Candidate) -> Result<()> {
-        let Candidate { source, target, has_same_bytes, doubts_metadata } = candidate;
-        if let Some(pair) = target.as_ref().map(|target| [&source, target])
-            && (!doubts_metadata || self.have_same_metadata(from, pair).await?)
-            && (has_same_bytes || self.have_same_bytes(from, ledger, pair).await?)
-        {
-            (self.tell)(Event::Unchanged);
-            return Ok(());
-        }
-        self.copy(from, ledger, source).await
     }
 
     pub(super) async fn delete_all(&self, doomed: Doomed, tells: bool) -> Result<()> {

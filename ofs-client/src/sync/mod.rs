@@ -2,10 +2,15 @@
 //!
 //! A plain sync walks both trees side by side in the order of their keys (`pairs`), copies what it cannot show to be
 //! the same (`compare`, `copy`), and deletes last (`mirror`). A sync by a diff visits only what changed (`diff`).
+//! Neither takes a replaced source at its word (`binding`), or makes a copy that is less protected (`protection`).
 
+mod backlog;
+mod binding;
+mod candidate;
 mod checksum;
 mod compare;
 mod copy;
+mod details;
 mod diff;
 mod error;
 mod follow;
@@ -14,19 +19,27 @@ mod local;
 mod mirror;
 mod pairs;
 mod place;
+mod probe;
+mod protection;
 mod remote;
 mod sorter;
 mod state;
+mod update;
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::path::PathBuf;
 use std::time::Duration;
 
 use tokio::sync::Semaphore;
 
+use self::backlog::Backlog;
+use self::binding::Origin;
 use self::error::Result;
 pub use self::error::SyncError;
+use self::ledger::Ledger;
 use self::place::Place;
+use self::probe::Probe;
+pub use self::protection::Waivers;
 use self::state::State;
 use crate::{Config, Endpoints, FsPath, Timeouts};
 
@@ -79,8 +92,13 @@ pub struct Options {
     pub delete: bool,
     /// Tell what would be done, and change nothing.
     pub dry_run: bool,
-    /// Where the target has no mark, look for drift only at the paths in the diff.
+    /// Where the target has no mark, look for drift only at the paths in the diff. In a plain sync, compare no
+    /// times or modes, and ask for a key's details only if its source is newer.
     pub quick: bool,
+    /// Take the source as it now is for the target's, even if it has been replaced, restored or emptied.
+    pub rebind: bool,
+    /// What copies may go without.
+    pub waivers: Waivers,
     /// How many keys are worked on at once.
     pub jobs: usize,
     /// The folder in which each pair of source and target keeps its notes between runs.
@@ -96,6 +114,8 @@ pub enum Event<'a> {
     Moved(u64),
     /// A key, with its size, is now in the target.
     Copied(&'a str, u64),
+    /// A key had the right bytes, and now has its source's time, mode, tags or lock.
+    Updated(&'a str),
     /// The source had no checksum to compare a copy's bytes with.
     Unverified,
     /// A key was the same already.
@@ -125,6 +145,12 @@ pub struct Syncer<'a> {
     /// Those that another try may mend, which a key that the target cannot hold is not.
     failures: Cell<u64>,
     failures_in_a_row: Cell<u32>,
+    backlog: Backlog,
+    probe: Cell<Probe>,
+    /// What the target is bound to, and whether to record that on the target.
+    origin: RefCell<Option<(Origin, bool)>>,
+    /// Why no key of the target may be replaced.
+    doubt_of_source: RefCell<Option<String>>,
 }
 
 impl<'a> Syncer<'a> {
@@ -137,7 +163,8 @@ impl<'a> Syncer<'a> {
         tell: &'a dyn Fn(Event),
     ) -> Result<Self> {
         let (source, target) = (Place::new(source, &options.state)?, Place::new(target, &options.state)?);
-        if source.overlaps(&target).await? {
+        tokio::try_join!(source.survey(false), target.survey(true))?;
+        if source.overlaps(&target) {
             return Err(SyncError::Unusable(format!("{source} and {target} overlap")));
         }
         if !matches!(mode, Mode::Plain) {
@@ -147,28 +174,52 @@ impl<'a> Syncer<'a> {
             source.check_exists().await?;
         }
         let state = State::open(&options.state, &source, &target, options.dry_run)?;
-        let target = target.into_target(options.dry_run).await?;
-        let (failures, failures_in_a_row) = Default::default();
-        let memory = Semaphore::new(copy::MEMORY_KIB);
-        Ok(Self { source, target, mode, options, state, tell, memory, failures, failures_in_a_row })
+        let target = target.into_target(&source, options.dry_run)?;
+        let (failures, failures_in_a_row, probe, origin, doubt_of_source) = Default::default();
+        let (memory, backlog) = (Semaphore::new(copy::MEMORY_KIB), Backlog::new(&state));
+        Ok(Self {
+            source,
+            target,
+            mode,
+            options,
+            state,
+            tell,
+            memory,
+            failures,
+            failures_in_a_row,
+            backlog,
+            probe,
+            origin,
+            doubt_of_source,
+        })
     }
 
     /// Does the work. If this is dropped or killed at any point, the next run goes on from there.
     /// A key that the target cannot hold is told of, and does not make it fail.
     pub async fn run(&self) -> Result<()> {
         self.abort_uploads().await;
+        self.plan_probe()?;
         match &self.mode {
-            Mode::Plain => self.mirror(&self.source, &self.source).await.map(drop),
+            Mode::Plain => {
+                self.bind(&self.source).await?;
+                self.mirror(&self.source, &self.source).await.map(drop)
+            }
             Mode::Snapshot(name) => {
                 let snapshot = self.find_snapshot(name).await?;
                 self.source.at(name)?.check_exists().await?;
+                self.bind(&self.source.at(name)?).await?;
                 self.seed(&snapshot).await.map(drop)
             }
             Mode::Diff(from, to) => {
                 let (from, to) = (self.find_snapshot(from).await?, self.find_snapshot(to).await?);
+                self.source.at(&to.name)?.check_exists().await?;
+                self.bind(&self.source.at(&to.name)?).await?;
                 self.advance(&from, &to, self.options.quick).await
             }
-            Mode::Follow(interval) => self.follow(*interval).await,
+            Mode::Follow(interval) => {
+                self.bind(&self.source).await?;
+                self.follow(*interval).await
+            }
         }
     }
 
@@ -187,6 +238,10 @@ impl<'a> Syncer<'a> {
         }
     }
 
+    fn ledger(&self, is_whole: bool) -> Result<Ledger> {
+        Ledger::open(&self.state, is_whole, self.options.waivers)
+    }
+
     fn notice(&self, text: String) {
         (self.tell)(Event::Notice(text));
     }
@@ -197,7 +252,9 @@ impl<'a> Syncer<'a> {
             self.failures_in_a_row.set(0);
             return Ok(());
         };
-        if !matches!(error, SyncError::Unfit(_) | SyncError::InTheWay) {
+        if matches!(error, SyncError::LeftOut(_) | SyncError::Replaced(_)) {
+            self.backlog.leave(key)?;
+        } else if !matches!(error, SyncError::Unfit(_) | SyncError::InTheWay) {
             self.failures.update(|count| count + 1);
             self.failures_in_a_row.update(|count| count + 1);
             if error.is_transient() || self.failures_in_a_row.get() > MAX_FAILURES_IN_A_ROW {

@@ -124,8 +124,13 @@ impl Merge {
             }
             (_, Some(Entry { key, kind: Kind::Unreadable(cause), .. })) => Some(unreadable(key, cause)),
             (Some(source), Some(target)) => Some(Pair::Both(source, target)),
+            (None, None) => None,
             // The keys in it will make it.
-            (Some(Entry { kind: Kind::Folder { is_empty: false }, .. }), None) | (None, None) => None,
+            (Some(Entry { kind: Kind::Folder { is_empty: false }, details, .. }), None)
+                if details.as_ref().is_none_or(|details| details.labels.suit_any_folder()) =>
+            {
+                None
+            }
             (Some(source), None) => Some(Pair::OnlySource(source)),
             (None, Some(target)) => {
                 let is_needed =

@@ -6,10 +6,11 @@ use std::time::SystemTime;
 
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
-use http::HeaderMap;
 use tokio::sync::mpsc;
 
+use super::binding::Origin;
 use super::checksum::Checksum;
+use super::details::Details;
 use super::local::Local;
 use super::remote::Remote;
 use super::{Result, Side, SyncError};
@@ -33,6 +34,8 @@ pub struct Entry {
     pub version: String,
     /// It changed so lately that it could again, and keep its times.
     pub is_fresh: bool,
+    /// Absent if it takes a request to learn them.
+    pub details: Option<Box<Details>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -52,13 +55,9 @@ pub enum Kind {
     Misnamed,
 }
 
-/// What goes with a key's bytes.
-#[derive(Default)]
+/// What a reply about a key says of it.
 pub struct Description {
-    /// The content headers, user metadata and tags of an object.
-    pub headers: HeaderMap,
-    /// The permission bits of a file.
-    pub mode: Option<u32>,
+    pub details: Details,
     pub checksum: Option<Checksum>,
 }
 
@@ -78,7 +77,8 @@ pub fn listing() -> (Pages, Listing) {
 
 impl Entry {
     pub fn bare(key: String, kind: Kind) -> Self {
-        Self { key, kind, size: 0, modified: SystemTime::UNIX_EPOCH, version: String::new(), is_fresh: false }
+        let modified = SystemTime::UNIX_EPOCH;
+        Self { key, kind, size: 0, modified, version: String::new(), is_fresh: false, details: None }
     }
 
     pub fn is_folder(&self) -> bool {
@@ -99,12 +99,12 @@ impl Place {
         })
     }
 
-    pub async fn into_target(self, is_dry_run: bool) -> Result<Self> {
+    pub fn into_target(self, source: &Self, is_dry_run: bool) -> Result<Self> {
         let name = self.to_string();
         let ready = match self {
             Self::Local(_) if is_dry_run => Ok(self),
-            Self::Local(local) => local.into_target().map(Self::Local),
-            Self::Remote(ref remote) => remote.check_target().await.map(|()| self),
+            Self::Local(local) => local.into_target(source.as_local()).map(Self::Local),
+            Self::Remote(ref remote) => remote.check_target().map(|()| self),
         };
         ready.map_err(|cause| cause.at(name))
     }
@@ -117,12 +117,44 @@ impl Place {
         }
     }
 
-    pub async fn overlaps(&self, other: &Self) -> Result<bool> {
-        match (self, other) {
-            (Self::Local(one), Self::Local(other)) => Ok(one.overlaps(other)),
-            (Self::Remote(one), Self::Remote(other)) => one.overlaps(other).await,
-            _ => Ok(false),
+    /// Asks a store about its bucket.
+    pub async fn survey(&self, with_health: bool) -> Result<()> {
+        let Self::Remote(remote) = self else { return Ok(()) };
+        remote.survey(with_health).await.map_err(|cause| cause.at(self))
+    }
+
+    pub fn origin(&self) -> Result<Origin> {
+        match self {
+            Self::Local(local) => local.origin().map_err(|cause| cause.at(self)),
+            Self::Remote(remote) => Ok(remote.origin()),
         }
+    }
+
+    /// The binding's, of the top. It is an error if that is missing.
+    pub async fn attribute(&self) -> Result<Option<Vec<u8>>> {
+        match self {
+            Self::Local(local) => local.attribute(),
+            Self::Remote(remote) => remote.attribute().await,
+        }
+    }
+
+    pub async fn set_attribute(&self, value: &str) -> Result<()> {
+        match self {
+            Self::Local(local) => local.set_attribute(value),
+            Self::Remote(remote) => remote.set_attribute(value).await,
+        }
+    }
+
+    pub fn overlaps(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Local(one), Self::Local(other)) => one.overlaps(other),
+            (Self::Remote(one), Self::Remote(other)) => one.overlaps(other),
+            _ => false,
+        }
+    }
+
+    fn as_local(&self) -> Option<&Local> {
+        if let Self::Local(local) = self { Some(local) } else { None }
     }
 
     pub fn is_local(&self) -> bool {
@@ -174,6 +206,19 @@ impl Place {
         };
         let name = self.to_string();
         entries.map_err(move |cause| cause.at(format!("cannot list {name}"))).boxed()
+    }
+
+    /// Folders do not count, since a new filesystem has one.
+    pub async fn has_files(&self) -> Result<bool> {
+        let place = self.as_local().map_or_else(|| self.clone(), |local| Self::Local(local.for_reading()));
+        place.list("").try_any(|entry| std::future::ready(entry.kind == Kind::File && !is_directory(&entry.key))).await
+    }
+
+    pub async fn details(&self, entry: &Entry) -> Result<Details> {
+        match (self, &entry.details) {
+            (Self::Remote(remote), None) => remote.details(entry).await,
+            (_, details) => Ok(details.as_deref().cloned().unwrap_or_default()),
+        }
     }
 
     pub async fn find(&self, key: &str) -> Result<Option<Entry>> {

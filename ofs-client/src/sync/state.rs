@@ -76,11 +76,19 @@ impl State {
 
     /// Tells this follower's snapshots from those of any other.
     pub fn follower_id(&self) -> Result<String> {
-        if let Some(id) = unless_missing(fs::read_to_string(self.folder.join(FOLLOWER)))? {
-            return Ok(id);
+        let id = self.note(FOLLOWER)?.unwrap_or_else(|| format!("{:012x}", rand::random::<u64>() >> 16));
+        self.set_note(FOLLOWER, &id).map(|()| id)
+    }
+
+    pub fn note(&self, name: &str) -> Result<Option<String>> {
+        unless_missing(fs::read_to_string(self.folder.join(name)))
+    }
+
+    pub fn set_note(&self, name: &str, text: &str) -> Result<()> {
+        if !self.is_writable() || self.note(name)?.as_deref() == Some(text) {
+            return Ok(());
         }
-        let id = format!("{:012x}", rand::random::<u64>() >> 16);
-        self.replace(FOLLOWER, id.as_bytes()).map(|()| id)
+        self.replace(name, text.as_bytes())
     }
 
     fn replace(&self, name: &str, bytes: &[u8]) -> Result<()> {

@@ -259,7 +259,8 @@ impl Differ<'_> {
 
 fn are_alike(early: &Item, late: &Item) -> Result<bool> {
     if !early.spot.is_directory() {
-        let shown = |item: &Item| item.life.decode().map(|object: Object| likeness(object.as_copied()));
+        let lock = |object: &Object| (object.properties().retention, object.properties().legal_hold);
+        let shown = |item: &Item| item.life.decode().map(|object| (lock(&object), likeness(object.as_copied())));
         return Ok(shown(early)? == shown(late)?);
     }
     let shown =

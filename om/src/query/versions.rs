@@ -44,7 +44,9 @@ pub fn list(state: &State, query: &ListVersions) -> Result<VersionListing> {
         limit + 1,
         latest,
     )?);
-    entries.extend(list_noncurrent(state, query, below_id, limit + 1)?);
+    if !query.only_current {
+        entries.extend(list_noncurrent(state, query, below_id, limit + 1)?);
+    }
     entries.sort_by(|a, b| a.key.cmp(&b.key));
     entries.dedup_by(|a, b| a.key == b.key && a.object.is_none());
     let truncated = entries.len() > limit;

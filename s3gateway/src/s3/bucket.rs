@@ -141,9 +141,7 @@ fn region_name<'a>(request: &Request<'a>, constraint: &'a str) -> &'a str {
 
 pub fn head(call: &Call) -> Reply {
     let mut reply = Reply::new(StatusCode::OK);
-    reply.set("x-amz-bucket-region", region_name(call, &call.bucket.region));
-    // The time tells it from a bucket of another cluster.
-    reply.set("x-o3-bucket-id", format!("{}-{}", call.bucket.id, call.bucket.created_ms));
+    reply.set("x-amz-bucket-region", region_name(call, &call.bucket.region)).set_identity(call);
     reply
 }
 

@@ -4,6 +4,7 @@ use o3_proto::{ListObjects, Listing};
 use o3_store::View;
 
 use super::Call;
+use super::details::{self, Detailed, Subject};
 use super::page::{Page, decode_token, encode_token};
 use crate::access::acl::shown_owner;
 use crate::error::Result;
@@ -13,10 +14,10 @@ use crate::xml::Xml;
 
 pub async fn objects_v1(call: &Call<'_>, view: View) -> Result<Reply> {
     let marker = call.query.text("marker");
-    let mut list = List::fetch(call, view, marker).await?;
+    let mut list = List::fetch(call, view, marker, false).await?;
     list.page.key(&mut list.xml, "Marker", marker);
     // Without a delimiter, clients go on from the last key.
-    if let Some(next) = next_marker(&list.listing).filter(|_| !list.page.delimiter.is_empty()) {
+    if let Some(next) = list.found.next.as_ref().filter(|_| !list.page.delimiter.is_empty()) {
         list.page.key(&mut list.xml, "NextMarker", next);
     }
     Ok(list.finish(call, true))
@@ -28,51 +29,62 @@ pub async fn objects_v2(call: &Call<'_>, view: View) -> Result<Reply> {
         None | Some("") => start_after.into(),
         Some(token) => decode_token(token)?,
     };
-    let mut list = List::fetch(call, view, &after).await?;
+    let subject = details::asked(call)?;
+    let mut list = List::fetch(call, view, &after, subject == Some(Subject::Objects)).await?;
     if !start_after.is_empty() {
         list.page.key(&mut list.xml, "StartAfter", start_after);
     }
     if let Some(token) = token {
         list.xml.text("ContinuationToken", token);
     }
-    if let Some(next) = next_marker(&list.listing) {
+    if let Some(next) = &list.found.next {
         list.xml.plain("NextContinuationToken", &encode_token(next));
     }
-    list.xml.number("KeyCount", list.listing.entries.len());
+    list.xml.number("KeyCount", list.found.listing.entries.len());
     let with_owner = call.query.text("fetch-owner").eq_ignore_ascii_case("true");
-    Ok(list.finish(call, with_owner))
+    let mut reply = list.finish(call, with_owner);
+    if let Some(subject) = subject {
+        Box::pin(reply.set_details(call, subject)).await?;
+    }
+    Ok(reply)
 }
 
 /// A page, and its reply so far.
 struct List<'a> {
     page: Page<'a>,
-    listing: Listing,
+    found: Detailed,
     xml: Xml,
 }
 
 impl<'a> List<'a> {
-    async fn fetch(call: &Call<'a>, view: View, after: &str) -> Result<Self> {
+    async fn fetch(call: &Call<'a>, view: View, after: &str, with_details: bool) -> Result<Self> {
         let page = Page::parse(call.query, "max-keys")?;
         let (prefix, delimiter) = (page.prefix.into(), page.delimiter.into());
-        let listing = match page.limit {
-            0 => Listing::default(),
-            limit => {
-                view.ask(ListObjects { bucket: call.bucket.id, prefix, delimiter, after: after.into(), limit }).await?
-            }
+        let query = ListObjects { bucket: call.bucket.id, prefix, delimiter, after: after.into(), limit: page.limit };
+        let found = if with_details {
+            Box::pin(details::list(call, &view, query)).await?
+        } else {
+            let listing = if page.limit == 0 { Listing::default() } else { view.ask(query).await? };
+            Detailed { next: next_marker(&listing).map(Into::into), listing, details: Vec::new() }
         };
-        let xml = page.start("ListBucketResult", call.bucket_name, listing.entries.iter().map(|entry| &entry.key));
-        Ok(Self { page, listing, xml })
+        let keys = found.listing.entries.iter().map(|entry| &entry.key);
+        let xml = page.start("ListBucketResult", call.bucket_name, keys);
+        Ok(Self { page, found, xml })
     }
 
     fn finish(self, call: &Call, with_owner: bool) -> Reply {
-        let Self { page, listing, mut xml } = self;
+        let Self { page, found: Detailed { listing, details, .. }, mut xml } = self;
         page.describe(xml.number("MaxKeys", page.limit));
         xml.flag("IsTruncated", listing.truncated);
-        for entry in &listing.entries {
+        for (index, entry) in listing.entries.iter().enumerate() {
             let Some(object) = &entry.object else { continue };
             page.key(xml.open("Contents"), "Key", &entry.key);
             let owner = with_owner.then(|| shown_owner(call.bucket, &object.owner));
-            xml.date("LastModified", object.modified_ms).listed(object.summary(), owner).close("Contents");
+            xml.date("LastModified", object.modified_ms).listed(object.summary(), owner);
+            if let Some(Some(details)) = details.get(index) {
+                xml.plain("Details", details);
+            }
+            xml.close("Contents");
         }
         let prefixes = listing.entries.iter().filter(|entry| entry.object.is_none());
         page.common_prefixes(&mut xml, prefixes.map(|entry| &entry.key));

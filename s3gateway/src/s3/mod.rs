@@ -10,6 +10,7 @@ mod conditions;
 mod copy;
 mod cors;
 mod delete;
+mod details;
 mod encryption;
 mod facts;
 pub mod fuzz;

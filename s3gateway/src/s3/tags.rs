@@ -36,7 +36,12 @@ pub fn from_headers(operation: Operation, headers: &HeaderMap) -> Result<Vec<Tag
     if !are_given(operation, headers) {
         return Ok(Vec::new());
     }
-    let pairs = headers.text(HEADER)?.unwrap_or_default().split('&').filter(|pair| !pair.is_empty());
+    parse(headers.text(HEADER)?.unwrap_or_default())
+}
+
+/// Reads an object's tags as a header spells them.
+pub fn parse(text: &str) -> Result<Vec<Tag>> {
+    let pairs = text.split('&').filter(|pair| !pair.is_empty());
     let tags = pairs.map(|pair| {
         let (key, value) = pair.split_once('=').unwrap_or((pair, ""));
         Ok(Tag { key: decode_component(key)?.into(), value: decode_component(value)?.into() })

@@ -44,7 +44,9 @@ pub async fn list(call: &Call<'_>, view: View) -> Result<Reply> {
     let listing = match page.limit {
         0 => VersionListing::default(),
         limit => {
-            view.ask(ListVersions { bucket: call.bucket.id, prefix, delimiter, after_key, after_id, limit }).await?
+            let bucket = call.bucket.id;
+            view.ask(ListVersions { bucket, prefix, delimiter, after_key, after_id, limit, only_current: false })
+                .await?
         }
     };
     drop(view);

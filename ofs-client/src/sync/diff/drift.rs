@@ -3,14 +3,16 @@
 //! A target in Ozonide gets a mark when it does: a snapshot of its own, whose name says which one it equals. After that
 //! only what has changed in it since needs to be compared.
 
+use std::collections::HashSet;
 use std::future::ready;
 
 use futures::{StreamExt, TryStreamExt};
 
+use super::plan::rename_hash;
 use crate::sync::compare::at_a_glance;
-use crate::sync::ledger::Ledger;
+use crate::sync::ledger::{Known, Ledger};
 use crate::sync::pairs::{Pair, Scopes};
-use crate::sync::place::Place;
+use crate::sync::place::{Entry, Place};
 use crate::sync::{Result, SyncError, Syncer, short_hash};
 use crate::{Change, ErrorKind, Snapshot};
 
@@ -57,7 +59,7 @@ impl Syncer<'_> {
         }
         match self.check_target(snapshot, None, Some(mark)).await {
             Err(SyncError::Drifted { .. }) if self.options.delete => Ok(false),
-            checked => checked,
+            checked => Ok(checked? && self.backlog.is_empty() && !self.is_probing()),
         }
     }
 
@@ -69,14 +71,32 @@ impl Syncer<'_> {
         mark: Option<String>,
     ) -> Result<bool> {
         let (scopes, is_exact) = match (mark, quick) {
-            (Some(mark), _) => (touched(&self.target, &mark, "").await?, true),
-            (None, Some([from, to])) => (touched(&self.source, &from.name, &to.name).await?, false),
+            (Some(mark), _) => (touched(&self.target, &mark, "", &HashSet::new()).await?, true),
+            (None, Some([from, to])) => (touched(&self.source, &from.name, &to.name, &HashSet::new()).await?, false),
             (None, None) => (None, true),
         };
-        let (wanted, ledger) = (self.source.at(&snapshot.name)?, Ledger::open(&self.state, scopes.is_none())?);
-        let glance = |pair: Pair| {
-            let verdict =
-                if let Pair::Both(source, target) = &pair { at_a_glance(&ledger, source, target)? } else { None };
+        self.check_keys(snapshot, scopes).await.map(|()| is_exact)
+    }
+
+    /// With no scopes, all keys are compared. Those that differ only in their details join the backlog.
+    async fn check_keys(&self, snapshot: &Snapshot, scopes: Option<Scopes>) -> Result<()> {
+        let (wanted, ledger) = (self.source.at(&snapshot.name)?, self.ledger(scopes.is_none())?);
+        let mut backlog = self.backlog.keys()?;
+        let mut glance = |pair: Pair| {
+            let mut verdict = None;
+            if let Pair::OnlySource(source) | Pair::Both(source, _) = &pair {
+                while backlog.peek().is_some_and(|key| *key < source.key) {
+                    backlog.next().transpose()?;
+                }
+                if backlog.peek() == Some(&source.key) {
+                    return Ok(None);
+                }
+            }
+            if let Pair::Both(source, target) = &pair {
+                let known = ledger.look_up(source)?;
+                verdict = at_a_glance(&ledger, &known, source, target)?;
+                self.check_details(&ledger, &known, source, target)?;
+            }
             Ok((verdict != Some(true)).then(|| self.describe_drift(&wanted, &ledger, pair, verdict.is_none())))
         };
         let pairs = scopes.map_or_else(Scopes::everything, Ok)?.pairs(&wanted, &self.target)?;
@@ -86,7 +106,19 @@ impl Syncer<'_> {
         if !examples.is_empty() {
             return Err(SyncError::Drifted { snapshot: snapshot.name.clone(), examples });
         }
-        ledger.close().map(|()| is_exact)
+        ledger.close()
+    }
+
+    fn check_details(&self, ledger: &Ledger, known: &Known, source: &Entry, target: &Entry) -> Result<()> {
+        let is_shown = self.shows_details(source, target);
+        match self.have_same_details(source, target) {
+            Ok(true) => Ok(()),
+            Ok(false) if !is_shown && ledger.has_same_details(known, source, target) => {
+                ledger.learn_details(source, target)
+            }
+            Ok(false) if !is_shown => Ok(()),
+            _ => self.backlog.add(&source.key),
+        }
     }
 
     async fn describe_drift(
@@ -124,7 +156,8 @@ impl Syncer<'_> {
     }
 
     fn mark_name(&self, snapshot: &Snapshot) -> String {
-        self.mark_start() + &self.snapshot_id(snapshot)
+        // What the target equals depends on what was left behind.
+        self.mark_start() + &short_hash(&[&self.snapshot_id(snapshot), &format!("{:?}", self.options.waivers)])
     }
 
     /// A caller who may not list the target's snapshots has made none.
@@ -136,33 +169,47 @@ impl Syncer<'_> {
         Ok(all.into_iter().map(|snapshot| snapshot.name).filter(|name| name.starts_with(&start)).collect())
     }
 
-    /// Gives the target a new mark in place of its old one.
-    pub(super) async fn mark(&self, snapshot: &Snapshot) -> Result<()> {
+    /// Gives the target a new mark in place of its old one. It first checks what has changed since that, but for the
+    /// `renamed` directories, or with none all keys, so that what others wrote meanwhile is not vouched for.
+    pub(super) async fn mark(&self, snapshot: &Snapshot, renamed: Option<HashSet<u128>>) -> Result<()> {
         let Some((fs, path)) = self.target.as_ozonide() else { return Ok(()) };
-        let (bucket, name) = (path.bucket()?, self.mark_name(snapshot));
-        let (same, others): (Vec<_>, Vec<_>) = self.marks().await?.into_iter().partition(|old| *old == name);
+        let (bucket, name, draft) = (path.bucket()?, self.mark_name(snapshot), self.mark_start() + "new");
+        let (drafts, old): (Vec<_>, Vec<_>) = self.marks().await?.into_iter().partition(|old| *old == draft);
+        let delete = async |names: &[String]| {
+            for name in names {
+                fs.delete_snapshot(&bucket, name).await?;
+            }
+            Ok::<_, SyncError>(())
+        };
         let replace = async {
-            if !same.is_empty() {
-                fs.delete_snapshot(&bucket, &name).await?;
+            delete(&drafts).await?;
+            // Only the notes tell what is left to do, and a mark is believed without them.
+            if !self.backlog.is_empty() {
+                return delete(&old).await;
             }
-            fs.create_snapshot(&bucket, Some(&name)).await?;
-            for old in others {
-                fs.delete_snapshot(&bucket, &old).await?;
+            fs.create_snapshot(&bucket, Some(&draft)).await?;
+            let scopes = match (&old[..], &renamed) {
+                ([old], Some(renamed)) => touched(&self.target, old, &draft, renamed).await?,
+                _ => None,
+            };
+            if let Err(error) = self.check_keys(snapshot, scopes).await {
+                return delete(std::slice::from_ref(&draft)).await.and(Err(error));
             }
-            Ok::<_, crate::Error>(())
+            delete(&old).await?;
+            Ok(fs.rename_snapshot(&bucket, &draft, &name).await?)
         };
         match replace.await {
-            Err(error) if !error.is_transient() => {
+            Err(error) if !error.is_transient() && !matches!(error, SyncError::Drifted { .. }) => {
                 self.notice(format!("the target cannot be marked, so the next diff may compare all its keys: {error}"));
                 Ok(())
             }
-            outcome => Ok(outcome?),
+            outcome => outcome,
         }
     }
 }
 
 /// The paths in a diff, as both its sides spell them. Absent if neither side has the directory.
-async fn touched(place: &Place, from: &str, to: &str) -> Result<Option<Scopes>> {
+async fn touched(place: &Place, from: &str, to: &str, known_renames: &HashSet<u128>) -> Result<Option<Scopes>> {
     let (fs, path) = place.with_snapshots()?;
     let (mut scopes, mut differences) = (Scopes::default(), fs.diff_snapshots(path, from, to));
     while let Some(found) = differences.next().await {
@@ -170,6 +217,9 @@ async fn touched(place: &Place, from: &str, to: &str) -> Result<Option<Scopes>> 
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
             found => found?,
         };
+        if found.change == Change::Rename && known_renames.contains(&rename_hash(&found.path, &found.new_path)) {
+            continue;
+        }
         for path in [&found.path, &found.new_path] {
             if found.change == Change::Modify { scopes.add_key(path)? } else { scopes.add(path)? }
         }

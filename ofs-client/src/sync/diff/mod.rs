@@ -7,10 +7,11 @@ mod drift;
 mod moves;
 mod plan;
 
+use std::collections::HashSet;
+
 use futures::TryStreamExt;
 
 use self::plan::Plan;
-use super::ledger::Ledger;
 use super::mirror::Doubt;
 use super::pairs::Scopes;
 use super::place::{Place, is_directory};
@@ -42,8 +43,7 @@ impl Syncer<'_> {
         if extra > 0 {
             self.notice(format!("the target has {extra} keys that the snapshot lacks, so no diff can start from it"));
         } else if !self.options.dry_run {
-            self.target.settle().await?;
-            self.arrive_at(snapshot, true).await?;
+            self.arrive_at(snapshot, true, None).await?;
         }
         Ok(extra)
     }
@@ -62,7 +62,9 @@ impl Syncer<'_> {
             None => {
                 let start = self.find_start(from, to, quick).await?;
                 if start.is_at_end {
-                    return self.arrive_at(to, start.is_exact).await;
+                    let after = self.source.at(&to.name)?;
+                    self.copy_changes(&after, Default::default(), Doubt::Bytes, &to.name).await?;
+                    return self.arrive_at(to, start.is_exact, Some(HashSet::new())).await;
                 }
                 (Journal { from: from.name.clone(), to: to.name.clone(), id, stage: Stage::Leaving }, Some(start))
             }
@@ -70,7 +72,7 @@ impl Syncer<'_> {
         if self.options.dry_run {
             return self.tell_diff(from, to).await;
         }
-        self.apply(journal, start.is_none()).await?;
+        let renamed = self.apply(journal, start.is_none()).await?;
         let is_exact = match start {
             Some(start) => start.is_exact,
             // Anything may have happened to the target since the run that was cut short.
@@ -79,18 +81,19 @@ impl Syncer<'_> {
                 checked => checked?,
             },
         };
-        self.arrive_at(to, is_exact).await
+        self.arrive_at(to, is_exact, Some(renamed)).await
     }
 
-    async fn apply(&self, mut journal: Journal, is_resumed: bool) -> Result<()> {
+    /// Returns `Plan::renamed_directories`.
+    async fn apply(&self, mut journal: Journal, is_resumed: bool) -> Result<HashSet<u128>> {
         let (before, after) = (self.source.at(&journal.from)?, self.source.at(&journal.to)?);
         let (fs, path) = self.source.with_snapshots()?;
         let waiting_room = format!(".o3-sync-{}/", journal.id);
         // Only Ozonide can rename a directory and be sure to have all that belongs in it.
-        let trusts_renames = !is_resumed && self.target.as_ozonide().is_some();
+        let trusts_renames = !is_resumed && self.target.as_ozonide().is_some() && self.backlog.is_empty();
         let differences = fs.diff_snapshots(path, &journal.from, &journal.to);
         let plan = Plan::new(differences, &waiting_room, trusts_renames, self.target.is_local()).await?;
-        let Plan { leaving, arriving, modified, mut incomplete } = plan;
+        let Plan { leaving, arriving, modified, mut incomplete, renamed_directories } = plan;
 
         for (stage, moves, next) in
             [(Stage::Leaving, leaving, Stage::Arriving), (Stage::Arriving, arriving, Stage::Copying)]
@@ -113,26 +116,36 @@ impl Syncer<'_> {
         // No check for drift has vouched for what a run that was cut short has left.
         let doubt = if is_resumed { Doubt::Bytes } else { Doubt::Size };
         self.copy_changes(&after, [modified, incomplete], doubt, &journal.to).await?;
-        self.check_no_failures(UNFINISHED)?;
-        self.target.settle().await
+        Ok(renamed_directories)
     }
 
     async fn copy_changes(
         &self,
         after: &Place,
-        [modified, incomplete]: [Scopes; 2],
+        [mut modified, mut incomplete]: [Scopes; 2],
         doubt: Doubt,
         name: &str,
     ) -> Result<()> {
-        let ledger = Ledger::open(&self.state, false)?;
+        self.backlog.keys()?.try_for_each(|key| modified.add_key(&key?))?;
+        if self.is_probing() {
+            incomplete.add("")?;
+        }
+        self.backlog.begin_pass();
+        let ledger = self.ledger(false)?;
         let unmarked = self.copy_all(after, &ledger, modified, Doubt::Metadata, false).await?.extra;
         // Or a changed file of the same size would next be noted as the same.
         self.check_no_failures(UNFINISHED)?;
+        let doubt = if self.backlog.is_empty() && !self.is_probing() { doubt } else { Doubt::Bytes };
         self.copy_all(after, &ledger, incomplete, doubt, false).await?;
         ledger.close()?;
         self.source.top_of(name)?.check_exists().await?;
         // These are the objects that stood for directories, and no longer do.
-        self.delete_all(unmarked, true).await
+        self.delete_all(unmarked, true).await?;
+        self.check_no_failures(UNFINISHED)?;
+        self.target.settle().await?;
+        self.record_origin().await?;
+        self.end_probe()?;
+        self.backlog.end_pass()
     }
 
     async fn tell_diff(&self, from: &Snapshot, to: &Snapshot) -> Result<()> {
@@ -153,11 +166,13 @@ impl Syncer<'_> {
         differences.try_for_each_concurrent(self.options.jobs, tell).await
     }
 
-    async fn arrive_at(&self, snapshot: &Snapshot, is_exact: bool) -> Result<()> {
-        if is_exact && !self.options.dry_run {
-            self.mark(snapshot).await?;
+    /// `renamed` is as for `mark`.
+    async fn arrive_at(&self, snapshot: &Snapshot, is_exact: bool, renamed: Option<HashSet<u128>>) -> Result<()> {
+        let may_mark = is_exact && !self.options.dry_run && self.doubt_of_source.borrow().is_none();
+        match if may_mark { self.mark(snapshot, renamed).await } else { Ok(()) } {
+            Err(drift @ SyncError::Drifted { .. }) => return self.state.clear_journal().and(Err(drift)),
+            marked => marked.and_then(|()| self.state.clear_journal())?,
         }
-        self.state.clear_journal()?;
         (self.tell)(Event::Reached(&snapshot.name));
         Ok(())
     }

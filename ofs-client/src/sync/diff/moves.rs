@@ -57,6 +57,10 @@ impl Syncer<'_> {
                 Err(SyncError::Unfit(_) | SyncError::InTheWay) => self.remove(&step.from).await.map(|()| false),
                 renamed => renamed.map(|()| true),
             },
+            // A new name may be open to all, so each key is judged as a new copy is.
+            Place::Remote(remote) if !self.options.waivers.privacy && remote.is_public().await? => {
+                self.remove(&step.from).await.map(|()| false)
+            }
             Place::Remote(remote) if !is_directory(to) => {
                 let Some(entry) = remote.find(&step.from).await? else { return Ok(false) };
                 self.move_key(remote, entry, to.clone()).await.map(|()| false)

@@ -1,6 +1,7 @@
 //! Sorts a diff into the steps of its three stages.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 
 use futures::TryStreamExt;
 use futures::stream::BoxStream;
@@ -13,6 +14,8 @@ use crate::sync::place::is_directory;
 use crate::sync::sorter::Sorter;
 use crate::{Change, Difference};
 
+const MAX_RENAMED_DIRECTORIES: usize = 100_000;
+
 #[derive(Default)]
 pub struct Plan {
     pub leaving: Moves,
@@ -20,6 +23,8 @@ pub struct Plan {
     pub modified: Scopes,
     /// Where the target may lack keys when all has moved.
     pub incomplete: Scopes,
+    /// Each is a `rename_hash`. Those past the limit are left out.
+    pub renamed_directories: HashSet<u128>,
 }
 
 #[derive(Default)]
@@ -80,6 +85,9 @@ impl Plan {
                     if !trusts_renames || !is_directory(&path) {
                         plan.incomplete.add(&new_path)?;
                     }
+                    if is_directory(&path) && plan.renamed_directories.len() < MAX_RENAMED_DIRECTORIES {
+                        plan.renamed_directories.insert(rename_hash(&path, &new_path));
+                    }
                     ends.push((as_directory(&new_path), Some((path, new_path))))?;
                 }
             }
@@ -109,6 +117,10 @@ impl Plan {
         }
         Ok(())
     }
+}
+
+pub fn rename_hash(path: &str, new_path: &str) -> u128 {
+    xxh3_128(format!("{}:{path}{new_path}", path.len()).as_bytes())
 }
 
 fn as_directory(path: &str) -> String {

@@ -3,13 +3,19 @@
 use std::fs::File;
 use std::io::Write;
 use std::os::fd::OwnedFd;
+use std::sync::Arc;
+use std::time::SystemTime;
 
 use bytes::Bytes;
-use rustix::fs::{AtFlags, FileType, Mode, OFlags, fchmod, fstat, openat, renameat, statat, unlinkat};
+use parking_lot::Mutex;
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, fstat, openat, renameat, statat, unlinkat};
 use rustix::io::Errno;
 
+use super::labels::set_mode;
+use super::names::check_free_of_twin;
 use super::{Local, NO_LINK, entry, in_the_way, is_folder};
 use crate::LOCAL_WRITE_BYTES;
+use crate::sync::details::Details;
 use crate::sync::place::Entry;
 use crate::sync::{Result, SyncError, short_hash};
 
@@ -22,8 +28,10 @@ pub struct Draft {
     /// The same in each run, so that what a kill has left is replaced. Absent once the file has its real name.
     draft_name: Option<String>,
     name: String,
-    source: Entry,
+    key: String,
+    modified: SystemTime,
     replaces: bool,
+    naming: Arc<Mutex<()>>,
 }
 
 pub fn is_draft(name: &str) -> bool {
@@ -33,25 +41,28 @@ pub fn is_draft(name: &str) -> bool {
 
 impl Draft {
     /// Without a mode, it has that of the file that it replaces, or else the usual one.
-    pub fn create(local: &Local, source: Entry, mode: Option<u32>) -> Result<Self> {
+    pub fn create(local: &Local, source: &Entry, wanted: &Details) -> Result<Self> {
         let (folder, name) = local.parent(&source.key, true)?;
         let old = match statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW) {
             Err(Errno::NOENT) => None,
+            Ok(_) if !check_free_of_twin(&folder, name)? => None,
             Ok(old) if is_folder(&old) => return Err(SyncError::InTheWay),
             old => Some(old?.st_mode).filter(|&mode| FileType::from_raw_mode(mode) == FileType::RegularFile),
         };
-        let mode = mode.or(old).map(|mode| Mode::from_raw_mode(mode & 0o777));
+        let mode = wanted.labels.mode.or(old).map(|mode| mode & 0o777);
         let draft_name = format!("{START}{}{END}", short_hash(&[name]));
         let flags = NO_LINK | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
-        let create = || openat(&folder, &draft_name, flags, mode.unwrap_or(Mode::from_raw_mode(0o666)));
+        let create = || openat(&folder, &draft_name, flags, Mode::from_raw_mode(mode.unwrap_or(0o666)));
         let file = match create() {
             Err(Errno::EXIST) => unlinkat(&folder, &draft_name, AtFlags::empty()).and_then(|()| create()),
             created => created,
         };
         let (file, name, replaces) = (file?.into(), name.into(), old.is_some());
-        let draft = Self { folder, file, draft_name: Some(draft_name), name, source, replaces };
+        let (key, modified) = (source.key.clone(), wanted.labels.modified.unwrap_or(source.modified));
+        let naming = local.naming.clone();
+        let draft = Self { folder, file, draft_name: Some(draft_name), name, key, modified, replaces, naming };
         // The umask has had its say.
-        mode.map(|mode| fchmod(&draft.file, mode)).transpose()?;
+        mode.map(|mode| set_mode(&draft.file, mode, wanted.is_public)).transpose()?;
         Ok(draft)
     }
 
@@ -61,16 +72,19 @@ impl Draft {
     }
 
     pub fn finish(mut self) -> Result<Entry> {
-        self.file.set_modified(self.source.modified)?;
+        self.file.set_modified(self.modified)?;
         if self.replaces {
             // Or a power cut could leave neither the old bytes nor the new.
             self.file.sync_data()?;
         }
         let draft_name = self.draft_name.as_deref().unwrap_or_default();
+        let naming = self.naming.lock();
+        check_free_of_twin(&self.folder, &self.name)?;
         renameat(&self.folder, draft_name, &self.folder, &self.name).map_err(in_the_way)?;
+        drop(naming);
         self.draft_name = None;
         // Its mtime is not the clock's, so any edit will show.
-        Ok(Entry { is_fresh: false, ..entry(std::mem::take(&mut self.source.key), &fstat(&self.file)?) })
+        Ok(Entry { is_fresh: false, ..entry(std::mem::take(&mut self.key), &fstat(&self.file)?) })
     }
 }
 

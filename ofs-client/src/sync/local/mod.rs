@@ -1,22 +1,28 @@
 //! A local folder. Each name is opened from the folder above it and never through a link, so no key leads outside.
 
 mod draft;
+mod labels;
+mod names;
 mod walk;
 
 use std::fmt;
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::os::fd::OwnedFd;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
+use parking_lot::Mutex;
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat, fstat, mkdirat, openat, renameat, statat, unlinkat};
 use rustix::io::Errno;
 
 pub use self::draft::Draft;
+use self::names::{check_free_of_twin, check_spelling};
+use super::details::{Details, Labels};
 use super::place::{Entry, Kind, is_directory};
 use super::state::unless_missing;
 use super::{Result, SyncError, blocking};
@@ -35,6 +41,8 @@ pub struct Local {
     /// The key of the state folder, if that is inside.
     state_key: Option<Arc<str>>,
     is_target: bool,
+    /// Held while a name is checked and given, so that two that differ only in case do not both pass.
+    naming: Arc<Mutex<()>>,
 }
 
 /// The absolute path, with no links in the part of it that exists.
@@ -50,17 +58,28 @@ impl Local {
     pub fn new(path: &Path, state: &Path) -> Result<Self> {
         let path = resolve(path)?;
         let state_key = resolve(state)?.strip_prefix(&path).ok().map(|inside| format!("{}/", inside.display()).into());
-        Ok(Self { top: unless_missing(open_top(&path))?, path: path.into(), state_key, is_target: false })
+        let top = unless_missing(open_top(&path))?;
+        Ok(Self { top, path: path.into(), state_key, is_target: false, naming: Arc::default() })
     }
 
-    pub fn into_target(self) -> Result<Self> {
-        fs::create_dir_all(&self.path)?;
+    /// If it has to be made, it is no more open than a source folder.
+    pub fn into_target(self, source: Option<&Self>) -> Result<Self> {
+        let mode = source
+            .and_then(|source| source.top.as_ref())
+            .map_or(Ok(0o777), |top| top.metadata().map(|it| it.mode()))?;
+        self.path.parent().map(fs::create_dir_all).transpose()?;
+        DirBuilder::new().recursive(true).mode((mode & 0o777) | 0o700).create(&self.path)?;
         let top = open_top(&self.path)?;
         // Not every filesystem can lock a folder.
         if let Err(TryLockError::WouldBlock) = top.try_lock() {
             return Err(SyncError::Unusable("another sync is writing to it".into()));
         }
         Ok(Self { top: Some(top), is_target: true, ..self })
+    }
+
+    /// One whose listings remove no unfinished downloads.
+    pub fn for_reading(&self) -> Self {
+        Self { is_target: false, ..self.clone() }
     }
 
     pub fn exists(&self) -> bool {
@@ -92,15 +111,34 @@ impl Local {
         let last = names.next_back().unwrap_or_default();
         let mut folder = OwnedFd::from(self.top.as_ref().ok_or(Errno::NOENT)?.try_clone()?);
         for name in names {
-            folder = enter(&folder, name, makes)?;
+            folder = self.enter(&folder, name, makes.then_some(0o777))?;
         }
         Ok((folder, last))
+    }
+
+    /// With a mode, it makes a folder that is missing.
+    fn enter(&self, folder: &OwnedFd, name: &str, mode: Option<u32>) -> Result<OwnedFd> {
+        let open = || {
+            let flags = NO_LINK | OFlags::DIRECTORY | OFlags::PATH;
+            let opened = openat(folder, name, flags, Mode::empty()).map_err(in_the_way)?;
+            if self.is_target { check_spelling(folder, name).map(|()| opened) } else { Ok(opened) }
+        };
+        match (open(), mode) {
+            (Err(SyncError::Local(cause)), Some(mode)) if cause.kind() == std::io::ErrorKind::NotFound => {
+                match mkdirat(folder, name, Mode::from_raw_mode(mode)) {
+                    Ok(()) | Err(Errno::EXIST) => open(),
+                    Err(other) => Err(in_the_way(other)),
+                }
+            }
+            (opened, _) => opened,
+        }
     }
 
     /// What is at a key, if it is a folder just when the key is a folder's.
     fn locate<'k>(&self, key: &'k str) -> Result<Option<(OwnedFd, &'k str, Stat)>> {
         let Some((folder, name)) = if_there(self.parent(key, false))? else { return Ok(None) };
-        let stat = if_there(statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).map_err(Into::into))?;
+        let stat = statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).map_err(Into::into);
+        let stat = if_there(stat.and_then(|stat| check_spelling(&folder, name).map(|()| stat)))?;
         Ok(stat.filter(|stat| is_folder(stat) == is_directory(key)).map(|stat| (folder, name, stat)))
     }
 
@@ -117,19 +155,22 @@ impl Local {
         self.with_key(key, |local, key| Ok(local.locate(key)?.map(|(_, _, stat)| entry(key.into(), &stat)))).await
     }
 
-    /// Whether a file has the name of a folder that the key needs, or a folder the name of its file.
+    /// Whether a file has the name of a folder that the key needs, a folder the name of its file, or either a name
+    /// that differs only in case.
     pub async fn is_blocked(&self, key: &str) -> Result<bool> {
         self.with_key(key, |local, key| match local.parent(key, false) {
             Err(SyncError::InTheWay) => Ok(true),
             parent => Ok(if_there(parent)?.is_some_and(|(folder, name)| {
-                statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).is_ok_and(|stat| is_folder(&stat) != is_directory(key))
+                statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).is_ok_and(|stat| {
+                    is_folder(&stat) != is_directory(key) || check_free_of_twin(&folder, name).is_err()
+                })
             })),
         })
         .await
     }
 
-    /// Some of a file's bytes, and its permission bits, provided that it is still as it was listed.
-    pub async fn read(&self, listed: &Entry, range: Range<u64>) -> Result<(Bytes, u32)> {
+    /// Some of a file's bytes, provided that it is still as it was listed.
+    pub async fn read(&self, listed: &Entry, range: Range<u64>) -> Result<Bytes> {
         let version = listed.version.clone();
         self.with_key(&listed.key, move |local, key| {
             let (folder, name) = if_there(local.parent(key, false))?.ok_or(SyncError::Changed)?;
@@ -143,17 +184,19 @@ impl Local {
             (&file).take(length).read_to_end(&mut bytes)?;
             let stat = fstat(&file)?;
             let is_same = bytes.len() as u64 == length && version_of(&stat) == version;
-            if is_same { Ok((bytes.into(), stat.st_mode & 0o777)) } else { Err(SyncError::Changed) }
+            if is_same { Ok(bytes.into()) } else { Err(SyncError::Changed) }
         })
         .await
     }
 
-    pub async fn make_folder(&self, key: &str) -> Result<Entry> {
-        self.with_key(key, |local, key| {
+    pub async fn make_folder(&self, key: &str, wanted: &Details) -> Result<Entry> {
+        let mode = wanted.labels.mode.filter(|_| !wanted.labels.suit_any_folder());
+        let make = move |local: &Self, key: &str| {
             let (folder, name) = local.parent(key, true)?;
-            Ok(entry(key.into(), &fstat(enter(&folder, name, true)?)?))
-        })
-        .await
+            Ok(entry(key.into(), &fstat(local.enter(&folder, name, Some(mode.unwrap_or(0o777) | 0o700))?)?))
+        };
+        let made = self.with_key(key, make).await?;
+        if mode.is_some() { self.relabel(&made, wanted.labels, wanted.is_public).await } else { Ok(made) }
     }
 
     pub async fn delete(&self, key: &str) -> Result<()> {
@@ -174,6 +217,8 @@ impl Local {
         self.with_key(from, move |local, from| {
             let Some((folder, name, _)) = local.locate(from)? else { return Ok(()) };
             let (new_folder, new_name) = local.parent(&to, true)?;
+            let _naming = local.naming.lock();
+            check_free_of_twin(&new_folder, new_name)?;
             renameat(folder, name, new_folder, new_name).map_err(in_the_way)
         })
         .await
@@ -195,18 +240,6 @@ fn open_top(path: &Path) -> std::io::Result<Arc<File>> {
     Ok(Arc::new(rustix::fs::open(path, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?.into()))
 }
 
-fn enter(folder: &OwnedFd, name: &str, makes: bool) -> Result<OwnedFd> {
-    let open = || openat(folder, name, NO_LINK | OFlags::DIRECTORY | OFlags::PATH, Mode::empty());
-    let opened = match open() {
-        Err(Errno::NOENT) if makes => match mkdirat(folder, name, Mode::from_raw_mode(0o777)) {
-            Ok(()) | Err(Errno::EXIST) => open(),
-            Err(other) => Err(other),
-        },
-        opened => opened,
-    };
-    opened.map_err(in_the_way)
-}
-
 fn in_the_way(number: Errno) -> SyncError {
     match number {
         Errno::NOTDIR | Errno::ISDIR | Errno::LOOP => SyncError::InTheWay,
@@ -222,6 +255,11 @@ fn if_there<T>(outcome: Result<T>) -> Result<Option<T>> {
     }
 }
 
+/// Whether every user may read a file, or enter a folder.
+fn is_public(mode: u32) -> bool {
+    mode & if FileType::from_raw_mode(mode) == FileType::Directory { 0o001 } else { 0o004 } != 0
+}
+
 fn is_folder(stat: &Stat) -> bool {
     FileType::from_raw_mode(stat.st_mode) == FileType::Directory
 }
@@ -234,13 +272,19 @@ fn version_of(stat: &Stat) -> String {
 
 fn entry(key: String, stat: &Stat) -> Entry {
     let time = |seconds: i64, nanos| SystemTime::UNIX_EPOCH + Duration::new(seconds.clamp(0, 1 << 40) as u64, nanos);
+    let modified = time(stat.st_mtime, stat.st_mtime_nsec as u32);
+    let details = |modified| {
+        let labels = Labels { modified, mode: Some(stat.st_mode & 0o777) };
+        Some(Box::new(Details { labels, is_public: is_public(stat.st_mode), ..Details::default() }))
+    };
     match FileType::from_raw_mode(stat.st_mode) {
-        FileType::Directory => Entry::bare(key, Kind::Folder { is_empty: false }),
+        FileType::Directory => Entry { details: details(None), ..Entry::bare(key, Kind::Folder { is_empty: false }) },
         FileType::RegularFile => Entry {
             key,
             kind: Kind::File,
             size: stat.st_size as u64,
-            modified: time(stat.st_mtime, stat.st_mtime_nsec as u32),
+            modified,
+            details: details(Some(modified)),
             version: version_of(stat),
             is_fresh: time(stat.st_ctime, stat.st_ctime_nsec as u32) + CLOCK_STEP > SystemTime::now(),
         },

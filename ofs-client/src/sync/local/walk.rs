@@ -2,11 +2,11 @@
 
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
-use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, openat, statat, unlinkat};
+use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, fstat, openat, statat, unlinkat};
 use rustix::io::Errno;
 
 use super::draft::is_draft;
-use super::{Local, NO_LINK, entry, is_folder};
+use super::{Local, NO_LINK, entry, is_folder, is_public};
 use crate::sync::place::{Entry, Kind, Listing, Pages, listing};
 use crate::sync::sorter::Sorter;
 use crate::sync::{Result, SyncError};
@@ -48,14 +48,15 @@ impl Walk {
     fn run(&mut self, directory: String) -> Result<()> {
         let local = self.local.clone();
         match (&local.top, local.locate(&directory)?) {
-            (Some(top), _) if directory.is_empty() => self.folder(top.as_fd(), ".", directory)?,
-            (_, Some((parent, name, _))) => self.folder(parent.as_fd(), name, directory.clone())?,
+            (Some(top), _) if directory.is_empty() => self.folder(top.as_fd(), ".", directory, true)?,
+            (_, Some((parent, name, _))) => self.folder(parent.as_fd(), name, directory.clone(), true)?,
             _ => {}
         }
         if self.page.is_empty() { Ok(()) } else { self.send() }
     }
 
-    fn folder(&mut self, parent: BorrowedFd, name: &str, key: String) -> Result<()> {
+    /// `is_open` says whether every user may enter the folders on the way from the top.
+    fn folder(&mut self, parent: BorrowedFd, name: &str, key: String, mut is_open: bool) -> Result<()> {
         if self.local.state_key.as_deref() == Some(&key) {
             return self.emit(Entry::bare(key, Kind::Hidden));
         }
@@ -64,7 +65,9 @@ impl Walk {
             read => read?,
         };
         if !key.is_empty() {
-            self.emit(Entry::bare(key.clone(), Kind::Folder { is_empty: names.is_empty() }))?;
+            let stat = fstat(&folder)?;
+            is_open &= is_public(stat.st_mode);
+            self.emit(Entry { kind: Kind::Folder { is_empty: names.is_empty() }, ..entry(key.clone(), &stat) })?;
         }
         for name in names.sorted()? {
             let (name, seen) = name?;
@@ -72,9 +75,13 @@ impl Walk {
             match (seen, name.strip_suffix('/')) {
                 (Seen::BehindSpecial, _) => self.emit(Entry::bare(below, Kind::Hidden))?,
                 (Seen::Misnamed, _) => self.emit(Entry::bare(below, Kind::Misnamed))?,
-                (Seen::Plain, Some(name)) => self.folder(folder.as_fd(), name, below)?,
+                (Seen::Plain, Some(name)) => self.folder(folder.as_fd(), name, below, is_open)?,
                 (Seen::Plain, None) => match statat(&folder, &name, AtFlags::SYMLINK_NOFOLLOW) {
-                    Ok(stat) if !is_folder(&stat) => self.emit(entry(below, &stat))?,
+                    Ok(stat) if !is_folder(&stat) => {
+                        let mut file = entry(below, &stat);
+                        file.details.iter_mut().for_each(|details| details.is_public &= is_open);
+                        self.emit(file)?;
+                    }
                     Err(Errno::NOENT) => {}
                     other => {
                         let cause = other.map_or_else(SyncError::from, |_| SyncError::Changed);

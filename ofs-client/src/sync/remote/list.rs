@@ -4,7 +4,8 @@ use http::Method;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 
-use super::{Remote, if_found, unquoted};
+use super::{DETAILS, Remote, if_found, unquoted, with_header};
+use crate::sync::details::Details;
 use crate::sync::place::{Entry, Kind, Listing, Pages, listing};
 use crate::sync::{Result, SyncError};
 
@@ -26,6 +27,7 @@ struct Object {
     last_modified: String,
     #[serde(rename = "ETag")]
     etag: String,
+    details: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -58,21 +60,20 @@ impl Remote {
         let (mut token, mut last) = (None, String::new());
         loop {
             let message = self.bucket_query("list-type=2", directory).with_some("continuation-token", token.as_ref());
-            let page: Objects = self.xml(message).await?;
+            let page: Objects = self.xml(with_header(message, DETAILS, "objects")?).await?;
             let mut entries = Vec::with_capacity(page.contents.len());
-            for Object { key, size, last_modified, etag } in page.contents {
-                let key = self.relative(key, page.encoding_type.is_some())?;
+            for object in page.contents {
+                let entry = self.entry(object, page.encoding_type.is_some())?;
+                let key = &entry.key;
                 if key.is_empty() {
                     continue;
                 }
                 // What is out of order would be taken as missing, and be deleted from the other side.
-                if key <= last || !key.starts_with(directory) {
+                if *key <= last || !key.starts_with(directory) {
                     return Err(SyncError::bad_reply(format!("{key:?} is out of order in the listing")));
                 }
-                last.clone_from(&key);
-                let modified = last_modified.parse::<jiff::Timestamp>().map_err(SyncError::bad_reply)?;
-                let modified = modified.try_into().map_err(SyncError::bad_reply)?;
-                entries.push(Entry { size, modified, version: unquoted(&etag), ..Entry::bare(key, Kind::File) });
+                last.clone_from(key);
+                entries.push(entry);
             }
             if (!entries.is_empty() && pages.send(Ok(entries)).await.is_err()) || !page.is_truncated {
                 return Ok(());
@@ -80,6 +81,22 @@ impl Remote {
             let next = page.next_continuation_token.filter(|next| token.as_ref() != Some(next));
             token = Some(next.ok_or_else(|| SyncError::bad_reply("a page of the listing does not lead to the next"))?);
         }
+    }
+
+    /// A key comes before all others that start with it.
+    pub(super) async fn find_by_listing(&self, key: &str) -> Result<Option<Entry>> {
+        let message = with_header(self.bucket_query("list-type=2&max-keys=1", key), DETAILS, "objects")?;
+        let page: Objects = self.xml(message).await?;
+        let first = page.contents.into_iter().next().map(|object| self.entry(object, page.encoding_type.is_some()));
+        Ok(first.transpose()?.filter(|entry| entry.key == key))
+    }
+
+    fn entry(&self, Object { key, size, last_modified, etag, details }: Object, is_encoded: bool) -> Result<Entry> {
+        let modified = last_modified.parse::<jiff::Timestamp>().map_err(SyncError::bad_reply)?;
+        let modified = modified.try_into().map_err(SyncError::bad_reply)?;
+        let details = details.map(|details| Details::from_listing(&details).map(Box::new)).transpose()?;
+        let bare = Entry::bare(self.relative(key, is_encoded)?, Kind::File);
+        Ok(Entry { size, modified, version: unquoted(&etag), details, ..bare })
     }
 
     fn relative(&self, mut key: String, is_encoded: bool) -> Result<String> {

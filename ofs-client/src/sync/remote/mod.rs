@@ -1,26 +1,34 @@
 //! A prefix in a bucket. Ozonide too is reached by S3's calls, since only they can spell every key and carry metadata.
 
+mod bucket;
 mod list;
+mod properties;
 mod read;
-mod tags;
 mod write;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use http::header::CONTENT_LENGTH;
 use http::{HeaderValue, Method, Response, StatusCode};
+use md5::{Digest, Md5};
+use parking_lot::Mutex;
 use percent_encoding::utf8_percent_encode;
 use serde::de::DeserializeOwned;
 
+pub use self::bucket::BucketId;
+use self::bucket::Survey;
 use super::{Result, Store, SyncError};
 use crate::client::Message;
 use crate::request::PATH;
 use crate::snapshots::SNAPSHOT_DIRECTORY;
-use crate::{Client, Error, FileSystem, FsPath};
+use crate::{Client, Error, FileSystem, FsPath, Timeouts};
 
+/// Asks Ozonide for more in a listing. Other stores ignore it.
+const DETAILS: &str = "x-o3-details";
 const MAX_KEY_BYTES: usize = 1024;
 /// Before each further try of a request that a server was too busy for, or tripped on.
 const PAUSES: [Duration; 3] = [Duration::from_millis(100), Duration::from_millis(500), Duration::from_secs(3)];
@@ -28,9 +36,15 @@ const PAUSES: [Duration; 3] = [Duration::from_millis(100), Duration::from_millis
 #[derive(Clone)]
 pub struct Remote(Arc<Inner>);
 
+#[derive(Clone)]
 struct Inner {
     store: Store,
     fs: FileSystem,
+    /// Tries each node once.
+    impatient_fs: FileSystem,
+    pauses: &'static [Duration],
+    /// Shared with the other paths in the bucket.
+    survey: Arc<Mutex<Arc<Survey>>>,
     /// Ozonide takes `VOLUME:BUCKET`.
     bucket: String,
     /// Empty, or with a slash at its end.
@@ -46,23 +60,28 @@ impl Remote {
             return Err(SyncError::Unusable(format!("s3://{path} names no bucket")));
         }
         let slash = if directory.is_empty() || directory.ends_with('/') { "" } else { "/" };
-        let (fs, prefix) = (connect(&store)?, format!("{directory}{slash}"));
-        Ok(Self(Arc::new(Inner { store, fs, bucket: bucket.into(), prefix, path: None })))
+        let prefix = format!("{directory}{slash}");
+        Ok(Self(Arc::new(Inner { bucket: bucket.into(), prefix, ..connect(store)? })))
     }
 
     pub fn ozonide(store: Store, path: FsPath) -> Result<Self> {
-        Self::at_path(connect(&store)?, store, path)
+        Self::at_path(connect(store)?, path)
     }
 
-    /// Another path in the same store.
+    /// Another path in the same bucket.
     pub fn beside(&self, path: FsPath) -> Result<Self> {
-        Self::at_path(self.0.fs.clone(), self.0.store.clone(), path)
+        Self::at_path(Inner::clone(&self.0), path)
     }
 
-    fn at_path(fs: FileSystem, store: Store, path: FsPath) -> Result<Self> {
+    /// For requests that are expected to fail.
+    pub fn impatient(&self) -> Self {
+        Self(Arc::new(Inner { fs: self.0.impatient_fs.clone(), pauses: &[], ..Inner::clone(&self.0) }))
+    }
+
+    fn at_path(inner: Inner, path: FsPath) -> Result<Self> {
         let bucket = path.bucket()?.names().collect::<Vec<_>>().join(":");
         let prefix = path.names().skip(2).flat_map(|name| [name, "/"]).collect();
-        Ok(Self(Arc::new(Inner { store, fs, bucket, prefix, path: Some(path) })))
+        Ok(Self(Arc::new(Inner { bucket, prefix, path: Some(path), ..inner })))
     }
 
     pub fn as_ozonide(&self) -> Option<(&FileSystem, &FsPath)> {
@@ -73,13 +92,28 @@ impl Remote {
         self.0.prefix.split('/').any(|name| name == SNAPSHOT_DIRECTORY)
     }
 
-    pub fn identity(&self) -> String {
+    /// The same in each snapshot.
+    fn live_prefix(&self) -> String {
         let mut names: Vec<_> = self.0.prefix.split('/').collect();
         if let Some(start) = names.iter().position(|name| *name == SNAPSHOT_DIRECTORY) {
             names.drain(start..start + 2);
         }
+        names.join("/")
+    }
+
+    /// Without its volume.
+    fn bare_bucket(&self) -> &str {
+        self.0.bucket.rsplit(':').next().unwrap_or_default()
+    }
+
+    /// However it was named.
+    fn is_ozonide(&self) -> bool {
+        self.0.path.is_some() || self.surveyed().id.is_some()
+    }
+
+    pub fn identity(&self) -> String {
         let nodes = self.0.store.endpoints.iter().map(ToString::to_string);
-        format!("{}/{}/{}", nodes.min().unwrap_or_default(), self.0.bucket, names.join("/"))
+        format!("{}/{}/{}", nodes.min().unwrap_or_default(), self.0.bucket, self.live_prefix())
     }
 
     fn shares_store(&self, other: &Self) -> bool {
@@ -92,28 +126,15 @@ impl Remote {
         self.shares_store(other) && mine == theirs
     }
 
-    pub async fn overlaps(&self, other: &Self) -> Result<bool> {
-        let (one, two) = (&self.0, &other.0);
-        if !one.prefix.starts_with(&two.prefix) && !two.prefix.starts_with(&one.prefix) {
-            return Ok(false);
-        }
-        Ok(match tokio::try_join!(self.bucket_id(), other.bucket_id())? {
-            (Some(mine), Some(theirs)) => mine == theirs,
-            _ => {
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let (one, two) = (&self.0.prefix, &other.0.prefix);
+        (one.starts_with(two) || two.starts_with(one))
+            && match (&self.surveyed().id, &other.surveyed().id) {
+                // A store that was restored from the other's backup has its ids.
+                (Some(mine), Some(theirs)) => mine.is_same_bucket(theirs) && !mine.is_restored_since(theirs),
                 // A bucket that is named without its volume may be in any.
-                let [mine, theirs] = [one, two].map(|side| side.bucket.rsplit(':').next());
-                self.shares_store(other) && mine == theirs
+                _ => self.shares_store(other) && self.bare_bucket() == other.bare_bucket(),
             }
-        })
-    }
-
-    /// Ozonide gives one, which is the same through any link and any node.
-    async fn bucket_id(&self) -> Result<Option<HeaderValue>> {
-        let target = format!("/{}", utf8_percent_encode(&self.0.bucket, PATH));
-        match self.send(Message { target, ..self.message(Method::HEAD, "", "") }).await {
-            Err(error) if error.is_transient() => Err(error),
-            reply => Ok(reply.ok().and_then(|reply| reply.headers().get("x-o3-bucket-id").cloned())),
-        }
     }
 
     pub async fn exists(&self) -> Result<bool> {
@@ -121,19 +142,18 @@ impl Remote {
         Ok(self.0.fs.is_directory(path).await?)
     }
 
-    /// A mistyped name must not make a bucket.
-    pub async fn check_target(&self) -> Result<()> {
-        if self.0.path.is_some() && self.is_in_snapshot() {
+    pub fn check_target(&self) -> Result<()> {
+        if self.is_ozonide() && self.is_in_snapshot() {
             return Err(SyncError::Unusable("a snapshot is read-only".into()));
         }
-        self.has_keys().await.map(drop)
+        Ok(())
     }
 
     pub fn check_fits(&self, key: &str) -> Result<()> {
         if self.0.prefix.len() + key.len() > MAX_KEY_BYTES {
             return Err(SyncError::Unfit("its key in the target would have over 1,024 bytes"));
         }
-        if self.0.path.is_some() && key.split('/').any(|name| name == SNAPSHOT_DIRECTORY) {
+        if key.split('/').any(|name| name == SNAPSHOT_DIRECTORY) && self.is_ozonide() {
             return Err(SyncError::Unfit("Ozonide reserves the name .snapshot"));
         }
         Ok(())
@@ -149,8 +169,8 @@ impl Remote {
     }
 
     fn bucket_query(&self, query: &str, below: &str) -> Message {
-        let target = format!("/{}?{query}&encoding-type=url", utf8_percent_encode(&self.0.bucket, PATH));
-        Message { target, ..self.message(Method::GET, "", "") }.with("prefix", format_args!("{}{below}", self.0.prefix))
+        let message = self.bucket_message(Method::GET, &format!("?{query}&encoding-type=url"));
+        message.with("prefix", format_args!("{}{below}", self.0.prefix))
     }
 
     async fn send(&self, mut message: Message) -> Result<Response<Bytes>> {
@@ -158,7 +178,7 @@ impl Remote {
             // S3 wants it even if it is zero.
             message.headers.insert(CONTENT_LENGTH, message.body.len().into());
         }
-        let mut pauses = PAUSES.into_iter();
+        let mut pauses = self.0.pauses.iter().copied();
         loop {
             match (self.0.fs.send(message.clone()).await, pauses.next()) {
                 (Err(Error::Refused { status, code, .. }), Some(pause))
@@ -171,15 +191,18 @@ impl Remote {
         }
     }
 
-    /// A long operation sends its status early, and its failure in the body.
     async fn xml<R: DeserializeOwned>(&self, message: Message) -> Result<R> {
-        let body = self.send(message).await?.into_body();
-        let text = str::from_utf8(&body).map_err(SyncError::bad_reply)?.trim_start();
-        quick_xml::de::from_str(text).map_err(|cause| match text.contains("<Error>") {
-            true => Error::refused(StatusCode::INTERNAL_SERVER_ERROR, text.as_bytes()).into(),
-            false => SyncError::bad_reply(cause),
-        })
+        parse_xml(self.send(message).await?.body())
     }
+}
+
+/// A long operation sends its status early, and its failure in the body.
+fn parse_xml<R: DeserializeOwned>(body: &[u8]) -> Result<R> {
+    let text = str::from_utf8(body).map_err(SyncError::bad_reply)?.trim_start();
+    quick_xml::de::from_str(text).map_err(|cause| match text.contains("<Error>") {
+        true => Error::refused(StatusCode::INTERNAL_SERVER_ERROR, text.as_bytes()).into(),
+        false => SyncError::bad_reply(cause),
+    })
 }
 
 impl fmt::Display for Remote {
@@ -191,8 +214,18 @@ impl fmt::Display for Remote {
     }
 }
 
-fn connect(store: &Store) -> Result<FileSystem> {
-    Ok(FileSystem::new(Client::new(store.endpoints.clone(), store.config.clone())?, store.timeouts))
+/// With no bucket yet.
+fn connect(store: Store) -> Result<Inner> {
+    let client = Client::new(store.endpoints.clone(), store.config.clone())?;
+    let impatient_fs = FileSystem::new(client.clone(), Timeouts { retry: Duration::ZERO, ..store.timeouts });
+    let (fs, (bucket, prefix, survey)) = (FileSystem::new(client, store.timeouts), Default::default());
+    Ok(Inner { store, fs, impatient_fs, pauses: &PAUSES, survey, bucket, prefix, path: None })
+}
+
+/// It is the one checksum that every store knows.
+fn with_md5(message: Message, body: Bytes) -> Result<Message> {
+    let md5 = BASE64_STANDARD.encode(Md5::digest(&body));
+    with_header(Message { body, ..message }, "content-md5", md5)
 }
 
 fn with_header(mut message: Message, name: &'static str, value: impl AsRef<str>) -> Result<Message> {

@@ -5,16 +5,17 @@ use std::ops::Range;
 
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
-use http::{HeaderMap, Method};
+use http::{HeaderMap, Method, StatusCode};
 
 use super::{Remote, if_found, unless_changed, unquoted, with_header};
+use crate::Error;
 use crate::client::Message;
 use crate::sync::checksum::{Checksum, text};
+use crate::sync::details::{Details, Encryption};
 use crate::sync::place::{Description, Entry, Kind};
+use crate::sync::protection::customer_key;
 use crate::sync::{Result, SyncError};
 
-const CONTENT_HEADERS: [&str; 6] =
-    ["cache-control", "content-disposition", "content-encoding", "content-language", "content-type", "expires"];
 const HEADS_AT_ONCE: usize = 8;
 
 impl Remote {
@@ -22,7 +23,15 @@ impl Remote {
         if !self.is_in_snapshot() && self.check_fits(key).is_err() {
             return Ok(None);
         }
-        let Some(reply) = if_found(self.send(self.message(Method::HEAD, key, "")).await)? else { return Ok(None) };
+        if self.lists_details() {
+            return self.find_by_listing(key).await;
+        }
+        let reply = match if_found(self.send(self.message(Method::HEAD, key, "")).await) {
+            Ok(Some(reply)) => reply,
+            // It may need a customer's key.
+            Err(error) if error.status() == Some(StatusCode::BAD_REQUEST) => return self.find_by_listing(key).await,
+            absent => return absent.map(|_| None),
+        };
         let entry = |headers| {
             let modified = httpdate::parse_http_date(text(headers, "last-modified")?).ok()?;
             let (size, version) = (length(headers)?, unquoted(text(headers, "etag")?));
@@ -49,23 +58,34 @@ impl Remote {
         if message.method == Method::GET && entry.size > 0 {
             message = message.resumable(self.rest_of(entry, 0..entry.size)?);
         }
-        let (head, body) = unless_changed(self.send(message).await)?.into_parts();
-        Ok((head.headers, body))
-    }
-
-    /// The headers that a copy keeps.
-    pub async fn metadata(&self, entry: &Entry) -> Result<HeaderMap> {
-        self.kept(entry, &self.whole(Method::HEAD, entry).await?.0).await
-    }
-
-    async fn kept(&self, entry: &Entry, headers: &HeaderMap) -> Result<HeaderMap> {
-        let is_kept = |name: &str| name.starts_with("x-amz-meta-") || CONTENT_HEADERS.contains(&name);
-        let kept = headers.iter().filter(|(name, _)| is_kept(name.as_str()));
-        let mut kept: HeaderMap = kept.map(|(name, value)| (name.clone(), value.clone())).collect();
-        if !self.0.store.ignores_tags && text(headers, "x-amz-tagging-count").is_some_and(|count| count != "0") {
-            kept.insert("x-amz-tagging", self.tags(entry).await?);
+        match unless_changed(self.send(message).await) {
+            Err(error) if error.status() == Some(StatusCode::BAD_REQUEST) && self.needs_key(entry).await => {
+                Err(customer_key())
+            }
+            reply => reply.map(http::Response::into_parts).map(|(head, body)| (head.headers, body)),
         }
-        Ok(kept)
+    }
+
+    /// The reply to a HEAD cannot say why it is refused.
+    async fn needs_key(&self, entry: &Entry) -> bool {
+        matches!(self.read(entry, 0..1).await, Err(SyncError::Store(Error::Refused { code, .. })) if code == "InvalidRequest")
+    }
+
+    pub async fn details(&self, entry: &Entry) -> Result<Details> {
+        self.details_in(entry, &self.whole(Method::HEAD, entry).await?.0).await
+    }
+
+    /// Adds what only a listing or another request tells.
+    async fn details_in(&self, entry: &Entry, headers: &HeaderMap) -> Result<Details> {
+        let mut details = Details::from_headers(headers)?;
+        if let Some(listed) = entry.details.as_deref().cloned() {
+            let Details { tags, is_public, hides_tags, hides_lock, .. } = listed;
+            return Ok(Details { tags, is_public, hides_tags, hides_lock, ..details });
+        }
+        if !self.0.store.ignores_tags && text(headers, "x-amz-tagging-count").is_some_and(|count| count != "0") {
+            details.tags = self.tags(entry).await?;
+        }
+        Ok(Details { hides_lock: self.hides_locks(entry).await?, ..details })
     }
 
     pub async fn describe(&self, entry: &Entry) -> Result<Description> {
@@ -84,11 +104,13 @@ impl Remote {
 
     /// Its ETag as a checksum, if that has the form of an MD5.
     pub fn listed_checksum(&self, entry: &Entry) -> Option<Checksum> {
-        Checksum::md5(&entry.version).filter(|_| !self.0.store.has_opaque_etags)
+        let needs_key = entry.details.as_ref().is_some_and(|details| details.encryption == Encryption::Customer);
+        Checksum::md5(&entry.version).filter(|_| !self.0.store.has_opaque_etags && !needs_key)
     }
 
     async fn description(&self, entry: &Entry, headers: &HeaderMap) -> Result<Description> {
-        let is_kms = text(headers, "x-amz-server-side-encryption").is_some_and(|kind| kind.starts_with("aws:kms"));
+        let details = self.details_in(entry, headers).await?;
+        let is_kms = matches!(details.encryption, Encryption::Named { .. });
         let checksum = match (Checksum::crc_in(headers), entry.version.split_once('-')) {
             (Some(crc), _) => Some(crc),
             _ if is_kms || self.0.store.has_opaque_etags => None,
@@ -98,7 +120,7 @@ impl Remote {
                 _ => None,
             },
         };
-        Ok(Description { headers: self.kept(entry, headers).await?, mode: None, checksum })
+        Ok(Description { details, checksum })
     }
 
     /// The ETag of a multipart upload is a checksum only together with the sizes of its parts, which not all stores tell.

@@ -3,22 +3,23 @@
 use std::collections::VecDeque;
 use std::fmt::Write;
 use std::ops::Range;
+use std::sync::Arc;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use http::{HeaderMap, Method};
-use md5::{Digest, Md5};
+use http::{Method, Response};
 use percent_encoding::utf8_percent_encode;
 use serde::Deserialize;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::read::range_text;
-use super::{Remote, if_found, unless_changed, unquoted, with_header};
+use super::{Remote, if_found, parse_xml, unless_changed, unquoted, with_header, with_md5};
 use crate::client::Message;
 use crate::request::COMPONENT;
 use crate::sync::checksum::text;
 use crate::sync::copy::{CHUNK_BYTES, CHUNKS_AT_ONCE, ranges};
+use crate::sync::details::{Details, ENCRYPTION, Encryption};
 use crate::sync::place::Entry;
+use crate::sync::protection::{DROP_ENCRYPTION, explain};
 use crate::sync::state::State;
 use crate::sync::{Result, SyncError};
 use crate::{CreateOptions, Error, ErrorKind};
@@ -54,30 +55,38 @@ pub struct Parts<'a> {
 
 impl Remote {
     /// Returns the ETag.
-    pub async fn put(&self, key: &str, headers: HeaderMap, body: Bytes) -> Result<String> {
-        self.send_body(Message { headers, ..self.message(Method::PUT, key, "") }, body).await
+    pub async fn put(&self, key: &str, details: &Details, body: Bytes) -> Result<String> {
+        let message = Message { headers: details.to_headers()?, ..self.message(Method::PUT, key, "") };
+        etag_in(&self.create(key, self.with_body(message, body)?, details).await?)
     }
 
-    async fn send_body(&self, message: Message, body: Bytes) -> Result<String> {
-        let message = if self.0.path.is_some() {
-            message.carrying(body)
-        } else {
-            // It is the one checksum that every store knows.
-            let md5 = BASE64_STANDARD.encode(Md5::digest(&body));
-            with_header(Message { body, ..message }, "content-md5", md5)?
-        };
-        let reply = self.send(message).await?;
-        text(reply.headers(), "etag").map(unquoted).ok_or_else(|| SyncError::bad_reply("it has no ETag"))
+    fn with_body(&self, message: Message, body: Bytes) -> Result<Message> {
+        if self.0.path.is_some() { Ok(message.carrying(body)) } else { with_md5(message, body) }
     }
 
-    pub async fn begin<'a>(&self, state: &'a State, key: &str, size: u64, headers: HeaderMap) -> Result<Parts<'a>> {
-        let mut message = Message { headers, ..self.message(Method::POST, key, "?uploads=") };
+    /// Sends a request that makes an object, and takes that back if it lacks its encryption.
+    async fn create(&self, key: &str, message: Message, details: &Details) -> Result<Response<Bytes>> {
+        let reply = self.send(message).await.map_err(|error| explain(details, error))?;
+        let has_failed = String::from_utf8_lossy(reply.body()).contains("<Error>");
+        if !has_failed && let Err(error) = check_encrypted(&reply, details) {
+            let version = text(reply.headers(), "x-amz-version-id");
+            let query = version.map(|id| format!("?versionId={}", utf8_percent_encode(id, COMPONENT)));
+            self.send(self.message(Method::DELETE, key, &query.unwrap_or_default())).await?;
+            return Err(error);
+        }
+        Ok(reply)
+    }
+
+    pub async fn begin<'a>(&self, state: &'a State, key: &str, size: u64, details: &Details) -> Result<Parts<'a>> {
+        let mut message = Message { headers: details.to_headers()?, ..self.message(Method::POST, key, "?uploads=") };
         if self.0.path.is_some() {
             message = with_header(message, "x-amz-checksum-algorithm", "CRC32C")?;
             message = with_header(message, "x-amz-checksum-type", "FULL_OBJECT")?;
         }
         state.note_upload(key)?;
-        let Begun { id } = self.xml(message).await?;
+        let reply = self.send(message).await.map_err(|error| explain(details, error))?;
+        let Begun { id } = parse_xml(reply.body())?;
+        check_encrypted(&reply, details)?;
         let part_bytes = size.div_ceil(MAX_PARTS).next_multiple_of(CHUNK_BYTES);
         let (pending, sending, etags) = Default::default();
         Ok(Parts { remote: self.clone(), state, key: key.into(), id, part_bytes, pending, sending, etags })
@@ -87,16 +96,32 @@ impl Remote {
         self.message(method, key, &format!("?uploadId={}", utf8_percent_encode(id, COMPONENT)))
     }
 
-    /// Has the store copy an object, with its metadata, and returns the copy's ETag.
-    pub async fn copy(&self, state: &State, source: &Self, entry: &Entry, key: &str) -> Result<String> {
+    /// Has the store copy an object's bytes, and returns the copy's ETag.
+    pub async fn copy(
+        &self,
+        state: &State,
+        source: &Self,
+        entry: &Entry,
+        key: &str,
+        details: &Details,
+    ) -> Result<String> {
         let copying = |message| {
             let message = with_header(message, "x-amz-copy-source", source.url_path(&entry.key))?;
             with_header(message, "x-amz-copy-source-if-match", format!("\"{}\"", entry.version))
         };
         if entry.size <= COPY_BYTES || self.0.path.is_some() || source.0.path.is_some() {
-            return self.clone().send_copy(copying(self.message(Method::PUT, key, ""))?).await;
+            let mut message =
+                copying(Message { headers: details.to_headers()?, ..self.message(Method::PUT, key, "") })?;
+            message = with_header(message, "x-amz-metadata-directive", "REPLACE")?;
+            // Tags that were not read are the store's to copy, unless they are to be left behind.
+            let is_within = Arc::ptr_eq(&self.0, &source.0);
+            if !is_within || !details.tags.is_empty() {
+                message = with_header(message, "x-amz-tagging-directive", "REPLACE")?;
+            }
+            let reply = unless_changed(self.create(key, message, details).await)?;
+            return parse_xml(reply.body()).map(|Stored { etag }| unquoted(&etag));
         }
-        let mut parts = self.begin(state, key, entry.size, source.metadata(entry).await?).await?;
+        let mut parts = self.begin(state, key, entry.size, details).await?;
         let ranges: Vec<Range<u64>> = ranges(entry.size, parts.part_bytes.max(COPY_BYTES)).collect();
         for range in ranges {
             let message = with_header(copying(parts.next_message())?, "x-amz-copy-source-range", range_text(&range))?;
@@ -118,8 +143,13 @@ impl Remote {
 
     /// Plain S3 has no rename. If its two steps are cut apart, doing both again is harmless.
     pub async fn rename(&self, state: &State, entry: &Entry, key: &str) -> Result<()> {
-        if self.0.path.is_none() {
-            self.copy(state, self, entry, key).await?;
+        // A lock belongs to a version, so a rename leaves it behind.
+        if self.0.path.is_none() || entry.details.as_ref().is_some_and(|details| details.is_locked()) {
+            let details = match &entry.details {
+                Some(listed) => Details::clone(listed),
+                None => self.details(entry).await?,
+            };
+            self.copy(state, self, entry, key, &details).await?;
             return self.delete(&entry.key).await;
         }
         let source = utf8_percent_encode(&format!("{}{}", self.0.prefix, entry.key), COMPONENT).to_string();
@@ -161,6 +191,18 @@ impl Remote {
     }
 }
 
+fn etag_in(reply: &Response<Bytes>) -> Result<String> {
+    text(reply.headers(), "etag").map(unquoted).ok_or_else(|| SyncError::bad_reply("it has no ETag"))
+}
+
+/// Some stores ignore the headers that they do not know.
+fn check_encrypted(reply: &Response<Bytes>, details: &Details) -> Result<()> {
+    if details.encryption == Encryption::None || reply.headers().contains_key(ENCRYPTION) {
+        return Ok(());
+    }
+    Err(SyncError::LeftOut(format!("the target does not encrypt: sync to a store that does, or {DROP_ENCRYPTION}")))
+}
+
 impl Parts<'_> {
     /// Each chunk but the last must be of the usual size.
     pub async fn write(&mut self, chunk: Bytes) -> Result<()> {
@@ -175,7 +217,7 @@ impl Parts<'_> {
             several => several.concat().into(),
         };
         let (remote, message) = (self.remote.clone(), self.next_message());
-        self.launch(async move { remote.send_body(message, body).await }).await
+        self.launch(async move { etag_in(&remote.send(remote.with_body(message, body)?).await?) }).await
     }
 
     fn next_message(&self) -> Message {

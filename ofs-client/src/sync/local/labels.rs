@@ -1,0 +1,73 @@
+//! Times and modes of files, and what tells one top folder from another.
+
+use std::fs::File;
+use std::os::unix::fs::MetadataExt;
+
+use rustix::fs::{Mode, OFlags, XattrFlags, fchmod, fgetxattr, fsetxattr, fstat, openat};
+use rustix::io::Errno;
+
+use super::{Local, NO_LINK, entry, is_folder, is_public};
+use crate::sync::binding::{ATTRIBUTE, Origin};
+use crate::sync::details::Labels;
+use crate::sync::place::Entry;
+use crate::sync::protection::exposure;
+use crate::sync::{Result, SyncError};
+
+const MAX_ATTRIBUTE_BYTES: usize = 8192;
+
+impl Local {
+    /// A folder stays open to its owner, or no later sync could write in it. It keeps no time.
+    pub async fn relabel(&self, listed: &Entry, labels: Labels, may_expose: bool) -> Result<Entry> {
+        let version = listed.version.clone();
+        self.with_key(&listed.key, move |local, key| {
+            let (folder, name, _) = local.locate(key)?.ok_or(SyncError::Changed)?;
+            let file = File::from(openat(folder, name, NO_LINK | OFlags::NONBLOCK, Mode::empty())?);
+            let stat = fstat(&file)?;
+            if entry(key.into(), &stat).version != version {
+                return Err(SyncError::Changed);
+            }
+            if let Some(mode) = labels.mode {
+                let kept = if is_folder(&stat) { 0o700 | (stat.st_mode & 0o7000) } else { 0 };
+                set_mode(&file, mode | kept, may_expose || is_folder(&stat))?;
+            }
+            labels.modified.filter(|_| !is_folder(&stat)).map(|time| file.set_modified(time)).transpose()?;
+            Ok(Entry { is_fresh: false, ..entry(key.into(), &fstat(&file)?) })
+        })
+        .await
+    }
+
+    pub fn origin(&self) -> Result<Origin> {
+        let top = self.top.as_ref().ok_or(Errno::NOENT)?.metadata()?;
+        let is_on_it = |path: &&std::path::Path| path.metadata().is_ok_and(|above| above.dev() == top.dev());
+        let mount_point = self.path.ancestors().take_while(is_on_it).last().unwrap_or(&self.path);
+        // The top of each filesystem of a kind has the same inode.
+        let born = top.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+        let inode = format!("{} {}", top.ino(), born.unwrap_or_default().as_nanos());
+        Ok(Origin::Folder { mount_point: mount_point.display().to_string(), inode })
+    }
+
+    pub fn attribute(&self) -> Result<Option<Vec<u8>>> {
+        let mut value = [0; MAX_ATTRIBUTE_BYTES];
+        let length = self.top.as_ref().map(|top| fgetxattr(top, ATTRIBUTE, &mut value[..])).transpose()?;
+        Ok(length.map(|length| value[..length].into()))
+    }
+
+    pub fn set_attribute(&self, value: &str) -> Result<()> {
+        match fsetxattr(self.top.as_ref().ok_or(Errno::NOENT)?, ATTRIBUTE, value.as_bytes(), XattrFlags::empty()) {
+            Err(Errno::NOTSUP) => Ok(()),
+            outcome => Ok(outcome?),
+        }
+    }
+}
+
+/// Some filesystems have no modes, and refuse or ignore them. That matters only if a private file is then open to all.
+pub fn set_mode(file: &File, mode: u32, may_expose: bool) -> Result<()> {
+    match fchmod(file, Mode::from_raw_mode(mode)) {
+        Ok(()) | Err(Errno::PERM | Errno::NOTSUP) => {}
+        Err(other) => return Err(other.into()),
+    }
+    if !may_expose && !is_public(mode) && is_public(fstat(file)?.st_mode) {
+        return Err(exposure("the target's filesystem lets every user read it: mount that with a umask"));
+    }
+    Ok(())
+}

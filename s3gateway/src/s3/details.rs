@@ -1,0 +1,151 @@
+//! What a listing adds for `o3 sync`, which asks by a header that other stores ignore.
+//!
+//! | `x-o3-details` | the reply adds |
+//! |---|---|
+//! | `objects` | To each object, what a HEAD would say of it. |
+//! | `bucket` | The bucket's identity and path, and whether any of it is public. |
+//! | `health` | The same, and how many of the store's containers cannot be read. |
+//! | `exposure` | Whether anyone could read an object whose key was the prefix, and whose tags were `x-o3-tagging`. |
+
+use std::fmt::Write;
+
+use o3_proto::{
+    Bucket, ListEntry, ListObjects, ListVersions, Listing, LockMode, Object, Properties, VersionEntry, now_ms,
+    original_key,
+};
+use o3_store::View;
+use percent_encoding::percent_encode;
+
+use super::permissions::Named;
+use super::{Call, encryption, lock, tags};
+use crate::access::{Action, Caller, Circumstances, Origin, policy};
+use crate::error::{Code, Result};
+use crate::headers::Headers;
+use crate::reply::Reply;
+use crate::time::precise_iso_date;
+use crate::url::PATH;
+
+const HEADER: &str = "x-o3-details";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Subject {
+    Objects,
+    Bucket,
+    Health,
+    Exposure,
+}
+
+/// A page of a listing.
+pub struct Detailed {
+    pub listing: Listing,
+    /// One for each entry, if they were asked for. Absent where the caller may not read the object.
+    pub details: Vec<Option<String>>,
+    /// The key that the next page follows.
+    pub next: Option<String>,
+}
+
+pub fn asked(call: &Call) -> Result<Option<Subject>> {
+    match call.headers.text(HEADER)? {
+        None => Ok(None),
+        Some(_) if call.caller.user().is_none() => Err(Code::AccessDenied.because(format!("{HEADER} must be signed."))),
+        Some("objects") => Ok(Some(Subject::Objects)),
+        Some("bucket") => Ok(Some(Subject::Bucket)),
+        Some("health") => Ok(Some(Subject::Health)),
+        Some("exposure") => Ok(Some(Subject::Exposure)),
+        Some(_) => Err(Code::InvalidArgument.because(format!("{HEADER} must be objects, bucket, health or exposure."))),
+    }
+}
+
+pub async fn list(call: &Call<'_>, view: &View, query: ListObjects) -> Result<Detailed> {
+    let ListObjects { bucket, prefix, delimiter, after: after_key, limit } = query;
+    let query = ListVersions { bucket, prefix, delimiter, after_key, after_id: None, limit, only_current: true };
+    let versions = view.ask(query).await?;
+    let next = versions.entries.last().filter(|_| versions.truncated).map(|entry| entry.key.clone());
+    // A leader of 0.4 gives the other versions too.
+    let is_current =
+        |entry: &VersionEntry| entry.object.as_ref().is_none_or(|object| entry.is_latest && !object.is_delete_marker);
+    let (details, entries) = (versions.entries.into_iter().filter(is_current))
+        .map(|VersionEntry { key, object, .. }| {
+            let details = object.as_ref().and_then(|object| of_object(call, &key, object));
+            (details, ListEntry { key, object: object.map(Into::into) })
+        })
+        .unzip();
+    Ok(Detailed { listing: Listing { entries, truncated: versions.truncated }, details, next })
+}
+
+/// Headers, as `NAME=VALUE` with spaces between them. Both are percent-encoded.
+fn of_object(call: &Call, key: &str, object: &Object) -> Option<String> {
+    let (named, facts) = (Named { bucket: call.bucket, key, version: None }, call.facts());
+    let may = |action| call.caller.may(action, named.holding(object), &facts);
+    if !may(Action::GetObject) {
+        return None;
+    }
+    let mut text = format!("x-o3-revision={}", object.revision);
+    let mut add = |name: &str, value: &[u8]| {
+        let [name, value] = [name.as_bytes(), value].map(|part| percent_encode(part, PATH));
+        write!(text, " {name}={value}").expect("a String grows");
+    };
+    object.headers.iter().for_each(|header| add(&header.name, &header.value));
+    let properties = object.properties();
+    properties.encryption.iter().flat_map(encryption::describe).for_each(|(name, value)| add(name, value.as_bytes()));
+    match &properties.tags[..] {
+        [] => {}
+        tags if may(Action::GetObjectTagging) => add(tags::HEADER, tags::to_header(tags).as_bytes()),
+        _ => add("x-o3-hides-tags", b"true"),
+    }
+    if call.bucket.settings().lock.is_some() && !(may(Action::GetObjectRetention) && may(Action::GetObjectLegalHold)) {
+        add("x-o3-hides-lock", b"true");
+    } else {
+        if let Some(retention) = properties.retention.filter(|it| it.mode() != LockMode::None && it.until_ms > now_ms())
+        {
+            add(lock::MODE, lock::mode_name(retention.mode()).as_bytes());
+            add(lock::UNTIL, precise_iso_date(retention.until_ms).as_bytes());
+        }
+        properties.legal_hold.into_iter().for_each(|is_on| add(lock::HOLD, lock::hold_name(is_on).as_bytes()));
+    }
+    // No snapshot is public, but what it shows may be.
+    if is_public(call.bucket, &original_key(key), object) {
+        add("x-o3-public", b"true");
+    }
+    Some(text)
+}
+
+fn is_public(bucket: &Bucket, key: &str, object: &Object) -> bool {
+    let from_anywhere = |is_tls| {
+        let origin = Origin { is_tls, ..Origin::default() };
+        let anyone = Caller::anonymous(Circumstances { origin, now_ms: now_ms(), ..Circumstances::default() });
+        anyone.may(Action::GetObject, Named { bucket, key, version: None }.holding(object), &())
+    };
+    (object.properties().acl.is_some() || !bucket.settings().policy.is_empty())
+        && [true, false].into_iter().any(from_anywhere)
+}
+
+impl Reply {
+    /// Tells the bucket from any other, and from what it was before its namespace was restored.
+    pub fn set_identity(&mut self, call: &Call) -> &mut Self {
+        let (cluster, generation) = call.store().lineage();
+        self.set("x-o3-bucket-id", format!("{}-{}", call.bucket.id, call.bucket.created_ms));
+        self.set("x-o3-cluster-id", format!("{cluster:016x}")).set("x-o3-generation", generation)
+    }
+
+    pub async fn set_details(&mut self, call: &Call<'_>, subject: Subject) -> Result<()> {
+        match subject {
+            Subject::Objects => {}
+            Subject::Bucket | Subject::Health => {
+                let volume = &call.catalog.volume_by_id(call.bucket.volume)?.name;
+                self.set_identity(call).set("x-o3-bucket-path", format!("/{volume}/{}", call.bucket.name));
+                self.set("x-o3-public", policy::is_public(call.bucket).to_string());
+                if subject == Subject::Health {
+                    self.set("x-o3-unreadable-containers", call.store().status().await?.unreadable_containers);
+                }
+            }
+            Subject::Exposure => {
+                let tags = tags::parse(call.headers.text("x-o3-tagging")?.unwrap_or_default())?;
+                let object =
+                    Object { properties: Properties { tags, ..Default::default() }.stored(), ..Default::default() };
+                self.set("x-o3-public", is_public(call.bucket, call.query.text("prefix"), &object).to_string());
+            }
+        }
+        Ok(())
+    }
+}
