@@ -85,7 +85,6 @@ def test_a_tag_follows_from_a_store_that_lists_no_details(new_side, new_sync):
     sync = new_sync(source, target)
     sync()
     source.bucket.put_object_tagging(Key="k", Tagging={"TagSet": (tags := [{"Key": "a", "Value": "1"}])})
-    assert sync("--quick") == {"unchanged": 1}
     assert sync() == {"updated": 1}
     assert target.bucket.get_object_tagging(Key="k")["TagSet"] == tags
 

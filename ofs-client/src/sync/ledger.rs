@@ -8,9 +8,10 @@ use std::cell::RefCell;
 use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, BufWriter, Write};
 use std::path::PathBuf;
+use std::time::SystemTime;
 
 use super::copy::CHUNK_BYTES;
-use super::place::Entry;
+use super::place::{CLOCK_STEP, Entry};
 use super::sorter::{Sorted, Sorter, write_line};
 use super::state::{State, unless_missing};
 use super::{Result, Waivers, short_hash};
@@ -87,8 +88,10 @@ impl Ledger {
     }
 
     pub fn learn_details(&self, source: &Entry, target: &Entry) -> Result<()> {
+        // A date in whole seconds is all that tells of new metadata in other stores.
+        let could_change_unseen = source.details.is_none() && source.modified + CLOCK_STEP > SystemTime::now();
         match self.is_whole {
-            true if source.is_fresh || target.is_fresh => Ok(()),
+            true if source.is_fresh || target.is_fresh || could_change_unseen => Ok(()),
             true => self.write(source, &self.revisions(source, target)),
             false => self.write(source, VOID),
         }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
@@ -15,6 +15,9 @@ use super::local::Local;
 use super::remote::Remote;
 use super::{Result, Side, SyncError};
 use crate::{FileSystem, FsPath};
+
+/// The coarsest step of any filesystem's or store's clock.
+pub const CLOCK_STEP: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub enum Place {

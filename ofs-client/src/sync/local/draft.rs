@@ -7,13 +7,12 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use bytes::Bytes;
-use parking_lot::Mutex;
-use rustix::fs::{AtFlags, FileType, Mode, OFlags, fstat, openat, renameat, statat, unlinkat};
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, fstat, openat, statat, unlinkat};
 use rustix::io::Errno;
 
 use super::labels::set_mode;
-use super::names::check_free_of_twin;
-use super::{Local, NO_LINK, entry, in_the_way, is_folder};
+use super::names::Names;
+use super::{Local, NO_LINK, entry, is_folder};
 use crate::LOCAL_WRITE_BYTES;
 use crate::sync::details::Details;
 use crate::sync::place::Entry;
@@ -31,7 +30,7 @@ pub struct Draft {
     key: String,
     modified: SystemTime,
     replaces: bool,
-    naming: Arc<Mutex<()>>,
+    names: Arc<Names>,
 }
 
 pub fn is_draft(name: &str) -> bool {
@@ -45,7 +44,7 @@ impl Draft {
         let (folder, name) = local.parent(&source.key, true)?;
         let old = match statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW) {
             Err(Errno::NOENT) => None,
-            Ok(_) if !check_free_of_twin(&folder, name)? => None,
+            Ok(_) if !local.names.check_free_of_twin(&folder, name)? => None,
             Ok(old) if is_folder(&old) => return Err(SyncError::InTheWay),
             old => Some(old?.st_mode).filter(|&mode| FileType::from_raw_mode(mode) == FileType::RegularFile),
         };
@@ -59,8 +58,8 @@ impl Draft {
         };
         let (file, name, replaces) = (file?.into(), name.into(), old.is_some());
         let (key, modified) = (source.key.clone(), wanted.labels.modified.unwrap_or(source.modified));
-        let naming = local.naming.clone();
-        let draft = Self { folder, file, draft_name: Some(draft_name), name, key, modified, replaces, naming };
+        let names = local.names.clone();
+        let draft = Self { folder, file, draft_name: Some(draft_name), name, key, modified, replaces, names };
         // The umask has had its say.
         mode.map(|mode| set_mode(&draft.file, mode, wanted.is_public)).transpose()?;
         Ok(draft)
@@ -78,10 +77,7 @@ impl Draft {
             self.file.sync_data()?;
         }
         let draft_name = self.draft_name.as_deref().unwrap_or_default();
-        let naming = self.naming.lock();
-        check_free_of_twin(&self.folder, &self.name)?;
-        renameat(&self.folder, draft_name, &self.folder, &self.name).map_err(in_the_way)?;
-        drop(naming);
+        self.names.rename(&self.folder, draft_name, &self.folder, &self.name)?;
         self.draft_name = None;
         // Its mtime is not the clock's, so any edit will show.
         Ok(Entry { is_fresh: false, ..entry(std::mem::take(&mut self.key), &fstat(&self.file)?) })

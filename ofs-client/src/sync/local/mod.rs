@@ -16,21 +16,18 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-use parking_lot::Mutex;
-use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat, fstat, mkdirat, openat, renameat, statat, unlinkat};
+use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat, fstat, mkdirat, openat, statat, unlinkat};
 use rustix::io::Errno;
 
 pub use self::draft::Draft;
-use self::names::{check_free_of_twin, check_spelling};
+use self::names::Names;
 use super::details::{Details, Labels};
-use super::place::{Entry, Kind, is_directory};
+use super::place::{CLOCK_STEP, Entry, Kind, is_directory};
 use super::state::unless_missing;
 use super::{Result, SyncError, blocking};
 use crate::FsPath;
 
 const MAX_NAME_BYTES: usize = 255;
-/// The coarsest step of any filesystem's clock.
-const CLOCK_STEP: Duration = Duration::from_secs(2);
 const NO_LINK: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC);
 
 #[derive(Clone)]
@@ -41,8 +38,7 @@ pub struct Local {
     /// The key of the state folder, if that is inside.
     state_key: Option<Arc<str>>,
     is_target: bool,
-    /// Held while a name is checked and given, so that two that differ only in case do not both pass.
-    naming: Arc<Mutex<()>>,
+    names: Arc<Names>,
 }
 
 /// The absolute path, with no links in the part of it that exists.
@@ -59,7 +55,7 @@ impl Local {
         let path = resolve(path)?;
         let state_key = resolve(state)?.strip_prefix(&path).ok().map(|inside| format!("{}/", inside.display()).into());
         let top = unless_missing(open_top(&path))?;
-        Ok(Self { top, path: path.into(), state_key, is_target: false, naming: Arc::default() })
+        Ok(Self { top, path: path.into(), state_key, is_target: false, names: Arc::default() })
     }
 
     /// If it has to be made, it is no more open than a source folder.
@@ -121,7 +117,7 @@ impl Local {
         let open = || {
             let flags = NO_LINK | OFlags::DIRECTORY | OFlags::PATH;
             let opened = openat(folder, name, flags, Mode::empty()).map_err(in_the_way)?;
-            if self.is_target { check_spelling(folder, name).map(|()| opened) } else { Ok(opened) }
+            if self.is_target { self.names.check_spelling(folder, name).map(|()| opened) } else { Ok(opened) }
         };
         match (open(), mode) {
             (Err(SyncError::Local(cause)), Some(mode)) if cause.kind() == std::io::ErrorKind::NotFound => {
@@ -138,7 +134,7 @@ impl Local {
     fn locate<'k>(&self, key: &'k str) -> Result<Option<(OwnedFd, &'k str, Stat)>> {
         let Some((folder, name)) = if_there(self.parent(key, false))? else { return Ok(None) };
         let stat = statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).map_err(Into::into);
-        let stat = if_there(stat.and_then(|stat| check_spelling(&folder, name).map(|()| stat)))?;
+        let stat = if_there(stat.and_then(|stat| self.names.check_spelling(&folder, name).map(|()| stat)))?;
         Ok(stat.filter(|stat| is_folder(stat) == is_directory(key)).map(|stat| (folder, name, stat)))
     }
 
@@ -162,7 +158,7 @@ impl Local {
             Err(SyncError::InTheWay) => Ok(true),
             parent => Ok(if_there(parent)?.is_some_and(|(folder, name)| {
                 statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).is_ok_and(|stat| {
-                    is_folder(&stat) != is_directory(key) || check_free_of_twin(&folder, name).is_err()
+                    is_folder(&stat) != is_directory(key) || local.names.check_free_of_twin(&folder, name).is_err()
                 })
             })),
         })
@@ -217,9 +213,12 @@ impl Local {
         self.with_key(from, move |local, from| {
             let Some((folder, name, _)) = local.locate(from)? else { return Ok(()) };
             let (new_folder, new_name) = local.parent(&to, true)?;
-            let _naming = local.naming.lock();
-            check_free_of_twin(&new_folder, new_name)?;
-            renameat(folder, name, new_folder, new_name).map_err(in_the_way)
+            let is_beside =
+                from.rfind(name).map(|start| &from[..start]) == to.rfind(new_name).map(|start| &to[..start]);
+            if is_beside && name.to_lowercase() == new_name.to_lowercase() {
+                return local.names.change_case(&folder, name, new_name);
+            }
+            local.names.rename(&folder, name, &new_folder, new_name)
         })
         .await
     }
