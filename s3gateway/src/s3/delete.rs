@@ -1,8 +1,9 @@
-//! DeleteObject and DeleteObjects.
+//! DeleteObject and DeleteObjects, and a dry run of the latter.
 
+use futures::{StreamExt, stream};
 use http::StatusCode;
 use o3_proto::limits::{MAX_PAGE_KEYS, check_key};
-use o3_proto::{Conditions, DeleteObjects, Deletion, version_text};
+use o3_proto::{Conditions, DeleteObjects, Deleted, Deletion, ErrorKind, GetObject, version_text};
 use o3_store::View;
 
 use super::facts::RequestFacts;
@@ -11,14 +12,18 @@ use crate::access::{Action, Resource};
 use crate::body::{Body, UNBUDGETED_BYTES};
 use crate::error::{Code, Result, S3Error};
 use crate::headers::parse_number;
+use crate::namespace::present;
 use crate::reply::Reply;
 use crate::xml::{Element, Xml, malformed};
+
+/// How many objects a dry run looks up at a time.
+const MAX_LOOKUPS: usize = 32;
 
 pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
     drop(view);
     let conditions = conditions::for_delete(call.headers)?;
     let mut entries = [Entry { key: call.key, version: call.version, conditions, ..Entry::default() }];
-    delete(call, &mut entries).await?;
+    delete(call, &mut entries, false).await?;
     let [Entry { version, marker, error, .. }] = entries;
     error.map_or(Ok(()), Err)?;
     let mut reply = Reply::new(StatusCode::NO_CONTENT);
@@ -50,11 +55,14 @@ pub async fn objects(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<
         refuse_stranger()?;
     }
     let is_quiet = request.optional("Quiet")?.is_some_and(|text| text.trim().eq_ignore_ascii_case("true"));
+    let is_dry_run = is_dry_run(&request)?;
     call.refuse_unsupported()?;
-    delete(call, &mut entries).await?;
-    call.exchange.record.note(|subject| {
-        entries.iter().for_each(|it| subject.add_deletion(it.key, it.version_text, it.error.as_ref()));
-    });
+    delete(call, &mut entries, is_dry_run).await?;
+    if !is_dry_run {
+        call.exchange.record.note(|subject| {
+            entries.iter().for_each(|it| subject.add_deletion(it.key, it.version_text, it.error.as_ref()));
+        });
+    }
 
     let mut xml = Xml::new("DeleteResult");
     for entry in entries.iter().filter(|entry| !is_quiet || entry.error.is_some()) {
@@ -63,15 +71,24 @@ pub async fn objects(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<
     Ok(xml.into())
 }
 
+/// It is in the body, so that a server which does not know it refuses the request, and does not delete.
+fn is_dry_run(request: &Element) -> Result<bool> {
+    match request.optional("DryRun")?.map(str::trim) {
+        None | Some("false") => Ok(false),
+        Some("true") => Ok(true),
+        Some(_) => Err(malformed("DryRun must be true or false")),
+    }
+}
+
 fn admit_entries<'a>(call: &Call, request: &'a Element) -> Result<Vec<Entry<'a>>> {
-    if !(1..=MAX_PAGE_KEYS as usize).contains(&request.only(&["Object", "Quiet"])?.all("Object").count()) {
+    if !(1..=MAX_PAGE_KEYS as usize).contains(&request.only(&["Object", "Quiet", "DryRun"])?.all("Object").count()) {
         return Err(malformed(format_args!("Delete must name from 1 to {MAX_PAGE_KEYS} objects")));
     }
     request.all("Object").map(|object| Entry::admit(call, object)).collect()
 }
 
-/// Deletes the entries that have no error yet, and notes what became of each.
-async fn delete(call: &Call<'_>, entries: &mut [Entry<'_>]) -> Result<()> {
+/// Deletes the entries that have no error yet, and notes what became, or would become, of each.
+async fn delete(call: &Call<'_>, entries: &mut [Entry<'_>], is_dry_run: bool) -> Result<()> {
     for entry in entries.iter_mut() {
         if let Some(version) = entry.version {
             entry.error = Box::pin(call.check_removal(entry.key, version)).await.err();
@@ -84,8 +101,9 @@ async fn delete(call: &Call<'_>, entries: &mut [Entry<'_>]) -> Result<()> {
             version.is_some() && call.bypasses_governance(key, &RequestFacts { version, ..call.facts() });
         Deletion { key: key.into(), conditions: entry.conditions.take(), version, bypass_governance }
     });
-    let deletions = deletions.collect();
-    let deleted = call.store().change(DeleteObjects { bucket: call.bucket.id, deletions }).await?;
+    let command = DeleteObjects { bucket: call.bucket.id, deletions: deletions.collect() };
+    let deleted =
+        if is_dry_run { Box::pin(dry_run(call, command)).await? } else { call.store().change(command).await? };
 
     let failed = (Code::PreconditionFailed, "At least one of the preconditions you specified did not hold.");
     let locked = (Code::AccessDenied, "The version is protected by Object Lock.");
@@ -102,6 +120,35 @@ async fn delete(call: &Call<'_>, entries: &mut [Entry<'_>]) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// The refusals that the command would meet now.
+async fn dry_run(call: &Call<'_>, command: DeleteObjects) -> Result<Deleted> {
+    let (view, bucket) = (&call.store().view().await?, command.bucket);
+    let has_locks = call.bucket.settings().lock.is_some();
+    let look_up = |(position, deletion): (u32, Deletion)| async move {
+        let (key, version) = (deletion.key.clone(), deletion.version);
+        let query = GetObject { bucket, key, version, or_marker: version.is_some(), with_content: false };
+        (position, deletion, view.ask(query).await)
+    };
+    let mut doubtful: Vec<_> = (0..).zip(command.deletions).collect();
+    doubtful.retain(|(_, it)| it.conditions.is_some() || (has_locks && it.version.is_some()));
+    let mut lookups = stream::iter(doubtful).map(look_up).buffered(MAX_LOOKUPS);
+
+    let mut deleted = Deleted::default();
+    while let Some((position, deletion, found)) = lookups.next().await {
+        let found = match found {
+            Err(error) if error.is(ErrorKind::NoSuchKey) || error.is(ErrorKind::NoSuchVersion) => continue,
+            found => found?,
+        };
+        let object = present(&found.object)?;
+        if deletion.conditions.is_some_and(|conditions| conditions.judge_write(Some(object)).is_err()) {
+            deleted.refused.push(position);
+        } else if deletion.version.is_some() && object.is_protected(call.exchange.now_ms, deletion.bypass_governance) {
+            deleted.locked.push(position);
+        }
+    }
+    Ok(deleted)
 }
 
 /// One object to delete, and what became of it.

@@ -3,14 +3,14 @@
 use futures::future::try_join_all;
 use o3_proto::limits::{MAX_PAGE_KEYS, is_path_name};
 use o3_proto::{
-    Conditions, DeleteBucket, DeleteObjects, DeletePath, Deletion, Draft, ErrorKind, ListObjects, Listing, Once,
-    PutObject, Summary, Target,
+    Bucket, Conditions, DeleteBucket, DeleteObjects, DeletePath, Deletion, Draft, ErrorKind, ListObjects, Listing,
+    Once, PutObject, Summary, Target,
 };
 use o3_store::{Store, View};
 
 use super::failure::{Code, Failure, Result};
 use super::path::Level;
-use super::{Call, create, retries, rights, volumes};
+use super::{Call, create, done, retries, rights, volumes};
 use crate::access::{Action, Resource};
 use crate::namespace::next_marker;
 use crate::reply::Reply;
@@ -70,7 +70,7 @@ async fn versioned_directory(call: &Call<'_>) -> Result<()> {
     if !parent.key.is_empty() {
         keep_directory(call.store, parent).await?;
     }
-    delete_keys(call.store, bucket, call.path.prefix()).await?;
+    delete_in_steps(call.store, bucket, call.path.prefix(), true).await?;
     note_finished(call, bucket).await
 }
 
@@ -92,19 +92,47 @@ async fn bucket(call: &Call<'_>, view: View, recursive: bool) -> Result<()> {
     if retries::recall::<AnyReply>(&view, call.request.clone()).await?.is_some() {
         return Ok(());
     }
-    let entry = view.catalog().bucket(call.path.volume(), call.path.bucket())?;
-    call.caller.check(Action::DeleteBucket, Resource::Bucket(entry), &())?;
-    // Deleting a link leaves what it shows. Versions and snapshots would keep the bucket even if it were emptied.
-    let empties = recursive && entry.link_target.is_none() && !entry.keeps_versions() && entry.snapshot_count == 0;
+    let entry = deletable_bucket(call, &view)?;
+    // Deleting a link leaves what it shows. Versions would keep the bucket even if it were emptied.
+    let empties = recursive && entry.link_target.is_none() && !entry.keeps_versions();
     if empties {
         call.check_tree(entry, Action::DeleteObject)?;
     }
-    let bucket = entry.id;
+    let (bucket, keeps_versions) = (entry.id, entry.keeps_versions());
     drop(view);
     if empties {
-        delete_children(call.store, bucket).await?;
+        delete_in_steps(call.store, bucket, "", false).await?;
     }
-    call.change(DeleteBucket { bucket }).await.map(drop)
+    match call.change(DeleteBucket { bucket }).await {
+        Err(failure) if empties => Err(adding(failure, "All that it held when this request began has been deleted.")),
+        Err(failure) if failure.code == Code::NotEmpty && keeps_versions => {
+            Err(adding(failure, "Nothing was deleted: its versions must be removed first, through S3 or the console."))
+        }
+        outcome => outcome.map(drop),
+    }
+}
+
+/// Fails as deleting the bucket would once it was empty, so that a client need not empty it in vain.
+pub fn check_bucket(call: &Call, view: &View) -> Result<Reply> {
+    if call.path.level() != Level::Bucket {
+        return Err(Code::Invalid.because(format!("{} is not a bucket.", call.path)));
+    }
+    deletable_bucket(call, view).map(|_| done())
+}
+
+/// The bucket or link at the path, unless more than its keys are in the way of deleting it.
+fn deletable_bucket<'v>(call: &Call, view: &'v View) -> Result<&'v Bucket> {
+    let entry = view.catalog().bucket(call.path.volume(), call.path.bucket())?;
+    call.caller.check(Action::DeleteBucket, Resource::Bucket(entry), &())?;
+    if entry.snapshot_count > 0 {
+        return Err(Code::NotEmpty.because(format!("{} still has snapshots. Delete its snapshots first.", call.path)));
+    }
+    Ok(entry)
+}
+
+fn adding(mut failure: Failure, sentence: &str) -> Failure {
+    failure.message = format!("{}. {sentence}", failure.message.trim_end_matches('.')).into();
+    failure
 }
 
 async fn contents(call: &Call<'_>, view: View, recursive: bool) -> Result<()> {
@@ -119,11 +147,7 @@ async fn contents(call: &Call<'_>, view: View, recursive: bool) -> Result<()> {
         let is_empty = list(call.store, bucket, "", "/", String::new()).await?.entries.is_empty();
         return if is_empty { Ok(()) } else { Err(not_empty(call)) };
     }
-    if keeps_versions {
-        delete_keys(call.store, bucket, "").await?;
-    } else {
-        delete_children(call.store, bucket).await?;
-    }
+    delete_in_steps(call.store, bucket, "", keeps_versions).await?;
     note_finished(call, bucket).await
 }
 
@@ -145,23 +169,36 @@ async fn list(store: &Store, bucket: u64, prefix: &str, delimiter: &str, after: 
     Ok(store.view().await?.ask(query).await?)
 }
 
-/// Empties a bucket that was never versioned, with one command for each directory at its top.
-async fn delete_children(store: &Store, bucket: u64) -> Result<()> {
-    let mut after = Some(String::new());
-    while let Some(start) = after {
-        let listing = list(store, bucket, "", "/", start).await?;
-        after = next_marker(&listing).map(String::from);
+/// Deletes all below a prefix. If that fails, the error says how far it got.
+async fn delete_in_steps(store: &Store, bucket: u64, prefix: &str, keeps_versions: bool) -> Result<()> {
+    let mut after = String::new();
+    let outcome = match keeps_versions {
+        true => delete_keys(store, bucket, prefix, &mut after).await,
+        false => delete_children(store, bucket, prefix, &mut after).await,
+    };
+    outcome.map_err(|failure| match after.as_str() {
+        "" => adding(failure, &format!("Any of the first {MAX_PAGE_KEYS} names may have been deleted.")),
+        _ => adding(failure, &format!("All up to {after:?} is deleted, and any of the next {MAX_PAGE_KEYS} may be.")),
+    })
+}
+
+/// For a bucket that was never versioned: one command for each directory. All up to `after` is gone.
+async fn delete_children(store: &Store, bucket: u64, prefix: &str, after: &mut String) -> Result<()> {
+    loop {
+        let listing = list(store, bucket, prefix, "/", after.clone()).await?;
+        let next = next_marker(&listing).map(String::from);
         let keys = listing.entries.into_iter().map(|entry| entry.key);
         let (prefixes, files): (Vec<_>, _) = keys.partition(|key| key.ends_with('/'));
         try_join_all(prefixes.iter().map(|prefix| delete_directory(store, bucket, prefix))).await?;
         delete_batch(store, bucket, files).await?;
+        let Some(next) = next else { return Ok(()) };
+        *after = next;
     }
-    Ok(())
 }
 
 async fn delete_directory(store: &Store, bucket: u64, prefix: &str) -> Result<()> {
     let Some(name) = prefix.strip_suffix('/').filter(|name| is_path_name(name)) else {
-        return delete_keys(store, bucket, prefix).await;
+        return delete_keys(store, bucket, prefix, &mut String::new()).await;
     };
     let rights = Some(rights::ALL);
     match store.change(DeletePath { bucket, path: name.into(), recursive: true, rights, ..<_>::default() }).await {
@@ -170,14 +207,14 @@ async fn delete_directory(store: &Store, bucket: u64, prefix: &str) -> Result<()
     }
 }
 
-async fn delete_keys(store: &Store, bucket: u64, prefix: &str) -> Result<()> {
-    let mut after = Some(String::new());
-    while let Some(start) = after {
-        let listing = list(store, bucket, prefix, "", start).await?;
-        after = next_marker(&listing).map(String::from);
+async fn delete_keys(store: &Store, bucket: u64, prefix: &str, after: &mut String) -> Result<()> {
+    loop {
+        let listing = list(store, bucket, prefix, "", after.clone()).await?;
+        let next = next_marker(&listing).map(String::from);
         delete_batch(store, bucket, listing.entries.into_iter().map(|entry| entry.key).collect()).await?;
+        let Some(next) = next else { return Ok(()) };
+        *after = next;
     }
-    Ok(())
 }
 
 async fn delete_batch(store: &Store, bucket: u64, keys: Vec<String>) -> Result<()> {
