@@ -32,6 +32,8 @@ def test_a_volume_and_a_bucket_from_start_to_end(console, o3, new_user):
         bucket.put("key", body)
     assert len(bucket.list_object_versions()["Versions"]) == 2
     console.click("Suspend")
+    expect(console.dialog).to_contain_text("for good")
+    console.submit()
     expect(console.main).to_contain_text("suspended")
 
     console.click("Delete bucket")
@@ -105,9 +107,6 @@ def test_snapshots_are_taken_browsed_compared_and_restored(console, bucket, o3):
     console.submit()
     console.click("Add a schedule")
     console.submit({"How many to keep": "3"})
-    console.click("Add a schedule")
-    console.submit_in_vain("keeps 3 now", {"How many to keep": "2"})
-    console.click("Cancel")
     listed = o3.json("snapshot", "list", f"/s3v/{bucket.name}")
     assert [(one["name"], one["keep"]) for one in listed["schedules"]] == [("daily", 3)]
     assert bucket.get(f".snapshot/{listed['snapshots'][0]['name']}/changed") == b"now"

@@ -5,7 +5,6 @@ from playwright.sync_api import expect
 
 from rigs import sdk
 from rigs.programs import store_many
-from rigs.waiting import wait_until
 
 
 def test_an_address_that_names_no_bucket_exactly_does_nothing(console, bucket, o3):
@@ -21,26 +20,13 @@ def test_an_address_that_names_no_bucket_exactly_does_nothing(console, bucket, o
             expect(console.main.get_by_role("alert")).to_contain_text("The address needs a")
             expect(console.main.get_by_role("button")).to_have_count(0)
 
-    attempts = [[{"volume": "", "bucket": bucket.name}, "raw/"], [{"volume": bucket.name, "bucket": "raw"}, ""]]
-    outcomes = console.page.evaluate(
-        """async (attempts) => {
-            const { deleteFolder } = await import("./api/deleting.js");
-            const tries = attempts.map((attempt) => deleteFolder(...attempt, new AbortController().signal));
-            return (await Promise.allSettled(tries)).map((outcome) => outcome.status);
-        }""",
-        attempts,
-    )
-    assert outcomes == ["rejected", "rejected"]
-    assert o3.json("bucket", "info", f"/{bucket.name}/raw")["name"] == "raw"
-    assert bucket.keys() == ["raw/file"]
-
 
 def test_deleting_a_folder_that_is_gone_says_so(console, bucket):
     bucket.put("gone/file")
     console.open_bucket(bucket.name)
     bucket.delete_object(Key="gone/file")
     console.click("Delete gone/")
-    console.submit_in_vain("no folder gone/")
+    expect(console.dialog).to_contain_text("In all: 0 objects")
 
 
 def test_a_rename_keeps_line_breaks_unless_it_is_told(console, bucket):
@@ -60,13 +46,12 @@ def test_a_rename_keeps_line_breaks_unless_it_is_told(console, bucket):
 
 def give_up_during(console, call, leave):
     """Submits the dialog, and leaves it while the first such call is on its way. Returns the messages."""
-    held = []
-    console.page.route(lambda url: call in url, lambda route: held.append(route), times=1)
+    held = console.hold(call)
     console.dialog.locator("[type=submit]").click()
-    wait_until(lambda: console.page.title() and held, "the call is made", pause=0.01)
+    route = held()
     leave()
     expect(console.page.locator("dialog")).to_have_count(0)
-    held[0].continue_()
+    route.continue_()
     return console.page.locator("body > .toasts")
 
 
@@ -78,7 +63,9 @@ def test_leaving_the_dialog_stops_a_delete(console, bucket, way):
     console.page.get_by_label("Select all on this page").check()
     console.click("Delete selected")
     leave = console.page.keyboard.press if way == "Escape" else console.click
-    expect(give_up_during(console, "DELETE", lambda: leave(way))).to_contain_text("Stopped. Deleted: 1 of 2.")
+    expect(give_up_during(console, "delete%3D", lambda: leave(way))).to_contain_text(
+        "Stopped. Deleted: 1 of 2 objects, as far as a/file."
+    )
     console.expect_names("b/")
     assert bucket.keys() == ["b/file"]
 
@@ -91,7 +78,7 @@ def test_emptying_and_restoring_a_bucket_stop_too(console, server, s3, o3):
     console.fill({"Type its name to confirm": bucket.name})
     console.dialog.get_by_label("Delete all that it holds").check()
     messages = give_up_during(console, "delete%3D", lambda: console.click("Cancel"))
-    expect(messages).to_contain_text(f"Objects deleted from {bucket.name}: 1000.")
+    expect(messages).to_contain_text("Stopped. Deleted: 1,000 of 1,100 objects")
     assert len(bucket.keys()) == 100
 
     o3("snapshot", "create", f"/s3v/{bucket.name}", "then")

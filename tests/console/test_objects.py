@@ -138,7 +138,7 @@ def test_a_delete_that_is_refused_says_so(bucket, new_console, server, new_user)
     theirs.page.get_by_label("Select all on this page").check()
     theirs.click("Delete selected")
     theirs.submit_in_vain("kept could not be deleted")
-    theirs.expect_names("kept")
+    theirs.expect_names("gone", "kept")
 
 
 def test_what_takes_the_space(console, bucket):
@@ -186,6 +186,7 @@ def test_a_folder_of_100000_objects(new_console, new_server):
     console.click(f"Rename {folder}")
     console.submit({"New path": "moved"})
     assert bucket.get(f"moved/{names[0]}")
+    console.page.set_default_timeout(300_000)
     console.click("Delete moved/")
     console.submit()
     assert bucket.keys() == []

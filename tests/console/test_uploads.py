@@ -44,7 +44,7 @@ def test_nothing_is_replaced_unasked(console, bucket, tmp_path):
     expect(console.uploads).to_contain_text("Uploaded 0 of 3 files")
     expect(console.uploads.get_by_text("An object of this name exists")).to_have_count(3)
     assert {bucket.get(key) for key in files} == {b"old"}
-    console.click("Replace")
+    console.click(f"Replace all 3 in /s3v/{bucket.name}")
     expect(console.uploads).to_contain_text("Uploaded 3 of 3 files")
     assert all(bucket.get(key) == body for key, body in files.items())
 

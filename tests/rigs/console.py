@@ -1,13 +1,15 @@
 """The web console in a headless Chromium."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
-from playwright.sync_api import BrowserContext, Locator, expect
+from playwright.sync_api import BrowserContext, Locator, Route, expect
 
 from .endpoint import Endpoint
 from .server import Server
+from .waiting import wait_until
 
 MACHINE = "machine.test"
 """A name for loopback that the browser does not trust as it does `localhost`: pages there have no WebCrypto."""
@@ -106,6 +108,24 @@ class Console:
         self.fill(fields or {})
         self.dialog.locator("[type=submit]").click()
         expect(self.dialog.get_by_role("alert")).to_contain_text(reason)
+
+    def hold(self, call: str) -> Callable[[], Route]:
+        """Holds back the next call with this in its URL, but no dry run. Gives what waits until it has been made."""
+        held: list[Route] = []
+
+        def intercept(route: Route) -> None:
+            if held or b"<DryRun>" in (route.request.post_data_buffer or b""):
+                route.fallback()
+            else:
+                held.append(route)
+
+        def wait() -> Route:
+            # Playwright hands over its events only while it is being called.
+            wait_until(lambda: self.page.title() and held, "the call is made", pause=0.01)
+            return held[0]
+
+        self.page.route(lambda url: call in url, intercept)
+        return wait
 
     def expect_names(self, *names: str) -> None:
         """In the page's tables, in order."""

@@ -2,12 +2,14 @@
 
 import { meetServer } from "./api/server.js";
 import { currentUser } from "./api/session.js";
+import { countUnstored } from "./pages/objects/uploads.js";
 import { signInPage } from "./pages/sign-in.js";
 import { loadRights } from "./rights.js";
 import { shell } from "./shell.js";
 import { button } from "./ui/controls.js";
 import { closeDialogs } from "./ui/dialog.js";
 import { box, swap } from "./ui/dom.js";
+import { counted } from "./ui/format.js";
 import { failure } from "./ui/notices.js";
 import { applyTheme } from "./ui/theme.js";
 
@@ -31,7 +33,10 @@ async function start(reason = "") {
   }
 }
 
-addEventListener("signedout", (event) => start(/** @type {CustomEvent<string>} */ (event).detail));
+addEventListener("signedout", (event) => {
+  const dropped = countUnstored() ? ` The upload of ${counted(countUnstored(), "file")} did not finish.` : "";
+  start(/** @type {CustomEvent<string>} */ (event).detail + dropped);
+});
 // A file that is dropped beside its target would take the console's place.
 for (const name of ["dragover", "drop"]) {
   addEventListener(name, (event) => {

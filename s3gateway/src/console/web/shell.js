@@ -10,13 +10,15 @@ import { nodesPage } from "./pages/cluster/nodes.js";
 import { overviewPage } from "./pages/cluster/overview.js";
 import { objectsPage } from "./pages/objects/browser.js";
 import { uploadPanel } from "./pages/objects/upload-panel.js";
+import { clearUploads, countUnstored } from "./pages/objects/uploads.js";
 import { usersPage } from "./pages/users/list.js";
 import { userPage } from "./pages/users/user.js";
 import { mayTry } from "./rights.js";
 import { currentRoute, linkTo } from "./routes.js";
 import { button, iconButton } from "./ui/controls.js";
-import { closeDialogs } from "./ui/dialog.js";
+import { askToConfirm, closeDialogs } from "./ui/dialog.js";
 import { box, h, swap } from "./ui/dom.js";
+import { counted } from "./ui/format.js";
 import { icon } from "./ui/icons.js";
 import { empty, heading } from "./ui/layout.js";
 import { failure } from "./ui/notices.js";
@@ -59,6 +61,16 @@ function sections() {
   ];
 }
 
+function signOut() {
+  const leave = () => {
+    history.replaceState(null, "", "#");
+    endSession("");
+  };
+  if (!countUnstored()) return leave();
+  const consequence = `Signing out drops ${counted(countUnstored(), "file")} that you have not finished uploading.`;
+  askToConfirm("Sign out", "now", consequence, clearUploads, leave);
+}
+
 /** @param {AbortSignal} signal Ends with the session. */
 export function shell(signal) {
   const main = h("main", { class: "stack", tabindex: -1 });
@@ -87,10 +99,6 @@ export function shell(signal) {
   addEventListener("hashchange", showPage, { signal });
   showPage();
 
-  const signOut = () => {
-    history.replaceState(null, "", "#");
-    endSession("");
-  };
   const skip = button("Skip to the page", () => main.focus());
   skip.className = "skip";
   const sidebar = h(

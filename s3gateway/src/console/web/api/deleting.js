@@ -1,47 +1,148 @@
-// Deleting objects, folders and all that a bucket holds.
+// Deleting in two steps. A plan counts what would go, and has the server's word that all of it may. Carrying the plan
+// out deletes just that.
 
 import { stopIfAsked } from "../stopping.js";
-import { filesystem } from "./filesystem.js";
+import { count, counted, sum } from "../ui/format.js";
+import { messageOf } from "../ui/notices.js";
 import { send } from "./http.js";
 import { allPages, listObjects, listVersions } from "./listing.js";
-import { isPath, pathOf } from "./place.js";
-import { elementsOf, leaf, textOf, wrap } from "./xml.js";
+import { pathOf } from "./place.js";
+import { hex, sha256 } from "./sha256.js";
+import { leaf, textOf, wrap } from "./xml.js";
 
+/** @import { Entry } from "./listing.js" */
 /** @import { Place } from "./types.js" */
 
-/** Up to 1,000. @type {(place: Place, objects: {key: string, versionId?: string}[]) => Promise<void>} */
-export async function deleteObjects(place, objects) {
-  if (!objects.length) return;
-  const named = objects.map(({ key, versionId }) =>
-    wrap("Object", leaf("Key", key), versionId ? leaf("VersionId", versionId) : ""),
-  );
-  const body = wrap("Delete", leaf("Quiet", "true"), ...named);
-  const reply = await send("POST", pathOf(place), { query: { delete: "" }, body });
-  // The text is asked, since a refused key with a control character makes XML that does not parse.
-  if (!reply.responseText.includes("<Error>")) return;
-  const [first = null, ...others] = elementsOf(reply.responseXML, "Error");
-  const names = (textOf(first, "Key") || "An object") + (others.length ? ` and ${others.length} more` : "");
-  throw new Error(`${names} could not be deleted. ${textOf(first, "Message")}`);
+/** Lists what is to go, afresh each time, in batches of up to 1,000. @typedef {() => AsyncIterable<Entry[]>} Batches */
+
+/**
+ * Of each batch it keeps only a digest, so that any number of keys fit in memory.
+ * @typedef {object} Plan
+ * @property {number} objects
+ * @property {number} oldVersions Delete markers too.
+ * @property {number} bytes
+ * @property {{digest: string, isConditional: boolean}[]} batches
+ */
+
+/** Files as they were listed, and folders with all that is in them. @type {(place: Place, entries: Entry[]) => Batches} */
+export const selection = (place, entries) =>
+  async function* () {
+    // Without their version ids, so that a versioned bucket keeps them.
+    const files = entries.filter(({ kind }) => kind === "file").map((file) => ({ ...file, versionId: undefined }));
+    yield files;
+    for (const { key, kind } of entries) if (kind === "folder") yield* allPages(listObjects, place, { prefix: key });
+  };
+
+/** Old versions too. @type {(place: Place) => Batches} */
+export const wholeBucket = (place) => () => allPages(listVersions, place, { prefix: "" });
+
+/** @param {Batches} batches */
+async function* nonEmpty(batches) {
+  for await (const entries of batches()) if (entries.length) yield entries;
 }
 
-/** @type {(lister: import("./listing.js").Lister, place: Place, prefix: string, signal: AbortSignal) => Promise<void>} */
-async function deleteListed(lister, place, prefix, signal) {
-  let deleted = 0;
-  for await (const entries of allPages(lister, place, { prefix })) {
-    stopIfAsked(signal, `Objects deleted from ${prefix || place.bucket}: ${deleted}.`);
-    await deleteObjects(place, entries);
-    deleted += entries.length;
+/** @param {Entry[]} entries */
+function digestOf(entries) {
+  const marks = entries.map(({ key, versionId, etag, modified }) => [key, versionId, etag, modified]);
+  return hex(sha256(new TextEncoder().encode(JSON.stringify(marks))));
+}
+
+class Refusal extends Error {
+  /** The text is read, since a key with a control character makes XML that does not parse. @param {XMLHttpRequest} reply */
+  constructor({ responseText, responseXML }) {
+    const codes = Array.from(responseText.matchAll(/<Code>(\w+)</g), ([, code]) => code);
+    const names =
+      (textOf(responseXML, "Key") || "An object") + (codes[1] ? ` and ${count(codes.length - 1)} more` : "");
+    const reason =
+      codes[0] === "PreconditionFailed" ? "It has changed since it was listed." : textOf(responseXML, "Message");
+    super(`${names} could not be deleted. ${reason}`);
+    this.codes = codes;
   }
 }
 
-/** In one step, if a path can spell its name. @type {(place: Place, prefix: string, signal: AbortSignal) => Promise<void>} */
-export async function deleteFolder(place, prefix, signal) {
-  // Without a name it would be the bucket.
-  if (!prefix.endsWith("/")) throw new Error(`“${prefix}” is not a folder.`);
-  if (!isPath(prefix)) return deleteListed(listObjects, place, prefix, signal);
-  const reply = await filesystem("DELETE", place, prefix, { op: "DELETE", recursive: "true", only: "directory" });
-  if (!reply.boolean) throw new Error(`There is no folder ${prefix} any more.`);
+/**
+ * With conditions, an object that has been replaced since it was listed stays.
+ * @type {(place: Place, entries: Entry[], how: {isConditional: boolean, isDryRun?: boolean}) => Promise<void>}
+ */
+async function sendBatch(place, entries, { isConditional, isDryRun }) {
+  const named = entries.map(({ key, versionId, etag }) => {
+    const isReplaceable = !versionId || versionId === "null";
+    const condition = isConditional && isReplaceable && etag ? leaf("ETag", etag) : "";
+    return wrap("Object", leaf("Key", key), versionId ? leaf("VersionId", versionId) : "", condition);
+  });
+  const body = wrap("Delete", leaf("Quiet", "true"), isDryRun ? leaf("DryRun", "true") : "", ...named);
+  const reply = await send("POST", pathOf(place), { query: { delete: "" }, body });
+  if (reply.responseText.includes("<Error>")) throw new Refusal(reply);
 }
 
-/** Old versions too. @type {(place: Place, signal: AbortSignal) => Promise<void>} */
-export const emptyBucket = (place, signal) => deleteListed(listVersions, place, "", signal);
+/** Fails if any would be refused. @type {(place: Place, entries: Entry[]) => Promise<{isConditional: boolean}>} */
+async function tryBatch(place, entries) {
+  try {
+    await sendBatch(place, entries, { isConditional: true, isDryRun: true });
+    return { isConditional: true };
+  } catch (error) {
+    if (!(error instanceof Refusal && error.codes.every((code) => code === "AccessDenied"))) throw error;
+    // A condition needs the right to read, which one who may delete can lack.
+    await sendBatch(place, entries, { isConditional: false, isDryRun: true });
+    return { isConditional: false };
+  }
+}
+
+/** @type {(place: Place, version: Entry) => Promise<void>} */
+export const deleteVersion = async (place, version) => sendBatch(place, [version], await tryBatch(place, [version]));
+
+/** @type {(place: Place, batches: Batches, signal: AbortSignal, onProgress: (soFar: Plan) => void) => Promise<Plan>} */
+export async function makePlan(place, batches, signal, onProgress) {
+  /** @type {Plan} */
+  const plan = { objects: 0, oldVersions: 0, bytes: 0, batches: [] };
+  for await (const entries of nonEmpty(batches)) {
+    stopIfAsked(signal, "Nothing was deleted.");
+    const how = await tryBatch(place, entries).catch((error) => {
+      throw new Error(`${messageOf(error)} Nothing was deleted.`, { cause: error });
+    });
+    plan.batches.push({ digest: digestOf(entries), ...how });
+    const objects = entries.filter(({ kind, isLatest }) => kind === "file" && isLatest).length;
+    plan.objects += objects;
+    plan.oldVersions += entries.length - objects;
+    plan.bytes += sum(entries, (entry) => entry.size);
+    onProgress(plan);
+  }
+  return plan;
+}
+
+/** @type {(one: Plan, other: Plan) => boolean} */
+export const deleteTheSame = (one, other) =>
+  one.batches.length === other.batches.length &&
+  one.batches.every(({ digest }, index) => digest === other.batches[index].digest);
+
+/**
+ * If it stops midway, its error says what is gone.
+ * @type {(place: Place, batches: Batches, plan: Plan, signal: AbortSignal, onProgress: (deleted: number) => void) => Promise<void>}
+ */
+export async function carryOut(place, batches, plan, signal, onProgress) {
+  let [index, deleted, lastKey] = [0, 0, ""];
+  /** Those that have been sent, and not answered. @type {Entry[]} */
+  let sent = [];
+  const noteAnswer = (/** @type {number} */ refused) => {
+    [deleted, lastKey, sent] = [deleted + sent.length - refused, sent[sent.length - 1].key, []];
+    onProgress(deleted);
+  };
+  try {
+    for await (const entries of nonEmpty(batches)) {
+      if (signal.aborted) throw new Error("Stopped.");
+      const planned = plan.batches.at(index++);
+      if (planned?.digest !== digestOf(entries)) throw new Error("What is left has changed since it was counted.");
+      sent = entries;
+      await sendBatch(place, entries, planned);
+      noteAnswer(0);
+    }
+  } catch (error) {
+    if (error instanceof Refusal) noteAnswer(error.codes.length);
+    const all = counted(plan.objects + plan.oldVersions, plan.oldVersions ? "version" : "object");
+    const outcome = [
+      deleted && `Deleted: ${count(deleted)} of ${all}, as far as ${lastKey}.`,
+      sent.length && `It is not known whether ${count(sent.length)} from ${sent[0].key} on were deleted.`,
+    ].filter(Boolean);
+    throw new Error(`${messageOf(error)} ${outcome.join(" ") || "Nothing was deleted."}`, { cause: error });
+  }
+}

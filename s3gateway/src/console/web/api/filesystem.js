@@ -10,7 +10,7 @@ import { encodePath } from "./signing.js";
 /** @import { Query } from "./signing.js" */
 
 /** @type {(method: string, place: Place, prefix: string, query: Query) => Promise<any>} */
-export const filesystem = async (method, place, prefix, query) =>
+const filesystem = async (method, place, prefix, query) =>
   sendForJson(method, encodePath(`/webhdfs/v1${folderPathOf(place, prefix)}`), { query });
 
 /** The volumes that the user can see, or the buckets of one. @type {(volume?: string) => Promise<string[]>} */
@@ -26,6 +26,9 @@ export const countChildren = async (place, prefix) =>
 /** @type {(place: Place, from: string, to: string) => Promise<unknown>} */
 export const renameFolder = async (place, from, to) =>
   filesystem("PUT", place, from, { op: "RENAME", destination: folderPathOf(place, to), renameoptions: "NONE" });
+
+/** Fails as deleting the bucket would once it was empty. @type {(place: Place) => Promise<unknown>} */
+export const checkDeleteBucket = (place) => filesystem("GET", place, "", { op: "CHECKDELETEBUCKET" });
 
 /** The server adds it up, if a path can spell its name. @type {(place: Place, prefix: string) => Promise<{bytes: number, objects: number}>} */
 export async function measureFolder(place, prefix) {
@@ -53,18 +56,35 @@ export const createSnapshot = (place, name) =>
 export const deleteSnapshot = (place, name) =>
   filesystem("DELETE", place, "", { op: "DELETESNAPSHOT", snapshotname: name });
 
-/** Keeping none removes it. @type {(place: Place, schedule: Schedule) => Promise<unknown>} */
-export const setSchedule = (place, { name, everySeconds, keep }) =>
-  filesystem("PUT", place, "", { op: "SETSNAPSHOTSCHEDULE", name, everyseconds: everySeconds, keep });
+/**
+ * Keeping none removes it. Unless it may prune, one that has no room for its snapshots is refused as `NotEmpty`.
+ * @type {(place: Place, schedule: Schedule, mayPrune?: boolean) => Promise<unknown>}
+ */
+export const setSchedule = (place, { name, everySeconds, keep }, mayPrune = false) =>
+  filesystem("PUT", place, "", {
+    op: "SETSNAPSHOTSCHEDULE",
+    name,
+    everyseconds: everySeconds,
+    keep,
+    prune: String(mayPrune),
+  });
 
-/** @type {(place: Place, name: string, signal: AbortSignal) => Promise<void>} */
-export async function restoreSnapshot(place, name, signal) {
+/**
+ * It removes only what the snapshot `undo` has, if one is given, and tells how many keys it therefore left alone.
+ * @type {(place: Place, name: string, undo: string | undefined, signal: AbortSignal) => Promise<number>}
+ */
+export async function restoreSnapshot(place, name, undo, signal) {
+  const query = { op: "RESTORESNAPSHOT", snapshotname: name, undo: String(Boolean(undo)), undosnapshotname: undo };
   /** @type {string | undefined} */
   let cursor;
+  let skipped = 0;
   do {
     stopIfAsked(signal, cursor ? "The bucket is partly restored: restore again to finish." : "Nothing was restored.");
-    ({ cursor } = await filesystem("PUT", place, "", { op: "RESTORESNAPSHOT", snapshotname: name, cursor }));
+    const reply = await filesystem("PUT", place, "", { ...query, cursor });
+    cursor = reply.cursor;
+    skipped += reply.skipped?.length ?? 0;
   } while (cursor);
+  return skipped;
 }
 
 /** An empty name is the bucket as it is now. @type {(place: Place, from: string, to: string, cursor?: string) => Promise<Page<Difference, string>>} */

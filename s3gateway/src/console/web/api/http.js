@@ -49,6 +49,14 @@ export function nullOn(...statuses) {
   };
 }
 
+/** For `catch`, after a change on the condition that what it replaces is as the page shows it. @param {string} what */
+export function explainConflict(what) {
+  return (/** @type {unknown} */ error) => {
+    if (!hasStatus(error, 412)) throw error;
+    throw new Error(`${what} has been changed elsewhere, so nothing was done. Close this to see it as it is now.`);
+  };
+}
+
 /** @type {(reply: XMLHttpRequest) => {code: string, message: string}} */
 function readFailure(reply) {
   if (reply.responseText.startsWith("{")) {

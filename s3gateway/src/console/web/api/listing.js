@@ -13,6 +13,7 @@ import { elementsOf, keyOf, textOf } from "./xml.js";
  * @property {"folder" | "file" | "deleted"} kind
  * @property {number} size
  * @property {string} modified
+ * @property {string} etag Empty unless it is a file.
  * @property {string} [versionId]
  * @property {boolean} isLatest
  */
@@ -32,6 +33,7 @@ function toEntry(element) {
     kind: isFolder ? "folder" : element.localName === "DeleteMarker" ? "deleted" : "file",
     size: Number(textOf(element, "Size")),
     modified: textOf(element, "LastModified"),
+    etag: textOf(element, "ETag"),
     versionId: textOf(element, "VersionId") || undefined,
     isLatest: textOf(element, "IsLatest") !== "false",
   };

@@ -1,6 +1,6 @@
 // S3's calls on one object, and on a bucket's settings.
 
-import { downloadUrl, nullOn, send } from "./http.js";
+import { downloadUrl, explainConflict, nullOn, send } from "./http.js";
 import { pathOf } from "./place.js";
 import { currentSigner } from "./session.js";
 import { encode, presign } from "./signing.js";
@@ -74,10 +74,18 @@ export const setVersioning = (place, status) =>
     body: wrap("VersioningConfiguration", leaf("Status", status)),
   });
 
-/** Empty if it has none. @param {Place} place */
-export const readBucketPolicy = async (place) =>
-  (await send("GET", pathOf(place), { query: { policy: "" } }).catch(nullOn(404)))?.responseText ?? "";
+/** Both are empty if there is none. @typedef {{text: string, etag: string}} BucketPolicy */
 
-/** An empty one removes it. @type {(place: Place, policy: string) => Promise<unknown>} */
-export const setBucketPolicy = (place, policy) =>
-  send(policy ? "PUT" : "DELETE", pathOf(place), { query: { policy: "" }, body: policy });
+/** @type {(place: Place) => Promise<BucketPolicy>} */
+export async function readBucketPolicy(place) {
+  const reply = await send("GET", pathOf(place), { query: { policy: "" } }).catch(nullOn(404));
+  return { text: reply?.responseText ?? "", etag: reply?.getResponseHeader("etag") ?? "" };
+}
+
+/** An empty text removes it. @type {(place: Place, seen: BucketPolicy, text: string) => Promise<unknown>} */
+export const replaceBucketPolicy = (place, seen, text) =>
+  send(text ? "PUT" : "DELETE", pathOf(place), {
+    query: { policy: "" },
+    headers: seen.etag ? { "if-match": seen.etag } : { "if-none-match": "*" },
+    body: text,
+  }).catch(explainConflict("The policy"));

@@ -49,7 +49,7 @@ export function field(label, control, hint) {
   return box("field", h("label", { for: control.id }, label), control, help);
 }
 
-/** @type {(label: string, control: HTMLInputElement) => HTMLElement} */
+/** @type {(label: Child, control: HTMLInputElement) => HTMLElement} */
 export const tick = (label, control) => h("label", { class: "tick" }, control, label);
 
 /** A value to copy. @type {(label: string, control: HTMLInputElement) => HTMLElement} */

@@ -24,17 +24,21 @@ export const closeDialogs = () => document.querySelectorAll("dialog").forEach((d
 
 /**
  * A form that shows why its action failed, and stays as it was typed.
- * @type {(content: Child, buttons: HTMLButtonElement[], action: () => Promise<unknown>) => HTMLFormElement}
+ * It cannot be submitted until `preparation` has ended.
+ * @type {(content: Child, buttons: HTMLButtonElement[], action: () => Promise<unknown>, preparation?: Promise<unknown>) => HTMLFormElement}
  */
-export function form(content, buttons, action) {
+export function form(content, buttons, action, preparation) {
   const problem = box("problem");
   const submit = buttons[buttons.length - 1];
+  const show = (/** @type {unknown} */ error) => swap(problem, failure(error));
+  submit.disabled = Boolean(preparation);
+  preparation?.catch(show).finally(() => (submit.disabled = false));
   const onsubmit = async (/** @type {Event} */ event) => {
     event.preventDefault();
     if (submit.ariaBusy) return;
     submit.ariaBusy = "true";
     swap(problem);
-    await action().catch((error) => swap(problem, failure(error)));
+    await action().catch(show);
     submit.ariaBusy = null;
   };
   return h("form", { class: "stack", onsubmit }, content, problem, h("footer", {}, buttons));
@@ -48,11 +52,12 @@ export function form(content, buttons, action) {
  * @param {string} question.submit
  * @param {boolean} [question.isDangerous]
  * @param {string} [question.className]
+ * @param {(signal: AbortSignal) => Promise<unknown>} [question.prepare] Finds out what the user must know before answering.
  * @param {(signal: AbortSignal) => Promise<Result>} question.action Closing the dialog asks it to stop.
  * @param {() => unknown} [question.failed] Runs if it failed or stopped, perhaps with some of its work done.
  * @param {(result: Result) => unknown} question.done Runs once the action has succeeded and the dialog has closed.
  */
-export function ask({ title, content, submit, isDangerous, className, action, failed, done }) {
+export function ask({ title, content, submit, isDangerous, className, prepare, action, failed, done }) {
   const closing = new AbortController();
   const cancel = button("Cancel", () => dialog.close());
   const confirm = h("button", { type: "submit", class: isDangerous ? "primary danger" : "primary" }, submit);
@@ -69,11 +74,15 @@ export function ask({ title, content, submit, isDangerous, className, action, fa
     dialog.close();
     done(result);
   }
-  const dialog = openDialog(title, form(content, [cancel, confirm], run), className);
+  const preparation = prepare?.(closing.signal);
+  preparation?.catch(() => dialog.open && failed?.());
+  const dialog = openDialog(title, form(content, [cancel, confirm], run, preparation), className);
   dialog.addEventListener("close", () => closing.abort());
-  if (isDangerous && document.activeElement === confirm) cancel.focus();
+  if (isDangerous && !dialog.querySelector("input:not([type=checkbox])")) cancel.focus();
 }
 
-/** @type {(verb: string, what: string, consequence: Child, action: () => Promise<unknown>, done: () => unknown) => void} */
-export const askToConfirm = (verb, what, consequence, action, done) =>
-  ask({ title: `${verb} ${what}?`, content: h("p", {}, consequence), submit: verb, isDangerous: true, action, done });
+/** @type {(verb: string, what: string, consequence: Child, action: () => Promise<unknown>, done: () => unknown, failed?: () => unknown) => void} */
+export function askToConfirm(verb, what, consequence, action, done, failed) {
+  const content = h("p", {}, consequence);
+  ask({ title: `${verb} ${what}?`, content, submit: verb, isDangerous: true, action, failed, done });
+}

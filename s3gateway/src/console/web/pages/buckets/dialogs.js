@@ -1,22 +1,23 @@
 // Making, changing and deleting volumes and buckets.
 
 import { admin } from "../../api/admin.js";
-import { emptyBucket } from "../../api/deleting.js";
-import { listSnapshots } from "../../api/filesystem.js";
+import { wholeBucket } from "../../api/deleting.js";
+import { checkDeleteBucket } from "../../api/filesystem.js";
+import { nullOn } from "../../api/http.js";
+import { listUploads } from "../../api/listing.js";
 import { setVersioning } from "../../api/s3.js";
 import { mayTry, ownVolume } from "../../rights.js";
 import { goTo } from "../../routes.js";
-import { stopIfAsked } from "../../stopping.js";
 import { field, input, select, tick } from "../../ui/controls.js";
 import { ask, askToConfirm } from "../../ui/dialog.js";
 import { box, h } from "../../ui/dom.js";
-import { counted, size } from "../../ui/format.js";
 import { note } from "../../ui/layout.js";
-import { messageOf, toast } from "../../ui/notices.js";
+import { messageOf, notice, toast } from "../../ui/notices.js";
+import { countedDelete } from "../objects/counting.js";
 import { protectionFields } from "./protection.js";
 import { quotaFields } from "./quotas.js";
 
-/** @import { Bucket, Volume } from "../../api/types.js" */
+/** @import { Bucket, Place, Volume } from "../../api/types.js" */
 /** @import { Reload } from "../../ui/region.js" */
 
 /** @type {(current: Volume | undefined, done: Reload) => void} */
@@ -83,31 +84,49 @@ export function askToEditBucket(bucket, done) {
   });
 }
 
+/** What else deleting a bucket costs, as far as the user may know. @type {(place: Place) => Promise<HTMLElement[]>} */
+async function sideEffects(place) {
+  const [buckets, uploads] = await Promise.all([admin("bucket/list"), listUploads(place, "").catch(nullOn(403))]);
+  const links = buckets.filter(({ link_target }) => link_target === `/${place.volume}/${place.bucket}`);
+  return [
+    links.length > 0 && `These links to it break: ${links.map(({ volume, name }) => `/${volume}/${name}`).join(", ")}.`,
+    uploads?.items.length && "Its unfinished uploads are deleted too.",
+  ].flatMap((text) => (text ? notice("warn", text) : []));
+}
+
 /** @type {(bucket: Bucket, failed: Reload) => void} */
-export function askToDeleteBucket({ volume, name, is_link, used_objects, used_bytes }, failed) {
+export function askToDeleteBucket({ volume, name, is_link }, failed) {
   const path = { volume, bucket: name };
-  const typed = input({ required: true });
-  const withContents = input({ type: "checkbox" });
-  const contents = `Delete all that it holds too: ${counted(used_objects, "object")}, ${size(used_bytes)}, and any old versions`;
+  const [typed, withContents] = [input({ required: true }), input({ type: "checkbox" })];
+  const [contents, warnings] = [countedDelete(path, wholeBucket(path)), box("problem stack")];
   ask({
     title: `Delete ${name}?`,
     content: [
       h("p", {}, is_link ? "Only the link goes. The bucket that it shows stays." : "This cannot be undone."),
-      !is_link && tick(contents, withContents),
+      !is_link && tick(h("span", {}, "Delete all that it holds too: ", contents.element), withContents),
+      warnings,
       field("Type its name to confirm", typed),
     ],
     submit: "Delete",
     isDangerous: true,
     failed,
+    async prepare(signal) {
+      if (is_link) return;
+      warnings.append(...(await sideEffects(path)));
+      await checkDeleteBucket(path);
+      await contents.recount(signal);
+    },
     async action(signal) {
       if (typed.value.trim() !== name) throw new Error("That is not the bucket's name.");
-      if (withContents.checked) {
-        // Otherwise it would be emptied, and then stay.
-        if ((await listSnapshots(path, false)).Snapshots.length) throw new Error("Delete its snapshots first.");
-        await emptyBucket(path, signal);
-        stopIfAsked(signal, "The bucket is empty, and stays.");
+      if (!withContents.checked) return admin("bucket/delete", { path });
+      await checkDeleteBucket(path);
+      await contents.run(signal);
+      try {
+        if (signal.aborted) throw new Error("Stopped");
+        await admin("bucket/delete", { path });
+      } catch (error) {
+        throw new Error(`All that was counted is deleted, but the bucket stays: ${messageOf(error)}`, { cause: error });
       }
-      await admin("bucket/delete", { path });
     },
     done: () => goTo("buckets"),
   });

@@ -2,7 +2,7 @@
 
 import { admin } from "../../api/admin.js";
 import { nullOn } from "../../api/http.js";
-import { readBucketPolicy, readVersioning, setBucketPolicy, setVersioning } from "../../api/s3.js";
+import { readBucketPolicy, readVersioning, replaceBucketPolicy, setVersioning } from "../../api/s3.js";
 import { mayTry } from "../../rights.js";
 import { placeOf } from "../../routes.js";
 import { button } from "../../ui/controls.js";
@@ -12,6 +12,7 @@ import { moment } from "../../ui/format.js";
 import { badge, card, facts, note } from "../../ui/layout.js";
 import { notice } from "../../ui/notices.js";
 import { region } from "../../ui/region.js";
+import { SUSPENSION } from "../objects/suspension.js";
 import { bucketTemplates, policyEditor } from "../users/policy-editor.js";
 import { askToDeleteBucket, askToEditBucket } from "./dialogs.js";
 import { bucketFrame } from "./frame.js";
@@ -63,30 +64,43 @@ function aboutCard(bucket, reload) {
 /** @type {(place: Place, status: string, reload: Reload) => HTMLElement} */
 function versioningCard(place, status, reload) {
   const isOn = status === "Enabled";
+  const verb = isOn ? "Suspend" : "Turn on";
   const warning = "It can be suspended later, but never turned off, and folders here can then no longer be renamed.";
   const change = () => setVersioning(place, isOn ? "Suspended" : "Enabled");
   const onClick = () =>
-    status ? change().then(reload) : askToConfirm("Turn on", "versioning", warning, change, reload);
+    status === "Suspended"
+      ? change().then(reload)
+      : askToConfirm(verb, "versioning", isOn ? SUSPENSION : warning, change, reload);
   return card(
     ["Versioning", badge(status.toLowerCase() || "off", isOn ? "good" : undefined)],
-    button(isOn ? "Suspend" : "Turn on", onClick),
+    button(verb, onClick),
     note("While it is on, an object that is replaced or deleted stays as an old version."),
   );
 }
 
-/** @type {(place: Place, policy: string, reload: Reload) => HTMLElement} */
-function policyCard(place, policy, done) {
+/** @type {(place: Place, seen: import("../../api/s3.js").BucketPolicy, reload: Reload) => HTMLElement} */
+function policyCard(place, seen, done) {
+  const policy = seen.text;
   const edit = () => {
     const editor = policyEditor(policy, bucketTemplates(place.bucket));
-    const action = async () => setBucketPolicy(place, editor.text());
-    ask({ title: "Bucket policy", content: editor.element, submit: "Save", className: "broad", action, done });
+    const action = async () => replaceBucketPolicy(place, seen, editor.text());
+    ask({
+      title: "Bucket policy",
+      content: editor.element,
+      submit: "Save",
+      className: "broad",
+      action,
+      failed: done,
+      done,
+    });
   };
   const remove = () =>
     askToConfirm(
       "Remove",
       "the policy",
       "Its grants and its denials end at once.",
-      () => setBucketPolicy(place, ""),
+      () => replaceBucketPolicy(place, seen, ""),
+      done,
       done,
     );
   return card(

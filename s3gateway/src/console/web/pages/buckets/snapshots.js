@@ -8,13 +8,13 @@ import {
   restoreSnapshot,
   setSchedule,
 } from "../../api/filesystem.js";
-import { nullOn } from "../../api/http.js";
+import { ApiError, nullOn } from "../../api/http.js";
 import { nowMs } from "../../api/server.js";
 import { goTo, linkTo, placeOf } from "../../routes.js";
 import { button, field, iconButton, input, select, tick } from "../../ui/controls.js";
 import { ask, askToConfirm } from "../../ui/dialog.js";
 import { box, h } from "../../ui/dom.js";
-import { SECONDS, count, duration, moment, size } from "../../ui/format.js";
+import { SECONDS, count, counted, duration, moment, size } from "../../ui/format.js";
 import { badge, card, empty, named, note, table } from "../../ui/layout.js";
 import { notice, toast } from "../../ui/notices.js";
 import { paged, region } from "../../ui/region.js";
@@ -94,7 +94,7 @@ function askToRestore(place, name, reload) {
   ask({
     title: `Restore ${name}?`,
     content: [
-      h("p", {}, "The whole bucket becomes as it was then: what is newer is deleted. Stop its writers first."),
+      h("p", {}, "The whole bucket becomes as it was then: what is newer is deleted."),
       tick("First take a snapshot of what is there now", keepsUndo),
     ],
     submit: "Restore",
@@ -102,10 +102,18 @@ function askToRestore(place, name, reload) {
     failed: reload,
     async action(signal) {
       const time = new Date(nowMs()).toISOString().replace(/[-:Z]/g, "").replace("T", "-");
-      if (keepsUndo.checked) await createSnapshot(place, `before-restore-${time}`);
-      await restoreSnapshot(place, name, signal);
+      const undo = keepsUndo.checked ? `before-restore-${time}` : undefined;
+      if (undo) await createSnapshot(place, undo);
+      return restoreSnapshot(place, name, undo, signal);
     },
-    done: () => reload().then(() => toast(`Restored ${name}`)),
+    async done(skipped) {
+      await reload();
+      if (!skipped) return toast(`Restored ${name}`);
+      toast(
+        `Restored ${name}, but for ${counted(skipped, "key")} that others wrote meanwhile. Restore again to take those too.`,
+        "bad",
+      );
+    },
   });
 }
 
@@ -122,17 +130,20 @@ function schedulesCard(place, schedules, done) {
       "daily",
     );
     const keep = input({ type: "number", min: 1, required: true, value: 7 });
+    /** Gives what is to happen next. @returns {Promise<() => unknown>} */
     const action = async () => {
-      const name = period.value;
-      // It would take that one's place, and delete the snapshots that it has no room for.
-      const old = (await listSnapshots(place, false)).Schedules.find((schedule) => schedule.name === name);
-      if (old && old.keep > keep.valueAsNumber) {
-        throw new Error(`The schedule ${name} keeps ${count(old.keep)} now. To keep fewer, remove it first.`);
+      const schedule = { name: period.value, everySeconds: periods.get(period.value) ?? 0, keep: keep.valueAsNumber };
+      try {
+        await setSchedule(place, schedule);
+        return done;
+      } catch (error) {
+        if (!(error instanceof ApiError && error.code === "NotEmpty")) throw error;
+        const prune = () => setSchedule(place, schedule, true);
+        return () => askToConfirm("Prune", "the older snapshots", error.message, prune, done);
       }
-      await setSchedule(place, { name, everySeconds: periods.get(name) ?? 0, keep: keep.valueAsNumber });
     };
     const content = box("pair", field("How often", period), field("How many to keep", keep));
-    ask({ title: "Schedule snapshots", content, submit: "Schedule", action, done });
+    ask({ title: "Schedule snapshots", content, submit: "Schedule", action, done: (next) => next() });
   };
   const remove = (/** @type {Schedule} */ schedule) =>
     askToConfirm(

@@ -15,6 +15,7 @@ import { askForFolder, askToDelete, askToRename } from "./changes.js";
 import { showDetails } from "./details.js";
 import { acceptDrops, uploadButtons } from "./picking.js";
 import { showShareLink } from "./share.js";
+import { SUSPENSION } from "./suspension.js";
 import { uploads } from "./uploads.js";
 
 /** @import { Entry } from "../../api/listing.js" */
@@ -87,7 +88,10 @@ export function objectsPage(parameters, signal) {
     uploads.addEventListener("stored", folder.reload, { signal });
     // A user who may not ask may not list versions either, as a rule.
     readVersioning(folder.place).then(
-      (status) => (deletedOption.hidden = !status),
+      (status) => {
+        deletedOption.hidden = !status;
+        if (status === "Suspended") browser.before(notice("warn", SUSPENSION));
+      },
       () => {},
     );
   }

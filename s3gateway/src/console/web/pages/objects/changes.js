@@ -1,14 +1,15 @@
 // Making a folder, renaming and deleting.
 
-import { deleteFolder, deleteObjects } from "../../api/deleting.js";
+import { selection } from "../../api/deleting.js";
 import { renameFolder } from "../../api/filesystem.js";
 import { hasStatus } from "../../api/http.js";
 import { createFolder, renameObject } from "../../api/s3.js";
-import { stopIfAsked } from "../../stopping.js";
 import { field, input } from "../../ui/controls.js";
 import { ask } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
 import { counted } from "../../ui/format.js";
+import { countedDelete } from "./counting.js";
+import { suspensionNotice } from "./suspension.js";
 
 /** @import { Entry } from "../../api/listing.js" */
 /** @import { Folder } from "./browser.js" */
@@ -29,8 +30,12 @@ export function askToRename({ place, prefix, reload }, { key, kind }) {
   if (/[\r\n]/.test(prefix)) throw new Error("First rename the folder whose name has a line break.");
   const path = input({ required: true, value: kind === "folder" ? key.slice(0, -1) : key });
   const unedited = path.value;
+  const suspension = suspensionNotice(place);
+  // Typing and Enter need not wait for it, and `check` reports its failure.
+  suspension.load().catch(() => {});
   async function action() {
     if (path.value === unedited) return;
+    await suspension.check();
     if (kind === "folder") return renameFolder(place, key, asFolder(path.value));
     if (path.value.endsWith("/")) throw new Error("End the path with the object's name.");
     return renameObject(place, key, path.value).catch((error) => {
@@ -38,29 +43,36 @@ export function askToRename({ place, prefix, reload }, { key, kind }) {
     });
   }
   const caveat = unedited === path.defaultValue ? "" : " A new name loses the line breaks of this one.";
-  const content = field("New path", path, `From the top of the bucket. Change its folder to move it.${caveat}`);
-  ask({ title: `Rename ${key.slice(prefix.length)}`, content, submit: "Rename", action, done: reload });
+  ask({
+    title: `Rename ${key.slice(prefix.length)}`,
+    content: [
+      field("New path", path, `From the top of the bucket. Change its folder to move it.${caveat}`),
+      suspension.element,
+    ],
+    submit: "Rename",
+    action,
+    done: reload,
+  });
   path.setSelectionRange(prefix.length, path.value.length);
 }
 
 /** @type {(folder: Folder, entries: Entry[]) => void} */
 export function askToDelete({ place, prefix, reload }, entries) {
-  const folders = entries.filter((entry) => entry.kind === "folder");
-  // Without their version ids, so that a versioned bucket keeps them.
-  const files = entries.filter((entry) => entry.kind === "file").map(({ key }) => ({ key }));
-  /** @param {AbortSignal} signal */
-  async function action(signal) {
-    await deleteObjects(place, files);
-    for (const [index, { key }] of folders.entries()) {
-      stopIfAsked(signal, `Deleted: ${files.length + index} of ${entries.length}.`);
-      await deleteFolder(place, key, signal);
-    }
-  }
-  const consequence = [
-    folders.length > 0 && h("strong", {}, "A folder goes with all that is in it. "),
-    "Only old versions and snapshots can bring anything back.",
-  ];
+  const [doomed, suspension] = [countedDelete(place, selection(place, entries)), suspensionNotice(place)];
   const what = entries.length === 1 ? entries[0].key.slice(prefix.length) : counted(entries.length, "item");
-  const content = h("p", {}, consequence);
-  ask({ title: `Delete ${what}?`, content, submit: "Delete", isDangerous: true, action, failed: reload, done: reload });
+  const hasFolders = entries.some((entry) => entry.kind === "folder");
+  ask({
+    title: `Delete ${what}?`,
+    content: [
+      h("p", {}, hasFolders ? "A folder goes with all that is in it. In all: " : "In all: ", doomed.element),
+      h("p", {}, "Only old versions and snapshots can bring anything back."),
+      suspension.element,
+    ],
+    submit: "Delete",
+    isDangerous: true,
+    prepare: (signal) => suspension.load().then(() => doomed.recount(signal)),
+    action: (signal) => suspension.check().then(() => doomed.run(signal)),
+    failed: reload,
+    done: reload,
+  });
 }

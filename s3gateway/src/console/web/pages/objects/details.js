@@ -1,6 +1,6 @@
 // One object: its facts, the start of its bytes as text, and its versions.
 
-import { deleteObjects } from "../../api/deleting.js";
+import { deleteVersion } from "../../api/deleting.js";
 import { nullOn } from "../../api/http.js";
 import { listVersions } from "../../api/listing.js";
 import { download, headersOf, readStart, restoreVersion } from "../../api/s3.js";
@@ -12,6 +12,7 @@ import { badge, facts, note, table } from "../../ui/layout.js";
 import { paged, region } from "../../ui/region.js";
 import { askToDelete, askToRename } from "./changes.js";
 import { showShareLink } from "./share.js";
+import { writeDestroysVersion } from "./suspension.js";
 
 /** @import { Entry } from "../../api/listing.js" */
 /** @import { Query } from "../../api/signing.js" */
@@ -42,7 +43,7 @@ function drawCurrent(folder, key, headers) {
   const { place, isWritable } = folder;
   const [bytes, modified] = [Number(headers.get("content-length")), headers.get("last-modified") ?? ""];
   /** @type {Entry} */
-  const entry = { key, kind: "file", size: bytes, modified, isLatest: true };
+  const entry = { key, kind: "file", size: bytes, modified, etag: headers.get("etag") ?? "", isLatest: true };
   const leaving = { ...folder, reload: () => folder.reload().then(closeDialogs) };
   const actions = box(
     "actions",
@@ -99,15 +100,21 @@ function versions({ place }, key, changed) {
     const done = async () => void (await Promise.all([list.restart(), changed()]));
     const consequence = kind === "deleted" ? "It only marks a deletion." : "Its bytes are gone for good.";
     const remove = () =>
-      askToConfirm("Delete", `the version ${versionId}`, consequence, () => deleteObjects(place, [version]), done);
+      askToConfirm("Delete", `the version ${versionId}`, consequence, () => deleteVersion(place, version), done, done);
+    const copy = () => restoreVersion(place, key, versionId);
+    const restore = async () => {
+      if (versionId === "null" || !(await writeDestroysVersion(place, key))) return copy().then(done);
+      const loss = [
+        "Versioning is suspended, so the restored copy takes the place of the version null. ",
+        h("strong", {}, "What was last written while versioning was not on is gone for good. "),
+        "To keep it, turn versioning on first.",
+      ];
+      askToConfirm("Restore", `the version ${versionId}`, loss, copy, done);
+    };
     return [
       kind === "file" &&
         iconButton("download", `Download the version ${versionId}`, () => download(place, key, versionId)),
-      kind === "file" &&
-        !isLatest &&
-        iconButton("restore", `Restore the version ${versionId}`, () =>
-          restoreVersion(place, key, versionId).then(done),
-        ),
+      kind === "file" && !isLatest && iconButton("restore", `Restore the version ${versionId}`, restore),
       iconButton("trash", `Delete the version ${versionId}`, remove),
     ];
   }

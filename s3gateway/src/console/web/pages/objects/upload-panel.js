@@ -4,42 +4,52 @@ import { button } from "../../ui/controls.js";
 import { box, h, swap } from "../../ui/dom.js";
 import { count, counted, size, sum } from "../../ui/format.js";
 import { note, progress } from "../../ui/layout.js";
-import { batch, clearUploads, replaceTaken, retryFailed, uploads } from "./uploads.js";
+import {
+  batch,
+  bucketOf,
+  clearUploads,
+  countUnstored,
+  replaceTaken,
+  retryFailed,
+  skipTaken,
+  uploads,
+} from "./uploads.js";
+
+/** @import { Transfer } from "../../api/upload.js" */
 
 const REDRAW_MS = 150;
 const PROBLEMS_SHOWN = 20;
 
 /** @param {AbortSignal} signal Ends with the session, and so do the uploads. */
 export function uploadPanel(signal) {
-  const [title, lines] = [h("h2", { "aria-live": "polite" }), box("lines")];
-  // These stay while all else is redrawn, or a click could fall between two of them.
-  const [replace, retry, close] = [
-    button("Replace", replaceTaken),
-    button("Retry", retryFailed),
-    button("", clearUploads),
-  ];
+  const [title, state, problems] = [h("h2", { "aria-live": "polite" }), box("group"), box("group")];
+  const [retry, close] = [button("Retry", retryFailed), button("", () => void clearUploads())];
   const panel = h(
     "section",
     { class: "card stack uploads", "aria-label": "Uploads", hidden: true },
     title,
-    lines,
-    h("footer", {}, replace, retry, close),
+    box("lines", state, problems),
+    h("footer", {}, retry, close),
   );
   let timer = 0;
+  const keepProblems = problemList(problems);
 
   function draw() {
     timer = 0;
-    const { unfinished, stored, taken, failed } = batch;
-    const all = unfinished + stored + taken.length + failed.length;
+    const { unfinished, stored, skipped, failed } = batch;
+    const all = stored + skipped + countUnstored();
     panel.hidden = !all;
-    replace.hidden = !taken.length;
-    retry.hidden = !failed.length;
+    retry.hidden = !failed.size;
     setText(close, unfinished ? "Cancel" : "Close");
     setText(
       title,
       unfinished ? `Uploading ${counted(all, "file")}` : `Uploaded ${count(stored)} of ${counted(all, "file")}`,
     );
-    swap(lines, unfinished ? drawProgress() : note(size(batch.storedBytes)), drawProblems());
+    swap(
+      state,
+      unfinished ? drawProgress() : note(size(batch.storedBytes), skipped > 0 && ` · ${count(skipped)} skipped`),
+    );
+    keepProblems();
     if (unfinished) drawSoon();
   }
   function drawSoon() {
@@ -47,7 +57,7 @@ export function uploadPanel(signal) {
   }
 
   uploads.addEventListener("change", drawSoon, { signal });
-  addEventListener("beforeunload", (event) => batch.unfinished && event.preventDefault(), { signal });
+  addEventListener("beforeunload", (event) => countUnstored() && event.preventDefault(), { signal });
   signal.addEventListener("abort", clearUploads);
   return panel;
 }
@@ -57,8 +67,8 @@ function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-/** @type {(key: string, detail: import("../../ui/dom.js").Child) => HTMLElement} */
-const line = (key, detail) => box("upload", h("bdi", {}, key), detail);
+/** @type {(key: string, ...details: import("../../ui/dom.js").Child[]) => HTMLElement} */
+const line = (key, ...details) => box("upload", h("bdi", { title: key }, key), ...details);
 
 function drawProgress() {
   const sending = [...batch.sending];
@@ -71,16 +81,50 @@ function drawProgress() {
   ];
 }
 
-function drawProblems() {
-  const { failed, taken } = batch;
-  const shown = [
-    ...failed
-      .slice(0, PROBLEMS_SHOWN)
-      .map(({ transfer, reason }) => line(transfer.key, h("small", { class: "bad" }, reason))),
-    ...taken
-      .slice(0, PROBLEMS_SHOWN)
-      .map(({ key }) => line(key, h("small", { class: "warn" }, "An object of this name exists."))),
-  ];
-  const others = failed.length + taken.length - shown.length;
-  return [...shown, others > 0 && note(`And ${count(others)} more.`)];
+/** Gives what keeps the list current. A line stays in place, or a click could fall between two drawings. @param {HTMLElement} list */
+function problemList(list) {
+  /** @type {Map<object | string, HTMLElement>} */
+  let drawn = new Map();
+  return () => {
+    const before = drawn;
+    drawn = new Map(problemLines().map(([subject, draw]) => [subject, before.get(subject) ?? draw()]));
+    for (const [subject, element] of before) if (!drawn.has(subject)) element.remove();
+    [...drawn.values()].forEach((element, index) => {
+      if (list.children[index] !== element) list.insertBefore(element, list.children[index] ?? null);
+    });
+  };
+}
+
+/** What each line is about, and how to draw it. @returns {[object | string, () => HTMLElement][]} */
+function problemLines() {
+  /** @type {[object | string, () => HTMLElement][]} */
+  const lines = [];
+  const more = (/** @type {unknown[]} */ all, /** @type {string} */ kind) => {
+    const text = `And ${count(all.length - PROBLEMS_SHOWN)} more ${kind}.`;
+    if (all.length > PROBLEMS_SHOWN) lines.push([text, () => note(text)]);
+  };
+  const failed = [...batch.failed.values()];
+  for (const one of failed.slice(0, PROBLEMS_SHOWN)) {
+    const text = `In ${bucketOf(one.transfer)}: ${one.reason}`;
+    lines.push([one, () => line(one.transfer.key, h("small", { class: "bad" }, text))]);
+  }
+  more(failed, "failed");
+  for (const [bucket, taken] of Map.groupBy(batch.taken.values(), bucketOf)) {
+    for (const transfer of taken.slice(0, PROBLEMS_SHOWN)) lines.push([transfer, () => drawTaken(transfer)]);
+    more(taken, `in ${bucket}`);
+    const label = `Replace all ${count(taken.length)} in ${bucket}`;
+    const replaceAll = () => replaceTaken([...batch.taken.values()].filter((one) => bucketOf(one) === bucket));
+    if (taken.length > 1) lines.push([label, () => button(label, replaceAll)]);
+  }
+  return lines;
+}
+
+/** @param {Transfer} transfer */
+function drawTaken(transfer) {
+  const choices = [button("Replace", () => replaceTaken([transfer])), button("Skip", () => skipTaken(transfer))];
+  const text = `An object of this name exists in ${bucketOf(transfer)}.`;
+  const element = line(transfer.key, h("small", { class: "warn" }, text), box("actions", choices));
+  element.role = "group";
+  element.ariaLabel = `${bucketOf(transfer)}/${transfer.key}`;
+  return element;
 }

@@ -16,62 +16,109 @@ const newBatch = () => ({
   unfinishedBytes: 0,
   stored: 0,
   storedBytes: 0,
+  /** By the user's choice, or for a later file of the same name. */
+  skipped: 0,
   /** @type {Set<Transfer>} */
   sending: new Set(),
-  /** Held back, since their keys are in use. @type {Transfer[]} */
-  taken: [],
-  /** @type {{transfer: Transfer, reason: string}[]} */
-  failed: [],
+  /** Held back, since their keys are in use. By `targetOf`, as is the next. @type {Map<string, Transfer>} */
+  taken: new Map(),
+  /** @type {Map<string, {transfer: Transfer, reason: string}>} */
+  failed: new Map(),
 });
 
 export let batch = newBatch();
 const inTurn = limiter(MAX_SENDING);
 
-/** @type {(place: Transfer["place"], key: string, file: Blob) => void} */
-export function enqueue(place, key, file) {
-  run({ place, key, file, mayReplace: false, sentBytes: 0 });
-}
+/** The end of the last upload to each target that has one under way. @type {Map<string, Promise<void>>} */
+const lastUploads = new Map();
 
 /** @param {Transfer} transfer */
-async function run(transfer) {
-  const own = batch;
+export const bucketOf = ({ place }) => `/${place.volume}/${place.bucket}`;
+
+/** @param {Transfer} transfer */
+const targetOf = (transfer) => `${bucketOf(transfer)}/${transfer.key}`;
+
+const announce = () => uploads.dispatchEvent(new Event("change"));
+
+/** How many would be dropped if the session ended now. */
+export const countUnstored = () => batch.unfinished + batch.taken.size + batch.failed.size;
+
+/** @type {(place: Transfer["place"], key: string, file: Blob) => void} */
+export function enqueue(place, key, file) {
+  start({ place, key, file, mayReplace: false, sentBytes: 0 });
+}
+
+/** Uploads to one key go in the order given, and only the last of them can be left waiting. @param {Transfer} transfer */
+async function start(transfer) {
+  const [own, target] = [batch, targetOf(transfer)];
+  if (own.taken.delete(target) || own.failed.delete(target)) own.skipped += 1;
   own.unfinished += 1;
   own.unfinishedBytes += transfer.file.size;
-  uploads.dispatchEvent(new Event("change"));
+  announce();
+  const earlier = lastUploads.get(target) ?? Promise.resolve();
+  /** @type {Promise<void>} */
+  const ending = earlier.then(() => run(own, transfer, () => lastUploads.get(target) === ending));
+  lastUploads.set(target, ending);
+  await ending;
+  if (lastUploads.get(target) === ending) lastUploads.delete(target);
+  own.sending.delete(transfer);
+  own.unfinished -= 1;
+  own.unfinishedBytes -= transfer.file.size;
+  announce();
+  if (!own.unfinished) uploads.dispatchEvent(new Event("stored"));
+}
+
+/** @type {(own: typeof batch, transfer: Transfer, isLast: () => boolean) => Promise<void>} */
+async function run(own, transfer, isLast) {
+  let [isStored, reason] = [false, ""];
   try {
-    const isStored = await inTurn(() => {
+    isStored = await inTurn(() => {
       own.cancel.signal.throwIfAborted();
       own.sending.add(transfer);
       return upload(transfer, own.cancel.signal);
     });
     // An empty folder that is there already needs no replacing.
-    if (isStored || transfer.key.endsWith("/")) {
-      own.stored += 1;
-      own.storedBytes += transfer.file.size;
-    } else {
-      own.taken.push(transfer);
-    }
+    isStored ||= transfer.key.endsWith("/");
   } catch (error) {
-    own.failed.push({ transfer, reason: messageOf(error) });
+    reason = messageOf(error);
   }
-  own.sending.delete(transfer);
-  own.unfinished -= 1;
-  own.unfinishedBytes -= transfer.file.size;
-  uploads.dispatchEvent(new Event("change"));
-  if (!own.unfinished) uploads.dispatchEvent(new Event("stored"));
+  if (isStored) {
+    own.stored += 1;
+    own.storedBytes += transfer.file.size;
+  } else if (!isLast()) {
+    own.skipped += 1;
+  } else if (reason) {
+    own.failed.set(targetOf(transfer), { transfer, reason });
+  } else {
+    own.taken.set(targetOf(transfer), transfer);
+  }
 }
 
-export function replaceTaken() {
-  for (const transfer of batch.taken.splice(0)) run({ ...transfer, mayReplace: true });
+/** False if it is held back no more. The panel may not show that yet. @param {Transfer} transfer */
+const release = (transfer) =>
+  batch.taken.get(targetOf(transfer)) === transfer && batch.taken.delete(targetOf(transfer));
+
+/** @param {Transfer[]} transfers */
+export function replaceTaken(transfers) {
+  for (const transfer of transfers) if (release(transfer)) start({ ...transfer, mayReplace: true });
+}
+
+/** @param {Transfer} transfer */
+export function skipTaken(transfer) {
+  if (release(transfer)) batch.skipped += 1;
+  announce();
 }
 
 export function retryFailed() {
-  for (const { transfer } of batch.failed.splice(0)) run(transfer);
+  const failed = [...batch.failed.values()];
+  batch.failed.clear();
+  for (const { transfer } of failed) start(transfer);
 }
 
-/** Cancels what is unfinished, and forgets the rest. */
-export function clearUploads() {
+/** Cancels what is unfinished, and forgets the rest. It ends once the parts that were sent have been given up. */
+export async function clearUploads() {
   batch.cancel.abort();
   batch = newBatch();
-  uploads.dispatchEvent(new Event("change"));
+  announce();
+  await Promise.all(lastUploads.values());
 }

@@ -43,12 +43,15 @@ export function keysCard(user, keys, reload) {
     const action = () => admin("key/create", { user, lifetime_seconds: Number(lifetime.value) || undefined });
     ask({ title: "New key", content: field("Expires after", lifetime), submit: "Create", action, done });
   };
-  const rotate = (/** @type {string} */ access_key) => {
+  const rotate = (/** @type {string} */ access_key, /** @type {boolean} */ expires) => {
     const grace = chooseTime("No longer", [SECONDS.hour, SECONDS.day, SECONDS.week], SECONDS.day);
     const action = () => admin("key/rotate", { access_key, grace_seconds: Number(grace.value) });
     ask({
       title: `Replace ${access_key}`,
-      content: field("The old key works for", grace),
+      content: [
+        field("The old key works for", grace),
+        expires && note("The new key gets the lifetime that this one was made with."),
+      ],
       submit: "Replace",
       action,
       done,
@@ -58,8 +61,8 @@ export function keysCard(user, keys, reload) {
     const consequence = `Whatever uses it is refused from now on${access_key === currentAccessKey() ? ", this session too" : ""}.`;
     askToConfirm("Delete", access_key, consequence, () => admin("key/delete", { access_key }), reload);
   };
-  const tools = (/** @type {KeyInfo} */ { id, is_token }) => [
-    !is_token && user !== ROOT && iconButton("restore", `Replace ${id}`, () => rotate(id)),
+  const tools = (/** @type {KeyInfo} */ { id, is_token, expires }) => [
+    !is_token && user !== ROOT && iconButton("restore", `Replace ${id}`, () => rotate(id, Boolean(expires))),
     (is_token || user !== ROOT) && iconButton("trash", `Delete ${id}`, () => remove(id)),
   ];
   const list = table(keys, [

@@ -1,6 +1,7 @@
 // One user: by default, whoever is signed in.
 
 import { admin } from "../../api/admin.js";
+import { explainConflict } from "../../api/http.js";
 import { currentUser } from "../../api/session.js";
 import { ROOT, isRoot, mayTry } from "../../rights.js";
 import { goTo } from "../../routes.js";
@@ -53,7 +54,8 @@ function policiesCard(user, policies, done) {
       const chosen = name.value.trim();
       if (!current && policies.some((policy) => policy.name === chosen))
         throw new Error("A policy of that name exists.");
-      return admin("policy/set", { user, name: chosen, document: editor.text() });
+      const request = { user, name: chosen, document: editor.text(), replaces: current?.document ?? "" };
+      return admin("policy/set", request).catch(explainConflict(`The policy ${chosen}`));
     }
     const title = current ? `Edit the policy ${current.name}` : "New policy";
     ask({
@@ -62,22 +64,24 @@ function policiesCard(user, policies, done) {
       submit: "Save",
       className: "broad",
       action,
+      failed: done,
       done,
     });
   }
-  const remove = (/** @type {string} */ name) =>
+  const remove = (/** @type {Policy} */ { name, document }) =>
     askToConfirm(
       "Delete",
       `the policy ${name}`,
       "Its grants and its denials end at once.",
-      () => admin("policy/delete", { user, name }),
+      () => admin("policy/delete", { user, name, replaces: document }).catch(explainConflict(`The policy ${name}`)),
+      done,
       done,
     );
 
   const shown = policies.map((policy) => {
     const tools = isRoot() && [
       iconButton("edit", `Edit ${policy.name}`, () => edit(policy)),
-      iconButton("trash", `Delete ${policy.name}`, () => remove(policy.name)),
+      iconButton("trash", `Delete ${policy.name}`, () => remove(policy)),
     ];
     return h(
       "div",

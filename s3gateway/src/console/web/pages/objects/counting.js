@@ -1,0 +1,54 @@
+// The part of a dialog that counts what a delete would take, and then deletes no more than it showed.
+
+import { carryOut, deleteTheSame, makePlan } from "../../api/deleting.js";
+import { h } from "../../ui/dom.js";
+import { count, counted, size } from "../../ui/format.js";
+
+/** @import { Batches, Plan } from "../../api/deleting.js" */
+
+/** @param {Plan} plan */
+const describe = ({ objects, oldVersions, bytes }) =>
+  [counted(objects, "object"), oldVersions && counted(oldVersions, "old version"), size(bytes)]
+    .filter(Boolean)
+    .join(", ");
+
+/**
+ * @param {import("../../api/types.js").Place} place
+ * @param {Batches} batches
+ */
+export function countedDelete(place, batches) {
+  const element = h("strong", {}, "not counted");
+  /** @type {Plan | undefined} */
+  let shown;
+
+  /** @param {AbortSignal} signal */
+  async function recount(signal) {
+    const before = shown;
+    try {
+      shown = undefined;
+      element.textContent = "counting…";
+      shown = await makePlan(place, batches, signal, (soFar) => {
+        element.textContent = `counting… ${describe(soFar)}`;
+      });
+      return { plan: shown, isAsBefore: before && deleteTheSame(before, shown) };
+    } finally {
+      element.textContent = shown ? describe(shown) : "not counted";
+    }
+  }
+
+  /** The dialog may have been open for long, so all is checked again before anything goes. @param {AbortSignal} signal */
+  async function run(signal) {
+    const { plan, isAsBefore } = await recount(signal);
+    if (!isAsBefore) {
+      throw new Error(`This has changed, and is now ${describe(plan)}. Nothing was deleted. Delete again to confirm.`);
+    }
+    try {
+      await carryOut(place, batches, plan, signal, (deleted) => {
+        element.textContent = `${count(deleted)} of ${count(plan.objects + plan.oldVersions)} deleted…`;
+      });
+    } finally {
+      element.textContent = describe(plan);
+    }
+  }
+  return { element, recount, run };
+}
