@@ -184,6 +184,43 @@ def test_a_file_that_was_replaced_since_it_was_shown_stays(console, bucket, opti
     assert bucket.keys() == []
 
 
+def test_a_folder_goes_however_its_objects_were_written(new_console, tls_server):
+    bucket = sdk.Bucket.create(sdk.client(tls_server.endpoint))
+    customer = {"SSECustomerAlgorithm": "AES256", "SSECustomerKey": "k" * 32}
+    for number, options in enumerate([{}, {"ServerSideEncryption": "AES256"}, customer]):
+        bucket.put(f"in/whole-{number}", b"12", **options)
+    for number, options in enumerate([{}, {"ServerSideEncryption": "aws:kms"}]):
+        bucket.upload(f"in/parts-{number}", [b"12"], **options).complete()
+    bucket.put("in/whole-1", b"34", WriteOffsetBytes=2)
+    console = new_console(tls_server, ignore_https_errors=True).sign_in(tls_server.endpoint)
+    console.open_bucket(bucket.name)
+    console.click("Delete in/")
+    expect(console.dialog).to_contain_text("5 objects, 12 B")
+    console.submit()
+    assert bucket.keys() == []
+
+
+def test_restoring_a_snapshot_leaves_what_it_could_not_undo(console, bucket, o3):
+    path = f"/s3v/{bucket.name}"
+    o3("snapshot", "create", path, "empty")
+    bucket.put("before")
+    console.open_bucket(bucket.name, "snapshots")
+    console.click("Restore empty")
+    held = console.hold("RESTORESNAPSHOT")
+    console.dialog.locator("[type=submit]").click()
+    call = held()
+    bucket.put("meanwhile")
+    call.continue_()
+    expect(console.page.locator("body > .toasts")).to_contain_text("but for 1 key that others wrote")
+    assert bucket.keys() == ["meanwhile"]
+
+    console.click("Restore empty")
+    console.dialog.get_by_label("First take a snapshot").uncheck()
+    console.submit()
+    assert bucket.keys() == []
+    assert len(o3.json("snapshot", "list", path)["snapshots"]) == 2
+
+
 def test_a_restore_that_destroys_a_version_asks_first(console, bucket):
     set_versioning(bucket, "Enabled")
     old = bucket.put("key", b"old")["VersionId"]

@@ -32,6 +32,20 @@ def test_each_is_replaced_by_itself_or_with_its_bucket(console, s3):
     assert [live.get(name) for name in names] == [b"new", b"new", b"old"]
 
 
+def test_a_double_click_replaces_only_one(console, bucket):
+    for name in "ab":
+        bucket.put(name, b"old")
+    console.open_bucket(bucket.name)
+    pick(console, dict.fromkeys("ab", b"new"))
+    expect(console.uploads).to_contain_text("Uploaded 0 of 2 files")
+    console.uploads.get_by_role("group", name=f"{bucket.name}/a").get_by_role("button", name="Replace").click()
+    expect(console.uploads).to_contain_text("Uploaded 1 of 2 files")
+    console.button("Replace").dispatch_event("click", {"detail": 2})
+    console.click("Skip")
+    expect(console.uploads).to_contain_text("1 skipped")
+    assert [bucket.get(name) for name in "ab"] == [b"new", b"old"]
+
+
 def test_the_later_of_one_name_wins(console, bucket):
     bucket.put("config.json", b"old")
     console.open_bucket(bucket.name)

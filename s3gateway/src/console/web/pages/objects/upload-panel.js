@@ -85,6 +85,8 @@ function drawProgress() {
 function problemList(list) {
   /** @type {Map<object | string, HTMLElement>} */
   let drawn = new Map();
+  // The second half of a double click would fall on the line that has moved up.
+  list.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), { capture: true });
   return () => {
     const before = drawn;
     drawn = new Map(problemLines().map(([subject, draw]) => [subject, before.get(subject) ?? draw()]));
@@ -110,11 +112,11 @@ function problemLines() {
   }
   more(failed, "failed");
   for (const [bucket, taken] of Map.groupBy(batch.taken.values(), bucketOf)) {
-    for (const transfer of taken.slice(0, PROBLEMS_SHOWN)) lines.push([transfer, () => drawTaken(transfer)]);
-    more(taken, `in ${bucket}`);
     const label = `Replace all ${count(taken.length)} in ${bucket}`;
     const replaceAll = () => replaceTaken([...batch.taken.values()].filter((one) => bucketOf(one) === bucket));
     if (taken.length > 1) lines.push([label, () => button(label, replaceAll)]);
+    for (const transfer of taken.slice(0, PROBLEMS_SHOWN)) lines.push([transfer, () => drawTaken(transfer)]);
+    more(taken, `in ${bucket}`);
   }
   return lines;
 }
