@@ -92,11 +92,12 @@ def test_an_uploader_loses_her_objects_with_her_right_to_write(root, user, anns,
         case "her policy":
             root.grant(user, allow("s3:PutObject", arn(anns, "*")))
         case "the bucket's policy":
-            set_policy(anns, allow("s3:PutObject", Principal={"AWS": user.name}))
+            names_its_class = {"StringEquals": {"s3:x-amz-storage-class": "STANDARD"}}
+            set_policy(anns, allow("s3:PutObject", Principal={"AWS": user.name}, Condition=names_its_class))
         case _:
             anns.put_bucket_acl(GrantWrite=f"id={user.name}")
     hers = user.on(anns)
-    hers.put("report", b"figures")
+    hers.put("report", b"figures", StorageClass="STANDARD")
     assert hers.get("report") == b"figures"
 
     root.grant(user, allow("s3:ListAllMyBuckets"))

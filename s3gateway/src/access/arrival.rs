@@ -3,7 +3,6 @@
 
 use o3_proto::{Bucket, DAY_MS, EncryptionKind, LockMode, Properties};
 
-use super::policy::{Question, Verdict};
 use super::{Action, Caller, Facts, Resource, acl, tag_values};
 use crate::error::{Code, Result};
 use crate::time::precise_iso_date;
@@ -46,13 +45,6 @@ impl Caller {
         let (name, action, place) = (self.name(), action.name(), destination.path());
         Err(Code::AccessDenied.because(format!("{name} is denied {action} on {place}, which would have {what}.")))
     }
-
-    /// Whether a policy would let the caller upload such an object today.
-    pub(super) fn is_granted_upload(&self, bucket: &Bucket, key: &str, properties: &Properties) -> bool {
-        let facts = &Upload { bucket, properties, request: &NewKey, now_ms: self.circumstances.now_ms };
-        let question = Question::new(self, Action::PutObject, Resource::Object { bucket, key, object: None }, facts);
-        self.ask_standing_policies(&question) == Verdict::Allow
-    }
 }
 
 struct AnyProperties<'a>(&'a dyn Facts);
@@ -64,19 +56,6 @@ impl Facts for AnyProperties<'_> {
 
     fn knows(&self, key: &str) -> bool {
         !PROPERTY_KEYS.iter().any(|start| key.starts_with(start))
-    }
-}
-
-/// A write that replaces nothing.
-struct NewKey;
-
-impl Facts for NewKey {
-    fn values(&self, key: &str) -> Vec<String> {
-        match key {
-            "s3:objectcreationoperation" => vec!["true".into()],
-            "s3:if-none-match" => vec!["*".into()],
-            _ => Vec::new(),
-        }
     }
 }
 

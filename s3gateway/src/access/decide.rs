@@ -1,6 +1,6 @@
 //! The evaluator. A request needs a grant, from ownership, an ACL or a policy, and no policy may deny it.
 
-use o3_proto::{InSnapshot, ROOT_USER, original_key};
+use o3_proto::{Bucket, InSnapshot, ROOT_USER, original_key};
 
 use super::policy::{Holder, Policy, Question, Verdict};
 use super::{Action, Caller, Facts, Resource, acl};
@@ -18,6 +18,18 @@ impl Facts for Original<'_> {
     fn values(&self, key: &str) -> Vec<String> {
         let values = self.0.values(key);
         if key == PREFIX { values.iter().map(|prefix| original_key(prefix).into()).collect() } else { values }
+    }
+}
+
+struct AnyRequest;
+
+impl Facts for AnyRequest {
+    fn values(&self, _: &str) -> Vec<String> {
+        Vec::new()
+    }
+
+    fn knows(&self, _: &str) -> bool {
+        false
     }
 }
 
@@ -80,8 +92,15 @@ impl Caller {
         twin.is_some_and(|twin| self.is_denied(twin, resource, facts))
     }
 
+    /// Whether a policy would let the caller upload to this key, with the right headers.
+    pub(super) fn could_upload(&self, bucket: &Bucket, key: &str) -> bool {
+        let resource = Resource::Object { bucket, key, object: None };
+        let question = Question::new(self, Action::PutObject, resource, &AnyRequest).met_by_some();
+        self.ask_standing_policies(&question) == Verdict::Allow
+    }
+
     /// The user's and the bucket's.
-    pub(super) fn ask_standing_policies(&self, question: &Question) -> Verdict {
+    fn ask_standing_policies(&self, question: &Question) -> Verdict {
         self.ask_user_policies(question).max(self.ask_bucket_policy(question))
     }
 

@@ -53,26 +53,24 @@ fn canned(catalog: &Catalog, name: &str, bucket_owner: &str) -> Result<Vec<Grant
         .collect())
 }
 
-/// The values of a header that would have asked for these grants. Absent if a request need not have had one.
+/// The values of a header that would have asked for these grants. Absent for an ACL that takes no header.
 pub fn as_header(acl: &Acl, bucket: &Bucket, header: &str) -> Option<Vec<String>> {
+    let acl = Some(acl).filter(|&acl| is_shared(Some(acl), bucket))?;
     let grantees = |permission: Permission| {
         acl.grants.iter().filter(move |grant| grant.permission() == permission).flat_map(|grant| &grant.grantee)
     };
     if header == "x-amz-acl" {
-        let gives = |wanted: Grantee, permission| {
-            grantees(permission).chain(grantees(Permission::FullControl)).any(|grantee| *grantee == wanted)
+        let fits = |&(_, group, permission): &(_, GranteeGroup, _)| {
+            grantees(permission).chain(grantees(Permission::FullControl)).any(|it| *it == Grantee::Group(group.into()))
         };
-        let (group, owner) = (|group: GranteeGroup| Grantee::Group(group.into()), Grantee::User(bucket.owner.clone()));
         let canned = [
-            ("public-read", gives(group(GranteeGroup::AllUsers), Permission::Read)),
-            ("public-read-write", gives(group(GranteeGroup::AllUsers), Permission::Write)),
-            ("authenticated-read", gives(group(GranteeGroup::AuthenticatedUsers), Permission::Read)),
-            (FOR_BUCKET_OWNER, !is_shared(Some(acl), bucket) && gives(owner, Permission::FullControl)),
+            ("public-read", GranteeGroup::AllUsers, Permission::Read),
+            ("public-read-write", GranteeGroup::AllUsers, Permission::Write),
+            ("authenticated-read", GranteeGroup::AuthenticatedUsers, Permission::Read),
         ];
-        let names: Vec<_> = canned.into_iter().filter(|(_, fits)| *fits).map(|(name, _)| name.to_owned()).collect();
-        return (!names.is_empty() || is_shared(Some(acl), bucket)).then_some(names);
+        return Some(canned.into_iter().filter(fits).map(|(name, ..)| name.to_owned()).collect());
     }
-    let &(permission, ..) = PERMISSIONS.iter().find(|(.., name)| *name == header && is_shared(Some(acl), bucket))?;
+    let &(permission, ..) = PERMISSIONS.iter().find(|(.., name)| *name == header)?;
     let spelt = |grantee: &Grantee| match grantee {
         Grantee::User(name) => format!("id={name}"),
         Grantee::Group(group) => format!("uri={}", uri_of(*group)),

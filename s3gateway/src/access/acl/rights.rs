@@ -27,14 +27,14 @@ pub fn opens_object(caller: &Caller, action: Action, bucket: &Bucket, key: &str,
     {
         return true;
     }
-    let as_owner = match object.filter(|_| are_enabled(bucket)).and_then(|object| Some((object, of_guest(object)?))) {
+    let as_owner = match object.filter(|_| are_enabled(bucket)).and_then(of_guest) {
         None => caller.is(&bucket.owner),
-        Some((_, acl)) if !caller.is_user(&acl.owner, acl.owner_id) => false,
+        Some(acl) if !caller.is_user(&acl.owner, acl.owner_id) => false,
         // A guest keeps its object only while it could write it again. Under a policy, it may then just read it.
-        Some((object, _)) => {
+        Some(_) => {
             caller.is(&bucket.owner)
                 || opens_bucket(caller, PutObject, bucket)
-                || (action.changes_nothing() && caller.is_granted_upload(bucket, key, object.properties()))
+                || (action.changes_nothing() && caller.could_upload(bucket, key))
         }
     };
     let needed = match action {

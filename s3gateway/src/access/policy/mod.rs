@@ -144,15 +144,19 @@ impl Policy {
         checked.map_err(|fault| Code::MalformedPolicy.because(format!("The policy is not valid: {fault}.")))
     }
 
-    /// It allows only if it allows all that the question stands for, and denies if it might deny any of it.
+    /// As a rule it allows only if it allows all that the question stands for, and denies if it might deny any of it.
     pub(super) fn judge(&self, question: &Question, holder: Holder) -> Verdict {
+        let (denies_from, allows_from) = match question.is_met_by_some && !question.has_inherited_name(holder) {
+            true => (Holds::Always, Holds::Perhaps),
+            false => (Holds::Perhaps, Holds::Always),
+        };
         let mut verdict = Verdict::Silent;
         for statement in &self.statements {
             if !statement.allows {
-                if statement.applies(question, holder) != Holds::Never {
+                if statement.applies(question, holder) >= denies_from {
                     return Verdict::Deny;
                 }
-            } else if verdict == Verdict::Silent && statement.applies(question, holder) == Holds::Always {
+            } else if verdict == Verdict::Silent && statement.applies(question, holder) >= allows_from {
                 verdict = Verdict::Allow;
             }
         }

@@ -20,11 +20,17 @@ pub struct Question<'a> {
     pub resource: Resource<'a>,
     facts: &'a dyn Facts,
     path: OnceCell<String>,
+    pub(super) is_met_by_some: bool,
 }
 
 impl<'a> Question<'a> {
     pub fn new(caller: &'a Caller, action: Action, resource: Resource<'a>, facts: &'a dyn Facts) -> Self {
-        Self { caller, action, resource, facts, path: OnceCell::new() }
+        Self { caller, action, resource, facts, path: OnceCell::new(), is_met_by_some: false }
+    }
+
+    /// Asks whether any of the requests that it stands for is allowed, rather than all.
+    pub fn met_by_some(self) -> Self {
+        Self { is_met_by_some: true, ..self }
     }
 
     pub(super) fn user_name(&self) -> Option<&'a str> {
