@@ -67,6 +67,7 @@ def test_a_copy_goes_from_any_encryption_to_any_other(bucket):
         upload = bucket.upload("p", **MODES[target])
         upload.copy(1, bucket.source(source), CopySourceRange="bytes=1-66000", **opened, **key)
         upload.complete()
+        assert_reports(bucket.head("p", **key), expected)
         assert bucket.get("p", **key) == body[1:66001]
 
 

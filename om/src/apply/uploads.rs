@@ -18,9 +18,9 @@ pub fn create(txn: &mut Txn, command: CreateUpload) -> Result<Id> {
 }
 
 pub fn put_part(txn: &mut Txn, caller: Caller, command: PutPart) -> Result<Stamp> {
-    let PutPart { upload, number, summary, draft } = command;
+    let PutPart { upload, number, summary, draft, inherited } = command;
     let upload = upload.unwrap_or_default();
-    find(txn, &upload)?;
+    settle_encryption(txn, &upload, summary.as_ref(), inherited)?;
     if !(1..=MAX_PARTS).contains(&number) {
         return Err(ErrorKind::InvalidArgument.because(format!("a part number must be from 1 to {MAX_PARTS}")));
     }
@@ -31,6 +31,30 @@ pub fn put_part(txn: &mut Txn, caller: Caller, command: PutPart) -> Result<Stamp
     charge(txn, upload.bucket, Growth::bytes(part.summary().size) - Growth::bytes(replaced.summary().size))?;
     txn.put(keys::part(&upload, number), &part);
     Ok(Stamp { modified_ms: part.modified_ms, version: None })
+}
+
+/// All of an upload's parts have one key. The first may bring it, while others are on their way without it.
+fn settle_encryption(
+    txn: &mut Txn,
+    reference: &UploadRef,
+    part: Option<&Summary>,
+    inherited: Option<Encryption>,
+) -> Result<()> {
+    let mut upload = find(txn, reference)?;
+    if inherited.is_some()
+        && upload.properties().encryption.is_none()
+        && txn.scan::<Part>(&keys::parts(reference), 1)?.is_empty()
+    {
+        upload.properties.get_or_insert_default().encryption = inherited;
+        txn.put(keys::upload(reference), &upload);
+    }
+    let key = part.and_then(|part| part.encrypted.as_ref()).map(|encrypted| &encrypted.key);
+    if txn.is_finalized() && key != upload.properties().encryption.as_ref().map(|encryption| &encryption.key) {
+        return Err(
+            ErrorKind::Unavailable.because("the upload's encryption was settled meanwhile: send the part again")
+        );
+    }
+    Ok(())
 }
 
 pub fn complete(txn: &mut Txn, command: CompleteUpload) -> Result<Stamp> {

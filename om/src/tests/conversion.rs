@@ -53,7 +53,8 @@ fn objects_snapshots_versions_and_parts_all_follow_once() {
     let upload = Some(Upload { key: "parts".into(), ..Upload::default() });
     let id = rig.change(CreateUpload { bucket: rig.bucket, upload }).unwrap().id;
     let (upload, draft) = (Some(UploadRef { bucket: rig.bucket, key: "parts".into(), id }), rig.new_block(None));
-    rig.change(PutPart { upload, number: 1, summary: summary_of(&draft), draft: Some(draft) }).unwrap();
+    rig.change(PutPart { upload, number: 1, summary: summary_of(&draft), draft: Some(draft), inherited: None })
+        .unwrap();
 
     let code = Scheme::erasure(2, 2);
     rig.set_scheme(code);

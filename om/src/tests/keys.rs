@@ -137,8 +137,8 @@ impl World {
             }
             _ => {
                 let ((draft, size), number) = (self.draft(), self.rng.random_range(1..4));
-                let outcome =
-                    self.rig.change(PutPart { upload, number, summary: summary_of(&draft), draft: Some(draft) });
+                let (summary, draft) = (summary_of(&draft), Some(draft));
+                let outcome = self.rig.change(PutPart { upload, number, summary, draft, inherited: None });
                 if self.accepted(outcome, size, self.uploads[&name].get(&number)) {
                     self.uploads.entry(name).or_default().insert(number, size);
                 }

@@ -1,13 +1,13 @@
 //! CopyObject, which shares the source's content unless its encryption or scheme changes, and UploadPartCopy, which streams it.
 
 use futures::TryStreamExt;
-use o3_proto::{Checksum, Content, CopyObject, FoundObject, Object, Summary, version_text};
+use o3_proto::{Checksum, Content, CopyObject, FoundObject, ListParts, Object, Summary, version_text};
 use o3_store::{Cipher, Reader, View, Writer, Written};
 
 use super::call::Source;
 use super::encryption::{self, Protection};
 use super::facts::RequestFacts;
-use super::multipart::{find_upload, part_number, upload_ref};
+use super::multipart::{part_number, upload_ref};
 use super::new_object::{Made, NewObject};
 use super::permissions::{Named, READ, READ_TAGS};
 use super::put::MAX_PUT_BYTES;
@@ -124,7 +124,8 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
 pub async fn part(call: &Call<'_>, view: View) -> Result<Reply> {
     let original = Original::find(call, &view, false).await?;
     let (name, number) = (upload_ref(call)?, part_number(call.query)?);
-    let upload = find_upload(&view, &name).await?;
+    let listing = view.ask(ListParts { upload: Some(name.clone()), after: 0, limit: 1 }).await?;
+    let upload = present(&listing.upload)?;
     let object = present(&original.found.object)?;
     let size = object.summary().size;
     let range =
@@ -134,12 +135,16 @@ pub async fn part(call: &Call<'_>, view: View) -> Result<Reply> {
         return Err(Code::EntityTooLarge.because(format!("A part may have {MAX_PUT_BYTES} bytes at most.")));
     }
 
-    let protection = Protection::for_addition(call, upload.properties().encryption.as_ref())?;
+    let mut protection = Protection::for_addition(call, upload.properties().encryption.as_ref())?;
+    let inherits = protection.encryption.is_none() && listing.parts.is_empty() && view.catalog().is_finalized();
+    if inherits {
+        protection.inherit(call, object.encryption()).await?;
+    }
     let reader = view.read(&original.found, range, original.cipher.clone());
     let writer = protection.writer(call, view, Some(length))?;
     let written = stream(reader, writer, upload.checksum.as_ref().map(Algorithm::of)).await?;
     let summary = written.summary.clone();
-    let stamp = written.put_part(name, number).await?;
+    let stamp = written.put_part(name, number, protection.encryption.clone().filter(|_| inherits)).await?;
     let mut reply = original.reply(object, result("CopyPartResult", stamp.modified_ms, &summary));
     reply.set_encryption(call, protection.encryption.as_ref());
     Ok(reply)

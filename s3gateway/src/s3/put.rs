@@ -52,7 +52,7 @@ pub async fn part(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Rep
     let written = decoder.receive(writer).await?;
     let mut reply = acknowledgement(&written.summary);
     reply.set_encryption(call, protection.encryption.as_ref());
-    written.put_part(name, number).await?;
+    written.put_part(name, number, None).await?;
     Ok(reply)
 }
 

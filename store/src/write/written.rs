@@ -38,8 +38,8 @@ impl Written {
         self.commit(|summary, draft| PutObject { target: Some(target), summary, draft, posted: false }).await
     }
 
-    pub async fn put_part(self, upload: UploadRef, number: u32) -> Result<Stamp> {
-        self.commit(|summary, draft| PutPart { upload: Some(upload), number, summary, draft }).await
+    pub async fn put_part(self, upload: UploadRef, number: u32, inherited: Option<Encryption>) -> Result<Stamp> {
+        self.commit(|summary, draft| PutPart { upload: Some(upload), number, summary, draft, inherited }).await
     }
 
     pub async fn commit<C: Change>(
