@@ -54,6 +54,38 @@ pub struct CreateOptions {
     pub modified: Option<SystemTime>,
     /// With `overwrite`, fail as [`Changed`](ErrorKind::Changed) if the file no longer has this ETag.
     pub if_etag: Option<String>,
+    /// The file that this one is a copy of. The server protects the copy as well as that, or refuses it.
+    pub copy_of: Option<Original>,
+}
+
+/// The source of a copy.
+#[derive(Clone, Debug)]
+pub struct Original {
+    /// In the same cluster.
+    pub path: FsPath,
+    /// From its [`FileStatus`]. If it has another by now, the copy fails as [`Changed`](ErrorKind::Changed).
+    pub lineage: String,
+    /// What the copy may go without.
+    pub waived: Vec<Protection>,
+}
+
+/// What a copy keeps of its source.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub enum Protection {
+    /// A retention in force, and a legal hold.
+    Locks,
+    /// Being encrypted at rest.
+    Encryption,
+    /// Being unreadable without a key.
+    Privacy,
+}
+
+impl Original {
+    fn add_to(&self, message: Message) -> Message {
+        let waived = Vec::from_iter(self.waived.iter().map(|protection| format!("{protection:?}")));
+        let message = message.with("copyof", &self.path).with("lineage", &self.lineage);
+        message.with_some("waive", (!waived.is_empty()).then(|| waived.join(",")))
+    }
 }
 
 impl CreateOptions {
@@ -63,7 +95,8 @@ impl CreateOptions {
     }
 
     pub(crate) fn message(&self, operation: &str, path: &FsPath) -> Message {
-        Message::change(Method::PUT, operation, path)
+        let message = Message::change(Method::PUT, operation, path);
+        (self.copy_of.iter().fold(message, |message, original| original.add_to(message)))
             .with("createparent", !self.needs_parent)
             .with_some("permission", self.mode.map(|mode| format!("{mode:o}")))
             .with_some("owner", self.owner.as_ref())

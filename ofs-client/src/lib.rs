@@ -57,7 +57,7 @@ pub use client::Client;
 pub use config::{Config, Credentials};
 pub use endpoint::{Endpoint, Endpoints};
 pub use error::{Error, ErrorKind, Result};
-pub use filesystem::{CreateOptions, Delete, FileSystem};
+pub use filesystem::{CreateOptions, Delete, FileSystem, Original, Protection};
 pub use listing::Page;
 pub use path::{FsPath, Location};
 pub use reader::Reader;

@@ -111,8 +111,8 @@ impl Edit<'_> {
             mode: Some(status.mode),
             owner: given(&status.owner),
             group: given(&status.group),
-            modified: None,
             if_etag,
+            ..CreateOptions::default()
         })
     }
 

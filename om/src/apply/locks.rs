@@ -24,20 +24,15 @@ pub fn admit(txn: &Txn, bucket: u64, object: &mut Object) -> Result<()> {
 }
 
 fn default_retention(txn: &Txn, bucket: u64) -> Result<Option<Retention>> {
-    let default = txn.catalog().bucket_by_id(bucket)?.settings().lock.unwrap_or_default();
-    // Years are rounded up, so that they cover their leap days.
-    let days = u64::from(default.days) + (u64::from(default.years) * 1461).div_ceil(4);
-    let until_ms = txn.now_ms().saturating_add(days.saturating_mul(DAY_MS));
-    Ok((default.mode() != LockMode::None).then_some(Retention { mode: default.mode, until_ms }))
+    Ok(txn.catalog().bucket_by_id(bucket)?.settings().lock.and_then(|lock| lock.default_retention(txn.now_ms())))
 }
 
 /// Gives a copy any hold of its sources, and the first retention in force. A later one, or else the bucket's default,
 /// takes that one's place if it is no weaker in either mode or date.
 pub fn inherit(txn: &Txn, bucket: u64, copy: &mut Object, sources: &[&Object]) -> Result<()> {
     let in_force = sources.iter().filter_map(|source| source.binding_retention(txn.now_ms(), false));
-    let retention = in_force.chain(default_retention(txn, bucket)?).reduce(|first, later| {
-        if later.mode() >= first.mode() && later.until_ms >= first.until_ms { later } else { first }
-    });
+    let retentions = in_force.chain(default_retention(txn, bucket)?);
+    let retention = retentions.reduce(|first, later| if later.covers(&first) { later } else { first });
     let legal_hold = sources.iter().any(|source| source.properties().legal_hold == Some(true)).then_some(true);
     copy.properties = Properties { retention, legal_hold, ..copy.properties().clone() }.stored();
     Ok(())
