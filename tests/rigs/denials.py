@@ -145,7 +145,7 @@ class Game:
             "get": lambda: s3("GET", key, version),
             "get from the snapshot": lambda: s3("GET", f".snapshot/s/{key}") + fs("OPEN", f".snapshot/s/{key}"),
             "put": lambda: s3("PUT", other, None, self._properties(), mine),
-            "copy": lambda: s3("PUT", other, None, copied | rng.choice([{}, acl])),
+            "copy": lambda: s3("PUT", other, None, {**copied, **acl} if rng.random() < 0.5 else copied),
             "set the ACL": lambda: s3("PUT", key, {"acl": ""} | version, acl),
             "set the tags": lambda: s3("PUT", key, {"tagging": ""} | version, None, tags.encode()),
             "delete the tags": lambda: s3("DELETE", key, {"tagging": ""} | version),
