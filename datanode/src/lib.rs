@@ -90,8 +90,9 @@ impl Datanode {
         Ok(ids)
     }
 
+    /// False only if its file is known not to be there.
     pub fn has(&self, container: u64) -> bool {
-        self.path(container).exists()
+        self.path(container).try_exists().unwrap_or(true)
     }
 
     /// An om that has not issued this container is not to be obeyed. Take it before asking om.

@@ -45,6 +45,16 @@ impl Datanode {
         tokio::task::spawn_blocking(from_disk).await.map_err(io::Error::from)?
     }
 
+    /// Whether a range is there and sound. It fails if the disk returns an error, which says nothing of the bytes.
+    pub fn is_sound(&self, request: ReadBlock) -> Result<bool> {
+        let chunks = chunks_of(request)?;
+        let read = |file: Arc<File>| read_range(request, chunks, |buffer, offset| file.read_exact_at(buffer, offset));
+        match self.reader(request.block.unwrap_or_default().container).and_then(read) {
+            Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::UnexpectedEof) => Ok(false),
+            verified => Ok(verified?.is_ok()),
+        }
+    }
+
     /// A range with no check at all, for a caller that has its own. Gives nothing unless it is in the page cache.
     pub fn peek(&self, request: ReadBlock, fetches: &[Fetch]) -> Option<Bytes> {
         let id = request.block.filter(|_| !fetches.iter().any(|fetch| fetch.covers(request)))?;

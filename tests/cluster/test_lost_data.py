@@ -242,6 +242,48 @@ def test_damage_is_a_loss_only_once_every_copy_has_been_asked(cluster):
     cluster.verify_at_full_strength()
 
 
+def test_a_read_error_is_no_proof_of_a_loss(new_cluster, tmp_path):
+    machine = new_cluster().stand_alone(1)
+    (node,), body = machine.nodes, noise(100 * KIB)
+    node.request("PUT", path_of("key"), body).ok()
+    node.stop()
+    (file,) = (node.data / "containers").glob("*.blocks")
+    kept = file.rename(tmp_path / "kept")
+    # A folder in its place can be opened, and fails every read.
+    file.mkdir()
+    node.start()
+    assert node.request("GET", path_of("key")).status >= 500
+    wait_until(lambda: machine.status()["unreadable_containers"] == 1, "the copy is reported")
+    assert clear(machine) == {"cleared": [], "lost_objects": 0, "locked_objects": 0, "away_objects": 1}
+
+    node.stop()
+    file.rmdir()
+    kept.rename(file)
+    node.start()
+    machine.objects[path_of("key")] = body
+    machine.verify_when_healthy()
+
+
+def test_a_disk_whose_errors_stay_can_be_taken_out_and_given_up(new_cluster):
+    machine = new_cluster().stand_alone(4).convert("1")
+    (node,) = machine.nodes
+    node.request("PUT", path_of("key"), noise(100 * KIB)).ok()
+    disk, row = max(node.disk_rows().items(), key=lambda entry: entry[1]["stored_bytes"])
+    node.stop()
+    (file,) = (disk / "containers").glob("*.blocks")
+    file.unlink()
+    file.mkdir()
+    node.start()
+    machine.cli("admin", "disk", "remove", row["id"])
+    assert states(machine.fsck()) == {path_of("key"): "away"}
+    node.stop()
+    with taken_away(disk):
+        node.start()
+        machine.cli("admin", "disk", "remove", row["id"], "--lost")
+        assert [entry["key"] for entry in clear(machine)["cleared"]] == ["key"]
+        machine.wait_until_healthy()
+
+
 def test_shards_are_lost_only_if_the_missing_disks_could_not_make_up_for_them(new_cluster):
     machine = new_cluster().stand_alone(6).convert("4+2")
     (node,) = machine.nodes

@@ -85,8 +85,12 @@ impl<'a> Inquiry<'a> {
                 true => Some(CheckedBlock { sound_chunks: u64::MAX, ..CheckedBlock::default() }),
                 false => self.ask(slot.disk, CheckBlock { block: Some(block), shard: slot.shard, shard_length }).await,
             };
-            let is_final = page.given_up.contains(&slot.disk) || checked.is_some_and(|checked| !checked.failed);
-            (slot.disk, Testimony { sound_chunks: checked.map_or(0, |checked| checked.sound_chunks), is_final })
+            let testimony = Testimony {
+                sound_chunks: checked.map_or(0, |checked| checked.sound_chunks),
+                lacks_rest: checked.is_some_and(|checked| !checked.failed),
+                is_given_up: page.given_up.contains(&slot.disk),
+            };
+            (slot.disk, testimony)
         };
         let testimonies = join_all(container.slots.iter().copied().map(ask)).await.into_iter().collect();
         let used = 0..piece.length as usize;
@@ -141,23 +145,23 @@ impl<'a> Inquiry<'a> {
 impl Node {
     pub(crate) async fn check_block(&self, disk: &Disk, request: CheckBlock) -> Result<CheckedBlock> {
         let CheckBlock { block, shard, shard_length } = request;
-        let mut sound_chunks = 0;
-        for (chunk, start) in (0..u64::BITS).zip((0..shard_length).step_by(CHUNK_BYTES)) {
-            let end = shard_length.min(start + CHUNK_BYTES as u32);
-            match disk.datanode.read(ReadBlock { block, block_length: shard_length, start, end, shard }, &[]).await {
-                Ok(_) => sound_chunks |= 1 << chunk,
-                Err(error) if error.is(ErrorKind::Damaged) => {}
-                Err(error) => return Err(error),
-            }
-        }
         let (datanode, folder) = (disk.datanode.clone(), disk.folder.clone());
-        let has_container = blocking(move || {
+        let mut checked = blocking(move || {
             let has_container = datanode.has(block.unwrap_or_default().container);
+            let mut checked = CheckedBlock { has_container, ..CheckedBlock::default() };
+            for (chunk, start) in (0..u64::BITS).zip((0..shard_length).step_by(CHUNK_BYTES)) {
+                let end = shard_length.min(start + CHUNK_BYTES as u32);
+                match datanode.is_sound(ReadBlock { block, block_length: shard_length, start, end, shard }) {
+                    Ok(is_sound) => checked.sound_chunks |= u64::from(is_sound) << chunk,
+                    Err(_) => checked.failed = true,
+                }
+            }
             // A folder that has just been unmounted seems to lack everything.
-            folder.device()?.map(|_| has_container).ok_or_else(|| folder.vanished())
+            folder.device()?.map(|_| checked).ok_or_else(|| folder.vanished())
         })
         .await?;
         let works = |it: &DiskReading| it.disk == disk.id && it.space.is_some_and(|space| !space.failed);
-        Ok(CheckedBlock { sound_chunks, failed: !self.disks.readings().iter().any(works), has_container })
+        checked.failed |= !self.disks.readings().iter().any(works);
+        Ok(checked)
     }
 }

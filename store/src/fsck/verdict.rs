@@ -25,10 +25,12 @@ impl Verdict {
 }
 
 /// What one disk has of a block.
+#[derive(Clone, Copy)]
 pub struct Testimony {
     pub sound_chunks: u64,
-    /// The other chunks will never come from it: it works and lacks them, or it has been given up.
-    pub is_final: bool,
+    /// It works, and has looked for the other chunks.
+    pub lacks_rest: bool,
+    pub is_given_up: bool,
 }
 
 /// A read takes each chunk from wherever it is sound, so each is judged alone. Only the first `used` bytes count.
@@ -36,7 +38,7 @@ pub fn weigh(container: &Container, by_disk: &HashMap<u64, Testimony>, stored: u
     let (shard_bytes, mut verdict) = (container.scheme().shard_bytes(stored), Verdict::Readable);
     for (chunk, start) in (0..shard_bytes.min(used)).step_by(CHUNK_BYTES).enumerate() {
         let has = |slot: &Slot| by_disk[&slot.disk].sound_chunks >> chunk & 1 == 1;
-        let may_have = |slot: &Slot| has(slot) || !by_disk[&slot.disk].is_final;
+        let may_have = |slot: &Slot| has(slot) || !(by_disk[&slot.disk].lacks_rest || by_disk[&slot.disk].is_given_up);
         let is_enough = |counts: &dyn Fn(&Slot) -> bool| {
             let mut wanted = 0..(used - start).div_ceil(shard_bytes) as u32;
             container.strength(counts) >= container.read_quorum()
@@ -44,7 +46,8 @@ pub fn weigh(container: &Container, by_disk: &HashMap<u64, Testimony>, stored: u
         };
         let without = container.slots.iter().filter(|slot| !has(slot));
         if !is_enough(&may_have) {
-            let lacking = without.filter(|slot| !may_have(slot)).map(|slot| slot.disk).collect();
+            // A disk that has only been given up is no witness: it may be back by the time that om judges this.
+            let lacking = without.map(|slot| slot.disk).filter(|disk| by_disk[disk].lacks_rest).collect();
             return Verdict::Lost(Loss { lacking, ..Loss::default() });
         }
         if !is_enough(&has) {
@@ -61,18 +64,22 @@ mod tests {
     use super::*;
 
     const BLOCK: usize = 8 * CHUNK_BYTES;
-    const ALL: (u64, bool) = (u64::MAX, true);
-    const LACKS: (u64, bool) = (0, true);
-    const SILENT: (u64, bool) = (0, false);
+    const ALL: Testimony = has(u64::MAX);
+    const LACKS: Testimony = has(0);
+    const SILENT: Testimony = Testimony { lacks_rest: false, ..LACKS };
+    const GIVEN_UP: Testimony = Testimony { is_given_up: true, ..SILENT };
+
+    const fn has(sound_chunks: u64) -> Testimony {
+        Testimony { sound_chunks, lacks_rest: true, is_given_up: false }
+    }
 
     /// The disks are numbered from 1.
-    fn verdict(scheme: Scheme, said: &[(u64, bool)], used: usize) -> Verdict {
+    fn verdict(scheme: Scheme, said: &[Testimony], used: usize) -> Verdict {
         let shards = (0..scheme.shards_and_copies().0).cycle();
         let slots = (1..=said.len() as u64).zip(shards).map(|(disk, shard)| Slot::new(disk, disk, shard)).collect();
-        let said = said.iter().map(|&(sound_chunks, is_final)| Testimony { sound_chunks, is_final });
         weigh(
             &Container { scheme: Some(scheme), slots, ..Container::default() },
-            &(1..).zip(said).collect(),
+            &(1..).zip(said.iter().copied()).collect(),
             BLOCK,
             used,
         )
@@ -93,11 +100,16 @@ mod tests {
     }
 
     #[test]
+    fn a_disk_that_was_given_up_is_not_said_to_lack_the_block() {
+        assert_eq!(verdict(Scheme::copies(3), &[LACKS, GIVEN_UP, LACKS], BLOCK), lost(&[1, 3]));
+    }
+
+    #[test]
     fn what_a_read_can_piece_together_is_not_lost() {
         let (copies, code) = (Scheme::copies(2), Scheme::erasure(2, 1));
-        assert_eq!(verdict(copies, &[(!0b01, true), (!0b10, true)], BLOCK), Verdict::Readable);
-        assert_eq!(verdict(copies, &[(!0b11, true), (!0b10, true)], BLOCK), lost(&[1, 2]));
-        assert_eq!(verdict(copies, &[(!0b10, true), (!0b10, true)], CHUNK_BYTES), Verdict::Readable);
+        assert_eq!(verdict(copies, &[has(!0b01), has(!0b10)], BLOCK), Verdict::Readable);
+        assert_eq!(verdict(copies, &[has(!0b11), has(!0b10)], BLOCK), lost(&[1, 2]));
+        assert_eq!(verdict(copies, &[has(!0b10), has(!0b10)], CHUNK_BYTES), Verdict::Readable);
         assert_eq!(verdict(code, &[ALL, LACKS, LACKS], BLOCK / 2), Verdict::Readable);
         assert_eq!(verdict(code, &[ALL, LACKS, LACKS], BLOCK / 2 + 1), lost(&[2, 3]));
     }
