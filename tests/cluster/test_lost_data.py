@@ -1,6 +1,7 @@
 """fsck tells data that is away from data that is lost, and only the second can be cleared."""
 
 import json
+import os
 import subprocess
 from collections import Counter
 from contextlib import closing
@@ -282,6 +283,21 @@ def test_a_disk_whose_errors_stay_can_be_taken_out_and_given_up(new_cluster):
         machine.cli("admin", "disk", "remove", row["id"], "--lost")
         assert [entry["key"] for entry in clear(machine)["cleared"]] == ["key"]
         machine.wait_until_healthy()
+
+
+def test_a_long_check_says_how_much_is_left(new_cluster, tmp_path):
+    machine = new_cluster().stand_alone(1)
+    (node,) = machine.nodes
+    node.request("PUT", path_of("key"), noise(MIB)).ok()
+    # The check passes the real container, and then waits until this one is opened from the other end.
+    pipe = node.data / "containers" / f"{1000:016x}.blocks"
+    os.mkfifo(pipe)
+    with subprocess.Popen([O3, "admin", "fsck"], env=machine.cli.env, stderr=subprocess.PIPE, text=True) as check:
+        assert check.stderr
+        remark = check.stderr.readline()
+        pipe.rename(tmp_path / "pipe").open().close()
+    assert (remark, check.returncode) == ("still checking: one container left to read\n", 0)
+    wait_until(lambda: node.disk_rows()[node.data]["unchecked_containers"] == 0, "the count has ended")
 
 
 def test_shards_are_lost_only_if_the_missing_disks_could_not_make_up_for_them(new_cluster):

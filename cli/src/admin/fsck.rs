@@ -1,5 +1,6 @@
 //! `o3 admin fsck` and `o3 admin clear-lost`. Both print as they go, so a long list takes no memory.
 
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -9,6 +10,7 @@ use serde::Serialize;
 
 use super::Server;
 use super::show::Show;
+use super::wait::REMARK_INTERVAL;
 use crate::output;
 
 /// How often a step is tried, and the pause in between. They see it through a failover.
@@ -16,7 +18,7 @@ const ATTEMPTS: usize = 30;
 const RETRY_PAUSE: Duration = Duration::from_secs(1);
 
 pub fn check(server: &Server) -> Result<()> {
-    let FsckFindings { totals, list } = server.call_within(Duration::MAX, Fsck {})?;
+    let FsckFindings { totals, list } = read_everything(server)?;
     let mut report = Report::begin(server, "unreadable")?;
     for_each_unreadable(server, list, |found| report.add(found))?;
     report.end(&totals)?;
@@ -29,6 +31,24 @@ pub fn check(server: &Server) -> Result<()> {
     }
     ensure!(totals.clean, complaint.join("\n"));
     Ok(())
+}
+
+/// Says now and then how much is left.
+fn read_everything(server: &Server) -> Result<FsckFindings> {
+    std::thread::scope(|scope| {
+        let (_running, ended) = mpsc::channel::<()>();
+        scope.spawn(move || {
+            while ended.recv_timeout(REMARK_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                // The caller may have no right to the status, and the namespace may take longer than the disks.
+                let nodes = server.call_within(REMARK_INTERVAL, GetStatus {}).map(|it| it.nodes).unwrap_or_default();
+                match nodes.iter().flat_map(|node| &node.disks).map(|disk| disk.unchecked_containers).sum::<u64>() {
+                    0 => output::remark("still checking"),
+                    left => output::remark(&format!("still checking: {} left to read", count(left, "container"))),
+                }
+            }
+        });
+        server.call_within(Duration::MAX, Fsck {})
+    })
 }
 
 /// Shows what `clear` would remove.

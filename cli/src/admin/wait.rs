@@ -10,7 +10,7 @@ use crate::output;
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 const QUIET_WAIT: Duration = Duration::from_secs(2);
-const REMARK_INTERVAL: Duration = Duration::from_secs(10);
+pub const REMARK_INTERVAL: Duration = Duration::from_secs(10);
 
 /// Returns the first reply that is as wanted, or else the last. A node may be starting, or have no quorum yet.
 pub fn poll<C: Call>(

@@ -46,7 +46,7 @@ impl Member {
         let mut status = NodeStatus { node: Some(node.clone()), up, ..NodeStatus::default() };
         let mut filesystems = HashSet::new();
         for Disk { id, leaving, .. } in node.all_disks() {
-            let DiskReading { path, space, failure, device, .. } =
+            let DiskReading { path, space, failure, device, unchecked_containers, .. } =
                 roster.reading(node.id, id).cloned().unwrap_or_default();
             let condition = match space {
                 _ if !up => DiskCondition::Down,
@@ -76,6 +76,7 @@ impl Member {
                 stored_bytes,
                 containers,
                 failure,
+                unchecked_containers,
                 given_up: state.has_any(Table::GivenUp.at(id))?,
                 keeps_no_data: !census.disk(id).keeps_data(),
             });

@@ -91,6 +91,7 @@ pub(super) fn describe(node: u64, status: DiskStatus) -> DiskInfo {
         path: status.path,
         leaving: status.leaving,
         given_up: status.given_up,
+        unchecked_containers: status.unchecked_containers,
         voter: status.voter,
         total_bytes: space.total_bytes,
         free_bytes: space.free_bytes,

@@ -9,7 +9,8 @@ mod watch;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use arc_swap::ArcSwap;
@@ -38,6 +39,8 @@ pub struct Disk {
     pub datanode: Arc<Datanode>,
     /// Cancelled when it goes out of service, which ends its background work.
     pub retired: CancellationToken,
+    /// How many containers the latest fsck has yet to read, for as long as it runs.
+    pub unchecked: Mutex<Weak<AtomicU64>>,
     gauge: Arc<Gauge>,
     device: u64,
     measured: Mutex<(Instant, Space)>,
@@ -63,7 +66,8 @@ impl Disk {
         let datanode = Datanode::open(&folder.join(CONTAINERS), node.cluster, id, gauge.clone())?;
         let device = folder.device()?.ok_or_else(|| folder.vanished())?;
         let member = Member::open(id, member_config(config, folder.path()), peers.clone()).await?;
-        Ok((Self { id, folder, datanode, retired: CancellationToken::new(), gauge, device, measured }, member))
+        let (retired, unchecked) = (CancellationToken::new(), Mutex::default());
+        Ok((Self { id, folder, datanode, retired, unchecked, gauge, device, measured }, member))
     }
 
     fn reading(&self) -> DiskReading {
@@ -79,6 +83,7 @@ impl Disk {
             space,
             failure,
             device: self.device,
+            unchecked_containers: self.unchecked.lock().upgrade().map_or(0, |count| count.load(Ordering::Relaxed)),
         }
     }
 }
@@ -215,6 +220,6 @@ impl Disks {
             .map_or("it is empty or absent: mount it, or replace it with `o3 admin disk add`".into(), Error::to_string);
         tracing::error!("disk {disk} at {} is out of service: {failure}", path.display());
         let (path, space) = (path.display().to_string(), cause.map(|_| Space { failed: true, ..Space::default() }));
-        self.absent.lock().insert(disk, DiskReading { disk, path, space, failure, device: 0 });
+        self.absent.lock().insert(disk, DiskReading { disk, path, space, failure, ..DiskReading::default() });
     }
 }

@@ -5,6 +5,7 @@ mod verdict;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -103,6 +104,8 @@ impl Node {
         let (held, datanode) = (self.holdings_of(disk.id).await?, disk.datanode.clone());
         let mut report = CopiesReport { containers: held.len() as u64, ..CopiesReport::default() };
         let files = BTreeSet::from_iter(blocking(move || datanode.containers()).await?);
+        let unchecked = Arc::new(AtomicU64::new(held.union(&files).count() as u64));
+        *disk.unchecked.lock() = Arc::downgrade(&unchecked);
         for &container in held.union(&files) {
             let (holding, lacking) = self.check_container(disk, container, None).await?;
             if let Some(record) = holding.record.as_ref().filter(|_| !lacking.is_empty()) {
@@ -113,6 +116,7 @@ impl Node {
             }
             let datanode = disk.datanode.clone();
             report.garbage_bytes += blocking(move || datanode.garbage_bytes(container, &holding)).await?;
+            unchecked.fetch_sub(1, Ordering::Relaxed);
         }
         Ok(report)
     }

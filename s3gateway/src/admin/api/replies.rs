@@ -172,6 +172,9 @@ pub struct DiskInfo {
     /// An operator has declared it lost.
     #[serde(default)]
     pub given_up: bool,
+    /// What a running fsck has yet to read.
+    #[serde(default)]
+    pub unchecked_containers: u64,
     pub voter: bool,
     pub total_bytes: u64,
     /// Above the reserve.
