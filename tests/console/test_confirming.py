@@ -162,7 +162,9 @@ def test_a_selection_goes_whole_or_not_at_all(new_console, server, new_user):
     expect(console.dialog).to_contain_text("4 objects, 12 B")
     bucket.put("a/2")
     console.submit_in_vain("is now 5 objects")
-    assert len(bucket.keys()) == 5
+    bucket.put("a/3")
+    console.submit_in_vain("is now 6 objects, 12 B. Nothing was deleted. If something keeps writing here")
+    assert len(bucket.keys()) == 6
     console.submit()
     assert bucket.keys() == []
 
@@ -182,6 +184,28 @@ def test_a_file_that_was_replaced_since_it_was_shown_stays(console, bucket, opti
     expect(console.dialog).to_contain_text("1 object, 5 B")
     console.submit()
     assert bucket.keys() == []
+
+
+def test_a_delete_marker_that_an_object_has_replaced_stays(console, bucket):
+    set_versioning(bucket, "Enabled")
+    bucket.put("key", b"old")
+    set_versioning(bucket, "Suspended")
+    bucket.delete_object(Key="key")
+    console.open_bucket(bucket.name)
+    console.page.get_by_label("Show deleted").check()
+    console.click("key")
+    console.click("Delete the version null")
+    expect(console.dialog).to_contain_text("It only marks a deletion")
+    bucket.put("key", b"new")
+    alert = submit_and_fail(console)
+    assert bucket.get("key") == b"new"
+    expect(alert).to_contain_text("changed since it was listed")
+
+    bucket.delete_object(Key="key")
+    ask_to_delete_all(console, bucket)
+    console.submit()
+    with fails(404):
+        bucket.head_bucket()
 
 
 def test_a_folder_goes_however_its_objects_were_written(new_console, tls_server):

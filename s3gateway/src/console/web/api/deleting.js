@@ -60,15 +60,20 @@ class Refusal extends Error {
   }
 }
 
+/** Only a version with an id of its own cannot be replaced. A delete marker has no ETag. @param {Entry} entry */
+function conditionOn({ kind, versionId = "null", etag, modified }) {
+  if (versionId !== "null") return "";
+  return kind === "deleted" ? leaf("Size", "0") + leaf("LastModifiedTime", modified) : etag && leaf("ETag", etag);
+}
+
 /**
  * With conditions, an object that has been replaced since it was listed stays.
  * @type {(place: Place, entries: Entry[], how: {isConditional: boolean, isDryRun?: boolean}) => Promise<void>}
  */
 async function sendBatch(place, entries, { isConditional, isDryRun }) {
-  const named = entries.map(({ key, versionId, etag }) => {
-    const isReplaceable = !versionId || versionId === "null";
-    const condition = isConditional && isReplaceable && etag ? leaf("ETag", etag) : "";
-    return wrap("Object", leaf("Key", key), versionId ? leaf("VersionId", versionId) : "", condition);
+  const named = entries.map((entry) => {
+    const version = entry.versionId ? leaf("VersionId", entry.versionId) : "";
+    return wrap("Object", leaf("Key", entry.key), version, isConditional ? conditionOn(entry) : "");
   });
   const body = wrap("Delete", leaf("Quiet", "true"), isDryRun ? leaf("DryRun", "true") : "", ...named);
   const reply = await send("POST", pathOf(place), { query: { delete: "" }, body });

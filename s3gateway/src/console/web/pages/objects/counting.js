@@ -20,6 +20,7 @@ export function countedDelete(place, batches) {
   const element = h("strong", {}, "not counted");
   /** @type {Plan | undefined} */
   let shown;
+  let changes = 0;
 
   /** @param {AbortSignal} signal */
   async function recount(signal) {
@@ -40,7 +41,9 @@ export function countedDelete(place, batches) {
   async function run(signal) {
     const { plan, isAsBefore } = await recount(signal);
     if (!isAsBefore) {
-      throw new Error(`This has changed, and is now ${describe(plan)}. Nothing was deleted. Delete again to confirm.`);
+      changes += 1;
+      const advice = changes > 1 ? "If something keeps writing here, stop it first." : "Delete again to confirm.";
+      throw new Error(`This has changed, and is now ${describe(plan)}. Nothing was deleted. ${advice}`);
     }
     try {
       await carryOut(place, batches, plan, signal, (deleted) => {
