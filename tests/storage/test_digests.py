@@ -370,6 +370,23 @@ def test_a_file_takes_any_number_of_additions_at_once(server, bucket):
         assert writer.close()["crc32c"] == crc_of(files.read("log"))
 
 
+@pytest.mark.parametrize("hidden", [False, True])
+def test_a_writer_may_always_have_its_most_writes_ahead(server, bucket, cleanup, hidden):
+    root = f"/s3v/{encrypt_by_default(bucket).name}"
+    files, body = cleanup.enter_context(closing(Files(server.endpoint, root))), noise(20 * 33)
+    writer = files.open_writer("file", hidden=hidden)
+
+    def write(offset):
+        with closing(Files(server.endpoint, root)) as own:
+            own("WRITE", "file", body[offset : offset + 1], writer=writer.opened["id"], offset=offset)
+
+    with ThreadPoolExecutor(33) as pool:
+        for start in range(0, len(body), 33):
+            list(pool.map(write, reversed(range(start, start + 33))))
+    assert writer.write_at(len(body), b"", close=True)["FileStatus"]["crc32c"] == crc_of(body)
+    assert files.read("file") == body
+
+
 def test_conditions_stay_atomic_through_any_node(new_cluster):
     cluster = new_cluster().form(3)
     buckets, barrier = [node.bucket(BUCKET) for node in cluster.nodes * 2], Barrier(6)
