@@ -45,6 +45,19 @@ impl Caller {
         let (name, action, place) = (self.name(), action.name(), destination.path());
         Err(Code::AccessDenied.because(format!("{name} is denied {action} on {place}, which would have {what}.")))
     }
+
+    /// A lock that comes from elsewhere needs what it would need to be stated, or any writer could lock a bucket full.
+    pub fn check_new_lock(
+        &self,
+        bucket: &Bucket,
+        key: &str,
+        properties: &Properties,
+        request: &dyn Facts,
+    ) -> Result<()> {
+        let facts = &Upload { bucket, properties, request, now_ms: self.circumstances.now_ms };
+        let mut stated = STATED.into_iter().filter(|(_, has, _)| has(properties, bucket));
+        stated.try_for_each(|(action, ..)| self.check(action, Resource::Object { bucket, key, object: None }, facts))
+    }
 }
 
 struct AnyProperties<'a>(&'a dyn Facts);

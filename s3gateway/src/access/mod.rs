@@ -9,6 +9,7 @@ pub mod fuzz;
 mod namespace;
 mod network;
 pub mod policy;
+mod public;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +18,7 @@ use o3_proto::{Bucket, Object, Tag, Volume};
 pub use action::Action;
 pub use caller::{ANONYMOUS, Caller, Circumstances, Origin, PayloadHash, Proof, Session, user_arn};
 pub use network::Network;
+pub use public::is_public;
 
 /// What an action is done to. A bucket is never a link, unless the link itself is described or deleted.
 #[derive(Clone, Copy)]

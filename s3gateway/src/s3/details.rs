@@ -10,15 +10,14 @@
 use std::fmt::Write;
 
 use o3_proto::{
-    Bucket, ListEntry, ListObjects, ListVersions, Listing, LockMode, Object, Properties, VersionEntry, now_ms,
-    original_key,
+    ListEntry, ListObjects, ListVersions, Listing, LockMode, Object, Properties, VersionEntry, now_ms, original_key,
 };
 use o3_store::View;
 use percent_encoding::percent_encode;
 
 use super::permissions::Named;
 use super::{Call, encryption, lock, tags};
-use crate::access::{Action, Caller, Circumstances, Origin, policy};
+use crate::access::{Action, is_public, policy};
 use crate::error::{Code, Result};
 use crate::headers::Headers;
 use crate::reply::Reply;
@@ -108,16 +107,6 @@ fn of_object(call: &Call, key: &str, object: &Object) -> Option<String> {
         add("x-o3-public", b"true");
     }
     Some(text)
-}
-
-fn is_public(bucket: &Bucket, key: &str, object: &Object) -> bool {
-    let from_anywhere = |is_tls| {
-        let origin = Origin { is_tls, ..Origin::default() };
-        let anyone = Caller::anonymous(Circumstances { origin, now_ms: now_ms(), ..Circumstances::default() });
-        anyone.may(Action::GetObject, Named { bucket, key, version: None }.holding(object), &())
-    };
-    (object.properties().acl.is_some() || !bucket.settings().policy.is_empty())
-        && [true, false].into_iter().any(from_anywhere)
 }
 
 impl Reply {

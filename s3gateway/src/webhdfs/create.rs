@@ -12,7 +12,7 @@ use super::failure::{Code, Failure, Result};
 use super::json::Json;
 use super::path::Level;
 use super::status::copies;
-use super::{Call, Found, labels, present, volumes};
+use super::{Call, Found, copy, labels, present, volumes};
 use crate::access::Action;
 use crate::body::{Body, Decoder};
 use crate::reply::Reply;
@@ -49,6 +49,7 @@ pub async fn file(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Rep
         };
     }
     keep_encryption(call, &view, bucket, &mut file).await?;
+    copy::keep_protection(call, &view, bucket, &mut file).await?;
     let copies = copies(view.catalog(), bucket);
     let upload = Upload::begin(call, &view, bucket, present(&file.target)?.properties().encryption.as_ref(), body)?;
     drop(view);

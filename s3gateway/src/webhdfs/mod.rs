@@ -1,6 +1,7 @@
 //! The filesystem face. `operation` names what a request asks for, and a file for each family does it, once `rights`
 //! has allowed it.
 
+mod copy;
 mod create;
 mod delete;
 mod diff;
@@ -73,7 +74,7 @@ async fn serve(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> Re
     }
     exchange.record.note(|subject| {
         path.iter().for_each(|path| subject.set_place(path.volume(), path.bucket(), path.key()));
-        subject.source = parameters.get("sources").map(String::from);
+        subject.source = parameters.get("sources").or(parameters.get("copyof")).map(String::from);
         subject.destination = parameters.get("destination").map(String::from);
     });
     let (store, view) = (&exchange.gateway.store, exchange.view().await?);

@@ -8,7 +8,7 @@ use super::create::{Upload, keep_encryption, new_file};
 use super::failure::{Code, Failure, Result};
 use super::json::Json;
 use super::status::copies;
-use super::{Call, done, present, user_name};
+use super::{Call, copy, done, present, user_name};
 use crate::body::Body;
 use crate::reply::Reply;
 
@@ -45,6 +45,7 @@ pub async fn open(call: &Call<'_>, view: View) -> Result<Reply> {
     }
     let mut file = new_file(call, bucket, mode.overwrites(call)?)?;
     keep_encryption(call, &view, bucket, &mut file).await?;
+    copy::keep_protection(call, &view, bucket, &mut file).await?;
     let copies = copies(view.catalog(), bucket);
     drop(view);
 

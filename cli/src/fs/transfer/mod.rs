@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use futures::{StreamExt, TryStreamExt};
-use ofs_client::{CHUNK_BYTES, FileSystem, Location};
+use ofs_client::{CHUNK_BYTES, FileSystem, Location, Protection};
 use serde_json::json;
 use tokio::sync::Semaphore;
 
@@ -61,6 +61,15 @@ pub struct Get {
 pub struct Cp {
     #[command(flatten)]
     flags: Flags,
+    /// Let the copies of locked files go without their retentions and legal holds
+    #[arg(long)]
+    no_locks: bool,
+    /// Let the copies of encrypted files be in the clear
+    #[arg(long)]
+    no_encryption: bool,
+    /// Let private files be copied to where anyone can read them
+    #[arg(long)]
+    allow_public: bool,
     #[arg(value_name = "PATH", required = true)]
     sources: Vec<Spelled<Location>>,
     /// The copy's name, or a directory to put the copies in
@@ -87,7 +96,14 @@ impl Get {
 impl Cp {
     pub async fn run(self, shell: &Shell) -> Result<()> {
         let fs = shell.connection.open(self.sources.iter().chain([&self.destination]).map(|one| &one.place))?;
-        Transfer::new(shell, fs, self.flags).run(remote(self.sources), self.destination.map(Destination::remote)).await
+        let waivers = [
+            self.no_locks.then_some(Protection::Locks),
+            self.no_encryption.then_some(Protection::Encryption),
+            self.allow_public.then_some(Protection::Privacy),
+        ];
+        let waived = waivers.into_iter().flatten().collect();
+        let transfer = Transfer { waived, ..Transfer::new(shell, fs, self.flags) };
+        transfer.run(remote(self.sources), self.destination.map(Destination::remote)).await
     }
 }
 
@@ -99,6 +115,7 @@ struct Transfer<'a> {
     shell: &'a Shell,
     fs: FileSystem,
     flags: Flags,
+    waived: Vec<Protection>,
     large_files: Semaphore,
     interruption: Interruption,
 }
@@ -109,6 +126,7 @@ impl<'a> Transfer<'a> {
             shell,
             fs,
             flags,
+            waived: Vec::new(),
             large_files: Semaphore::new(LARGE_FILES_AT_ONCE),
             interruption: Interruption::default(),
         }
@@ -169,8 +187,9 @@ impl<'a> Transfer<'a> {
         let is_large = content.length().is_none_or(|length| length >= CHUNK_BYTES as u64);
         let _turn = if is_large { Some(self.large_files.acquire().await?) } else { None };
 
+        let original = content.as_original(&self.waived);
         let mut input = content.open(&self.fs).await?;
-        let mut output = to.create(&self.fs, self.flags.force).await.with_context(cannot_write)?;
+        let mut output = to.create(&self.fs, self.flags.force, original).await.with_context(cannot_write)?;
         let mut length = 0;
         while let Some(bytes) = input.next_chunk().await? {
             let count = bytes.len() as u64;

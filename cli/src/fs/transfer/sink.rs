@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
-use ofs_client::{CreateOptions, FileSystem, FsPath, LOCAL_WRITE_BYTES, Location, Upload};
+use ofs_client::{CreateOptions, FileSystem, FsPath, LOCAL_WRITE_BYTES, Location, Original, Upload};
 use tempfile::NamedTempFile;
 
 use super::source::Source;
@@ -88,11 +88,11 @@ impl Destination {
         }
     }
 
-    pub async fn create(&self, fs: &FileSystem, overwrite: bool) -> Result<Output> {
+    pub async fn create(&self, fs: &FileSystem, overwrite: bool, copy_of: Option<Original>) -> Result<Output> {
         Ok(match self.clone() {
             Self::Local(path) => Output::Local(Some(blocking(move || path.create(overwrite)).await?)),
             Self::Remote(path) => {
-                Output::Remote(fs.upload(&path, &CreateOptions { overwrite, ..Default::default() }).into())
+                Output::Remote(fs.upload(&path, &CreateOptions { overwrite, copy_of, ..Default::default() }).into())
             }
         })
     }

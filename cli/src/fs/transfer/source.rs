@@ -11,7 +11,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use bytes::Bytes;
 use futures::stream::{self, LocalBoxStream};
 use futures::{FutureExt, StreamExt};
-use ofs_client::{CHUNK_BYTES, FileStatus, FileSystem, FsPath, Reader};
+use ofs_client::{CHUNK_BYTES, FileStatus, FileSystem, FsPath, Original, Protection, Reader};
 use walkdir::{DirEntry, WalkDir};
 
 use super::blocking;
@@ -147,6 +147,12 @@ impl Content {
             Self::Local(_, length) => *length,
             Self::Remote(_, status) => Some(status.length),
         }
+    }
+
+    /// Only a file on the server has protection for a copy to keep.
+    pub fn as_original(&self, waived: &[Protection]) -> Option<Original> {
+        let Self::Remote(path, status) = self else { return None };
+        Some(Original { path: path.clone(), lineage: status.lineage.clone(), waived: waived.into() })
     }
 
     pub async fn open(self, fs: &FileSystem) -> Result<Input> {
