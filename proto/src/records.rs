@@ -20,11 +20,26 @@ pub fn now_ms() -> u64 {
 
 impl Object {
     /// A lock keeps a version's owner, mode, times and xattrs as it keeps its bytes.
-    pub fn check_relabel(&self, path: &str, now_ms: u64) -> Result<()> {
-        if !self.is_protected(now_ms, false) {
+    /// Setting what it has passes, since rsync gives up on a new file whose mode it cannot set again.
+    pub fn check_relabel(&self, change: &update_path::Change, path: &str, now_ms: u64) -> Result<()> {
+        let has = |new: &Attributes| self.attributes.as_deref().is_some_and(|old| new.clone().or(old.clone()) == *old);
+        if !self.is_protected(now_ms, false) || matches!(change, update_path::Change::Attributes(new) if has(new)) {
             return Ok(());
         }
         Err(ErrorKind::Locked.because(format!("{path:?} is protected by Object Lock, and so are its attributes")))
+    }
+}
+
+impl Attributes {
+    /// With those of `old` that it does not set.
+    pub fn or(self, old: Self) -> Self {
+        Self {
+            owner: self.owner.or(old.owner),
+            group: self.group.or(old.group),
+            mode: self.mode.or(old.mode),
+            modified_ms: self.modified_ms.or(old.modified_ms),
+            accessed_ms: self.accessed_ms.or(old.accessed_ms),
+        }
     }
 }
 

@@ -47,6 +47,17 @@ def test_a_locked_version_takes_no_change(files, bucket, lock):
     assert files.status("dir/locked") == before
 
 
+def test_a_locked_version_takes_the_labels_that_it_has(files, bucket):
+    files.create("file", permission="600", owner="ann")
+    bucket.put_object_legal_hold(Key="file", LegalHold={"Status": "ON"})
+    before = files.status("file")
+    files("SETPERMISSION", "file", permission="600")
+    files("SETOWNER", "file", owner="ann")
+    with refused("AccessDenied"):
+        files("SETOWNER", "file", owner="ann", group="staff")
+    assert files.status("file") == before
+
+
 def test_a_restore_of_older_labels_leaves_the_locked_version_as_it_is(files, bucket):
     version = bucket.put("file", b"text")["VersionId"]
     files("CREATESNAPSHOT", snapshotname="s")

@@ -100,7 +100,7 @@ pub fn update(txn: &mut Txn, command: UpdatePath) -> Result<Done> {
         (place, Named::File(mut file)) => {
             require(rights.file, &path)?;
             if txn.is_finalized() {
-                file.check_relabel(&path, txn.now_ms())?;
+                file.check_relabel(&change, &path, txn.now_ms())?;
             }
             apply(change, &mut file.attributes, &mut file.xattrs)?;
             place.put(txn, file)?;
@@ -114,13 +114,7 @@ fn apply(change: Change, attributes: &mut Option<Box<Attributes>>, xattrs: &mut 
     match change {
         Change::Attributes(new) => {
             let old = *attributes.take().unwrap_or_default();
-            *attributes = Some(Box::new(Attributes {
-                owner: new.owner.or(old.owner),
-                group: new.group.or(old.group),
-                mode: new.mode.or(old.mode),
-                modified_ms: new.modified_ms.or(old.modified_ms),
-                accessed_ms: new.accessed_ms.or(old.accessed_ms),
-            }));
+            *attributes = Some(Box::new(new.or(old)));
         }
         Change::SetXattr(SetXattr { xattr, may_create, may_replace }) => {
             let xattr = xattr.unwrap_or_default();

@@ -83,7 +83,7 @@ pub async fn update(call: &Call<'_>, view: View, change: Change) -> Result<Reply
         && bucket.settings().lock.is_some()
         && let Some(Found::File(file)) = call.find(&view, bucket, false).await?
     {
-        present(&file.object)?.check_relabel(call.path.key(), now_ms())?;
+        present(&file.object)?.check_relabel(&change, call.path.key(), now_ms())?;
     }
     let (path, rights) = (call.path.key().into(), Some(rights));
     let command = UpdatePath { bucket: bucket.id, path, rights, change: Some(change) };
