@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 
 from rigs import sdk
-from rigs.access import Caller, allow, unsigned
+from rigs.access import Caller, allow, deny, set_policy, unsigned
 from rigs.files import IN_THE_WAY
 from rigs.programs import O3, run, store_many
 from rigs.syncing import Prefix
@@ -186,3 +186,21 @@ def test_locks_and_encryption_come_back(o3, server, s3):
     assert [key for key in heads if heads[key].get("ObjectLockLegalHoldStatus") == "ON"] == ["held", "held-since"]
     assert (heads["held"]["ServerSideEncryption"], bucket.get("held")) == ("AES256", b"text")
     assert o3.json("snapshot", "restore", source.path, "s")["restored"] == 0
+
+
+def test_a_deny_of_setting_retentions_stops_only_those_beyond_the_default(server):
+    owner = Caller.create(server.endpoint)
+    owner.s3.create_bucket(Bucket=(name := sdk.unique_name()), ObjectLockEnabledForBucket=True)
+    bucket, path = sdk.Bucket(owner.s3, name), f"/s3v/{name}"
+    rule = {"DefaultRetention": {"Mode": "GOVERNANCE", "Days": 1}}
+    bucket.put_object_lock_configuration(ObjectLockConfiguration={"ObjectLockEnabled": "Enabled", "Rule": rule})
+    bucket.put("plain", b"old")
+    bucket.put("long", ObjectLockMode="GOVERNANCE", ObjectLockRetainUntilDate=datetime.now(UTC) + timedelta(days=9))
+    owner.cli("snapshot", "create", path, "s")
+    for key in bucket.keys():
+        bucket.put(key, b"new")
+    set_policy(bucket, deny("s3:PutObjectRetention"))
+    owner.cli("snapshot", "restore", f"{path}/plain", "s")
+    refusal = run(O3, "snapshot", "restore", f"{path}/long", "s", env=owner.cli.env, check=False).stderr
+    assert "PutObjectRetention" in refusal
+    assert (bucket.get("plain"), bucket.get("long")) == (b"old", b"new")

@@ -207,7 +207,10 @@ async fn check_arrivals(call: &Call<'_>, view: &View, bucket: &Bucket, snapshot:
             Err(error) if error.is(ErrorKind::NoSuchKey) => continue,
             found => present(&found?.object)?.properties().clone(),
         };
-        let retention = old.retention.filter(|retention| retention.until_ms > now_ms());
+        // One that the bucket's default takes the place of is not the caller's doing.
+        let default = bucket.settings().lock.and_then(|lock| lock.default_retention(now_ms()));
+        let retention =
+            old.retention.filter(|old| old.until_ms > now_ms() && !default.is_some_and(|default| default.covers(old)));
         call.caller.check_arrival(bucket, key, &Properties { acl: None, retention, ..old }, call)?;
     }
     Ok(())
