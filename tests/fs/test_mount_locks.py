@@ -32,3 +32,10 @@ def test_a_tool_that_keeps_times_fails_and_has_stored_every_byte(script, bucket,
     assert done.returncode != 0
     assert "Permission denied" in done.stderr
     assert {key: bucket.get(key) for key in bucket.keys()} == FILES
+
+
+def test_a_close_that_fails_on_labels_alone_says_so(bucket, new_mount, tmp_path):
+    mount, source = new_mount(), write_tree(tmp_path / "source", FILES)
+    assert "failed to close" in run("cp", "-p", source / "large", mount.folder, check=False).stderr
+    assert "large is stored, but without its mode, owner or times" in mount.log
+    assert "Object Lock" in mount.log

@@ -85,7 +85,13 @@ impl Edit<'_> {
             Ok(labels)
         };
         let labels = stored.await.map_err(|failure| self.lose(failure))?;
-        self.relabel(labels).await
+        // The errno alone would suggest that the bytes are lost.
+        self.relabel(labels).await.inspect_err(|failure| {
+            if let Ok(path) = self.mount.path(self.ino) {
+                let remark = format!("{path} is stored, but without its mode, owner or times: {}", failure.explain());
+                output::remark(&output::printable(&remark));
+            }
+        })
     }
 
     /// Drops the draft. The name goes back to whatever the server has.
