@@ -6,7 +6,8 @@ use crate::{Command, Draft, ErrorKind, Proposal, Result, net};
 impl Proposal {
     pub fn of(commands: Vec<Command>) -> Self {
         let finalizes = commands.iter().any(|command| matches!(command.kind, Some(FinalizeUpgrade(_))));
-        Self { commands, needs_protocol: if finalizes { net::PROTOCOL } else { 0 }, ..Self::default() }
+        let needs_protocol = if finalizes { net::PROTOCOL } else { net::FORMER_PROTOCOL };
+        Self { commands, needs_protocol, ..Self::default() }
     }
 
     /// A node that skipped what it does not know would differ from the others from then on.

@@ -33,6 +33,7 @@ mod writers;
 
 use bytes::Bytes;
 use o3_proto::command::Kind;
+use o3_proto::net::FORMER_PROTOCOL;
 use o3_proto::{Command, ErrorKind, Outcome, Proposal, Receipt, Registration, Result};
 use prost::Message;
 
@@ -49,7 +50,9 @@ struct Caller {
 
 /// Applies a proposal's commands, or recalls their outcomes if it has been applied before.
 pub fn proposal(txn: &mut Txn, proposal: Proposal) -> Result<Receipt> {
-    let Proposal { node, registration, sequence, lowest_unanswered, commands, .. } = proposal;
+    let Proposal { node, registration, sequence, lowest_unanswered, commands, needs_protocol } = proposal;
+    // Only finalizing raises it further.
+    txn.system.protocol = txn.system.protocol.max(needs_protocol.min(FORMER_PROTOCOL));
     let caller = Caller { node, registration };
     let run = |txn: &mut Txn| {
         let outcomes = commands.into_iter().map(|command| Outcome::from(run_command(txn, caller, command)));

@@ -21,6 +21,8 @@ use crate::{Append, Appended, Ballot, CheckpointChunk, Error, ErrorKind, Result,
 
 /// The node-to-node protocol that this release speaks.
 pub const PROTOCOL: u32 = 4;
+/// That of the last release, which is the oldest whose nodes can share a cluster with this one.
+pub const FORMER_PROTOCOL: u32 = 3;
 
 const ROUTE_HEADER: &str = "o3-route-bin";
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
