@@ -2,16 +2,16 @@
 
 use bytes::Bytes;
 use o3_proto::limits::MAX_PAGE_KEYS;
-use o3_proto::{Bucket, ListVersions, Object, Properties, PropertiesDigest};
+use o3_proto::{Bucket, ListVersions, Object, PropertiesDigest};
 use o3_store::{Catalog, View};
 
-use crate::access::{Caller, Facts};
-use crate::error::Result;
+use crate::access::{Action, Caller, Facts, Resource};
+use crate::error::{Code, Result};
 
 #[derive(Default)]
 pub struct Moved {
-    /// Those that have properties, each with what its key has after the source's path.
-    objects: Vec<(String, Properties)>,
+    /// Those that have properties, with nothing else, each with what its key has after the source's path.
+    objects: Vec<(String, Object)>,
     digest: PropertiesDigest,
 }
 
@@ -42,13 +42,28 @@ impl Moved {
 
     fn add(&mut self, rest: &str, object: &Object) {
         self.digest.add(rest, object);
-        self.objects.extend(object.as_copied().properties.map(|properties| (rest.into(), *properties)));
+        if let properties @ Some(_) = object.as_copied().properties {
+            self.objects.push((rest.into(), Object { properties, ..Object::default() }));
+        }
     }
 
-    pub fn check_arrival(&self, caller: &Caller, bucket: &Bucket, to: &str, request: &dyn Facts) -> Result<()> {
-        let mut objects = self.objects.iter();
-        objects
-            .try_for_each(|(rest, properties)| caller.check_arrival(bucket, &[to, rest].concat(), properties, request))
+    /// Whether a `Deny` could hide tags at this key or tree. A rename must not take them to where they can be read.
+    pub fn may_hide_tags(caller: &Caller, source: Resource, request: &dyn Facts) -> bool {
+        caller.is_denied(Action::GetObjectTagging, source, request)
+    }
+
+    pub fn check(&self, caller: &Caller, bucket: &Bucket, from: &str, to: &str, request: &dyn Facts) -> Result<()> {
+        for (rest, object) in &self.objects {
+            let (from, to, properties) = ([from, rest].concat(), [to, rest].concat(), object.properties());
+            caller.check_arrival(bucket, &to, properties, request)?;
+            let hides =
+                |key| Self::may_hide_tags(caller, Resource::Object { bucket, key, object: Some(object) }, request);
+            if !properties.tags.is_empty() && hides(&from) && !hides(&to) {
+                let why = format!("{} is denied the tags of {from}, and could read them at {to}.", caller.name());
+                return Err(Code::AccessDenied.because(why));
+            }
+        }
+        Ok(())
     }
 
     /// By which om sees that it moves what was judged.

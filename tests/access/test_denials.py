@@ -182,6 +182,30 @@ def test_a_rename_keeps_the_tags_that_no_policy_denies(anns, bob, files_of):
     assert anns.get_object_tagging(Key="prod/a/b")["TagSet"] == [{"Key": "class", "Value": "open"}]
 
 
+def test_a_rename_cannot_claim_to_hand_an_object_over(anns, bob, files_of):
+    handed_over = "bucket-owner-full-control"
+    otherwise = {"StringNotEquals": {"s3:x-amz-acl": handed_over}}
+    set_policy(anns, allow(PLAIN_RIGHTS), deny("s3:PutObject", arn(anns, "prod/*"), Condition=otherwise))
+    bob.on(anns).put("kept")
+    bob.on(anns).put("given", ACL=handed_over)
+    for source, status in [("kept", 403), ("given", 200)]:
+        headers = {"x-amz-rename-source": source, "x-amz-acl": handed_over}
+        assert files_of(bob).raw.request("PUT", anns.path("prod/k"), {"renameObject": ""}, headers).status == status
+
+
+def test_a_rename_takes_no_tags_out_from_under_a_deny(anns, bob, files_of):
+    anns.put("secret/d/k", Tagging="patient=ann")
+    set_policy(anns, allow("s3:*"), deny("s3:GetObjectTagging", arn(anns, "secret/*")))
+    bobs, files = bob.on(anns), files_of(bob)
+    with denied():
+        bobs.rename_object(Key="k", RenameSource="secret/d/k")
+    for source in ("secret/d/k", "secret/d", "secret"):
+        with refused("AccessDenied"):
+            files.rename(source, "open")
+    bobs.rename_object(Key="untagged", RenameSource="secret/a")
+    assert files.rename("secret/d", "secret/e")
+
+
 def test_a_directory_of_several_pages_is_checked_whole(server, anns, bob, root, files_of):
     store_many(server.endpoint, anns.name, 2500, 1)
     top = max(anns.list_objects_v2(Delimiter="/")["CommonPrefixes"], key=lambda it: len(anns.keys(Prefix=it["Prefix"])))

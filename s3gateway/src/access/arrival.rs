@@ -110,6 +110,12 @@ impl Upload<'_> {
 
 impl Facts for Upload<'_> {
     fn values(&self, key: &str) -> Vec<String> {
-        key.strip_prefix("s3:").and_then(|name| self.stated(name)).unwrap_or_else(|| self.request.values(key))
+        let stated = key.strip_prefix("s3:").and_then(|name| self.stated(name));
+        let mut values = stated.unwrap_or_else(|| self.request.values(key));
+        // Any request may have this header, but it hands no existing object over.
+        if let ("s3:x-amz-acl", Some(acl)) = (key, &self.properties.acl) {
+            values.retain(|canned| !acl::belies(acl, self.bucket, canned));
+        }
+        values
     }
 }

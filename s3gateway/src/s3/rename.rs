@@ -29,9 +29,11 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
         )));
     }
     let (facts, mut judged) = (call.facts(), None);
-    if call.caller.minds_properties(Resource::Object { bucket: call.bucket, key: call.key, object: None }, &facts) {
+    if call.caller.minds_properties(Resource::Object { bucket: call.bucket, key: call.key, object: None }, &facts)
+        || Moved::may_hide_tags(call.caller, Resource::AnyObjectAt { bucket: call.bucket, key: &from }, &facts)
+    {
         let moved = Moved::of_object(call.peek(&view, &from).await?);
-        moved.check_arrival(call.caller, call.bucket, call.key, &facts)?;
+        moved.check(call.caller, call.bucket, &from, call.key, &facts)?;
         judged = moved.digest(view.catalog());
     }
     drop(view);

@@ -62,7 +62,9 @@ async fn rename(call: &Call<'_>, view: View, to: &Path, mode: RenameMode) -> Res
 
     let mut destinations = [(Some(to), &mut rights), (into.as_ref(), &mut rights_into)];
     let (mut judged, mut refusal) = (None, None);
-    if destinations.iter().any(|(to, rights)| to.is_some_and(|to| call.minds_properties(bucket, to, **rights))) {
+    if call.may_hide_tags(bucket, from)
+        || destinations.iter().any(|(to, rights)| to.is_some_and(|to| call.minds_properties(bucket, to, **rights)))
+    {
         let moved = match call.find(&view, bucket, false).await? {
             Some(Found::File(file)) => Moved::of_object(file.object),
             Some(Found::Directory(_)) if !bucket.keeps_versions() => {
@@ -71,7 +73,7 @@ async fn rename(call: &Call<'_>, view: View, to: &Path, mode: RenameMode) -> Res
             _ => Moved::default(),
         };
         for (to, rights) in &mut destinations {
-            if let Some(Err(error)) = to.map(|to| moved.check_arrival(&call.caller, bucket, to.key(), call)) {
+            if let Some(Err(error)) = to.map(|to| moved.check(&call.caller, bucket, from.key(), to.key(), call)) {
                 (**rights, refusal) = (Rights::default(), Some(error));
             }
         }

@@ -8,6 +8,7 @@ use super::operation::Operation;
 use super::path::{Level, Path};
 use super::{Call, Found, create, present, rename, writer};
 use crate::access::{Action, Caller, Facts, Listing, Resource};
+use crate::moved::Moved;
 
 pub const ALL: Rights = Rights { file: true, empty_directory: true, any_directory: true };
 
@@ -110,6 +111,13 @@ impl Call<'_> {
         (rights.file && minds(Reach::File))
             || (rights.empty_directory && minds(Reach::EmptyDirectory))
             || (rights.any_directory && minds(Reach::Tree))
+    }
+
+    /// At the path or below it.
+    pub fn may_hide_tags(&self, bucket: &Bucket, path: &Path) -> bool {
+        let sources =
+            [Resource::AnyObjectAt { bucket, key: path.key() }, Resource::Tree { bucket, prefix: path.prefix() }];
+        sources.into_iter().any(|source| Moved::may_hide_tags(&self.caller, source, self))
     }
 
     /// New bytes in a file take on its properties.

@@ -77,3 +77,11 @@ pub fn as_header(acl: &Acl, bucket: &Bucket, header: &str) -> Option<Vec<String>
     };
     Some(grantees(permission).map(spelt).collect())
 }
+
+/// Whether a value of `x-amz-acl` says that the bucket's owner has a guest's object, and its ACL says otherwise.
+pub fn belies(acl: &Acl, bucket: &Bucket, canned: &str) -> bool {
+    let is_to_owner = |grant: &&Grant| matches!(&grant.grantee, Some(Grantee::User(name)) if *name == bucket.owner);
+    canned == FOR_BUCKET_OWNER
+        && !acl.owner.is_empty()
+        && !acl.grants.iter().filter(is_to_owner).any(|grant| grant.permission() == Permission::FullControl)
+}

@@ -13,7 +13,7 @@ use o3_proto::grant::Grantee;
 use o3_proto::{Acl, Bucket, Grant, GranteeGroup, Object, Ownership, Permission, User};
 use o3_store::Catalog;
 
-pub(super) use self::headers::as_header;
+pub(super) use self::headers::{as_header, belies};
 pub(super) use self::rights::{opens_bucket, opens_every_object, opens_object};
 pub use self::xml::to_xml;
 use super::{Action, Caller, Facts, Resource};
