@@ -2,11 +2,16 @@
 
 use bytes::Bytes;
 use o3_proto::limits::MAX_PAGE_KEYS;
-use o3_proto::{Bucket, ListVersions, Object, PropertiesDigest};
+use o3_proto::{Bucket, ListVersions, Object, Properties, PropertiesDigest};
 use o3_store::{Catalog, View};
 
 use crate::access::{Action, Caller, Facts, Resource};
 use crate::error::{Code, Result};
+
+/// An action that reads a property, with a test of whether an object has it.
+type Hidden = (Action, fn(&Properties) -> bool);
+const HIDDEN: [Hidden; 2] =
+    [(Action::GetObjectTagging, |it| !it.tags.is_empty()), (Action::GetObjectAcl, |it| it.acl.is_some())];
 
 #[derive(Default)]
 pub struct Moved {
@@ -47,20 +52,23 @@ impl Moved {
         }
     }
 
-    /// Whether a `Deny` could hide tags at this key or tree. A rename must not take them to where they can be read.
-    pub fn may_hide_tags(caller: &Caller, source: Resource, request: &dyn Facts) -> bool {
-        caller.is_denied(Action::GetObjectTagging, source, request)
+    /// Whether a `Deny` could hide tags or an ACL at this key or tree. A rename must not take them to where they can be read.
+    pub fn may_hide_properties(caller: &Caller, source: Resource, request: &dyn Facts) -> bool {
+        HIDDEN.iter().any(|&(action, _)| caller.is_denied(action, source, request))
     }
 
     pub fn check(&self, caller: &Caller, bucket: &Bucket, from: &str, to: &str, request: &dyn Facts) -> Result<()> {
         for (rest, object) in &self.objects {
             let (from, to, properties) = ([from, rest].concat(), [to, rest].concat(), object.properties());
             caller.check_arrival(bucket, &to, properties, request)?;
-            let hides =
-                |key| Self::may_hide_tags(caller, Resource::Object { bucket, key, object: Some(object) }, request);
-            if !properties.tags.is_empty() && hides(&from) && !hides(&to) {
-                let why = format!("{} is denied the tags of {from}, and could read them at {to}.", caller.name());
-                return Err(Code::AccessDenied.because(why));
+            for (action, has) in HIDDEN {
+                let hides =
+                    |key| caller.is_denied(action, Resource::Object { bucket, key, object: Some(object) }, request);
+                if has(properties) && hides(&from) && !hides(&to) {
+                    let why =
+                        format!("{} is denied {} on {from}, and would not be at {to}.", caller.name(), action.name());
+                    return Err(Code::AccessDenied.because(why));
+                }
             }
         }
         Ok(())

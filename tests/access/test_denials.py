@@ -250,3 +250,22 @@ def test_an_acl_document_with_no_list_wipes_nothing(server, raw, s3, key):
     reply = raw.request("PUT", bucket.path(key), {"acl": ""}, body=b"<AccessControlPolicy/>")
     assert (reply.status, reply.texts("Code")) == (400, ["MalformedACLError"])
     assert unsigned(server.endpoint, "GET", bucket.path(key)).status == 200
+
+
+def test_a_pattern_of_another_accounts_users_denies_and_never_allows(anns, bob):
+    users = {"ArnLike": {"aws:PrincipalArn": "arn:aws:iam::123456789012:user/*"}}
+    for statements in (
+        [allow("s3:GetObject", Condition=users)],
+        [allow("s3:*"), deny("s3:GetObject", Condition=users)],
+    ):
+        set_policy(anns, *statements)
+        with denied():
+            bob.on(anns).get("open/a")
+
+
+def test_a_rename_shows_no_acl_that_a_deny_hides(anns, bob):
+    anns.put("secret/a", ACL="public-read")
+    set_policy(anns, allow("s3:*"), deny("s3:GetObjectAcl", arn(anns, "secret/*")))
+    with denied():
+        bob.on(anns).rename_object(Key="open/b", RenameSource="secret/a")
+    bob.on(anns).rename_object(Key="secret/b", RenameSource="secret/a")

@@ -80,7 +80,7 @@ def test_a_loaded_cluster_goes_forward_back_and_forward_again(new_cluster):
         sdk.Bucket(sdk.default_client(balancer), BUCKET).put,
         partial(sdk.Bucket(sdk.default_client(balancer), BUCKET).put, ServerSideEncryption="AES256", Tagging="a=b"),
     ]
-    writers = SteadyWriters("steady", puts)
+    writers = SteadyWriters("steady", puts, pause=0.2)
     with writers.running():
         run(O3, cluster.nodes[:2])
         assert "runs release 0.4.0" in first.cli.refuses("admin", "finalize")
@@ -89,6 +89,9 @@ def test_a_loaded_cluster_goes_forward_back_and_forward_again(new_cluster):
         cluster.objects |= writers.acknowledged
         cluster.verify()
         run(O3, cluster.nodes)
+        cluster.nodes[-1].stop()
+        assert "is down" in first.cli.refuses("admin", "finalize")
+        cluster.nodes[-1].start()
         first.cli("admin", "finalize")
     assert writers.failures == []
     cluster.objects |= writers.acknowledged

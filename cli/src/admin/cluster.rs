@@ -102,7 +102,11 @@ impl Run for Command {
             }
             Self::Maintenance(named) => server.show(set(named, NodeState::Maintenance)),
             Self::Activate(named) => server.show(set(named, NodeState::Active)),
-            Self::Finalize => server.show(FinalizeUpgrade {}),
+            Self::Finalize => {
+                server.show(FinalizeUpgrade {})?;
+                output::remark("The upgrade is finalized: no node can go back to an earlier release");
+                Ok(())
+            }
             Self::Disk(command) => command.run(server),
             Self::Key(command) => command.run(server),
             Self::Webhook(command) => command.run(server),

@@ -88,6 +88,7 @@ pub fn clear(server: &Server, confirm: &str) -> Result<()> {
         }
     };
     report.end(&tally)?;
+    output::remark(&format!("Cleared {}", count(tally.lost_objects, "lost object")));
     outcome.context("stopped half way: run it again to go on")?;
     if spared > 0 {
         bail!("{} changed while being cleared: run `o3 admin fsck`, and then this again", count(spared, "object"));

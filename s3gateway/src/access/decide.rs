@@ -112,8 +112,8 @@ impl Caller {
         if self.ask_session_policy(&question).is_some_and(|verdict| verdict != Verdict::Allow) {
             return Err("the session's policy does not allow it");
         }
-        if self.is_twin_denied(action, resource, facts) {
-            return Err("a policy denies the same with or without a version id");
+        if self.is_twin_denied(action, resource, facts) && !self.is_denied(action, resource, facts) {
+            return Err("a policy denies the same act, with a version id or without one");
         }
         if self.is_root() {
             return Ok(());

@@ -30,7 +30,7 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
     }
     let (facts, mut judged) = (call.facts(), None);
     if call.caller.minds_properties(Resource::Object { bucket: call.bucket, key: call.key, object: None }, &facts)
-        || Moved::may_hide_tags(call.caller, Resource::AnyObjectAt { bucket: call.bucket, key: &from }, &facts)
+        || Moved::may_hide_properties(call.caller, Resource::AnyObjectAt { bucket: call.bucket, key: &from }, &facts)
     {
         let moved = Moved::of_object(call.peek(&view, &from).await?);
         moved.check(call.caller, call.bucket, &from, call.key, &facts)?;

@@ -62,7 +62,7 @@ async fn rename(call: &Call<'_>, view: View, to: &Path, mode: RenameMode) -> Res
 
     let mut destinations = [(Some(to), &mut rights), (into.as_ref(), &mut rights_into)];
     let (mut judged, mut refusal) = (None, None);
-    if call.may_hide_tags(bucket, from)
+    if call.may_hide_properties(bucket, from)
         || destinations.iter().any(|(to, rights)| to.is_some_and(|to| call.minds_properties(bucket, to, **rights)))
     {
         let moved = match call.find(&view, bucket, false).await? {

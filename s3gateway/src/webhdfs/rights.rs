@@ -114,10 +114,10 @@ impl Call<'_> {
     }
 
     /// At the path or below it.
-    pub fn may_hide_tags(&self, bucket: &Bucket, path: &Path) -> bool {
+    pub fn may_hide_properties(&self, bucket: &Bucket, path: &Path) -> bool {
         let sources =
             [Resource::AnyObjectAt { bucket, key: path.key() }, Resource::Tree { bucket, prefix: path.prefix() }];
-        sources.into_iter().any(|source| Moved::may_hide_tags(&self.caller, source, self))
+        sources.into_iter().any(|source| Moved::may_hide_properties(&self.caller, source, self))
     }
 
     /// New bytes in a file take on its properties.

@@ -118,9 +118,10 @@ impl Arn {
 
 /// The user, or the pattern of users, in any spelling of a principal. Each user is its own account.
 pub fn user_in(text: &str) -> Option<&str> {
+    let is_name = |name: &&str| check_identifier("user name", name).is_ok();
     match fields(text) {
-        None => Some(text).filter(|name| check_identifier("user name", name).is_ok()),
-        Some(["iam", "", account, "root"]) => Some(account),
+        None => Some(text).filter(is_name),
+        Some(["iam", "", account, "root"]) => Some(account).filter(is_name),
         Some(["iam", "", _, path]) => path.strip_prefix("user/"),
         Some(_) => None,
     }

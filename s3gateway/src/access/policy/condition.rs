@@ -24,6 +24,8 @@ pub struct Condition {
 
 enum Test {
     Text(Pattern),
+    /// The users of an account, of which there is none here. It may mean these users, or nobody.
+    Perhaps(Pattern),
     /// The pattern is in lower case.
     AnyCase(Pattern),
     Number(&'static [Ordering], f64),
@@ -65,7 +67,12 @@ impl Condition {
         let (spelt, key) = (key, Key::parse(key)?);
         let tests = values.each(spelt, |value| {
             let arn = arn::of_user(value).filter(|_| key == Key::PrincipalArn && name != "Null");
-            Test::parse(name, arn.as_deref().unwrap_or(value), syntax)?.ok_or_else(unknown)
+            match Test::parse(name, arn.as_deref().unwrap_or(value), syntax)?.ok_or_else(unknown)? {
+                Test::Text(users) if !users.is_fixed() && arn.is_some_and(|arn| arn != value) => {
+                    Ok(Test::Perhaps(users))
+                }
+                test => Ok(test),
+            }
         })?;
         let for_all = for_all.unwrap_or(negated);
         let if_absent = if_exists || for_all || tests.iter().any(|test| matches!(test, Test::Null(true)));
@@ -77,7 +84,8 @@ impl Condition {
         let has_inherited_name = question.has_inherited_name(holder);
         let fits = |value| {
             let passes = |test: &Test| {
-                let is_doubtful = has_inherited_name && test.singles_out_a_name(&self.key);
+                let is_doubtful =
+                    matches!(test, Test::Perhaps(_)) || (has_inherited_name && test.singles_out_a_name(&self.key));
                 Holds::from(test.passes(value, question.user_name())).doubted_if(is_doubtful)
             };
             let any = self.tests.iter().map(passes).max().unwrap_or(Holds::Never);
@@ -169,7 +177,7 @@ impl Test {
             given.and_then(|given| given.partial_cmp(limit)).is_some_and(|order| accepted.contains(&order))
         };
         match self {
-            Self::Text(pattern) => pattern.matches(&value.text(), name),
+            Self::Text(pattern) | Self::Perhaps(pattern) => pattern.matches(&value.text(), name),
             Self::AnyCase(pattern) => {
                 pattern.matches(&value.text().to_lowercase(), name.map(str::to_ascii_lowercase).as_deref())
             }
