@@ -26,6 +26,11 @@ def recreate(side):
     side.bucket.create_bucket()
 
 
+def key_of_its_own(side):
+    Cli(side.endpoint)("admin", "key", "create", name := sdk.unique_name("key"))
+    return {"ServerSideEncryption": "aws:kms", "SSEKMSKeyId": name}
+
+
 def restore(server, backup):
     run(O3, "admin", "restore", "--data", server.data, backup, env=server.env)
     return server.start()
@@ -135,6 +140,20 @@ def test_a_source_folder_that_is_not_mounted(new_side, new_sync, tmp_path, new_d
     assert target.holds(KEYS)
 
 
+def test_another_disk_in_the_place_of_the_source(new_side, new_sync, tmp_path, new_disk):
+    source, target = Folder(tmp_path / "mounted"), new_side("ozonide")
+    source.path.mkdir()
+    for keys, status in [(KEYS, 0), ({"stray": b""}, IN_THE_WAY)]:
+        (data := Folder(new_disk(16 * MIB).root / "data")).write(keys)
+        run("mount", "--bind", data.path, source.path)
+        try:
+            errors = new_sync(source, target).exits(status, "--delete")[1]
+        finally:
+            run("umount", source.path)
+    assert "another filesystem" in errors
+    assert target.read().items() >= KEYS.items()
+
+
 @pytest.mark.parametrize("kind", ["folder", "ozonide"])
 def test_the_mirror_returns_the_bytes_that_a_backup_lacks(kind, new_server, new_side, new_sync, tmp_path):
     first, mirror = new_server().start(), new_side(kind)
@@ -149,7 +168,7 @@ def test_the_mirror_returns_the_bytes_that_a_backup_lacks(kind, new_server, new_
     assert restored.holds(keys)
 
 
-def test_bytes_that_were_freed_after_the_backup_return_too(new_server, new_side, new_sync, tmp_path):
+def test_bytes_that_were_freed_after_the_backup_return_too(new_server, new_side, new_sync, new_tap, tmp_path):
     server, mirror = new_server().start(), new_side("ozonide")
     keys, source = {"kept": noise(MIB), "freed": noise(4 * MIB, "freed")}, photos(server)
     source.write(keys)
@@ -160,8 +179,19 @@ def test_bytes_that_were_freed_after_the_backup_return_too(new_server, new_side,
     server.stop()
 
     restored = photos(restore(server, tmp_path / "backup"), creates=False)
-    assert new_sync(mirror, restored)() == {"copied": 1, "unchanged": 1}
+    mirror.bucket.put("copy/freed", keys["freed"], **key_of_its_own(mirror))
+    tap = new_tap(restored)
+    # The restore alone must be cause enough, whatever the failed reads have taught the store.
+    tap.hook = lambda one: one.reply_headers.pop("x-o3-unreadable-containers", None)
+    sync = new_sync(mirror, restored.through(tap))
+    assert "--no-encryption" in sync.fails(1)
+    mirror.write({"freed": keys["freed"]})
+    assert sync() == {"copied": 1, "unchanged": 1}
     assert restored.holds(keys)
+
+    tap.seen.clear()
+    assert new_sync(mirror, restored.through(tap), "no-notes")() == {"unchanged": 2}
+    assert not [one for one in tap.seen if "kept" in one.target]
 
 
 def test_a_diff_mends_a_mirror_that_has_lost_bytes(source, new_server, new_sync, tmp_path):

@@ -172,6 +172,30 @@ def test_a_lock_or_tags_that_the_key_may_not_read_are_not_dropped(source, bucket
     assert sync("--no-tags", "--no-locks") == {"copied": 1}
 
 
+def test_a_store_that_lists_no_details_drops_neither_in_silence(source, bucket, new_user, new_side, new_sync, new_tap):
+    user = new_user(name := sdk.unique_name("reader"))
+    bucket.put("k", b"1", Tagging="a=1")
+    allow(source, {"AWS": name}, ["s3:ListBucket", "s3:GetObject"])
+    reader = source.through(new_tap(replace(source, endpoint=user)).disguise())
+    assert "s3:GetObjectTagging" in new_sync(reader, new_side("ozonide")).exits(0)[1]
+
+    lockable(source).bucket.put("k", b"1", **LOCKED)
+    sync = new_sync(reader, target := lockable(new_side("ozonide")))
+    assert "s3:GetObjectRetention" in sync.fails(1)
+    assert target.holds({})
+    assert sync.exits(0, "--no-locks", "--no-tags")[1] == ""
+
+
+def test_new_labels_bring_no_object_out_of_its_storage_class(new_side, new_sync, new_tap):
+    source, target = new_side("folder"), new_side("s3")
+    for side in (source, target):
+        side.write({"k": b"1"})
+    tap = new_tap(target).disguise()
+    tap.hook = lambda one: one.reply_headers.update({"x-amz-storage-class": "GLACIER"})
+    assert new_sync(source, target.through(tap))() == {"unchanged": 1}
+    assert not tap.changes()
+
+
 def test_a_listing_has_no_details_of_what_its_caller_may_not_read(source, bucket, new_user):
     user = new_user(name := sdk.unique_name("reader"))
     for key in ("open", "shut"):

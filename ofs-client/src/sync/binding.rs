@@ -9,13 +9,13 @@ use super::remote::BucketId;
 use super::{Mode, Result, SyncError, Syncer};
 
 /// The extended attribute of the target's top.
-pub const ATTRIBUTE: &str = "user.o3.sync.source";
+const ATTRIBUTE: &str = "user.o3.sync.source";
 const NOTE: &str = "source";
 
 #[derive(Clone, Deserialize, PartialEq, Serialize)]
 pub enum Origin {
     /// A folder that is made again on its filesystem is still the source, as a build's output is.
-    Folder { mount_point: String, inode: String },
+    Folder { mount_point: String, filesystem: Option<u64>, inode: String },
     /// The name has no endpoint or volume, which machines may spell in several ways.
     Bucket { name: String, id: Option<BucketId> },
 }
@@ -35,6 +35,11 @@ impl Origin {
             (Folder { inode, .. }, Folder { inode: new, .. }) if inode == new => Verdict::Same,
             (Folder { mount_point, .. }, Folder { mount_point: new, .. }) if mount_point != new => {
                 replaced(&format!("is no longer on the filesystem that was mounted at {mount_point}"))
+            }
+            (Folder { filesystem: Some(old), mount_point, .. }, Folder { filesystem, .. })
+                if *filesystem != Some(*old) =>
+            {
+                replaced(&format!("is on another filesystem than the one that was mounted at {mount_point}"))
             }
             (Bucket { name, id: Some(old) }, Bucket { id: new, .. }) => match new {
                 Some(new) if new.is_same_bucket(old) && new.is_restored_since(old) => replaced(
@@ -110,7 +115,7 @@ impl Syncer<'_> {
         if self.source.is_local() {
             return Ok(None);
         }
-        match self.target.attribute().await {
+        match self.target.attribute(ATTRIBUTE).await {
             Err(error) if error.is_transient() => Err(error),
             found => Ok(found.ok().flatten().and_then(|text| serde_json::from_slice(&text).ok())),
         }
@@ -123,7 +128,7 @@ impl Syncer<'_> {
         if self.options.dry_run || recorded.as_ref().map_or(origin.id().is_none(), |recorded| *recorded == origin) {
             return Ok(());
         }
-        match self.target.set_attribute(&to_text(&origin)).await {
+        match self.target.set_attribute(ATTRIBUTE, &to_text(&origin)).await {
             Err(error) if !error.is_transient() => {
                 if self.may_delete() {
                     self.notice(format!("only this machine's notes bind the target to its source: {error}"));

@@ -103,8 +103,15 @@ impl Syncer<'_> {
                 outcome => return outcome.map(drop),
             }
         }
-        self.check_may_replace()?;
-        self.copy(from, ledger, source).await
+        let replace = async {
+            self.check_may_replace()?;
+            self.copy(from, ledger, source).await
+        };
+        let outcome = replace.await;
+        if is_lost && outcome.is_err() {
+            self.leave_lost_key();
+        }
+        outcome
     }
 
     fn check_may_replace(&self) -> Result<()> {

@@ -43,6 +43,8 @@ pub struct Details {
     pub hides_tags: bool,
     /// It may have a lock that the caller may not read.
     pub hides_lock: bool,
+    /// Its storage class is not the standard one.
+    pub is_tiered: bool,
     /// Changes when any of the others does. Only Ozonide tells it.
     pub revision: String,
 }
@@ -97,6 +99,7 @@ impl Details {
             is_public: all.contains_key("x-o3-public"),
             hides_tags: all.contains_key("x-o3-hides-tags"),
             hides_lock: all.contains_key("x-o3-hides-lock"),
+            is_tiered: !matches!(word("x-amz-storage-class"), "" | "STANDARD"),
             revision: word("x-o3-revision").into(),
         })
     }

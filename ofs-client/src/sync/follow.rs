@@ -36,8 +36,9 @@ impl Syncer<'_> {
 
     /// `compared` is when all of the target was last checked for drift.
     async fn catch_up(&self, start: &str, reached: Option<Instant>, compared: &mut Instant) -> Result<Instant> {
-        self.check_binding().await?;
         let mut own = self.snapshots(&self.source).await?;
+        // A request may have waited for a store that came back as another.
+        self.check_binding().await?;
         if reached.is_none() {
             self.survey_target().await?;
         }
@@ -67,7 +68,7 @@ impl Syncer<'_> {
 
     async fn survey_target(&self) -> Result<()> {
         self.target.survey(true).await?;
-        self.plan_probe()
+        self.plan_probe().await
     }
 
     async fn has_changed(&self, base: &Snapshot, is_due: bool) -> Result<bool> {
@@ -106,9 +107,11 @@ impl Syncer<'_> {
     async fn take_snapshot(&self, start: &str) -> Result<Snapshot> {
         let ((fs, path), name) = (self.source.with_snapshots()?, snapshot_name_for_now(start));
         fs.create_snapshot(&path.bucket()?, Some(&name)).await?;
-        // The request may have waited for a store that came back as another.
-        self.check_binding().await?;
-        self.find_snapshot(&name).await
+        let snapshot = self.find_snapshot(&name).await?;
+        match self.check_binding().await {
+            Err(replaced @ SyncError::Replaced(_)) => self.drop_snapshot(&snapshot).await.and(Err(replaced)),
+            checked => checked.map(|()| snapshot),
+        }
     }
 
     async fn drop_snapshot(&self, snapshot: &Snapshot) -> Result<()> {

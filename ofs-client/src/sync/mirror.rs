@@ -64,7 +64,7 @@ impl Syncer<'_> {
         self.record_origin().await?;
         witness.check_exists().await?;
         self.check_no_failures(if deletes { "nothing was deleted" } else { "the target is not complete" })?;
-        self.end_probe()?;
+        self.end_probe().await?;
         let left = if deletes { 0 } else { extra.count };
         if deletes && extra.count > 0 {
             self.check_binding().await?;

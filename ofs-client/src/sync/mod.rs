@@ -151,6 +151,7 @@ pub struct Syncer<'a> {
     origin: RefCell<Option<(Origin, bool)>>,
     /// Why no key of the target may be replaced.
     doubt_of_source: RefCell<Option<String>>,
+    has_told_of_tags: Cell<bool>,
 }
 
 impl<'a> Syncer<'a> {
@@ -175,7 +176,7 @@ impl<'a> Syncer<'a> {
         }
         let state = State::open(&options.state, &source, &target, options.dry_run)?;
         let target = target.into_target(&source, options.dry_run)?;
-        let (failures, failures_in_a_row, probe, origin, doubt_of_source) = Default::default();
+        let (failures, failures_in_a_row, probe, origin, doubt_of_source, has_told_of_tags) = Default::default();
         let (memory, backlog) = (Semaphore::new(copy::MEMORY_KIB), Backlog::new(&state));
         Ok(Self {
             source,
@@ -191,6 +192,7 @@ impl<'a> Syncer<'a> {
             probe,
             origin,
             doubt_of_source,
+            has_told_of_tags,
         })
     }
 
@@ -198,7 +200,7 @@ impl<'a> Syncer<'a> {
     /// A key that the target cannot hold is told of, and does not make it fail.
     pub async fn run(&self) -> Result<()> {
         self.abort_uploads().await;
-        self.plan_probe()?;
+        self.plan_probe().await?;
         match &self.mode {
             Mode::Plain => {
                 self.bind(&self.source).await?;

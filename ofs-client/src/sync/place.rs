@@ -133,18 +133,18 @@ impl Place {
         }
     }
 
-    /// The binding's, of the top. It is an error if that is missing.
-    pub async fn attribute(&self) -> Result<Option<Vec<u8>>> {
+    /// An extended attribute of the top. It is an error if that is missing.
+    pub async fn attribute(&self, name: &str) -> Result<Option<Vec<u8>>> {
         match self {
-            Self::Local(local) => local.attribute(),
-            Self::Remote(remote) => remote.attribute().await,
+            Self::Local(local) => local.attribute(name),
+            Self::Remote(remote) => remote.attribute(name).await,
         }
     }
 
-    pub async fn set_attribute(&self, value: &str) -> Result<()> {
+    pub async fn set_attribute(&self, name: &str, value: &str) -> Result<()> {
         match self {
-            Self::Local(local) => local.set_attribute(value),
-            Self::Remote(remote) => remote.set_attribute(value).await,
+            Self::Local(local) => local.set_attribute(name, value),
+            Self::Remote(remote) => remote.set_attribute(name, value).await,
         }
     }
 

@@ -47,7 +47,8 @@ impl Syncer<'_> {
         if waived.locks || has_nothing_to_protect {
             (details.retention, details.hold) = (None, None);
         } else if details.hides_lock {
-            let why = "the source's key may not read its lock: allow s3:GetObjectRetention and s3:GetObjectLegalHold";
+            let why = "it may have a lock, which the source's key may not read: \
+                       allow s3:GetObjectRetention and s3:GetObjectLegalHold";
             return left_out(why, DROP_LOCKS);
         } else if is_folder && details.is_locked() {
             return left_out("a folder cannot keep its lock: sync to a bucket with Object Lock", DROP_LOCKS);
@@ -66,6 +67,7 @@ impl Syncer<'_> {
         let mut wanted = self.wanted(entry, details)?;
         let Place::Remote(target) = &self.target else { return Ok(wanted) };
         check_can_lock(target, &wanted).await?;
+        self.tell_of_hidden_tags(from, entry).await?;
         // A key's id means nothing in another store, and the bucket's policy may insist on its own.
         if wanted.encryption != Encryption::None
             && let default = target.default_encryption().await?
@@ -74,6 +76,19 @@ impl Syncer<'_> {
             wanted.encryption = default;
         }
         self.check_stays_private(from, entry, &wanted).await.map(|()| wanted)
+    }
+
+    /// No key is left out for this, since nothing shows that any has tags.
+    async fn tell_of_hidden_tags(&self, from: &Place, entry: &Entry) -> Result<()> {
+        if let Place::Remote(source) = from
+            && !self.options.waivers.tags
+            && source.may_hide_tags(entry).await?
+            && !self.has_told_of_tags.replace(true)
+        {
+            let advice = "allow s3:GetObjectTagging, or give --no-tags";
+            self.notice(format!("the source's key may not read tags, so the copies have none: {advice}"));
+        }
+        Ok(())
     }
 
     pub(super) async fn check_stays_private(&self, from: &Place, entry: &Entry, wanted: &Details) -> Result<()> {

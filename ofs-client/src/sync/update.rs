@@ -28,8 +28,10 @@ impl Syncer<'_> {
     pub(super) fn gap(&self, key: &str, wanted: &Details, present: &Details, compares_headers: bool) -> Gap {
         if self.source.is_local() || self.target.is_local() {
             let labels = self.lacks_labels(key, wanted.labels, present.labels);
-            // Without its key, it cannot be copied onto itself.
-            return Gap { labels: labels && present.encryption != Encryption::Customer, ..Gap::default() };
+            // A copy onto itself would need the customer's key, or bring the object out of its storage class.
+            let can_relabel =
+                self.target.is_local() || (present.encryption != Encryption::Customer && !present.is_tiered);
+            return Gap { labels: labels && can_relabel, ..Gap::default() };
         }
         let retention = wanted.retention.filter(|&wanted| !present.retention.is_some_and(|it| it.covers(wanted)));
         // A retention that is in force cannot change its mode.

@@ -144,7 +144,7 @@ impl Syncer<'_> {
         self.check_no_failures(UNFINISHED)?;
         self.target.settle().await?;
         self.record_origin().await?;
-        self.end_probe()?;
+        self.end_probe().await?;
         self.backlog.end_pass()
     }
 

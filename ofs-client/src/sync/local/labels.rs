@@ -3,17 +3,19 @@
 use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 
-use rustix::fs::{Mode, OFlags, XattrFlags, fchmod, fgetxattr, fsetxattr, fstat, openat};
+use rustix::fs::{FsWord, Mode, OFlags, XattrFlags, fchmod, fgetxattr, fsetxattr, fstat, fstatfs, fstatvfs, openat};
 use rustix::io::Errno;
 
 use super::{Local, NO_LINK, entry, is_folder, is_public};
-use crate::sync::binding::{ATTRIBUTE, Origin};
+use crate::sync::binding::Origin;
 use crate::sync::details::Labels;
 use crate::sync::place::Entry;
 use crate::sync::protection::exposure;
 use crate::sync::{Result, SyncError};
 
 const MAX_ATTRIBUTE_BYTES: usize = 8192;
+/// The types of tmpfs and overlayfs, which are new after each boot, or in each container.
+const SHORT_LIVED: [FsWord; 2] = [0x0102_1994, 0x794c_7630];
 
 impl Local {
     /// A folder stays open to its owner, or no later sync could write in it. It keeps no time.
@@ -37,23 +39,25 @@ impl Local {
     }
 
     pub fn origin(&self) -> Result<Origin> {
-        let top = self.top.as_ref().ok_or(Errno::NOENT)?.metadata()?;
+        let folder = self.top.as_ref().ok_or(Errno::NOENT)?;
+        let (top, is_lasting) = (folder.metadata()?, !SHORT_LIVED.contains(&fstatfs(folder)?.f_type));
+        let filesystem = Some(fstatvfs(folder)?.f_fsid).filter(|&id| is_lasting && id != 0);
         let is_on_it = |path: &&std::path::Path| path.metadata().is_ok_and(|above| above.dev() == top.dev());
         let mount_point = self.path.ancestors().take_while(is_on_it).last().unwrap_or(&self.path);
         // The top of each filesystem of a kind has the same inode.
         let born = top.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
         let inode = format!("{} {}", top.ino(), born.unwrap_or_default().as_nanos());
-        Ok(Origin::Folder { mount_point: mount_point.display().to_string(), inode })
+        Ok(Origin::Folder { mount_point: mount_point.display().to_string(), filesystem, inode })
     }
 
-    pub fn attribute(&self) -> Result<Option<Vec<u8>>> {
+    pub fn attribute(&self, name: &str) -> Result<Option<Vec<u8>>> {
         let mut value = [0; MAX_ATTRIBUTE_BYTES];
-        let length = self.top.as_ref().map(|top| fgetxattr(top, ATTRIBUTE, &mut value[..])).transpose()?;
+        let length = self.top.as_ref().map(|top| fgetxattr(top, name, &mut value[..])).transpose()?;
         Ok(length.map(|length| value[..length].into()))
     }
 
-    pub fn set_attribute(&self, value: &str) -> Result<()> {
-        match fsetxattr(self.top.as_ref().ok_or(Errno::NOENT)?, ATTRIBUTE, value.as_bytes(), XattrFlags::empty()) {
+    pub fn set_attribute(&self, name: &str, value: &str) -> Result<()> {
+        match fsetxattr(self.top.as_ref().ok_or(Errno::NOENT)?, name, value.as_bytes(), XattrFlags::empty()) {
             Err(Errno::NOTSUP) => Ok(()),
             outcome => Ok(outcome?),
         }

@@ -14,7 +14,7 @@ use super::{DETAILS, Remote, if_found, with_header};
 use crate::FsPath;
 use crate::client::Message;
 use crate::request::PATH;
-use crate::sync::binding::{ATTRIBUTE, Origin};
+use crate::sync::binding::Origin;
 use crate::sync::checksum::text;
 use crate::sync::details::Encryption;
 use crate::sync::place::Entry;
@@ -169,18 +169,21 @@ impl Remote {
         })
     }
 
-    /// A HEAD leaves out a lock that the caller may not read. One object stands for all.
-    pub(super) async fn hides_locks(&self, entry: &Entry) -> Result<bool> {
-        if self.lists_details() || self.has_object_lock().await? != Some(true) {
-            return Ok(false);
-        }
-        for query in ["?retention=", "?legal-hold="] {
-            if self.ask_once(query, self.message(Method::GET, &entry.key, query)).await?.is_err_and(|it| is_denial(&it))
-            {
-                return Ok(true);
-            }
-        }
-        Ok(false)
+    /// The reply to a HEAD leaves out a lock that the caller may not read. Only a version can have one.
+    pub(super) async fn hides_lock(&self, entry: &Entry, reply: &HeaderMap) -> Result<bool> {
+        let may_have_one = self.has_object_lock().await?.unwrap_or(reply.contains_key("x-amz-version-id"));
+        Ok(may_have_one && (self.denies("?retention=", entry).await? || self.denies("?legal-hold=", entry).await?))
+    }
+
+    /// Nor does it then say whether there are any.
+    pub async fn may_hide_tags(&self, entry: &Entry) -> Result<bool> {
+        Ok(entry.details.is_none() && self.denies("?tagging=", entry).await?)
+    }
+
+    /// One object stands for all.
+    async fn denies(&self, query: &'static str, entry: &Entry) -> Result<bool> {
+        let reply = self.ask_once(query, self.message(Method::GET, &entry.key, query)).await?;
+        Ok(reply.is_err_and(|refusal| is_denial(&refusal)))
     }
 
     pub async fn default_encryption(&self) -> Result<Encryption> {
@@ -215,16 +218,16 @@ impl Remote {
         self.0.path.clone().or_else(|| self.surveyed().path.clone().and_then(below))
     }
 
-    pub async fn attribute(&self) -> Result<Option<Vec<u8>>> {
+    pub async fn attribute(&self, name: &str) -> Result<Option<Vec<u8>>> {
         let Some(directory) = self.directory() else { return Ok(None) };
-        let message = Message::query("GETXATTRS", &directory).with("xattr.name", ATTRIBUTE).with("encoding", "BASE64");
+        let message = Message::query("GETXATTRS", &directory).with("xattr.name", name).with("encoding", "BASE64");
         let found: Vec<Attribute> = self.0.fs.field(message, "XAttrs").await?;
         Ok(found.first().and_then(|found| BASE64_STANDARD.decode(found.value.strip_prefix("0s")?).ok()))
     }
 
-    pub async fn set_attribute(&self, value: &str) -> Result<()> {
+    pub async fn set_attribute(&self, name: &str, value: &str) -> Result<()> {
         let Some(directory) = self.directory() else { return Ok(()) };
-        let message = Message::change(Method::PUT, "SETXATTR", &directory).with("xattr.name", ATTRIBUTE);
+        let message = Message::change(Method::PUT, "SETXATTR", &directory).with("xattr.name", name);
         let message = message.with("xattr.value", format_args!("0s{}", BASE64_STANDARD.encode(value)));
         if_found(self.0.fs.perform(message).await.map_err(Into::into)).map(drop)
     }

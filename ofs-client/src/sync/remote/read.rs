@@ -85,7 +85,7 @@ impl Remote {
         if !self.0.store.ignores_tags && text(headers, "x-amz-tagging-count").is_some_and(|count| count != "0") {
             details.tags = self.tags(entry).await?;
         }
-        Ok(Details { hides_lock: self.hides_locks(entry).await?, ..details })
+        Ok(Details { hides_lock: self.hides_lock(entry, headers).await?, ..details })
     }
 
     pub async fn describe(&self, entry: &Entry) -> Result<Description> {
