@@ -10,11 +10,14 @@
 use std::fmt::Write;
 
 use o3_proto::{
-    ListEntry, ListObjects, ListVersions, Listing, LockMode, Object, Properties, VersionEntry, now_ms, original_key,
+    EncryptionKind, ListEntry, ListObjects, ListVersions, Listing, LockMode, Object, Properties, VersionEntry, now_ms,
+    original_key,
 };
 use o3_store::View;
 use percent_encoding::percent_encode;
 
+use super::facts::RequestFacts;
+use super::operation::Operation::HeadObject;
 use super::permissions::Named;
 use super::{Call, encryption, lock, tags};
 use crate::access::{Action, is_public, policy};
@@ -74,7 +77,8 @@ pub async fn list(call: &Call<'_>, view: &View, query: ListObjects) -> Result<De
 
 /// Headers, as `NAME=VALUE` with spaces between them. Both are percent-encoded.
 fn of_object(call: &Call, key: &str, object: &Object) -> Option<String> {
-    let (named, facts) = (Named { bucket: call.bucket, key, version: None }, call.facts());
+    // A grant that hangs on a listing's `s3:prefix` lets no one read an object.
+    let (named, facts) = (Named { bucket: call.bucket, key, version: None }, RequestFacts::of(call, HeadObject));
     let may = |action| call.caller.may(action, named.holding(object), &facts);
     if !may(Action::GetObject) {
         return None;
@@ -84,7 +88,10 @@ fn of_object(call: &Call, key: &str, object: &Object) -> Option<String> {
         let [name, value] = [name.as_bytes(), value].map(|part| percent_encode(part, PATH));
         write!(text, " {name}={value}").expect("a String grows");
     };
-    object.headers.iter().for_each(|header| add(&header.name, &header.value));
+    // A HEAD would take the customer's key.
+    if object.encryption().is_none_or(|encryption| encryption.kind() != EncryptionKind::Customer) {
+        object.headers.iter().for_each(|header| add(&header.name, &header.value));
+    }
     let properties = object.properties();
     properties.encryption.iter().flat_map(encryption::describe).for_each(|(name, value)| add(name, value.as_bytes()));
     match &properties.tags[..] {
