@@ -121,10 +121,22 @@ def test_a_folder_may_be_emptied_or_made_again(new_side, new_sync):
     source.write(KEYS)
     sync()
     shutil.rmtree(source.path)
-    source.write({"new": b"3"})
+    kept = next(iter(KEYS))
+    source.write({kept: b"built again"})
     sync("--delete")
-    source.delete("new")
+    source.delete(kept)
     assert sync("--delete") == {"deleted": 1}
+
+
+def test_a_new_folder_with_a_stray_file_is_not_the_source(new_side, new_sync):
+    source, target = new_side("folder"), new_side("ozonide")
+    source.write(KEYS)
+    new_sync(source, target)()
+    source.path.rename(source.path.with_name("former"))
+    source.path.mkdir()
+    source.write({".profile": b"new"})
+    assert "new folder" in new_sync(source, target).fails(IN_THE_WAY, "--delete")
+    assert target.holds(KEYS)
 
 
 def test_a_source_folder_that_is_not_mounted(new_side, new_sync, tmp_path, new_disk):

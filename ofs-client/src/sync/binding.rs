@@ -14,7 +14,7 @@ const NOTE: &str = "source";
 
 #[derive(Clone, Deserialize, PartialEq, Serialize)]
 pub enum Origin {
-    /// A folder that is made again on its filesystem is still the source, as a build's output is.
+    /// A folder that is made again on its filesystem is still the source if it has one of its old files, as a build's output does.
     Folder { mount_point: String, filesystem: Option<u64>, inode: String },
     /// The name has no endpoint or volume, which machines may spell in several ways.
     Bucket { name: String, id: Option<BucketId> },
@@ -24,6 +24,7 @@ pub enum Origin {
 enum Verdict {
     Same,
     Unknown,
+    Remade,
     Replaced(String),
 }
 
@@ -41,6 +42,7 @@ impl Origin {
             {
                 replaced(&format!("is on another filesystem than the one that was mounted at {mount_point}"))
             }
+            (Folder { .. }, Folder { .. }) => Verdict::Remade,
             (Bucket { name, id: Some(old) }, Bucket { id: new, .. }) => match new {
                 Some(new) if new.is_same_bucket(old) && new.is_restored_since(old) => replaced(
                     "has been restored from a backup since it was last synced, and may lack what the target has",
@@ -79,7 +81,9 @@ impl Syncer<'_> {
             _ if self.options.rebind => None,
             Verdict::Same => None,
             Verdict::Unknown if wanted.has_files().await? => None,
+            Verdict::Remade if wanted.shares_a_file_with(&self.target).await? => None,
             _ if !self.target.has_files().await? => None,
+            Verdict::Remade => Some("is a new folder, with none of the files that the target has"),
             Verdict::Unknown => Some("has no files, and is not known to be what the target was copied from"),
             Verdict::Replaced(how) => Some(&**how),
         };

@@ -1,6 +1,7 @@
 //! A tree of keys, whether it is in a folder or in a bucket.
 
 use std::fmt;
+use std::future::ready;
 use std::path::Path;
 use std::time::{Duration, SystemTime};
 
@@ -12,6 +13,7 @@ use super::binding::Origin;
 use super::checksum::Checksum;
 use super::details::Details;
 use super::local::Local;
+use super::pairs::{Pair, Scopes};
 use super::remote::Remote;
 use super::{Result, Side, SyncError};
 use crate::{FileSystem, FsPath};
@@ -82,6 +84,11 @@ impl Entry {
     pub fn bare(key: String, kind: Kind) -> Self {
         let modified = SystemTime::UNIX_EPOCH;
         Self { key, kind, size: 0, modified, version: String::new(), is_fresh: false, details: None }
+    }
+
+    /// Neither a folder, which even a new filesystem has, nor the object that stands for one.
+    fn is_file(&self) -> bool {
+        self.kind == Kind::File && !is_directory(&self.key)
     }
 
     pub fn is_folder(&self) -> bool {
@@ -211,10 +218,19 @@ impl Place {
         entries.map_err(move |cause| cause.at(format!("cannot list {name}"))).boxed()
     }
 
-    /// Folders do not count, since a new filesystem has one.
     pub async fn has_files(&self) -> Result<bool> {
-        let place = self.as_local().map_or_else(|| self.clone(), |local| Self::Local(local.for_reading()));
-        place.list("").try_any(|entry| std::future::ready(entry.kind == Kind::File && !is_directory(&entry.key))).await
+        self.for_reading().list("").try_any(|entry| ready(entry.is_file())).await
+    }
+
+    /// By name.
+    pub async fn shares_a_file_with(&self, other: &Self) -> Result<bool> {
+        let (this, other) = (self.for_reading(), other.for_reading());
+        let pairs = Scopes::everything()?.pairs(&this, &other)?;
+        pairs.try_any(|pair| ready(matches!(pair, Pair::Both(entry, _) if entry.is_file()))).await
+    }
+
+    fn for_reading(&self) -> Self {
+        self.as_local().map_or_else(|| self.clone(), |local| Self::Local(local.for_reading()))
     }
 
     pub async fn details(&self, entry: &Entry) -> Result<Details> {
