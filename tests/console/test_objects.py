@@ -158,6 +158,7 @@ def test_what_takes_the_space(console, bucket):
     console.expect_names("a", "in/")
 
 
+@pytest.mark.timeout(900)
 def test_a_folder_of_100000_objects(new_console, new_server):
     server = new_server("--ephemeral", data=None).start()
     store_many(server.endpoint, "many", 100_000, 1)
@@ -186,7 +187,7 @@ def test_a_folder_of_100000_objects(new_console, new_server):
     console.click(f"Rename {folder}")
     console.submit({"New path": "moved"})
     assert bucket.get(f"moved/{names[0]}")
-    console.page.set_default_timeout(300_000)
+    console.page.set_default_timeout(800_000)
     console.click("Delete moved/")
     console.submit()
     assert bucket.keys() == []

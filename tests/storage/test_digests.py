@@ -250,7 +250,7 @@ def test_a_conversion_a_restore_and_a_sync_keep_the_digests_and_expose_none(new_
     assert bucket.head("whole")["ETag"] == etag(body("whole"))
 
     mirror = tmp_path / "mirror"
-    o3("sync", f"ofs://{path}", mirror)
+    o3("sync", f"ofs://{path}", mirror, "--no-encryption")
     assert [(mirror / key).read_bytes() for key in ("whole", "grown")] == [body("whole"), body.joined("head", "tail")]
     assert Theft(server, o3).finds(body) == []
 

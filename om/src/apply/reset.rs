@@ -5,7 +5,7 @@
 use o3_proto::*;
 use prost::Message;
 
-use super::{buckets, cleanup, events, snapshots, users, versions};
+use super::{buckets, events, snapshots, users, versions};
 use crate::db::{Spot, Table, Txn};
 
 const ALL: usize = usize::MAX / 2;
@@ -50,7 +50,8 @@ fn remove_bucket(txn: &mut Txn, bucket: u64) -> Result<Done> {
         versions::let_go(txn, bucket, &version)?;
         txn.delete(row);
     }
-    cleanup::abandon(txn, Table::Locations.at(bucket))?;
-    cleanup::abandon(txn, Table::NullVersions.at(bucket))?;
+    for index in [Table::Locations, Table::NullVersions] {
+        txn.scan::<()>(&index.at(bucket), ALL)?.into_iter().for_each(|(row, ())| txn.delete(row));
+    }
     buckets::delete(txn, DeleteBucket { bucket })
 }
