@@ -1,6 +1,7 @@
 import json
 from urllib.parse import urlsplit
 
+import pytest
 from playwright.sync_api import expect
 
 from rigs.content import noise
