@@ -255,6 +255,19 @@ def test_a_conversion_a_restore_and_a_sync_keep_the_digests_and_expose_none(new_
     assert Theft(server, o3).finds(body) == []
 
 
+def test_a_customers_part_keeps_its_etag_only_when_it_is_sent_again(bucket):
+    upload, other = (bucket.upload("parts", **CUSTOMER) for _ in range(2))
+
+    def send(to, number, body):
+        return to.upload_part(PartNumber=number, Body=body, **CUSTOMER)["ETag"]
+
+    first = send(upload, 1, b"one")
+    assert len({first, send(upload, 1, b"two"), send(upload, 2, b"one"), send(other, 1, b"one"), etag(b"one")}) == 5
+    assert send(upload, 1, b"one") == first
+    upload.complete([{"PartNumber": 1, "ETag": first}])
+    assert bucket.get("parts", **CUSTOMER) == b"one"
+
+
 def test_a_customers_object_has_no_md5_and_is_completed_without_its_key(bucket):
     body = noise(100)
     tags = [bucket.put(key, body, **CUSTOMER)["ETag"] for key in ("one", "two")]

@@ -141,7 +141,7 @@ pub async fn part(call: &Call<'_>, view: View) -> Result<Reply> {
         protection.inherit(call, object.encryption()).await?;
     }
     let reader = view.read(&original.found, range, original.cipher.clone());
-    let writer = protection.writer(call, view, Some(length))?;
+    let writer = protection.writer(call, view, Some(length))?.for_part(&name, number);
     let written = stream(reader, writer, upload.checksum.as_ref().map(Algorithm::of)).await?;
     let summary = written.summary.clone();
     let stamp = written.put_part(name, number, protection.encryption.clone().filter(|_| inherits)).await?;

@@ -48,7 +48,7 @@ pub async fn part(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Rep
         decoder.require_checksum(Algorithm::of(checksum))?;
     }
     let protection = Protection::for_addition(call, upload.properties().encryption.as_ref())?;
-    let writer = protection.writer(call, view, decoder.declared_bytes())?;
+    let writer = protection.writer(call, view, decoder.declared_bytes())?.for_part(&name, number);
     let written = decoder.receive(writer).await?;
     let mut reply = acknowledgement(&written.summary);
     reply.set_encryption(call, protection.encryption.as_ref());

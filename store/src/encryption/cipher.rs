@@ -55,6 +55,11 @@ impl ObjectKey {
     pub fn disguise(&self, bytes: &[u8]) -> u64 {
         self.secret.derive(bytes, "token").as_ref().get_u64()
     }
+
+    /// Stands in for an MD5. It is the same only for the same bytes as the same part of one upload.
+    pub fn part_mark(&self, md5: &[u8], upload: u64, number: u32) -> Bytes {
+        Bytes::copy_from_slice(&self.secret.derive(md5, &format!("part {upload} {number}")).as_ref()[..md5.len()])
+    }
 }
 
 /// A key that is used only to derive others.

@@ -38,9 +38,14 @@ impl Cipher {
         Summary { size, md5: if has_md5 { new_salt() } else { md5 }, part_count, crc32c: 0, checksum, encrypted }
     }
 
-    /// What makes the ETag of bytes that have this MD5. Listings have no customer's key, so there it is a random mark.
-    pub(crate) fn shown_md5(&self, md5: &Bytes) -> Bytes {
-        if self.digest_key().is_some_and(|key| key.name.is_empty()) { new_salt() } else { md5.clone() }
+    /// What makes the ETag of bytes that have this MD5. Listings have no customer's key, so there it is a mark.
+    /// A part that is sent again keeps its mark, since the client may complete the upload with either reply.
+    pub(crate) fn shown_md5(&self, md5: &Bytes, part: Option<(u64, u32)>) -> Bytes {
+        match (self.digest_key().filter(|key| key.name.is_empty()), part) {
+            (None, _) => md5.clone(),
+            (Some(_), None) => new_salt(),
+            (Some(key), Some((upload, number))) => key.part_mark(md5, upload, number),
+        }
     }
 
     /// One run for all those of some files, laid end to end. There is none if a summary has not been decrypted.

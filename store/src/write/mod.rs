@@ -16,7 +16,7 @@ use crc_fast::{CrcAlgorithm, Digest};
 use futures::future::OptionFuture;
 use o3_proto::limits::{MAX_BLOCK_BYTES, MAX_INLINE_BYTES};
 use o3_proto::piece::Source;
-use o3_proto::{Bucket, Fold, Piece, Result, Scheme, Summary};
+use o3_proto::{Bucket, Fold, Piece, Result, Scheme, Summary, UploadRef};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -56,6 +56,8 @@ pub struct Writer {
     in_flight: VecDeque<AbortOnDropHandle<Result<Stored>>>,
     uncommitted: Uncommitted,
     page_begun: Option<Instant>,
+    /// The upload and the number, if the bytes are a part.
+    part: Option<(u64, u32)>,
     fold: Option<Box<Fold>>,
 }
 
@@ -75,6 +77,7 @@ impl Writer {
             blocked_bytes: 0,
             in_flight: VecDeque::new(),
             page_begun: None,
+            part: None,
             fold: None,
         }
     }
@@ -100,6 +103,10 @@ impl Writer {
         Box::pin(self.write_blocks(bytes)).await
     }
 
+    pub fn for_part(self, upload: &UploadRef, number: u32) -> Self {
+        Self { part: Some((upload.id, number)), ..self }
+    }
+
     /// Returns once all the bytes are synced.
     pub async fn finish(mut self) -> Result<Written> {
         if self.size <= MAX_INLINE_BYTES as u64 {
@@ -111,7 +118,7 @@ impl Writer {
         let md5 = self.md5.map(|md5| md5.finish());
         let summary = Summary {
             size: self.size,
-            md5: md5.as_ref().map(|md5| self.cipher.shown_md5(md5)).unwrap_or_default(),
+            md5: md5.as_ref().map(|md5| self.cipher.shown_md5(md5, self.part)).unwrap_or_default(),
             crc32c: self.crc.finalize() as u32,
             ..Summary::default()
         };
