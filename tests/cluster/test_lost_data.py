@@ -7,6 +7,8 @@ from collections import Counter
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
 from rigs import sdk
 from rigs.cluster import BUCKET, in_blocks, path_of
 from rigs.content import KIB, MIB, noise
@@ -107,6 +109,7 @@ def test_a_node_that_is_replaced_at_its_address_is_not_thereby_given_up(new_clus
     cluster.wait_until_healthy()
 
 
+@pytest.mark.timeout(1200)
 def test_one_command_clears_a_real_loss_and_the_dead_node_leaves(new_cluster, cleanup):
     cluster, holder = with_one_data_node(new_cluster, audit_log="audit.log")
     node, cli, body = cluster.nodes[0], cluster.cli, noise(20 * KIB)
