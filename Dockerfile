@@ -1,4 +1,4 @@
-# docs/install.md says how to use this, and how far it has been tested.
+# docs/guides/install.md says how to use this, and how far it has been tested.
 
 FROM rust:1.95-bookworm AS build
 RUN apt-get update && apt-get install --yes --no-install-recommends libclang-dev

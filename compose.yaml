@@ -1,4 +1,4 @@
-# Three nodes on one machine. docs/install.md says how to start them, and how far this has been tested.
+# Three nodes on one machine. docs/guides/install.md says how to start them, and how far this has been tested.
 name: ozonide
 
 x-container: &container

@@ -1,4 +1,4 @@
-# Scrapes one Ozonide cluster. docs/monitoring.md says how to make the token.
+# Scrapes one Ozonide cluster. docs/operations/monitoring.md says how to make the token.
 global:
   scrape_interval: 15s
 

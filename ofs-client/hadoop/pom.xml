@@ -56,7 +56,7 @@
       <scope>test</scope>
     </dependency>
 
-    <!-- What a Hadoop distribution has for the commands in docs/hadoop.md. -->
+    <!-- What a Hadoop distribution has for the commands in docs/guides/hadoop.md. -->
     <dependency>
       <groupId>org.apache.hadoop</groupId>
       <artifactId>hadoop-client</artifactId>

@@ -1,4 +1,4 @@
-"""Spark, run by the commands of docs/hadoop.md."""
+"""Spark, run by the commands of docs/guides/hadoop.md."""
 
 import io
 import json

@@ -1,4 +1,4 @@
-"""Hadoop's own programs, run by the commands of docs/hadoop.md."""
+"""Hadoop's own programs, run by the commands of docs/guides/hadoop.md."""
 
 import random
 import re

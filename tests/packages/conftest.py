@@ -24,8 +24,8 @@ class Project:
         (self.folder / name).write_text(dedent(text))
 
     def copy_the_manual(self):
-        """Writes each file that docs/pytest.md shows."""
-        page = (REPOSITORY / "docs/pytest.md").read_text()
+        """Writes each file that docs/guides/pytest.md shows."""
+        page = (REPOSITORY / "docs/guides/pytest.md").read_text()
         for name, text in re.findall(r"^```\w+\n# (\S+\.(?:py|ini))\n(.*?)^```", page, re.S | re.M):
             self.write(name, text)
         self.write("samples/hello.txt", "hello\n")

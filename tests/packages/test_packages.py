@@ -52,7 +52,7 @@ def unpack_archive(dist, home):
     (archive,) = dist.glob("*.tar.gz")
     run("tar", "--extract", "--file", archive, "--directory", home)
     folder = home / f"ozonide-{VERSION}-linux-{os.uname().machine}"
-    for name in ["LICENSE", "README.md", "conf/ozonide.service", "conf/single-node.toml", "docs/install.md"]:
+    for name in ["LICENSE", "README.md", "conf/ozonide.service", "conf/single-node.toml", "docs/guides/install.md"]:
         assert (folder / name).read_bytes() == (REPOSITORY / name).read_bytes()
     assert "ozonide/hadoop/O3fs.class" in run("jar", "--list", "--file", folder / "hadoop/ozonide-hadoop.jar").stdout
     run("bash", "-ec", 'source "$0" && complete -p o3', folder / "completions/o3.bash")

@@ -1,4 +1,4 @@
-"""Runs Hadoop, Spark and JUnit with the jar of ofs-client/hadoop, and the commands of docs/hadoop.md."""
+"""Runs Hadoop, Spark and JUnit with the jar of ofs-client/hadoop, and the commands of docs/guides/hadoop.md."""
 
 import os
 import re
@@ -13,7 +13,7 @@ from .programs import O3, REPOSITORY, Cli, Finished, aws_variables
 
 TARGET = REPOSITORY / "ofs-client/hadoop/target"
 JAR = TARGET / "ozonide-hadoop.jar"
-MANUAL = REPOSITORY / "docs/hadoop.md"
+MANUAL = REPOSITORY / "docs/guides/hadoop.md"
 MANUAL_ADDRESS = "localhost:9878"
 
 # Each program runs for seconds, so compiling it well costs more than it saves.

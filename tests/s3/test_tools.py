@@ -1,4 +1,4 @@
-"""Runs the commands in docs/tools.md, and checks what they leave behind."""
+"""Runs the commands in docs/guides/tools.md, and checks what they leave behind."""
 
 import re
 import shutil
@@ -35,7 +35,7 @@ def follow(server, demo, tmp_path, monkeypatch):
     env = {"HOME": str(tmp_path), "AWS_ENDPOINT_URL": server.endpoint.url, "AWS_REGION": "us-east-1"}
 
     def follow(heading):
-        page = (REPOSITORY / "docs/tools.md").read_text()
+        page = (REPOSITORY / "docs/guides/tools.md").read_text()
         language, code = re.search(rf"^## {heading}\n.*?^```(\w+)\n(.*?)^```", page, re.S | re.M).groups()
         program = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}[language]
         return run(*program, code, env=env | aws_variables(server.endpoint)).stdout

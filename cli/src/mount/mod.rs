@@ -1,4 +1,4 @@
-//! `o3 mount`: a directory of the server as a local folder. docs/filesystem.md says how it behaves.
+//! `o3 mount`: a directory of the server as a local folder. docs/guides/filesystem.md says how it behaves.
 //!
 //! `kernel` turns FUSE requests into calls of `Mount`, whose methods are in `lookup`, `directory`, `names`, `files`
 //! and `labels`. `nodes` is what the mount remembers, `draft` what it has not stored yet, and `edit` what stores it.
