@@ -9,7 +9,7 @@ from rigs import sdk
 from rigs.console import console_url
 from rigs.programs import REPOSITORY
 
-WEB = REPOSITORY / "s3gateway/src/console/web"
+WEB = REPOSITORY / "console/web"
 
 
 @pytest.fixture
