@@ -4,7 +4,7 @@
 //! the face has `auth` name the caller and `access` allow the call. `monitor` counts and audits it when it ends.
 
 mod access;
-pub mod admin;
+mod admin;
 mod auth;
 mod body;
 mod capacity;

@@ -3,10 +3,9 @@
 use bytes::Bytes;
 use http::request::Parts;
 use http::{Method, StatusCode};
+use o3_admin_api::{PATH_PREFIX, Unreadable};
 
 use crate::access::{Action, Caller, Resource};
-use crate::admin::api::PATH_PREFIX;
-use crate::admin::api::Unreadable;
 use crate::auth::Audience;
 use crate::body::{Body, Wire};
 use crate::error::{Code, Result};

@@ -8,11 +8,11 @@ use futures::StreamExt;
 use futures::stream::BoxStream;
 use http::header::{CONTENT_TYPE, IntoHeaderName};
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
+use o3_admin_api::Failure;
 use o3_proto::{Error, ErrorKind, Summary};
 use o3_store::Reader;
 use serde::Serialize;
 
-use crate::admin::api::Failure;
 use crate::error::Result;
 use crate::xml::Xml;
 

@@ -20,7 +20,7 @@ use crate::error::{Code, Result, S3Error};
 use crate::monitor::{Face, Record, RecordedBody};
 use crate::reply::Reply;
 use crate::url::Query;
-use crate::{Gateway, admin, console, own, s3, sts, webhdfs};
+use crate::{Gateway, console, own, s3, sts, webhdfs};
 
 /// The state of one connection.
 pub struct Session {
@@ -84,7 +84,7 @@ fn face_of(gateway: &Gateway, head: &Parts) -> Face {
     let path = head.uri.path();
     let face = match path.strip_prefix("/webhdfs/v1") {
         Some(rest) if rest.is_empty() || rest.starts_with('/') => Face::Filesystem,
-        _ if path.starts_with(admin::api::PATH_PREFIX) => Face::Admin,
+        _ if path.starts_with(o3_admin_api::PATH_PREFIX) => Face::Admin,
         _ if path.starts_with(own::PREFIX) => Face::System,
         _ if sts::is_addressed(head) => Face::Sts,
         _ => return Face::S3,

@@ -129,7 +129,7 @@ def test_each_admin_call_is_refused(server, root, bob, user):
     root.cli("volume", "create", volume, "--owner", owner.name)
     owner.cli("bucket", "create", f"/{volume}/private")
     calls = admin_calls(owner, volume, "private")
-    table = (REPOSITORY / "s3gateway/src/admin/api/mod.rs").read_text()
+    table = (REPOSITORY / "admin-api/src/lib.rs").read_text()
     assert set(calls) == {*re.findall(r'"([a-z-]+/[a-z]+)": ', table), "cluster/backup"}
 
     root.grant(user, allow("s3:*"), deny("s3:CreateBucket"))

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use o3_s3gateway::admin::api::{
+use o3_admin_api::{
     BucketInfo, BucketPath, CreateBucket, DeleteBucket, GetBucket, LinkBucket, ListBuckets, Settings, UpdateBucket,
 };
 use serde::Serialize;

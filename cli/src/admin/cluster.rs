@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
 use futures::TryStreamExt;
-use o3_s3gateway::admin::api::*;
+use o3_admin_api::*;
 
 use super::show::{Record, Show};
 use super::{Run, Server, disk, fsck, registry, wait};

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use bytesize::ByteSize;
-use o3_s3gateway::admin::api::{AddDisk, ClusterStatus, DiskCondition, DiskInfo, GiveUpDisk, RemoveDisk};
+use o3_admin_api::{AddDisk, ClusterStatus, DiskCondition, DiskInfo, GiveUpDisk, RemoveDisk};
 
 use super::show::Record;
 use super::{Run, Server, wait};

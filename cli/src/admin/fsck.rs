@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
-use o3_s3gateway::admin::api::*;
+use o3_admin_api::*;
 use serde::Serialize;
 
 use super::Server;

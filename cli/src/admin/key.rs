@@ -3,7 +3,7 @@
 use std::net::{IpAddr, ToSocketAddrs};
 
 use anyhow::{Context, Result};
-use o3_s3gateway::admin::api::{CreateKey, CreateToken, DeleteKey, KeyInfo, KeyPair, ListKeys, NewKey, RotateKey};
+use o3_admin_api::{CreateKey, CreateToken, DeleteKey, KeyInfo, KeyPair, ListKeys, NewKey, RotateKey};
 
 use super::show::Record;
 use super::{Run, Server};

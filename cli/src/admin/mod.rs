@@ -16,7 +16,7 @@ mod wait;
 use std::time::Duration;
 
 use anyhow::Result;
-use o3_s3gateway::admin::api::{Call, PATH_PREFIX};
+use o3_admin_api::{Call, PATH_PREFIX};
 use ofs_client::{Client, Config, Endpoints};
 use serde::Serialize;
 

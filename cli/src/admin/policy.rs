@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use o3_s3gateway::admin::api::{DeletePolicy, ListPolicies, PolicyInfo, SetPolicy};
+use o3_admin_api::{DeletePolicy, ListPolicies, PolicyInfo, SetPolicy};
 
 use super::show::Record;
 use super::{Run, Server};

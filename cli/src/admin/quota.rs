@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use bytesize::ByteSize;
-use o3_s3gateway::admin::api::{Limit, Settings, Usage};
+use o3_admin_api::{Limit, Settings, Usage};
 
 #[derive(clap::Args)]
 pub struct Flags {

@@ -1,7 +1,7 @@
 //! `o3 admin key` and `o3 admin webhook`.
 
 use anyhow::Result;
-use o3_s3gateway::admin::api::{
+use o3_admin_api::{
     AddWebhook, CreateEncryptionKey, EncryptionKeyInfo, ListEncryptionKeys, ListWebhooks, RemoveWebhook,
     RemovedWebhook, WebhookInfo,
 };

@@ -2,7 +2,7 @@
 
 use std::iter::once;
 
-use o3_s3gateway::admin::api::Done;
+use o3_admin_api::Done;
 
 use crate::output::{fields, table};
 

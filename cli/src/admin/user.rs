@@ -1,7 +1,7 @@
 //! `o3 user`.
 
 use anyhow::Result;
-use o3_s3gateway::admin::api::{CreateUser, DeleteUser, GetUser, ListUsers, UserInfo};
+use o3_admin_api::{CreateUser, DeleteUser, GetUser, ListUsers, UserInfo};
 
 use super::show::Record;
 use super::{Run, Server, key, policy, volume};

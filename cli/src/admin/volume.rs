@@ -3,9 +3,7 @@
 use std::convert::Infallible;
 
 use anyhow::Result;
-use o3_s3gateway::admin::api::{
-    CreateVolume, DeleteVolume, GetVolume, Limit, ListVolumes, Settings, UpdateVolume, VolumeInfo,
-};
+use o3_admin_api::{CreateVolume, DeleteVolume, GetVolume, Limit, ListVolumes, Settings, UpdateVolume, VolumeInfo};
 
 use super::show::Record;
 use super::{Run, Server, quota};

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
-use o3_s3gateway::admin::api::{Call, ClusterStatus, GetStatus};
+use o3_admin_api::{Call, ClusterStatus, GetStatus};
 
 use super::Server;
 use crate::output;

@@ -4,9 +4,9 @@ use std::env::{self, VarError};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use o3_admin_api::KeyPair;
 use o3_proto::limits::{check_identifier, check_secret};
 use o3_proto::{ErrorKind, FIRST_NODE, ROOT_USER, SetRootKey};
-use o3_s3gateway::admin::api::KeyPair;
 use o3_store::{ROOT_KEY_FILE, Store};
 
 pub struct RootKey {

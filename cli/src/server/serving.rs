@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use anyhow::Result;
 use futures::FutureExt;
+use o3_admin_api::KeyPair;
 use o3_proto::{Error, ErrorKind};
 use o3_s3gateway::Gateway;
-use o3_s3gateway::admin::api::KeyPair;
 use o3_store::Store;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;

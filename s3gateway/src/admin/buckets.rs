@@ -1,12 +1,12 @@
 //! The calls on buckets and links.
 
-use o3_proto::{self as proto, Bucket};
-use o3_store::{Catalog, View};
-
-use super::api::{
+use o3_admin_api::{
     BucketInfo, BucketPath, CreateBucket, DeleteBucket, Done, GetBucket, LinkBucket, ListBuckets, Settings,
     UpdateBucket,
 };
+use o3_proto::{self as proto, Bucket};
+use o3_store::{Catalog, View};
+
 use super::{Answer, Refusal, Result, Session, quota, schemes};
 use crate::access::{Action, Resource};
 use crate::time::short_iso_date;
@@ -16,7 +16,7 @@ const TRASH_PREFIX: &str = ".Trash/";
 impl Answer for CreateBucket {
     async fn answer(self, session: &Session<'_>) -> Result<BucketInfo> {
         let quota = bucket_quota(&self.settings, None)?;
-        let choice = self.settings.scheme()?;
+        let choice = schemes::choice(&self.settings)?;
         let owner = self.settings.owner.unwrap_or_else(|| session.caller.name().into());
         let new = Resource::NewBucket { volume: &self.path.volume, name: &self.path.bucket };
         if !session.caller.is(&owner) {
@@ -78,7 +78,7 @@ impl Answer for GetBucket {
 impl Answer for UpdateBucket {
     async fn answer(self, session: &Session<'_>) -> Result<BucketInfo> {
         let Settings { owner, space_quota, object_quota, trash_minutes, .. } = &self.settings;
-        let choice = self.settings.scheme()?;
+        let choice = schemes::choice(&self.settings)?;
         let changes_limits = owner.is_some() || space_quota.or(*object_quota).is_some();
         let bucket = session.store.view().await?.catalog().bucket(&self.path.volume, &self.path.bucket)?.clone();
         if changes_limits || choice.is_some() || trash_minutes.is_none() {
@@ -144,7 +144,7 @@ fn entry<'v>(session: &Session<'_>, view: &'v View, path: &BucketPath, action: A
 fn bucket_quota(settings: &Settings, current: Option<proto::Quota>) -> Result<Option<proto::Quota>> {
     match settings.bucket_quota {
         Some(_) => Err(Refusal::invalid("only a volume has a bucket quota")),
-        None => Ok(settings.quota_after(current)),
+        None => Ok(quota::after(settings, current)),
     }
 }
 

@@ -1,10 +1,10 @@
 //! The calls on the cluster as a whole.
 
-use o3_proto::{self as proto, ErrorKind, NodeStatus};
-
-use super::api::{
+use o3_admin_api::{
     ClusterStatus, DiskInfo, Done, FinalizeUpgrade, GetStatus, GiveUpNode, NodeInfo, NodeState, SetNodeState,
 };
+use o3_proto::{self as proto, ErrorKind, NodeStatus};
+
 use super::{Answer, Result, Session, disks};
 use crate::access::{Action, Resource};
 use crate::reply::Reply;

@@ -1,8 +1,8 @@
 //! The calls on disks.
 
+use o3_admin_api::{AddDisk, DiskCondition, DiskInfo, GiveUpDisk, RemoveDisk};
 use o3_proto::{self as proto, DiskStatus, ErrorKind, NodeStatus};
 
-use super::api::{AddDisk, DiskCondition, DiskInfo, GiveUpDisk, RemoveDisk};
 use super::{Answer, Refusal, Result, Session, buckets, cluster};
 use crate::access::{Action, Resource};
 

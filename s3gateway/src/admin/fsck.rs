@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use o3_admin_api::*;
 use o3_proto::{self as proto, AppearanceKind, Loss, Suspect, version_text};
 use o3_store::{DiskReport, UnreadablePage, Verdict};
 
-use super::api::*;
 use super::{Answer, Refusal, Result, Session};
 use crate::access::{Action, Resource};
 

@@ -1,10 +1,9 @@
 //! The calls on a user's access keys and WebHDFS tokens.
 
+use o3_admin_api::{CreateKey, CreateToken, DeleteKey, Done, KeyInfo, KeyPair, ListKeys, NewKey, NewToken, RotateKey};
 use o3_proto::{self as proto, AccessKey, ErrorKind, ROOT_USER};
 use o3_store::Catalog;
-use rand::distr::{Alphanumeric, SampleString};
 
-use super::api::{CreateKey, CreateToken, DeleteKey, Done, KeyInfo, KeyPair, ListKeys, NewKey, NewToken, RotateKey};
 use super::{Answer, Refusal, Result, Session};
 use crate::access::{Action, Resource};
 use crate::auth::{is_live, token};
@@ -13,25 +12,10 @@ use crate::time::short_iso_date;
 /// Every node keeps every key in memory, and any user can make them. Tokens count too.
 pub(super) const MAX_KEYS_PER_USER: usize = 100;
 
-impl KeyPair {
-    /// A random pair with the lengths of AWS's, which needs no quoting in a shell or a URL.
-    pub fn generate() -> Self {
-        let random = |length| Alphanumeric.sample_string(&mut rand::rng(), length);
-        Self { access_key: format!("O3{}", random(18).to_ascii_uppercase()), secret_key: random(40) }
-    }
-
-    pub fn for_user(self, user: &str) -> AccessKey {
-        let Self { access_key: id, secret_key: secret } = self;
-        AccessKey { id, secret, user: user.into(), created_ms: proto::now_ms(), ..AccessKey::default() }
-    }
-}
-
-impl NewKey {
-    pub(super) fn of(key: AccessKey, wished_seconds: Option<u64>) -> Self {
-        let is_shortened = key.expires_ms != expiry_after(&key, wished_seconds);
-        let expires = key.expires_ms.map(short_iso_date);
-        Self { user: key.user, access_key: key.id, secret_key: key.secret, expires, is_shortened }
-    }
+pub(super) fn describe_new(key: AccessKey, wished_seconds: Option<u64>) -> NewKey {
+    let is_shortened = key.expires_ms != expiry_after(&key, wished_seconds);
+    let expires = key.expires_ms.map(short_iso_date);
+    NewKey { user: key.user, access_key: key.id, secret_key: key.secret, expires, is_shortened }
 }
 
 fn expiry_after(key: &AccessKey, seconds: Option<u64>) -> Option<u64> {
@@ -44,7 +28,7 @@ impl Answer for CreateKey {
         refuse_root_key(&self.user)?;
         let key = new_key(session, &self.user, self.key, self.lifetime_seconds).await?;
         session.store.change(proto::CreateAccessKey { key: Some(key.clone()) }).await?;
-        Ok(NewKey::of(key, self.lifetime_seconds))
+        Ok(describe_new(key, self.lifetime_seconds))
     }
 }
 
@@ -60,7 +44,7 @@ impl Answer for RotateKey {
         let key = new_key(session, &old.user, self.key, lifetime_seconds).await?;
         let grace_ms = self.grace_seconds.saturating_mul(1000);
         session.store.change(proto::RotateAccessKey { key: Some(key.clone()), old_id: old.id, grace_ms }).await?;
-        Ok(NewKey::of(key, lifetime_seconds))
+        Ok(describe_new(key, lifetime_seconds))
     }
 }
 

@@ -1,6 +1,5 @@
 //! The JSON API under `/_o3/admin/`. Each call asks the evaluator, as S3's operations do.
 
-pub mod api;
 mod buckets;
 mod cluster;
 mod disks;
@@ -17,10 +16,10 @@ mod volumes;
 
 use http::request::Parts;
 use http::{Method, StatusCode};
+use o3_admin_api::{BACKUP_PATH, Call, PATH_PREFIX, Unreadable, for_each_call};
 use o3_proto::ErrorKind;
 use o3_store::Store;
 
-use self::api::{BACKUP_PATH, Call, PATH_PREFIX, Unreadable, for_each_call};
 use self::refusal::{Refusal, Result};
 use crate::access::{Action, Caller, Resource};
 use crate::reply::Reply;
@@ -68,7 +67,7 @@ async fn route(session: &Session<'_>, head: &Parts, body: &[u8]) -> Result<Reply
     macro_rules! dispatch {
         ($($name:literal: $call:ident -> $reply:ty,)*) => {
             match path.strip_prefix(PATH_PREFIX) {
-                $(Some($name) => run::<api::$call>(session, head, body).await,)*
+                $(Some($name) => run::<o3_admin_api::$call>(session, head, body).await,)*
                 _ => Err(Refusal::new(StatusCode::NOT_IMPLEMENTED, "NotImplemented", format!("{path} is not a call"))),
             }
         };

@@ -1,12 +1,12 @@
 //! The calls on what buckets can name: encryption keys and webhooks.
 
 use http::Uri;
-use o3_proto::{self as proto, Bucket, EncryptionKey, Webhook};
-
-use super::api::{
+use o3_admin_api::{
     AddWebhook, CreateEncryptionKey, EncryptionKeyInfo, ListEncryptionKeys, ListWebhooks, RemoveWebhook,
     RemovedWebhook, WebhookInfo,
 };
+use o3_proto::{self as proto, Bucket, EncryptionKey, Webhook};
+
 use super::buckets::path_of;
 use super::{Answer, Refusal, Result, Session};
 use crate::access::{Action, Resource};

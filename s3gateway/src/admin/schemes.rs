@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use o3_admin_api::{DiskCondition, NO_CODE, Settings, Survival, count};
 use o3_proto::Scheme;
 use o3_store::Store;
 
-use super::api::{DiskCondition, NO_CODE, Settings, Survival, count};
 use super::{Refusal, Result, Session, disks};
 
 /// New voters first copy the namespace, which may take longer than a caller should be kept.
@@ -14,18 +14,16 @@ const VOTERS_PATIENCE: Duration = Duration::from_secs(20);
 /// `None` leaves the scheme alone, and `Some(None)` is the default.
 pub(super) type Choice = Option<Option<Scheme>>;
 
-impl Settings {
-    pub(super) fn scheme(&self) -> Result<Choice> {
-        let scheme = match (self.copies, self.ec.as_deref()) {
-            (None, None) => return Ok(None),
-            (Some(_), Some(_)) => return Err(Refusal::invalid("a bucket has copies or an erasure code, not both")),
-            (None, Some(code)) if code.eq_ignore_ascii_case(NO_CODE) => return Ok(Some(None)),
-            (None, Some(code)) => parse_code(code)?,
-            (Some(copies), None) => Scheme::copies(copies),
-        };
-        scheme.check()?;
-        Ok(Some(Some(scheme)))
-    }
+pub(super) fn choice(settings: &Settings) -> Result<Choice> {
+    let scheme = match (settings.copies, settings.ec.as_deref()) {
+        (None, None) => return Ok(None),
+        (Some(_), Some(_)) => return Err(Refusal::invalid("a bucket has copies or an erasure code, not both")),
+        (None, Some(code)) if code.eq_ignore_ascii_case(NO_CODE) => return Ok(Some(None)),
+        (None, Some(code)) => parse_code(code)?,
+        (Some(copies), None) => Scheme::copies(copies),
+    };
+    scheme.check()?;
+    Ok(Some(Some(scheme)))
 }
 
 fn parse_code(text: &str) -> Result<Scheme> {

@@ -1,13 +1,13 @@
 //! The calls on users and their policies.
 
-use o3_proto::{self as proto, DEFAULT_VOLUME, ErrorKind, NamedPolicy, User};
-use o3_store::Catalog;
-
-use super::api::{
+use o3_admin_api::{
     CreateUser, DeletePolicy, DeleteUser, Done, GetUser, KeyPair, ListPolicies, ListUsers, NewKey, PolicyInfo,
     SetPolicy, UserInfo,
 };
-use super::keys::live_keys;
+use o3_proto::{self as proto, DEFAULT_VOLUME, ErrorKind, NamedPolicy, User};
+use o3_store::Catalog;
+
+use super::keys::{describe_new, live_keys};
 use super::{Answer, Refusal, Result, Session};
 use crate::access::{ANONYMOUS, Action, Resource, policy};
 use crate::time::short_iso_date;
@@ -25,7 +25,7 @@ impl Answer for CreateUser {
         let (email, volume) = (self.email.unwrap_or_default(), self.volume.unwrap_or_else(|| DEFAULT_VOLUME.into()));
         let user = User { name: self.name, email, volume, ..User::default() };
         session.store.change(proto::CreateUser { user: Some(user), key: Some(key.clone()) }).await?;
-        Ok(NewKey::of(key, None))
+        Ok(describe_new(key, None))
     }
 }
 

@@ -1,9 +1,9 @@
 //! The calls on volumes.
 
+use o3_admin_api::{CreateVolume, DeleteVolume, Done, GetVolume, ListVolumes, Settings, UpdateVolume, VolumeInfo};
 use o3_proto::{self as proto, Volume};
 use o3_store::View;
 
-use super::api::{CreateVolume, DeleteVolume, Done, GetVolume, ListVolumes, Settings, UpdateVolume, VolumeInfo};
 use super::{Answer, Refusal, Result, Session, quota};
 use crate::access::{Action, Resource};
 use crate::time::short_iso_date;
@@ -12,7 +12,7 @@ impl Answer for CreateVolume {
     async fn answer(self, session: &Session<'_>) -> Result<VolumeInfo> {
         session.caller.check_create_volume(&self.name)?;
         refuse_bucket_settings(&self.settings)?;
-        let quota = self.settings.quota_after(None);
+        let quota = quota::after(&self.settings, None);
         let owner = self.settings.owner.unwrap_or_else(|| session.caller.name().into());
         session.store.change(proto::CreateVolume { name: self.name.clone(), owner, quota }).await?;
         describe_latest(session, &self.name).await
@@ -46,7 +46,7 @@ impl Answer for UpdateVolume {
         let volume = session.store.view().await?.catalog().volume(&self.name)?.clone();
         session.check(Action::UpdateVolume, Resource::Volume(&volume))?;
         refuse_bucket_settings(&self.settings)?;
-        let quota = self.settings.quota_after(volume.quota);
+        let quota = quota::after(&self.settings, volume.quota);
         let update = proto::UpdateVolume { name: self.name.clone(), owner: self.settings.owner, quota };
         session.store.change(update).await?;
         describe_latest(session, &self.name).await

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use http::Method;
 use http::request::Parts;
+use o3_admin_api::Unreadable;
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::ser::{Formatter, Serializer};
 
 use super::Label;
-use crate::admin::api::Unreadable;
 use crate::error::S3Error;
 use crate::time::precise_iso_date;
 

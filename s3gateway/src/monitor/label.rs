@@ -1,6 +1,7 @@
 //! The fixed set of faces and operations by which requests are told apart.
 
-use crate::admin::api::for_each_call;
+use o3_admin_api::for_each_call;
+
 use crate::{s3, webhdfs};
 
 macro_rules! admin_names {

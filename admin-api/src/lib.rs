@@ -7,6 +7,8 @@ mod replies;
 mod survival;
 mod unreadable;
 
+use o3_proto::{AccessKey, now_ms};
+use rand::distr::{Alphanumeric, SampleString};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +30,7 @@ pub trait Call: Serialize + DeserializeOwned {
 }
 
 /// Hands the table of calls to another macro.
+#[macro_export]
 macro_rules! for_each_call {
     ($apply:ident) => {
         $apply! {
@@ -72,7 +75,6 @@ macro_rules! for_each_call {
         }
     };
 }
-pub(crate) use for_each_call;
 
 macro_rules! pair {
     ($($name:literal: $call:ident -> $reply:ty,)*) => {$(
@@ -330,5 +332,18 @@ requests! {
     pub struct KeyPair {
         pub access_key: String,
         pub secret_key: String,
+    }
+}
+
+impl KeyPair {
+    /// A random pair with the lengths of AWS's, which needs no quoting in a shell or a URL.
+    pub fn generate() -> Self {
+        let random = |length| Alphanumeric.sample_string(&mut rand::rng(), length);
+        Self { access_key: format!("O3{}", random(18).to_ascii_uppercase()), secret_key: random(40) }
+    }
+
+    pub fn for_user(self, user: &str) -> AccessKey {
+        let Self { access_key: id, secret_key: secret } = self;
+        AccessKey { id, secret, user: user.into(), created_ms: now_ms(), ..AccessKey::default() }
     }
 }
