@@ -3,9 +3,8 @@
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo:rerun-if-changed=schema");
     let schema = protox::compile(["peer.proto"], ["schema"])?;
-    tonic_prost_build::configure()
-        .bytes(".")
-        .build_transport(false)
+    prost_build::Config::new()
+        .bytes(["."])
         .skip_debug([".ozonide.AccessKey", ".ozonide.MasterKey", ".ozonide.Stamped", ".ozonide.Webhook"])
         // Most objects have none of these, and rows are moved about a great deal.
         .boxed("attributes")

@@ -61,7 +61,7 @@ fn command_line() -> clap::Command {
 fn main() -> ExitCode {
     // Before the command line is parsed, which alone would take several. If this fails, the server is only larger.
     if std::env::args_os().nth(1).is_some_and(|command| command == "server") {
-        let _ = o3_proto::huge_pages::put_off();
+        let _ = o3_disk_io::huge_pages::put_off();
     }
     let matches = command_line().get_matches();
     let outcome = match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {

@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use o3_proto::disk::{aligned_buffer, open_direct, sync_data, sync_parent};
+use o3_disk_io::{aligned_buffer, open_direct, sync_data, sync_parent};
 use o3_proto::{BlockId, ErrorKind, LiveBlock, Result, Scheme};
 use parking_lot::Mutex;
 use rustix::io::Errno;

@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use o3_proto::disk::{create_folder, replace_file};
+use o3_disk_io::{create_folder, replace_file};
 use o3_proto::{ErrorKind, Result};
 use parking_lot::Mutex;
 use quick_cache::sync::Cache;
@@ -35,7 +35,7 @@ pub use self::space::Gauge;
 use self::write::{Queue, Receiving};
 
 const OPEN_FILES: usize = 512;
-const REMEMBERED_SEALS: usize = 4096;
+const REMEMBERED_CLOSURES: usize = 4096;
 
 pub struct Datanode {
     folder: PathBuf,
@@ -44,7 +44,7 @@ pub struct Datanode {
     highest: AtomicU64,
     readers: Cache<u64, Arc<File>>,
     receiving: Mutex<HashMap<u64, Arc<Receiving>>>,
-    /// Containers that were lately sealed or removed, so that a write that was held up cannot bring one back.
+    /// Containers that were lately closed or removed, so that a write that was held up cannot bring one back.
     closed: Cache<u64, ()>,
     queue: Queue,
 }
@@ -61,7 +61,7 @@ impl Datanode {
             highest: 0.into(),
             readers: Cache::new(OPEN_FILES),
             receiving: Mutex::default(),
-            closed: Cache::new(REMEMBERED_SEALS),
+            closed: Cache::new(REMEMBERED_CLOSURES),
             queue: Queue::default(),
         };
         let highest = datanode.containers()?.pop();

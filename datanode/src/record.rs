@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use crc_fast::crc32_iscsi;
-use o3_proto::disk::{PAGE_BYTES, aligned_buffer};
+use o3_disk_io::{PAGE_BYTES, aligned_buffer, huge_pages};
 use o3_proto::limits::MAX_BLOCK_BYTES;
-use o3_proto::{BlockId, Error, ErrorKind, Result, huge_pages};
+use o3_proto::{BlockId, Error, ErrorKind, Result};
 
 pub(crate) const HEADER_BYTES: usize = 256;
 /// Each has its own checksum, so a range read verifies little more than it wants.
@@ -62,7 +62,7 @@ impl RecordBuffer {
         &mut self.bytes[start..]
     }
 
-    pub fn seal(mut self, id: BlockId, shard: u32) -> Record {
+    pub fn finish(mut self, id: BlockId, shard: u32) -> Record {
         let length = self.length();
         if !length.is_multiple_of(CHUNK_BYTES) {
             self.note_checksum(length / CHUNK_BYTES);
@@ -95,7 +95,7 @@ impl Record {
     pub fn of(id: BlockId, shard: u32, data: &[u8]) -> Self {
         let mut buffer = RecordBuffer::new(data.len());
         buffer.extend(data);
-        buffer.seal(id, shard)
+        buffer.finish(id, shard)
     }
 
     /// Checks a record that came from another node, and copies it to aligned memory.

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use o3_proto::disk::skips_syncs;
+use o3_disk_io::skips_syncs;
 use o3_proto::{Error, ErrorKind, Result, Space};
 use rustix::fs::{FallocateFlags, fallocate, statvfs};
 

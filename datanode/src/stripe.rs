@@ -30,7 +30,7 @@ static WEIGHTS: LazyLock<Cache<Sources, Arc<Weights>>> = LazyLock::new(|| Cache:
 pub fn encode(scheme: Scheme, id: BlockId, block: &[u8]) -> Result<Vec<Record>> {
     let (size, k) = (scheme.shard_bytes(block.len()), scheme.data_shards as usize);
     let weights = weights_of(scheme, (0..scheme.data_shards).collect())?;
-    let mut buffers: Vec<_> = (0..scheme.slots).map(|_| RecordBuffer::new(size)).collect();
+    let mut buffers: Vec<_> = (0..scheme.replicas).map(|_| RecordBuffer::new(size)).collect();
     let ((data, parity), mut sum) = (buffers.split_at_mut(k), [0; TILE_BYTES]);
     for start in (0..size).step_by(TILE_BYTES) {
         let length = TILE_BYTES.min(size - start);
@@ -44,7 +44,7 @@ pub fn encode(scheme: Scheme, id: BlockId, block: &[u8]) -> Result<Vec<Record>> 
             buffer.extend(&sum[..length]);
         }
     }
-    Ok(buffers.into_iter().zip(0..).map(|(buffer, shard)| buffer.seal(id, shard)).collect())
+    Ok(buffers.into_iter().zip(0..).map(|(buffer, shard)| buffer.finish(id, shard)).collect())
 }
 
 /// A run of whole units of one shard, from the same run of k others, which are in order.

@@ -5,7 +5,7 @@ use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-use o3_proto::disk::{sync_all, sync_parent};
+use o3_disk_io::{sync_all, sync_parent};
 use o3_proto::{Holding, LiveBlock, Result, Scheme};
 use rustix::fs::{FallocateFlags, SeekFrom, fallocate, seek};
 use rustix::io::Errno;
@@ -36,7 +36,7 @@ impl Datanode {
                 punched = true;
             }
         }
-        // Or else a power cut could bring the space back into use after om has forgotten the chore.
+        // Or else a power cut could bring the space back into use after om has forgotten the replica task.
         if punched {
             sync_all(&file).map_err(|error| self.gauge.fail(error))?;
         }
@@ -66,7 +66,7 @@ impl Datanode {
 
 /// The offset from which blocks may still come, if any may.
 fn settled(holding: &Holding) -> Option<u64> {
-    holding.record.as_ref().filter(|record| !record.is_sealed()).map(|record| record.settled)
+    holding.record.as_ref().filter(|record| !record.is_closed()).map(|record| record.settled)
 }
 
 /// The parts of a file that no live block uses, and no later one can.

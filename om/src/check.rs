@@ -26,8 +26,8 @@ const PART_LISTS: &str = "the lists of parts do not match the contents";
 const BLOCKS: &str = "the live blocks are not those that the contents use";
 const LIVE_COUNTS: &str = "the containers' counts of their live blocks are wrong";
 const HOLDINGS: &str = "the disks' lists of their containers are wrong";
-const WEAK: &str = "the indexes of weak and crowded containers are wrong";
-const LEASES: &str = "the leases do not match the registrations";
+const HEALTH_INDEXES: &str = "the indexes of under-replicated and mis-replicated containers are wrong";
+const LEASES: &str = "the leases do not match the node sessions";
 
 #[derive(Default)]
 struct Ledger {
@@ -175,22 +175,22 @@ fn enter_containers(state: &State, ledger: &mut Ledger) -> Result<()> {
     for_each(state, Table::Containers, |[id], container: Container| {
         ledger.add_usage(LIVE_COUNTS, id, Usage { bytes: container.live_bytes, objects: container.live_blocks }, -1);
         container.lease_holder.inspect(|holder| ledger.credit(LEASES, (holder, id), 1));
-        keys::concerns(&container).for_each(|row| ledger.credit(WEAK, (row.0[0], &row.0[1..]), 1));
-        for slot in &container.slots {
-            ledger.credit(HOLDINGS, (slot.disk, id), 1);
-            ledger.add_usage(HOLDINGS, slot.disk, Usage { bytes: container.slot_bytes(), objects: 1 }, 1);
+        keys::concerns(&container).for_each(|row| ledger.credit(HEALTH_INDEXES, (row.0[0], &row.0[1..]), 1));
+        for replica in &container.replicas {
+            ledger.credit(HOLDINGS, (replica.disk, id), 1);
+            ledger.add_usage(HOLDINGS, replica.disk, Usage { bytes: container.replica_bytes(), objects: 1 }, 1);
         }
     })?;
     for_each(state, Table::Holdings, |[disk, container], (): ()| ledger.debit(HOLDINGS, (disk, container), 1))?;
     for_each(state, Table::Loads, |[disk], load| ledger.add_usage(HOLDINGS, disk, load, -1))?;
-    for table in [Table::Weak, Table::Crowded] {
+    for table in [Table::UnderReplicated, Table::MisReplicated] {
         for_each_row(state, table, |[], row, _| {
-            ledger.debit(WEAK, (table as u8, row), 1);
+            ledger.debit(HEALTH_INDEXES, (table as u8, row), 1);
             Ok(())
         })?;
     }
-    for_each(state, Table::Registrations, |[_], registration: Registration| {
-        registration.leases.iter().for_each(|container| ledger.debit(LEASES, (registration.id, container), 1));
+    for_each(state, Table::NodeSessions, |[_], session: NodeSession| {
+        session.leases.iter().for_each(|container| ledger.debit(LEASES, (session.id, container), 1));
     })
 }
 

@@ -18,6 +18,5 @@ mod restore;
 mod tests;
 
 pub use client::{Namespace, Pin, Reading};
-pub use db::Catalog;
 pub use member::{Member, MemberConfig};
 pub use restore::{Restored, Source, restore};

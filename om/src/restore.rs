@@ -7,7 +7,7 @@ use openraft::storage::{RaftLogStorage, RaftStateMachine};
 use prost::Message;
 
 use crate::db::{Table, Txn};
-use crate::raft::{Checkpoint, Log, Machine, Replica, convert, receive_checkpoint};
+use crate::raft::{Checkpoint, LocalState, Log, Machine, convert, receive_checkpoint};
 use crate::{MemberConfig, apply, check};
 
 /// Ids may have been issued after the state that is restored, so this many are passed over.
@@ -31,22 +31,22 @@ pub enum Source {
 
 /// Writes the namespace to the empty folders of `target`. `disk` is absent for a node's first.
 pub async fn restore(source: Source, target: MemberConfig, node: AddNode, disk: Option<AddDisk>) -> Result<Restored> {
-    let replica = Replica::open(&target.state_folder, target.cache_bytes)?;
+    let local = LocalState::open(&target.state_folder, target.cache_bytes)?;
     match source {
-        Source::Backup(chunks) => replica.install(receive_checkpoint(replica.scratch_folder(), chunks).await?.0)?,
+        Source::Backup(chunks) => local.install(receive_checkpoint(local.scratch_folder(), chunks).await?.0)?,
         Source::Own(own) => {
-            let database = Replica::open(&own.state_folder, own.cache_bytes)?.state().database().clone();
-            replica.install(Checkpoint::Live(database))?;
-            let next = replica.state().system.applied.map_or(0, |applied| applied.index + 1);
+            let database = LocalState::open(&own.state_folder, own.cache_bytes)?.state().database().clone();
+            local.install(Checkpoint::Live(database))?;
+            let next = local.state().system.applied.map_or(0, |applied| applied.index + 1);
             let entries = Log::open(&own.log_folder)?.try_get_log_entries(next..).await?;
             if entries.first().is_some_and(|first| first.log_id.index != next) {
                 return Err(ErrorKind::Damaged.because("the log does not follow on from the state"));
             }
-            Machine(replica.clone()).apply(stream::iter(entries.into_iter().map(|entry| Ok((entry, None))))).await?;
-            check_is_current(&replica.state().system, disk.map_or(node.former_id, |disk| disk.former_id).unwrap_or(0))?;
+            Machine(local.clone()).apply(stream::iter(entries.into_iter().map(|entry| Ok((entry, None))))).await?;
+            check_is_current(&local.state().system, disk.map_or(node.former_id, |disk| disk.former_id).unwrap_or(0))?;
         }
     }
-    let state = replica.state();
+    let state = local.state();
     if let Some(problem) = check::namespace(&state)?.problems.first() {
         return Err(ErrorKind::Damaged.because(format!("the namespace is damaged: {problem}")));
     }
@@ -58,8 +58,8 @@ pub async fn restore(source: Source, target: MemberConfig, node: AddNode, disk: 
     txn.system.last_id += SKIPPED_IDS;
     txn.system.last_container = (txn.system.last_container + (1 << 24)).max(now_ms() * CONTAINERS_PER_MS);
     txn.system.last_node += SKIPPED_NODES;
-    let endings = state.all::<Registration>(Table::Registrations.key())?.into_iter();
-    let endings = endings.map(|ended| EndRegistration { node: ended.node, registration: ended.id }.into());
+    let endings = state.all::<NodeSession>(Table::NodeSessions.key())?.into_iter();
+    let endings = endings.map(|ended| EndSession { node: ended.node, session: ended.id }.into());
     let mut run = |command: Command| {
         let mut receipt = apply::proposal(&mut txn, Proposal { commands: vec![command], ..Proposal::default() })?;
         Result::<_>::Ok(Id::decode(receipt.outcomes.remove(0).into_result()?)?.id)
@@ -70,8 +70,8 @@ pub async fn restore(source: Source, target: MemberConfig, node: AddNode, disk: 
     txn.system.members =
         Some(Members { voters: vec![VoterSet { nodes: vec![position.leader] }], nodes: vec![position.leader] });
     (txn.system.applied, txn.system.members_position) = (Some(position), Some(position));
-    replica.commit(txn).await?;
-    replica.flush().await?;
+    local.commit(txn).await?;
+    local.flush().await?;
 
     let mut log = Log::open(&target.log_folder)?;
     log.purge(convert::log_id(position)).await?;

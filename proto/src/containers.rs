@@ -1,9 +1,9 @@
-//! What follows from a container's scheme and slots.
+//! What follows from a container's scheme and replicas.
 
 use std::fmt;
 
 use crate::limits::{MAX_COPIES, MAX_DATA_SHARDS, MAX_PARITY_SHARDS};
-use crate::{Container, ErrorKind, Result, Scheme, Slot};
+use crate::{Container, ErrorKind, Replica, Result, Scheme};
 
 /// The erasure code works on runs of this many bytes, so a shard is a whole number of them.
 pub const SHARD_UNIT_BYTES: usize = 64;
@@ -13,11 +13,11 @@ const DEFAULT_COPIES: u32 = 3;
 
 impl Scheme {
     pub fn copies(copies: u32) -> Self {
-        Self { data_shards: 1, slots: copies }
+        Self { data_shards: 1, replicas: copies }
     }
 
     pub fn erasure(data_shards: u32, parity_shards: u32) -> Self {
-        Self { data_shards, slots: data_shards.saturating_add(parity_shards) }
+        Self { data_shards, replicas: data_shards.saturating_add(parity_shards) }
     }
 
     /// What a bucket or a container has, which is three copies unless it says otherwise.
@@ -29,14 +29,14 @@ impl Scheme {
         self.data_shards > 1
     }
 
-    /// How many of its slots may be lost.
+    /// How many of its replicas may be lost.
     pub fn parity(&self) -> u32 {
-        self.slots.saturating_sub(self.data_shards)
+        self.replicas.saturating_sub(self.data_shards)
     }
 
     pub fn check(&self) -> Result<()> {
         let rule = match self.data_shards {
-            1 if (1..=MAX_COPIES).contains(&self.slots) => return Ok(()),
+            1 if (1..=MAX_COPIES).contains(&self.replicas) => return Ok(()),
             1 => format!("a bucket must have from 1 to {MAX_COPIES} copies"),
             2..=MAX_DATA_SHARDS if (1..=MAX_PARITY_SHARDS).contains(&self.parity()) => return Ok(()),
             _ => format!(
@@ -46,9 +46,9 @@ impl Scheme {
         Err(ErrorKind::InvalidArgument.because(rule))
     }
 
-    /// How many slots a write needs: one more than a read, where there is one.
+    /// How many replicas a write needs: one more than a read, where there is one.
     pub fn write_quorum(&self) -> usize {
-        (self.data_shards + 1).min(self.slots) as usize
+        (self.data_shards + 1).min(self.replicas) as usize
     }
 
     /// A block that is too small for shards gets copies that survive as much.
@@ -56,7 +56,7 @@ impl Scheme {
         if length < self.data_shards as usize * MIN_SHARD_BYTES { Self::copies(self.parity() + 1) } else { self }
     }
 
-    /// What each slot holds of a block.
+    /// What each replica holds of a block.
     pub fn shard_bytes(&self, block_length: usize) -> usize {
         match self.data_shards as usize {
             0 | 1 => block_length,
@@ -64,15 +64,15 @@ impl Scheme {
         }
     }
 
-    /// How many different shards there are, and how many slots should have each.
+    /// How many different shards there are, and how many replicas should have each.
     pub fn shards_and_copies(&self) -> (u32, usize) {
-        if self.is_erasure_coded() { (self.slots, 1) } else { (1, self.slots as usize) }
+        if self.is_erasure_coded() { (self.replicas, 1) } else { (1, self.replicas as usize) }
     }
 }
 
 impl fmt::Display for Scheme {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.slots {
+        match self.replicas {
             _ if self.is_erasure_coded() => write!(f, "{}+{}", self.data_shards, self.parity()),
             1 => f.write_str("1 copy"),
             copies => write!(f, "{copies} copies"),
@@ -80,7 +80,7 @@ impl fmt::Display for Scheme {
     }
 }
 
-impl Slot {
+impl Replica {
     pub fn new(disk: u64, node: u64, shard: u32) -> Self {
         Self { disk, shard, on_node: if node == disk { 0 } else { node }, ..Self::default() }
     }
@@ -100,9 +100,9 @@ impl Container {
         Scheme::of(self.scheme)
     }
 
-    /// The slots that it should have, where there are disks enough.
-    pub fn full_slots(&self) -> usize {
-        self.scheme().slots as usize
+    /// The replicas that it should have, where there are disks enough.
+    pub fn full_replicas(&self) -> usize {
+        self.scheme().replicas as usize
     }
 
     /// The strength that it takes to read a block.
@@ -112,34 +112,34 @@ impl Container {
 
     /// The strength that it takes to commit one. A small cluster makes do with one copy.
     pub fn write_quorum(&self) -> usize {
-        if self.slots.len() == 1 && self.read_quorum() == 1 { 1 } else { self.scheme().write_quorum() }
+        if self.replicas.len() == 1 && self.read_quorum() == 1 { 1 } else { self.scheme().write_quorum() }
     }
 
-    /// How many copies, or different shards, the slots that count have.
-    pub fn strength(&self, counts: impl Fn(&Slot) -> bool) -> usize {
-        let slots = self.slots.iter().filter(|slot| counts(slot));
+    /// How many copies, or different shards, the replicas that count have.
+    pub fn strength(&self, counts: impl Fn(&Replica) -> bool) -> usize {
+        let replicas = self.replicas.iter().filter(|replica| counts(replica));
         match self.scheme().is_erasure_coded() {
-            true => slots.fold(0u64, |shards, slot| shards | 1 << slot.shard).count_ones() as usize,
-            false => slots.count(),
+            true => replicas.fold(0u64, |shards, replica| shards | 1 << replica.shard).count_ones() as usize,
+            false => replicas.count(),
         }
     }
 
-    /// The most slots that it has on one node.
-    pub fn crowding(&self) -> usize {
-        let mates = |slot: &Slot| self.slots.iter().filter(|other| other.node() == slot.node()).count();
-        self.slots.iter().map(mates).max().unwrap_or(0)
+    /// The most replicas that it has on one node.
+    pub fn most_per_node(&self) -> usize {
+        let mates = |replica: &Replica| self.replicas.iter().filter(|other| other.node() == replica.node()).count();
+        self.replicas.iter().map(mates).max().unwrap_or(0)
     }
 
-    /// The live bytes in each slot.
-    pub fn slot_bytes(&self) -> u64 {
+    /// The live bytes in each replica.
+    pub fn replica_bytes(&self) -> u64 {
         self.live_bytes / self.read_quorum() as u64
     }
 
-    pub fn is_sealed(&self) -> bool {
+    pub fn is_closed(&self) -> bool {
         self.lease_holder.is_none()
     }
 
-    pub fn slot_on(&self, disk: u64) -> Option<&Slot> {
-        self.slots.iter().find(|slot| slot.disk == disk)
+    pub fn replica_on(&self, disk: u64) -> Option<&Replica> {
+        self.replicas.iter().find(|replica| replica.disk == disk)
     }
 }

@@ -1,16 +1,14 @@
-//! Ozonide's stored records and node-to-node messages, and the rules that follow from them alone.
+//! Ozonide's stored records and node-to-node messages, and the rules that follow from them alone. It does no I/O.
 
 mod calls;
+mod catalog;
 mod commands;
 mod conditions;
 mod containers;
-pub mod disk;
 mod error;
-pub mod huge_pages;
 mod judged;
 pub mod limits;
 mod locks;
-pub mod net;
 mod objects;
 mod records;
 mod snapshots;
@@ -22,6 +20,8 @@ mod generated {
 }
 
 pub use calls::{Change, Once, Question, Rpc};
+pub use catalog::Catalog;
+pub use commands::{FORMER_PROTOCOL, PROTOCOL};
 pub use containers::SHARD_UNIT_BYTES;
 pub use error::{Result, lease_lost, no_such_path};
 pub use generated::*;

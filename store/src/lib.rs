@@ -24,8 +24,8 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use futures::stream::BoxStream;
-pub use o3_om::Catalog;
 use o3_om::Reading;
+pub use o3_proto::Catalog;
 use o3_proto::*;
 
 pub use self::backup::{rejoin, restore};

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use futures::future::join_all;
 use o3_om::Namespace;
-use o3_proto::net::Peers;
 use o3_proto::{Assess, Container, Error, Result};
+use o3_rpc::Peers;
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, watch};
 use tokio::task::JoinSet;

@@ -8,8 +8,8 @@ use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use o3_datanode::Record;
 use o3_proto::call::Kind;
-use o3_proto::net::Service;
 use o3_proto::*;
+use o3_rpc::Service;
 use prost::Message;
 
 use crate::node::Node;

@@ -4,8 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use o3_om::Namespace;
-use o3_proto::net::{self, Credentials, Identity, PROTOCOL, Peers};
 use o3_proto::*;
+use o3_rpc::grpc::{self, Credentials};
+use o3_rpc::{Identity, Peers};
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, sleep, timeout};
@@ -106,7 +107,10 @@ async fn assemble(config: Config, mut survey: Survey) -> Result<Arc<Node>> {
     };
     let credentials = port.as_ref().map(|port| port.credentials.clone());
     if let Some(cluster) = config.cluster.as_ref().filter(|_| label.cluster == 0 || label.rejoining) {
-        let stranger = Peers::new(Identity { cluster: 0, ..identity(&label, &profile) }, credentials.clone());
+        let stranger = Peers::new(
+            Identity { cluster: 0, ..identity(&label, &profile) },
+            credentials.clone().map(|credentials| Box::new(grpc::Client(credentials)) as _),
+        );
         let known = contacts.iter().map(|contact| contact.address.clone());
         let seeds: Vec<_> = cluster.join.iter().cloned().chain(known).collect();
         let request = Join { node: Some(me.clone()), cluster: label.cluster, generation: label.generation };
@@ -117,7 +121,8 @@ async fn assemble(config: Config, mut survey: Survey) -> Result<Arc<Node>> {
         tracing::info!("joined cluster {cluster:016x} as node {node}");
     }
 
-    let peers = Peers::new(identity(&label, &profile), credentials);
+    let peers =
+        Peers::new(identity(&label, &profile), credentials.map(|credentials| Box::new(grpc::Client(credentials)) as _));
     let (disks, mut members) = Disks::open(survey, label.clone(), home, &config, &peers).await?;
     contacts.iter().for_each(|contact| peers.learn(contact));
     for (site, member) in members.iter_mut().filter(|(site, _)| !site.label.established) {
@@ -162,7 +167,7 @@ async fn assemble(config: Config, mut survey: Survey) -> Result<Arc<Node>> {
     node.disks.all().iter().for_each(|disk| upkeep::start_on_disk(&node, disk));
     upkeep::keep_running(&node, "looking for missing disks", await_missing_disks);
     if let Some(Port { listener, credentials, .. }) = port {
-        let serving = net::serve(listener, credentials, node.peers.clone(), node.clone(), node.close_port.clone());
+        let serving = grpc::serve(listener, credentials, node.peers.clone(), node.clone(), node.close_port.clone());
         tokio::spawn(async { serving.await.inspect_err(|error| tracing::error!("{error}")) });
         upkeep::keep_in_touch(&node);
     }
@@ -231,7 +236,7 @@ async fn bind(cluster: &ClusterConfig, credentials: Credentials) -> Result<Port>
         }
         None => bound.to_string(),
     };
-    [&address].into_iter().chain(&cluster.join).try_for_each(|address| net::check_address(address))?;
+    [&address].into_iter().chain(&cluster.join).try_for_each(|address| grpc::check_address(address))?;
     Ok(Port { listener, address, credentials })
 }
 

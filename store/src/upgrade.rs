@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use o3_proto::net::PROTOCOL;
+use o3_proto::PROTOCOL;
 use o3_proto::*;
 
 use crate::node::Node;
@@ -39,8 +39,8 @@ pub async fn finalize_if_alone(node: &Node) -> Result<()> {
 
 /// Has the data folders state the new format once the upgrade is finalized, so that earlier releases refuse them.
 pub async fn follow(node: Arc<Node>) -> Result<()> {
-    let (mut pulses, mut version) = (node.namespace.watch_pulse(), 0);
-    while pulses.wait_for(|pulse| pulse.catalog_version > version).await.is_ok() {
+    let (mut heartbeats, mut version) = (node.namespace.watch_heartbeats(), 0);
+    while heartbeats.wait_for(|reply| reply.catalog_version > version).await.is_ok() {
         let catalog = node.namespace.read().await?.catalog().clone();
         if catalog.is_finalized() {
             return node.disks.raise_format().await;

@@ -139,7 +139,7 @@ fn back_up(server: &Server, path: &Path) -> Result<()> {
         }
         file.sync_all()?;
         std::fs::rename(&partial, path)?;
-        anyhow::Ok(o3_proto::disk::sync_parent(path)?)
+        anyhow::Ok(o3_disk_io::sync_parent(path)?)
     });
     download.inspect_err(|_| drop(std::fs::remove_file(&partial)))?;
     server.print(&Done {})

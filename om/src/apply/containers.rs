@@ -1,4 +1,4 @@
-//! Containers: their leases, their live blocks, their slots, and the chores that keep datanodes in line with them.
+//! Containers: their leases, their live blocks, their replicas, and the replica tasks that keep datanodes in line with them.
 
 use std::collections::BTreeMap;
 
@@ -8,58 +8,58 @@ use super::Caller;
 use crate::db::{Table, Txn, keys};
 
 pub fn open(txn: &mut Txn, caller: Caller, command: OpenContainer) -> Result<Container> {
-    let mut registration = caller.registration(txn)?;
+    let mut session = caller.session(txn)?;
     let (shards, _) = Scheme::of(command.scheme).shards_and_copies();
-    let slots = command.disks.iter().zip((0..shards).cycle()).map(|(&disk, shard)| new_slot(txn, disk, shard));
-    let slots = slots.collect::<Result<_>>()?;
+    let replicas = command.disks.iter().zip((0..shards).cycle()).map(|(&disk, shard)| new_replica(txn, disk, shard));
+    let replicas = replicas.collect::<Result<_>>()?;
     txn.system.last_container += 1;
     let container = Container {
         id: txn.system.last_container,
-        lease_holder: Some(caller.registration),
+        lease_holder: Some(caller.session),
         scheme: command.scheme,
-        slots,
+        replicas,
         ..Container::default()
     };
-    registration.leases.push(container.id);
-    txn.put(Table::Registrations.at(caller.node), &registration);
+    session.leases.push(container.id);
+    txn.put(Table::NodeSessions.at(caller.node), &session);
     replace(txn, None, Some(container.clone()))?;
     Ok(container)
 }
 
 pub fn settle(txn: &mut Txn, caller: Caller, command: SettleContainer) -> Result<Done> {
-    let mut registration = caller.registration(txn)?;
-    if command.seal {
-        registration.leases.retain(|&id| id != command.container);
-        txn.put(Table::Registrations.at(caller.node), &registration);
+    let mut session = caller.session(txn)?;
+    if command.close {
+        session.leases.retain(|&id| id != command.container);
+        txn.put(Table::NodeSessions.at(caller.node), &session);
     }
     edit(txn, command.container, |txn, container| {
         check_lease(container, caller)?;
         container.settled = container.settled.max(command.offset);
-        container.lease_holder.take_if(|_| command.seal);
-        assign_chores(txn, container);
+        container.lease_holder.take_if(|_| command.close);
+        assign_replica_tasks(txn, container);
         Ok(())
     })?;
     Ok(Done {})
 }
 
-pub fn seal(txn: &mut Txn, id: u64) -> Result<()> {
+pub fn close(txn: &mut Txn, id: u64) -> Result<()> {
     edit(txn, id, |txn, container| {
         container.lease_holder = None;
-        assign_chores(txn, container);
+        assign_replica_tasks(txn, container);
         Ok(())
     })
 }
 
-/// Makes a draft's blocks live, and marks as stale the slots that did not get them.
+/// Makes a draft's blocks live, and marks as stale the replicas that did not get them.
 pub fn commit_blocks(txn: &mut Txn, caller: Caller, draft: &Draft) -> Result<()> {
     for (id, blocks) in blocks_by_container(&draft.pieces) {
         edit(txn, id, |txn, container| {
             check_lease(container, caller)?;
-            for slot in &mut container.slots {
-                slot.stale |= draft.missed.contains(&MissedCopy { container: id, disk: slot.disk });
+            for replica in &mut container.replicas {
+                replica.stale |= draft.missed.contains(&MissedCopy { container: id, disk: replica.disk });
             }
-            if container.strength(|slot| !slot.stale) < container.write_quorum() {
-                return Err(ErrorKind::Unavailable.because(format!("too few slots of container {id} are in sync")));
+            if container.strength(|replica| !replica.stale) < container.write_quorum() {
+                return Err(ErrorKind::Unavailable.because(format!("too few replicas of container {id} are in sync")));
             }
             for block in blocks {
                 if block.offset < container.settled {
@@ -104,7 +104,7 @@ pub fn free_blocks(txn: &mut Txn, pieces: &[Piece]) -> Result<()> {
             edit(txn, id, |txn, container| {
                 container.live_blocks -= dead.objects;
                 container.live_bytes -= dead.bytes;
-                assign_chores(txn, container);
+                assign_replica_tasks(txn, container);
                 Ok(())
             })?;
         }
@@ -114,49 +114,55 @@ pub fn free_blocks(txn: &mut Txn, pieces: &[Piece]) -> Result<()> {
 
 pub fn report_damage(txn: &mut Txn, command: ReportDamage) -> Result<Done> {
     edit(txn, command.container, |txn, container| {
-        container.slots.iter_mut().filter(|slot| slot.disk == command.disk).for_each(|slot| slot.damaged = true);
-        assign_chore(txn, command.disk, container.id);
+        container
+            .replicas
+            .iter_mut()
+            .filter(|replica| replica.disk == command.disk)
+            .for_each(|replica| replica.damaged = true);
+        assign_replica_task(txn, command.disk, container.id);
         Ok(())
     })?;
     Ok(Done {})
 }
 
-pub fn change_slots(txn: &mut Txn, command: ChangeSlots) -> Result<Done> {
+pub fn change_replicas(txn: &mut Txn, command: ChangeReplicas) -> Result<Done> {
     edit(txn, command.container, |txn, container| {
-        let doubles = command.add.iter().any(|&disk| container.slot_on(disk).is_some());
-        if container.revision != command.revision || !container.is_sealed() || doubles {
-            return Err(ErrorKind::Raced.because("the container's slots have changed"));
+        let doubles = command.add.iter().any(|&disk| container.replica_on(disk).is_some());
+        if container.revision != command.revision || !container.is_closed() || doubles {
+            return Err(ErrorKind::Raced.because("the container's replicas have changed"));
         }
-        let needed = container.strength(Slot::is_sound).min(container.read_quorum());
-        container.slots.retain(|slot| !command.drop.contains(&slot.disk));
-        if container.strength(Slot::is_sound) < needed {
+        let needed = container.strength(Replica::is_sound).min(container.read_quorum());
+        container.replicas.retain(|replica| !command.drop.contains(&replica.disk));
+        if container.strength(Replica::is_sound) < needed {
             return Err(
-                ErrorKind::InvalidArgument.because("a slot that a container needs to be read cannot be dropped")
+                ErrorKind::InvalidArgument.because("a replica that a container needs to be read cannot be dropped")
             );
         }
         for (&disk, &shard) in command.add.iter().zip(command.shards.iter().chain(std::iter::repeat(&0))) {
-            container.slots.push(Slot { stale: true, ..new_slot(txn, disk, shard)? });
+            container.replicas.push(Replica { stale: true, ..new_replica(txn, disk, shard)? });
         }
-        command.add.iter().chain(&command.drop).for_each(|&disk| assign_chore(txn, disk, container.id));
+        command.add.iter().chain(&command.drop).for_each(|&disk| assign_replica_task(txn, disk, container.id));
         Ok(())
     })?;
     Ok(Done {})
 }
 
-pub fn finish_chores(txn: &mut Txn, command: FinishChores) -> Result<Done> {
-    for finished in command.chores {
-        let row = Table::Chores.at(command.disk).id(finished.container);
-        if txn.get::<Chore>(&row)?.is_some_and(|chore| chore.revision == finished.revision) {
+pub fn finish_replica_tasks(txn: &mut Txn, command: FinishReplicaTasks) -> Result<Done> {
+    for finished in command.replica_tasks {
+        let row = Table::ReplicaTasks.at(command.disk).id(finished.container);
+        if txn.get::<ReplicaTask>(&row)?.is_some_and(|replica_task| replica_task.revision == finished.revision) {
             txn.delete(row);
         }
-        // A sealed container only loses blocks, so a copy that was whole at an older revision is whole now.
+        // A closed container only loses blocks, so a copy that was whole at an older revision is whole now.
         // But the disk may since have been given another shard.
         if finished.mended && txn.get::<Container>(&Table::Containers.at(finished.container))?.is_some() {
             edit(txn, finished.container, |_, container| {
-                for slot in
-                    container.slots.iter_mut().filter(|slot| (slot.disk, slot.shard) == (command.disk, finished.shard))
+                for replica in container
+                    .replicas
+                    .iter_mut()
+                    .filter(|replica| (replica.disk, replica.shard) == (command.disk, finished.shard))
                 {
-                    (slot.stale, slot.damaged) = (false, false);
+                    (replica.stale, replica.damaged) = (false, false);
                 }
                 Ok(())
             })?;
@@ -165,9 +171,9 @@ pub fn finish_chores(txn: &mut Txn, command: FinishChores) -> Result<Done> {
     Ok(Done {})
 }
 
-fn new_slot(txn: &Txn, disk: u64, shard: u32) -> Result<Slot> {
+fn new_replica(txn: &Txn, disk: u64, shard: u32) -> Result<Replica> {
     let node = txn.catalog().node_of_disk(disk).map_err(|error| ErrorKind::Unavailable.because(error))?;
-    Ok(Slot::new(disk, node.id, shard))
+    Ok(Replica::new(disk, node.id, shard))
 }
 
 fn blocks_by_container(pieces: &[Piece]) -> BTreeMap<u64, Vec<LiveBlock>> {
@@ -181,50 +187,50 @@ fn blocks_by_container(pieces: &[Piece]) -> BTreeMap<u64, Vec<LiveBlock>> {
 }
 
 fn check_lease(container: &Container, caller: Caller) -> Result<()> {
-    if container.lease_holder == Some(caller.registration) { Ok(()) } else { Err(lease_ended(container.id)) }
+    if container.lease_holder == Some(caller.session) { Ok(()) } else { Err(lease_ended(container.id)) }
 }
 
 fn lease_ended(container: u64) -> Error {
     ErrorKind::Unavailable.because(format!("the lease on container {container} has ended"))
 }
 
-fn assign_chores(txn: &mut Txn, container: &Container) {
-    container.slots.iter().for_each(|slot| assign_chore(txn, slot.disk, container.id));
+fn assign_replica_tasks(txn: &mut Txn, container: &Container) {
+    container.replicas.iter().for_each(|replica| assign_replica_task(txn, replica.disk, container.id));
 }
 
-fn assign_chore(txn: &mut Txn, disk: u64, container: u64) {
-    txn.put(Table::Chores.at(disk).id(container), &Chore { container, revision: txn.index() });
+fn assign_replica_task(txn: &mut Txn, disk: u64, container: u64) {
+    txn.put(Table::ReplicaTasks.at(disk).id(container), &ReplicaTask { container, revision: txn.index() });
 }
 
-/// Changes a container, and removes it if that leaves it sealed and empty.
+/// Changes a container, and removes it if that leaves it closed and empty.
 fn edit(txn: &mut Txn, id: u64, change: impl FnOnce(&mut Txn, &mut Container) -> Result<()>) -> Result<()> {
     let before: Container = txn.get(&Table::Containers.at(id))?.ok_or_else(|| lease_ended(id))?;
     let mut after = before.clone();
     change(txn, &mut after)?;
-    if after.slots != before.slots {
+    if after.replicas != before.replicas {
         after.revision = txn.index();
     }
-    let in_use = after.live_blocks > 0 || !after.is_sealed();
+    let in_use = after.live_blocks > 0 || !after.is_closed();
     replace(txn, Some(before), in_use.then_some(after))
 }
 
 /// Swaps a container's row, and keeps the indexes and the disks' loads in step with it.
 fn replace(txn: &mut Txn, before: Option<Container>, after: Option<Container>) -> Result<()> {
-    let same_slots =
-        before.as_ref().map(|container| &container.slots) == after.as_ref().map(|container| &container.slots);
+    let same_replicas =
+        before.as_ref().map(|container| &container.replicas) == after.as_ref().map(|container| &container.replicas);
     for (container, adding) in [(before, false), (after, true)] {
         let Some(container) = container else { continue };
         let id = container.id;
-        for slot in &container.slots {
-            let Usage { bytes, objects } = txn.get(&Table::Loads.at(slot.disk))?.unwrap_or_default();
+        for replica in &container.replicas {
+            let Usage { bytes, objects } = txn.get(&Table::Loads.at(replica.disk))?.unwrap_or_default();
             let load = match adding {
-                true => Usage { bytes: bytes + container.slot_bytes(), objects: objects + 1 },
-                false => Usage { bytes: bytes - container.slot_bytes(), objects: objects - 1 },
+                true => Usage { bytes: bytes + container.replica_bytes(), objects: objects + 1 },
+                false => Usage { bytes: bytes - container.replica_bytes(), objects: objects - 1 },
             };
-            txn.put(Table::Loads.at(slot.disk), &load);
+            txn.put(Table::Loads.at(replica.disk), &load);
         }
-        if !same_slots {
-            let holdings = container.slots.iter().map(|slot| Table::Holdings.at(slot.disk).id(id));
+        if !same_replicas {
+            let holdings = container.replicas.iter().map(|replica| Table::Holdings.at(replica.disk).id(id));
             for row in holdings.chain(keys::concerns(&container)) {
                 if adding { txn.put(row, &Id { id }) } else { txn.delete(row) }
             }

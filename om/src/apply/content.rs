@@ -111,7 +111,7 @@ fn children(pieces: &[Piece]) -> impl Iterator<Item = u64> {
     pieces.iter().filter_map(Piece::child)
 }
 
-/// Takes a page's reference from the caller's registration, if that still has it.
+/// Takes a page's reference from the caller's node session, if that still has it.
 fn take_page(txn: &mut Txn, caller: Caller, page: u64) -> Result<bool> {
     let pending = txn.get::<Id>(&page_row(caller, page))?.is_some();
     if pending {
@@ -121,7 +121,7 @@ fn take_page(txn: &mut Txn, caller: Caller, page: u64) -> Result<bool> {
 }
 
 fn page_row(caller: Caller, page: u64) -> Key {
-    Table::PendingPages.at(caller.registration).id(page)
+    Table::PendingPages.at(caller.session).id(page)
 }
 
 pub fn insert(txn: &mut Txn, pieces: Vec<Piece>, has_parts: bool) -> u64 {

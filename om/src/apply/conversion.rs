@@ -31,22 +31,22 @@ pub fn finish(txn: &mut Txn, command: FinishConversion) -> Result<Done> {
 
 /// The content keeps its id, so its copies, versions and snapshots all follow. A reader that misses a block asks again.
 pub fn move_blocks(txn: &mut Txn, caller: Caller, command: MoveBlocks) -> Result<Done> {
-    let (stray, draft) = (command.stray.unwrap_or_default(), command.draft.unwrap_or_default());
-    let (id, written_for) = (stray.path.last().copied().unwrap_or_default(), draft.written_for.unwrap_or_default());
+    let (batch, draft) = (command.batch.unwrap_or_default(), command.draft.unwrap_or_default());
+    let (id, written_for) = (batch.path.last().copied().unwrap_or_default(), draft.written_for.unwrap_or_default());
     let (mut content, mut weakens) = (content::alive(txn, id)?, false);
-    if stray.pieces.len() != draft.pieces.len() {
+    if batch.pieces.len() != draft.pieces.len() {
         return Err(ErrorKind::InvalidArgument.because("each block that moves needs one new block"));
     }
-    for (old, new) in stray.pieces.iter().zip(&draft.pieces) {
+    for (old, new) in batch.pieces.iter().zip(&draft.pieces) {
         let piece = content.pieces.iter_mut().find(|piece| *piece == old);
         piece.ok_or_else(|| ErrorKind::Raced.because("the block has moved"))?.source = new.source.clone();
         weakens |= parity_of(txn, new)? < parity_of(txn, old)?;
     }
-    if weakens && !is_alone(txn, written_for.bucket, &stray)? {
+    if weakens && !is_alone(txn, written_for.bucket, &batch)? {
         return Err(ErrorKind::Raced.because("the content is now shared, and must stay as durable as it is"));
     }
     containers::commit_blocks(txn, caller, &draft)?;
-    containers::free_blocks(txn, &stray.pieces)?;
+    containers::free_blocks(txn, &batch.pieces)?;
     txn.put(Table::Contents.at(id), &content);
     note_blocks(txn, written_for);
     Ok(Done {})
@@ -57,10 +57,10 @@ fn parity_of(txn: &Txn, piece: &Piece) -> Result<u32> {
     Ok(container.unwrap_or_default().scheme().parity())
 }
 
-/// Whether the stray's row is still the only way to it.
-fn is_alone(txn: &Txn, bucket: u64, stray: &Stray) -> Result<bool> {
-    let row = Key(stray.row.to_vec());
+/// Whether the blocks' row is still the only way to it.
+fn is_alone(txn: &Txn, bucket: u64, batch: &UnconvertedBlocks) -> Result<bool> {
+    let row = Key(batch.row.to_vec());
     let held = txn.encoded(&row)?.map(|value| contents_held_by(bucket, &row, &value)).transpose()?;
-    let is_held = held.zip(stray.path.first()).is_some_and(|(held, top)| held.contains(top));
-    stray.path.iter().try_fold(is_held, |alone, &id| Ok(alone && content::alive(txn, id)?.references == 1))
+    let is_held = held.zip(batch.path.first()).is_some_and(|(held, top)| held.contains(top));
+    batch.path.iter().try_fold(is_held, |alone, &id| Ok(alone && content::alive(txn, id)?.references == 1))
 }

@@ -47,14 +47,14 @@ pub fn forget(txn: &mut Txn, id: u64) -> Result<Done> {
     Ok(Done {})
 }
 
-/// Removes the rows of a disk that holds no slot.
+/// Removes the rows of a disk that holds no replica.
 pub fn clear(txn: &mut Txn, id: u64) -> Result<()> {
     if txn.get::<Usage>(&Table::Loads.at(id))?.is_some_and(|load| load.objects > 0) {
         return Err(still_needed(id));
     }
     txn.delete(Table::Loads.at(id));
     txn.delete(Table::GivenUp.at(id));
-    cleanup::abandon(txn, Table::Chores.at(id))
+    cleanup::abandon(txn, Table::ReplicaTasks.at(id))
 }
 
 fn still_needed(disk: u64) -> Error {

@@ -4,7 +4,7 @@ use o3_proto::*;
 use prost::Message;
 
 use super::content;
-use crate::db::{Key, Life, Rows, Spot, Table, Txn, keys};
+use crate::db::{EntryKey, Key, Life, Rows, Table, Txn, keys};
 
 /// What a change needs to know of its bucket's snapshots.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,7 +25,7 @@ impl History {
     /// Writes or removes a row of the tree. `born` is the epoch of the row that is there, if there is one.
     pub fn replace(self, txn: &mut Txn, row: Key, born: Option<u64>, new: Option<&impl Message>) -> Result<()> {
         if let Some((newest, _)) = self.newest {
-            self.note(txn, &Spot::of_row(&row), born, new.is_some(), newest)?;
+            self.note(txn, &EntryKey::of_row(&row), born, new.is_some(), newest)?;
         }
         match new {
             Some(new) => txn.put(row, new),
@@ -34,14 +34,14 @@ impl History {
         Ok(())
     }
 
-    fn note(self, txn: &mut Txn, spot: &Spot, born: Option<u64>, stays: bool, newest: u64) -> Result<()> {
-        let note = spot.in_epoch(Table::Notes, self.epoch);
+    fn note(self, txn: &mut Txn, entry_key: &EntryKey, born: Option<u64>, stays: bool, newest: u64) -> Result<()> {
+        let note = entry_key.in_epoch(Table::Notes, self.epoch);
         if born != Some(self.epoch) {
             if born.is_some_and(|born| born <= newest) {
-                retire(txn, spot, txn.encoded(&spot.row())?.unwrap_or_default(), self.epoch)?;
+                retire(txn, entry_key, txn.encoded(&entry_key.row())?.unwrap_or_default(), self.epoch)?;
             }
             txn.put(note, &());
-        } else if !stays && txn.encoded(&spot.history().id(self.epoch))?.is_none() {
+        } else if !stays && txn.encoded(&entry_key.history().id(self.epoch))?.is_none() {
             // It came and went within the epoch, so no diff has to look at it.
             txn.delete(note);
         }
@@ -53,38 +53,42 @@ impl History {
         if self.newest.is_none_or(|(_, last_id)| id > last_id) {
             return Ok(());
         }
-        note_move(txn, id, &Spot::of_row(from), to.map(|to| Spot::of_row(to).location()), self.epoch)
+        note_move(txn, id, &EntryKey::of_row(from), to.map(|to| EntryKey::of_row(to).location()), self.epoch)
     }
 }
 
 /// For a row that is cleared from below a directory that was deleted in the epoch `died`.
 pub fn retire_detached(txn: &mut Txn, row: &Key, value: &[u8], died: u64) -> Result<()> {
-    let spot = Spot::of_row(row);
-    if txn.catalog().bucket_by_id(spot.bucket).is_ok_and(|bucket| bucket.newest_snapshot.is_none()) {
+    let entry_key = EntryKey::of_row(row);
+    if txn.catalog().bucket_by_id(entry_key.bucket).is_ok_and(|bucket| bucket.newest_snapshot.is_none()) {
         return Ok(());
     }
-    let life = Life::new(spot.is_directory(), value.into(), died)?;
-    if spot.is_directory() {
-        removed_directory(txn, life.decode::<Directory>()?.id, &spot, died)?;
+    let life = Life::new(entry_key.is_directory(), value.into(), died)?;
+    if entry_key.is_directory() {
+        removed_directory(txn, life.decode::<Directory>()?.id, &entry_key, died)?;
     }
-    if txn.has_snapshot_in(spot.bucket, life.born..died)? { retire(txn, &spot, life.value, died) } else { Ok(()) }
+    if txn.has_snapshot_in(entry_key.bucket, life.born..died)? {
+        retire(txn, &entry_key, life.value, died)
+    } else {
+        Ok(())
+    }
 }
 
-fn removed_directory(txn: &mut Txn, id: u64, spot: &Spot, epoch: u64) -> Result<()> {
-    if txn.has_snapshot_in(spot.bucket, 0..epoch)? { note_move(txn, id, spot, None, epoch) } else { Ok(()) }
+fn removed_directory(txn: &mut Txn, id: u64, entry_key: &EntryKey, epoch: u64) -> Result<()> {
+    if txn.has_snapshot_in(entry_key.bucket, 0..epoch)? { note_move(txn, id, entry_key, None, epoch) } else { Ok(()) }
 }
 
 /// The former row gets a reference of its own to an object's content.
-fn retire(txn: &mut Txn, spot: &Spot, value: Vec<u8>, died: u64) -> Result<()> {
-    if !spot.is_directory() {
+fn retire(txn: &mut Txn, entry_key: &EntryKey, value: Vec<u8>, died: u64) -> Result<()> {
+    if !entry_key.is_directory() {
         content::share(txn, Object::decode(&*value)?.content)?;
     }
-    txn.put_encoded(spot.history().id(died), value);
-    txn.put(spot.in_epoch(Table::Retired, died), &());
+    txn.put_encoded(entry_key.history().id(died), value);
+    txn.put(entry_key.in_epoch(Table::Retired, died), &());
     Ok(())
 }
 
-fn note_move(txn: &mut Txn, id: u64, from: &Spot, to: Option<Location>, epoch: u64) -> Result<()> {
+fn note_move(txn: &mut Txn, id: u64, from: &EntryKey, to: Option<Location>, epoch: u64) -> Result<()> {
     let row = keys::moves(from.bucket, id).id(epoch);
     let first = txn.get::<Move>(&row)?.map_or_else(|| Some(from.location()), |earlier| earlier.from);
     txn.put(row, &Move { from: first, to });

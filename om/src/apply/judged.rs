@@ -5,7 +5,7 @@ use o3_proto::limits::MAX_JUDGED_ENTRIES;
 use o3_proto::*;
 use prost::Message;
 
-use crate::db::{Spot, Txn, keys};
+use crate::db::{EntryKey, Txn, keys};
 
 pub fn check_object(judged: Option<Bytes>, object: &Object) -> Result<()> {
     check(judged, |digest| {
@@ -28,8 +28,8 @@ pub fn check_directory(txn: &Txn, judged: Option<Bytes>, bucket: u64, directory:
             count += children.len();
             PropertiesDigest::check_count(count)?;
             for (key, row) in children.into_iter().rev() {
-                let spot = Spot::of_row(&key);
-                rows.push(([&*rest, &spot.name].concat(), row, spot.is_directory()));
+                let entry_key = EntryKey::of_row(&key);
+                rows.push(([&*rest, &entry_key.name].concat(), row, entry_key.is_directory()));
             }
         }
         Ok(())

@@ -7,13 +7,13 @@ use prost::Message;
 use super::buckets::{Growth, charge_regardless};
 use super::tree::Place;
 use super::{content, disks, events, nodes, versions, writers};
-use crate::db::{Key, Rows, Spot, Table, Txn, contents_held_by, keys};
+use crate::db::{EntryKey, Key, Rows, Table, Txn, contents_held_by, keys};
 
 /// The operator's word is one witness. The other is the node's silence, or for one disk, the node that runs without it.
 pub fn give_up(txn: &mut Txn, GiveUp { node, disk }: GiveUp) -> Result<Done> {
     txn.catalog().require_finalized("giving up a node or a disk")?;
     let all = txn.catalog().node(node)?.all_disks();
-    let is_running = txn.get::<Registration>(&Table::Registrations.at(node))?.is_some();
+    let is_running = txn.get::<NodeSession>(&Table::NodeSessions.at(node))?.is_some();
     let refuse = |why: String| Err(ErrorKind::InvalidArgument.because(why));
     match disk {
         None if is_running => return refuse(format!("node {node} is running, or was 15 s ago, so it is not lost")),
@@ -59,7 +59,7 @@ pub fn clear(txn: &mut Txn, ClearLost { losses }: ClearLost) -> Result<LossesCle
 /// Whether the first content of the path uses the block, and too few disks can have that.
 ///
 /// A disk is ruled out if it has been given up. Or else it must have said twice that it lacks the block: to the caller,
-/// and in the log, where its slot is marked as unsound.
+/// and in the log, where its replica is marked as unsound.
 fn is_lost(txn: &Txn, loss: &Loss) -> Result<bool> {
     let Some(block) = loss.block else { return Ok(false) };
     for (depth, &id) in loss.path.iter().enumerate() {
@@ -74,14 +74,14 @@ fn is_lost(txn: &Txn, loss: &Loss) -> Result<bool> {
     }
     let Some(container) = txn.get::<Container>(&Table::Containers.at(block.container))? else { return Ok(false) };
     let mut ruled_out = Vec::new();
-    for slot in &container.slots {
-        if (!slot.is_sound() && loss.lacking.contains(&slot.disk))
-            || txn.get::<GivenUp>(&Table::GivenUp.at(slot.disk))?.is_some()
+    for replica in &container.replicas {
+        if (!replica.is_sound() && loss.lacking.contains(&replica.disk))
+            || txn.get::<GivenUp>(&Table::GivenUp.at(replica.disk))?.is_some()
         {
-            ruled_out.push(slot.disk);
+            ruled_out.push(replica.disk);
         }
     }
-    Ok(container.strength(|slot| !ruled_out.contains(&slot.disk)) < container.read_quorum())
+    Ok(container.strength(|replica| !ruled_out.contains(&replica.disk)) < container.read_quorum())
 }
 
 /// Returns false, and changes nothing, unless the row still is what was found, and has the first content of the path.
@@ -116,17 +116,17 @@ fn remove(txn: &mut Txn, loss: &Loss) -> Result<bool> {
 /// Returns what it counted for, or nothing if it is below a deleted directory, whose rows are about to move.
 fn remove_version(txn: &mut Txn, bucket: u64, row: &Key, object: &Object) -> Result<Option<Growth>> {
     if row.is_in(Table::History) {
-        let (spot, died) = Spot::of_history_row(row);
-        return remove_from_snapshots(txn, &spot, died, object).map(|()| Some(Growth::default()));
+        let (entry_key, died) = EntryKey::of_history_row(row);
+        return remove_from_snapshots(txn, &entry_key, died, object).map(|()| Some(Growth::default()));
     }
     if row.is_in(Table::Versions) {
         let key = row.shifted_text_after(1);
         return versions::erase(txn, Place::find(txn, bucket, &key)?, object, events::DELETED).map(Some);
     }
-    let (spot, epoch) = (Spot::of_row(row), txn.catalog().bucket_by_id(bucket)?.epoch);
-    let Some(directory) = txn.key_of(bucket, spot.parent)? else { return Ok(None) };
-    let freed = remove_current(txn, bucket, &(directory + &spot.name), object)?;
-    remove_from_snapshots(txn, &spot, epoch, object).map(|()| Some(freed))
+    let (entry_key, epoch) = (EntryKey::of_row(row), txn.catalog().bucket_by_id(bucket)?.epoch);
+    let Some(directory) = txn.key_of(bucket, entry_key.parent)? else { return Ok(None) };
+    let freed = remove_current(txn, bucket, &(directory + &entry_key.name), object)?;
+    remove_from_snapshots(txn, &entry_key, epoch, object).map(|()| Some(freed))
 }
 
 /// An older version must not pass for the lost one, so a delete marker hides it.
@@ -145,12 +145,12 @@ fn remove_current(txn: &mut Txn, bucket: u64, key: &str, object: &Object) -> Res
 }
 
 /// The notes for diffs stay: one of a row that neither side has is passed over.
-fn remove_from_snapshots(txn: &mut Txn, spot: &Spot, died: u64, object: &Object) -> Result<()> {
-    let row = spot.history().id(died);
+fn remove_from_snapshots(txn: &mut Txn, entry_key: &EntryKey, died: u64, object: &Object) -> Result<()> {
+    let row = entry_key.history().id(died);
     if txn.get::<Object>(&row)?.is_some_and(|former| former == *object) {
         content::release(txn, object.content);
         txn.delete(row);
-        txn.delete(spot.in_epoch(Table::Retired, died));
+        txn.delete(entry_key.in_epoch(Table::Retired, died));
     }
     Ok(())
 }

@@ -33,8 +33,7 @@ mod writers;
 
 use bytes::Bytes;
 use o3_proto::command::Kind;
-use o3_proto::net::FORMER_PROTOCOL;
-use o3_proto::{Command, ErrorKind, Outcome, Proposal, Receipt, Registration, Result};
+use o3_proto::{Command, ErrorKind, FORMER_PROTOCOL, NodeSession, Outcome, Proposal, Receipt, Result};
 use prost::Message;
 
 pub use self::requests::REQUEST_MEMORY_MS;
@@ -45,24 +44,24 @@ use crate::db::{Table, Txn};
 #[derive(Clone, Copy)]
 struct Caller {
     node: u64,
-    registration: u64,
+    session: u64,
 }
 
 /// Applies a proposal's commands, or recalls their outcomes if it has been applied before.
 pub fn proposal(txn: &mut Txn, proposal: Proposal) -> Result<Receipt> {
-    let Proposal { node, registration, sequence, lowest_unanswered, commands, needs_protocol } = proposal;
+    let Proposal { node, session, sequence, lowest_unanswered, commands, needs_protocol } = proposal;
     // Only finalizing raises it further.
     txn.system.protocol = txn.system.protocol.max(needs_protocol.min(FORMER_PROTOCOL));
-    let caller = Caller { node, registration };
+    let caller = Caller { node, session };
     let run = |txn: &mut Txn| {
         let outcomes = commands.into_iter().map(|command| Outcome::from(run_command(txn, caller, command)));
         Receipt { sequence, outcomes: outcomes.collect() }
     };
-    if registration == 0 {
+    if session == 0 {
         return Ok(run(txn));
     }
 
-    let before = caller.registration(txn)?;
+    let before = caller.session(txn)?;
     if let Some(receipt) = before.receipts.into_iter().find(|receipt| receipt.sequence == sequence) {
         return Ok(receipt);
     }
@@ -70,19 +69,19 @@ pub fn proposal(txn: &mut Txn, proposal: Proposal) -> Result<Receipt> {
         return Err(ErrorKind::Raced.because("the proposal has been answered or given up"));
     }
     let receipt = run(txn);
-    let mut after = caller.registration(txn)?;
+    let mut after = caller.session(txn)?;
     after.lowest_unanswered = after.lowest_unanswered.max(lowest_unanswered);
     after.receipts.retain(|kept| kept.sequence >= after.lowest_unanswered);
     after.receipts.push(receipt.clone());
-    txn.put(Table::Registrations.at(node), &after);
+    txn.put(Table::NodeSessions.at(node), &after);
     Ok(receipt)
 }
 
 impl Caller {
-    fn registration(self, txn: &Txn) -> Result<Registration> {
-        let current: Option<Registration> = txn.get(&Table::Registrations.at(self.node))?;
-        let ended = || ErrorKind::Raced.because("this node was out of touch for too long, and lost its registration");
-        current.filter(|current| current.id == self.registration).ok_or_else(ended)
+    fn session(self, txn: &Txn) -> Result<NodeSession> {
+        let current: Option<NodeSession> = txn.get(&Table::NodeSessions.at(self.node))?;
+        let ended = || ErrorKind::Raced.because("this node was out of touch for too long, and lost its node session");
+        current.filter(|current| current.id == self.session).ok_or_else(ended)
     }
 }
 
@@ -166,8 +165,8 @@ fn apply(txn: &mut Txn, caller: Caller, command: Kind) -> Result<Bytes> {
         Kind::OpenContainer(command) => containers::open(txn, caller, command).map(reply),
         Kind::SettleContainer(command) => containers::settle(txn, caller, command).map(reply),
         Kind::ReportDamage(command) => containers::report_damage(txn, command).map(reply),
-        Kind::ChangeSlots(command) => containers::change_slots(txn, command).map(reply),
-        Kind::FinishChores(command) => containers::finish_chores(txn, command).map(reply),
+        Kind::ChangeReplicas(command) => containers::change_replicas(txn, command).map(reply),
+        Kind::FinishReplicaTasks(command) => containers::finish_replica_tasks(txn, command).map(reply),
 
         Kind::SetScheme(command) => conversion::set_scheme(txn, command).map(reply),
         Kind::MoveBlocks(command) => conversion::move_blocks(txn, caller, command).map(reply),
@@ -188,7 +187,7 @@ fn apply(txn: &mut Txn, caller: Caller, command: Kind) -> Result<Bytes> {
         Kind::GiveUp(command) => loss::give_up(txn, command).map(reply),
         Kind::TakeBackDisk(command) => loss::take_back_disk(txn, command.disk).map(reply),
         Kind::ClearLost(command) => loss::clear(txn, command).map(reply),
-        Kind::Register(command) => nodes::register(txn, command).map(reply),
-        Kind::EndRegistration(command) => nodes::end_registration(txn, command).map(reply),
+        Kind::OpenSession(command) => nodes::register(txn, command).map(reply),
+        Kind::EndSession(command) => nodes::end_session(txn, command).map(reply),
     }
 }

@@ -1,4 +1,4 @@
-//! The cluster's members, and their registrations.
+//! The cluster's members, and their node sessions.
 
 use o3_proto::*;
 
@@ -28,7 +28,7 @@ pub fn add(txn: &mut Txn, command: AddNode) -> Result<Id> {
     let same_address = |other: &&Node| !node.address().is_empty() && other.address() == node.address();
     let replaced: Vec<_> = txn.catalog().nodes().filter(same_address).cloned().collect();
     for old in replaced {
-        end_any_registration(txn, old.id)?;
+        end_any_session(txn, old.id)?;
         txn.save_node(Node { state: NodeState::Leaving.into(), ..old });
     }
     txn.save_node(node);
@@ -69,37 +69,37 @@ pub fn forget(txn: &mut Txn, node: u64) -> Result<Done> {
         return Err(ErrorKind::Raced.because(format!("node {node} is still needed")));
     }
     leaver.all_disks().iter().try_for_each(|disk| disks::clear(txn, disk.id))?;
-    end_any_registration(txn, node)?;
+    end_any_session(txn, node)?;
     txn.remove_node(node);
     Ok(Done {})
 }
 
-pub fn register(txn: &mut Txn, command: Register) -> Result<Id> {
+pub fn register(txn: &mut Txn, command: OpenSession) -> Result<Id> {
     let node = txn.catalog().node(command.node)?.clone();
     check_release(txn, command.profile.as_ref())?;
     let incarnation = |profile: &Option<Profile>| profile.as_ref().map_or(0, |profile| profile.incarnation);
     if incarnation(&command.profile) < incarnation(&node.profile) {
         return Err(ErrorKind::InvalidArgument.because(format!("node {} has since been started elsewhere", node.id)));
     }
-    end_any_registration(txn, node.id)?;
+    end_any_session(txn, node.id)?;
     loss::take_back_node(txn, &node)?;
-    let registration = Registration { id: txn.new_id(), node: node.id, ..Registration::default() };
-    txn.put(Table::Registrations.at(node.id), &registration);
+    let session = NodeSession { id: txn.new_id(), node: node.id, ..NodeSession::default() };
+    txn.put(Table::NodeSessions.at(node.id), &session);
     txn.save_node(Node { profile: command.profile, ..node });
-    Ok(Id { id: registration.id })
+    Ok(Id { id: session.id })
 }
 
-pub fn end_registration(txn: &mut Txn, command: EndRegistration) -> Result<Done> {
-    let current: Option<Registration> = txn.get(&Table::Registrations.at(command.node))?;
-    if current.is_some_and(|current| current.id == command.registration) {
-        end_any_registration(txn, command.node)?;
+pub fn end_session(txn: &mut Txn, command: EndSession) -> Result<Done> {
+    let current: Option<NodeSession> = txn.get(&Table::NodeSessions.at(command.node))?;
+    if current.is_some_and(|current| current.id == command.session) {
+        end_any_session(txn, command.node)?;
     }
     Ok(Done {})
 }
 
-fn end_any_registration(txn: &mut Txn, node: u64) -> Result<()> {
-    let Some(registration) = txn.get::<Registration>(&Table::Registrations.at(node))? else { return Ok(()) };
-    txn.delete(Table::Registrations.at(node));
-    registration.leases.iter().try_for_each(|&container| containers::seal(txn, container))?;
-    cleanup::abandon(txn, Table::PendingPages.at(registration.id))
+fn end_any_session(txn: &mut Txn, node: u64) -> Result<()> {
+    let Some(session) = txn.get::<NodeSession>(&Table::NodeSessions.at(node))? else { return Ok(()) };
+    txn.delete(Table::NodeSessions.at(node));
+    session.leases.iter().try_for_each(|&container| containers::close(txn, container))?;
+    cleanup::abandon(txn, Table::PendingPages.at(session.id))
 }

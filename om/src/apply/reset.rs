@@ -6,7 +6,7 @@ use o3_proto::*;
 use prost::Message;
 
 use super::{buckets, events, snapshots, users, versions};
-use crate::db::{Spot, Table, Txn};
+use crate::db::{EntryKey, Table, Txn};
 
 const ALL: usize = usize::MAX / 2;
 
@@ -41,7 +41,7 @@ fn remove_bucket(txn: &mut Txn, bucket: u64) -> Result<Done> {
         snapshots::delete(txn, bucket, &name)?;
     }
     for (row, value) in txn.scan_range(Table::Tree.at(bucket)..Table::Tree.at(bucket).end(), ALL)? {
-        if !Spot::of_row(&row).is_directory() {
+        if !EntryKey::of_row(&row).is_directory() {
             versions::let_go(txn, bucket, &Object::decode(&*value)?)?;
         }
         txn.delete(row);

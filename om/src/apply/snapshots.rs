@@ -4,7 +4,7 @@ use o3_proto::limits::{MAX_SCHEDULES, MAX_SNAPSHOTS};
 use o3_proto::*;
 
 use super::content;
-use crate::db::{Key, LIVE, Life, Rows, Spot, Table, Txn, keys};
+use crate::db::{EntryKey, Key, LIVE, Life, Rows, Table, Txn, keys};
 
 const ROWS_PER_STEP: usize = 1000;
 const MAX_SCHEDULE_NAME_BYTES: usize = 64;
@@ -97,15 +97,16 @@ fn sweep_row(txn: &mut Txn, row: &Key) -> Result<()> {
     if row.is_in(Table::Moved) {
         txn.delete(keys::moves(row.number(0), row.number(2)).id(row.number(1)));
     } else if row.is_in(Table::Retired) {
-        let (spot, died) = Spot::of_epoch_row(row);
-        let life = Life::new(spot.is_directory(), txn.encoded(&spot.history().id(died))?.unwrap_or_default(), died)?;
-        if txn.has_snapshot_in(spot.bucket, life.born..died)? {
+        let (entry_key, died) = EntryKey::of_epoch_row(row);
+        let life =
+            Life::new(entry_key.is_directory(), txn.encoded(&entry_key.history().id(died))?.unwrap_or_default(), died)?;
+        if txn.has_snapshot_in(entry_key.bucket, life.born..died)? {
             return Ok(());
         }
-        if !spot.is_directory() {
+        if !entry_key.is_directory() {
             content::release(txn, life.decode::<Object>()?.content);
         }
-        txn.delete(spot.history().id(died));
+        txn.delete(entry_key.history().id(died));
     }
     txn.delete(row.clone());
     Ok(())

@@ -55,7 +55,7 @@ pub fn cut(txn: &mut Txn, whole: u64, length: u64) -> Result<u64> {
                         break;
                     }
                     Some(Source::Block(_)) => piece.block_length = stored_length,
-                    Some(Source::Inline(bytes)) if piece.seal.is_none() => bytes.truncate(wanted as usize),
+                    Some(Source::Inline(bytes)) if piece.encryption.is_none() => bytes.truncate(wanted as usize),
                     _ => {}
                 }
                 piece.length = wanted;

@@ -40,7 +40,7 @@ impl Namespace {
     /// The member whose copy of the namespace is best to read: the leader, or else the one that has applied most.
     pub(super) fn freshest_member(&self) -> Option<Arc<Member>> {
         let leader = self.leader();
-        self.members.load().iter().max_by_key(|member| (member.me() == leader, member.replica.state().index())).cloned()
+        self.members.load().iter().max_by_key(|member| (member.me() == leader, member.local.state().index())).cloned()
     }
 
     /// A member of the Raft group is told of each new leader. This ends when its Raft does.

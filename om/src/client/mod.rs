@@ -11,8 +11,8 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
-use o3_proto::net::Peers;
 use o3_proto::*;
+use o3_rpc::Peers;
 use parking_lot::Mutex;
 use prost::Message;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
@@ -33,10 +33,10 @@ pub struct Namespace {
     members: ArcSwap<Vec<Arc<Member>>>,
     profile: Profile,
     readings: Box<dyn Fn() -> Vec<DiskReading> + Send + Sync>,
-    /// A disk. Zero while none is known, as for `registration`.
+    /// A disk. Zero while none is known, as for `session`.
     leader: watch::Sender<u64>,
-    registration: watch::Sender<u64>,
-    pulse: watch::Sender<Arc<Pulse>>,
+    session: watch::Sender<u64>,
+    heartbeat_reply: watch::Sender<Arc<HeartbeatReply>>,
     /// Why no leader has answered for a while. Requests fail with it rather than wait.
     outage: watch::Sender<Option<Error>>,
     /// Why this node can never serve again.
@@ -66,8 +66,8 @@ impl Namespace {
             profile,
             readings: Box::new(readings),
             leader: watch::Sender::default(),
-            registration: watch::Sender::default(),
-            pulse: watch::Sender::default(),
+            session: watch::Sender::default(),
+            heartbeat_reply: watch::Sender::default(),
             outage: watch::Sender::default(),
             expulsion: watch::Sender::default(),
             beat_now: Notify::new(),
@@ -96,7 +96,7 @@ impl Namespace {
     pub async fn change_eventually<C: Change>(&self, command: C) -> Result<C::Reply> {
         let (reply, outcome) = oneshot::channel();
         let command: Command = command.into();
-        if command.adds_data() && self.pulse.borrow().full {
+        if command.adds_data() && self.heartbeat_reply.borrow().full {
             return Err(ErrorKind::DiskFull.because("the disk is full: delete some data, or free some space"));
         }
         let _ = self.commands.send(proposer::Queued { command, reply });
@@ -145,17 +145,17 @@ impl Namespace {
     }
 
     /// Zero while it has none.
-    pub fn registration(&self) -> u64 {
-        *self.registration.borrow()
+    pub fn session(&self) -> u64 {
+        *self.session.borrow()
     }
 
     /// The leader's reply to the latest heartbeat.
-    pub fn pulse(&self) -> Arc<Pulse> {
-        self.pulse.borrow().clone()
+    pub fn heartbeat_reply(&self) -> Arc<HeartbeatReply> {
+        self.heartbeat_reply.borrow().clone()
     }
 
-    pub fn watch_pulse(&self) -> watch::Receiver<Arc<Pulse>> {
-        self.pulse.subscribe()
+    pub fn watch_heartbeats(&self) -> watch::Receiver<Arc<HeartbeatReply>> {
+        self.heartbeat_reply.subscribe()
     }
 
     /// Resolves if the cluster no longer has this node as a member.

@@ -52,7 +52,7 @@ impl Namespace {
 
     /// Returns `sequence` once every command has its answer, or has lost its caller.
     async fn propose(&self, batch: Vec<Queued>, sequence: u64, lowest_unanswered: u64) -> u64 {
-        let registration = self.registration.subscribe().wait_for(|&id| id != 0).await.map_or(0, |id| *id);
+        let session = self.session.subscribe().wait_for(|&id| id != 0).await.map_or(0, |id| *id);
         let receipt = loop {
             if batch.iter().all(|queued| queued.reply.is_closed()) {
                 return sequence;
@@ -62,7 +62,7 @@ impl Namespace {
                 |queued: &Queued| if queued.reply.is_closed() { Command::default() } else { queued.command.clone() };
             let commands = batch.iter().map(still_wanted).collect();
             let node = self.peers.me();
-            let proposal = Proposal { node, registration, sequence, lowest_unanswered, ..Proposal::of(commands) };
+            let proposal = Proposal { node, session, sequence, lowest_unanswered, ..Proposal::of(commands) };
             match self.try_leader(proposal).await {
                 Err(error) if error.is(ErrorKind::Unavailable) => self.pause_after_failure().await,
                 receipt => break receipt,

@@ -8,7 +8,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::pins::{Era, Pin};
 use super::{Namespace, stopped};
-use crate::db::{Catalog, State};
+use crate::db::State;
 use crate::query;
 
 /// A voter that takes longer than this to apply a read point forwards its reads until it has caught up.
@@ -73,7 +73,7 @@ impl Namespace {
 
     /// For rows of which an old copy will do, such as pinned content: this node's copy is asked first, with no round.
     pub async fn ask_settled<Q: Question>(self: &Arc<Self>, question: Q) -> Result<Q::Answer> {
-        if let Some(state) = self.freshest_member().map(|member| member.replica.state())
+        if let Some(state) = self.freshest_member().map(|member| member.local.state())
             && let Ok(answer) = query::answer_without_blocking(&state, question.clone().into()).await
         {
             return unpack::<Q>(answer);
@@ -123,15 +123,14 @@ impl Rounds<'_> {
     /// Gives nothing if this node's copy turns out to lag.
     async fn run(&mut self) -> Result<Option<Source>> {
         let member = self.namespace.freshest_member();
-        let member =
-            member.filter(|member| member.is_voter() && member.replica.state().index() >= self.unreached_index);
+        let member = member.filter(|member| member.is_voter() && member.local.state().index() >= self.unreached_index);
         let request = match &member {
             Some(member) => GetReadPoint { vote: member.log.vote(), forwarding: false, voter: member.me() },
             None => GetReadPoint { forwarding: true, ..GetReadPoint::default() },
         };
         let ReadPoint { index, catalog_version } = self.namespace.try_leader(request).await?;
         if let (Some(member), None) = (member, catalog_version) {
-            let state = tokio::time::timeout(MAX_APPLY_WAIT, member.replica.state_at(index)).await;
+            let state = tokio::time::timeout(MAX_APPLY_WAIT, member.local.state_at(index)).await;
             if state.is_err() {
                 self.unreached_index = index;
             }

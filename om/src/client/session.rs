@@ -1,4 +1,4 @@
-//! Finds the leader, and keeps this node registered with it.
+//! Finds the leader, and keeps a session with it.
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -15,17 +15,17 @@ use crate::raft::unavailable;
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(500);
 const HEARTBEAT_TIMEOUT: Duration = Duration::from_millis(700);
-const REGISTER_TIMEOUT: Duration = Duration::from_secs(10);
+const OPEN_SESSION_TIMEOUT: Duration = Duration::from_secs(10);
 const SEARCH_TIMEOUT: Duration = Duration::from_millis(250);
 /// Longer than an election takes, so that requests wait for one rather than fail.
 const OUTAGE_AFTER: Duration = Duration::from_secs(3);
 
 impl Namespace {
-    /// Waits until the node is registered and has had a heartbeat answered.
+    /// Waits until the node has a session and has had a heartbeat answered.
     pub async fn wait_until_ready(&self) -> Result<()> {
-        let mut pulses = self.pulse.subscribe();
+        let mut heartbeats = self.heartbeat_reply.subscribe();
         tokio::select! {
-            _ = pulses.wait_for(|pulse| pulse.registered) => Ok(()),
+            _ = heartbeats.wait_for(|reply| reply.has_session) => Ok(()),
             expulsion = self.expulsion() => Err(expulsion),
         }
     }
@@ -38,11 +38,11 @@ impl Namespace {
 
     /// Returns once the leader knows the disks as they now are.
     pub async fn report_disks(&self) -> Result<()> {
-        let mut pulses = self.pulse.subscribe();
+        let mut heartbeats = self.heartbeat_reply.subscribe();
         // The first heartbeat may already have been on its way.
         for _ in 0..2 {
             self.beat_now.notify_one();
-            self.unless_cut_off(async { pulses.changed().await.map_err(unavailable) }).await?;
+            self.unless_cut_off(async { heartbeats.changed().await.map_err(unavailable) }).await?;
         }
         Ok(())
     }
@@ -50,15 +50,15 @@ impl Namespace {
     /// Tells the leader that this node is going, so that its leases end now and not after a silence.
     pub async fn close(&self) {
         let mut tasks = std::mem::take(&mut *self.tasks.lock());
-        let (node, registration) = (self.peers.me(), self.registration());
+        let (node, session) = (self.peers.me(), self.session());
         self.expulsion.send_replace(Some(super::stopped()));
         let farewell = async {
             self.call_leader(Heartbeat { stopping: true, ..self.heartbeat() }).await?;
-            let commands = vec![EndRegistration { node, registration }.into()];
+            let commands = vec![EndSession { node, session }.into()];
             self.call_leader(Proposal::of(commands)).await
         };
-        if registration != 0 {
-            // If it fails, the registration lapses.
+        if session != 0 {
+            // If it fails, the node session lapses.
             let _ = timeout(OUTAGE_AFTER / 2, farewell).await;
         }
         tasks.shutdown().await;
@@ -97,26 +97,26 @@ impl Namespace {
     }
 
     async fn beat(&self) -> Result<()> {
-        if self.registration() == 0 {
-            let register = Register { node: self.peers.me(), profile: Some(self.profile.clone()) };
+        if self.session() == 0 {
+            let register = OpenSession { node: self.peers.me(), profile: Some(self.profile.clone()) };
             let proposal = Proposal::of(vec![register.into()]);
-            let mut receipt = timeout(REGISTER_TIMEOUT, self.try_leader(proposal)).await.map_err(unavailable)??;
-            self.registration.send_replace(Id::decode(receipt.outcomes.pop().unwrap_or_default().into_result()?)?.id);
+            let mut receipt = timeout(OPEN_SESSION_TIMEOUT, self.try_leader(proposal)).await.map_err(unavailable)??;
+            self.session.send_replace(Id::decode(receipt.outcomes.pop().unwrap_or_default().into_result()?)?.id);
         }
         let late = |_| unavailable("the leader does not answer");
-        let pulse = timeout(HEARTBEAT_TIMEOUT, self.try_leader(self.heartbeat())).await.map_err(late)??;
-        if !pulse.registered {
-            self.registration.send_replace(0);
+        let heartbeat_reply = timeout(HEARTBEAT_TIMEOUT, self.try_leader(self.heartbeat())).await.map_err(late)??;
+        if !heartbeat_reply.has_session {
+            self.session.send_replace(0);
             self.beat_now.notify_one();
         }
-        self.pulse.send_replace(Arc::new(pulse));
+        self.heartbeat_reply.send_replace(Arc::new(heartbeat_reply));
         Ok(())
     }
 
     fn heartbeat(&self) -> Heartbeat {
-        let (passed, pins) = self.pins.report(self.pulse().applied);
+        let (passed, pins) = self.pins.report(self.heartbeat_reply().applied);
         Heartbeat {
-            registration: self.registration(),
+            session: self.session(),
             passed,
             pins,
             disks: (self.readings)(),

@@ -3,7 +3,7 @@
 use o3_proto::{Directory, Object, Result};
 use prost::Message;
 
-use super::{Cursor, Key, ROOT_DIRECTORY, Rows, Spot, State, Table, keys, split_key};
+use super::{Cursor, EntryKey, Key, ROOT_DIRECTORY, Rows, State, Table, keys, split_key};
 
 /// The epoch at which the live tree is read, and at which its rows die.
 pub const LIVE: u64 = u64::MAX;
@@ -41,15 +41,17 @@ pub struct Tree<'a, R> {
 }
 
 impl<R: Rows> Tree<'_, R> {
-    pub fn life(&self, spot: &Spot) -> Result<Option<Life>> {
+    pub fn life(&self, entry_key: &EntryKey) -> Result<Option<Life>> {
         let seen = |value, died| {
-            Result::<_>::Ok(Some(Life::new(spot.is_directory(), value, died)?).filter(|life| life.born <= self.epoch))
+            Result::<_>::Ok(
+                Some(Life::new(entry_key.is_directory(), value, died)?).filter(|life| life.born <= self.epoch),
+            )
         };
-        let live = self.rows.encoded(&spot.row())?.map(|value| seen(value, LIVE)).transpose()?.flatten();
+        let live = self.rows.encoded(&entry_key.row())?.map(|value| seen(value, LIVE)).transpose()?.flatten();
         if live.is_some() || self.epoch == LIVE {
             return Ok(live);
         }
-        let former = self.rows.first(&spot.history(), spot.history().id(self.epoch + 1))?;
+        let former = self.rows.first(&entry_key.history(), entry_key.history().id(self.epoch + 1))?;
         former.map_or(Ok(None), |(row, value)| seen(value, row.last_number()))
     }
 
@@ -57,7 +59,7 @@ impl<R: Rows> Tree<'_, R> {
         if self.epoch == LIVE {
             return self.rows.row(&keys::tree(self.bucket, parent, name));
         }
-        self.life(&Spot { bucket: self.bucket, parent, name: name.into() })?.map(|life| life.decode()).transpose()
+        self.life(&EntryKey { bucket: self.bucket, parent, name: name.into() })?.map(|life| life.decode()).transpose()
     }
 
     /// The id of the directory at `path`, which is empty or ends in a slash.

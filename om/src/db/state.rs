@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use o3_proto::{CatalogRows, Directory, Result, System};
+use o3_proto::{Catalog, CatalogRows, Directory, Result, System};
 use prost::Message;
 use rocksdb::Snapshot;
 

@@ -1,6 +1,6 @@
 //! Which rows exist, and how each is keyed. Numbers in keys are big-endian, so that they sort.
 
-use o3_proto::{BlockId, Container, DeadContent, RequestId, Slot, UploadRef};
+use o3_proto::{BlockId, Container, DeadContent, Replica, RequestId, UploadRef};
 
 /// The parent of a bucket's top-level rows.
 pub const ROOT_DIRECTORY: u64 = 0;
@@ -16,7 +16,7 @@ pub enum Table {
     AccessKeys = 5,
     Nodes = 6,
     Usage = 7,
-    Registrations = 8,
+    NodeSessions = 8,
     EncryptionKeys = 9,
     Webhooks = 10,
     /// By name: the log index at which its last holder was deleted.
@@ -45,9 +45,9 @@ pub enum Table {
     Blocks = 49,
     Holdings = 50,
     Loads = 51,
-    Weak = 52,
-    Chores = 53,
-    Crowded = 54,
+    UnderReplicated = 52,
+    ReplicaTasks = 53,
+    MisReplicated = 54,
     GivenUp = 55,
 
     Snapshots = 64,
@@ -207,23 +207,25 @@ pub mod keys {
         Table::DeadContents.at(dead.died_at).id(dead.content)
     }
 
-    /// The containers of this strength: those that merely lack slots, or those with bad or spare ones.
-    pub fn weak_class(strength: usize, only_short: bool) -> Key {
-        Table::Weak.key().bytes([strength as u8, only_short.into()])
+    /// The containers of this strength: those that merely lack replicas, or those with bad or spare ones.
+    pub fn under_replicated_class(strength: usize, only_short: bool) -> Key {
+        Table::UnderReplicated.key().bytes([strength as u8, only_short.into()])
     }
 
-    /// The containers that should have this many slots, and that have this many on one node.
-    pub fn crowded_class(slots: usize, crowding: usize) -> Key {
-        Table::Crowded.key().bytes([slots as u8, crowding as u8])
+    /// The containers that should have this many replicas, and that have this many on one node.
+    pub fn mis_replicated_class(replicas: usize, most_per_node: usize) -> Key {
+        Table::MisReplicated.key().bytes([replicas as u8, most_per_node as u8])
     }
 
-    /// The rows by which repair finds a container. One that is whole, with each slot on its own node, has none.
+    /// The rows by which repair finds a container. One that is whole, with each replica on its own node, has none.
     pub fn concerns(container: &Container) -> impl Iterator<Item = Key> + use<> {
-        let (strength, full, crowding) =
-            (container.strength(Slot::is_sound), container.full_slots(), container.crowding());
-        let all_count = strength == container.slots.len();
-        let weak = (!all_count || strength != full).then(|| weak_class(strength, all_count && strength < full));
-        let (crowded, id) = ((crowding > 1).then(|| crowded_class(full, crowding)), container.id);
-        weak.into_iter().chain(crowded).map(move |class| class.id(id))
+        let (strength, full, most_per_node) =
+            (container.strength(Replica::is_sound), container.full_replicas(), container.most_per_node());
+        let all_count = strength == container.replicas.len();
+        let under_replicated =
+            (!all_count || strength != full).then(|| under_replicated_class(strength, all_count && strength < full));
+        let (mis_replicated, id) =
+            ((most_per_node > 1).then(|| mis_replicated_class(full, most_per_node)), container.id);
+        under_replicated.into_iter().chain(mis_replicated).map(move |class| class.id(id))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
-use o3_proto::{Error, Result, System};
+use o3_proto::{Catalog, Error, Result, System};
 use prost::Message;
 
 use super::state::TreeGenerations;

@@ -5,13 +5,13 @@ use o3_proto::{Container, Id, Result, Usage};
 use crate::Member;
 use crate::db::{State, Table, keys};
 use crate::plan::repair::Inventory;
-use crate::plan::{Census, DiskFacts, voters};
+use crate::plan::{DiskFacts, Topology, voters};
 
 impl Member {
-    pub(crate) fn census(&self, state: &State) -> Result<Census> {
-        let facts: Vec<_> = self.roster().facts(&state.catalog).collect();
+    pub(crate) fn topology(&self, state: &State) -> Result<Topology> {
+        let facts: Vec<_> = self.liveness().facts(&state.catalog).collect();
         let with_load = |disk: DiskFacts| Ok(DiskFacts { stored_bytes: state.load_of(disk.id)?.bytes, ..disk });
-        facts.into_iter().map(with_load).collect::<Result<Vec<_>>>().map(Census::new)
+        facts.into_iter().map(with_load).collect::<Result<Vec<_>>>().map(Topology::new)
     }
 }
 
@@ -31,14 +31,15 @@ impl State {
 }
 
 impl Inventory for State {
-    fn weak(&self, strength: usize, only_short: bool) -> Result<Vec<Container>> {
-        self.containers(self.scan(keys::weak_class(strength, only_short)))
+    fn under_replicated(&self, strength: usize, only_short: bool) -> Result<Vec<Container>> {
+        self.containers(self.scan(keys::under_replicated_class(strength, only_short)))
     }
 
-    fn crowded(&self, slots: usize, most: usize) -> Result<Vec<Container>> {
-        self.containers(
-            self.scan_from(&Table::Crowded.key().bytes([slots as u8]), keys::crowded_class(slots, most + 1)),
-        )
+    fn mis_replicated(&self, replicas: usize, most: usize) -> Result<Vec<Container>> {
+        self.containers(self.scan_from(
+            &Table::MisReplicated.key().bytes([replicas as u8]),
+            keys::mis_replicated_class(replicas, most + 1),
+        ))
     }
 
     fn held_by(&self, disk: u64, limit: usize) -> Result<Vec<Container>> {

@@ -2,11 +2,11 @@
 
 mod answers;
 mod inventory;
-mod roster;
+mod liveness;
 mod rounds;
 mod schedules;
 mod status;
 mod steward;
 mod tidy;
 
-pub use roster::Roster;
+pub use liveness::Liveness;

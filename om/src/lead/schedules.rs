@@ -21,7 +21,7 @@ impl Member {
     }
 
     async fn run_due_schedules(self: Arc<Self>) -> Result<()> {
-        let (catalog, now_ms) = (self.replica.state().catalog.clone(), now_ms());
+        let (catalog, now_ms) = (self.local.state().catalog.clone(), now_ms());
         let schedules =
             catalog.all_buckets().flat_map(|bucket| bucket.schedules.iter().map(|schedule| (bucket.id, schedule)));
         let due = schedules.filter(|(_, schedule)| schedule.is_due(now_ms));

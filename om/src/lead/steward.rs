@@ -1,4 +1,4 @@
-//! The leader's rounds: voters, registrations, repair and reclaim.
+//! The leader's rounds: voters, node sessions, repair and reclaim.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,13 +9,13 @@ use openraft::{ChangeMembers, EmptyNode};
 use crate::Member;
 use crate::db::{State, Table};
 use crate::plan::voters::{self, Step};
-use crate::plan::{Census, reclaim, repair};
+use crate::plan::{Topology, reclaim, repair};
 use crate::raft::unavailable;
 
 const ROUND: Duration = Duration::from_millis(500);
 const ROUND_LIMIT: Duration = Duration::from_secs(30);
 /// A node that is silent for this long loses its leases and pins.
-const REGISTRATION_LAPSE: Duration = Duration::from_secs(15);
+const SESSION_LAPSE: Duration = Duration::from_secs(15);
 
 impl Member {
     pub(crate) async fn steward(self: Arc<Self>) {
@@ -41,12 +41,12 @@ impl Member {
         let state = self.current_state().await?;
         let group = self.group()?;
         self.set_sole(self.is_only_voter());
-        let census = self.census(&state)?;
-        let step = voters::plan(&census, &group, state.wanted_voters());
+        let topology = self.topology(&state)?;
+        let step = voters::plan(&topology, &group, state.wanted_voters());
         let regroups = matches!(step, Some(Step::AddLearner(_) | Step::RemoveLearner(_) | Step::SetVoters(_)));
 
         let member = self.clone();
-        let decide = move || member.decide(&state, census, &group);
+        let decide = move || member.decide(&state, topology, &group);
         let commands = tokio::task::spawn_blocking(decide).await.map_err(unavailable)??;
         let reclaims = commands.iter().any(|command| matches!(command.kind, Some(command::Kind::Reclaim(_))));
         let mut failure = None;
@@ -59,14 +59,14 @@ impl Member {
         failure.map_or(Ok(reclaims || regroups), Err)
     }
 
-    fn decide(&self, state: &State, census: Census, group: &voters::Group) -> Result<Vec<Command>> {
+    fn decide(&self, state: &State, topology: Topology, group: &voters::Group) -> Result<Vec<Command>> {
         let mut commands = Vec::<Command>::new();
         let is_needed = |disk: &Disk| {
             let in_group = group.voters.contains(&disk.id) || group.learners.contains(&disk.id);
-            let facts = census.disk(disk.id);
+            let facts = topology.disk(disk.id);
             // Once it is forgotten, nothing would remove the files that it has given up.
             let is_clearing =
-                || Result::<_>::Ok(facts.is_up() && !facts.failed && state.has_any(Table::Chores.at(disk.id))?);
+                || Result::<_>::Ok(facts.is_up() && !facts.failed && state.has_any(Table::ReplicaTasks.at(disk.id))?);
             Result::<_>::Ok(facts.is_staying() || in_group || state.load_of(disk.id)?.objects > 0 || is_clearing()?)
         };
         for node in state.catalog.nodes() {
@@ -85,19 +85,19 @@ impl Member {
             }
         }
 
-        for disk in state.given_up_disks()?.into_iter().filter(|&disk| census.disk(disk).is_working()) {
+        for disk in state.given_up_disks()?.into_iter().filter(|&disk| topology.disk(disk).is_working()) {
             tracing::warn!("disk {disk} was given up as lost, and is back");
             commands.push(TakeBackDisk { disk }.into());
         }
 
         let mut reports = Vec::new();
-        for Registration { id, node, .. } in state.all(Table::Registrations.key())? {
-            let roster = self.roster();
-            if roster.silence(node) > REGISTRATION_LAPSE && node != census.disk(group.leader).node {
-                tracing::warn!("node {node} has been silent for {REGISTRATION_LAPSE:?}, and loses its leases");
-                commands.push(EndRegistration { node, registration: id }.into());
+        for NodeSession { id, node, .. } in state.all(Table::NodeSessions.key())? {
+            let liveness = self.liveness();
+            if liveness.silence(node) > SESSION_LAPSE && node != topology.disk(group.leader).node {
+                tracing::warn!("node {node} has been silent for {SESSION_LAPSE:?}, and loses its leases");
+                commands.push(EndSession { node, session: id }.into());
             }
-            reports.push(roster.report(node).filter(|report| report.registration == id).cloned());
+            reports.push(liveness.report(node).filter(|report| report.session == id).cloned());
         }
 
         let pieces_of =
@@ -107,8 +107,8 @@ impl Member {
         if [Table::Leftovers, Table::Detached, Table::Sweeps].into_iter().try_fold(!free.is_empty(), has_rows)? {
             commands.push(Reclaim { free }.into());
         }
-        if census.disks().count() > 1 {
-            commands.extend(repair::plan(census, state, &mut rand::rng())?.into_iter().map(Command::from));
+        if topology.disks().count() > 1 {
+            commands.extend(repair::plan(topology, state, &mut rand::rng())?.into_iter().map(Command::from));
         }
         Ok(commands)
     }

@@ -13,10 +13,11 @@ pub fn list(suspicion: &mut Suspicion, content: u64, after: Option<BlockId>) -> 
     let (mut found, mut has_more) = (BTreeMap::<_, SuspectBlock>::new(), false);
     suspicion.walk(content, |suspicion, path, piece| {
         let Some(container) = suspicion.container_of(&piece)?.cloned() else { return Ok(false) };
-        // Where each slot either has all the blocks or gives none, the one that is most in use stands for the rest.
+        // Where each replica either has all the blocks or gives none, the one that is most in use stands for the rest.
         let is_all_or_nothing =
-            |slot: &Slot| suspicion.census.serves(slot) || !suspicion.census.disk(slot.disk).is_up();
-        let offset = piece.block().filter(|_| !container.slots.iter().all(is_all_or_nothing)).map_or(0, |it| it.offset);
+            |replica: &Replica| suspicion.topology.serves(replica) || !suspicion.topology.disk(replica.disk).is_up();
+        let offset =
+            piece.block().filter(|_| !container.replicas.iter().all(is_all_or_nothing)).map_or(0, |it| it.offset);
         let place = (container.id, offset);
         let is_shorter = |other: &SuspectBlock| other.piece.as_ref().is_some_and(|other| other.length < piece.length);
         if Some(place) > after && found.get(&place).is_none_or(is_shorter) {
@@ -28,7 +29,7 @@ pub fn list(suspicion: &mut Suspicion, content: u64, after: Option<BlockId>) -> 
 
     let mut ids: Vec<_> = found.keys().map(|(container, _)| container).collect();
     ids.dedup();
-    let doubted = suspicion.census.disks().filter(|disk| !disk.is_working());
+    let doubted = suspicion.topology.disks().filter(|disk| !disk.is_working());
     Ok(SuspectBlocks {
         containers: ids.into_iter().filter_map(|id| suspicion.containers.remove(id).flatten()).collect(),
         next: found.keys().next_back().filter(|_| has_more).map(|&(container, offset)| BlockId { container, offset }),

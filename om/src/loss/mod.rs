@@ -10,7 +10,7 @@ use o3_proto::*;
 
 use crate::Member;
 use crate::db::{State, Table};
-use crate::plan::{Census, DiskFacts, Health, repair};
+use crate::plan::{DiskFacts, Health, Topology, repair};
 
 impl Member {
     pub(crate) async fn find_suspects(&self, request: FindSuspects) -> Result<Suspects> {
@@ -34,13 +34,13 @@ impl Member {
         search: impl FnOnce(&mut Suspicion) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let state = self.current_state().await?;
-        let (census, given_up) = (self.census(&state)?, state.given_up_disks()?);
+        let (topology, given_up) = (self.topology(&state)?, state.given_up_disks()?);
         let doubt = |disk: &DiskFacts| {
             let is_silent = silent.contains(&disk.id) || given_up.contains(&disk.id);
             DiskFacts { health: if is_silent { Health::Down } else { disk.health }, ..disk.clone() }
         };
-        let census = Census::new(census.disks().map(doubt));
-        let search = move || search(&mut Suspicion::new(&state, census));
+        let topology = Topology::new(topology.disks().map(doubt));
+        let search = move || search(&mut Suspicion::new(&state, topology));
         tokio::task::spawn_blocking(search).await.map_err(std::io::Error::from)?
     }
 }
@@ -51,23 +51,23 @@ impl State {
     }
 }
 
-/// Tells which containers have too few sound slots in service.
+/// Tells which containers have too few sound replicas in service.
 pub struct Suspicion<'a> {
     state: &'a State,
-    census: Census,
+    topology: Topology,
     /// Those that have been looked at, with their rows if they are suspect.
     containers: HashMap<u64, Option<Container>>,
 }
 
 impl<'a> Suspicion<'a> {
-    pub fn new(state: &'a State, census: Census) -> Self {
-        Self { state, census, containers: HashMap::new() }
+    pub fn new(state: &'a State, topology: Topology) -> Self {
+        Self { state, topology, containers: HashMap::new() }
     }
 
     /// Whether any container is suspect, which spares a sound store the search.
     fn has_grounds(&self) -> Result<bool> {
-        let troubled = repair::troubled(&self.census, self.state, |disk| !disk.is_up() || disk.failed)?;
-        Ok(troubled.iter().any(|container| is_suspect(&self.census, container)))
+        let troubled = repair::troubled(&self.topology, self.state, |disk| !disk.is_up() || disk.failed)?;
+        Ok(troubled.iter().any(|container| is_suspect(&self.topology, container)))
     }
 
     /// The container of a piece that is a suspect block.
@@ -75,7 +75,7 @@ impl<'a> Suspicion<'a> {
         let Some(BlockId { container: id, .. }) = piece.block() else { return Ok(None) };
         if !self.containers.contains_key(&id) {
             let container: Option<Container> = self.state.get(&Table::Containers.at(id))?;
-            self.containers.insert(id, container.filter(|container| is_suspect(&self.census, container)));
+            self.containers.insert(id, container.filter(|container| is_suspect(&self.topology, container)));
         }
         Ok(self.containers[&id].as_ref())
     }
@@ -99,6 +99,6 @@ impl<'a> Suspicion<'a> {
     }
 }
 
-fn is_suspect(census: &Census, container: &Container) -> bool {
-    container.live_blocks > 0 && census.strength(container) < container.read_quorum()
+fn is_suspect(topology: &Topology, container: &Container) -> bool {
+    container.live_blocks > 0 && topology.strength(container) < container.read_quorum()
 }

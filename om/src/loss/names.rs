@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use o3_proto::*;
 use prost::Message;
 
-use crate::db::{Key, LIVE, ROOT_DIRECTORY, Rows, Spot, State, Table, keys};
+use crate::db::{EntryKey, Key, LIVE, ROOT_DIRECTORY, Rows, State, Table, keys};
 
 /// Absent for a row that no client sees, and that waits to be removed. A part is named by `name_uploads`.
 pub fn describe(state: &State, bucket: u64, row: Key, value: &[u8]) -> Result<Option<Suspect>> {
@@ -56,11 +56,12 @@ fn appearances(state: &State, bucket: u64, row: &Key, object: &Object) -> Result
     if row.is_in(Table::Versions) {
         return Ok(vec![live(AppearanceKind::OldVersion, row.shifted_text_after(1))]);
     }
-    let (spot, died) = if row.is_in(Table::Tree) { (Spot::of_row(row), LIVE) } else { Spot::of_history_row(row) };
+    let (entry_key, died) =
+        if row.is_in(Table::Tree) { (EntryKey::of_row(row), LIVE) } else { EntryKey::of_history_row(row) };
     let mut found = Vec::new();
     if died == LIVE {
-        let directory = state.key_of(bucket, spot.parent)?;
-        found.extend(directory.map(|directory| live(AppearanceKind::Current, directory + &spot.name)));
+        let directory = state.key_of(bucket, entry_key.parent)?;
+        found.extend(directory.map(|directory| live(AppearanceKind::Current, directory + &entry_key.name)));
     }
     let snapshots = Table::Snapshots.at(bucket);
     for snapshot in state.scan_from(&snapshots, snapshots.clone().id(object.born_epoch)) {
@@ -68,20 +69,20 @@ fn appearances(state: &State, bucket: u64, row: &Key, object: &Object) -> Result
         if epoch >= died {
             break;
         }
-        let key = key_at(state, &spot, epoch)?;
+        let key = key_at(state, &entry_key, epoch)?;
         found.extend(key.map(|key| Appearance { kind: AppearanceKind::Snapshot.into(), key, snapshot: name }));
     }
     Ok(found)
 }
 
 /// The key of a row at the end of an epoch, before its directories moved. Absent if one of them did not exist.
-fn key_at(state: &State, spot: &Spot, epoch: u64) -> Result<Option<String>> {
-    let (tree, mut id, mut key) = (state.tree(spot.bucket, epoch), spot.parent, spot.name.clone());
+fn key_at(state: &State, entry_key: &EntryKey, epoch: u64) -> Result<Option<String>> {
+    let (tree, mut id, mut key) = (state.tree(entry_key.bucket, epoch), entry_key.parent, entry_key.name.clone());
     while id != ROOT_DIRECTORY {
-        let moves = keys::moves(spot.bucket, id);
+        let moves = keys::moves(entry_key.bucket, id);
         let location = match state.scan_from::<Move>(&moves, moves.clone().id(epoch).end()).next().transpose()? {
             Some(next_move) => next_move.from,
-            None => state.get(&keys::location(spot.bucket, id))?,
+            None => state.get(&keys::location(entry_key.bucket, id))?,
         };
         let Some(Location { parent, name }) = location else { return Ok(None) };
         if tree.get::<Directory>(parent, &name)?.is_none_or(|directory| directory.id != id) {

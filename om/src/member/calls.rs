@@ -23,14 +23,14 @@ impl Member {
             Kind::GetReadPoint(request) => self.read_point(request).await?.encode_to_vec(),
             Kind::GetVote(_) => self.log.vote().unwrap_or_default().encode_to_vec(),
             Kind::Ask(ask) => {
-                let state = self.replica.state_at(ask.min_index).await;
+                let state = self.local.state_at(ask.min_index).await;
                 query::answer_without_blocking(&state, ask.query.unwrap_or_default()).await?.encode_to_vec()
             }
             Kind::Heartbeat(heartbeat) => self.heartbeat(from, heartbeat)?.encode_to_vec(),
             Kind::Place(request) => self.place(from, &request)?.encode_to_vec(),
             Kind::Assess(Assess { scheme }) => self.assess(scheme).await?.encode_to_vec(),
-            Kind::FindStrays(request) => {
-                self.study(move |state| query::strays::find(state, &request)).await?.encode_to_vec()
+            Kind::FindUnconverted(request) => {
+                self.study(move |state| query::unconverted::find(state, &request)).await?.encode_to_vec()
             }
             Kind::GetStatus(_) => self.status().await?.encode_to_vec(),
             Kind::CheckNamespace(_) => self.study(check::namespace).await?.encode_to_vec(),
@@ -63,7 +63,7 @@ impl Member {
     }
 
     pub async fn install(&self, chunks: BoxStream<'static, CheckpointChunk>) -> Result<Ballot> {
-        let (snapshot, system, vote) = raft::receive_checkpoint(self.replica.scratch_folder(), chunks).await?;
+        let (snapshot, system, vote) = raft::receive_checkpoint(self.local.scratch_folder(), chunks).await?;
         tracing::info!("installing a checkpoint of the namespace from disk {}", vote.node);
         let snapshot = SnapshotOf::<Types, Checkpoint> { meta: convert::snapshot_meta(&system), snapshot };
         let response =
@@ -74,13 +74,13 @@ impl Member {
     /// A checkpoint with all that was committed before the call. Only the leader has one.
     pub async fn export(&self) -> Result<BoxStream<'static, Result<CheckpointChunk>>> {
         let checkpoint = Checkpoint::Live(self.current_state().await?.database().clone());
-        checkpoint.into_chunks(self.replica.scratch_folder(), Ballot::default()).await
+        checkpoint.into_chunks(self.local.scratch_folder(), Ballot::default()).await
     }
 
     pub(crate) async fn propose(&self, mut proposal: Proposal) -> Result<Receipt> {
         proposal.check_protocol()?;
         // Once the upgrade is finalized, old commands too apply in new ways.
-        proposal.needs_protocol = proposal.needs_protocol.max(self.replica.state().system.protocol);
+        proposal.needs_protocol = proposal.needs_protocol.max(self.local.state().system.protocol);
         let stamped = Stamped { time_ms: now_ms(), proposal: proposal.encode_to_vec().into() };
         self.raft.client_write(stamped).await.map_err(unavailable)?.data
     }

@@ -11,15 +11,15 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
-use o3_proto::net::Peers;
 use o3_proto::{Error, ErrorKind, FinalizeUpgrade, Found, Proposal, Result};
+use o3_rpc::Peers;
 use openraft::async_runtime::WatchReceiver;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::task::{JoinSet, spawn_blocking};
 
 use self::standing::QUORUM_SILENCE;
-use crate::lead::Roster;
-use crate::raft::{self, Log, Machine, Network, Raft, Replica, unavailable};
+use crate::lead::Liveness;
+use crate::raft::{self, LocalState, Log, Machine, Network, Raft, unavailable};
 
 const STOP_LIMIT: Duration = Duration::from_secs(10);
 
@@ -37,9 +37,9 @@ pub struct Member {
     /// Its disk's.
     id: u64,
     pub(crate) raft: Raft,
-    pub(crate) replica: Arc<Replica>,
+    pub(crate) local: Arc<LocalState>,
     pub(crate) log: Log,
-    roster: Mutex<Roster>,
+    liveness: Mutex<Liveness>,
     network: Network,
     mark_file: PathBuf,
     /// Set while this node leads, is the only voter, and has applied all that is committed.
@@ -52,35 +52,35 @@ pub struct Member {
 impl Member {
     pub async fn open(id: u64, config: MemberConfig, peers: Arc<Peers>) -> Result<Arc<Self>> {
         let log = spawn_blocking(move || Log::open(&config.log_folder));
-        let replica = spawn_blocking(move || Replica::open(&config.state_folder, config.cache_bytes));
-        let (log, replica) = tokio::try_join!(log, replica).map_err(unavailable)?;
-        let (log, replica) = (log?, replica?);
-        if replica.state().system.applied.is_some() && log.vote().is_none() {
+        let local = spawn_blocking(move || LocalState::open(&config.state_folder, config.cache_bytes));
+        let (log, local) = tokio::try_join!(log, local).map_err(unavailable)?;
+        let (log, local) = (log?, local?);
+        if local.state().system.applied.is_some() && log.vote().is_none() {
             return Err(ErrorKind::Damaged.because("the Raft log is missing, so recent writes would be lost"));
         }
-        trim::check_mark(&config.mark_file, replica.state().index().max(log.last_index()))?;
+        trim::check_mark(&config.mark_file, local.state().index().max(log.last_index()))?;
         if log.kept_bytes() == 0 {
             // So that a log that has never been written can be told from one that has been removed.
             log.settle().await?;
         }
-        let cluster = replica.state().system.cluster;
+        let cluster = local.state().system.cluster;
         if cluster != 0 && cluster != peers.identity().cluster {
             return Err(
                 ErrorKind::InvalidArgument.because(format!("the namespace is that of another cluster, {cluster:016x}"))
             );
         }
 
-        let network = Network { peers: peers.clone(), replica: replica.clone(), shipments: Arc::default() };
+        let network = Network { peers: peers.clone(), local: local.clone(), shipments: Arc::default() };
         let settings = raft::config().validate().map_err(|error| ErrorKind::Internal.because(error))?;
-        let raft = Raft::new(id, Arc::new(settings), network.clone(), log.clone(), Machine(replica.clone())).await;
+        let raft = Raft::new(id, Arc::new(settings), network.clone(), log.clone(), Machine(local.clone())).await;
         let raft = raft.map_err(|error| ErrorKind::Damaged.because(format!("starting Raft: {error}")))?;
-        let roster = Mutex::new(Roster::new(config.lost_after));
+        let liveness = Mutex::new(Liveness::new(config.lost_after));
         let member = Arc::new(Self {
             id,
             raft,
-            replica,
+            local,
             log,
-            roster,
+            liveness,
             network,
             sole: false.into(),
             silent_witnesses: Mutex::default(),
@@ -108,11 +108,11 @@ impl Member {
     pub(crate) async fn step_down(&self) {
         let Ok(group) = self.group() else { return };
         self.tasks.lock().abort_all();
-        let catalog = self.replica.state().catalog.clone();
+        let catalog = self.local.state().catalog.clone();
         let heirs = group.voters.intersection(&group.caught_up).filter(|&&id| !self.network.peers.is_local(id));
         let heirs = heirs.filter_map(|&id| Some((id, catalog.node_of_disk(id).ok()?.id)));
-        let heirs = heirs.filter(|&(_, node)| self.roster().report(node).is_some_and(|report| !report.stopping));
-        if let Some((heir, _)) = heirs.min_by_key(|&(_, node)| self.roster().silence(node))
+        let heirs = heirs.filter(|&(_, node)| self.liveness().report(node).is_some_and(|report| !report.stopping));
+        if let Some((heir, _)) = heirs.min_by_key(|&(_, node)| self.liveness().silence(node))
             && self.raft.trigger().transfer_leader(heir).await.is_ok()
         {
             let _ = self.raft.wait(Some(QUORUM_SILENCE)).current_leader(heir, "stepping down").await;
@@ -129,9 +129,9 @@ impl Member {
         };
         let stuck = |_| Err(unavailable("the Raft log is waiting for the disk; no acknowledged write is lost"));
         tokio::time::timeout(STOP_LIMIT, stop).await.unwrap_or_else(stuck)?;
-        let index = self.replica.state().index();
+        let index = self.local.state().index();
         // The log has it all. This only spares the next start from replaying it.
-        match self.replica.flush().await {
+        match self.local.flush().await {
             Err(error) if error.is(ErrorKind::DiskFull) => Ok(()),
             Err(error) => Err(error),
             Ok(()) => {
@@ -152,10 +152,10 @@ impl Member {
     }
 
     /// Only the leader has a use for it.
-    pub(crate) fn roster(&self) -> MutexGuard<'_, Roster> {
-        let mut roster = self.roster.lock();
-        roster.wake();
-        roster
+    pub(crate) fn liveness(&self) -> MutexGuard<'_, Liveness> {
+        let mut liveness = self.liveness.lock();
+        liveness.wake();
+        liveness
     }
 
     pub fn me(&self) -> u64 {

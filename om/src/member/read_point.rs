@@ -19,7 +19,7 @@ impl Member {
     /// The current state, if no other node can have a later one.
     pub(crate) fn sole_state(&self) -> Option<Arc<State>> {
         // In this order, so that the state is from before any other node could vote.
-        Some(self.replica.state()).filter(|_| self.sole.load(Ordering::SeqCst))
+        Some(self.local.state()).filter(|_| self.sole.load(Ordering::SeqCst))
     }
 
     pub(crate) fn set_sole(&self, sole: bool) {
@@ -29,7 +29,7 @@ impl Member {
     /// A state with all that was committed before the call. Only the leader has one.
     pub(crate) async fn current_state(&self) -> Result<Arc<State>> {
         let point = self.read_point(GetReadPoint::default()).await?;
-        Ok(self.replica.state_at(point.index).await)
+        Ok(self.local.state_at(point.index).await)
     }
 
     /// Raft's ReadIndex. The votes of just enough witnesses spare the round to all voters.
@@ -41,7 +41,7 @@ impl Member {
         };
         // A sole voter reads with no round, so no other node may show what it has not shown yet.
         let catalog_version = match request.forwarding || (request.voter != self.me() && self.is_only_voter()) {
-            true => Some(self.replica.state_at(index).await.catalog.version()),
+            true => Some(self.local.state_at(index).await.catalog.version()),
             false => None,
         };
         Ok(ReadPoint { index, catalog_version })

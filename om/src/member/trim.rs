@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use o3_proto::disk::replace_file;
+use o3_disk_io::replace_file;
 use o3_proto::{ErrorKind, Result};
 use openraft::LogIdOptionExt;
 use openraft::async_runtime::WatchReceiver;

@@ -1,12 +1,12 @@
 //! Decisions about the cluster, as functions with no I/O: facts in, commands out.
 
-mod census;
 pub mod placement;
 pub mod reclaim;
 pub mod repair;
 #[cfg(test)]
 mod simulation;
 pub mod survival;
+mod topology;
 pub mod voters;
 
-pub use census::{Census, DiskFacts, Health};
+pub use topology::{DiskFacts, Health, Topology};

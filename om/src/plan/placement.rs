@@ -1,38 +1,38 @@
-//! Chooses disks for new slots: on as many racks and nodes as can be, and the emptier of a few.
+//! Chooses disks for new replicas: on as many racks and nodes as can be, and the emptier of a few.
 
 use o3_proto::{ErrorKind, Place, Result, Scheme};
 use rand::{Rng, RngExt};
 
-use super::{Census, DiskFacts};
+use super::{DiskFacts, Topology};
 
 /// Enough nodes to even out the load, and few enough that gateways do not all pick one.
 const CANDIDATES: usize = 4;
 
-/// The disks for a new container. One of the writer's own is among them, so that one slot skips the network.
-pub fn place(census: &Census, writer: u64, request: &Place, rng: &mut impl Rng) -> Result<Vec<u64>> {
+/// The disks for a new container. One of the writer's own is among them, so that one replica skips the network.
+pub fn place(topology: &Topology, writer: u64, request: &Place, rng: &mut impl Rng) -> Result<Vec<u64>> {
     let scheme = Scheme::of(request.scheme);
-    let (slots, quorum) = (scheme.slots as usize, scheme.write_quorum());
+    let (replicas, quorum) = (scheme.replicas as usize, scheme.write_quorum());
     let trusted = |disk: &DiskFacts| !request.avoid.contains(&disk.id);
-    let own = census.disks().filter(|disk| disk.node == writer && disk.takes_data() && trusted(disk));
-    let mut disks = Vec::from_iter(emptiest(own).filter(|own| !census.is_overfull(own)).map(|own| own.id));
+    let own = topology.disks().filter(|disk| disk.node == writer && disk.takes_data() && trusted(disk));
+    let mut disks = Vec::from_iter(emptiest(own).filter(|own| !topology.is_overfull(own)).map(|own| own.id));
 
-    // A slot is left out, for repair to add later, rather than crowded or risked. But not below what a write needs.
-    let crowding = census.least_crowding(slots);
+    // A replica is left out, for repair to add later, rather than doubled up on a node or risked. But not below what a write needs.
+    let most_per_node = topology.least_per_node(replicas);
     for (wanted, most_per_node, heeds_writer) in
-        [(slots, crowding, true), (quorum, slots, true), (quorum, slots, false)]
+        [(replicas, most_per_node, true), (quorum, replicas, true), (quorum, replicas, false)]
     {
         while disks.len() < wanted
-            && let Some(disk) = choose(census, &disks, most_per_node, |disk| !heeds_writer || trusted(disk), rng)
+            && let Some(disk) = choose(topology, &disks, most_per_node, |disk| !heeds_writer || trusted(disk), rng)
         {
             disks.push(disk);
         }
     }
     // Where a disk can be spared, one copy is never enough.
-    let least = if census.staying_disks >= 3 || scheme.is_erasure_coded() { quorum } else { 1 };
+    let least = if topology.staying_disks >= 3 || scheme.is_erasure_coded() { quorum } else { 1 };
     if disks.len() >= least {
         return Ok(disks);
     }
-    let full = census.disks().any(|disk| disk.keeps_data() && disk.is_up() && disk.full);
+    let full = topology.disks().any(|disk| disk.keeps_data() && disk.is_up() && disk.full);
     let (kind, why) =
         if full { (ErrorKind::DiskFull, "have free disk space") } else { (ErrorKind::Unavailable, "are up") };
     Err(kind.because(format!("{} of the {least} disks that a write needs {why}", disks.len())))
@@ -40,21 +40,21 @@ pub fn place(census: &Census, writer: u64, request: &Place, rng: &mut impl Rng) 
 
 /// One more disk to go with `chosen`. The work does not grow with the cluster.
 pub fn choose(
-    census: &Census,
+    topology: &Topology,
     chosen: &[u64],
     most_per_node: usize,
     usable: impl Fn(&DiskFacts) -> bool,
     rng: &mut impl Rng,
 ) -> Option<u64> {
     let mut candidates = Vec::new();
-    for rack in from_anywhere(&census.racks, rng.random()) {
+    for rack in from_anywhere(&topology.racks, rng.random()) {
         let mut unused_nodes = 0;
         for node in from_anywhere(rack, rng.random()) {
-            let disks = from_anywhere(node, rng.random()).map(|&id| census.disk(id));
+            let disks = from_anywhere(node, rng.random()).map(|&id| topology.disk(id));
             let Some(disk) = emptiest(disks.filter(|disk| !chosen.contains(&disk.id) && usable(disk))) else {
                 continue;
             };
-            let (on_node, in_rack) = census.mates(chosen, disk);
+            let (on_node, in_rack) = topology.mates(chosen, disk);
             candidates.extend((on_node < most_per_node).then_some(((in_rack, on_node), disk)));
             unused_nodes += usize::from(on_node == 0);
             if unused_nodes == CANDIDATES {
@@ -70,9 +70,9 @@ pub fn choose(
 }
 
 /// Which of some of a container's holders is best dropped: from the most used node and rack, the fullest.
-pub fn most_dispensable(census: &Census, holders: &[u64], among: &[u64]) -> Option<u64> {
-    let rank = |disk: &DiskFacts| census.mates(holders, disk);
-    let disks = among.iter().map(|&id| census.disk(id));
+pub fn most_dispensable(topology: &Topology, holders: &[u64], among: &[u64]) -> Option<u64> {
+    let rank = |disk: &DiskFacts| topology.mates(holders, disk);
+    let disks = among.iter().map(|&id| topology.disk(id));
     disks.max_by(|a, b| rank(a).cmp(&rank(b)).then(a.fullness(0).total_cmp(&b.fullness(0)))).map(|disk| disk.id)
 }
 

@@ -7,7 +7,7 @@ use o3_proto::{DeadContent, Heartbeat, Result};
 /// Bounds the rows that one command deletes.
 const MAX_PIECES: usize = 10_000;
 
-/// `reports` has the latest heartbeat of each registration, if one has come. `dead` is in order of death.
+/// `reports` has the latest heartbeat of each node session, if one has come. `dead` is in order of death.
 pub fn plan<'a>(
     reports: impl Iterator<Item = Option<&'a Heartbeat>>,
     dead: impl Iterator<Item = Result<DeadContent>>,

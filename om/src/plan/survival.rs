@@ -6,35 +6,36 @@ use o3_proto::{ErrorKind, Place, Result, Scheme, Survival};
 use rand::Rng;
 
 use super::voters::Group;
-use super::{Census, DiskFacts, placement};
+use super::{DiskFacts, Topology, placement};
 
-pub fn assess(census: &Census, group: &Group, scheme: Option<Scheme>, rng: &mut impl Rng) -> Result<Survival> {
+pub fn assess(topology: &Topology, group: &Group, scheme: Option<Scheme>, rng: &mut impl Rng) -> Result<Survival> {
     Scheme::of(scheme).check()?;
-    check_fits(census, Scheme::of(scheme))?;
-    let slots = placement::place(census, 0, &Place { scheme, avoid: Vec::new() }, rng).unwrap_or_default();
+    check_fits(topology, Scheme::of(scheme))?;
+    let replicas = placement::place(topology, 0, &Place { scheme, avoid: Vec::new() }, rng).unwrap_or_default();
     let works = |disk: &&DiskFacts| disk.is_up() && !disk.failed;
-    let slots: Vec<_> = slots.iter().map(|&id| census.disk(id)).collect();
-    let voters: Vec<_> = group.voters.iter().map(|&id| census.disk(id)).filter(works).collect();
+    let replicas: Vec<_> = replicas.iter().map(|&id| topology.disk(id)).collect();
+    let voters: Vec<_> = group.voters.iter().map(|&id| topology.disk(id)).filter(works).collect();
     let (read_quorum, majority) = (Scheme::of(scheme).data_shards as usize, group.voters.len() / 2 + 1);
-    let both = |domain: Domain| losses(&slots, read_quorum, domain).min(losses(&voters, majority, domain));
-    let has_racks = census.disks().any(|disk| !disk.rack.is_empty());
+    let both = |domain: Domain| losses(&replicas, read_quorum, domain).min(losses(&voters, majority, domain));
+    let has_racks = topology.disks().any(|disk| !disk.rack.is_empty());
     Ok(Survival {
         disks: both(|disk| ("", disk.id)),
         nodes: both(|disk| ("", disk.node)),
         racks: if has_racks { both(DiskFacts::rack_name) } else { 0 },
-        data_disks: slots.len().saturating_sub(read_quorum) as u32,
+        data_disks: replicas.len().saturating_sub(read_quorum) as u32,
         voters: group.voters.len() as u32,
         ..Survival::default()
     })
 }
 
 /// Copies wait for more disks, but shards cannot.
-pub fn check_fits(census: &Census, scheme: Scheme) -> Result<()> {
-    let disks = census.disks().filter(|disk| disk.keeps_data()).count();
-    if !scheme.is_erasure_coded() || disks >= scheme.slots as usize {
+pub fn check_fits(topology: &Topology, scheme: Scheme) -> Result<()> {
+    let disks = topology.disks().filter(|disk| disk.keeps_data()).count();
+    if !scheme.is_erasure_coded() || disks >= scheme.replicas as usize {
         return Ok(());
     }
-    let why = format!("the erasure code {scheme} needs {} disks, and the cluster has {disks} in service", scheme.slots);
+    let why =
+        format!("the erasure code {scheme} needs {} disks, and the cluster has {disks} in service", scheme.replicas);
     Err(ErrorKind::InvalidArgument.because(why))
 }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use o3_proto::{NodeState, Scheme};
 
-use super::{Census, DiskFacts};
+use super::{DiskFacts, Topology};
 
 /// The Raft group, as its leader sees it.
 #[derive(Clone, Debug, Default)]
@@ -33,9 +33,9 @@ pub fn wanted(mut schemes: impl Iterator<Item = Scheme>) -> usize {
 }
 
 /// The next step, or nothing if the group is as it should be.
-pub fn plan(census: &Census, group: &Group, wanted: usize) -> Option<Step> {
-    let ready = |id: &u64| may_vote(census.disk(*id)) && census.disk(*id).is_up() && group.caught_up.contains(id);
-    let active = |id: &u64| ready(id) && census.disk(*id).state == NodeState::Active;
+pub fn plan(topology: &Topology, group: &Group, wanted: usize) -> Option<Step> {
+    let ready = |id: &u64| may_vote(topology.disk(*id)) && topology.disk(*id).is_up() && group.caught_up.contains(id);
+    let active = |id: &u64| ready(id) && topology.disk(*id).state == NodeState::Active;
 
     if !active(&group.leader)
         && let Some(&heir) = group.voters.iter().find(|id| active(id))
@@ -43,22 +43,22 @@ pub fn plan(census: &Census, group: &Group, wanted: usize) -> Option<Step> {
         return Some(Step::HandOver(heir));
     }
     // They take its entries but send no heartbeats, so they cannot call it.
-    if 2 * group.voters.iter().filter(|&&id| census.disk(id).is_up()).count() <= group.voters.len()
+    if 2 * group.voters.iter().filter(|&&id| topology.disk(id).is_up()).count() <= group.voters.len()
         && let Some(&heir) = group.voters.intersection(&group.caught_up).find(|&&id| id != group.leader)
     {
         return Some(Step::HandOver(heir));
     }
 
-    let size = best_size(census, group, wanted);
+    let size = best_size(topology, group, wanted);
     // A sole voter has a learner, as a spare.
-    let members = best_members(census, group, size.max(3));
+    let members = best_members(topology, group, size.max(3));
     if let Some(&idle) = group.learners.iter().find(|learner| !members.contains(learner)) {
         return Some(Step::RemoveLearner(idle));
     }
     if let Some(&recruit) = members.iter().find(|id| !group.voters.contains(id) && !group.learners.contains(id)) {
         return Some(Step::AddLearner(recruit));
     }
-    if group.learners.iter().any(|id| census.disk(*id).is_up() && !ready(id)) {
+    if group.learners.iter().any(|id| topology.disk(*id).is_up() && !ready(id)) {
         return Some(Step::Wait);
     }
 
@@ -83,11 +83,11 @@ fn may_vote(disk: &DiskFacts) -> bool {
 }
 
 /// An even number survives no more than one fewer does. Nor is a node or a rack given a majority that it need not have.
-fn best_size(census: &Census, group: &Group, wanted: usize) -> usize {
-    let staying = census.disks().filter(|disk| disk.roles.om && disk.is_staying()).count();
+fn best_size(topology: &Topology, group: &Group, wanted: usize) -> usize {
+    let staying = topology.disks().filter(|disk| disk.roles.om && disk.is_staying()).count();
     let majorities = |size: usize| {
-        let members = best_members(census, group, size);
-        let mates = || members.iter().map(|&id| census.mates(&members, census.disk(id)));
+        let members = best_members(topology, group, size);
+        let mates = || members.iter().map(|&id| topology.mates(&members, topology.disk(id)));
         (mates().any(|(on_node, _)| 2 * on_node > size), mates().any(|(_, in_rack)| 2 * in_rack > size))
     };
     match wanted.min(staying) {
@@ -98,14 +98,14 @@ fn best_size(census: &Census, group: &Group, wanted: usize) -> usize {
 }
 
 /// Best first: on as many nodes and racks as can be, and otherwise those that are there.
-fn best_members(census: &Census, group: &Group, count: usize) -> Vec<u64> {
+fn best_members(topology: &Topology, group: &Group, count: usize) -> Vec<u64> {
     let mut members = Vec::new();
     while members.len() < count {
         let rank = |disk: &&DiskFacts| {
             let (votes, learns) = (group.voters.contains(&disk.id), group.learners.contains(&disk.id));
             (
                 !votes && !disk.is_up(),
-                census.mates(&members, disk),
+                topology.mates(&members, disk),
                 !votes,
                 !disk.is_up(),
                 disk.id != group.leader,
@@ -115,7 +115,7 @@ fn best_members(census: &Census, group: &Group, count: usize) -> Vec<u64> {
         let is_at_hand =
             |disk: &DiskFacts| disk.is_up() || group.voters.contains(&disk.id) || group.learners.contains(&disk.id);
         let candidates =
-            census.disks().filter(|disk| may_vote(disk) && is_at_hand(disk) && !members.contains(&disk.id));
+            topology.disks().filter(|disk| may_vote(disk) && is_at_hand(disk) && !members.contains(&disk.id));
         let Some(best) = candidates.min_by_key(rank) else { break };
         members.push(best.id);
     }

@@ -1,6 +1,6 @@
 //! What changed between two epochs, read from the notes of the epochs between them.
 //!
-//! A spot may be noted in many epochs. Its earlier row is reported at the note of that row's death, and its later row
+//! A entry key may be noted in many epochs. Its earlier row is reported at the note of that row's death, and its later row
 //! at that of its birth, so each is reported once and nothing has to be remembered from page to page.
 
 use std::collections::HashMap;
@@ -10,7 +10,7 @@ use o3_proto::limits::MAX_PAGE_KEYS;
 use o3_proto::*;
 
 use super::likeness;
-use crate::db::{Cursor, Key, LIVE, Life, ROOT_DIRECTORY, Rows, Spot, State, Table, Tree, keys};
+use crate::db::{Cursor, EntryKey, Key, LIVE, Life, ROOT_DIRECTORY, Rows, State, Table, Tree, keys};
 
 const NOTES_PER_PAGE: usize = 5000;
 const EARLY: usize = 0;
@@ -60,7 +60,7 @@ struct Differ<'a> {
 
 /// A row, with what identifies it.
 struct Item {
-    spot: Spot,
+    entry_key: EntryKey,
     life: Life,
     id: u64,
 }
@@ -74,7 +74,7 @@ impl Differ<'_> {
         }
         let (mut rows, mut count) = (Cursor::new(self.state, &notes, start.max(notes.clone().bytes(cursor))), 0);
         while let Some(row) = rows.next()?.map(|(row, _)| Key(row.into())) {
-            let (spot, epoch) = Spot::of_epoch_row(&row);
+            let (entry_key, epoch) = EntryKey::of_epoch_row(&row);
             if epoch > self.trees[LATE].epoch {
                 break;
             }
@@ -82,7 +82,7 @@ impl Differ<'_> {
                 return Ok(Some(row.0[notes.0.len()..].into()));
             }
             count += 1;
-            self.examine(&spot, epoch)?;
+            self.examine(&entry_key, epoch)?;
         }
         Ok(None)
     }
@@ -93,11 +93,11 @@ impl Differ<'_> {
             return Ok(false);
         }
         let mut rows = Cursor::new(self.state, &Table::Notes.at(self.bucket), start);
-        while let Some((spot, epoch)) = rows.next()?.map(|(row, _)| Spot::of_epoch_row(&Key(row.into())))
+        while let Some((entry_key, epoch)) = rows.next()?.map(|(row, _)| EntryKey::of_epoch_row(&Key(row.into())))
             && epoch <= self.trees[LATE].epoch
         {
-            let id = |side| Result::<_>::Ok(self.item(side, &spot)?.map(|item| item.id));
-            if spot.parent != ROOT_DIRECTORY {
+            let id = |side| Result::<_>::Ok(self.item(side, &entry_key)?.map(|item| item.id));
+            if entry_key.parent != ROOT_DIRECTORY {
                 rows.skip_to(Table::Notes.at(self.bucket).id(epoch + 1));
             } else if id(EARLY)? != id(LATE)? {
                 return Ok(true);
@@ -106,13 +106,13 @@ impl Differ<'_> {
         Ok(!self.state.has_same_top(self.bucket, self.trees[EARLY].epoch, self.trees[LATE].epoch)?)
     }
 
-    fn examine(&mut self, spot: &Spot, epoch: u64) -> Result<()> {
-        let (early, late) = (self.item(EARLY, spot)?, self.item(LATE, spot)?);
+    fn examine(&mut self, entry_key: &EntryKey, epoch: u64) -> Result<()> {
+        let (early, late) = (self.item(EARLY, entry_key)?, self.item(LATE, entry_key)?);
         let died_here = early.as_ref().is_some_and(|item| item.life.died == epoch);
         let born_here = late.as_ref().is_some_and(|item| item.life.born == epoch);
-        if spot.name.is_empty() {
+        if entry_key.name.is_empty() {
             return if died_here || (born_here && early.is_none()) {
-                self.own_object(spot, early, late)
+                self.own_object(entry_key, early, late)
             } else {
                 Ok(())
             };
@@ -122,7 +122,7 @@ impl Differ<'_> {
         }
         let (went, came) = (self.follow(EARLY, early.as_ref())?, self.follow(LATE, late.as_ref())?);
         if let (true, Some(early), Some([(_, path), (late, new_path)])) = (died_here, &early, &went) {
-            if late.spot != early.spot && !path.is_empty() {
+            if late.entry_key != early.entry_key && !path.is_empty() {
                 self.add(Renamed, path.clone(), new_path.clone());
             }
             if !are_alike(early, late)? {
@@ -130,9 +130,11 @@ impl Differ<'_> {
             }
         }
         // What is in a directory that only one side has is covered by that directory's own entry.
-        let Some((path, new_path)) = self.path(EARLY, spot)?.zip(self.path(LATE, spot)?) else { return Ok(()) };
+        let Some((path, new_path)) = self.path(EARLY, entry_key)?.zip(self.path(LATE, entry_key)?) else {
+            return Ok(());
+        };
         match (early.filter(|_| went.is_none()), late.filter(|_| came.is_none())) {
-            (Some(early), Some(late)) if !spot.is_directory() => {
+            (Some(early), Some(late)) if !entry_key.is_directory() => {
                 if died_here && !are_alike(&early, &late)? {
                     self.add(Modified, path, new_path);
                 }
@@ -150,9 +152,11 @@ impl Differ<'_> {
     }
 
     /// A change to a directory's own object is a change to the directory, unless that is reported anyway.
-    fn own_object(&mut self, spot: &Spot, early: Option<Item>, late: Option<Item>) -> Result<()> {
-        let Some((path, new_path)) = self.path(EARLY, spot)?.zip(self.path(LATE, spot)?) else { return Ok(()) };
-        let directories = self.directory(EARLY, spot.parent)?.zip(self.directory(LATE, spot.parent)?);
+    fn own_object(&mut self, entry_key: &EntryKey, early: Option<Item>, late: Option<Item>) -> Result<()> {
+        let Some((path, new_path)) = self.path(EARLY, entry_key)?.zip(self.path(LATE, entry_key)?) else {
+            return Ok(());
+        };
+        let directories = self.directory(EARLY, entry_key.parent)?.zip(self.directory(LATE, entry_key.parent)?);
         let is_alike = |pair: Option<(Item, Item)>| pair.map_or(Ok(false), |(early, late)| are_alike(&early, &late));
         if is_alike(directories)? && !is_alike(early.zip(late))? {
             self.add(Modified, path, new_path);
@@ -168,17 +172,17 @@ impl Differ<'_> {
             .take_while(|found| found.as_ref().is_ok_and(|found| found.0 <= self.trees[LATE].epoch) || found.is_err())
             .collect::<Result<_>>()?;
         let location = match (side, moves.first().zip(moves.last())) {
-            (_, None) => Some(item.spot.location()),
+            (_, None) => Some(item.entry_key.location()),
             (EARLY, Some((_, (_, last)))) => last.to.clone(),
             (_, Some(((_, first), _))) => first.from.clone(),
         };
         let Some(location) = location.filter(|location| !location.name.is_empty()) else { return Ok(None) };
-        let mut spots = [item.spot.clone(), Spot::new(self.bucket, location)];
-        spots.rotate_left(side);
+        let mut entry_keys = [item.entry_key.clone(), EntryKey::new(self.bucket, location)];
+        entry_keys.rotate_left(side);
         let mut end = |side: usize| -> Result<Option<(Item, String)>> {
-            let found = self.item(side, &spots[side])?.filter(|found| found.id == item.id);
+            let found = self.item(side, &entry_keys[side])?.filter(|found| found.id == item.id);
             let is_top = found.is_some() && self.tops[side] == Some(item.id);
-            Ok(found.zip(if is_top { Some(String::new()) } else { self.path(side, &spots[side])? }))
+            Ok(found.zip(if is_top { Some(String::new()) } else { self.path(side, &entry_keys[side])? }))
         };
         Ok(end(EARLY)?.zip(end(LATE)?).map(Into::into))
     }
@@ -192,10 +196,11 @@ impl Differ<'_> {
         })
     }
 
-    fn item(&self, side: usize, spot: &Spot) -> Result<Option<Item>> {
-        let Some(life) = self.trees[side].life(spot)? else { return Ok(None) };
-        let id = if spot.is_directory() { life.decode::<Directory>()?.id } else { life.decode::<ListedObject>()?.id };
-        Ok(Some(Item { spot: spot.clone(), life, id }))
+    fn item(&self, side: usize, entry_key: &EntryKey) -> Result<Option<Item>> {
+        let Some(life) = self.trees[side].life(entry_key)? else { return Ok(None) };
+        let id =
+            if entry_key.is_directory() { life.decode::<Directory>()?.id } else { life.decode::<ListedObject>()?.id };
+        Ok(Some(Item { entry_key: entry_key.clone(), life, id }))
     }
 
     fn directory(&self, side: usize, id: u64) -> Result<Option<Item>> {
@@ -203,13 +208,13 @@ impl Differ<'_> {
             Some((_, next_move)) => next_move.from,
             None => self.state.get(&keys::location(self.bucket, id))?,
         };
-        let found = location.map(|location| self.item(side, &Spot::new(self.bucket, location))).transpose()?;
+        let found = location.map(|location| self.item(side, &EntryKey::new(self.bucket, location))).transpose()?;
         Ok(found.flatten().filter(|found| found.id == id))
     }
 
-    /// The path of a spot on one side, if its directory is at or below the top there.
-    fn path(&mut self, side: usize, spot: &Spot) -> Result<Option<String>> {
-        let (mut id, mut unknown) = (spot.parent, Vec::new());
+    /// The path of a entry key on one side, if its directory is at or below the top there.
+    fn path(&mut self, side: usize, entry_key: &EntryKey) -> Result<Option<String>> {
+        let (mut id, mut unknown) = (entry_key.parent, Vec::new());
         let mut path = loop {
             if self.tops[side] == Some(id) {
                 break Some(String::new());
@@ -217,17 +222,17 @@ impl Differ<'_> {
             if let Some(known) = self.paths.get(&(side, id)) {
                 break known.clone();
             }
-            let Some(Item { spot, .. }) = self.directory(side, id)? else {
+            let Some(Item { entry_key, .. }) = self.directory(side, id)? else {
                 unknown.push((id, String::new()));
                 break None;
             };
-            unknown.push((std::mem::replace(&mut id, spot.parent), spot.name));
+            unknown.push((std::mem::replace(&mut id, entry_key.parent), entry_key.name));
         };
         for (id, name) in unknown.into_iter().rev() {
             path = path.map(|path| path + &name);
             self.paths.insert((side, id), path.clone());
         }
-        Ok(path.map(|path| path + &spot.name))
+        Ok(path.map(|path| path + &entry_key.name))
     }
 
     /// For a path at which the two sides have different directories: all of one goes, and all of the other comes.
@@ -258,7 +263,7 @@ impl Differ<'_> {
 }
 
 fn are_alike(early: &Item, late: &Item) -> Result<bool> {
-    if !early.spot.is_directory() {
+    if !early.entry_key.is_directory() {
         let lock = |object: &Object| (object.properties().retention, object.properties().legal_hold);
         let shown = |item: &Item| item.life.decode().map(|object| (lock(&object), likeness(object.as_copied())));
         return Ok(shown(early)? == shown(late)?);

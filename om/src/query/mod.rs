@@ -5,7 +5,7 @@ mod listing;
 mod paths;
 mod restore;
 mod snapshots;
-pub mod strays;
+pub mod unconverted;
 mod uploads;
 mod versions;
 
@@ -59,9 +59,9 @@ pub fn answer(state: &State, query: Query) -> Result<Answer> {
         Q::ListParts(query) => A::ListParts(uploads::list_parts(state, query)?),
         Q::GetUsage(query) => A::GetUsage(state.get(&Table::Usage.at(query.id))?.unwrap_or_default()),
         Q::GetContainer(query) => A::GetContainer(get_container(state, query)?),
-        Q::ListChores(query) => {
-            A::ListChores(Chores { chores: page(state, Table::Chores, query.disk, query.after_container)? })
-        }
+        Q::ListReplicaTasks(query) => A::ListReplicaTasks(ReplicaTasks {
+            replica_tasks: page(state, Table::ReplicaTasks, query.disk, query.after_container)?,
+        }),
         Q::GetHolding(query) => A::GetHolding(get_holding(state, query)?),
         Q::ListHoldings(query) => {
             let held: Vec<Id> = page(state, Table::Holdings, query.disk, query.after_container)?;
@@ -144,7 +144,7 @@ fn get_container(state: &State, GetContainer { container, offset }: GetContainer
 
 fn get_holding(state: &State, query: GetHolding) -> Result<Holding> {
     let record: Option<Container> = state.get(&Table::Containers.at(query.container))?;
-    let record = record.filter(|container| container.slot_on(query.disk).is_some());
+    let record = record.filter(|container| container.replica_on(query.disk).is_some());
     let live = if record.is_some() { state.all(Table::Blocks.at(query.container))? } else { Vec::new() };
     Ok(Holding { record, live, last_container: state.system.last_container })
 }

@@ -8,7 +8,7 @@ use o3_proto::piece::Source;
 use o3_proto::*;
 
 use super::get_content;
-use crate::db::{Cursor, Key, LIVE, Life, Rows, Spot, State, Table, keys};
+use crate::db::{Cursor, EntryKey, Key, LIVE, Life, Rows, State, Table, keys};
 
 pub fn list(state: &State, query: ListSnapshots) -> Result<Snapshots> {
     let all: Vec<Snapshot> = state.all(Table::Snapshots.at(query.bucket))?;
@@ -25,12 +25,15 @@ pub fn list(state: &State, query: ListSnapshots) -> Result<Snapshots> {
 fn own_bytes(state: &State, bucket: u64, born: Range<u64>, died: Range<u64>) -> Result<u64> {
     let (mut contents, mut blocks, mut bytes) = (Released::default(), Released::default(), 0);
     let mut rows = Cursor::new(state, &Table::Retired.at(bucket), Table::Retired.at(bucket).id(died.start));
-    while let Some((spot, epoch)) = rows.next()?.map(|(row, _)| Spot::of_epoch_row(&Key(row.into())))
+    while let Some((entry_key, epoch)) = rows.next()?.map(|(row, _)| EntryKey::of_epoch_row(&Key(row.into())))
         && died.contains(&epoch)
     {
-        let life =
-            Life::new(spot.is_directory(), state.encoded(&spot.history().id(epoch))?.unwrap_or_default(), epoch)?;
-        if spot.is_directory() || !born.contains(&life.born) {
+        let life = Life::new(
+            entry_key.is_directory(),
+            state.encoded(&entry_key.history().id(epoch))?.unwrap_or_default(),
+            epoch,
+        )?;
+        if entry_key.is_directory() || !born.contains(&life.born) {
             continue;
         }
         let mut released = vec![life.decode::<Object>()?.content];

@@ -8,7 +8,7 @@ use std::{fs, io};
 
 use arc_swap::ArcSwap;
 use futures::{Stream, TryStreamExt};
-use o3_proto::disk::{create_folder, sync_parent};
+use o3_disk_io::{create_folder, sync_parent};
 use o3_proto::{ErrorKind, Proposal, Receipt, Result};
 use openraft::storage::{EntryResponder, RaftStateMachine};
 use openraft::type_config::alias::{EntryOf, LogIdOf, SnapshotMetaOf, SnapshotOf, StoredMembershipOf};
@@ -25,7 +25,7 @@ use crate::db::{Database, State, Txn};
 /// Entries are written to RocksDB together, up to this many bytes of them.
 const BATCH_BYTES: usize = 1 << 20;
 
-pub struct Replica {
+pub struct LocalState {
     /// Holds a numbered folder for the database. Installing a checkpoint starts the next number.
     folder: PathBuf,
     number: AtomicU64,
@@ -36,7 +36,7 @@ pub struct Replica {
     flushed: Mutex<SnapshotMetaOf<Types>>,
 }
 
-impl Replica {
+impl LocalState {
     pub fn open(folder: &Path, cache_bytes: Option<u64>) -> Result<Arc<Self>> {
         create_folder(folder)?;
         let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
@@ -151,7 +151,7 @@ fn apply_entry(txn: &mut Txn, entry: EntryOf<Types>) -> Result<Result<Receipt>> 
 }
 
 #[derive(Clone)]
-pub struct Machine(pub Arc<Replica>);
+pub struct Machine(pub Arc<LocalState>);
 
 impl RaftStateMachine<Types> for Machine {
     type SnapshotData = Checkpoint;
@@ -192,8 +192,8 @@ impl RaftStateMachine<Types> for Machine {
     }
 
     async fn install_snapshot(&mut self, _: &SnapshotMetaOf<Types>, checkpoint: Checkpoint) -> io::Result<()> {
-        let replica = self.0.clone();
-        Ok(spawn_blocking(move || replica.install(checkpoint)).await??)
+        let local = self.0.clone();
+        Ok(spawn_blocking(move || local.install(checkpoint)).await??)
     }
 
     async fn get_current_snapshot(&mut self) -> io::Result<Option<SnapshotOf<Types, Checkpoint>>> {

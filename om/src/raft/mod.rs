@@ -12,7 +12,7 @@ use o3_proto::{Error, ErrorKind, Receipt, Result, Stamped};
 
 pub use self::checkpoint::{Checkpoint, receive as receive_checkpoint};
 pub use self::log::Log;
-pub use self::machine::{Machine, Replica};
+pub use self::machine::{LocalState, Machine};
 pub use self::network::Network;
 
 openraft::declare_raft_types!(pub Types: D = Stamped, R = Result<Receipt>, Node = openraft::EmptyNode);

@@ -6,15 +6,15 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, Stream, StreamExt};
-use o3_proto::net::Peers;
 use o3_proto::{Error, ErrorKind, HandOver};
+use o3_rpc::Peers;
 use openraft::errors::{RPCError, ReplicationClosed, StreamingError, Unreachable};
 use openraft::network::RPCOption;
 use openraft::raft::*;
 use openraft::type_config::alias::{SnapshotOf, VoteOf};
 use openraft::{EmptyNode, RaftNetworkFactory, RaftNetworkV2};
 
-use super::{Checkpoint, Replica, Types, convert};
+use super::{Checkpoint, LocalState, Types, convert};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -23,7 +23,7 @@ type Reply<T> = Result<T, RPCError<Types>>;
 #[derive(Clone)]
 pub struct Network {
     pub peers: Arc<Peers>,
-    pub replica: Arc<Replica>,
+    pub local: Arc<LocalState>,
     /// Held for reading while a checkpoint is being sent.
     pub shipments: Arc<tokio::sync::RwLock<()>>,
 }
@@ -55,7 +55,7 @@ impl Connection {
         let _shipping = self.network.shipments.read().await;
         // Spares making a checkpoint for a disk that is away.
         self.network.peers.call_within(CALL_TIMEOUT, self.target, o3_proto::GetVote {}).await?;
-        let chunks = checkpoint.into_chunks(self.network.replica.scratch_folder(), convert::ballot(vote)).await?;
+        let chunks = checkpoint.into_chunks(self.network.local.scratch_folder(), convert::ballot(vote)).await?;
         let vote = self.network.peers.install(self.target, chunks).await?;
         Ok(SnapshotResponse::new(convert::vote(Some(vote))))
     }

@@ -12,7 +12,7 @@ impl StoreBuilder<Types, Log, Machine, TempDir> for InNewFolder {
     async fn build(&self) -> Result<(TempDir, Log, Machine), StorageError<Types>> {
         let folder = tempfile::tempdir().unwrap();
         let log = Log::open(&folder.path().join("log")).unwrap();
-        let machine = Machine(Replica::open(&folder.path().join("state"), None).unwrap());
+        let machine = Machine(LocalState::open(&folder.path().join("state"), None).unwrap());
         Ok((folder, log, machine))
     }
 }

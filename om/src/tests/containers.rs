@@ -9,10 +9,10 @@ fn open(rig: &mut Rig) -> u64 {
 fn sound_disks(rig: &mut Rig, container: u64) -> Vec<u64> {
     rig.ask(GetContainer { container, offset: None })
         .unwrap()
-        .slots
+        .replicas
         .iter()
-        .filter(|slot| slot.is_sound())
-        .map(|slot| slot.disk)
+        .filter(|replica| replica.is_sound())
+        .map(|replica| replica.disk)
         .collect()
 }
 
@@ -26,10 +26,10 @@ fn a_commit_marks_the_copies_that_it_missed_and_needs_two_in_sync() {
     assert!(rig.put("b", missing(2, 8192)).is_err());
     assert_eq!(sound_disks(&mut rig, container), [1, 2]);
 
-    rig.change(SettleContainer { container, offset: 0, seal: true }).unwrap();
-    rig.change(FinishChores {
+    rig.change(SettleContainer { container, offset: 0, close: true }).unwrap();
+    rig.change(FinishReplicaTasks {
         disk: 3,
-        chores: vec![FinishedChore { container, revision: 0, mended: true, shard: 0 }],
+        replica_tasks: vec![FinishedReplicaTask { container, revision: 0, mended: true, shard: 0 }],
     })
     .unwrap();
     assert_eq!(sound_disks(&mut rig, container), NODES);
@@ -40,14 +40,14 @@ fn a_commit_marks_the_copies_that_it_missed_and_needs_two_in_sync() {
 fn no_block_is_committed_where_a_datanode_may_have_swept() {
     let mut rig = Rig::new();
     let container = open(&mut rig);
-    rig.change(SettleContainer { container, offset: 16_384, seal: false }).unwrap();
+    rig.change(SettleContainer { container, offset: 16_384, close: false }).unwrap();
     assert!(rig.put("below", block(container, 8192, 5000)).is_err());
     rig.put("above", block(container, 16_384, 5000)).unwrap();
 
     let page = rig.change(StagePage { draft: Some(block(container, 32_768, 5000)) }).unwrap().id;
     rig.register();
     assert!(rig.put("after the lease", block(container, 65_536, 5000)).is_err());
-    assert!(rig.put("after the registration", draft(5000, piece::Source::Content(page))).is_err());
+    assert!(rig.put("after the node session", draft(5000, piece::Source::Content(page))).is_err());
     rig.reclaim_all();
     assert_eq!(
         rig.ask(GetHolding { disk: 1, container }).unwrap().live,
@@ -57,12 +57,13 @@ fn no_block_is_committed_where_a_datanode_may_have_swept() {
 }
 
 #[test]
-fn slots_change_only_as_they_were_judged_and_never_to_no_sound_copy() {
+fn replicas_change_only_as_they_were_judged_and_never_to_no_sound_copy() {
     let mut rig = Rig::new();
     let container = open(&mut rig);
     rig.put("dir/a", block(container, 0, 5000)).unwrap();
-    let drop = |revision, disks: &[u64]| ChangeSlots { container, revision, drop: disks.into(), ..Default::default() };
-    assert!(rig.change(drop(0, &[1])).is_err(), "it is not sealed");
+    let drop =
+        |revision, disks: &[u64]| ChangeReplicas { container, revision, drop: disks.into(), ..Default::default() };
+    assert!(rig.change(drop(0, &[1])).is_err(), "it is not closed");
     rig.register();
     rig.change(ReportDamage { container, disk: 2 }).unwrap();
     assert!(rig.change(drop(0, &[1])).is_err(), "the damage is news");
@@ -92,15 +93,21 @@ fn shards_commit_with_one_to_spare_and_a_doubled_shard_counts_once() {
 
     let change = |rig: &mut Rig, add: &[u64], drop: &[u64]| {
         let revision = rig.ask(GetContainer { container, offset: None }).unwrap().revision;
-        rig.change(ChangeSlots { container, revision, add: add.into(), drop: drop.into(), shards: vec![0; add.len()] })
+        rig.change(ChangeReplicas {
+            container,
+            revision,
+            add: add.into(),
+            drop: drop.into(),
+            shards: vec![0; add.len()],
+        })
     };
     change(&mut rig, &more[1..], &[]).unwrap();
     for (shard, counts) in [(1, false), (0, true)] {
-        let chores = vec![FinishedChore { container, revision: 0, mended: true, shard }];
-        rig.change(FinishChores { disk: more[1], chores }).unwrap();
+        let replica_tasks = vec![FinishedReplicaTask { container, revision: 0, mended: true, shard }];
+        rig.change(FinishReplicaTasks { disk: more[1], replica_tasks }).unwrap();
         assert_eq!(sound_disks(&mut rig, container).contains(&more[1]), counts, "mended as shard {shard}");
     }
-    assert!(change(&mut rig, &[], &[2, more[0]]).is_err(), "two slots would be left, both with shard 0");
+    assert!(change(&mut rig, &[], &[2, more[0]]).is_err(), "two replicas would be left, both with shard 0");
     change(&mut rig, &[], &[1, 2]).unwrap();
     rig.assert_consistent();
 }

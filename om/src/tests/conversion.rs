@@ -21,14 +21,14 @@ impl Rig {
         self.change(SetScheme { bucket: self.bucket, scheme: Some(scheme) }).unwrap();
     }
 
-    fn strays(&mut self) -> Vec<Stray> {
-        let request = FindStrays { bucket: self.bucket, ..FindStrays::default() };
-        query::strays::find(self.state(), &request).unwrap().strays
+    fn batches(&mut self) -> Vec<UnconvertedBlocks> {
+        let request = FindUnconverted { bucket: self.bucket, ..FindUnconverted::default() };
+        query::unconverted::find(self.state(), &request).unwrap().batches
     }
 
-    fn move_stray(&mut self, stray: Stray, scheme: Scheme) -> Result<Done> {
+    fn move_blocks(&mut self, batch: UnconvertedBlocks, scheme: Scheme) -> Result<Done> {
         let draft = Some(self.new_block(Some(scheme)));
-        self.change(MoveBlocks { stray: Some(stray), draft })
+        self.change(MoveBlocks { batch: Some(batch), draft })
     }
 
     fn copy_to_another_bucket(&mut self, key: &str) {
@@ -58,13 +58,13 @@ fn objects_snapshots_versions_and_parts_all_follow_once() {
 
     let code = Scheme::erasure(2, 2);
     rig.set_scheme(code);
-    let strays = rig.strays();
-    assert_eq!(strays.len(), 4);
-    for stray in strays {
-        rig.move_stray(stray.clone(), code).unwrap();
-        assert_eq!(kind(rig.move_stray(stray, code)), Some(ErrorKind::Raced));
+    let batches = rig.batches();
+    assert_eq!(batches.len(), 4);
+    for batch in batches {
+        rig.move_blocks(batch.clone(), code).unwrap();
+        assert_eq!(kind(rig.move_blocks(batch, code)), Some(ErrorKind::Raced));
     }
-    assert_eq!(rig.strays(), []);
+    assert_eq!(rig.batches(), []);
     rig.assert_consistent();
 }
 
@@ -74,13 +74,13 @@ fn what_another_bucket_shares_is_never_made_less_durable() {
     ["shared", "given", "own"].into_iter().for_each(|key| rig.put_block(key));
     rig.copy_to_another_bucket("shared");
     rig.set_scheme(Scheme::erasure(2, 1));
-    let [given, own] = rig.strays().try_into().unwrap();
+    let [given, own] = rig.batches().try_into().unwrap();
 
     rig.copy_to_another_bucket("given");
-    assert_eq!(kind(rig.move_stray(given.clone(), Scheme::erasure(2, 1))), Some(ErrorKind::Raced));
+    assert_eq!(kind(rig.move_blocks(given.clone(), Scheme::erasure(2, 1))), Some(ErrorKind::Raced));
     rig.delete("given");
-    assert_eq!(kind(rig.move_stray(given, Scheme::erasure(2, 1))), Some(ErrorKind::Raced));
-    rig.move_stray(own, Scheme::erasure(2, 1)).unwrap();
+    assert_eq!(kind(rig.move_blocks(given, Scheme::erasure(2, 1))), Some(ErrorKind::Raced));
+    rig.move_blocks(own, Scheme::erasure(2, 1)).unwrap();
     rig.assert_consistent();
 }
 

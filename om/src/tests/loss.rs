@@ -7,13 +7,13 @@ use rand::prelude::*;
 use super::files::World;
 use super::*;
 use crate::loss::{Suspicion, blocks, referrers};
-use crate::plan::{Census, DiskFacts};
+use crate::plan::{DiskFacts, Topology};
 
 impl Rig {
     /// Each suspect, with the claim that these disks lack its first suspect block. Disk 3 is taken to be down.
     fn losses(&mut self, lacking: &[u64]) -> Vec<(Suspect, Loss)> {
-        let census = Census::new([1, 2].map(|id| DiskFacts { id, ..DiskFacts::default() }));
-        let (mut suspicion, mut found) = (Suspicion::new(self.state(), census), Vec::new());
+        let topology = Topology::new([1, 2].map(|id| DiskFacts { id, ..DiskFacts::default() }));
+        let (mut suspicion, mut found) = (Suspicion::new(self.state(), topology), Vec::new());
         let mut next = Some(::bytes::Bytes::new());
         while let Some(from) = next {
             let page = referrers::find(&mut suspicion, &from).unwrap();
@@ -64,11 +64,11 @@ fn nothing_is_cleared_on_one_witness() {
     rig.change(SetNodeState { node: 3, state: NodeState::Active.into() }).unwrap();
     assert!(!rig.clears(b), "it is to stay");
     rig.change(give_up).unwrap();
-    let registration = rig.change(Register { node: 3, profile: None }).unwrap().id;
+    let session = rig.change(OpenSession { node: 3, profile: None }).unwrap().id;
     assert!(!rig.clears(b), "it has returned");
     assert_eq!(kind(rig.change(give_up)), Some(ErrorKind::InvalidArgument));
 
-    rig.change(EndRegistration { node: 3, registration }).unwrap();
+    rig.change(EndSession { node: 3, session }).unwrap();
     rig.change(give_up).unwrap();
     assert!(!rig.clears(&Loss { lacking: vec![1], ..b.clone() }), "disk 2 may have its damage in another block");
     assert!(!rig.clears(&Loss { block: c.block, ..b.clone() }), "that block is not its own");

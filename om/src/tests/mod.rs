@@ -25,7 +25,7 @@ struct Rig {
     state: Arc<State>,
     /// Holds the changes since the last read, so that commands also meet rows that are not written yet.
     txn: Txn,
-    registration: u64,
+    session: u64,
     sequence: u64,
     bucket: u64,
     blocks: bytes::Blocks,
@@ -39,7 +39,7 @@ impl Rig {
         let mut rig = Self {
             txn: Txn::new(state.clone()),
             state,
-            registration: 0,
+            session: 0,
             sequence: 0,
             bucket: 0,
             blocks: Default::default(),
@@ -55,8 +55,8 @@ impl Rig {
     }
 
     fn register(&mut self) {
-        self.registration = 0;
-        self.registration = self.change(Register { node: 1, profile: None }).unwrap().id;
+        self.session = 0;
+        self.session = self.change(OpenSession { node: 1, profile: None }).unwrap().id;
     }
 
     fn create_bucket(&mut self, name: &str) -> u64 {
@@ -66,8 +66,8 @@ impl Rig {
 
     fn propose(&mut self, sequence: u64, lowest_unanswered: u64, command: impl Into<Command>) -> Result<Receipt> {
         self.txn.system.applied = Some(LogPosition { index: self.txn.index() + 1, ..LogPosition::default() });
-        let (registration, proposal) = (self.registration, Proposal::of(vec![command.into()]));
-        apply::proposal(&mut self.txn, Proposal { node: 1, registration, sequence, lowest_unanswered, ..proposal })
+        let (session, proposal) = (self.session, Proposal::of(vec![command.into()]));
+        apply::proposal(&mut self.txn, Proposal { node: 1, session, sequence, lowest_unanswered, ..proposal })
     }
 
     fn change<C: Change>(&mut self, command: C) -> Result<C::Reply> {
@@ -205,8 +205,8 @@ fn the_check_notices_a_row_missing_from_any_table() {
 #[test]
 fn a_node_of_an_earlier_release_is_refused_once_the_upgrade_is_finalized() {
     let mut rig = Rig::new();
-    let profile = Some(Profile { protocol: net::PROTOCOL - 1, ..Profile::default() });
-    assert_eq!(kind(rig.change(Register { node: 2, profile: profile.clone() })), Some(ErrorKind::InvalidArgument));
+    let profile = Some(Profile { protocol: PROTOCOL - 1, ..Profile::default() });
+    assert_eq!(kind(rig.change(OpenSession { node: 2, profile: profile.clone() })), Some(ErrorKind::InvalidArgument));
     assert_eq!(kind(rig.change(AddNode { token: 9, profile, former_id: None })), Some(ErrorKind::InvalidArgument));
 }
 

@@ -165,7 +165,7 @@ async fn describe(view: &View, bucket: &Bucket) -> Result<BucketInfo> {
         owner: bucket.owner.clone(),
         created: short_iso_date(bucket.created_ms),
         usage: quota::usage(view, bucket.id, bucket.quota).await?,
-        copies: bucket.scheme.filter(|scheme| !scheme.is_erasure_coded()).map(|scheme| scheme.slots),
+        copies: bucket.scheme.filter(|scheme| !scheme.is_erasure_coded()).map(|scheme| scheme.replicas),
         ec: bucket.scheme.filter(|scheme| scheme.is_erasure_coded()).map(|code| code.to_string()),
         converting: bucket.is_converting(),
         survives: None,

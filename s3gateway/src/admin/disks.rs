@@ -58,9 +58,9 @@ pub(super) async fn check_spare(session: &Session<'_>, name: &str, goes: impl Fn
     let catalog = view.catalog();
     let coded =
         catalog.all_buckets().filter_map(|bucket| Some((bucket.id, bucket.scheme.filter(|it| it.is_erasure_coded())?)));
-    let widest = coded.max_by_key(|(_, code)| code.slots);
-    let Some((bucket, code)) = widest.filter(|(_, code)| code.slots as usize > left.len()) else { return Ok(()) };
-    let (path, needed, left) = (buckets::path_of(catalog, bucket).unwrap_or_default(), code.slots, left.len());
+    let widest = coded.max_by_key(|(_, code)| code.replicas);
+    let Some((bucket, code)) = widest.filter(|(_, code)| code.replicas as usize > left.len()) else { return Ok(()) };
+    let (path, needed, left) = (buckets::path_of(catalog, bucket).unwrap_or_default(), code.replicas, left.len());
     Err(Refusal::invalid(&format!(
         "the bucket {path} is coded {code}, which needs {needed} disks, and without {name} there would be {left}: \
          first add a disk, or give the bucket a narrower scheme"

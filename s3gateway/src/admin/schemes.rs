@@ -62,7 +62,8 @@ pub(super) async fn warning(session: &Session<'_>, scheme: Option<Scheme>) -> Op
         Some(0) => "no more can be lost, and writes of larger objects have stopped".into(),
         Some(spare) => format!("at most {} more can be lost", count(spare, "disk")),
     };
-    (up < code.slots as usize).then(|| format!("only {up} of the {} disks that it needs are up: {outlook}", code.slots))
+    (up < code.replicas as usize)
+        .then(|| format!("only {up} of the {} disks that it needs are up: {outlook}", code.replicas))
 }
 
 /// After a change of scheme, which may call for more voters.

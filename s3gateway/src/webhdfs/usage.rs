@@ -90,7 +90,7 @@ pub async fn space(call: &Call<'_>, view: View) -> Result<Reply> {
         Some(code) if code.is_erasure_coded() => code,
         copies => Scheme::copies(copies_under(view.catalog(), copies) as u32),
     };
-    let usable = |bytes: u64| bytes / u64::from(scheme.slots) * u64::from(scheme.data_shards);
+    let usable = |bytes: u64| bytes / u64::from(scheme.replicas) * u64::from(scheme.data_shards);
     let mut limits = Vec::new();
     if let Some(bucket) = bucket {
         let volume = view.catalog().volume_by_id(bucket.volume)?;

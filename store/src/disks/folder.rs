@@ -5,7 +5,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use o3_proto::disk::{create_folder, replace_file, sync_parent};
+use o3_disk_io::{create_folder, replace_file, sync_parent};
 use o3_proto::{Error, ErrorKind, Result, now_ms};
 use serde::{Deserialize, Serialize};
 

@@ -16,8 +16,8 @@ use std::time::{Duration, Instant};
 use arc_swap::ArcSwap;
 use o3_datanode::{Datanode, Gauge};
 use o3_om::{Member, MemberConfig};
-use o3_proto::net::Peers;
 use o3_proto::*;
+use o3_rpc::Peers;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 

@@ -16,10 +16,10 @@ use crate::upkeep;
 const PROBE_INTERVAL: Duration = Duration::from_millis(500);
 
 pub async fn follow_list_of_disks(node: Arc<Node>) -> Result<()> {
-    let (mut pulses, mut version) = (node.namespace.watch_pulse(), 0);
-    while pulses.changed().await.is_ok() {
+    let (mut heartbeats, mut version) = (node.namespace.watch_heartbeats(), 0);
+    while heartbeats.changed().await.is_ok() {
         node.list_disks().await?;
-        let latest = node.namespace.pulse().catalog_version;
+        let latest = node.namespace.heartbeat_reply().catalog_version;
         if std::mem::replace(&mut version, latest) != latest {
             node.release_forgotten_disks().await?;
         }

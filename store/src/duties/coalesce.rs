@@ -43,7 +43,7 @@ fn judge(object: &Object, references: u64, bucket: &Bucket, now_ms: u64) -> Verd
 impl Duty for Coalescer {
     const DOING: &str = "coalescing files";
 
-    fn cue(_: &Pulse, now_ms: u64) -> (u64, u64) {
+    fn cue(_: &HeartbeatReply, now_ms: u64) -> (u64, u64) {
         (0, now_ms / INTERVAL_MS)
     }
 

@@ -34,8 +34,8 @@ struct Pass {
 impl Duty for Converter {
     const DOING: &str = "converting a bucket";
 
-    fn cue(pulse: &Pulse, _: u64) -> (u64, u64) {
-        (pulse.catalog_version, 0)
+    fn cue(heartbeat_reply: &HeartbeatReply, _: u64) -> (u64, u64) {
+        (heartbeat_reply.catalog_version, 0)
     }
 
     async fn round(&mut self, node: &Arc<Node>) -> Result<bool> {
@@ -55,8 +55,9 @@ impl Duty for Converter {
 
 impl Pass {
     async fn step(&mut self, node: &Arc<Node>, bucket: &Bucket) -> Result<()> {
-        let strays = node.namespace.try_leader(FindStrays { bucket: bucket.id, from: self.from.clone() }).await?.strays;
-        let Some(last) = strays.last().map(|stray| stray.row.clone()) else {
+        let batches =
+            node.namespace.try_leader(FindUnconverted { bucket: bucket.id, from: self.from.clone() }).await?.batches;
+        let Some(last) = batches.last().map(|batch| batch.row.clone()) else {
             if std::mem::take(&mut self.from).is_empty() {
                 node.namespace.change(FinishConversion { bucket: bucket.id, conversion: bucket.conversion }).await?;
             } else if let Some(failure) = self.failure.take() {
@@ -68,7 +69,7 @@ impl Pass {
             }
             return Ok(());
         };
-        let moves = stream::iter(strays).map(|stray| move_blocks(node, bucket, stray)).buffer_unordered(MOVES_AT_ONCE);
+        let moves = stream::iter(batches).map(|batch| move_blocks(node, bucket, batch)).buffer_unordered(MOVES_AT_ONCE);
         let failure = moves.fold(None, |failure, outcome| async { failure.or(outcome.err()) }).await;
         // The last row may have more. But what cannot be moved must not hold up the rows after it.
         self.from = if failure.is_some() { [&last[..], &[0]].concat().into() } else { last };
@@ -77,7 +78,7 @@ impl Pass {
     }
 }
 
-async fn move_blocks(node: &Arc<Node>, bucket: &Bucket, stray: Stray) -> Result<()> {
-    let written = rewrite_blocks(node, bucket, &stray.pieces).await?;
-    written.commit(|_, draft| MoveBlocks { stray: Some(stray), draft }).await.map(drop)
+async fn move_blocks(node: &Arc<Node>, bucket: &Bucket, batch: UnconvertedBlocks) -> Result<()> {
+    let written = rewrite_blocks(node, bucket, &batch.pieces).await?;
+    written.commit(|_, draft| MoveBlocks { batch: Some(batch), draft }).await.map(drop)
 }

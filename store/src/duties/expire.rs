@@ -33,8 +33,8 @@ struct Pass {
 impl Duty for Expirer {
     const DOING: &str = "applying lifecycle rules";
 
-    fn cue(pulse: &Pulse, now_ms: u64) -> (u64, u64) {
-        (pulse.catalog_version, now_ms / DAY_MS)
+    fn cue(heartbeat_reply: &HeartbeatReply, now_ms: u64) -> (u64, u64) {
+        (heartbeat_reply.catalog_version, now_ms / DAY_MS)
     }
 
     /// A page of each bucket, so that a large one holds up no other.

@@ -9,7 +9,7 @@ mod trash;
 use std::sync::Arc;
 use std::time::Duration;
 
-use o3_proto::{Pulse, Result, now_ms};
+use o3_proto::{HeartbeatReply, Result, now_ms};
 
 use crate::node::Node;
 use crate::upkeep::{Failures, keep_running};
@@ -21,7 +21,7 @@ trait Duty: Default + Send + 'static {
     const DOING: &str;
 
     /// Changes when there may be new work. Until then the duty costs nothing.
-    fn cue(pulse: &Pulse, now_ms: u64) -> (u64, u64);
+    fn cue(heartbeat_reply: &HeartbeatReply, now_ms: u64) -> (u64, u64);
 
     /// Does some of the work, and returns whether there is more.
     fn round(&mut self, node: &Arc<Node>) -> impl Future<Output = Result<bool>> + Send;
@@ -47,7 +47,7 @@ fn assign<D: Duty>(node: &Arc<Node>) {
     });
 }
 
-/// By the clock, since a leader that is cut off gets no pulse.
+/// By the clock, since a leader that is cut off gets no heartbeat reply.
 async fn until_leading_is(wanted: bool, node: &Node) {
     while node.namespace.leading().is_some() != wanted {
         tokio::time::sleep(LOOK_INTERVAL).await;
@@ -55,12 +55,12 @@ async fn until_leading_is(wanted: bool, node: &Node) {
 }
 
 async fn perform<D: Duty>(mut duty: D, node: &Arc<Node>) {
-    let (mut pulses, mut failures) = (node.namespace.watch_pulse(), Failures::default());
+    let (mut heartbeats, mut failures) = (node.namespace.watch_heartbeats(), Failures::default());
     loop {
-        let cue = D::cue(&node.namespace.pulse(), now_ms());
+        let cue = D::cue(&node.namespace.heartbeat_reply(), now_ms());
         match duty.round(node).await {
             Ok(true) => tokio::task::yield_now().await,
-            Ok(false) => drop(pulses.wait_for(|pulse| D::cue(pulse, now_ms()) != cue).await),
+            Ok(false) => drop(heartbeats.wait_for(|heartbeat_reply| D::cue(heartbeat_reply, now_ms()) != cue).await),
             Err(failure) => failures.pause_after(node, D::DOING, failure).await,
         }
     }

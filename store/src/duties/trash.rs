@@ -72,8 +72,8 @@ fn checkpoint_time(name: &str) -> Option<u64> {
 impl Duty for Emptier {
     const DOING: &str = "emptying the trash";
 
-    fn cue(pulse: &Pulse, now_ms: u64) -> (u64, u64) {
-        (pulse.catalog_version, now_ms / MINUTE_MS)
+    fn cue(heartbeat_reply: &HeartbeatReply, now_ms: u64) -> (u64, u64) {
+        (heartbeat_reply.catalog_version, now_ms / MINUTE_MS)
     }
 
     async fn round(&mut self, node: &Arc<Node>) -> Result<bool> {

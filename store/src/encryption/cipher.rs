@@ -10,7 +10,7 @@ use aws_lc_rs::aead::{AES_256_GCM, Aad, LessSafeKey, Nonce, Tag, UnboundKey};
 use aws_lc_rs::hmac;
 use bytes::{Buf, Bytes, BytesMut};
 use o3_datanode::CHUNK_BYTES;
-use o3_proto::{ErrorKind, Result, Seal};
+use o3_proto::{ErrorKind, PieceEncryption, Result};
 
 pub const KEY_BYTES: usize = 32;
 pub const SALT_BYTES: usize = 16;
@@ -39,7 +39,7 @@ impl ObjectKey {
     /// For a few bytes. It gives a new salt, and then one segment.
     pub fn encrypt(&self, plain: BytesMut) -> Bytes {
         let salt = new_salt();
-        let segment = self.secret.piece_key(&salt, Self::PURPOSE).seal(plain);
+        let segment = self.secret.piece_key(&salt, Self::PURPOSE).encrypt(plain);
         [salt, segment].concat().into()
     }
 
@@ -114,17 +114,17 @@ impl Cipher {
         self.key.is_some()
     }
 
-    pub(crate) fn new_piece(&self) -> Option<(Seal, PieceKey)> {
+    pub(crate) fn new_piece(&self) -> Option<(PieceEncryption, PieceKey)> {
         let (secret, salt) = (&self.key()?.secret, new_salt());
         let key = secret.piece_key(&salt, Self::PURPOSE);
-        Some((Seal { salt }, key))
+        Some((PieceEncryption { salt }, key))
     }
 
     /// The key of a stored piece, which must be encrypted just if its object is.
-    pub(crate) fn key_of(&self, seal: Option<&Seal>) -> Result<Option<PieceKey>> {
-        match (self.key(), seal) {
+    pub(crate) fn key_of(&self, encryption: Option<&PieceEncryption>) -> Result<Option<PieceKey>> {
+        match (self.key(), encryption) {
             (None, None) => Ok(None),
-            (Some(key), Some(seal)) => Ok(Some(key.secret.piece_key(&seal.salt, Self::PURPOSE))),
+            (Some(key), Some(encryption)) => Ok(Some(key.secret.piece_key(&encryption.salt, Self::PURPOSE))),
             _ => Err(ErrorKind::Damaged.because("the stored bytes are not encrypted as their object says")),
         }
     }
@@ -143,14 +143,14 @@ impl Cipher {
 pub struct PieceKey(LessSafeKey);
 
 impl PieceKey {
-    pub fn seal_segment(&self, number: usize, segment: &mut [u8]) -> Tag {
-        let sealed = self.0.seal_in_place_separate_tag(nonce(number), Aad::empty(), segment);
-        sealed.expect("a segment is far shorter than GCM's limit")
+    pub fn encrypt_segment(&self, number: usize, segment: &mut [u8]) -> Tag {
+        let encrypted = self.0.seal_in_place_separate_tag(nonce(number), Aad::empty(), segment);
+        encrypted.expect("a segment is far shorter than GCM's limit")
     }
 
     /// For a piece of one segment.
-    pub fn seal(&self, mut piece: BytesMut) -> Bytes {
-        let tag = self.seal_segment(0, &mut piece);
+    pub fn encrypt(&self, mut piece: BytesMut) -> Bytes {
+        let tag = self.encrypt_segment(0, &mut piece);
         piece.extend_from_slice(tag.as_ref());
         piece.freeze()
     }
@@ -205,29 +205,32 @@ mod tests {
         Cipher::new(Secret::new(&[byte; KEY_BYTES]), "")
     }
 
-    fn seal(plain: &[u8]) -> (Seal, Vec<u8>) {
-        let ((seal, key), mut stored) = (cipher(1).new_piece().unwrap(), Vec::new());
+    fn encrypt(plain: &[u8]) -> (PieceEncryption, Vec<u8>) {
+        let ((encryption, key), mut stored) = (cipher(1).new_piece().unwrap(), Vec::new());
         for (number, mut segment) in plain.chunks(SEGMENT_BYTES).map(<[u8]>::to_vec).enumerate() {
-            let tag = key.seal_segment(number, &mut segment);
+            let tag = key.encrypt_segment(number, &mut segment);
             stored.extend([&segment, tag.as_ref()].concat());
         }
-        (seal, stored)
+        (encryption, stored)
     }
 
-    fn open(cipher: &Cipher, seal: &Seal, stored: &[u8], wanted: Range<usize>) -> Result<Vec<u8>> {
+    fn open(cipher: &Cipher, encryption: &PieceEncryption, stored: &[u8], wanted: Range<usize>) -> Result<Vec<u8>> {
         let needed = Bytes::copy_from_slice(&stored[stored_range(&wanted, stored.len())]);
-        Ok(cipher.key_of(Some(seal))?.unwrap().open(needed, wanted).collect::<Result<Vec<_>>>()?.concat())
+        Ok(cipher.key_of(Some(encryption))?.unwrap().open(needed, wanted).collect::<Result<Vec<_>>>()?.concat())
     }
 
     #[test]
     fn a_range_opens_from_the_segments_that_hold_it() {
         let plain: Vec<u8> = (0..2 * SEGMENT_BYTES + 5).map(|at| (at % 251) as u8).collect();
-        let (seal, stored) = seal(&plain);
+        let (encryption, stored) = encrypt(&plain);
         assert_eq!(stored.len(), cipher(1).stored_length(plain.len()));
         let edges = [0, 1, SEGMENT_BYTES - 1, SEGMENT_BYTES, SEGMENT_BYTES + 1, 2 * SEGMENT_BYTES, plain.len()];
         for (at, &start) in edges.iter().enumerate() {
             for &end in &edges[at + 1..] {
-                assert!(open(&cipher(1), &seal, &stored, start..end).unwrap() == plain[start..end], "{start}..{end}");
+                assert!(
+                    open(&cipher(1), &encryption, &stored, start..end).unwrap() == plain[start..end],
+                    "{start}..{end}"
+                );
             }
         }
         assert_eq!(stored_range(&(SEGMENT_BYTES..SEGMENT_BYTES + 1), stored.len()), CHUNK_BYTES..2 * CHUNK_BYTES);
@@ -236,20 +239,20 @@ mod tests {
     #[test]
     fn any_change_or_other_key_is_noticed() {
         let plain = vec![7; 2 * SEGMENT_BYTES];
-        let ((seal, stored), (other_seal, other_stored)) = (seal(&plain), seal(&plain));
+        let ((encryption, stored), (other_encryption, other_stored)) = (encrypt(&plain), encrypt(&plain));
         assert!(stored != other_stored);
         let (mut flipped, mut swapped) = (stored.clone(), stored.clone());
         flipped[CHUNK_BYTES + 9] ^= 1;
         swapped.rotate_left(CHUNK_BYTES);
-        for (key, seal, stored) in [
-            (2, &seal, &stored[..]),
-            (1, &other_seal, &stored),
-            (1, &seal, &flipped),
-            (1, &seal, &swapped),
-            (1, &seal, &stored[..CHUNK_BYTES]),
+        for (key, encryption, stored) in [
+            (2, &encryption, &stored[..]),
+            (1, &other_encryption, &stored),
+            (1, &encryption, &flipped),
+            (1, &encryption, &swapped),
+            (1, &encryption, &stored[..CHUNK_BYTES]),
         ] {
-            assert!(open(&cipher(key), seal, stored, 0..plain.len()).unwrap_err().is(ErrorKind::Damaged));
+            assert!(open(&cipher(key), encryption, stored, 0..plain.len()).unwrap_err().is(ErrorKind::Damaged));
         }
-        assert!(cipher(1).key_of(None).is_err() && Cipher::default().key_of(Some(&seal)).is_err());
+        assert!(cipher(1).key_of(None).is_err() && Cipher::default().key_of(Some(&encryption)).is_err());
     }
 }

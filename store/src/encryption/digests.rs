@@ -6,7 +6,6 @@
 use std::sync::Arc;
 
 use bytes::{Buf, BufMut, Bytes, BytesMut};
-use o3_om::Catalog;
 use o3_proto::digest_run::Source;
 use o3_proto::*;
 

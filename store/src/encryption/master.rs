@@ -84,9 +84,9 @@ fn write_keys(home: &Home, name: &str, keys: &[MasterKey]) -> Result<PathBuf> {
 
 /// Gets this node the master key, once the cluster has one.
 pub async fn follow_master_key(node: Arc<Node>) -> Result<()> {
-    let (mut pulses, mut version) = (node.namespace.watch_pulse(), 0);
-    while pulses.wait_for(|pulse| pulse.catalog_version > version).await.is_ok() {
-        version = pulses.borrow().catalog_version;
+    let (mut heartbeats, mut version) = (node.namespace.watch_heartbeats(), 0);
+    while heartbeats.wait_for(|reply| reply.catalog_version > version).await.is_ok() {
+        version = heartbeats.borrow().catalog_version;
         if node.find_master_key().await?.is_some() {
             break;
         }

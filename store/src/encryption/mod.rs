@@ -13,7 +13,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use bytes::{Bytes, BytesMut};
-use o3_om::Catalog;
 use o3_proto::limits::check_identifier;
 use o3_proto::*;
 use parking_lot::RwLock;
@@ -153,15 +152,15 @@ fn wrapping_key(master: &MasterKey, salt: &[u8], name: &str) -> PieceKey {
 
 fn new_key(master: &MasterKey, name: &str) -> CreateEncryptionKey {
     let (salt, secret) = (new_salt(), BytesMut::from(&rand::random::<[u8; KEY_BYTES]>()[..]));
-    let sealed = wrapping_key(master, &salt, name).seal(secret);
-    let wrapped = [salt, sealed].concat().into();
+    let encrypted = wrapping_key(master, &salt, name).encrypt(secret);
+    let wrapped = [salt, encrypted].concat().into();
     CreateEncryptionKey { key: Some(EncryptionKey { name: name.into(), wrapped, created_ms: now_ms() }) }
 }
 
 fn unwrap(master: &MasterKey, key: &EncryptionKey) -> Result<Secret> {
-    let (salt, sealed) = key.wrapped.split_at_checked(SALT_BYTES).unwrap_or_default();
+    let (salt, encrypted) = key.wrapped.split_at_checked(SALT_BYTES).unwrap_or_default();
     let wrapping_key = wrapping_key(master, salt, &key.name);
-    let opening = wrapping_key.open(key.wrapped.slice_ref(sealed), 0..KEY_BYTES);
+    let opening = wrapping_key.open(key.wrapped.slice_ref(encrypted), 0..KEY_BYTES);
     Ok(Secret::new(&opening.collect::<Result<Vec<_>>>()?.concat()))
 }
 

@@ -31,7 +31,7 @@ pub struct Inquiry<'a> {
     node: &'a Arc<Node>,
     /// Those that have failed to answer are not asked again.
     silent: Mutex<BTreeSet<u64>>,
-    /// By container: the disks that have no slot of it, and yet may have it.
+    /// By container: the disks that have no replica of it, and yet may have it.
     unlisted_holders: Mutex<HashMap<u64, Vec<u64>>>,
 }
 
@@ -80,21 +80,23 @@ impl<'a> Inquiry<'a> {
         let container = page.containers.iter().find(|container| container.id == block.container);
         let container = container.ok_or_else(|| ErrorKind::Internal.because("the leader left out a container"))?;
         let shard_length = container.scheme().shard_bytes(stored) as u32;
-        let ask = |slot: Slot| async move {
-            let checked = match slot.is_sound() && !page.doubted.contains(&slot.disk) {
+        let ask = |replica: Replica| async move {
+            let checked = match replica.is_sound() && !page.doubted.contains(&replica.disk) {
                 true => Some(CheckedBlock { sound_chunks: u64::MAX, ..CheckedBlock::default() }),
-                false => self.ask(slot.disk, CheckBlock { block: Some(block), shard: slot.shard, shard_length }).await,
+                false => {
+                    self.ask(replica.disk, CheckBlock { block: Some(block), shard: replica.shard, shard_length }).await
+                }
             };
             let testimony = Testimony {
                 sound_chunks: checked.map_or(0, |checked| checked.sound_chunks),
                 lacks_rest: checked.is_some_and(|checked| !checked.failed),
-                is_given_up: page.given_up.contains(&slot.disk),
+                is_given_up: page.given_up.contains(&replica.disk),
             };
-            (slot.disk, testimony)
+            (replica.disk, testimony)
         };
-        let testimonies = join_all(container.slots.iter().copied().map(ask)).await.into_iter().collect();
+        let testimonies = join_all(container.replicas.iter().copied().map(ask)).await.into_iter().collect();
         let used = 0..piece.length as usize;
-        let used = if piece.seal.is_some() { stored_range(&used, stored) } else { used };
+        let used = if piece.encryption.is_some() { stored_range(&used, stored) } else { used };
         Ok(match weigh(container, &testimonies, stored, used.end) {
             Verdict::Lost(loss) => match self.unlisted_holders(container, &page.given_up).await? {
                 disks if disks.is_empty() => {
@@ -116,7 +118,7 @@ impl<'a> Inquiry<'a> {
         }
         let catalog = self.node.namespace.read().await?.catalog().clone();
         let disks = catalog.nodes().filter(|node| node.roles().datanode).flat_map(|node| node.all_disks());
-        let others: Vec<_> = disks.map(|disk| disk.id).filter(|&disk| container.slot_on(disk).is_none()).collect();
+        let others: Vec<_> = disks.map(|disk| disk.id).filter(|&disk| container.replica_on(disk).is_none()).collect();
         let block = Some(BlockId { container: container.id, offset: 0 });
         let if_holder = |disk| async move {
             let checked = self.ask(disk, CheckBlock { block, shard: 0, shard_length: 0 }).await;

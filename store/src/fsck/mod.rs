@@ -64,7 +64,7 @@ impl Store {
             return Ok(());
         }
         let mut running = self.status().await?.nodes.into_iter().filter(|it| it.up).filter_map(|it| it.node);
-        let Some(old) = running.find(|node| node.profile.as_ref().is_some_and(|it| it.protocol < net::PROTOCOL)) else {
+        let Some(old) = running.find(|node| node.profile.as_ref().is_some_and(|it| it.protocol < PROTOCOL)) else {
             return Ok(());
         };
         let why = format!("keys cannot be told to be away or lost while node {} runs an earlier release", old.id);
@@ -109,8 +109,8 @@ impl Node {
         for &container in held.union(&files) {
             let (holding, lacking) = self.check_container(disk, container, None).await?;
             if let Some(record) = holding.record.as_ref().filter(|_| !lacking.is_empty()) {
-                let is_empty_extra = record.slot_on(disk.id).is_some_and(|slot| slot.stale)
-                    && record.strength(Slot::is_sound) >= record.full_slots();
+                let is_empty_extra = record.replica_on(disk.id).is_some_and(|replica| replica.stale)
+                    && record.strength(Replica::is_sound) >= record.full_replicas();
                 let list = if is_empty_extra { &mut report.awaited } else { &mut report.bad };
                 list.push(BadBlocks { container, offsets: lacking.iter().map(|block| block.offset).collect() });
             }

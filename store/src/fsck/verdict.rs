@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use o3_datanode::CHUNK_BYTES;
-use o3_proto::{Container, Loss, Slot};
+use o3_proto::{Container, Loss, Replica};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
@@ -37,21 +37,25 @@ pub struct Testimony {
 pub fn weigh(container: &Container, by_disk: &HashMap<u64, Testimony>, stored: usize, used: usize) -> Verdict {
     let (shard_bytes, mut verdict) = (container.scheme().shard_bytes(stored), Verdict::Readable);
     for (chunk, start) in (0..shard_bytes.min(used)).step_by(CHUNK_BYTES).enumerate() {
-        let has = |slot: &Slot| by_disk[&slot.disk].sound_chunks >> chunk & 1 == 1;
-        let may_have = |slot: &Slot| has(slot) || !(by_disk[&slot.disk].lacks_rest || by_disk[&slot.disk].is_given_up);
-        let is_enough = |counts: &dyn Fn(&Slot) -> bool| {
+        let has = |replica: &Replica| by_disk[&replica.disk].sound_chunks >> chunk & 1 == 1;
+        let may_have = |replica: &Replica| {
+            has(replica) || !(by_disk[&replica.disk].lacks_rest || by_disk[&replica.disk].is_given_up)
+        };
+        let is_enough = |counts: &dyn Fn(&Replica) -> bool| {
             let mut wanted = 0..(used - start).div_ceil(shard_bytes) as u32;
             container.strength(counts) >= container.read_quorum()
-                || wanted.all(|shard| container.slots.iter().any(|slot| slot.shard == shard && counts(slot)))
+                || wanted
+                    .all(|shard| container.replicas.iter().any(|replica| replica.shard == shard && counts(replica)))
         };
-        let without = container.slots.iter().filter(|slot| !has(slot));
+        let without = container.replicas.iter().filter(|replica| !has(replica));
         if !is_enough(&may_have) {
             // A disk that has only been given up is no witness: it may be back by the time that om judges this.
-            let lacking = without.map(|slot| slot.disk).filter(|disk| by_disk[disk].lacks_rest).collect();
+            let lacking = without.map(|replica| replica.disk).filter(|disk| by_disk[disk].lacks_rest).collect();
             return Verdict::Lost(Loss { lacking, ..Loss::default() });
         }
         if !is_enough(&has) {
-            verdict = verdict.and(Verdict::Away(without.filter(|slot| may_have(slot)).map(|slot| slot.disk).collect()));
+            verdict = verdict
+                .and(Verdict::Away(without.filter(|replica| may_have(replica)).map(|replica| replica.disk).collect()));
         }
     }
     verdict
@@ -76,9 +80,10 @@ mod tests {
     /// The disks are numbered from 1.
     fn verdict(scheme: Scheme, said: &[Testimony], used: usize) -> Verdict {
         let shards = (0..scheme.shards_and_copies().0).cycle();
-        let slots = (1..=said.len() as u64).zip(shards).map(|(disk, shard)| Slot::new(disk, disk, shard)).collect();
+        let replicas =
+            (1..=said.len() as u64).zip(shards).map(|(disk, shard)| Replica::new(disk, disk, shard)).collect();
         weigh(
-            &Container { scheme: Some(scheme), slots, ..Container::default() },
+            &Container { scheme: Some(scheme), replicas, ..Container::default() },
             &(1..).zip(said.iter().copied()).collect(),
             BLOCK,
             used,

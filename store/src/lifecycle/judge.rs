@@ -29,9 +29,9 @@ impl Judge {
                 Some(history) if history.key == entry.key && !entry.is_latest => {
                     due.extend(history.judge_older(lifecycle, &version, now_ms))
                 }
-                slot => {
-                    due.extend(slot.take().and_then(|history| history.judge_current(lifecycle, now_ms)));
-                    *slot = entry.is_latest.then(|| History::new(entry.key, version));
+                replica => {
+                    due.extend(replica.take().and_then(|history| history.judge_current(lifecycle, now_ms)));
+                    *replica = entry.is_latest.then(|| History::new(entry.key, version));
                 }
             }
         }

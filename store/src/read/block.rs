@@ -1,4 +1,4 @@
-//! Reads a range of a block: from just the slots that have it, and if one of those fails, from any k.
+//! Reads a range of a block: from just the replicas that have it, and if one of those fails, from any k.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -14,7 +14,7 @@ use o3_proto::limits::MAX_BLOCK_BYTES;
 use o3_proto::*;
 use tokio::time::{sleep, timeout};
 
-use super::slots::Standing;
+use super::replicas::Standing;
 use crate::disks::Disk;
 use crate::node::Node;
 
@@ -49,7 +49,8 @@ impl<'a> Block<'a> {
 
     /// How much is best read at once. Shards that are remote come in parallel, and lost ones are rebuilt together.
     pub fn step_bytes(&self) -> usize {
-        let at_hand = |slot: &Slot| slot.shard < self.data_shards() && self.standing(slot) == Standing::Local;
+        let at_hand =
+            |replica: &Replica| replica.shard < self.data_shards() && self.standing(replica) == Standing::Local;
         match self.container.strength(at_hand) >= self.container.read_quorum() {
             true => READ_STEP_BYTES,
             false if self.data_shards() > 1 => MAX_BLOCK_BYTES,
@@ -68,14 +69,14 @@ impl<'a> Block<'a> {
         self.read_spans(&self.spans(range)).await
     }
 
-    /// All that a slot with this shard should have.
+    /// All that a replica with this shard should have.
     pub async fn read_shard(&mut self, shard: u32) -> Result<Bytes> {
         let length = self.shard_bytes();
         match self.read_spans(&[Span { shard, range: 0..length }]).await {
             Err(error) if error.is(ErrorKind::Damaged) && length > CHUNK_BYTES => {}
             whole => return Ok(whole?.remove(0)),
         }
-        // The slots may be damaged in different chunks.
+        // The replicas may be damaged in different chunks.
         let mut chunks = Vec::new();
         for start in (0..length).step_by(CHUNK_BYTES) {
             chunks.extend(self.read_spans(&[Span { shard, range: start..length.min(start + CHUNK_BYTES) }]).await?);
@@ -90,7 +91,7 @@ impl<'a> Block<'a> {
     }
 
     fn local_disk(&self, span: &Span) -> Option<Arc<Disk>> {
-        self.node.disks.get(self.best_slot(span.shard)?.disk)
+        self.node.disks.get(self.best_replica(span.shard)?.disk)
     }
 
     pub(super) fn request(&self, span: &Span) -> ReadBlock {
@@ -133,20 +134,21 @@ impl<'a> Block<'a> {
 
     /// The error is the disk that failed, if any was asked.
     async fn read_directly(&self, spans: &[Span]) -> Result<Vec<Bytes>, Option<u64>> {
-        let slots: Vec<&Slot> =
-            spans.iter().map(|span| self.best_slot(span.shard).ok_or(None)).collect::<Result<_, _>>()?;
-        let read = |(slot, span): (&'_ Slot, _)| {
-            let (slot, is_cheap) = (*slot, self.data_shards() == 1 && !self.node.peers.is_local(slot.disk));
+        let replicas: Vec<&Replica> =
+            spans.iter().map(|span| self.best_replica(span.shard).ok_or(None)).collect::<Result<_, _>>()?;
+        let read = |(replica, span): (&'_ Replica, _)| {
+            let (replica, is_cheap) = (*replica, self.data_shards() == 1 && !self.node.peers.is_local(replica.disk));
             async move {
-                let read = timeout(if is_cheap { HEDGE_AFTER } else { COSTLY_HEDGE_AFTER }, self.read_slot(slot, span));
+                let read =
+                    timeout(if is_cheap { HEDGE_AFTER } else { COSTLY_HEDGE_AFTER }, self.read_replica(replica, span));
                 let Ok(read) = read.await else {
-                    self.node.suspects.add(slot.disk);
-                    return Err(Some(slot.disk));
+                    self.node.suspects.add(replica.disk);
+                    return Err(Some(replica.disk));
                 };
-                read.map_err(|_| Some(slot.disk))
+                read.map_err(|_| Some(replica.disk))
             }
         };
-        try_join_all(slots.into_iter().zip(spans).map(read)).await
+        try_join_all(replicas.into_iter().zip(spans).map(read)).await
     }
 
     /// Reads one range of enough shards, and works out those that are wanted and did not come.
@@ -165,48 +167,48 @@ impl<'a> Block<'a> {
         spans.iter().map(part).collect()
     }
 
-    /// The range of the wanted shards, or else of exactly k. One more slot is asked for each that fails or is slow.
+    /// The range of the wanted shards, or else of exactly k. One more replica is asked for each that fails or is slow.
     async fn gather(
         &self,
         range: Range<usize>,
         spans: &[Span],
         failed_disk: Option<u64>,
     ) -> Result<BTreeMap<u32, Bytes>> {
-        let (needed, mut untried) = (self.container.read_quorum(), self.container.slots.clone());
+        let (needed, mut untried) = (self.container.read_quorum(), self.container.replicas.clone());
         let is_wanted = |shard: u32| spans.iter().any(|span| span.shard == shard);
-        untried.sort_by_cached_key(|slot| {
-            let standing = self.standing(slot);
+        untried.sort_by_cached_key(|replica| {
+            let standing = self.standing(replica);
             (
-                Some(slot.disk) == failed_disk,
+                Some(replica.disk) == failed_disk,
                 standing.max(Standing::Remote),
-                !is_wanted(slot.shard),
+                !is_wanted(replica.shard),
                 standing,
                 rand::random::<u8>(),
             )
         });
-        let ask = |slot: Slot| {
-            let span = Span { shard: slot.shard, range: range.clone() };
-            async move { (slot, self.read_slot(slot, &span).await) }
+        let ask = |replica: Replica| {
+            let span = Span { shard: replica.shard, range: range.clone() };
+            async move { (replica, self.read_replica(replica, &span).await) }
         };
         let (mut shards, mut asking, mut hedges) = (BTreeMap::new(), FuturesUnordered::new(), 0);
-        let mut failure = ErrorKind::Damaged.because("it has too few slots");
+        let mut failure = ErrorKind::Damaged.because("it has too few replicas");
         while shards.len() < needed && !spans.iter().all(|span| shards.contains_key(&span.shard)) {
             while shards.len() + asking.len() < needed + hedges
-                && let Some(next) = untried.iter().position(|slot| !shards.contains_key(&slot.shard))
+                && let Some(next) = untried.iter().position(|replica| !shards.contains_key(&replica.shard))
             {
                 asking.push(ask(untried.remove(next)));
             }
             tokio::select! {
                 biased;
                 reply = asking.next() => match reply {
-                    Some((slot, Ok(bytes))) => drop(shards.insert(slot.shard, bytes)),
-                    // A slot that was not reached may be sound, so it is worth the client's trying again.
+                    Some((replica, Ok(bytes))) => drop(shards.insert(replica.shard, bytes)),
+                    // A replica that was not reached may be sound, so it is worth the client's trying again.
                     Some((_, Err(error))) if failure.is(ErrorKind::Damaged) => failure = error,
                     Some((_, Err(_))) => {}
                     None if needed == 1 => return Err(failure),
                     None => return Err(self.shortage(shards.len(), failure)),
                 },
-                () = sleep(HEDGE_AFTER), if hedges < self.container.slots.len() => hedges += 1,
+                () = sleep(HEDGE_AFTER), if hedges < self.container.replicas.len() => hedges += 1,
             }
         }
         Ok(shards)

@@ -1,7 +1,7 @@
 //! A download: walks a content's pieces, and reads each block's share of the range.
 
 mod block;
-mod slots;
+mod replicas;
 mod walk;
 
 use std::collections::BTreeSet;
@@ -15,7 +15,7 @@ use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt};
 use o3_om::Reading;
 use o3_proto::piece::Source;
-use o3_proto::{BlockId, FoundObject, GetContainer, GetContent, Piece, Result, Slot};
+use o3_proto::{BlockId, FoundObject, GetContainer, GetContent, Piece, Replica, Result};
 
 pub use self::block::Block;
 use self::walk::Walk;
@@ -65,7 +65,7 @@ impl Stream for Reader {
 }
 
 fn read_inline(piece: &Piece, stored: &Bytes, wanted: Range<usize>, cipher: &Cipher) -> Result<Bytes> {
-    match cipher.key_of(piece.seal.as_ref())? {
+    match cipher.key_of(piece.encryption.as_ref())? {
         // Inline bytes are one segment.
         Some(key) => key.open(stored.clone(), wanted).next().unwrap_or(Ok(Bytes::new())),
         None => Ok(stored.slice(wanted)),
@@ -79,8 +79,9 @@ pub async fn locate(reading: &Reading, found: &FoundObject, mut offset: u64) -> 
             _ if offset >= piece.length => offset -= piece.length,
             Some(Source::Content(content)) => pieces = reading.ask(GetContent { content }).await?.pieces.into_iter(),
             Some(Source::Block(BlockId { container, .. })) => {
-                let slots = reading.ask(GetContainer { container, offset: None }).await?.slots;
-                let nodes: BTreeSet<_> = slots.iter().filter(|slot| slot.is_sound()).map(Slot::node).collect();
+                let replicas = reading.ask(GetContainer { container, offset: None }).await?.replicas;
+                let nodes: BTreeSet<_> =
+                    replicas.iter().filter(|replica| replica.is_sound()).map(Replica::node).collect();
                 return Ok(nodes.into_iter().collect());
             }
             _ => break,

@@ -139,7 +139,7 @@ async fn read_step(
 ) -> Result<Vec<Bytes>> {
     let mut block = Block { fetches, ..Block::of(node, piece).await? };
     wanted.end = wanted.end.min((wanted.start + 1).next_multiple_of(cipher.capacity(block.step_bytes())));
-    let Some(key) = cipher.key_of(piece.seal.as_ref())? else { return block.read(wanted).await };
+    let Some(key) = cipher.key_of(piece.encryption.as_ref())? else { return block.read(wanted).await };
 
     let stored = stored_range(&wanted, block.length);
     let open = |stored| key.open(stored, wanted.clone()).collect::<Result<Vec<_>>>();

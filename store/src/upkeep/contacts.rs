@@ -12,15 +12,15 @@ pub async fn greet_seeds(node: Arc<Node>) -> Result<()> {
     let seeds = node.config.cluster.iter().flat_map(|cluster| &cluster.join);
     let others = seeds.filter(|&seed| *seed != node.peers.identity().contact.address);
     let greetings: Vec<_> = others.map(|seed| Box::pin(node.peers.call_address(seed, Hello {}))).collect();
-    if !greetings.is_empty() && !node.namespace.pulse().registered {
+    if !greetings.is_empty() && !node.namespace.heartbeat_reply().has_session {
         select_ok(greetings).await?.0.contacts.iter().for_each(|contact| node.peers.learn(contact));
     }
     Ok(())
 }
 
 pub async fn follow_catalog(node: Arc<Node>) -> Result<()> {
-    let (mut pulses, mut version) = (node.namespace.watch_pulse(), 0);
-    while pulses.wait_for(|pulse| pulse.catalog_version > version).await.is_ok() {
+    let (mut heartbeats, mut version) = (node.namespace.watch_heartbeats(), 0);
+    while heartbeats.wait_for(|reply| reply.catalog_version > version).await.is_ok() {
         // Taken first, so that a node that joins meanwhile is not taken for one that has left.
         let known = node.peers.contacts();
         let reading = node.namespace.read().await?;

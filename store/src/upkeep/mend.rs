@@ -1,10 +1,12 @@
-//! Makes a disk's slot of a sealed container whole, from the copies or the shards that other disks have.
+//! Makes a disk's replica of a closed container whole, from the copies or the shards that other disks have.
 
 use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use o3_datanode::{ContainerFile, Record};
-use o3_proto::{BlockId, Chore, Container, ErrorKind, FinishChores, FinishedChore, LiveBlock, Result};
+use o3_proto::{
+    BlockId, Container, ErrorKind, FinishReplicaTasks, FinishedReplicaTask, LiveBlock, ReplicaTask, Result,
+};
 
 use crate::disks::Disk;
 use crate::node::{Node, blocking};
@@ -13,10 +15,10 @@ use crate::read::Block;
 const BLOCKS_AT_ONCE: usize = 4;
 const GIVE_UP_AFTER_BLOCKS: usize = 64;
 
-pub async fn mend(node: &Arc<Node>, disk: &Disk, chore: Chore) -> Result<()> {
-    let (container, holding) = (chore.container, node.holding(disk, chore.container).await?);
-    let Some(record) = holding.record.filter(|record| record.is_sealed()) else { return Ok(()) };
-    let (shard, record) = (record.slot_on(disk.id).map_or(0, |slot| slot.shard), Arc::new(record));
+pub async fn mend(node: &Arc<Node>, disk: &Disk, replica_task: ReplicaTask) -> Result<()> {
+    let (container, holding) = (replica_task.container, node.holding(disk, replica_task.container).await?);
+    let Some(record) = holding.record.filter(|record| record.is_closed()) else { return Ok(()) };
+    let (shard, record) = (record.replica_on(disk.id).map_or(0, |replica| replica.shard), Arc::new(record));
     let datanode = disk.datanode.clone();
     let file = Arc::new(blocking(move || datanode.open_container(container)).await?);
 
@@ -39,8 +41,8 @@ pub async fn mend(node: &Arc<Node>, disk: &Disk, chore: Chore) -> Result<()> {
     let written = file.clone();
     blocking(move || written.sync()).await.and(lost)?;
 
-    let finished = FinishedChore { container, revision: chore.revision, mended: true, shard };
-    node.namespace.change(FinishChores { disk: disk.id, chores: vec![finished] }).await.map(drop)
+    let finished = FinishedReplicaTask { container, revision: replica_task.revision, mended: true, shard };
+    node.namespace.change(FinishReplicaTasks { disk: disk.id, replica_tasks: vec![finished] }).await.map(drop)
 }
 
 async fn mend_block(

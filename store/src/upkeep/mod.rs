@@ -1,9 +1,9 @@
 //! What a node does in the background.
 
-mod chores;
 mod contacts;
 mod mend;
 mod pace;
+mod replica_tasks;
 mod scrub;
 
 use std::sync::Arc;
@@ -29,7 +29,9 @@ pub fn start(node: &Arc<Node>) {
 /// Containers are left alone until the node is ready, and so knows that its namespace can be believed.
 pub fn start_on_disk(node: &Arc<Node>, disk: &Arc<Disk>) {
     keep_running_on(node, disk, "watching a disk", disks::watch);
-    keep_running_on(node, disk, "sweeping containers", |node, disk| when_ready(node.clone(), chores::run(node, disk)));
+    keep_running_on(node, disk, "sweeping containers", |node, disk| {
+        when_ready(node.clone(), replica_tasks::run(node, disk))
+    });
     keep_running_on(node, disk, "scrubbing", |node, disk| when_ready(node.clone(), scrub::run(node, disk)));
 }
 
@@ -89,9 +91,9 @@ impl Failures {
 }
 
 async fn tend_leases(node: Arc<Node>) -> Result<()> {
-    let mut pulses = node.namespace.watch_pulse();
-    while pulses.changed().await.is_ok() {
-        node.tend_leases(&node.namespace.pulse()).await?;
+    let mut heartbeats = node.namespace.watch_heartbeats();
+    while heartbeats.changed().await.is_ok() {
+        node.tend_leases(&node.namespace.heartbeat_reply()).await?;
     }
     Ok(())
 }

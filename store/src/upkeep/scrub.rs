@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use o3_proto::{Container, ErrorKind, Holding, ListHoldings, LiveBlock, ReportDamage, Result, Slot, now_ms};
+use o3_proto::{Container, ErrorKind, Holding, ListHoldings, LiveBlock, Replica, ReportDamage, Result, now_ms};
 use serde::{Deserialize, Serialize};
 use tokio::time::{Instant, sleep, sleep_until};
 
@@ -71,7 +71,7 @@ impl Node {
             }
         }
         if !bad.is_empty()
-            && holding.record.as_ref().and_then(|record| record.slot_on(disk.id)).is_some_and(Slot::is_sound)
+            && holding.record.as_ref().and_then(|record| record.replica_on(disk.id)).is_some_and(Replica::is_sound)
         {
             tracing::error!("the copy of container {container} on disk {} has {} damaged blocks", disk.id, bad.len());
             self.namespace.change(ReportDamage { container, disk: disk.id }).await?;
@@ -87,7 +87,7 @@ impl Node {
         bytes_per_second: Option<u64>,
     ) -> Result<Vec<LiveBlock>> {
         let (datanode, container, scheme) = (disk.datanode.clone(), record.id, record.scheme());
-        let shard = record.slot_on(disk.id).map_or(0, |slot| slot.shard);
+        let shard = record.replica_on(disk.id).map_or(0, |replica| replica.shard);
         let Some(file) = blocking(move || datanode.open_existing(container)).await? else { return Ok(unchecked) };
         let (file, mut bad) = (Arc::new(file), Vec::new());
         unchecked.reverse();

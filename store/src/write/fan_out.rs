@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use o3_datanode::{Record, stripe};
-use o3_proto::{Container, ErrorKind, MissedCopy, Result, Slot, WriteBlock};
+use o3_proto::{Container, ErrorKind, MissedCopy, Replica, Result, WriteBlock};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::filling::Shape;
@@ -43,7 +43,8 @@ impl Node {
             match sent {
                 Ok(missed) => return Ok(Stored { ticket, shape, missed }),
                 Err(error)
-                    if attempts == ATTEMPTS || self.namespace.pulse().fit <= 1 && error.is(ErrorKind::DiskFull) =>
+                    if attempts == ATTEMPTS
+                        || self.namespace.heartbeat_reply().fit <= 1 && error.is(ErrorKind::DiskFull) =>
                 {
                     return Err(error);
                 }
@@ -54,13 +55,13 @@ impl Node {
         }
     }
 
-    /// Returns the slots that were missed, if enough were written.
+    /// Returns the replicas that were missed, if enough were written.
     async fn fan_out(&self, container: &Container, record: &Record) -> Result<Vec<MissedCopy>> {
         let shards = &match container.scheme() {
             scheme if scheme.is_erasure_coded() => stripe::encode(scheme, record.id, &record.data())?,
             _ => vec![record.clone()],
         };
-        let send = |&Slot { disk, shard, .. }: &Slot| async move {
+        let send = |&Replica { disk, shard, .. }: &Replica| async move {
             let record = &shards[shard as usize];
             let written = match self.disks.get(disk) {
                 Some(local) => local.datanode.write(record.clone()).await,
@@ -68,9 +69,9 @@ impl Node {
             };
             (disk, written)
         };
-        let mut missing: Vec<u64> = container.slots.iter().map(|slot| slot.disk).collect();
-        let mut sending: FuturesUnordered<_> = container.slots.iter().map(send).collect();
-        let enough = |missing: &[u64]| container.slots.len() - missing.len() >= container.write_quorum();
+        let mut missing: Vec<u64> = container.replicas.iter().map(|replica| replica.disk).collect();
+        let mut sending: FuturesUnordered<_> = container.replicas.iter().map(send).collect();
+        let enough = |missing: &[u64]| container.replicas.len() - missing.len() >= container.write_quorum();
         let (started, mut failure) = (Instant::now(), None);
         let mut deadline = started + WRITE_TIMEOUT;
         while let Ok(Some((disk, written))) = timeout_at(deadline, sending.next()).await {

@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use o3_datanode::record_bytes;
 use o3_proto::{
-    BlockId, Container, GetContainer, OpenContainer, Place, Placement, Pulse, Result, Scheme, SettleContainer, Slot,
+    BlockId, Container, GetContainer, HeartbeatReply, OpenContainer, Place, Placement, Replica, Result, Scheme,
+    SettleContainer,
 };
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
@@ -97,21 +98,23 @@ impl Lease {
     }
 
     /// Whether a new container would be better placed than this one, as it now is.
-    fn is_outdated(&self, now: &Container, pulse: &Pulse, suspects: usize) -> bool {
-        let made_do = now.slots.len() < now.full_slots() || now.crowding() > 1;
-        let is_good = |slot: &Slot| slot.is_sound() && !pulse.unfit.contains(&slot.disk);
-        pulse.fit > self.fit_disks || (made_do && suspects < self.suspects) || !now.slots.iter().all(is_good)
+    fn is_outdated(&self, now: &Container, heartbeat_reply: &HeartbeatReply, suspects: usize) -> bool {
+        let made_do = now.replicas.len() < now.full_replicas() || now.most_per_node() > 1;
+        let is_good = |replica: &Replica| replica.is_sound() && !heartbeat_reply.unfit.contains(&replica.disk);
+        heartbeat_reply.fit > self.fit_disks
+            || (made_do && suspects < self.suspects)
+            || !now.replicas.iter().all(is_good)
     }
 
     /// What om should now be told, if anything.
     fn settlement(&self) -> Option<SettleContainer> {
         let mut progress = self.progress.lock();
         let offset = progress.outstanding.first().copied().unwrap_or(progress.end);
-        let seal = progress.used() >= 1.0 && progress.outstanding.is_empty();
+        let close = progress.used() >= 1.0 && progress.outstanding.is_empty();
         let due = offset > progress.settled && progress.settled_at.is_none_or(|at| at.elapsed() > SETTLE_INTERVAL);
-        (seal || due).then(|| {
+        (close || due).then(|| {
             (progress.settled, progress.settled_at) = (offset, Some(Instant::now()));
-            SettleContainer { container: self.container.id, offset, seal }
+            SettleContainer { container: self.container.id, offset, close }
         })
     }
 }
@@ -139,26 +142,26 @@ impl Node {
     }
 
     /// Ends the leases that are used up or outdated, and settles the rest.
-    pub(crate) async fn tend_leases(&self, pulse: &Pulse) -> Result<()> {
-        let registration = Some(self.namespace.registration());
-        self.leases.held.lock().retain(|lease| lease.container.lease_holder == registration);
+    pub(crate) async fn tend_leases(&self, heartbeat_reply: &HeartbeatReply) -> Result<()> {
+        let session = Some(self.namespace.session());
+        self.leases.held.lock().retain(|lease| lease.container.lease_holder == session);
         let held = self.leases.held.lock().clone();
         for lease in held {
             let now = self.namespace.ask_settled(GetContainer { container: lease.container.id, offset: None }).await?;
-            if lease.is_outdated(&now, pulse, self.suspects.list().len()) {
+            if lease.is_outdated(&now, heartbeat_reply, self.suspects.list().len()) {
                 lease.progress.lock().retired = true;
             }
             if let Some(settlement) = lease.settlement() {
                 self.namespace.change_eventually(settlement).await?;
-                self.leases.held.lock().retain(|other| !(settlement.seal && Arc::ptr_eq(other, &lease)));
+                self.leases.held.lock().retain(|other| !(settlement.close && Arc::ptr_eq(other, &lease)));
             }
         }
         Ok(())
     }
 
     fn lease_used_less_than(&self, share: f64, scheme: Option<Scheme>) -> Option<Arc<Lease>> {
-        let registration = Some(self.namespace.registration());
-        let suits = |container: &Container| container.scheme == scheme && container.lease_holder == registration;
+        let session = Some(self.namespace.session());
+        let suits = |container: &Container| container.scheme == scheme && container.lease_holder == session;
         self.leases
             .held
             .lock()

@@ -180,7 +180,7 @@ impl Writer {
         self.blocked_bytes += shape.length as u64;
         self.page_begun.get_or_insert_with(Instant::now);
         let ticket = self.node.allocate(self.scheme, buffer.length()).await?;
-        let record = buffer.seal(ticket.id, 0);
+        let record = buffer.finish(ticket.id, 0);
         // An encrypted block no longer has the upload's bytes, so those were fed to the hash as they came.
         let unhashed = if self.cipher.encrypts() { Bytes::new() } else { record.data() };
         let hashed = self.md5.as_mut().map(|md5| md5.update(&self.node.hashers, unhashed));
@@ -207,7 +207,9 @@ impl Writer {
 fn inline_piece(bytes: BytesMut, cipher: &Cipher) -> Piece {
     let length = bytes.len() as u64;
     match cipher.new_piece() {
-        Some((seal, key)) => Piece { seal: Some(seal), ..Piece::new(length, Source::Inline(key.seal(bytes))) },
+        Some((encryption, key)) => {
+            Piece { encryption: Some(encryption), ..Piece::new(length, Source::Inline(key.encrypt(bytes))) }
+        }
         None => Piece::new(length, Source::Inline(bytes.freeze())),
     }
 }

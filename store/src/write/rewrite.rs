@@ -21,7 +21,7 @@ pub async fn rewrite_blocks(node: &Arc<Node>, bucket: &Bucket, pieces: &[Piece])
             let fetches = old.read_ahead(0..length);
             Block { fetches: &fetches, ..old }.read(0..length).await?.iter().for_each(|part| buffer.extend(part));
             let ticket = node.allocate(bucket.scheme, length).await?;
-            let record = buffer.seal(ticket.id, 0);
+            let record = buffer.finish(ticket.id, 0);
             node.store_block(ticket, record, Shape::plain(length)).await
         };
         blocks.add(node.pace.politely(rewrite).await?);

@@ -112,7 +112,7 @@ impl Drop for Uncommitted {
         let pages: Vec<_> = self.pages.iter().filter_map(Piece::child).collect();
         if !pages.is_empty() {
             let namespace = self.node.namespace.clone();
-            // If this fails the registration has ended, and its pages with it.
+            // If this fails the node session has ended, and its pages with it.
             tokio::spawn(async move { namespace.change_eventually(DiscardPages { pages }).await });
         }
     }

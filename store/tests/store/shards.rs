@@ -21,7 +21,7 @@ struct Machine {
 impl Machine {
     async fn holding(sizes: Vec<usize>, scheme: Scheme, is_encrypted: bool, rng: &mut StdRng) -> Self {
         let folder = TempDir::new().unwrap();
-        let disks: Vec<_> = (0..scheme.slots).map(|disk| folder.path().join(disk.to_string())).collect();
+        let disks: Vec<_> = (0..scheme.replicas).map(|disk| folder.path().join(disk.to_string())).collect();
         let rig = Rig::with(Config { data: disks.clone(), ..Config::new(PathBuf::new()) }, Some(scheme)).await;
         let rig = if is_encrypted { rig.encrypting().await } else { rig };
         let objects: Vec<_> = sizes.into_iter().map(|size| (size.to_string(), random_bytes(rng, size))).collect();
@@ -129,5 +129,5 @@ async fn a_healthy_read_touches_only_the_shard_that_has_its_range() {
     assert!(collect(machine.rig.read("400000", range.clone()).await).await == data[range]);
     // Any damage that the read had met would be reported by now.
     tokio::time::sleep(std::time::Duration::from_millis(300)).await;
-    assert_eq!(machine.rig.store.status().await.unwrap().weak_containers, 0);
+    assert_eq!(machine.rig.store.status().await.unwrap().under_replicated_containers, 0);
 }

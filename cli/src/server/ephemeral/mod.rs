@@ -33,7 +33,7 @@ pub async fn live(mut start: Start, stop: CancellationToken) -> Result<()> {
     // The usual reserve is more than many a CI machine has free. Half leaves room to flush all that the log holds.
     start.settings.store.reserve_bytes.get_or_insert(MAX_RESERVE_BYTES.min(free_bytes / 2));
     start.settings.store.data = vec![folder.data()];
-    o3_proto::disk::skip_syncs();
+    o3_disk_io::skip_syncs();
     // A stop waits for this, or the store could go on making folders while they are removed.
     let opened = Store::open(start.settings.store.clone()).await;
     let outcome = match &opened {

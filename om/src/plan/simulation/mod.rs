@@ -23,19 +23,19 @@ struct Cluster {
     /// The indexes that om keeps.
     holdings: BTreeSet<(u64, u64)>,
     concerns: BTreeMap<Key, u64>,
-    /// How many containers the planner has been shown, and how many slots it has had filled.
+    /// How many containers the planner has been shown, and how many replicas it has had filled.
     examined: Cell<usize>,
     copied: usize,
 }
 
 impl Inventory for Cluster {
-    fn weak(&self, strength: usize, only_short: bool) -> Result<Vec<Container>> {
-        let class = keys::weak_class(strength, only_short);
+    fn under_replicated(&self, strength: usize, only_short: bool) -> Result<Vec<Container>> {
+        let class = keys::under_replicated_class(strength, only_short);
         Ok(self.indexed(class.clone()..class.end()))
     }
 
-    fn crowded(&self, slots: usize, most: usize) -> Result<Vec<Container>> {
-        Ok(self.indexed(keys::crowded_class(slots, most + 1)..keys::crowded_class(slots + 1, 0)))
+    fn mis_replicated(&self, replicas: usize, most: usize) -> Result<Vec<Container>> {
+        Ok(self.indexed(keys::mis_replicated_class(replicas, most + 1)..keys::mis_replicated_class(replicas + 1, 0)))
     }
 
     fn held_by(&self, disk: u64, limit: usize) -> Result<Vec<Container>> {
@@ -64,18 +64,20 @@ impl Cluster {
     /// Places containers as each node's gateway would.
     fn fill(&mut self, scheme: Option<Scheme>, rounds: usize) {
         for _ in 0..rounds {
-            let census = self.census();
+            let topology = self.topology();
             for writer in self.nodes() {
                 let placed =
-                    placement::place(&census, writer, &Place { scheme, avoid: Vec::new() }, &mut self.rng).unwrap();
+                    placement::place(&topology, writer, &Place { scheme, avoid: Vec::new() }, &mut self.rng).unwrap();
                 let shards = (0..Scheme::of(scheme).shards_and_copies().0).cycle();
-                let slots =
-                    placed.into_iter().zip(shards).map(|(disk, shard)| Slot::new(disk, census.disk(disk).node, shard));
+                let replicas = placed
+                    .into_iter()
+                    .zip(shards)
+                    .map(|(disk, shard)| Replica::new(disk, topology.disk(disk).node, shard));
                 let (id, live_bytes) = (self.containers.len() as u64 + 1, self.rng.random_range(1 << 28..1 << 30));
                 self.save(Container {
                     id,
                     scheme,
-                    slots: slots.collect(),
+                    replicas: replicas.collect(),
                     live_blocks: 1,
                     live_bytes,
                     ..Container::default()
@@ -99,8 +101,8 @@ impl Cluster {
         self.disks.get_mut(&id).unwrap()
     }
 
-    fn census(&self) -> Census {
-        Census::new(self.disks.values().cloned())
+    fn topology(&self) -> Topology {
+        Topology::new(self.disks.values().cloned())
     }
 
     fn containers_of(&self, disk: u64) -> Vec<u64> {
@@ -118,44 +120,47 @@ impl Cluster {
     fn save(&mut self, container: Container) {
         if let Some(old) = self.containers.remove(&container.id) {
             keys::concerns(&old).for_each(|row| assert_eq!(self.concerns.remove(&row), Some(old.id)));
-            for slot in &old.slots {
-                self.holdings.remove(&(slot.disk, old.id));
-                self.disk(slot.disk).stored_bytes -= old.slot_bytes();
+            for replica in &old.replicas {
+                self.holdings.remove(&(replica.disk, old.id));
+                self.disk(replica.disk).stored_bytes -= old.replica_bytes();
             }
         }
         self.concerns.extend(keys::concerns(&container).map(|row| (row, container.id)));
-        for slot in &container.slots {
-            self.holdings.insert((slot.disk, container.id));
-            self.disk(slot.disk).stored_bytes += container.slot_bytes();
+        for replica in &container.replicas {
+            self.holdings.insert((replica.disk, container.id));
+            self.disk(replica.disk).stored_bytes += container.replica_bytes();
         }
         self.containers.insert(container.id, container);
     }
 
     /// One plan, and some of the mending that is due. Returns whether there was anything to do.
     fn round(&mut self) -> bool {
-        let (census, mut rng) = (self.census(), StdRng::from_rng(&mut self.rng));
-        let changes = repair::plan(self.census(), self, &mut rng).unwrap();
+        let (topology, mut rng) = (self.topology(), StdRng::from_rng(&mut self.rng));
+        let changes = repair::plan(self.topology(), self, &mut rng).unwrap();
         let mut busy = !changes.is_empty();
         for change in changes {
             let mut container = self.containers[&change.container].clone();
-            let before = census.strength(&container).min(census.full_strength(&container));
-            assert!(change.add.iter().all(|&disk| census.disk(disk).takes_data() && container.slot_on(disk).is_none()));
-            container.slots.retain(|slot| !change.drop.contains(&slot.disk));
+            let before = topology.strength(&container).min(topology.full_strength(&container));
+            assert!(
+                change.add.iter().all(|&disk| topology.disk(disk).takes_data() && container.replica_on(disk).is_none())
+            );
+            container.replicas.retain(|replica| !change.drop.contains(&replica.disk));
             for (&disk, &shard) in change.add.iter().zip(&change.shards) {
-                container.slots.push(Slot { stale: true, ..Slot::new(disk, census.disk(disk).node, shard) });
+                container.replicas.push(Replica { stale: true, ..Replica::new(disk, topology.disk(disk).node, shard) });
             }
-            assert!(census.strength(&container) >= before, "{change:?}");
+            assert!(topology.strength(&container) >= before, "{change:?}");
             self.copied += change.add.len();
             self.save(container);
         }
         for id in self.concerns.values().copied().collect::<Vec<_>>() {
             let mut container = self.containers[&id].clone();
-            let has_source = census.strength(&container) >= container.read_quorum();
-            let is_mendable = |slot: &&mut Slot| has_source && !slot.is_sound() && census.disk(slot.disk).is_up();
-            for slot in container.slots.iter_mut().filter(is_mendable) {
+            let has_source = topology.strength(&container) >= container.read_quorum();
+            let is_mendable =
+                |replica: &&mut Replica| has_source && !replica.is_sound() && topology.disk(replica.disk).is_up();
+            for replica in container.replicas.iter_mut().filter(is_mendable) {
                 busy = true;
                 if rng.random_bool(0.6) {
-                    (slot.stale, slot.damaged) = (false, false);
+                    (replica.stale, replica.damaged) = (false, false);
                 }
             }
             self.save(container);
@@ -169,24 +174,25 @@ impl Cluster {
     }
 
     fn assert_at_full_strength(&self, racks: usize) {
-        let census = self.census();
+        let topology = self.topology();
         for container in self.containers.values() {
-            let full = container.full_slots();
-            assert_eq!((census.strength(container), container.slots.len()), (full, full), "{container:?}");
-            assert!(container.slots.iter().all(|slot| census.disk(slot.disk).keeps_data()));
-            assert_eq!(container.crowding(), census.least_crowding(full), "{container:?}");
-            let used: BTreeSet<_> = container.slots.iter().map(|slot| &census.disk(slot.disk).rack).collect();
+            let full = container.full_replicas();
+            assert_eq!((topology.strength(container), container.replicas.len()), (full, full), "{container:?}");
+            assert!(container.replicas.iter().all(|replica| topology.disk(replica.disk).keeps_data()));
+            assert_eq!(container.most_per_node(), topology.least_per_node(full), "{container:?}");
+            let used: BTreeSet<_> =
+                container.replicas.iter().map(|replica| &topology.disk(replica.disk).rack).collect();
             assert!(used.len() >= racks.min(full), "{container:?}");
         }
     }
 
     /// Carries out the voters' plan until it rests. A learner takes one step to catch up.
     fn settle_voters(&self, group: &mut Group, wanted: usize) {
-        let census = self.census();
-        let is_sound = |id: &u64| census.disk(*id).is_up() && !census.disk(*id).failed;
+        let topology = self.topology();
+        let is_sound = |id: &u64| topology.disk(*id).is_up() && !topology.disk(*id).failed;
         for _ in 0..30 {
             group.caught_up.retain(is_sound);
-            match voters::plan(&census, group, wanted) {
+            match voters::plan(&topology, group, wanted) {
                 None => return,
                 Some(Step::AddLearner(disk)) => assert!(group.learners.insert(disk) && !group.voters.contains(&disk)),
                 Some(Step::RemoveLearner(disk)) => assert!(group.learners.remove(&disk)),

@@ -14,7 +14,7 @@ fn a_thousand_nodes_heal_from_lost_racks_rot_and_decommissioning() {
         }
         for id in (1..10_000).step_by(97) {
             let mut container = cluster.containers[&id].clone();
-            container.slots[0].damaged = true;
+            container.replicas[0].damaged = true;
             cluster.save(container);
         }
         cluster.settle();
@@ -49,10 +49,10 @@ fn the_work_follows_the_damage_and_not_the_size_of_the_cluster() {
 fn the_most_endangered_containers_are_rebuilt_first() {
     let mut cluster = Cluster::new(4, 6, 0);
     [1, 2].into_iter().for_each(|id| cluster.disk(id).health = Health::Lost);
-    let census = cluster.census();
-    let changes = repair::plan(cluster.census(), &cluster, &mut StdRng::seed_from_u64(4)).unwrap();
+    let topology = cluster.topology();
+    let changes = repair::plan(cluster.topology(), &cluster, &mut StdRng::seed_from_u64(4)).unwrap();
     let strengths: Vec<_> =
-        changes.iter().map(|change| census.strength(&cluster.containers[&change.container])).collect();
+        changes.iter().map(|change| topology.strength(&cluster.containers[&change.container])).collect();
     assert!(strengths[0] == 1 && strengths.is_sorted(), "{strengths:?}");
 }
 
@@ -89,10 +89,10 @@ fn no_copy_is_dropped_in_favour_of_a_node_that_a_new_leader_has_not_heard() {
 fn a_damaged_copy_on_a_full_disk_is_replaced() {
     let mut cluster = Cluster::new(10, 4, 0);
     let mut container = cluster.containers[&1].clone();
-    container.slots[0].damaged = true;
-    cluster.disk(container.slots[0].disk).full = true;
+    container.replicas[0].damaged = true;
+    cluster.disk(container.replicas[0].disk).full = true;
     cluster.save(container);
-    let changes = repair::plan(cluster.census(), &cluster, &mut StdRng::seed_from_u64(10)).unwrap();
+    let changes = repair::plan(cluster.topology(), &cluster, &mut StdRng::seed_from_u64(10)).unwrap();
     assert_eq!(changes.iter().map(|change| (change.container, change.add.len())).collect::<Vec<_>>(), [(1, 1)]);
 }
 
@@ -101,7 +101,8 @@ fn a_suspected_node_is_used_rather_than_one_copy_made() {
     for (nodes, copies) in [(2, 2), (3, 2), (4, 3)] {
         let mut cluster = Cluster::new(11, nodes, 0);
         let placed =
-            placement::place(&cluster.census(), 2, &Place { scheme: None, avoid: vec![1] }, &mut cluster.rng).unwrap();
+            placement::place(&cluster.topology(), 2, &Place { scheme: None, avoid: vec![1] }, &mut cluster.rng)
+                .unwrap();
         assert_eq!((placed.len(), placed.contains(&1)), (copies, nodes == 2));
     }
 }

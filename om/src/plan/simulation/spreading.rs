@@ -2,7 +2,7 @@
 
 use super::*;
 
-const CODE: Option<Scheme> = Some(Scheme { data_shards: 4, slots: 6 });
+const CODE: Option<Scheme> = Some(Scheme { data_shards: 4, replicas: 6 });
 
 #[test]
 fn any_cluster_heals_from_losses_that_its_code_survives() {
@@ -10,7 +10,7 @@ fn any_cluster_heals_from_losses_that_its_code_survives() {
         let mut rng = StdRng::seed_from_u64(seed);
         let scheme = Scheme::erasure(rng.random_range(2..=10), rng.random_range(1..=4));
         let nodes = rng.random_range(1..=16);
-        let disks = u64::from(scheme.slots + 12).div_ceil(nodes) + rng.random_range(0..3);
+        let disks = u64::from(scheme.replicas + 12).div_ceil(nodes) + rng.random_range(0..3);
         let mut cluster = Cluster::empty(seed, nodes, disks, rng.random_range(0..4));
         [None, Some(scheme)].into_iter().for_each(|scheme| cluster.fill(scheme, 5));
         cluster.assert_at_full_strength(1);
@@ -35,11 +35,11 @@ fn any_cluster_heals_from_losses_that_its_code_survives() {
 fn one_machines_data_spreads_over_the_nodes_that_join_it() {
     let mut cluster = Cluster::empty(1, 1, 6, 0);
     [None, CODE].into_iter().for_each(|scheme| cluster.fill(scheme, 30));
-    for crowding in [3, 2, 2, 2, 1] {
+    for most_per_node in [3, 2, 2, 2, 1] {
         cluster.add_node(6, 0);
         cluster.settle();
         cluster.assert_at_full_strength(1);
-        assert_eq!(cluster.containers.values().map(Container::crowding).max(), Some(crowding));
+        assert_eq!(cluster.containers.values().map(Container::most_per_node).max(), Some(most_per_node));
     }
 }
 
@@ -58,7 +58,7 @@ fn a_write_needs_one_disk_more_than_a_read() {
     let request = Place { scheme: CODE, avoid: Vec::new() };
     let mut place_without = |disk| {
         cluster.disk(disk).health = Health::Down;
-        placement::place(&cluster.census(), 1, &request, &mut cluster.rng).map(|disks| disks.len())
+        placement::place(&cluster.topology(), 1, &request, &mut cluster.rng).map(|disks| disks.len())
     };
     assert_eq!(place_without(2), Ok(5));
     assert_eq!(place_without(3).unwrap_err().detail, "4 of the 5 disks that a write needs are up");
@@ -76,13 +76,13 @@ fn what_is_said_to_be_survived_is_what_shards_and_voters_both_survive() {
     ];
     for ((nodes, disks, racks), expected) in cases {
         let (mut cluster, mut group) = (Cluster::empty(4, nodes, disks, racks), sole_voter());
-        let alone = survival::assess(&cluster.census(), &group, CODE, &mut cluster.rng).unwrap();
+        let alone = survival::assess(&cluster.topology(), &group, CODE, &mut cluster.rng).unwrap();
         assert_eq!((alone.disks, alone.data_disks), (0, 2));
         cluster.settle_voters(&mut group, 5);
-        let said = survival::assess(&cluster.census(), &group, CODE, &mut cluster.rng).unwrap();
+        let said = survival::assess(&cluster.topology(), &group, CODE, &mut cluster.rng).unwrap();
         assert_eq!((said.disks, said.nodes, said.racks), expected, "{nodes} nodes of {disks} disks in {racks} racks");
     }
     let mut cluster = Cluster::empty(5, 5, 1, 0);
-    let refusal = survival::assess(&cluster.census(), &sole_voter(), CODE, &mut cluster.rng).unwrap_err();
+    let refusal = survival::assess(&cluster.topology(), &sole_voter(), CODE, &mut cluster.rng).unwrap_err();
     assert_eq!(refusal.detail, "the erasure code 4+2 needs 6 disks, and the cluster has 5 in service");
 }

@@ -27,7 +27,7 @@ fn of_three_nodes_a_lost_one_keeps_its_vote_and_a_leaving_one_leaves_one_voter()
     let mut cluster = Cluster::new(7, 3, 0);
     let mut group = Group { leader: 1, voters: [1, 2, 3].into(), caught_up: [1, 2, 3].into(), ..Group::default() };
     cluster.disk(3).health = Health::Lost;
-    assert_eq!(voters::plan(&cluster.census(), &group, 3), None);
+    assert_eq!(voters::plan(&cluster.topology(), &group, 3), None);
     cluster.disk(3).state = NodeState::Leaving;
     cluster.settle_voters(&mut group, 3);
     assert_eq!((group.voters, group.learners), ([1].into(), [2].into()));
@@ -38,9 +38,9 @@ fn a_leader_that_no_voter_can_call_hands_over_to_one_that_it_can() {
     let mut cluster = Cluster::new(8, 3, 0);
     let group = Group { leader: 1, voters: [1, 2, 3].into(), caught_up: [1, 3].into(), ..Group::default() };
     cluster.disk(2).health = Health::Down;
-    assert_eq!(voters::plan(&cluster.census(), &group, 3), None);
+    assert_eq!(voters::plan(&cluster.topology(), &group, 3), None);
     cluster.disk(3).health = Health::Down;
-    assert_eq!(voters::plan(&cluster.census(), &group, 3), Some(Step::HandOver(3)));
+    assert_eq!(voters::plan(&cluster.topology(), &group, 3), Some(Step::HandOver(3)));
 }
 
 #[test]
@@ -48,9 +48,9 @@ fn five_voters_move_from_one_machines_disks_to_other_nodes_as_they_join() {
     let (mut cluster, mut group) = (Cluster::empty(12, 1, 6, 0), sole_voter());
     for most_on_one_node in [5, 3, 2, 2, 1] {
         cluster.settle_voters(&mut group, 5);
-        let (census, voters) = (cluster.census(), Vec::from_iter(group.voters.clone()));
-        let crowding = voters.iter().map(|&voter| census.mates(&voters, census.disk(voter)).0).max();
-        assert_eq!((voters.len(), crowding), (5, Some(most_on_one_node)));
+        let (topology, voters) = (cluster.topology(), Vec::from_iter(group.voters.clone()));
+        let most_per_node = voters.iter().map(|&voter| topology.mates(&voters, topology.disk(voter)).0).max();
+        assert_eq!((voters.len(), most_per_node), (5, Some(most_on_one_node)));
         cluster.add_node(6, 0);
     }
     cluster.settle_voters(&mut group, 3);

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use bytes::{BufMut, BytesMut};
 use crc_fast::{CrcAlgorithm, Digest};
-use o3_proto::disk::{PAGE_BYTES, aligned_buffer, open_direct};
+use o3_disk_io::{PAGE_BYTES, aligned_buffer, open_direct};
 use o3_proto::{Error, ErrorKind, LogFrame, Result};
 use prost::Message;
 

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::Duration;
 
-use o3_proto::disk::{create_folder, open_direct, sync_data, sync_parent};
+use o3_disk_io::{create_folder, open_direct, sync_data, sync_parent};
 use o3_proto::log_record::Kind;
 use o3_proto::{Ballot, ErrorKind, LogFrame, LogPosition, LogRecord, Result};
 use parking_lot::Mutex;

@@ -28,8 +28,8 @@ pub struct Couriers(HashMap<u64, (Webhook, AbortOnDropHandle<()>)>);
 impl Duty for Couriers {
     const DOING: &str = "following the list of webhooks";
 
-    fn cue(pulse: &Pulse, _: u64) -> (u64, u64) {
-        (pulse.catalog_version, 0)
+    fn cue(heartbeat_reply: &HeartbeatReply, _: u64) -> (u64, u64) {
+        (heartbeat_reply.catalog_version, 0)
     }
 
     async fn round(&mut self, node: &Arc<Node>) -> Result<bool> {
@@ -58,11 +58,11 @@ struct Courier {
 
 impl Courier {
     async fn run(mut self) {
-        let mut pulses = self.node.namespace.watch_pulse();
+        let mut heartbeats = self.node.namespace.watch_heartbeats();
         loop {
-            let applied = self.node.namespace.pulse().applied;
+            let applied = self.node.namespace.heartbeat_reply().applied;
             match self.deliver_batch().await {
-                Ok(0) => drop(pulses.wait_for(|pulse| pulse.applied != applied).await),
+                Ok(0) => drop(heartbeats.wait_for(|reply| reply.applied != applied).await),
                 Ok(_) => {}
                 Err(error) => {
                     self.failures = self.failures.saturating_add(1);

@@ -9,13 +9,13 @@ use crate::db::{Cursor, Key, State, Table, contents_held_by, owner_ranges};
 /// An answer ends with the content that takes it past this many blocks.
 const ENOUGH_BLOCKS: usize = 512;
 /// A move holds a lease open, and its work is lost if it fails.
-const BLOCKS_PER_STRAY: usize = 16;
+const BLOCKS_PER_BATCH: usize = 16;
 
 /// It reads on until it has enough, which may be to the bucket's end.
-pub fn find(state: &State, request: &FindStrays) -> Result<Strays> {
+pub fn find(state: &State, request: &FindUnconverted) -> Result<Unconverted> {
     let wanted = Scheme::of(state.catalog.bucket_by_id(request.bucket)?.scheme);
     let mut search =
-        Search { state, wanted, schemes: HashMap::new(), seen: HashSet::new(), blocks: 0, strays: Vec::new() };
+        Search { state, wanted, schemes: HashMap::new(), seen: HashSet::new(), blocks: 0, batches: Vec::new() };
     for prefix in owner_ranges(request.bucket).iter().filter(|prefix| *prefix.end().0 > *request.from) {
         let mut rows = Cursor::new(state, prefix, Key(request.from.to_vec()));
         while search.blocks < ENOUGH_BLOCKS
@@ -27,7 +27,7 @@ pub fn find(state: &State, request: &FindStrays) -> Result<Strays> {
             }
         }
     }
-    Ok(Strays { strays: search.strays })
+    Ok(Unconverted { batches: search.batches })
 }
 
 struct Search<'a> {
@@ -38,7 +38,7 @@ struct Search<'a> {
     /// The contents that are in the answer.
     seen: HashSet<u64>,
     blocks: usize,
-    strays: Vec<Stray>,
+    batches: Vec<UnconvertedBlocks>,
 }
 
 impl Search<'_> {
@@ -53,22 +53,25 @@ impl Search<'_> {
             let (is_shared, mut pieces) = (is_shared || content.references > 1, Vec::new());
             for piece in content.pieces {
                 waiting.extend(piece.child().map(|child| ([&path[..], &[child]].concat(), is_shared)));
-                if self.is_stray(&piece, is_shared)? {
+                if self.is_unconverted(&piece, is_shared)? {
                     pieces.push(piece);
                 }
             }
             if !pieces.is_empty() && self.seen.insert(id) {
                 self.blocks += pieces.len();
-                let stray =
-                    |pieces: &[Piece]| Stray { row: row.0.clone().into(), path: path.clone(), pieces: pieces.into() };
-                self.strays.extend(pieces.chunks(BLOCKS_PER_STRAY).map(stray));
+                let batch = |pieces: &[Piece]| UnconvertedBlocks {
+                    row: row.0.clone().into(),
+                    path: path.clone(),
+                    pieces: pieces.into(),
+                };
+                self.batches.extend(pieces.chunks(BLOCKS_PER_BATCH).map(batch));
             }
         }
         Ok(())
     }
 
     /// What is shared may be another bucket's too, so it never moves to where it would survive less.
-    fn is_stray(&mut self, piece: &Piece, is_shared: bool) -> Result<bool> {
+    fn is_unconverted(&mut self, piece: &Piece, is_shared: bool) -> Result<bool> {
         let Some(BlockId { container, .. }) = piece.block() else { return Ok(false) };
         let scheme = match self.schemes.get(&container) {
             Some(&known) => known,

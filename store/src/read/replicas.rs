@@ -1,10 +1,10 @@
-//! Where a block's slots are, which to trust, and what to make of one that fails.
+//! Where a block's replicas are, which to trust, and what to make of one that fails.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use o3_proto::{Container, Error, ErrorKind, GetContainer, ReportDamage, Result, Slot};
+use o3_proto::{Container, Error, ErrorKind, GetContainer, Replica, ReportDamage, Result};
 
 use super::block::{Block, Span};
 use crate::node::Node;
@@ -39,14 +39,17 @@ impl Node {
 }
 
 impl Block<'_> {
-    pub(super) fn standing(&self, slot: &Slot) -> Standing {
-        let (node, disk) = (self.node, slot.disk);
+    pub(super) fn standing(&self, replica: &Replica) -> Standing {
+        let (node, disk) = (self.node, replica.disk);
         let is_local = node.peers.is_local(disk);
-        let is_away =
-            if is_local { node.disks.get(disk).is_none() } else { node.namespace.pulse().away.contains(&disk) };
+        let is_away = if is_local {
+            node.disks.get(disk).is_none()
+        } else {
+            node.namespace.heartbeat_reply().away.contains(&disk)
+        };
         if is_away || node.suspects.contains(disk) {
             Standing::Away
-        } else if !slot.is_sound() {
+        } else if !replica.is_sound() {
             Standing::Unsound
         } else if is_local {
             Standing::Local
@@ -56,32 +59,34 @@ impl Block<'_> {
     }
 
     /// One that can be counted on for a shard. Equals take turns by block, so that each disk caches its own share.
-    pub(super) fn best_slot(&self, shard: u32) -> Option<&Slot> {
-        let slots = self.container.slots.iter().filter(|slot| slot.shard == shard);
-        let turn = |slot: &Slot| crc_fast::crc32_iscsi(&self.id.offset.wrapping_mul(2 * slot.disk + 1).to_le_bytes());
-        let (standing, slot) =
-            slots.map(|slot| (self.standing(slot), slot)).min_by_key(|&(standing, slot)| (standing, turn(slot)))?;
-        (standing <= Standing::Remote).then_some(slot)
+    pub(super) fn best_replica(&self, shard: u32) -> Option<&Replica> {
+        let replicas = self.container.replicas.iter().filter(|replica| replica.shard == shard);
+        let turn =
+            |replica: &Replica| crc_fast::crc32_iscsi(&self.id.offset.wrapping_mul(2 * replica.disk + 1).to_le_bytes());
+        let (standing, replica) = replicas
+            .map(|replica| (self.standing(replica), replica))
+            .min_by_key(|&(standing, replica)| (standing, turn(replica)))?;
+        (standing <= Standing::Remote).then_some(replica)
     }
 
-    pub(super) async fn read_slot(&self, slot: Slot, span: &Span) -> Result<Bytes> {
+    pub(super) async fn read_replica(&self, replica: Replica, span: &Span) -> Result<Bytes> {
         let (node, request) = (self.node, self.request(span));
-        let read = match node.disks.get(slot.disk) {
+        let read = match node.disks.get(replica.disk) {
             Some(disk) => disk.datanode.read(request, self.fetches).await,
-            None => Box::pin(node.peers.call_within(READ_TIMEOUT, slot.disk, request)).await.map(|reply| reply.data),
+            None => Box::pin(node.peers.call_within(READ_TIMEOUT, replica.disk, request)).await.map(|reply| reply.data),
         };
         read.inspect_err(|failure| match failure.kind() {
-            ErrorKind::Damaged if slot.is_sound() => self.report_damage(slot.disk, failure.clone()),
+            ErrorKind::Damaged if replica.is_sound() => self.report_damage(replica.disk, failure.clone()),
             ErrorKind::Damaged => {}
-            _ => node.suspects.add(slot.disk),
+            _ => node.suspects.add(replica.disk),
         })
     }
 
     fn report_damage(&self, disk: u64, failure: Error) {
         let (node, id) = (self.node.clone(), self.id);
         tokio::spawn(async move {
-            // The slot or the block may simply have moved since it was looked up.
-            if node.look_up(id.container, Some(id.offset)).await?.slot_on(disk).is_some_and(Slot::is_sound) {
+            // The replica or the block may simply have moved since it was looked up.
+            if node.look_up(id.container, Some(id.offset)).await?.replica_on(disk).is_some_and(Replica::is_sound) {
                 tracing::error!("on disk {disk}, {failure}");
                 node.namespace.change(ReportDamage { container: id.container, disk }).await?;
             }

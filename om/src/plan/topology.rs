@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use o3_proto::{Container, NodeState, Roles, Slot};
+use o3_proto::{Container, NodeState, Replica, Roles};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Health {
@@ -25,7 +25,7 @@ pub struct DiskFacts {
     /// Its node's, unless the disk itself is leaving.
     pub state: NodeState,
     pub health: Health,
-    /// A new leader has yet to hear of it. It may be given data, but no other slot is dropped on its account.
+    /// A new leader has yet to hear of it. It may be given data, but no other replica is dropped on its account.
     pub unheard: bool,
     pub full: bool,
     pub failed: bool,
@@ -52,7 +52,7 @@ impl DiskFacts {
         self.is_staying() && self.health != Health::Lost && !self.failed
     }
 
-    /// Whether its slots count towards their containers' strength.
+    /// Whether its replicas count towards their containers' strength.
     pub fn keeps_data(&self) -> bool {
         self.roles.datanode && self.is_kept()
     }
@@ -72,7 +72,7 @@ impl DiskFacts {
     }
 }
 
-pub struct Census {
+pub struct Topology {
     disks: BTreeMap<u64, DiskFacts>,
     /// The disks that take data, by rack and then by node.
     pub(super) racks: Vec<Vec<Vec<u64>>>,
@@ -84,7 +84,7 @@ pub struct Census {
     mean_fullness: f64,
 }
 
-impl Census {
+impl Topology {
     pub fn new(disks: impl IntoIterator<Item = DiskFacts>) -> Self {
         let disks: BTreeMap<_, _> = disks.into_iter().map(|disk| (disk.id, disk)).collect();
         let (mut racks, mut roomy) = (BTreeMap::<_, BTreeMap<_, Vec<u64>>>::new(), BTreeMap::<_, usize>::new());
@@ -117,27 +117,28 @@ impl Census {
         self.disks.get(&id).unwrap_or(&FORGOTTEN)
     }
 
-    /// Whether a slot can be read in full right now.
-    pub fn serves(&self, slot: &Slot) -> bool {
-        slot.is_sound() && self.disk(slot.disk).is_working()
+    /// Whether a replica can be read in full right now.
+    pub fn serves(&self, replica: &Replica) -> bool {
+        replica.is_sound() && self.disk(replica.disk).is_working()
     }
 
     /// How many copies, or different shards, can be read right now.
     pub fn strength(&self, container: &Container) -> usize {
-        container.strength(|slot| self.serves(slot))
+        container.strength(|replica| self.serves(replica))
     }
 
     /// A container makes do with fewer copies where there are too few disks, but never with fewer shards.
     pub fn full_strength(&self, container: &Container) -> usize {
         let possible = if container.scheme().is_erasure_coded() { usize::MAX } else { self.staying_disks.max(1) };
-        container.full_slots().min(possible)
+        container.full_replicas().min(possible)
     }
 
-    /// The most of these slots that one node must have.
-    pub fn least_crowding(&self, slots: usize) -> usize {
-        let holds_all =
-            |&most: &usize| self.roomy_disks.iter().take(slots).map(|&disks| disks.min(most)).sum::<usize>() >= slots;
-        (1..slots).find(holds_all).unwrap_or(slots)
+    /// The most of these replicas that one node must have.
+    pub fn least_per_node(&self, replicas: usize) -> usize {
+        let holds_all = |&most: &usize| {
+            self.roomy_disks.iter().take(replicas).map(|&disks| disks.min(most)).sum::<usize>() >= replicas
+        };
+        (1..replicas).find(holds_all).unwrap_or(replicas)
     }
 
     /// How many of `others` are on a disk's node, and how many in its rack.

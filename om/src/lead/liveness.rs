@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 
 use o3_proto::{Disk, DiskReading, Heartbeat, Node, NodeState, Space};
 
-use crate::db::Catalog;
 use crate::plan::{DiskFacts, Health};
+use o3_proto::Catalog;
 
 const DOWN_AFTER: Duration = Duration::from_secs(3);
 const MAX_GAP: Duration = Duration::from_millis(1500);
 
-pub struct Roster {
+pub struct Liveness {
     reports: HashMap<u64, (Instant, Heartbeat)>,
     /// When each disk was last seen by its node.
     sightings: HashMap<u64, Instant>,
@@ -21,7 +21,7 @@ pub struct Roster {
     lost_after: Duration,
 }
 
-impl Roster {
+impl Liveness {
     pub fn new(lost_after: Duration) -> Self {
         let now = Instant::now();
         Self { reports: HashMap::new(), sightings: HashMap::new(), listening_since: now, last_used: now, lost_after }
@@ -36,8 +36,7 @@ impl Roster {
 
     pub fn record(&mut self, node: u64, heartbeat: Heartbeat) {
         // A heartbeat that was on its way does not undo the farewell.
-        let said_farewell =
-            self.report(node).is_some_and(|last| last.stopping && last.registration == heartbeat.registration);
+        let said_farewell = self.report(node).is_some_and(|last| last.stopping && last.session == heartbeat.session);
         if !said_farewell {
             let seen = heartbeat.disks.iter().filter(|reading| reading.space.is_some());
             self.sightings.extend(seen.map(|reading| (reading.disk, Instant::now())));

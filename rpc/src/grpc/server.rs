@@ -1,6 +1,13 @@
 //! The cluster port: admits calls that are meant for this node, and hands them to its `Service`.
 
+use std::sync::Arc;
+
+use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
+use o3_proto::{
+    Append, Appended, Ballot, Call, CheckpointChunk, Done, Error, ErrorKind, NumberedCall, NumberedOutcome, Outcome,
+    Result, Route, call,
+};
 use prost::Message;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -8,9 +15,11 @@ use tonic::transport::Server;
 use tonic::transport::server::TcpIncoming;
 use tonic::{Request, Response, Status, Streaming};
 
-use super::*;
-use crate::peer_server::{Peer, PeerServer};
-use crate::{Call, Done, NumberedCall, NumberedOutcome, Outcome, Route};
+use super::tls::Credentials;
+use super::wire::peer_server::{Peer, PeerServer};
+use super::wire::*;
+use crate::peers::Peers;
+use crate::transport::{Service, until_failure};
 
 /// On one stream.
 const CALLS_AT_ONCE: usize = 1024;
@@ -46,28 +55,16 @@ struct Port {
 }
 
 impl Port {
-    /// Returns the caller's node id, and the node or disk that it calls.
     fn admit<T>(&self, request: &Request<T>, joining: bool) -> Result<(u64, u64), Status> {
         let route =
             request.metadata().get_bin(ROUTE_HEADER).and_then(|route| Route::decode(route.to_bytes().ok()?).ok());
         let route = route.ok_or_else(|| Status::permission_denied("the call has no route"))?;
-        let me = self.peers.identity();
-        let refusal = if joining && route.cluster == 0 {
-            return Ok((0, 0));
-        } else if route.cluster != me.cluster {
-            format!("this node is of cluster {:016x}, and the caller of cluster {:016x}", me.cluster, route.cluster)
-        } else if route.generation != me.generation {
-            let (mine, theirs) = (me.generation, route.generation);
-            format!("the namespace was restored: this node has generation {mine}, and the caller {theirs}")
-        } else if route.to != 0 && !self.peers.is_local(route.to) {
-            format!("this is node {}, not node {} or the one with that disk", me.contact.node, route.to)
-        } else {
-            let from = route.from.unwrap_or_default();
-            self.peers.learn(&from);
-            return Ok((from.node, route.to));
-        };
-        Err(Status::permission_denied(refusal))
+        self.peers.admit(route, joining).map_err(Status::permission_denied)
     }
+}
+
+fn failed(error: Error) -> Status {
+    Status::unavailable(error.detail)
 }
 
 fn kind_of(call: Call) -> Result<call::Kind, Status> {
@@ -100,16 +97,24 @@ impl Peer for Port {
 
     async fn replicate(&self, request: Request<Streaming<Append>>) -> Result<Response<Self::ReplicateStream>, Status> {
         let (_, to) = self.admit(&request, false)?;
-        Ok(Response::new(self.service.replicate(to, until_failure(request.into_inner()).boxed())?.err_into().boxed()))
+        Ok(Response::new(
+            self.service
+                .replicate(to, until_failure(request.into_inner()).boxed())
+                .map_err(failed)?
+                .map_err(failed)
+                .boxed(),
+        ))
     }
 
     async fn install(&self, request: Request<Streaming<CheckpointChunk>>) -> Result<Response<Ballot>, Status> {
         let (_, to) = self.admit(&request, false)?;
-        Ok(Response::new(self.service.clone().install(to, until_failure(request.into_inner()).boxed()).await?))
+        Ok(Response::new(
+            self.service.clone().install(to, until_failure(request.into_inner()).boxed()).await.map_err(failed)?,
+        ))
     }
 
     async fn export(&self, request: Request<Done>) -> Result<Response<Self::ExportStream>, Status> {
         let (_, to) = self.admit(&request, false)?;
-        Ok(Response::new(self.service.clone().export(to).await?.err_into().boxed()))
+        Ok(Response::new(self.service.clone().export(to).await.map_err(failed)?.map_err(failed).boxed()))
     }
 }

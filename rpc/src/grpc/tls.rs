@@ -7,10 +7,11 @@ use std::time::Duration;
 
 use aws_lc_rs::pbkdf2;
 use aws_lc_rs::signature::Ed25519KeyPair;
+use o3_proto::{ErrorKind, Result};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair, PKCS_ED25519};
 use tonic::transport::{Certificate, ClientTlsConfig, Identity, ServerTlsConfig};
 
-use crate::{ErrorKind, Result};
+use super::wire::PING_TIMEOUT;
 
 const MIN_SECRET_CHARS: usize = 16;
 const NODE_NAME: &str = "node.ozonide.invalid";
@@ -52,7 +53,7 @@ impl Credentials {
 
     pub(super) fn client(&self) -> ClientTlsConfig {
         ClientTlsConfig::new()
-            .timeout(super::PING_TIMEOUT)
+            .timeout(PING_TIMEOUT)
             .domain_name(NODE_NAME)
             .ca_certificate(self.authority.clone())
             .identity(self.identity.clone())

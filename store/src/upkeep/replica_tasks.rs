@@ -34,20 +34,21 @@ struct Mending {
 }
 
 pub async fn run(node: Arc<Node>, disk: Arc<Disk>) -> Result<()> {
-    let mut pulses = node.namespace.watch_pulse();
-    let mut chores = Errands { node, disk, mending: HashMap::new(), turns: Arc::new(Semaphore::new(MENDS_AT_ONCE)) };
+    let mut heartbeats = node.namespace.watch_heartbeats();
+    let mut replica_tasks =
+        Errands { node, disk, mending: HashMap::new(), turns: Arc::new(Semaphore::new(MENDS_AT_ONCE)) };
     let mut last_stocktaking = None::<Instant>;
-    while pulses.changed().await.is_ok() {
+    while heartbeats.changed().await.is_ok() {
         let mut result = Ok(());
         if last_stocktaking.is_none_or(|at| at.elapsed() > STOCKTAKING_INTERVAL) {
-            result = chores.take_stock().await.inspect(|()| last_stocktaking = Some(Instant::now()));
+            result = replica_tasks.take_stock().await.inspect(|()| last_stocktaking = Some(Instant::now()));
         }
-        if chores.node.namespace.pulse().has_chores {
-            result = result.and(chores.do_all().await);
+        if replica_tasks.node.namespace.heartbeat_reply().has_replica_tasks {
+            result = result.and(replica_tasks.do_all().await);
         }
         // Returning would cancel the mends.
         if let Err(error) = result {
-            tracing::warn!("sweeping the containers of disk {}: {error}", chores.disk.id);
+            tracing::warn!("sweeping the containers of disk {}: {error}", replica_tasks.disk.id);
             tokio::time::sleep(5 * super::PAUSE_AFTER_FAILURE).await;
         }
     }
@@ -58,52 +59,52 @@ impl Errands {
     async fn do_all(&mut self) -> Result<()> {
         let (disk, mut listed, mut result) = (self.disk.id, BTreeSet::new(), Ok(()));
         loop {
-            let query = ListChores { disk, after_container: listed.last().copied().unwrap_or(0) };
-            let page = self.node.namespace.read().await?.ask(query).await?.chores;
+            let query = ListReplicaTasks { disk, after_container: listed.last().copied().unwrap_or(0) };
+            let page = self.node.namespace.read().await?.ask(query).await?.replica_tasks;
             if page.is_empty() {
                 self.mending.retain(|container, mending| listed.contains(container) || !mending.task.is_finished());
                 return result;
             }
             let mut finished = Vec::new();
-            for chore in page {
-                listed.insert(chore.container);
-                match self.attend(chore).await {
-                    Ok(true) => finished.push(FinishedChore {
-                        container: chore.container,
-                        revision: chore.revision,
-                        ..FinishedChore::default()
+            for replica_task in page {
+                listed.insert(replica_task.container);
+                match self.attend(replica_task).await {
+                    Ok(true) => finished.push(FinishedReplicaTask {
+                        container: replica_task.container,
+                        revision: replica_task.revision,
+                        ..FinishedReplicaTask::default()
                     }),
                     Ok(false) => {}
                     Err(error) => result = Err(error),
                 }
             }
             if !finished.is_empty() {
-                self.node.namespace.change(FinishChores { disk, chores: finished }).await?;
+                self.node.namespace.change(FinishReplicaTasks { disk, replica_tasks: finished }).await?;
             }
         }
     }
 
-    /// Returns whether the chore is done. A mend reports for itself.
-    async fn attend(&mut self, chore: Chore) -> Result<bool> {
-        let circumstances = (chore.revision, self.node.namespace.pulse().fit);
-        let earlier = self.mending.get(&chore.container);
+    /// Returns whether the replica task is done. A mend reports for itself.
+    async fn attend(&mut self, replica_task: ReplicaTask) -> Result<bool> {
+        let circumstances = (replica_task.revision, self.node.namespace.heartbeat_reply().fit);
+        let earlier = self.mending.get(&replica_task.container);
         let too_soon = |it: &Mending| it.circumstances == circumstances && it.started.elapsed() < it.pause;
         if earlier.is_some_and(|earlier| !earlier.task.is_finished() || too_soon(earlier)) {
             return Ok(false);
         }
         let pause = earlier.map_or(MEND_PAUSES.0, |earlier| MEND_PAUSES.1.min(2 * earlier.pause));
-        let record = self.sweep(chore.container).await?.record.filter(|record| record.is_sealed());
-        if record.is_none_or(|record| record.slot_on(self.disk.id).is_none_or(|slot| slot.is_sound())) {
+        let record = self.sweep(replica_task.container).await?.record.filter(|record| record.is_closed());
+        if record.is_none_or(|record| record.replica_on(self.disk.id).is_none_or(|replica| replica.is_sound())) {
             return Ok(true);
         }
         let (node, disk, turns) = (self.node.clone(), self.disk.clone(), self.turns.clone());
         let task = AbortOnDropHandle::new(tokio::spawn(async move {
             let _turn = turns.acquire().await;
-            if let Err(error) = mend::mend(&node, &disk, chore).await {
-                tracing::warn!("mending container {} on disk {}: {error}", chore.container, disk.id);
+            if let Err(error) = mend::mend(&node, &disk, replica_task).await {
+                tracing::warn!("mending container {} on disk {}: {error}", replica_task.container, disk.id);
             }
         }));
-        self.mending.insert(chore.container, Mending { task, circumstances, started: Instant::now(), pause });
+        self.mending.insert(replica_task.container, Mending { task, circumstances, started: Instant::now(), pause });
         Ok(false)
     }
 
@@ -112,21 +113,23 @@ impl Errands {
         blocking(move || datanode.sweep(container, &holding).map(|()| holding)).await
     }
 
-    async fn has_chore(&self, container: u64) -> Result<bool> {
-        let query = ListChores { disk: self.disk.id, after_container: container - 1 };
-        let chores = self.node.namespace.read().await?.ask(query).await?.chores;
-        Ok(chores.first().is_some_and(|next| next.container == container))
+    async fn has_replica_task(&self, container: u64) -> Result<bool> {
+        let query = ListReplicaTasks { disk: self.disk.id, after_container: container - 1 };
+        let replica_tasks = self.node.namespace.read().await?.ask(query).await?.replica_tasks;
+        Ok(replica_tasks.first().is_some_and(|next| next.container == container))
     }
 
-    /// Finds the files that om has no chore for: those that should not be here, and those that are missing.
+    /// Finds the files that om has no replica task for: those that should not be here, and those that are missing.
     async fn take_stock(&mut self) -> Result<()> {
         let (disk, datanode) = (self.disk.id, self.disk.datanode.clone());
         let files = BTreeSet::from_iter(blocking(move || datanode.containers()).await?);
         let held = self.node.holdings_of(disk).await?;
-        for &container in files.difference(&held).filter(|stray| !self.mending.contains_key(stray)) {
+        for &container in files.difference(&held).filter(|file| !self.mending.contains_key(file)) {
             match self.node.namespace.read().await?.ask(GetContainer { container, offset: None }).await {
                 Ok(record)
-                    if record.is_sealed() && record.slot_on(disk).is_none() && !self.has_chore(container).await? =>
+                    if record.is_closed()
+                        && record.replica_on(disk).is_none()
+                        && !self.has_replica_task(container).await? =>
                 {
                     self.offer(record).await?
                 }
@@ -148,7 +151,7 @@ impl Errands {
         let (container, datanode) = (record.id, self.disk.datanode.clone());
         let shards = vec![blocking(move || datanode.shard_in(container)).await?.unwrap_or(0)];
         let offer =
-            ChangeSlots { container, revision: record.revision, add: vec![self.disk.id], drop: Vec::new(), shards };
+            ChangeReplicas { container, revision: record.revision, add: vec![self.disk.id], drop: Vec::new(), shards };
         self.node.namespace.change(offer).await.map(drop)
     }
 }
@@ -161,7 +164,7 @@ impl Node {
         check_not_behind(highest, holding.last_container).map(|()| holding)
     }
 
-    /// The containers in which a disk has a slot.
+    /// The containers in which a disk has a replica.
     pub(crate) async fn holdings_of(&self, disk: u64) -> Result<BTreeSet<u64>> {
         let mut held = BTreeSet::new();
         loop {

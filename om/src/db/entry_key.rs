@@ -5,14 +5,14 @@ use o3_proto::Location;
 use super::{Key, Table, keys};
 
 #[derive(Clone, PartialEq, Eq)]
-pub struct Spot {
+pub struct EntryKey {
     pub bucket: u64,
     pub parent: u64,
     /// A directory's ends in a slash.
     pub name: String,
 }
 
-impl Spot {
+impl EntryKey {
     pub fn new(bucket: u64, Location { parent, name }: Location) -> Self {
         Self { bucket, parent, name }
     }
@@ -49,7 +49,7 @@ impl Spot {
         Table::History.at(self.bucket).id(self.parent).shifted(&self.name).bytes([0])
     }
 
-    /// For the two tables that list spots by epoch.
+    /// For the two tables that list entry keys by epoch.
     pub fn in_epoch(&self, table: Table, epoch: u64) -> Key {
         table.at(self.bucket).id(epoch).id(self.parent).bytes(&self.name)
     }

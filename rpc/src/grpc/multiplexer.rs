@@ -6,12 +6,11 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures::channel::mpsc;
 use futures::{Stream, TryStreamExt};
+use o3_proto::{Call, Error, ErrorKind, NumberedCall, NumberedOutcome, Result};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
-use crate::{Call, Error, ErrorKind, NumberedCall, NumberedOutcome, Result};
-
-pub struct Line {
+pub struct Multiplexer {
     calls: mpsc::UnboundedSender<NumberedCall>,
     waiting: Arc<Mutex<Waiting>>,
 }
@@ -23,7 +22,7 @@ struct Waiting {
     broken: Option<Error>,
 }
 
-impl Line {
+impl Multiplexer {
     /// `connect` takes the calls, and gives their outcomes in any order.
     pub fn open<F, S>(connect: impl FnOnce(mpsc::UnboundedReceiver<NumberedCall>) -> F) -> Self
     where
@@ -31,16 +30,16 @@ impl Line {
         S: Stream<Item = Result<NumberedOutcome>> + Send + Unpin + 'static,
     {
         let (calls, outgoing) = mpsc::unbounded();
-        let line = Self { calls, waiting: Arc::default() };
-        tokio::spawn(deliver(connect(outgoing), line.waiting.clone()));
-        line
+        let multiplexer = Self { calls, waiting: Arc::default() };
+        tokio::spawn(deliver(connect(outgoing), multiplexer.waiting.clone()));
+        multiplexer
     }
 
     pub fn is_broken(&self) -> bool {
         self.waiting.lock().broken.is_some()
     }
 
-    /// The outer error says that the line broke, the inner that the call failed.
+    /// The outer error says that the stream broke, the inner that the call failed.
     pub fn call(&self, call: Call) -> impl Future<Output = Result<Result<Bytes>>> + use<> {
         let (caller, outcome) = oneshot::channel();
         let mut waiting = self.waiting.lock();

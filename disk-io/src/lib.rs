@@ -1,5 +1,7 @@
 //! Durable file handling that the log, the containers and the data folder share.
 
+pub mod huge_pages;
+
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
