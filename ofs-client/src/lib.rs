@@ -41,6 +41,8 @@ mod endpoint;
 mod error;
 mod filesystem;
 mod listing;
+#[cfg(feature = "mount")]
+pub mod mount;
 mod path;
 mod reader;
 mod request;

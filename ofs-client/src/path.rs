@@ -3,8 +3,9 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::snapshots::SNAPSHOT_DIRECTORY;
 use crate::{Error, Result};
+
+pub(crate) const SNAPSHOT_DIRECTORY: &str = ".snapshot";
 
 /// `/`, `/VOLUME`, `/VOLUME/BUCKET` or `/VOLUME/BUCKET/KEY`. No name in it is empty, `.` or `..`.
 ///
@@ -63,6 +64,22 @@ impl FsPath {
     /// Whether this path is below a bucket, and so no bucket, volume or root.
     pub fn is_key(&self) -> bool {
         self.names().nth(2).is_some()
+    }
+
+    /// The bucket that this path is or is in.
+    pub fn bucket(&self) -> Result<Self> {
+        let mut names = self.names();
+        let both = names.next().zip(names.next()).ok_or_else(|| Error::Config(format!("{self} is not in a bucket")));
+        both.and_then(|(volume, bucket)| Self::default().join(volume)?.join(bucket))
+    }
+
+    /// Where a snapshot shows what was at this path.
+    pub fn in_snapshot(&self, name: &str) -> Result<Self> {
+        if name.contains('/') {
+            return Err(Error::Config(format!("the snapshot name {name:?} has a slash")));
+        }
+        let top = self.bucket()?.join(SNAPSHOT_DIRECTORY)?.join(name)?;
+        self.names().skip(2).try_fold(top, |path, name| path.join(name))
     }
 }
 

@@ -11,8 +11,6 @@ use serde::Deserialize;
 use crate::client::Message;
 use crate::{Error, FileSystem, FsPath, Result};
 
-pub(crate) const SNAPSHOT_DIRECTORY: &str = ".snapshot";
-
 /// A bucket as it was at one instant.
 #[derive(Clone, Debug, Deserialize, PartialEq)]
 #[serde(rename_all = "camelCase")]
@@ -106,24 +104,6 @@ pub struct Restored {
     pub skipped: BTreeSet<String>,
     /// The snapshot that undoes it. Absent if none was given, or if nothing differed and it has been deleted again.
     pub undo: Option<String>,
-}
-
-impl FsPath {
-    /// The bucket that this path is or is in.
-    pub fn bucket(&self) -> Result<Self> {
-        let mut names = self.names();
-        let both = names.next().zip(names.next()).ok_or_else(|| Error::Config(format!("{self} is not in a bucket")));
-        both.and_then(|(volume, bucket)| Self::default().join(volume)?.join(bucket))
-    }
-
-    /// Where a snapshot shows what was at this path.
-    pub fn in_snapshot(&self, name: &str) -> Result<Self> {
-        if name.contains('/') {
-            return Err(Error::Config(format!("the snapshot name {name:?} has a slash")));
-        }
-        let top = self.bucket()?.join(SNAPSHOT_DIRECTORY)?.join(name)?;
-        self.names().skip(2).try_fold(top, |path, name| path.join(name))
-    }
 }
 
 /// A name that tells the time in UTC, such as `START-20270102-150405.678`.

@@ -23,8 +23,8 @@ pub use self::bucket::BucketId;
 use self::bucket::Survey;
 use super::{Result, Store, SyncError};
 use crate::client::Message;
+use crate::path::SNAPSHOT_DIRECTORY;
 use crate::request::PATH;
-use crate::snapshots::SNAPSHOT_DIRECTORY;
 use crate::{Client, Error, FileSystem, FsPath, Timeouts};
 
 /// Asks Ozonide for more in a listing. Other stores ignore it.

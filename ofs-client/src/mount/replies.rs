@@ -6,31 +6,25 @@ use fuser::{
     ReplyEntry, ReplyOpen, ReplyStatfs, ReplyWrite,
 };
 
-use super::failure::Result;
-use super::lookup::Entry;
-use crate::output;
+use super::failure::{Failure, Result};
+use super::state::Entry;
 
 /// No inode number is used twice.
 pub const GENERATION: Generation = Generation(0);
 const BLOCK_BYTES: u32 = 4096;
 const NAME_BYTES: u32 = 255;
 
-pub trait Reply: Sized {
+pub trait Reply {
     type Value;
-    fn succeed(self, value: Self::Value);
-    fn fail(self, errno: Errno);
+    fn send(self, outcome: Result<Self::Value>, warn: fn(&str));
+}
 
-    fn conclude(self, outcome: Result<Self::Value>) {
-        match outcome {
-            Ok(value) => self.succeed(value),
-            Err(failure) => {
-                if failure.errno() == Errno::EIO {
-                    output::remark(&output::printable(&format!("error: {}", failure.explain())));
-                }
-                self.fail(failure.errno());
-            }
-        }
+/// EIO says nothing of the cause, so that is logged.
+fn to_errno(failure: &Failure, warn: fn(&str)) -> Errno {
+    if failure.errno() == Errno::EIO {
+        warn(&format!("error: {failure}"));
     }
+    failure.errno()
 }
 
 macro_rules! replies {
@@ -38,13 +32,12 @@ macro_rules! replies {
         impl Reply for $kind {
             type Value = $value;
 
-            fn succeed(self, value: $value) {
+            fn send(self, outcome: Result<$value>, warn: fn(&str)) {
                 let succeed: fn(Self, $value) = $succeed;
-                succeed(self, value);
-            }
-
-            fn fail(self, errno: Errno) {
-                self.error(errno);
+                match outcome {
+                    Ok(value) => succeed(self, value),
+                    Err(failure) => self.error(to_errno(&failure, warn)),
+                }
             }
         }
     )*};
@@ -61,7 +54,7 @@ replies! {
     };
     ReplyData: Bytes => |reply, bytes| reply.data(&bytes);
     ReplyWrite: u32 => |reply, count| reply.written(count);
-    ReplyStatfs: ofs_client::Capacity => |reply, capacity| {
+    ReplyStatfs: crate::Capacity => |reply, capacity| {
         let [total, free] = [capacity.total, capacity.remaining].map(|bytes| bytes / u64::from(BLOCK_BYTES));
         reply.statfs(total, free, free, 0, 0, BLOCK_BYTES, NAME_BYTES, BLOCK_BYTES);
     };

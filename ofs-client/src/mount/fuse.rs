@@ -7,37 +7,33 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 use fuser::{
-    BsdFileFlags, FileHandle, Filesystem, FopenFlags, INodeNo, InitFlags, KernelConfig, LockOwner, OpenAccMode,
+    BsdFileFlags, Errno, FileHandle, Filesystem, FopenFlags, INodeNo, InitFlags, KernelConfig, LockOwner, OpenAccMode,
     OpenFlags, RenameFlags, ReplyAttr, ReplyCreate, ReplyData, ReplyDirectoryPlus, ReplyEmpty, ReplyEntry, ReplyOpen,
     ReplyStatfs, ReplyWrite, Request, TimeOrNow, WriteFlags,
 };
 use futures::FutureExt;
 use nix::libc::{O_APPEND, O_EXCL, O_TRUNC};
-use ofs_client::Delete;
 use tokio::runtime::Handle;
 
-use super::Mount;
-use super::failure::{Failure, Result};
-use super::files::Access;
-use super::labels::{Changes, User};
-use super::lookup::Entry;
-use super::nodes::ROOT;
+use super::failure::Result;
+use super::files::{self, Access};
+use super::inode::ROOT;
 use super::replies::{GENERATION, Reply};
+use super::setattr::{Changes, options_for_new, setattr};
+use super::state::{Entry, MountState, User};
+use super::{lookup, namespace, readdir, writeback};
+use crate::Delete;
 
 const MAX_BACKGROUND_REQUESTS: u16 = 64;
 
-pub struct Kernel {
-    mount: Arc<Mount>,
-    runtime: Handle,
+pub struct FuseAdapter {
+    pub mount: Arc<MountState>,
+    pub runtime: Handle,
 }
 
-impl Kernel {
-    pub fn new(mount: Arc<Mount>) -> Self {
-        Self { mount, runtime: Handle::current() }
-    }
-
+impl FuseAdapter {
     /// Starts the work on this thread, so that what needs no waiting is answered with no change of threads.
-    fn start<F: Future<Output = ()> + Send + 'static>(&self, work: impl FnOnce(Arc<Mount>) -> F) {
+    fn start<F: Future<Output = ()> + Send + 'static>(&self, work: impl FnOnce(Arc<MountState>) -> F) {
         let _inside = self.runtime.enter();
         let mut work = Box::pin(work(self.mount.clone()));
         if work.as_mut().now_or_never().is_none() {
@@ -45,22 +41,23 @@ impl Kernel {
         }
     }
 
-    fn answer<R, F>(&self, reply: R, work: impl FnOnce(Arc<Mount>) -> F)
+    fn answer<R, F>(&self, reply: R, work: impl FnOnce(Arc<MountState>) -> F)
     where
         R: Reply + Send + 'static,
         F: Future<Output = Result<R::Value>> + Send + 'static,
     {
-        self.start(|mount| work(mount).map(|outcome| reply.conclude(outcome)));
+        let warn = self.mount.warn;
+        self.start(|mount| work(mount).map(move |outcome| reply.send(outcome, warn)));
     }
 
     fn remove(&self, parent: INodeNo, name: &OsStr, what: Delete, reply: ReplyEmpty) {
         let name = text(name);
-        self.answer(reply, async move |mount| mount.remove((parent.0, &name?), what).await);
+        self.answer(reply, async move |mount| namespace::remove(&mount, (parent.0, &name?), what).await);
     }
 }
 
 fn text(name: &OsStr) -> Result<String> {
-    name.to_str().map(Into::into).ok_or(Failure::NotUnicode)
+    name.to_str().map(Into::into).ok_or(Errno::EILSEQ.into())
 }
 
 fn caller(request: &Request) -> User {
@@ -76,7 +73,7 @@ fn access(flags: OpenFlags) -> Access {
     }
 }
 
-impl Filesystem for Kernel {
+impl Filesystem for FuseAdapter {
     fn init(&mut self, _: &Request, config: &mut KernelConfig) -> io::Result<()> {
         let needed = InitFlags::FUSE_ATOMIC_O_TRUNC
             | InitFlags::FUSE_AUTO_INVAL_DATA
@@ -89,15 +86,15 @@ impl Filesystem for Kernel {
 
     fn lookup(&self, _: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEntry) {
         let name = text(name);
-        self.answer(reply, async move |mount| mount.lookup(parent.0, &name?).await);
+        self.answer(reply, async move |mount| lookup::lookup(&mount, parent.0, &name?).await);
     }
 
     fn forget(&self, _: &Request, ino: INodeNo, lookups: u64) {
-        self.mount.nodes.lock().forget(ino.0, lookups);
+        self.mount.inodes.lock().forget(ino.0, lookups);
     }
 
     fn getattr(&self, _: &Request, ino: INodeNo, _: Option<FileHandle>, reply: ReplyAttr) {
-        self.answer(reply, async move |mount| mount.getattr(ino.0).await);
+        self.answer(reply, async move |mount| lookup::getattr(&mount, ino.0).await);
     }
 
     fn setattr(
@@ -124,16 +121,16 @@ impl Filesystem for Kernel {
             TimeOrNow::Now => length.is_none().then(SystemTime::now),
         });
         let changes = Changes { mode, uid, gid, modified, accessed, length, can_wait: handle.is_some() };
-        self.answer(reply, async move |mount| mount.change(ino.0, changes).await);
+        self.answer(reply, async move |mount| setattr(&mount, ino.0, changes).await);
     }
 
     fn mknod(&self, _: &Request, _: INodeNo, _: &OsStr, _: u32, _: u32, _: u32, reply: ReplyEntry) {
-        reply.conclude(Err(Failure::CannotBeStored));
+        reply.error(Errno::EPERM);
     }
 
     fn mkdir(&self, request: &Request, parent: INodeNo, name: &OsStr, mode: u32, _: u32, reply: ReplyEntry) {
-        let (name, options) = (text(name), self.mount.options_for_new(caller(request), mode));
-        self.answer(reply, async move |mount| mount.make_directory((parent.0, &name?), options).await);
+        let (name, options) = (text(name), options_for_new(&self.mount, caller(request), mode));
+        self.answer(reply, async move |mount| namespace::mkdir(&mount, (parent.0, &name?), options).await);
     }
 
     fn unlink(&self, _: &Request, parent: INodeNo, name: &OsStr, reply: ReplyEmpty) {
@@ -155,11 +152,11 @@ impl Filesystem for Kernel {
         reply: ReplyEmpty,
     ) {
         if !RenameFlags::RENAME_NOREPLACE.contains(flags) {
-            return reply.conclude(Err(Failure::InvalidArgument));
+            return reply.error(Errno::EINVAL);
         }
         let (name, new_name) = (text(name), text(new_name));
         self.answer(reply, async move |mount| {
-            mount.rename((parent.0, &name?), (new_parent.0, &new_name?), flags.is_empty()).await
+            namespace::rename(&mount, (parent.0, &name?), (new_parent.0, &new_name?), flags.is_empty()).await
         });
     }
 
@@ -173,18 +170,18 @@ impl Filesystem for Kernel {
         flags: i32,
         reply: ReplyCreate,
     ) {
-        let (name, options) = (text(name), self.mount.options_for_new(caller(request), mode));
+        let (name, options) = (text(name), options_for_new(&self.mount, caller(request), mode));
         self.answer(reply, async move |mount| {
-            mount.create((parent.0, &name?), options, access(OpenFlags(flags))).await
+            files::create(&mount, (parent.0, &name?), options, access(OpenFlags(flags))).await
         });
     }
 
     fn open(&self, _: &Request, ino: INodeNo, flags: OpenFlags, reply: ReplyOpen) {
         let access = access(flags);
-        // A node's bytes change only through this mount, or at their end.
+        // An inode's bytes change only through this mount, or at their end.
         let mut flags = FopenFlags::FOPEN_KEEP_CACHE;
         flags.set(FopenFlags::FOPEN_NOFLUSH, !access.writes && !access.truncates);
-        self.answer(reply, async move |mount| Ok((mount.open(ino.0, access).await?, flags)));
+        self.answer(reply, async move |mount| Ok((files::open(&mount, ino.0, access).await?, flags)));
     }
 
     fn read(
@@ -198,7 +195,7 @@ impl Filesystem for Kernel {
         _: Option<LockOwner>,
         reply: ReplyData,
     ) {
-        self.answer(reply, async move |mount| mount.read(ino.0, handle.0, offset, length as usize).await);
+        self.answer(reply, async move |mount| files::read(&mount, ino.0, handle.0, offset, length as usize).await);
     }
 
     fn write(
@@ -216,15 +213,15 @@ impl Filesystem for Kernel {
         // The kernel's idea of the end may be out of date.
         let offset = (flags.0 & O_APPEND == 0).then_some(offset);
         let (count, bytes) = (bytes.len() as u32, Bytes::copy_from_slice(bytes));
-        self.answer(reply, async move |mount| mount.write(ino.0, offset, bytes).await.map(|()| count));
+        self.answer(reply, async move |mount| files::write(&mount, ino.0, offset, bytes).await.map(|()| count));
     }
 
     fn flush(&self, _: &Request, ino: INodeNo, handle: FileHandle, _: LockOwner, reply: ReplyEmpty) {
-        self.answer(reply, async move |mount| mount.flush(ino.0, handle.0).await);
+        self.answer(reply, async move |mount| files::flush(&mount, ino.0, handle.0).await);
     }
 
     fn fsync(&self, _: &Request, ino: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {
-        self.answer(reply, async move |mount| mount.sync(ino.0).await);
+        self.answer(reply, async move |mount| writeback::fsync(&mount, ino.0).await);
     }
 
     fn release(
@@ -237,11 +234,11 @@ impl Filesystem for Kernel {
         _: bool,
         reply: ReplyEmpty,
     ) {
-        self.answer(reply, async move |mount| mount.release(ino.0, handle.0).await);
+        self.answer(reply, async move |mount| files::release(&mount, ino.0, handle.0).await);
     }
 
     fn opendir(&self, _: &Request, _: INodeNo, _: OpenFlags, reply: ReplyOpen) {
-        reply.succeed((self.mount.open_directory(), FopenFlags::empty()));
+        reply.opened(FileHandle(self.mount.directories.insert(None.into())), FopenFlags::empty());
     }
 
     fn readdirplus(&self, _: &Request, ino: INodeNo, handle: FileHandle, offset: u64, mut reply: ReplyDirectoryPlus) {
@@ -249,17 +246,17 @@ impl Filesystem for Kernel {
             let add = |name: &str, entry: &Entry, next| {
                 reply.add(entry.attributes.ino, next, name, &entry.time_to_live, &entry.attributes, GENERATION)
             };
-            let outcome = mount.read_directory(ino.0, handle.0, offset, add).await;
-            reply.conclude(outcome);
+            let outcome = readdir::readdir(&mount, ino.0, handle.0, offset, add).await;
+            reply.send(outcome, mount.warn);
         });
     }
 
     fn releasedir(&self, _: &Request, _: INodeNo, handle: FileHandle, _: OpenFlags, reply: ReplyEmpty) {
-        reply.conclude(self.mount.directories.remove(handle.0).map(drop));
+        reply.send(self.mount.directories.remove(handle.0).map(drop), self.mount.warn);
     }
 
     fn fsyncdir(&self, _: &Request, ino: INodeNo, _: FileHandle, _: bool, reply: ReplyEmpty) {
-        self.answer(reply, async move |mount| mount.sync_directory(ino.0).await);
+        self.answer(reply, async move |mount| writeback::fsyncdir(&mount, ino.0).await);
     }
 
     fn statfs(&self, _: &Request, _: INodeNo, reply: ReplyStatfs) {

@@ -3,16 +3,14 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use ofs_client::FileStatus;
-
-use super::nodes::Ino;
+use super::inode::Ino;
+use crate::FileStatus;
+use crate::path::SNAPSHOT_DIRECTORY;
 
 /// A directory with more is never listed for the sake of lookups.
 pub const MAX_ENTRIES: usize = 50_000;
 /// About as many entries of a listing as cost what one request for one status does.
 const ENTRIES_A_REQUEST: usize = 32;
-
-const UNLISTED: &str = ".snapshot";
 
 /// A directory in which something has lately happened.
 struct Directory {
@@ -30,14 +28,14 @@ struct Listing {
     entries: HashMap<String, Option<FileStatus>>,
 }
 
-pub struct Listings {
+pub struct ListingCache {
     lifetime: Duration,
     directories: HashMap<Ino, Directory>,
     /// Changes before this may have been forgotten.
     pruned_up_to: Option<Instant>,
 }
 
-impl Listings {
+impl ListingCache {
     pub fn new(lifetime: Duration) -> Self {
         Self { lifetime, directories: HashMap::new(), pruned_up_to: None }
     }
@@ -48,7 +46,7 @@ impl Listings {
         match listing.entries.get(name) {
             _ if listing.as_of.elapsed() >= self.lifetime => None,
             Some(None) => None,
-            None if name == UNLISTED => None,
+            None if name == SNAPSHOT_DIRECTORY => None,
             entry => Some((entry.and_then(Option::as_ref), listing.as_of)),
         }
     }
@@ -82,7 +80,7 @@ impl Listings {
     }
 
     /// Notes that no listing so far is right about a name.
-    pub fn doubt(&mut self, directory: Ino, name: &str) {
+    pub fn invalidate(&mut self, directory: Ino, name: &str) {
         let directory = self.touch(directory);
         directory.changed = Some(directory.active);
         if let Some(listing) = &mut directory.listing {
