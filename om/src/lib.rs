@@ -1,22 +1,35 @@
-//! Ozonide's namespace: a RocksDB state machine behind Raft.
+//! Ozonide's metadata, which Ozone divides between OM and SCM: one RocksDB state machine behind one Raft group.
 //!
-//! A write goes from [`Namespace`] to the leading [`Member`], through `raft`, to `apply`. A read goes from
-//! [`Reading`] to `query`. Both work on the rows in `db`. The leader's own work is in `lead`, and is decided in `plan`.
+//! Calls go down this list.
+//!
+//! | module | what it is |
+//! |---|---|
+//! | `client` | A node's handle, [`Namespace`]: it proposes commands, and reads |
+//! | `calls`, `leader` | What a [`Member`] answers to other nodes, and its work while it leads |
+//! | `member`, `raft`, `recovery` | One disk's Raft instance, its log, and their restore from a backup |
+//! | `state_machine` | The dispatch of commands and queries |
+//! | `migration`, `fsck` | The forms of earlier releases; the check that the rows agree |
+//! | `namespace`, `identity`, `cluster` | The rules |
+//! | `plan`, `db` | Decisions with no I/O; the rows |
 
-mod apply;
-mod check;
+mod calls;
 mod client;
+mod cluster;
 mod db;
-mod lead;
-mod loss;
+mod fsck;
+mod identity;
+mod jobs;
+mod leader;
 mod member;
+mod migration;
+mod namespace;
 mod plan;
-mod query;
 mod raft;
-mod restore;
+mod recovery;
+mod state_machine;
 #[cfg(test)]
 mod tests;
 
 pub use client::{Namespace, Pin, Reading};
 pub use member::{Member, MemberConfig};
-pub use restore::{Restored, Source, restore};
+pub use recovery::{Restored, Source, restore};

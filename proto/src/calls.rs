@@ -140,7 +140,7 @@ calls! {
     RenamePath -> Done,
     DeletePath -> Done,
     UpdatePath -> Done,
-    Tidy -> Done,
+    CloseIdleWriters -> Done,
     Coalesce -> Done,
     CreateSnapshot -> Snapshot,
     RenameSnapshot -> Done,

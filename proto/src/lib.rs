@@ -28,5 +28,5 @@ pub use generated::*;
 pub use judged::PropertiesDigest;
 pub use objects::version_text;
 pub use records::{DAY_MS, DEFAULT_VOLUME, FIRST_NODE, now_ms};
-pub use snapshots::{InSnapshot, SNAPSHOT_DIRECTORY, check_snapshot_name, original_key};
+pub use snapshots::{InSnapshot, SNAPSHOT_DIRECTORY, original_key};
 pub use users::{ROOT_USER, check_replaced};

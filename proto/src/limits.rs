@@ -1,4 +1,4 @@
-//! The limits and naming rules that every face shares.
+//! The limits and naming rules that every API shares.
 
 use std::net::Ipv4Addr;
 
@@ -63,6 +63,14 @@ pub fn check_new_path(path: &str) -> Result<()> {
         _ if path.split('/').all(is_path_name) => check_new_key(path),
         _ => Err(ErrorKind::InvalidArgument.because(format!("{path:?} has an empty name, \".\" or \"..\" in it"))),
     }
+}
+
+pub fn check_snapshot_name(name: &str) -> Result<()> {
+    check_identifier("snapshot name", name)?;
+    if name.starts_with('.') {
+        return Err(ErrorKind::InvalidArgument.because(format!("the snapshot name {name:?} may not start with a dot")));
+    }
+    Ok(())
 }
 
 pub fn check_bucket_name(name: &str) -> Result<()> {

@@ -2,8 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::limits::check_identifier;
-use crate::{ErrorKind, Result, Schedule, Snapshot};
+use crate::{Schedule, Snapshot};
 
 pub const SNAPSHOT_DIRECTORY: &str = ".snapshot";
 
@@ -40,14 +39,6 @@ impl<'a> InSnapshot<'a> {
 /// The key or prefix in the bucket that this one stands for, which is itself unless it is in a snapshot.
 pub fn original_key(key: &str) -> Cow<'_, str> {
     InSnapshot::parse(key).map_or(key.into(), |inside| inside.original().into())
-}
-
-pub fn check_snapshot_name(name: &str) -> Result<()> {
-    check_identifier("snapshot name", name)?;
-    if name.starts_with('.') {
-        return Err(ErrorKind::InvalidArgument.because(format!("the snapshot name {name:?} may not start with a dot")));
-    }
-    Ok(())
 }
 
 impl Schedule {

@@ -6,11 +6,12 @@ use futures::future::join_all;
 use o3_proto::{ErrorKind, Result};
 
 use super::Namespace;
-use crate::Member;
+use crate::member::Member;
 
 impl Namespace {
     pub fn attach(self: &Arc<Self>, member: Arc<Member>) {
         self.members.rcu(|members| [&members[..], std::slice::from_ref(&member)].concat());
+        member.start_jobs();
         self.tasks.lock().spawn(self.clone().follow_raft(member));
     }
 
@@ -27,14 +28,23 @@ impl Namespace {
         member.ok_or_else(|| ErrorKind::Unavailable.because(format!("disk {disk} is out of service")))
     }
 
+    pub fn members(&self) -> Arc<Vec<Arc<Member>>> {
+        self.members.load_full()
+    }
+
+    /// The one that leads and is in touch with a quorum, if this node has it.
+    pub fn leading_member(&self) -> Option<Arc<Member>> {
+        self.members.load().iter().find(|member| member.leading_term().is_some()).cloned()
+    }
+
     /// The disk and its term, if one of this node's leads and is in touch with a quorum.
     pub fn leading(&self) -> Option<(u64, u64)> {
         self.members.load().iter().find_map(|member| Some((member.me(), member.leading_term()?)))
     }
 
-    /// Hands the lead to another node, if this one has it and another can.
+    /// Transfers the leadership to another node, if this one has it and another can.
     pub async fn step_down(&self) {
-        join_all(self.members.load_full().iter().map(|member| member.step_down())).await;
+        join_all(self.members().iter().map(|member| member.step_down())).await;
     }
 
     /// The member whose copy of the namespace is best to read: the leader, or else the one that has applied most.

@@ -1,4 +1,6 @@
 //! A node's way to the namespace, wherever its leader is.
+//!
+//! The files of this folder add to the `Namespace` that is defined here, and `session` starts their tasks.
 
 mod members;
 mod pins;
@@ -11,17 +13,18 @@ use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use arc_swap::ArcSwap;
+use bytes::Bytes;
 use o3_proto::*;
 use o3_rpc::Peers;
 use parking_lot::Mutex;
-use prost::Message;
 use tokio::sync::{Notify, mpsc, oneshot, watch};
 use tokio::task::JoinSet;
 
 pub use self::pins::Pin;
 use self::pins::Pins;
 pub use self::reads::Reading;
-use crate::Member;
+use crate::db::State;
+use crate::member::Member;
 
 /// No request waits longer than this, even for a leader that is in touch.
 const MAX_WAIT: Duration = Duration::from_secs(30);
@@ -45,64 +48,24 @@ pub struct Namespace {
     beat_now: Notify,
     serving: AtomicBool,
     pins: Arc<Pins>,
-    commands: mpsc::UnboundedSender<proposer::Queued>,
-    readers: mpsc::UnboundedSender<oneshot::Sender<reads::Source>>,
+    commands: mpsc::UnboundedSender<Queued>,
+    readers: mpsc::UnboundedSender<oneshot::Sender<ReadFrom>>,
     tasks: Mutex<JoinSet<()>>,
 }
 
+struct Queued {
+    command: Command,
+    reply: oneshot::Sender<Result<Bytes>>,
+}
+
+/// Where a read gets its rows.
+#[derive(Clone)]
+enum ReadFrom {
+    Local(Arc<State>),
+    Leader { min_index: u64, catalog: Arc<Catalog> },
+}
+
 impl Namespace {
-    /// Once `serving` has made `peers` able to call this node, it registers, and sends heartbeats with the `readings` of its disks.
-    pub fn start<T>(
-        peers: Arc<Peers>,
-        members: Vec<Arc<Member>>,
-        profile: Profile,
-        readings: impl Fn() -> Vec<DiskReading> + Send + Sync + 'static,
-        serving: impl FnOnce(Arc<Self>) -> T,
-    ) -> T {
-        let ((commands, queued), (readers, waiting)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
-        let namespace = Arc::new(Self {
-            peers,
-            members: ArcSwap::default(),
-            profile,
-            readings: Box::new(readings),
-            leader: watch::Sender::default(),
-            session: watch::Sender::default(),
-            heartbeat_reply: watch::Sender::default(),
-            outage: watch::Sender::default(),
-            expulsion: watch::Sender::default(),
-            beat_now: Notify::new(),
-            serving: false.into(),
-            pins: Arc::default(),
-            commands,
-            readers,
-            tasks: Mutex::default(),
-        });
-        members.into_iter().for_each(|member| namespace.attach(member));
-        let node = serving(namespace.clone());
-        let mut tasks = namespace.tasks.lock();
-        tasks.spawn(namespace.clone().keep_session());
-        tasks.spawn(namespace.clone().propose_in_batches(queued));
-        tasks.spawn(namespace.clone().admit_readers(waiting));
-        node
-    }
-
-    /// Applies a command exactly once. After `Unavailable` it may or may not have been applied.
-    pub async fn change<C: Change>(&self, command: C) -> Result<C::Reply> {
-        self.check_in_touch()?;
-        self.unless_cut_off(self.change_eventually(command)).await
-    }
-
-    /// Like `change`, but waits through an outage, for a caller that has to know the outcome.
-    pub async fn change_eventually<C: Change>(&self, command: C) -> Result<C::Reply> {
-        let (reply, outcome) = oneshot::channel();
-        let command: Command = command.into();
-        if command.adds_data() && self.heartbeat_reply.borrow().full {
-            return Err(ErrorKind::DiskFull.because("the disk is full: delete some data, or free some space"));
-        }
-        let _ = self.commands.send(proposer::Queued { command, reply });
-        Ok(C::Reply::decode(outcome.await.map_err(|_| stopped())??)?)
-    }
-
     /// Makes a call that is safe to repeat, to whichever node leads.
     pub async fn call_leader<R: Rpc + Clone>(&self, request: R) -> Result<R::Reply> {
         self.until_available(|| self.try_leader(request.clone())).await
@@ -170,6 +133,12 @@ impl Namespace {
             result = work => result,
             outage = first_error(&self.outage) => Err(outage),
             () = tokio::time::sleep(MAX_WAIT) => Err(ErrorKind::Unavailable.because("the namespace is not answering")),
+        }
+    }
+
+    fn set_leader(&self, leader: u64) {
+        if self.leader.send_if_modified(|known| std::mem::replace(known, leader) != leader) {
+            self.beat_now.notify_one();
         }
     }
 

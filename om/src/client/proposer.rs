@@ -3,14 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use bytes::Bytes;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use o3_proto::{Command, ErrorKind, Proposal, Result};
+use o3_proto::{Change, Command, ErrorKind, Proposal, Result};
 use prost::Message;
 use tokio::sync::{mpsc, oneshot};
 
-use super::Namespace;
+use super::{Namespace, Queued, stopped};
 
 /// A proposal costs far more than a command, so commands wait for the one in flight, and then share the next.
 /// Only full proposals go out beside it, up to this many in all.
@@ -18,12 +17,24 @@ const MAX_IN_FLIGHT: usize = 4;
 const FULL_BYTES: usize = 512 << 10;
 const FULL_COMMANDS: usize = 256;
 
-pub struct Queued {
-    pub command: Command,
-    pub reply: oneshot::Sender<Result<Bytes>>,
-}
-
 impl Namespace {
+    /// Applies a command exactly once. After `Unavailable` it may or may not have been applied.
+    pub async fn change<C: Change>(&self, command: C) -> Result<C::Reply> {
+        self.check_in_touch()?;
+        self.unless_cut_off(self.change_eventually(command)).await
+    }
+
+    /// Like `change`, but waits through an outage, for a caller that has to know the outcome.
+    pub async fn change_eventually<C: Change>(&self, command: C) -> Result<C::Reply> {
+        let (reply, outcome) = oneshot::channel();
+        let command: Command = command.into();
+        if command.adds_data() && self.heartbeat_reply.borrow().full {
+            return Err(ErrorKind::DiskFull.because("the disk is full: delete some data, or free some space"));
+        }
+        let _ = self.commands.send(Queued { command, reply });
+        Ok(C::Reply::decode(outcome.await.map_err(|_| stopped())??)?)
+    }
+
     pub(super) async fn propose_in_batches(self: Arc<Self>, mut queue: mpsc::UnboundedReceiver<Queued>) {
         let (mut in_flight, mut unanswered, mut sequence) = (FuturesUnordered::new(), BTreeSet::new(), 0);
         let (mut batch, mut bytes) = (Vec::new(), 0);

@@ -7,31 +7,25 @@ use o3_proto::*;
 use tokio::sync::{mpsc, oneshot};
 
 use super::pins::{Era, Pin};
-use super::{Namespace, stopped};
+use super::{Namespace, ReadFrom, stopped};
 use crate::db::State;
-use crate::query;
+use crate::state_machine::queries;
 
 /// A voter that takes longer than this to apply a read point forwards its reads until it has caught up.
 const MAX_APPLY_WAIT: Duration = Duration::from_millis(300);
 
-#[derive(Clone)]
-pub enum Source {
-    Local(Arc<State>),
-    Leader { min_index: u64, catalog: Arc<Catalog> },
-}
-
 /// Sees all that was acknowledged before it began. While it lives, no content that it can find is freed.
 pub struct Reading {
     namespace: Arc<Namespace>,
-    source: Source,
+    source: ReadFrom,
     _era: Arc<Era>,
 }
 
 impl Reading {
     pub fn catalog(&self) -> &Arc<Catalog> {
         match &self.source {
-            Source::Local(state) => &state.catalog,
-            Source::Leader { catalog, .. } => catalog,
+            ReadFrom::Local(state) => &state.catalog,
+            ReadFrom::Leader { catalog, .. } => catalog,
         }
     }
 
@@ -42,8 +36,8 @@ impl Reading {
     /// Lets the caller change an answer of any kind, while it is still in its envelope.
     pub async fn ask_and_amend<Q: Question>(&self, question: Q, amend: impl FnOnce(&mut Answer)) -> Result<Q::Answer> {
         let mut answer = match &self.source {
-            Source::Local(state) => query::answer_without_blocking(state, question.into()).await?,
-            &Source::Leader { min_index, .. } => {
+            ReadFrom::Local(state) => queries::answer_without_blocking(state, question.into()).await?,
+            &ReadFrom::Leader { min_index, .. } => {
                 Box::pin(self.namespace.call_leader(Ask { query: Some(question.into()), min_index })).await?
             }
         };
@@ -65,7 +59,7 @@ impl Namespace {
     pub async fn read(self: &Arc<Self>) -> Result<Reading> {
         let era = self.pins.era();
         let source = match self.sole_state() {
-            Some(state) => Source::Local(state),
+            Some(state) => ReadFrom::Local(state),
             None => Box::pin(self.wait_for_round()).await?,
         };
         Ok(Reading { namespace: self.clone(), source, _era: era })
@@ -74,7 +68,7 @@ impl Namespace {
     /// For rows of which an old copy will do, such as pinned content: this node's copy is asked first, with no round.
     pub async fn ask_settled<Q: Question>(self: &Arc<Self>, question: Q) -> Result<Q::Answer> {
         if let Some(state) = self.freshest_member().map(|member| member.local.state())
-            && let Ok(answer) = query::answer_without_blocking(&state, question.clone().into()).await
+            && let Ok(answer) = queries::answer_without_blocking(&state, question.clone().into()).await
         {
             return unpack::<Q>(answer);
         }
@@ -85,15 +79,18 @@ impl Namespace {
         self.members.load().iter().find_map(|member| member.sole_state())
     }
 
-    async fn wait_for_round(&self) -> Result<Source> {
+    async fn wait_for_round(&self) -> Result<ReadFrom> {
         self.check_in_touch()?;
         let (admit, admitted) = oneshot::channel();
         let _ = self.readers.send(admit);
         self.unless_cut_off(async { admitted.await.map_err(|_| stopped()) }).await
     }
 
-    pub(super) async fn admit_readers(self: Arc<Self>, mut waiting: mpsc::UnboundedReceiver<oneshot::Sender<Source>>) {
-        let mut rounds = Rounds { namespace: &self, unreached_index: 0, catalog: Arc::default() };
+    pub(super) async fn admit_readers(
+        self: Arc<Self>,
+        mut waiting: mpsc::UnboundedReceiver<oneshot::Sender<ReadFrom>>,
+    ) {
+        let mut rounds = ReadIndexRounds { namespace: &self, unreached_index: 0, catalog: Arc::default() };
         let mut readers = Vec::new();
         loop {
             if readers.is_empty() && waiting.recv_many(&mut readers, usize::MAX).await == 0 {
@@ -111,7 +108,7 @@ impl Namespace {
     }
 }
 
-struct Rounds<'a> {
+struct ReadIndexRounds<'a> {
     namespace: &'a Namespace,
     /// The last read point that this node's copy did not reach in time.
     unreached_index: u64,
@@ -119,9 +116,9 @@ struct Rounds<'a> {
     catalog: Arc<Catalog>,
 }
 
-impl Rounds<'_> {
+impl ReadIndexRounds<'_> {
     /// Gives nothing if this node's copy turns out to lag.
-    async fn run(&mut self) -> Result<Option<Source>> {
+    async fn run(&mut self) -> Result<Option<ReadFrom>> {
         let member = self.namespace.freshest_member();
         let member = member.filter(|member| member.is_voter() && member.local.state().index() >= self.unreached_index);
         let request = match &member {
@@ -134,12 +131,12 @@ impl Rounds<'_> {
             if state.is_err() {
                 self.unreached_index = index;
             }
-            return Ok(state.ok().map(Source::Local));
+            return Ok(state.ok().map(ReadFrom::Local));
         }
         if Some(self.catalog.version()) < catalog_version {
             let answer = self.namespace.try_leader(Ask { query: Some(GetCatalog {}.into()), min_index: index }).await?;
             self.catalog = Arc::new(unpack::<GetCatalog>(answer)?.into());
         }
-        Ok(Some(Source::Leader { min_index: index.max(self.catalog.version()), catalog: self.catalog.clone() }))
+        Ok(Some(ReadFrom::Leader { min_index: index.max(self.catalog.version()), catalog: self.catalog.clone() }))
     }
 }

@@ -4,13 +4,18 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use arc_swap::ArcSwap;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use o3_proto::*;
+use o3_rpc::Peers;
+use parking_lot::Mutex;
 use prost::Message;
+use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::{sleep, timeout};
 
-use super::{Namespace, RETRY_PAUSE};
+use super::{Namespace, RETRY_PAUSE, stopped};
+use crate::member::Member;
 use crate::raft::unavailable;
 
 const HEARTBEAT_INTERVAL: Duration = Duration::from_millis(500);
@@ -21,6 +26,42 @@ const SEARCH_TIMEOUT: Duration = Duration::from_millis(250);
 const OUTAGE_AFTER: Duration = Duration::from_secs(3);
 
 impl Namespace {
+    /// Once `serving` has made `peers` able to call this node, it opens a session, and sends heartbeats with the
+    /// `readings` of its disks.
+    pub fn start<T>(
+        peers: Arc<Peers>,
+        members: Vec<Arc<Member>>,
+        profile: Profile,
+        readings: impl Fn() -> Vec<DiskReading> + Send + Sync + 'static,
+        serving: impl FnOnce(Arc<Self>) -> T,
+    ) -> T {
+        let ((commands, queued), (readers, waiting)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+        let namespace = Arc::new(Self {
+            peers,
+            members: ArcSwap::default(),
+            profile,
+            readings: Box::new(readings),
+            leader: watch::Sender::default(),
+            session: watch::Sender::default(),
+            heartbeat_reply: watch::Sender::default(),
+            outage: watch::Sender::default(),
+            expulsion: watch::Sender::default(),
+            beat_now: Notify::new(),
+            serving: false.into(),
+            pins: Arc::default(),
+            commands,
+            readers,
+            tasks: Mutex::default(),
+        });
+        members.into_iter().for_each(|member| namespace.attach(member));
+        let node = serving(namespace.clone());
+        let mut tasks = namespace.tasks.lock();
+        tasks.spawn(namespace.clone().keep_session());
+        tasks.spawn(namespace.clone().propose_in_batches(queued));
+        tasks.spawn(namespace.clone().admit_readers(waiting));
+        node
+    }
+
     /// Waits until the node has a session and has had a heartbeat answered.
     pub async fn wait_until_ready(&self) -> Result<()> {
         let mut heartbeats = self.heartbeat_reply.subscribe();
@@ -51,7 +92,7 @@ impl Namespace {
     pub async fn close(&self) {
         let mut tasks = std::mem::take(&mut *self.tasks.lock());
         let (node, session) = (self.peers.me(), self.session());
-        self.expulsion.send_replace(Some(super::stopped()));
+        self.expulsion.send_replace(Some(stopped()));
         let farewell = async {
             self.call_leader(Heartbeat { stopping: true, ..self.heartbeat() }).await?;
             let commands = vec![EndSession { node, session }.into()];
@@ -136,12 +177,6 @@ impl Namespace {
             if greeting.leading_term.is_some() {
                 return self.set_leader(greeting.leader);
             }
-        }
-    }
-
-    pub(super) fn set_leader(&self, leader: u64) {
-        if self.leader.send_if_modified(|known| std::mem::replace(known, leader) != leader) {
-            self.beat_now.notify_one();
         }
     }
 }

@@ -5,14 +5,14 @@ use std::ops::Range;
 use o3_proto::Result;
 use rocksdb::{BottommostLevelCompaction, DBRawIterator, ReadOptions};
 
-use super::database::failure;
-use super::{Key, State};
+use super::Key;
+use super::database::{Frozen, failure};
 
 /// About a millisecond of stepping.
 const MAX_SKIPPED_TOMBSTONES: u64 = 5000;
 
 pub struct Cursor<'a> {
-    state: &'a State,
+    frozen: &'a Frozen,
     rows: DBRawIterator<'a>,
     end: Key,
     /// The next row is the first at or after this key.
@@ -21,13 +21,9 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    pub fn new(state: &'a State, prefix: &Key, from: Key) -> Self {
-        Self::over(state, from.max(prefix.clone())..prefix.end())
-    }
-
     /// The range must start in the table that it is over.
-    pub fn over(state: &'a State, Range { start, end }: Range<Key>) -> Self {
-        Self { state, rows: open(state, &start, &end, MAX_SKIPPED_TOMBSTONES), end, from: start, must_seek: true }
+    pub(super) fn new(frozen: &'a Frozen, Range { start, end }: Range<Key>) -> Self {
+        Self { frozen, rows: open(frozen, &start, &end, MAX_SKIPPED_TOMBSTONES), end, from: start, must_seek: true }
     }
 
     /// Passes over the rows before `key`.
@@ -59,10 +55,10 @@ impl<'a> Cursor<'a> {
     fn cross_tombstones(&mut self) -> Result<()> {
         match self.rows.status() {
             Err(error) if error.kind() == rocksdb::ErrorKind::Incomplete => {
-                self.rows = open(self.state, &self.from, &self.end, 0);
+                self.rows = open(self.frozen, &self.from, &self.end, 0);
                 self.rows.seek(&self.from.0);
                 let reached = self.rows.key().map_or_else(|| self.end.clone(), |key| Key(key.to_vec()));
-                self.state.database().compact_soon(self.from.clone()..reached, BottommostLevelCompaction::Skip);
+                self.frozen.borrow_owner().compact_soon(self.from.clone()..reached, BottommostLevelCompaction::Skip);
                 self.rows.status().map_err(failure)
             }
             status => status.map_err(failure),
@@ -71,9 +67,9 @@ impl<'a> Cursor<'a> {
 }
 
 /// A `max_skipped` of zero is no limit.
-fn open<'a>(state: &'a State, start: &Key, end: &Key, max_skipped: u64) -> DBRawIterator<'a> {
+fn open<'a>(frozen: &'a Frozen, start: &Key, end: &Key, max_skipped: u64) -> DBRawIterator<'a> {
     let mut options = ReadOptions::default();
     options.set_iterate_upper_bound(end.0.clone());
     options.set_max_skippable_internal_keys(max_skipped);
-    state.frozen_rows().raw_iterator_cf_opt(state.database().family(start.family()), options)
+    frozen.borrow_dependent().raw_iterator_cf_opt(frozen.borrow_owner().family(start.family()), options)
 }

@@ -11,7 +11,7 @@ use o3_proto::{Error, ErrorKind, Result};
 use rocksdb::checkpoint::Checkpoint;
 use rocksdb::{
     BlockBasedOptions, BottommostLevelCompaction, Cache, ColumnFamily, CompactOptions, DB, FlushOptions, LiveFile,
-    LogLevel, Options, WriteBatch, WriteOptions,
+    LogLevel, Options, Snapshot, WriteBatch, WriteOptions,
 };
 
 use super::slowness::Slowness;
@@ -39,6 +39,15 @@ pub struct Database {
     // After `rocks`, so that the files go once it has closed them.
     folder: Folder,
 }
+
+self_cell::self_cell!(
+    /// The rows as they were at one instant.
+    pub struct Frozen {
+        owner: Arc<Database>,
+        #[covariant]
+        dependent: Snapshot,
+    }
+);
 
 struct Folder {
     path: PathBuf,

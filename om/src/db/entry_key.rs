@@ -2,7 +2,7 @@
 
 use o3_proto::Location;
 
-use super::{Key, Table, keys};
+use super::{Key, Table, row};
 
 #[derive(Clone, PartialEq, Eq)]
 pub struct EntryKey {
@@ -41,7 +41,7 @@ impl EntryKey {
     }
 
     pub fn row(&self) -> Key {
-        keys::tree(self.bucket, self.parent, &self.name)
+        row::tree(self.bucket, self.parent, &self.name)
     }
 
     /// What the keys of its former rows start with. The epoch of each one's death follows.

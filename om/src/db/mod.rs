@@ -1,24 +1,25 @@
-//! The namespace's rows in RocksDB, and consistent views of them.
+//! The rows in RocksDB. `tables` says how each is keyed, a `State` reads them at one log index, and a `Txn` changes them.
+//!
+//! Calls go from `tree` to `rows`, `txn`, `state`, `cursor` and `database`, in that order.
 
 mod catalog;
 mod cursor;
 mod database;
 mod entry_key;
-mod epoch;
 mod owners;
 mod rows;
 mod slowness;
 mod small_files;
 mod state;
 mod tables;
+mod tree;
 mod txn;
 
-pub use cursor::Cursor;
 pub use database::Database;
 pub use entry_key::EntryKey;
-pub use epoch::{Children, LIVE, Life, Tree};
 pub use owners::{contents_held_by, owner_ranges};
 pub use rows::Rows;
 pub use state::State;
-pub use tables::{Key, ROOT_DIRECTORY, Table, keys, split_key};
+pub use tables::{Key, LIVE, ROOT_DIRECTORY, Table, row, split_key};
+pub use tree::{Children, Life, Tree};
 pub use txn::Txn;

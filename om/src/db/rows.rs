@@ -5,7 +5,7 @@ use std::ops::Range;
 use o3_proto::*;
 use prost::Message;
 
-use super::{Cursor, Key, LIVE, ROOT_DIRECTORY, State, Table, Tree, Txn, keys};
+use super::{Key, ROOT_DIRECTORY, State, Table, Txn, row};
 
 pub trait Rows: Sized {
     fn row<M: Message + Default>(&self, key: &Key) -> Result<Option<M>>;
@@ -15,17 +15,14 @@ pub trait Rows: Sized {
     /// The first row that has the prefix, from the key `from` on.
     fn first(&self, prefix: &Key, from: Key) -> Result<Option<(Key, Vec<u8>)>>;
 
-    fn live_directory_id(&self, bucket: u64, path: &str) -> Result<Option<u64>> {
-        self.tree(bucket, LIVE).directory_id(path)
-    }
-
-    fn tree(&self, bucket: u64, epoch: u64) -> Tree<'_, Self> {
-        Tree { rows: self, bucket, epoch }
+    /// Absent for a transaction, whose rows no cache knows yet.
+    fn committed(&self) -> Option<&State> {
+        None
     }
 
     fn snapshot(&self, bucket: u64, name: &str) -> Result<Snapshot> {
         let missing = || ErrorKind::NoSuchKey.because(format!("the bucket has no snapshot {name:?}"));
-        self.row(&keys::snapshot_name(bucket, name))?.ok_or_else(missing)
+        self.row(&row::snapshot_name(bucket, name))?.ok_or_else(missing)
     }
 
     /// The epoch of the first snapshot at or after this one.
@@ -41,8 +38,8 @@ pub trait Rows: Sized {
     /// A version that is not in the tree. Zero is the null version.
     fn noncurrent(&self, bucket: u64, key: &str, version: u64) -> Result<Option<Object>> {
         let id =
-            if version == 0 { self.row(&keys::null_version(bucket, key))?.map(|Id { id }| id) } else { Some(version) };
-        let found: Option<Object> = id.map(|id| self.row(&keys::version(bucket, key, id))).transpose()?.flatten();
+            if version == 0 { self.row(&row::null_version(bucket, key))?.map(|Id { id }| id) } else { Some(version) };
+        let found: Option<Object> = id.map(|id| self.row(&row::version(bucket, key, id))).transpose()?.flatten();
         Ok(found.filter(|found| found.version() == version))
     }
 
@@ -50,7 +47,7 @@ pub trait Rows: Sized {
     fn key_of(&self, bucket: u64, mut id: u64) -> Result<Option<String>> {
         let mut key = String::new();
         while id != ROOT_DIRECTORY {
-            let Some(Location { parent, name }) = self.row(&keys::location(bucket, id))? else { return Ok(None) };
+            let Some(Location { parent, name }) = self.row(&row::location(bucket, id))? else { return Ok(None) };
             key.insert_str(0, &name);
             id = parent;
         }
@@ -59,16 +56,22 @@ pub trait Rows: Sized {
 
     /// It has a row only once it has been given attributes, and does not count its children.
     fn top_directory(&self, bucket: &Bucket, epoch: u64) -> Result<Directory> {
-        let stored: Directory = self.row(&keys::top_directory(bucket.id, epoch))?.unwrap_or_default();
+        let stored: Directory = self.row(&row::top_directory(bucket.id, epoch))?.unwrap_or_default();
         Ok(Directory { id: bucket.id, owner: bucket.owner.clone(), modified_ms: bucket.created_ms, ..stored })
     }
 
     fn has_same_top(&self, bucket: u64, epoch: u64, other_epoch: u64) -> Result<bool> {
         let labels = |epoch| -> Result<_> {
-            let top: Directory = self.row(&keys::top_directory(bucket, epoch))?.unwrap_or_default();
+            let top: Directory = self.row(&row::top_directory(bucket, epoch))?.unwrap_or_default();
             Ok((top.attributes, top.xattrs))
         };
         Ok(labels(epoch)? == labels(other_epoch)?)
+    }
+
+    fn upload(&self, upload: &UploadRef) -> Result<Upload> {
+        let missing =
+            || ErrorKind::NoSuchUpload.because("the upload does not exist: it may have been completed or aborted");
+        self.row(&row::upload(upload))?.ok_or_else(missing)
     }
 
     fn writer(&self, id: u64) -> Result<FileWriter> {
@@ -86,11 +89,11 @@ impl Rows for State {
     }
 
     fn first(&self, prefix: &Key, from: Key) -> Result<Option<(Key, Vec<u8>)>> {
-        Ok(Cursor::new(self, prefix, from).next()?.map(|(row, value)| (Key(row.into()), value.into())))
+        Ok(self.cursor(prefix, from).next()?.map(|(row, value)| (Key(row.into()), value.into())))
     }
 
-    fn live_directory_id(&self, bucket: u64, path: &str) -> Result<Option<u64>> {
-        self.cached_directory_id(bucket, path)
+    fn committed(&self) -> Option<&State> {
+        Some(self)
     }
 }
 

@@ -2,27 +2,19 @@
 
 use std::sync::Arc;
 
-use o3_proto::{Catalog, CatalogRows, Directory, Result, System};
+use o3_proto::{Catalog, CatalogRows, Result, System};
 use prost::Message;
-use rocksdb::Snapshot;
 
-use super::database::failure;
-use super::*;
-
-self_cell::self_cell!(
-    struct Frozen {
-        owner: Arc<Database>,
-        #[covariant]
-        dependent: Snapshot,
-    }
-);
+use super::cursor::Cursor;
+use super::database::{Frozen, failure};
+use super::{Database, Key, Table};
 
 /// The log index at which a directory was last moved or removed. Buckets share these few, by id.
 #[derive(Clone, Copy, Default)]
 pub(super) struct TreeGenerations([u64; 32]);
 
 impl TreeGenerations {
-    fn of(&self, bucket: u64) -> u64 {
+    pub(super) fn of(&self, bucket: u64) -> u64 {
         self.0[bucket as usize % self.0.len()]
     }
 
@@ -32,7 +24,7 @@ impl TreeGenerations {
 }
 
 pub struct State {
-    frozen: Frozen,
+    pub(super) frozen: Frozen,
     pub system: System,
     pub catalog: Arc<Catalog>,
     pub(super) generations: TreeGenerations,
@@ -74,26 +66,31 @@ impl State {
         self.frozen.borrow_owner()
     }
 
-    pub(super) fn frozen_rows(&self) -> &Snapshot<'_> {
-        self.frozen.borrow_dependent()
-    }
-
     pub fn get<M: Message + Default>(&self, key: &Key) -> Result<Option<M>> {
-        let value = self.frozen_rows().get_pinned_cf(self.database().family(key.family()), &key.0).map_err(failure)?;
+        let value = self
+            .frozen
+            .borrow_dependent()
+            .get_pinned_cf(self.database().family(key.family()), &key.0)
+            .map_err(failure)?;
         Ok(value.map(|value| M::decode(&*value)).transpose()?)
     }
 
     pub(super) fn get_encoded(&self, key: &Key) -> Result<Option<Vec<u8>>> {
-        self.frozen_rows().get_cf(self.database().family(key.family()), &key.0).map_err(failure)
+        self.frozen.borrow_dependent().get_cf(self.database().family(key.family()), &key.0).map_err(failure)
     }
 
-    /// The rows whose keys start with `prefix`, from the key `from` on.
+    /// Over the rows whose keys start with `prefix`, from the key `from` on.
+    pub fn cursor(&self, prefix: &Key, from: Key) -> Cursor<'_> {
+        Cursor::new(&self.frozen, from.max(prefix.clone())..prefix.end())
+    }
+
+    /// The same rows, decoded.
     pub fn scan_from<M: Message + Default>(
         &self,
         prefix: &Key,
         from: Key,
     ) -> impl Iterator<Item = Result<M>> + use<'_, M> {
-        let mut cursor = Cursor::new(self, prefix, from);
+        let mut cursor = self.cursor(prefix, from);
         std::iter::from_fn(move || cursor.next().transpose().map(|row| Ok(M::decode(row?.1)?)))
     }
 
@@ -106,34 +103,11 @@ impl State {
     }
 
     pub fn has_any(&self, prefix: Key) -> Result<bool> {
-        Ok(Cursor::new(self, &prefix, prefix.clone()).next()?.is_some())
+        Ok(self.cursor(&prefix, prefix.clone()).next()?.is_some())
     }
 
     /// Whether this node remembers that a directory with this row has gone.
     pub fn has_lately_removed(&self, directory_row: &Key) -> bool {
         self.database().removed_directories.contains_key(directory_row)
-    }
-
-    /// The id of the directory at `path`, which is empty or ends in a slash.
-    pub(super) fn cached_directory_id(&self, bucket: u64, path: &str) -> Result<Option<u64>> {
-        // Where directories are too many to cache, their parents seldom are.
-        self.cached_or(bucket, path, || {
-            let (tree, above) = (self.tree(bucket, LIVE), split_key(path.strip_suffix('/').unwrap_or(path)).0);
-            let Some(parent) = self.cached_or(bucket, above, || tree.directory_id(above))? else { return Ok(None) };
-            Ok(tree.get(parent, &path[above.len()..])?.map(|Directory { id, .. }| id))
-        })
-    }
-
-    fn cached_or(&self, bucket: u64, path: &str, find: impl FnOnce() -> Result<Option<u64>>) -> Result<Option<u64>> {
-        if path.is_empty() {
-            return Ok(Some(ROOT_DIRECTORY));
-        }
-        let (cache, generation) = (&self.database().directories, self.generations.of(bucket));
-        let cache_key = Table::Tree.at(bucket).bytes(path);
-        // An id cached by a later state may not exist yet in this one. Then it has no rows, which is the right answer.
-        if let Some((id, _)) = cache.get(&cache_key).filter(|cached| cached.1 == generation) {
-            return Ok(Some(id));
-        }
-        Ok(find()?.inspect(|&id| cache.insert(cache_key, (id, generation))))
     }
 }

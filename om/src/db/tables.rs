@@ -4,6 +4,8 @@ use o3_proto::{BlockId, Container, DeadContent, Replica, RequestId, UploadRef};
 
 /// The parent of a bucket's top-level rows.
 pub const ROOT_DIRECTORY: u64 = 0;
+/// The epoch at which the live tree is read, and at which its rows die.
+pub const LIVE: u64 = u64::MAX;
 
 /// The first byte of every key.
 #[derive(Clone, Copy, PartialEq)]
@@ -109,7 +111,7 @@ impl Key {
 
     /// The same, for text that `shifted` added.
     pub fn shifted_text_after(&self, numbers: usize) -> String {
-        keys::unshifted(self.0.get(1 + 8 * numbers..).unwrap_or_default())
+        row::unshifted(self.0.get(1 + 8 * numbers..).unwrap_or_default())
     }
 
     pub fn is_in(&self, table: Table) -> bool {
@@ -135,7 +137,7 @@ pub fn split_key(key: &str) -> (&str, &str) {
 }
 
 /// The keys that have more than one number.
-pub mod keys {
+pub mod row {
     use super::*;
 
     /// A `Directory` if the name ends in a slash, or else an `Object`.

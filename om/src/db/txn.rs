@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use o3_proto::{Catalog, Error, Result, System};
 use prost::Message;
 
+use super::cursor::Cursor;
 use super::state::TreeGenerations;
-use super::*;
+use super::{Key, State, Table};
 
 const MAX_CLOCK_SKEW_MS: u64 = 15 * 60_000;
 
@@ -115,7 +117,7 @@ impl Txn {
     }
 
     pub(super) fn get_encoded(&self, key: &Key) -> Result<Option<Vec<u8>>> {
-        self.rows.get(key).map_or_else(|| self.noting_failure(self.base.encoded(key)), |value| Ok(value.clone()))
+        self.rows.get(key).map_or_else(|| self.noting_failure(self.base.get_encoded(key)), |value| Ok(value.clone()))
     }
 
     /// The first rows whose keys start with `prefix`.
@@ -133,7 +135,7 @@ impl Txn {
         let changed = self.rows.range(range.clone());
         let mut found: BTreeMap<_, _> =
             changed.filter_map(|(key, value)| Some((key.clone(), value.clone()?))).take(limit).collect();
-        let (mut cursor, most) = (Cursor::over(&self.base, range), found.len() + limit);
+        let (mut cursor, most) = (Cursor::new(&self.base.frozen, range), found.len() + limit);
         while found.len() < most
             && let Some((key, value)) = self.noting_failure(cursor.next())?
         {
@@ -155,6 +157,14 @@ impl Txn {
 
     pub fn delete(&mut self, key: Key) {
         self.set(key, None);
+    }
+
+    /// Leaves the rows under a prefix, which nothing will add to again, for the `Reclaim` command to clear in steps.
+    pub fn clear_later(&mut self, prefix: Key) -> Result<()> {
+        if !self.scan::<()>(&prefix, 1)?.is_empty() {
+            self.put(Table::Leftovers.key().bytes(&prefix.0), &Bytes::from(prefix.0));
+        }
+        Ok(())
     }
 
     /// Runs one command. If it fails, it leaves no trace but the ids that it drew.

@@ -19,8 +19,8 @@ use tokio::sync::watch;
 use tokio::task::spawn_blocking;
 
 use super::{Checkpoint, Types, convert};
-use crate::apply;
 use crate::db::{Database, State, Txn};
+use crate::state_machine::commands;
 
 /// Entries are written to RocksDB together, up to this many bytes of them.
 const BATCH_BYTES: usize = 1 << 20;
@@ -144,11 +144,13 @@ fn apply_entry(txn: &mut Txn, entry: EntryOf<Types>) -> Result<Result<Receipt>> 
             txn.set_clock(stamped.time_ms);
             let proposal = Proposal::decode(stamped.proposal)?;
             proposal.check_protocol()?;
-            return Ok(apply::proposal(txn, proposal));
+            return Ok(commands::apply_proposal(txn, proposal));
         }
     }
     Ok(Ok(Receipt::default()))
 }
+
+pub type Raft = openraft::Raft<Types, Machine>;
 
 #[derive(Clone)]
 pub struct Machine(pub Arc<LocalState>);

@@ -58,7 +58,7 @@ impl Rig {
                 Source::Inline(bytes) => bytes.to_vec(),
                 Source::Content(child) => self.read_content(child, &mut below),
                 Source::Block(block) => {
-                    let live: LiveBlock = self.state.get(&crate::db::keys::block(block)).unwrap().unwrap();
+                    let live: LiveBlock = self.state.get(&crate::db::row::block(block)).unwrap().unwrap();
                     assert_eq!(live.length, piece.stored_length());
                     self.blocks.by_offset[&block.offset][..piece.length as usize].to_vec()
                 }

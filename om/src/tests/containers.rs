@@ -75,7 +75,7 @@ fn replicas_change_only_as_they_were_judged_and_never_to_no_sound_copy() {
     rig.assert_consistent();
 
     let lost = FindKeys { blocks: vec![BadBlocks { container, offsets: vec![0] }] };
-    assert_eq!(check::find_keys(rig.state(), &lost).unwrap().paths, ["/s3v/data/dir/a"]);
+    assert_eq!(crate::migration::find_keys(rig.state(), &lost).unwrap().paths, ["/s3v/data/dir/a"]);
 }
 
 #[test]

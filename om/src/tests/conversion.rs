@@ -23,7 +23,7 @@ impl Rig {
 
     fn batches(&mut self) -> Vec<UnconvertedBlocks> {
         let request = FindUnconverted { bucket: self.bucket, ..FindUnconverted::default() };
-        query::unconverted::find(self.state(), &request).unwrap().batches
+        crate::namespace::content::unconverted::find(self.state(), &request).unwrap().batches
     }
 
     fn move_blocks(&mut self, batch: UnconvertedBlocks, scheme: Scheme) -> Result<Done> {

@@ -6,7 +6,8 @@ use rand::prelude::*;
 
 use super::files::World;
 use super::*;
-use crate::loss::{Suspicion, blocks, referrers};
+use crate::namespace::lost::suspicion::Suspicion;
+use crate::namespace::lost::{referrers, suspect_blocks};
 use crate::plan::{DiskFacts, Topology};
 
 impl Rig {
@@ -19,7 +20,7 @@ impl Rig {
             let page = referrers::find(&mut suspicion, &from).unwrap();
             for suspect in page.suspects {
                 let SuspectBlock { path, piece } =
-                    blocks::list(&mut suspicion, suspect.contents[0], None).unwrap().blocks.remove(0);
+                    suspect_blocks::list(&mut suspicion, suspect.contents[0], None).unwrap().blocks.remove(0);
                 let (referrer, block) = (suspect.referrer.clone(), piece.unwrap().block());
                 found.push((suspect, Loss { referrer, path, block, lacking: lacking.into() }));
             }

@@ -17,7 +17,8 @@ use prost::Message;
 use tempfile::TempDir;
 
 use crate::db::{Database, State, Table, Txn};
-use crate::{apply, check, query};
+use crate::fsck;
+use crate::state_machine::{commands, queries};
 
 const NODES: [u64; 3] = [1, 2, 3];
 
@@ -67,7 +68,7 @@ impl Rig {
     fn propose(&mut self, sequence: u64, lowest_unanswered: u64, command: impl Into<Command>) -> Result<Receipt> {
         self.txn.system.applied = Some(LogPosition { index: self.txn.index() + 1, ..LogPosition::default() });
         let (session, proposal) = (self.session, Proposal::of(vec![command.into()]));
-        apply::proposal(&mut self.txn, Proposal { node: 1, session, sequence, lowest_unanswered, ..proposal })
+        commands::apply_proposal(&mut self.txn, Proposal { node: 1, session, sequence, lowest_unanswered, ..proposal })
     }
 
     fn change<C: Change>(&mut self, command: C) -> Result<C::Reply> {
@@ -83,7 +84,7 @@ impl Rig {
     }
 
     fn ask<Q: Question>(&mut self, question: Q) -> Result<Q::Answer> {
-        Ok(Q::unpack(query::answer(self.state(), question.into())?).unwrap())
+        Ok(Q::unpack(queries::answer(self.state(), question.into())?).unwrap())
     }
 
     fn target(&self, key: &str) -> Option<Target> {
@@ -146,7 +147,7 @@ impl Rig {
     }
 
     fn assert_consistent(&mut self) {
-        assert_eq!(check::namespace(self.state()).unwrap().problems, [""; 0]);
+        assert_eq!(fsck::check(self.state()).unwrap().problems, [""; 0]);
     }
 }
 
@@ -198,7 +199,7 @@ fn the_check_notices_a_row_missing_from_any_table() {
         rig.assert_consistent();
         let (row, ()) = rig.txn.scan(&table.key(), 1).unwrap().remove(0);
         rig.txn.delete(row);
-        assert_ne!(check::namespace(rig.state()).unwrap().problems, [""; 0], "table {}", table as u8);
+        assert_ne!(fsck::check(rig.state()).unwrap().problems, [""; 0], "table {}", table as u8);
     }
 }
 

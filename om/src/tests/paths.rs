@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use o3_proto::limits::{MAX_CHUNKS_AHEAD, WRITER_LEASE_MS};
 
 use super::*;
-use crate::apply::{REQUEST_MEMORY_MS, WRITER_IDLE_LIMIT_MS};
+use crate::namespace::files::writers::WRITER_IDLE_LIMIT_MS;
+use crate::state_machine::retry_cache::REQUEST_MEMORY_MS;
 
 const ALL: Option<Rights> = Some(Rights { file: true, empty_directory: true, any_directory: true });
 
@@ -97,7 +98,7 @@ fn a_hidden_writer_replaces_the_file_only_when_it_closes() {
     rig.change(AbandonWriter { writer: abandoned }).unwrap();
     rig.pass_time(WRITER_IDLE_LIMIT_MS + 1);
     rig.write(closed, 5, b"", false).unwrap();
-    rig.change(Tidy { writers: vec![closed, idle] }).unwrap();
+    rig.change(CloseIdleWriters { writers: vec![closed, idle] }).unwrap();
     assert_eq!(kind(rig.write(idle, 5, b"", true)), Some(ErrorKind::LeaseLost));
     assert_eq!(rig.bytes_at("file"), Some(b"old".into()));
     rig.write(closed, 5, b"!", true).unwrap();
@@ -206,7 +207,7 @@ fn a_request_id_gets_its_first_outcome_until_it_is_too_old() {
     }
     assert!(rig.get("a").is_some());
     rig.pass_time(REQUEST_MEMORY_MS + 1);
-    rig.change(Tidy::default()).unwrap();
+    rig.change(CloseIdleWriters::default()).unwrap();
     assert_eq!(rig.ask(RecallRequest { request: id(2) }), Ok(Recalled { outcome: None }));
     assert_eq!(kind(rig.change(Once(id(2), delete()))), Some(ErrorKind::InvalidArgument));
 }

@@ -14,7 +14,7 @@ use rand::prelude::*;
 use super::repair::Inventory;
 use super::voters::{Group, Step};
 use super::*;
-use crate::db::{Key, keys};
+use crate::db::{Key, row};
 
 struct Cluster {
     rng: StdRng,
@@ -30,12 +30,12 @@ struct Cluster {
 
 impl Inventory for Cluster {
     fn under_replicated(&self, strength: usize, only_short: bool) -> Result<Vec<Container>> {
-        let class = keys::under_replicated_class(strength, only_short);
+        let class = row::under_replicated_class(strength, only_short);
         Ok(self.indexed(class.clone()..class.end()))
     }
 
     fn mis_replicated(&self, replicas: usize, most: usize) -> Result<Vec<Container>> {
-        Ok(self.indexed(keys::mis_replicated_class(replicas, most + 1)..keys::mis_replicated_class(replicas + 1, 0)))
+        Ok(self.indexed(row::mis_replicated_class(replicas, most + 1)..row::mis_replicated_class(replicas + 1, 0)))
     }
 
     fn held_by(&self, disk: u64, limit: usize) -> Result<Vec<Container>> {
@@ -119,13 +119,13 @@ impl Cluster {
 
     fn save(&mut self, container: Container) {
         if let Some(old) = self.containers.remove(&container.id) {
-            keys::concerns(&old).for_each(|row| assert_eq!(self.concerns.remove(&row), Some(old.id)));
+            row::concerns(&old).for_each(|row| assert_eq!(self.concerns.remove(&row), Some(old.id)));
             for replica in &old.replicas {
                 self.holdings.remove(&(replica.disk, old.id));
                 self.disk(replica.disk).stored_bytes -= old.replica_bytes();
             }
         }
-        self.concerns.extend(keys::concerns(&container).map(|row| (row, container.id)));
+        self.concerns.extend(row::concerns(&container).map(|row| (row, container.id)));
         for replica in &container.replicas {
             self.holdings.insert((replica.disk, container.id));
             self.disk(replica.disk).stored_bytes += container.replica_bytes();

@@ -1,0 +1,55 @@
+//! Nodes join, enter maintenance, are decommissioned and are forgotten.
+
+use o3_proto::*;
+
+use super::{disks, sessions};
+use crate::db::Txn;
+
+pub fn add(txn: &mut Txn, command: AddNode) -> Result<Id> {
+    sessions::check_release(txn, command.profile.as_ref())?;
+    if let Some(node) = txn.catalog().nodes().find(|node| node.token == command.token) {
+        return Ok(Id { id: node.id });
+    }
+    let id = disks::new_id(txn, command.former_id);
+    let node = Node { id, token: command.token, profile: command.profile, ..Node::default() };
+    // An empty node at a member's address is that member, wiped. If the old one does come back, its copies still count.
+    let same_address = |other: &&Node| !node.address().is_empty() && other.address() == node.address();
+    let replaced: Vec<_> = txn.catalog().nodes().filter(same_address).cloned().collect();
+    for old in replaced {
+        sessions::end_any(txn, old.id)?;
+        txn.save_node(Node { state: NodeState::Leaving.into(), ..old });
+    }
+    txn.save_node(node);
+    Ok(Id { id })
+}
+
+pub fn set_state(txn: &mut Txn, command: SetNodeState) -> Result<Done> {
+    let node = txn.catalog().node(command.node)?.clone();
+    let staying = || txn.catalog().nodes().filter(|other| other.id != node.id && other.state() != NodeState::Leaving);
+    let last_of = if node.roles().om && !staying().any(|other| other.roles().om) {
+        Some("keeps the namespace")
+    } else if node.roles().datanode && !staying().any(|other| other.roles().datanode) {
+        Some("stores data")
+    } else {
+        None
+    };
+    if let Some(job) = last_of.filter(|_| command.state() == NodeState::Leaving) {
+        return Err(ErrorKind::InvalidArgument.because(format!("node {} is the last that {job}", node.id)));
+    }
+    if command.state() != NodeState::Leaving {
+        disks::take_back_node(txn, &node)?;
+    }
+    txn.save_node(Node { state: command.state, ..node });
+    Ok(Done {})
+}
+
+pub fn forget(txn: &mut Txn, node: u64) -> Result<Done> {
+    let leaver = txn.catalog().node(node)?.clone();
+    if leaver.state() != NodeState::Leaving {
+        return Err(ErrorKind::Raced.because(format!("node {node} is still needed")));
+    }
+    leaver.all_disks().iter().try_for_each(|disk| disks::clear(txn, disk.id))?;
+    sessions::end_any(txn, node)?;
+    txn.remove_node(node);
+    Ok(Done {})
+}

@@ -1,0 +1,65 @@
+//! A container's replicas: how they are marked as damaged, added, dropped and reported as repaired.
+
+use o3_proto::*;
+
+use super::containers::{assign_replica_task, edit, new_replica};
+use crate::db::{Table, Txn};
+
+pub fn report_damage(txn: &mut Txn, command: ReportDamage) -> Result<Done> {
+    edit(txn, command.container, |txn, container| {
+        container
+            .replicas
+            .iter_mut()
+            .filter(|replica| replica.disk == command.disk)
+            .for_each(|replica| replica.damaged = true);
+        assign_replica_task(txn, command.disk, container.id);
+        Ok(())
+    })?;
+    Ok(Done {})
+}
+
+pub fn change(txn: &mut Txn, command: ChangeReplicas) -> Result<Done> {
+    edit(txn, command.container, |txn, container| {
+        let doubles = command.add.iter().any(|&disk| container.replica_on(disk).is_some());
+        if container.revision != command.revision || !container.is_closed() || doubles {
+            return Err(ErrorKind::Raced.because("the container's replicas have changed"));
+        }
+        let needed = container.strength(Replica::is_sound).min(container.read_quorum());
+        container.replicas.retain(|replica| !command.drop.contains(&replica.disk));
+        if container.strength(Replica::is_sound) < needed {
+            return Err(
+                ErrorKind::InvalidArgument.because("a replica that a container needs to be read cannot be dropped")
+            );
+        }
+        for (&disk, &shard) in command.add.iter().zip(command.shards.iter().chain(std::iter::repeat(&0))) {
+            container.replicas.push(Replica { stale: true, ..new_replica(txn, disk, shard)? });
+        }
+        command.add.iter().chain(&command.drop).for_each(|&disk| assign_replica_task(txn, disk, container.id));
+        Ok(())
+    })?;
+    Ok(Done {})
+}
+
+pub fn finish_tasks(txn: &mut Txn, command: FinishReplicaTasks) -> Result<Done> {
+    for finished in command.replica_tasks {
+        let row = Table::ReplicaTasks.at(command.disk).id(finished.container);
+        if txn.get::<ReplicaTask>(&row)?.is_some_and(|replica_task| replica_task.revision == finished.revision) {
+            txn.delete(row);
+        }
+        // A closed container only loses blocks, so a copy that was whole at an older revision is whole now.
+        // But the disk may since have been given another shard.
+        if finished.mended && txn.get::<Container>(&Table::Containers.at(finished.container))?.is_some() {
+            edit(txn, finished.container, |_, container| {
+                for replica in container
+                    .replicas
+                    .iter_mut()
+                    .filter(|replica| (replica.disk, replica.shard) == (command.disk, finished.shard))
+                {
+                    (replica.stale, replica.damaged) = (false, false);
+                }
+                Ok(())
+            })?;
+        }
+    }
+    Ok(Done {})
+}

@@ -1,0 +1,89 @@
+//! Makes keys as they are in a snapshot, by sharing its contents.
+
+use std::collections::BTreeSet;
+
+use o3_proto::*;
+
+use super::undo::Undo;
+use crate::db::{LIVE, Rows, Txn, row};
+use crate::namespace::keys::{locks, objects, versions};
+use crate::namespace::tree::ResolvedKey;
+use crate::namespace::{content, events};
+
+pub fn restore(txn: &mut Txn, command: RestoreKeys) -> Result<Skipped> {
+    let RestoreKeys { bucket, snapshot, unrestored, undo } = command;
+    let Unrestored { keys, directories, path, .. } = unrestored.unwrap_or_default();
+    let epoch = txn.snapshot(bucket, &snapshot)?.epoch;
+    let undo = (!undo.is_empty()).then(|| Undo::new(txn, bucket, &undo, epoch)).transpose()?;
+    // These are judged first, since bringing keys back makes directories too.
+    let mut relabelled = BTreeSet::new();
+    if let Some(undo) = &undo {
+        for directory in &directories {
+            relabelled.extend(undo.relabelled_on_the_way(txn, directory)?);
+        }
+        relabelled.retain(|directory| path.is_empty() || directory.len() > path.len());
+    }
+
+    let mut changes = Vec::new();
+    for key in keys {
+        changes.push((txn.tree(bucket, epoch).object(&key)?, key));
+    }
+    // Deletions go last, so that a directory whose keys are all replaced lives on.
+    changes.sort_by_key(|(old, _)| old.is_none());
+    let mut skipped = Vec::new();
+    for (old, key) in changes {
+        let resolved = resolve_keeping_versions(txn, bucket, &key)?;
+        match (old, &undo) {
+            (old, Some(undo)) if !undo.covers(txn, &resolved, old.is_none())? => skipped.push(key),
+            (Some(old), _) => bring_back(txn, resolved, &old)?,
+            (None, _) if resolved.current.is_none() && txn.is_finalized() => {}
+            (None, _) => objects::delete_at(txn, resolved)?,
+        }
+    }
+    directories.iter().try_for_each(|directory| relabel(txn, bucket, epoch, directory, &path, &relabelled))?;
+    Ok(Skipped { keys: skipped, directories: relabelled.into_iter().collect() })
+}
+
+/// While versioning is suspended a write would erase an older null version, which no snapshot has.
+fn resolve_keeping_versions<'a>(txn: &Txn, bucket: u64, key: &'a str) -> Result<ResolvedKey<'a>> {
+    let mut resolved = ResolvedKey::find(txn, bucket, key)?;
+    if txn.is_finalized()
+        && resolved.versioning == Versioning::Suspended
+        && txn.noncurrent(bucket, key, 0)?.is_some_and(|null| !null.is_delete_marker)
+    {
+        resolved.versioning = Versioning::Enabled;
+    }
+    Ok(resolved)
+}
+
+/// No quota stops it: the bytes are stored already, and the newer keys that it displaces may go only in a later step.
+fn bring_back(txn: &mut Txn, resolved: ResolvedKey, old: &Object) -> Result<()> {
+    let mut restored = old.as_restored();
+    if txn.is_finalized() {
+        // The version may have been locked further since the snapshot.
+        let now = versions::find(txn, &resolved, old.version())?.filter(|now| now.id == old.id);
+        locks::inherit(txn, resolved.bucket, &mut restored, &[old, now.as_ref().unwrap_or(old)])?;
+    }
+    content::share(txn, old.content)?;
+    objects::create_regardless(txn, resolved, restored, events::COPIED)
+}
+
+/// Gives a directory its old labels, and so those above it as far up as `path`, but for those that are `skipped`.
+fn relabel(
+    txn: &mut Txn,
+    bucket: u64,
+    epoch: u64,
+    directory: &str,
+    path: &str,
+    skipped: &BTreeSet<String>,
+) -> Result<()> {
+    if !directory.is_empty() {
+        let old = txn.tree(bucket, epoch).directories_to(directory)?;
+        let is_wanted = |on_the_way: &str| on_the_way.len() > path.len() && !skipped.contains(on_the_way);
+        ResolvedKey::find(txn, bucket, directory)?.relabel_directories(txn, old, is_wanted)?;
+    } else if !skipped.contains(directory) {
+        let top = txn.top_directory(txn.catalog().bucket_by_id(bucket)?, epoch)?;
+        txn.put(row::top_directory(bucket, LIVE), &top);
+    }
+    Ok(())
+}

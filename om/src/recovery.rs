@@ -1,0 +1,96 @@
+//! Makes a namespace whose only voter is one disk, out of a backup or of what that disk has.
+
+use futures::stream::{self, BoxStream};
+use o3_proto::*;
+use openraft::RaftLogReader;
+use openraft::storage::{RaftLogStorage, RaftStateMachine};
+use prost::Message;
+
+use crate::db::{Table, Txn};
+use crate::fsck;
+use crate::member::MemberConfig;
+use crate::raft::{Checkpoint, LocalState, Log, Machine, convert, receive_checkpoint};
+use crate::state_machine::commands;
+
+/// Ids may have been issued after the state that is restored, so this many are passed over.
+const SKIPPED_IDS: u64 = 1 << 40;
+const SKIPPED_NODES: u64 = 1000;
+/// Blocks are known by their container, so those ids must differ from another restore's too. They follow the clock.
+const CONTAINERS_PER_MS: u64 = 1 << 12;
+
+pub struct Restored {
+    pub cluster: u64,
+    pub node: u64,
+    pub last_change_ms: u64,
+    pub is_finalized: bool,
+}
+
+pub enum Source {
+    Backup(BoxStream<'static, CheckpointChunk>),
+    /// A node's own copy, with all of its log, committed or not.
+    Own(MemberConfig),
+}
+
+/// Writes the namespace to the empty folders of `target`. `disk` is absent for a node's first.
+pub async fn restore(source: Source, target: MemberConfig, node: AddNode, disk: Option<AddDisk>) -> Result<Restored> {
+    let local = LocalState::open(&target.state_folder, target.cache_bytes)?;
+    match source {
+        Source::Backup(chunks) => local.install(receive_checkpoint(local.scratch_folder(), chunks).await?.0)?,
+        Source::Own(own) => {
+            let database = LocalState::open(&own.state_folder, own.cache_bytes)?.state().database().clone();
+            local.install(Checkpoint::Live(database))?;
+            let next = local.state().system.applied.map_or(0, |applied| applied.index + 1);
+            let entries = Log::open(&own.log_folder)?.try_get_log_entries(next..).await?;
+            if entries.first().is_some_and(|first| first.log_id.index != next) {
+                return Err(ErrorKind::Damaged.because("the log does not follow on from the state"));
+            }
+            Machine(local.clone()).apply(stream::iter(entries.into_iter().map(|entry| Ok((entry, None))))).await?;
+            check_is_current(&local.state().system, disk.map_or(node.former_id, |disk| disk.former_id).unwrap_or(0))?;
+        }
+    }
+    let state = local.state();
+    if let Some(problem) = fsck::check(&state)?.problems.first() {
+        return Err(ErrorKind::Damaged.because(format!("the namespace is damaged: {problem}")));
+    }
+
+    let mut txn = Txn::new(state.clone());
+    let last = txn.system.applied.unwrap_or_default();
+    let mut position = LogPosition { term: last.term + 1, index: last.index + 1, ..last };
+    txn.system.applied = Some(position);
+    txn.system.last_id += SKIPPED_IDS;
+    txn.system.last_container = (txn.system.last_container + (1 << 24)).max(now_ms() * CONTAINERS_PER_MS);
+    txn.system.last_node += SKIPPED_NODES;
+    let endings = state.all::<NodeSession>(Table::NodeSessions.key())?.into_iter();
+    let endings = endings.map(|ended| EndSession { node: ended.node, session: ended.id }.into());
+    let mut run = |command: Command| {
+        let mut receipt =
+            commands::apply_proposal(&mut txn, Proposal { commands: vec![command], ..Proposal::default() })?;
+        Result::<_>::Ok(Id::decode(receipt.outcomes.remove(0).into_result()?)?.id)
+    };
+    endings.into_iter().try_for_each(|ending| run(ending).map(drop))?;
+    let node = run(node.into())?;
+    position.leader = disk.map_or(Ok(node), |disk| run(AddDisk { node, ..disk }.into()))?;
+    txn.system.members =
+        Some(Members { voters: vec![VoterSet { nodes: vec![position.leader] }], nodes: vec![position.leader] });
+    (txn.system.applied, txn.system.members_position) = (Some(position), Some(position));
+    local.commit(txn).await?;
+    local.flush().await?;
+
+    let mut log = Log::open(&target.log_folder)?;
+    log.purge(convert::log_id(position)).await?;
+    log.save_vote(&convert::vote(Some(Ballot { term: position.term, node: position.leader, committed: true }))).await?;
+    log.settle().await?;
+    let is_finalized = state.catalog.is_finalized();
+    Ok(Restored { cluster: state.system.cluster, node, last_change_ms: state.system.clock_ms, is_finalized })
+}
+
+/// A disk that has lost its vote keeps its copy as it then was. A sole voter's learner is kept current.
+fn check_is_current(system: &System, disk: u64) -> Result<()> {
+    let Members { voters, nodes } = system.members.clone().unwrap_or_default();
+    let follows = |set: &VoterSet| set.nodes.contains(&disk) || (set.nodes.len() == 1 && nodes.contains(&disk));
+    if system.cluster != 0 && voters.iter().any(follows) {
+        return Ok(());
+    }
+    Err(ErrorKind::InvalidArgument
+        .because("this folder is no voter, so it has no current copy of the namespace: use another"))
+}
