@@ -4,12 +4,12 @@
 
 use std::cell::{Cell, RefCell};
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
-use super::Result;
+use super::error::{Result, unless_missing};
 use super::sorter::{Sorted, Sorter, write_line};
-use super::state::{State, unless_missing};
+use super::state::State;
 
 pub struct Backlog {
     path: PathBuf,
@@ -31,15 +31,7 @@ impl Backlog {
     }
 
     pub fn keys(&self) -> Result<Sorted<String>> {
-        let mut keys = Sorter::default();
-        let file = unless_missing(File::open(&self.path))?;
-        for line in file.into_iter().flat_map(|file| BufReader::new(file).split(b'\n')) {
-            // A kill may have cut a line short.
-            if let Ok(key) = serde_json::from_slice(&line?) {
-                keys.push(key)?;
-            }
-        }
-        keys.sorted()
+        Sorter::from_file(&self.path)?.sorted()
     }
 
     /// For the next pass to try.

@@ -84,6 +84,11 @@ impl Verifier {
     }
 }
 
+/// For names and state files, not for secrets.
+pub fn short_hash(parts: &[&str]) -> String {
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(parts.join("\0").as_bytes()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -3,45 +3,52 @@
 use crc_fast::CrcAlgorithm::Crc64Nvme;
 
 use super::checksum::Checksum;
-use super::copy::Chunks;
-use super::ledger::{Known, Ledger};
-use super::place::{Entry, Kind, Place};
-use super::{Result, SyncError, Syncer};
+use super::chunks::Chunks;
+use super::entry::{Entry, Kind};
+use super::error::{Result, SyncError};
+use super::match_cache::{CachedMatches, MatchCache};
+use super::syncer::Syncer;
+use super::tree::Tree;
 
-/// What the listings and the ledger say of the bytes, if they say anything.
-pub fn at_a_glance(ledger: &Ledger, known: &Known, source: &Entry, target: &Entry) -> Result<Option<bool>> {
+/// What the listings and the match cache say of the bytes, if they say anything.
+pub fn compare_listed(
+    cache: &MatchCache,
+    known: &CachedMatches,
+    source: &Entry,
+    target: &Entry,
+) -> Result<Option<bool>> {
     if source.size != target.size || target.kind == Kind::Special {
         return Ok(Some(false));
     }
     if known.has_same_bytes(source, target) {
-        return ledger.keep(source, target).map(|()| Some(true));
+        return cache.keep(source, target).map(|()| Some(true));
     }
     Ok((source.size == 0 || source.version == target.version).then_some(true))
 }
 
 impl Syncer<'_> {
     /// Reads one side, the local one if there is a choice, and checks it against the other's checksum.
-    pub(super) async fn have_same_bytes(&self, from: &Place, ledger: &Ledger, pair: [&Entry; 2]) -> Result<bool> {
+    pub(super) async fn have_same_bytes(&self, from: &Tree, cache: &MatchCache, pair: [&Entry; 2]) -> Result<bool> {
         let [source, target] = pair;
         let mut sides = [(from, source), (&self.target, target)];
-        sides.sort_by_key(|(place, _)| place.is_local());
+        sides.sort_by_key(|(tree, _)| tree.is_local());
         let [(reference, known), (other, unknown)] = sides;
         let compare = async {
-            let _room = self.make_room(source.size).await;
+            let _memory = self.reserve_memory(source.size).await;
             let checksum = match (reference, other) {
-                (Place::Local(_), _) => Some(crc_of(Chunks::new(reference, known, None)).await?),
-                (Place::Remote(one), Place::Remote(two))
+                (Tree::Local(_), _) => Some(crc_of(Chunks::new(reference, known, None)).await?),
+                (Tree::Remote(one), Tree::Remote(two))
                     if one.listed_checksum(known).is_some() && two.listed_checksum(unknown).is_some() =>
                 {
                     None
                 }
-                (Place::Remote(remote), _) => match remote.listed_checksum(known) {
+                (Tree::Remote(remote), _) => match remote.listed_checksum(known) {
                     None => remote.describe(known).await?.checksum,
                     listed => listed,
                 },
             };
             let Some(checksum) = checksum else { return Ok(false) };
-            if let Place::Remote(remote) = other
+            if let Tree::Remote(remote) = other
                 && remote.describe(unknown).await?.checksum.as_ref() == Some(&checksum)
             {
                 return Ok(true);
@@ -51,7 +58,7 @@ impl Syncer<'_> {
             Ok(true)
         };
         match compare.await {
-            Ok(true) => ledger.learn(source, target).map(|()| true),
+            Ok(true) => cache.remember(source, target).map(|()| true),
             // If it is the source that needs a customer's key, the copy will say so.
             Err(SyncError::Corrupt | SyncError::Changed | SyncError::LeftOut(_)) => Ok(false),
             outcome => outcome,

@@ -1,4 +1,4 @@
-//! What goes with a key's bytes, and how headers spell it.
+//! What goes with a key's bytes, and how it is written in headers.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -8,7 +8,8 @@ use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
 
 use super::checksum::text;
-use super::{Result, SyncError};
+use super::error::{DROP_ENCRYPTION, DROP_LOCKS, Result, SyncError};
+use crate::{Error, ErrorKind};
 
 pub const ENCRYPTION: &str = "x-amz-server-side-encryption";
 const KEY_ID: &str = "x-amz-server-side-encryption-aws-kms-key-id";
@@ -30,7 +31,7 @@ pub struct Details {
     /// An object's content headers and user metadata.
     pub headers: HeaderMap,
     /// A file's, or what an object's metadata says of them.
-    pub labels: Labels,
+    pub attributes: Attributes,
     /// As a value of `x-amz-tagging`, in order, so that two can be compared.
     pub tags: String,
     /// Only while it is in force.
@@ -50,7 +51,7 @@ pub struct Details {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Labels {
+pub struct Attributes {
     pub modified: Option<SystemTime>,
     /// The permission bits.
     pub mode: Option<u32>,
@@ -88,7 +89,7 @@ impl Details {
         tags.sort_unstable();
         Ok(Self {
             headers,
-            labels: Labels { modified: parse_time(word(MTIME)), mode: parse_mode(word(MODE)) },
+            attributes: Attributes { modified: parse_time(word(MTIME)), mode: parse_mode(word(MODE)) },
             tags: tags.join("&"),
             retention: Retention::in_force(all)?,
             hold: text(all, HOLD).map(|status| status == "ON"),
@@ -119,16 +120,16 @@ impl Details {
     }
 
     /// Records a file's time and mode in the metadata.
-    pub fn set_labels(&mut self, labels: Labels, is_folder: bool) {
-        let since = labels.modified.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
+    pub fn set_attributes(&mut self, attributes: Attributes, is_folder: bool) {
+        let since = attributes.modified.and_then(|time| time.duration_since(UNIX_EPOCH).ok());
         let time = since.map(|since| format!("{}.{:09}", since.as_secs(), since.subsec_nanos()));
-        let mode = labels.mode.map(|mode| format!("{:o}", mode | if is_folder { FOLDER_TYPE } else { FILE_TYPE }));
+        let mode = attributes.mode.map(|mode| format!("{:o}", mode | if is_folder { FOLDER_TYPE } else { FILE_TYPE }));
         for (name, value) in [(MTIME, time), (MODE, mode)] {
             if let Some(value) = value {
                 self.headers.insert(name, HeaderValue::try_from(value).expect("digits are printable"));
             }
         }
-        self.labels = labels;
+        self.attributes = attributes;
     }
 
     /// The headers with which a new object gets all this.
@@ -155,11 +156,34 @@ impl Details {
         }
         Ok(headers)
     }
+
+    /// Says what to do about the target's refusal of a write that asked for this protection.
+    pub fn explain_refusal(&self, error: SyncError) -> SyncError {
+        let SyncError::Store(refusal @ Error::Refused { code, .. }) = &error else { return error };
+        let lock = format!("let the target's key set retentions and legal holds there, or {DROP_LOCKS}");
+        let encryption = match &self.encryption {
+            Encryption::None => None,
+            Encryption::Named { key, .. } => Some(format!(
+                "give the target the key {key:?}, or its bucket a default aws:kms key, or {DROP_ENCRYPTION}"
+            )),
+            _ => Some(format!("let the target encrypt it, or {DROP_ENCRYPTION}")),
+        };
+        let advice = Vec::from_iter(self.is_locked().then_some(lock).into_iter().chain(encryption)).join("; ");
+        let is_lasting =
+            ["InvalidRequest", "InvalidArgument", "NotImplemented"].contains(&&**code) || code.starts_with("KMS.");
+        if !advice.is_empty() && is_lasting {
+            SyncError::LeftOut(format!("the target cannot protect it as the source does: {refusal}: {advice}"))
+        } else if !advice.is_empty() && refusal.kind() == ErrorKind::AccessDenied {
+            error.at(format!("its protection may be what is refused ({advice})"))
+        } else {
+            error
+        }
+    }
 }
 
-impl Labels {
+impl Attributes {
     /// Whether it is a mode that a new folder commonly has, which is not worth recording.
-    pub fn suit_any_folder(self) -> bool {
+    pub fn has_default_folder_mode(self) -> bool {
         matches!(self.mode, None | Some(0o755 | 0o775))
     }
 }
@@ -222,7 +246,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn labels_that_are_not_rclones_are_ignored() {
+    fn attributes_that_are_not_rclones_are_ignored() {
         assert_eq!(parse_time("12.5"), Some(UNIX_EPOCH + Duration::from_millis(12_500)));
         assert_eq!(parse_time("12.0000000019"), Some(UNIX_EPOCH + Duration::new(12, 1)));
         assert_eq!(["", "-1", "1e9", "1.x", "1700000000000000000"].map(parse_time), [None; 5]);

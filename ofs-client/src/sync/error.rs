@@ -7,9 +7,12 @@ use http::StatusCode;
 
 use crate::Error;
 
-pub(super) type Result<T, E = SyncError> = std::result::Result<T, E>;
+pub const DROP_LOCKS: &str = "copy it unlocked with --no-locks";
+pub const DROP_ENCRYPTION: &str = "copy it in the clear with --no-encryption";
 
-/// Why a sync, or one key of it, failed.
+pub type Result<T, E = SyncError> = std::result::Result<T, E>;
+
+/// Why a sync, or one key of it, failed. A [`Transfer`](crate::transfer::Transfer) fails in some of the same ways.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum SyncError {
@@ -62,14 +65,23 @@ pub enum SyncError {
         /// What was left undone.
         consequence: &'static str,
     },
-    /// Another error, with its place.
+    /// Another error, with where it happened.
     #[error("{0}: {1}")]
     At(String, Box<SyncError>),
 }
 
 impl SyncError {
-    pub(super) fn at(self, place: impl Display) -> Self {
-        Self::At(place.to_string(), Box::new(self))
+    pub(crate) fn at(self, location: impl Display) -> Self {
+        Self::At(location.to_string(), Box::new(self))
+    }
+
+    pub(super) fn customer_key() -> Self {
+        let advice = "copy it with a client that has the key, such as `aws s3 cp --sse-c`";
+        Self::LeftOut(format!("it is encrypted with a customer's key (SSE-C), so it cannot be read: {advice}"))
+    }
+
+    pub(super) fn exposure(why: &str) -> Self {
+        Self::LeftOut(format!("it is private, and {why}, or give --allow-public"))
     }
 
     pub(super) fn is_transient(&self) -> bool {
@@ -107,4 +119,24 @@ impl From<tokio::task::JoinError> for SyncError {
     fn from(cause: tokio::task::JoinError) -> Self {
         Error::lost_task(cause).into()
     }
+}
+
+pub fn unless_missing<T>(outcome: io::Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        outcome => Ok(Some(outcome?)),
+    }
+}
+
+/// `None` if the store has refused for good. It fails only if another try may succeed.
+pub fn unless_refused<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if error.is_transient() => Err(error),
+        outcome => Ok(outcome.ok()),
+    }
+}
+
+/// Runs a call that waits for a disk, or computes for long.
+pub async fn blocking<T: Send + 'static>(call: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+    tokio::task::spawn_blocking(call).await?
 }

@@ -7,12 +7,13 @@ use std::time::Duration;
 use futures::StreamExt;
 use tokio::time::{Instant, sleep};
 
-use super::{Result, SyncError, Syncer};
+use super::error::{Result, SyncError};
+use super::syncer::Syncer;
 use crate::{ErrorKind, Snapshot, snapshot_name_for_now};
 
 /// A snapshot holds space for the whole bucket, so it is replaced this often even if the directory has not changed.
 /// All of the target is then checked for drift too.
-const LONGEST_REST: Duration = Duration::from_hours(1);
+const MAX_SNAPSHOT_AGE: Duration = Duration::from_hours(1);
 
 impl Syncer<'_> {
     pub(super) async fn follow(&self, interval: Duration) -> Result<()> {
@@ -24,8 +25,8 @@ impl Syncer<'_> {
                 Ok(at) => reached = Some(at),
                 Err(error) if error.is_transient() || matches!(error, SyncError::Incomplete { .. }) => {
                     self.notice(format!("will try again: {error}"));
-                    self.failures.take();
-                    self.failures_in_a_row.take();
+                    self.status.failures.take();
+                    self.status.failures_in_a_row.take();
                     self.abort_uploads().await;
                 }
                 Err(error) => return Err(error),
@@ -36,11 +37,11 @@ impl Syncer<'_> {
 
     /// `compared` is when all of the target was last checked for drift.
     async fn catch_up(&self, start: &str, reached: Option<Instant>, compared: &mut Instant) -> Result<Instant> {
-        let mut own = self.snapshots(&self.source).await?;
+        let mut own = self.source.snapshots().await?;
         // A request may have waited for a store that came back as another.
         self.check_binding().await?;
         if reached.is_none() {
-            self.survey_target().await?;
+            self.refresh_target().await?;
         }
         own.retain(|snapshot| snapshot.name.starts_with(start));
         let (base, reached) = match (&own[..], reached) {
@@ -50,15 +51,15 @@ impl Syncer<'_> {
             ([], _) => (self.start_from(self.take_snapshot(start).await?).await?, Instant::now()),
             ([from, to, ..], _) => (self.step(from, to.clone(), false).await?, Instant::now()),
         };
-        if !self.has_changed(&base, reached.elapsed() >= LONGEST_REST).await? {
+        if !self.has_changed(&base, reached.elapsed() >= MAX_SNAPSHOT_AGE).await? {
             return Ok(reached);
         }
         if let Err(SyncError::Missing(what)) = self.source.check_exists().await {
             self.notice(format!("the target stays as it is while {what}"));
             return Ok(reached);
         }
-        self.survey_target().await?;
-        let is_quick = compared.elapsed() < LONGEST_REST;
+        self.refresh_target().await?;
+        let is_quick = compared.elapsed() < MAX_SNAPSHOT_AGE;
         self.step(&base, self.take_snapshot(start).await?, is_quick).await?;
         if !is_quick {
             *compared = Instant::now();
@@ -66,9 +67,9 @@ impl Syncer<'_> {
         Ok(Instant::now())
     }
 
-    async fn survey_target(&self) -> Result<()> {
-        self.target.survey(true).await?;
-        self.plan_probe().await
+    async fn refresh_target(&self) -> Result<()> {
+        self.target.refresh_info(true).await?;
+        self.plan_scrub().await
     }
 
     async fn has_changed(&self, base: &Snapshot, is_due: bool) -> Result<bool> {
@@ -81,7 +82,7 @@ impl Syncer<'_> {
     }
 
     async fn start_from(&self, snapshot: Snapshot) -> Result<Snapshot> {
-        if self.seed(&snapshot).await? == 0 {
+        if self.mirror_snapshot(&snapshot).await? == 0 {
             return Ok(snapshot);
         }
         self.drop_snapshot(&snapshot).await?;
@@ -89,7 +90,7 @@ impl Syncer<'_> {
     }
 
     async fn step(&self, from: &Snapshot, to: Snapshot, is_quick: bool) -> Result<Snapshot> {
-        match self.advance(from, &to, is_quick || self.options.quick).await {
+        match self.sync_diff(from, &to, is_quick || self.options.quick).await {
             Err(drift @ SyncError::Drifted { .. }) if self.options.delete => {
                 self.notice(format!("comparing all keys, since {drift}"));
                 self.drop_snapshot(from).await?;
@@ -107,7 +108,7 @@ impl Syncer<'_> {
     async fn take_snapshot(&self, start: &str) -> Result<Snapshot> {
         let ((fs, path), name) = (self.source.with_snapshots()?, snapshot_name_for_now(start));
         fs.create_snapshot(&path.bucket()?, Some(&name)).await?;
-        let snapshot = self.find_snapshot(&name).await?;
+        let snapshot = self.source.find_snapshot(&name).await?;
         match self.check_binding().await {
             Err(replaced @ SyncError::Replaced(_)) => self.drop_snapshot(&snapshot).await.and(Err(replaced)),
             checked => checked.map(|()| snapshot),

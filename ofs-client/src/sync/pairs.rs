@@ -3,9 +3,10 @@
 use futures::stream::{self, LocalBoxStream};
 use futures::{StreamExt, TryStreamExt};
 
-use super::place::{Entry, Kind, Listing, Place, is_directory};
+use super::entry::{Entry, Kind, Listing, is_directory};
+use super::error::{Result, SyncError};
 use super::sorter::Sorter;
-use super::{Result, SyncError};
+use super::tree::Tree;
 
 const SCOPES_AT_ONCE: usize = 16;
 
@@ -38,7 +39,7 @@ impl Scopes {
     }
 
     /// In order, and each key once.
-    pub fn pairs<'a>(self, source: &'a Place, target: &'a Place) -> Result<LocalBoxStream<'a, Result<Pair>>> {
+    pub fn pairs<'a>(self, source: &'a Tree, target: &'a Tree) -> Result<LocalBoxStream<'a, Result<Pair>>> {
         let mut last: Option<(String, bool)> = None;
         let distinct = self.0.sorted()?.filter(move |scope| {
             let Ok(scope) = scope else { return true };
@@ -127,7 +128,7 @@ impl Merge {
             (None, None) => None,
             // The keys in it will make it.
             (Some(Entry { kind: Kind::Folder { is_empty: false }, details, .. }), None)
-                if details.as_ref().is_none_or(|details| details.labels.suit_any_folder()) =>
+                if details.as_ref().is_none_or(|details| details.attributes.has_default_folder_mode()) =>
             {
                 None
             }

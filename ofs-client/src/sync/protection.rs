@@ -1,31 +1,11 @@
 //! No copy is less locked, less encrypted or more public than its source. A key whose copy would be is left out.
 
 use super::details::{Details, Encryption};
-use super::place::{Entry, Place, is_directory};
+use super::entry::{Entry, is_directory};
+use super::error::{DROP_ENCRYPTION, DROP_LOCKS, Result, SyncError};
 use super::remote::Remote;
-use super::{Result, SyncError, Syncer};
-use crate::{Error, ErrorKind};
-
-pub const DROP_LOCKS: &str = "copy it unlocked with --no-locks";
-pub const DROP_ENCRYPTION: &str = "copy it in the clear with --no-encryption";
-
-/// What the user lets copies go without.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Waivers {
-    /// Tags are neither read nor compared.
-    pub tags: bool,
-    /// Nor are retentions and legal holds.
-    pub locks: bool,
-    /// A copy is encrypted only as the target's default says.
-    pub encryption: bool,
-    /// A private key may go where anyone can read it.
-    pub privacy: bool,
-}
-
-pub fn customer_key() -> SyncError {
-    let advice = "copy it with a client that has the key, such as `aws s3 cp --sse-c`";
-    SyncError::LeftOut(format!("it is encrypted with a customer's key (SSE-C), so it cannot be read: {advice}"))
-}
+use super::syncer::Syncer;
+use super::tree::Tree;
 
 fn left_out<T>(why: &str, advice: &str) -> Result<T> {
     Err(SyncError::LeftOut(format!("{why}, or {advice}")))
@@ -37,7 +17,7 @@ impl Syncer<'_> {
         let (waived, is_folder) = (self.options.waivers, self.target.is_local());
         let has_nothing_to_protect = is_folder && is_directory(&entry.key);
         if details.encryption == Encryption::Customer {
-            return Err(customer_key());
+            return Err(SyncError::customer_key());
         }
         if waived.tags || is_folder {
             details.tags.clear();
@@ -63,11 +43,11 @@ impl Syncer<'_> {
     }
 
     /// The same, for a new copy, with what the target says.
-    pub(super) async fn admit(&self, from: &Place, entry: &Entry, details: Details) -> Result<Details> {
+    pub(super) async fn wanted_for_copy(&self, from: &Tree, entry: &Entry, details: Details) -> Result<Details> {
         let mut wanted = self.wanted(entry, details)?;
-        let Place::Remote(target) = &self.target else { return Ok(wanted) };
+        let Tree::Remote(target) = &self.target else { return Ok(wanted) };
         check_can_lock(target, &wanted).await?;
-        self.tell_of_hidden_tags(from, entry).await?;
+        self.warn_of_hidden_tags(from, entry).await?;
         // A key's id means nothing in another store, and the bucket's policy may insist on its own.
         if wanted.encryption != Encryption::None
             && let default = target.default_encryption().await?
@@ -79,11 +59,11 @@ impl Syncer<'_> {
     }
 
     /// No key is left out for this, since nothing shows that any has tags.
-    async fn tell_of_hidden_tags(&self, from: &Place, entry: &Entry) -> Result<()> {
-        if let Place::Remote(source) = from
+    async fn warn_of_hidden_tags(&self, from: &Tree, entry: &Entry) -> Result<()> {
+        if let Tree::Remote(source) = from
             && !self.options.waivers.tags
             && source.may_hide_tags(entry).await?
-            && !self.has_told_of_tags.replace(true)
+            && !self.status.has_warned_of_tags.replace(true)
         {
             let advice = "allow s3:GetObjectTagging, or give --no-tags";
             self.notice(format!("the source's key may not read tags, so the copies have none: {advice}"));
@@ -91,21 +71,19 @@ impl Syncer<'_> {
         Ok(())
     }
 
-    pub(super) async fn check_stays_private(&self, from: &Place, entry: &Entry, wanted: &Details) -> Result<()> {
-        let Place::Remote(target) = &self.target else { return Ok(()) };
+    pub(super) async fn check_stays_private(&self, from: &Tree, entry: &Entry, wanted: &Details) -> Result<()> {
+        let Tree::Remote(target) = &self.target else { return Ok(()) };
         let is_marker = is_directory(&entry.key) && entry.size == 0;
         if !wanted.is_public && !is_marker && target.would_expose(&entry.key, &wanted.tags).await? {
             match from {
-                Place::Remote(source) if !source.lists_details() && source.is_public().await? => {}
-                _ => return Err(exposure("the target's policy would let anyone read it: narrow the policy")),
+                Tree::Remote(source) if !source.lists_details() && source.is_public().await? => {}
+                _ => {
+                    return Err(SyncError::exposure("the target's policy would let anyone read it: narrow the policy"));
+                }
             }
         }
         Ok(())
     }
-}
-
-pub fn exposure(why: &str) -> SyncError {
-    SyncError::LeftOut(format!("it is private, and {why}, or give --allow-public"))
 }
 
 pub async fn check_can_lock(target: &Remote, wanted: &Details) -> Result<()> {
@@ -113,27 +91,4 @@ pub async fn check_can_lock(target: &Remote, wanted: &Details) -> Result<()> {
         return left_out("it is locked, and the target's bucket has no Object Lock: enable that", DROP_LOCKS);
     }
     Ok(())
-}
-
-/// Says what to do about the target's refusal of a write that asked for protection.
-pub fn explain(wanted: &Details, error: SyncError) -> SyncError {
-    let SyncError::Store(refusal @ Error::Refused { code, .. }) = &error else { return error };
-    let lock = format!("let the target's key set retentions and legal holds there, or {DROP_LOCKS}");
-    let encryption = match &wanted.encryption {
-        Encryption::None => None,
-        Encryption::Named { key, .. } => {
-            Some(format!("give the target the key {key:?}, or its bucket a default aws:kms key, or {DROP_ENCRYPTION}"))
-        }
-        _ => Some(format!("let the target encrypt it, or {DROP_ENCRYPTION}")),
-    };
-    let advice = Vec::from_iter(wanted.is_locked().then_some(lock).into_iter().chain(encryption)).join("; ");
-    let is_lasting =
-        ["InvalidRequest", "InvalidArgument", "NotImplemented"].contains(&&**code) || code.starts_with("KMS.");
-    if !advice.is_empty() && is_lasting {
-        SyncError::LeftOut(format!("the target cannot protect it as the source does: {refusal}: {advice}"))
-    } else if !advice.is_empty() && refusal.kind() == ErrorKind::AccessDenied {
-        error.at(format!("its protection may be what is refused ({advice})"))
-    } else {
-        error
-    }
 }

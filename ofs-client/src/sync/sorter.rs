@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, Seek, Write};
+use std::path::Path;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Result, SyncError};
+use super::error::{Result, SyncError, unless_missing};
 
 const RECORDS_IN_MEMORY: usize = if cfg!(test) { 7 } else { 50_000 };
 const FILES_PER_MERGE: usize = if cfg!(test) { 3 } else { 64 };
@@ -37,6 +38,17 @@ impl<T> Default for Sorter<T> {
 }
 
 impl<T: Record> Sorter<T> {
+    /// The records of a file of JSON lines, if it exists. A line that a kill has cut short is left out.
+    pub fn from_file(path: &Path) -> Result<Self> {
+        let mut sorter = Self::default();
+        for line in unless_missing(File::open(path))?.into_iter().flat_map(|file| BufReader::new(file).split(b'\n')) {
+            if let Ok(record) = serde_json::from_slice(&line?) {
+                sorter.push(record)?;
+            }
+        }
+        Ok(sorter)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.records.is_empty() && self.tiers.is_empty()
     }

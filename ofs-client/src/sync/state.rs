@@ -1,4 +1,4 @@
-//! The notes that one pair of source and target keeps between runs, in a local folder.
+//! The files that one pair of source and target keeps between runs, in a local folder.
 
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, Write};
@@ -7,7 +7,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Place, Result, SyncError, short_hash};
+use super::checksum::short_hash;
+use super::error::{Result, SyncError, unless_missing};
 
 const JOURNAL: &str = "journal";
 const FOLLOWER: &str = "follower";
@@ -37,11 +38,12 @@ pub enum Stage {
 }
 
 impl State {
-    pub fn open(all: &Path, source: &Place, target: &Place, is_dry_run: bool) -> Result<Self> {
-        let folder = all.join(short_hash(&[&source.identity(), &target.identity()]));
+    /// `source` and `target` are the identities of the two trees.
+    pub fn open(all: &Path, source: &str, target: &str, is_dry_run: bool) -> Result<Self> {
+        let folder = all.join(short_hash(&[source, target]));
         let lock = || {
             DirBuilder::new().recursive(true).mode(0o700).create(folder.join(UPLOADS))?;
-            fs::write(folder.join("about"), format!("{}\n{}\n", source.identity(), target.identity()))?;
+            fs::write(folder.join("about"), format!("{source}\n{target}\n"))?;
             let lock = File::create(folder.join("lock"))?;
             lock.try_lock().map(|()| lock).map_err(|failure| match failure {
                 TryLockError::WouldBlock => SyncError::Unusable("the same sync is running already".into()),
@@ -76,47 +78,46 @@ impl State {
 
     /// Tells this follower's snapshots from those of any other.
     pub fn follower_id(&self) -> Result<String> {
-        let id = self.note(FOLLOWER)?.unwrap_or_else(|| format!("{:012x}", rand::random::<u64>() >> 16));
-        self.set_note(FOLLOWER, &id).map(|()| id)
+        let id = self.read(FOLLOWER)?.unwrap_or_else(|| format!("{:012x}", rand::random::<u64>() >> 16));
+        self.write(FOLLOWER, &id).map(|()| id)
     }
 
-    pub fn note(&self, name: &str) -> Result<Option<String>> {
+    pub fn read(&self, name: &str) -> Result<Option<String>> {
         unless_missing(fs::read_to_string(self.folder.join(name)))
     }
 
-    pub fn set_note(&self, name: &str, text: &str) -> Result<()> {
-        if !self.is_writable() || self.note(name)?.as_deref() == Some(text) {
+    pub fn write(&self, name: &str, text: &str) -> Result<()> {
+        if !self.is_writable() || self.read(name)?.as_deref() == Some(text) {
             return Ok(());
         }
         self.replace(name, text.as_bytes())
     }
 
     fn replace(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        let draft = self.folder.join("draft");
-        let mut file = File::create(&draft)?;
+        let temporary = self.folder.join("draft");
+        let mut file = File::create(&temporary)?;
         file.write_all(bytes)?;
         file.sync_data()?;
-        fs::rename(draft, self.folder.join(name))?;
+        fs::rename(temporary, self.folder.join(name))?;
         Ok(File::open(&self.folder)?.sync_all()?)
     }
 
     /// Comes before a multipart upload is begun, so that none is ever unknown.
-    pub fn note_upload(&self, key: &str) -> Result<()> {
-        Ok(fs::write(self.upload_note(key), key)?)
+    pub fn record_upload(&self, key: &str) -> Result<()> {
+        Ok(fs::write(self.upload_record(key), key)?)
     }
 
     pub fn forget_upload(&self, key: &str) -> Result<()> {
-        unless_missing(fs::remove_file(self.upload_note(key))).map(drop)
+        unless_missing(fs::remove_file(self.upload_record(key))).map(drop)
     }
 
     pub fn uploads(&self) -> Result<Vec<String>> {
         let mut keys = Vec::new();
-        for note in
-            self.lock.as_ref().map(|_| fs::read_dir(self.folder.join(UPLOADS))).transpose()?.into_iter().flatten()
-        {
-            let path = note?.path();
+        let files = self.is_writable().then(|| fs::read_dir(self.folder.join(UPLOADS))).transpose()?;
+        for file in files.into_iter().flatten() {
+            let path = file?.path();
             match String::from_utf8(fs::read(&path)?) {
-                Ok(key) if self.upload_note(&key) == path => keys.push(key),
+                Ok(key) if self.upload_record(&key) == path => keys.push(key),
                 // It was cut short, so its upload was not begun.
                 _ => fs::remove_file(path)?,
             }
@@ -124,14 +125,7 @@ impl State {
         Ok(keys)
     }
 
-    fn upload_note(&self, key: &str) -> PathBuf {
+    fn upload_record(&self, key: &str) -> PathBuf {
         self.folder.join(UPLOADS).join(short_hash(&[key]))
-    }
-}
-
-pub fn unless_missing<T>(outcome: io::Result<T>) -> Result<Option<T>> {
-    match outcome {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-        outcome => Ok(Some(outcome?)),
     }
 }

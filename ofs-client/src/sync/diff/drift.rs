@@ -9,11 +9,14 @@ use std::future::ready;
 use futures::{StreamExt, TryStreamExt};
 
 use super::plan::rename_hash;
-use crate::sync::compare::at_a_glance;
-use crate::sync::ledger::{Known, Ledger};
+use crate::sync::checksum::short_hash;
+use crate::sync::compare::compare_listed;
+use crate::sync::entry::Entry;
+use crate::sync::error::{Result, SyncError, unless_refused};
+use crate::sync::match_cache::{CachedMatches, MatchCache};
 use crate::sync::pairs::{Pair, Scopes};
-use crate::sync::place::{Entry, Place};
-use crate::sync::{Result, SyncError, Syncer, short_hash};
+use crate::sync::syncer::Syncer;
+use crate::sync::tree::Tree;
 use crate::{Change, ErrorKind, Snapshot};
 
 const MAX_EXAMPLES: usize = 5;
@@ -51,7 +54,7 @@ impl Syncer<'_> {
         Err(first_drift.unwrap_or(SyncError::Changed))
     }
 
-    /// Whether the target has a mark for this snapshot, and has not drifted from it. Drift is an error unless it may be mended.
+    /// Whether the target has a mark for this snapshot, and has not drifted from it. Drift is an error unless it may be repaired.
     pub(in crate::sync) async fn is_marked_as(&self, snapshot: &Snapshot) -> Result<bool> {
         let mark = self.mark_name(snapshot);
         if !self.marks().await?.contains(&mark) {
@@ -59,7 +62,7 @@ impl Syncer<'_> {
         }
         match self.check_target(snapshot, None, Some(mark)).await {
             Err(SyncError::Drifted { .. }) if self.options.delete => Ok(false),
-            checked => Ok(checked? && self.backlog.is_empty() && !self.is_probing()),
+            checked => Ok(checked? && self.backlog.is_empty() && !self.is_scrubbing()),
         }
     }
 
@@ -80,9 +83,9 @@ impl Syncer<'_> {
 
     /// With no scopes, all keys are compared. Those that differ only in their details join the backlog.
     async fn check_keys(&self, snapshot: &Snapshot, scopes: Option<Scopes>) -> Result<()> {
-        let (wanted, ledger) = (self.source.at(&snapshot.name)?, self.ledger(scopes.is_none())?);
+        let (wanted, cache) = (self.source.at(&snapshot.name)?, self.open_cache(scopes.is_none())?);
         let mut backlog = self.backlog.keys()?;
-        let mut glance = |pair: Pair| {
+        let mut check = |pair: Pair| {
             let mut verdict = None;
             if let Pair::OnlySource(source) | Pair::Both(source, _) = &pair {
                 while backlog.peek().is_some_and(|key| *key < source.key) {
@@ -93,28 +96,28 @@ impl Syncer<'_> {
                 }
             }
             if let Pair::Both(source, target) = &pair {
-                let known = ledger.look_up(source)?;
-                verdict = at_a_glance(&ledger, &known, source, target)?;
-                self.check_details(&ledger, &known, source, target)?;
+                let known = cache.look_up(source)?;
+                verdict = compare_listed(&cache, &known, source, target)?;
+                self.check_details(&cache, &known, source, target)?;
             }
-            Ok((verdict != Some(true)).then(|| self.describe_drift(&wanted, &ledger, pair, verdict.is_none())))
+            Ok((verdict != Some(true)).then(|| self.describe_drift(&wanted, &cache, pair, verdict.is_none())))
         };
         let pairs = scopes.map_or_else(Scopes::everything, Ok)?.pairs(&wanted, &self.target)?;
-        let found = pairs.try_filter_map(|pair| ready(glance(pair))).try_buffer_unordered(self.options.jobs);
+        let found = pairs.try_filter_map(|pair| ready(check(pair))).try_buffer_unordered(self.options.jobs);
         let examples: Vec<_> = found.try_filter_map(|found| ready(Ok(found))).take(MAX_EXAMPLES).try_collect().await?;
         self.source.top_of(&snapshot.name)?.check_exists().await?;
         if !examples.is_empty() {
             return Err(SyncError::Drifted { snapshot: snapshot.name.clone(), examples });
         }
-        ledger.close()
+        cache.close()
     }
 
-    fn check_details(&self, ledger: &Ledger, known: &Known, source: &Entry, target: &Entry) -> Result<()> {
+    fn check_details(&self, cache: &MatchCache, known: &CachedMatches, source: &Entry, target: &Entry) -> Result<()> {
         let is_shown = self.shows_details(source, target);
         match self.have_same_details(source, target) {
             Ok(true) => Ok(()),
-            Ok(false) if !is_shown && ledger.has_same_details(known, source, target) => {
-                ledger.learn_details(source, target)
+            Ok(false) if !is_shown && cache.has_same_details(known, source, target) => {
+                cache.remember_details(source, target)
             }
             Ok(false) if !is_shown => Ok(()),
             _ => self.backlog.add(&source.key),
@@ -123,8 +126,8 @@ impl Syncer<'_> {
 
     async fn describe_drift(
         &self,
-        wanted: &Place,
-        ledger: &Ledger,
+        wanted: &Tree,
+        cache: &MatchCache,
         pair: Pair,
         may_be_same: bool,
     ) -> Result<Option<String>> {
@@ -138,11 +141,11 @@ impl Syncer<'_> {
                 return Ok(None);
             }
             Pair::OnlySource(source) => match &self.target {
-                Place::Local(local) if local.is_blocked(&source.key).await? => return Ok(None),
+                Tree::Local(local) if local.is_blocked(&source.key).await? => return Ok(None),
                 _ => (source.key, "is missing"),
             },
             Pair::Both(source, target) => {
-                if may_be_same && self.have_same_bytes(wanted, ledger, [&source, &target]).await? {
+                if may_be_same && self.have_same_bytes(wanted, cache, [&source, &target]).await? {
                     return Ok(None);
                 }
                 (source.key, "has other bytes")
@@ -151,21 +154,23 @@ impl Syncer<'_> {
         Ok(Some(format!("{key:?} {drift}")))
     }
 
-    fn mark_start(&self) -> String {
+    /// Tells a snapshot of the source from any other, even one that has had its name.
+    pub(super) fn snapshot_id(&self, snapshot: &Snapshot) -> String {
+        short_hash(&[&self.source.to_string(), &snapshot.name, &snapshot.created_ms.to_string()])
+    }
+
+    fn mark_prefix(&self) -> String {
         format!("sync-{}-", short_hash(&[&self.target.to_string()]))
     }
 
     fn mark_name(&self, snapshot: &Snapshot) -> String {
         // What the target equals depends on what was left behind.
-        self.mark_start() + &short_hash(&[&self.snapshot_id(snapshot), &format!("{:?}", self.options.waivers)])
+        self.mark_prefix() + &short_hash(&[&self.snapshot_id(snapshot), &format!("{:?}", self.options.waivers)])
     }
 
     /// A caller who may not list the target's snapshots has made none.
     async fn marks(&self) -> Result<Vec<String>> {
-        let (start, all) = match self.snapshots(&self.target).await {
-            Err(error) if !error.is_transient() => return Ok(Vec::new()),
-            all => (self.mark_start(), all?),
-        };
+        let (start, all) = (self.mark_prefix(), unless_refused(self.target.snapshots().await)?.unwrap_or_default());
         Ok(all.into_iter().map(|snapshot| snapshot.name).filter(|name| name.starts_with(&start)).collect())
     }
 
@@ -173,8 +178,8 @@ impl Syncer<'_> {
     /// `renamed` directories, or with none all keys, so that what others wrote meanwhile is not vouched for.
     pub(super) async fn mark(&self, snapshot: &Snapshot, renamed: Option<HashSet<u128>>) -> Result<()> {
         let Some((fs, path)) = self.target.as_ozonide() else { return Ok(()) };
-        let (bucket, name, draft) = (path.bucket()?, self.mark_name(snapshot), self.mark_start() + "new");
-        let (drafts, old): (Vec<_>, Vec<_>) = self.marks().await?.into_iter().partition(|old| *old == draft);
+        let (bucket, name, temporary) = (path.bucket()?, self.mark_name(snapshot), self.mark_prefix() + "new");
+        let (temporaries, old): (Vec<_>, Vec<_>) = self.marks().await?.into_iter().partition(|old| *old == temporary);
         let delete = async |names: &[String]| {
             for name in names {
                 fs.delete_snapshot(&bucket, name).await?;
@@ -182,21 +187,21 @@ impl Syncer<'_> {
             Ok::<_, SyncError>(())
         };
         let replace = async {
-            delete(&drafts).await?;
-            // Only the notes tell what is left to do, and a mark is believed without them.
+            delete(&temporaries).await?;
+            // Only the backlog tells what is left to do, and a mark is believed without it.
             if !self.backlog.is_empty() {
                 return delete(&old).await;
             }
-            fs.create_snapshot(&bucket, Some(&draft)).await?;
+            fs.create_snapshot(&bucket, Some(&temporary)).await?;
             let scopes = match (&old[..], &renamed) {
-                ([old], Some(renamed)) => touched(&self.target, old, &draft, renamed).await?,
+                ([old], Some(renamed)) => touched(&self.target, old, &temporary, renamed).await?,
                 _ => None,
             };
             if let Err(error) = self.check_keys(snapshot, scopes).await {
-                return delete(std::slice::from_ref(&draft)).await.and(Err(error));
+                return delete(std::slice::from_ref(&temporary)).await.and(Err(error));
             }
             delete(&old).await?;
-            Ok(fs.rename_snapshot(&bucket, &draft, &name).await?)
+            Ok(fs.rename_snapshot(&bucket, &temporary, &name).await?)
         };
         match replace.await {
             Err(error) if !error.is_transient() && !matches!(error, SyncError::Drifted { .. }) => {
@@ -208,9 +213,9 @@ impl Syncer<'_> {
     }
 }
 
-/// The paths in a diff, as both its sides spell them. Absent if neither side has the directory.
-async fn touched(place: &Place, from: &str, to: &str, known_renames: &HashSet<u128>) -> Result<Option<Scopes>> {
-    let (fs, path) = place.with_snapshots()?;
+/// The paths in a diff, as both its sides name them. Absent if neither side has the directory.
+async fn touched(tree: &Tree, from: &str, to: &str, known_renames: &HashSet<u128>) -> Result<Option<Scopes>> {
+    let (fs, path) = tree.with_snapshots()?;
     let (mut scopes, mut differences) = (Scopes::default(), fs.diff_snapshots(path, from, to));
     while let Some(found) = differences.next().await {
         let found = match found {

@@ -5,12 +5,15 @@ use std::cell::RefCell;
 use futures::{TryStreamExt, stream};
 
 use super::plan::{Move, Moves};
-use crate::sync::mirror::Doomed;
+use crate::sync::entry::{Entry, Kind, is_directory};
+use crate::sync::error::{Result, SyncError};
+use crate::sync::mirror::Deletions;
+use crate::sync::options::Event;
 use crate::sync::pairs::Scopes;
-use crate::sync::place::{Entry, Kind, Place, is_directory};
 use crate::sync::remote::Remote;
 use crate::sync::state::Stage;
-use crate::sync::{Event, Result, SyncError, Syncer};
+use crate::sync::syncer::Syncer;
+use crate::sync::tree::Tree;
 
 impl Syncer<'_> {
     /// `snapshots` are the source before and after. Directories that may have lost keys are added to `incomplete`.
@@ -18,20 +21,20 @@ impl Syncer<'_> {
         &self,
         moves: Moves,
         stage: Stage,
-        snapshots: [&Place; 2],
+        snapshots: [&Tree; 2],
         incomplete: &mut Scopes,
     ) -> Result<()> {
         let incomplete = RefCell::new(incomplete);
         let take = async |step: Move| {
-            let outcome = self.take(&step, snapshots).await;
+            let outcome = self.apply_move(&step, snapshots).await;
             let is_whole =
                 outcome.map_err(|cause| cause.at(step.rename.as_ref().map_or(&step.from, |paths| &paths.0)))?;
             let Some((path, new_path)) = &step.rename else {
-                (self.tell)(Event::Deleted(&step.from));
+                (self.emit)(Event::Deleted(&step.from));
                 return Ok(());
             };
             if step.to.as_ref() == Some(new_path) {
-                (self.tell)(Event::Renamed(path, new_path));
+                (self.emit)(Event::Renamed(path, new_path));
             }
             if is_whole { Ok(()) } else { incomplete.borrow_mut().add(new_path) }
         };
@@ -47,25 +50,25 @@ impl Syncer<'_> {
     }
 
     /// Says whether all that was at the one path is sure to be at the other.
-    async fn take(&self, step: &Move, [before, after]: [&Place; 2]) -> Result<bool> {
+    async fn apply_move(&self, step: &Move, [before, after]: [&Tree; 2]) -> Result<bool> {
         let (Some(to), Some((path, new_path))) = (&step.to, &step.rename) else {
             return self.remove(&step.from).await.map(|()| true);
         };
         match &self.target {
-            Place::Local(local) => match local.rename(&step.from, to).await {
+            Tree::Local(local) => match local.rename(&step.from, to).await {
                 // The copying will find it missing, and tell of it.
                 Err(SyncError::Unfit(_) | SyncError::InTheWay) => self.remove(&step.from).await.map(|()| false),
                 renamed => renamed.map(|()| true),
             },
             // A new name may be open to all, so each key is judged as a new copy is.
-            Place::Remote(remote) if !self.options.waivers.privacy && remote.is_public().await? => {
+            Tree::Remote(remote) if !self.options.waivers.privacy && remote.is_public().await? => {
                 self.remove(&step.from).await.map(|()| false)
             }
-            Place::Remote(remote) if !is_directory(to) => {
+            Tree::Remote(remote) if !is_directory(to) => {
                 let Some(entry) = remote.find(&step.from).await? else { return Ok(false) };
                 self.move_key(remote, entry, to.clone()).await.map(|()| false)
             }
-            Place::Remote(remote) => {
+            Tree::Remote(remote) => {
                 let is_whole = remote.rename_directory(&step.from, to).await?;
                 if !is_whole {
                     let move_key = |entry: Entry| {
@@ -93,7 +96,7 @@ impl Syncer<'_> {
     }
 
     /// Removes the object that the filesystem's rename may have written for a directory, unless the source has it too.
-    async fn unmark_parent(&self, directory: &str, snapshot: &Place) -> Result<()> {
+    async fn unmark_parent(&self, directory: &str, snapshot: &Tree) -> Result<()> {
         let parent = directory[..directory.len() - 1].trim_end_matches(|c| c != '/');
         if self.target.find(parent).await?.is_some() && snapshot.find(parent).await?.is_none() {
             self.target.delete(parent).await?;
@@ -106,14 +109,14 @@ impl Syncer<'_> {
         if !is_directory(path) {
             return self.target.delete(path).await;
         }
-        let (mut doomed, mut entries) = (Doomed::default(), self.target.list(path));
+        let (mut deletions, mut entries) = (Deletions::default(), self.target.list(path));
         while let Some(entry) = entries.try_next().await? {
             match entry.kind {
                 Kind::Unreadable(cause) => return Err(SyncError::Local(std::io::Error::other(cause)).at(entry.key)),
                 Kind::Hidden | Kind::Misnamed => {}
-                _ => doomed.add(entry)?,
+                _ => deletions.add(entry)?,
             }
         }
-        self.delete_all(doomed, false).await
+        self.delete_all(deletions, false).await
     }
 }

@@ -8,9 +8,9 @@ use futures::stream::BoxStream;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use crate::sync::Result;
+use crate::sync::entry::is_directory;
+use crate::sync::error::Result;
 use crate::sync::pairs::Scopes;
-use crate::sync::place::is_directory;
 use crate::sync::sorter::Sorter;
 use crate::{Change, Difference};
 
@@ -64,7 +64,7 @@ impl Moves {
 impl Plan {
     pub async fn new(
         mut differences: BoxStream<'_, crate::Result<Difference>>,
-        waiting_room: &str,
+        staging: &str,
         trusts_renames: bool,
         is_for_folder: bool,
     ) -> Result<Self> {
@@ -92,11 +92,11 @@ impl Plan {
                 }
             }
         }
-        plan.add_renames(ends, waiting_room).map(|()| plan)
+        plan.add_renames(ends, staging).map(|()| plan)
     }
 
     /// A rename is done in one step if no other path that moves is at, above or below the one that it leads to.
-    fn add_renames(&mut self, ends: Sorter<End>, waiting_room: &str) -> Result<()> {
+    fn add_renames(&mut self, ends: Sorter<End>, staging: &str) -> Result<()> {
         let (mut ends, mut outermost) = (ends.sorted()?, None::<String>);
         while let Some((end, rename)) = ends.next().transpose()? {
             let is_covered = outermost.as_ref().is_some_and(|outermost| end.starts_with(outermost));
@@ -111,9 +111,9 @@ impl Plan {
                 continue;
             }
             let slash = if is_directory(path) { "/" } else { "" };
-            let seat = format!("{waiting_room}{:032x}{slash}", xxh3_128(path.as_bytes()));
-            self.leaving.add(step(path, &seat), false)?;
-            self.arriving.add(step(&seat, new_path), true)?;
+            let staged = format!("{staging}{:032x}{slash}", xxh3_128(path.as_bytes()));
+            self.leaving.add(step(path, &staged), false)?;
+            self.arriving.add(step(&staged, new_path), true)?;
         }
         Ok(())
     }

@@ -1,8 +1,10 @@
 //! A local folder. Each name is opened from the folder above it and never through a link, so no key leads outside.
+//!
+//! This file opens names, with the help of `case`. `walk`, `attributes` and `partial` build on it.
 
-mod draft;
-mod labels;
-mod names;
+mod attributes;
+mod case;
+mod partial;
 mod walk;
 
 use std::fmt;
@@ -19,15 +21,17 @@ use bytes::Bytes;
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, Stat, fstat, mkdirat, openat, statat, unlinkat};
 use rustix::io::Errno;
 
-pub use self::draft::Draft;
-use self::names::Names;
-use super::details::{Details, Labels};
-use super::place::{CLOCK_STEP, Entry, Kind, is_directory};
-use super::state::unless_missing;
-use super::{Result, SyncError, blocking};
+use self::case::{CaseGuard, in_the_way};
+pub use self::partial::PartialFile;
+use super::details::{Attributes, Details};
+use super::entry::{CLOCK_STEP, Entry, Kind, is_directory};
+use super::error::{Result, SyncError, blocking, unless_missing};
 use crate::FsPath;
 
 const MAX_NAME_BYTES: usize = 255;
+/// Around the hash that names an unfinished download.
+const PARTIAL_PREFIX: &str = ".o3-sync-";
+const PARTIAL_SUFFIX: &str = ".part";
 const NO_LINK: OFlags = OFlags::NOFOLLOW.union(OFlags::CLOEXEC);
 
 #[derive(Clone)]
@@ -38,7 +42,7 @@ pub struct Local {
     /// The key of the state folder, if that is inside.
     state_key: Option<Arc<str>>,
     is_target: bool,
-    names: Arc<Names>,
+    case: Arc<CaseGuard>,
 }
 
 /// The absolute path, with no links in the part of it that exists.
@@ -55,7 +59,7 @@ impl Local {
         let path = resolve(path)?;
         let state_key = resolve(state)?.strip_prefix(&path).ok().map(|inside| format!("{}/", inside.display()).into());
         let top = unless_missing(open_top(&path))?;
-        Ok(Self { top, path: path.into(), state_key, is_target: false, names: Arc::default() })
+        Ok(Self { top, path: path.into(), state_key, is_target: false, case: Arc::default() })
     }
 
     /// If it has to be made, it is no more open than a source folder.
@@ -95,7 +99,7 @@ impl Local {
             Ok(path) if path.names().any(|name| name.len() > MAX_NAME_BYTES) => {
                 "a folder cannot hold a name of over 255 bytes"
             }
-            Ok(path) if path.names().any(draft::is_draft) => "its name is that of an unfinished download",
+            Ok(path) if path.names().any(is_partial) => "its name is that of an unfinished download",
             Ok(_) => return Ok(()),
         }))
     }
@@ -117,7 +121,7 @@ impl Local {
         let open = || {
             let flags = NO_LINK | OFlags::DIRECTORY | OFlags::PATH;
             let opened = openat(folder, name, flags, Mode::empty()).map_err(in_the_way)?;
-            if self.is_target { self.names.check_spelling(folder, name).map(|()| opened) } else { Ok(opened) }
+            if self.is_target { self.case.check_case(folder, name).map(|()| opened) } else { Ok(opened) }
         };
         match (open(), mode) {
             (Err(SyncError::Local(cause)), Some(mode)) if cause.kind() == std::io::ErrorKind::NotFound => {
@@ -134,7 +138,7 @@ impl Local {
     fn locate<'k>(&self, key: &'k str) -> Result<Option<(OwnedFd, &'k str, Stat)>> {
         let Some((folder, name)) = if_there(self.parent(key, false))? else { return Ok(None) };
         let stat = statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).map_err(Into::into);
-        let stat = if_there(stat.and_then(|stat| self.names.check_spelling(&folder, name).map(|()| stat)))?;
+        let stat = if_there(stat.and_then(|stat| self.case.check_case(&folder, name).map(|()| stat)))?;
         Ok(stat.filter(|stat| is_folder(stat) == is_directory(key)).map(|stat| (folder, name, stat)))
     }
 
@@ -158,7 +162,7 @@ impl Local {
             Err(SyncError::InTheWay) => Ok(true),
             parent => Ok(if_there(parent)?.is_some_and(|(folder, name)| {
                 statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW).is_ok_and(|stat| {
-                    is_folder(&stat) != is_directory(key) || local.names.check_free_of_twin(&folder, name).is_err()
+                    is_folder(&stat) != is_directory(key) || local.case.check_free_of_twin(&folder, name).is_err()
                 })
             })),
         })
@@ -185,16 +189,6 @@ impl Local {
         .await
     }
 
-    pub async fn make_folder(&self, key: &str, wanted: &Details) -> Result<Entry> {
-        let mode = wanted.labels.mode.filter(|_| !wanted.labels.suit_any_folder());
-        let make = move |local: &Self, key: &str| {
-            let (folder, name) = local.parent(key, true)?;
-            Ok(entry(key.into(), &fstat(local.enter(&folder, name, Some(mode.unwrap_or(0o777) | 0o700))?)?))
-        };
-        let made = self.with_key(key, make).await?;
-        if mode.is_some() { self.relabel(&made, wanted.labels, wanted.is_public).await } else { Ok(made) }
-    }
-
     pub async fn delete(&self, key: &str) -> Result<()> {
         self.with_key(key, |local, key| {
             let Some((folder, name, stat)) = local.locate(key)? else { return Ok(()) };
@@ -216,14 +210,14 @@ impl Local {
             let is_beside =
                 from.rfind(name).map(|start| &from[..start]) == to.rfind(new_name).map(|start| &to[..start]);
             if is_beside && name.to_lowercase() == new_name.to_lowercase() {
-                return local.names.change_case(&folder, name, new_name);
+                return local.case.change_case(&folder, name, new_name);
             }
-            local.names.rename(&folder, name, &new_folder, new_name)
+            local.case.rename(&folder, name, &new_folder, new_name)
         })
         .await
     }
 
-    pub async fn settle(&self) -> Result<()> {
+    pub async fn flush(&self) -> Result<()> {
         let top = self.top.clone();
         blocking(move || Ok(top.map_or(Ok(()), rustix::fs::syncfs)?)).await
     }
@@ -239,11 +233,9 @@ fn open_top(path: &Path) -> std::io::Result<Arc<File>> {
     Ok(Arc::new(rustix::fs::open(path, OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?.into()))
 }
 
-fn in_the_way(number: Errno) -> SyncError {
-    match number {
-        Errno::NOTDIR | Errno::ISDIR | Errno::LOOP => SyncError::InTheWay,
-        other => other.into(),
-    }
+fn is_partial(name: &str) -> bool {
+    let hash = name.strip_prefix(PARTIAL_PREFIX).and_then(|rest| rest.strip_suffix(PARTIAL_SUFFIX));
+    hash.is_some_and(|hash| hash.len() == 16 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
 fn if_there<T>(outcome: Result<T>) -> Result<Option<T>> {
@@ -273,8 +265,8 @@ fn entry(key: String, stat: &Stat) -> Entry {
     let time = |seconds: i64, nanos| SystemTime::UNIX_EPOCH + Duration::new(seconds.clamp(0, 1 << 40) as u64, nanos);
     let modified = time(stat.st_mtime, stat.st_mtime_nsec as u32);
     let details = |modified| {
-        let labels = Labels { modified, mode: Some(stat.st_mode & 0o777) };
-        Some(Box::new(Details { labels, is_public: is_public(stat.st_mode), ..Details::default() }))
+        let attributes = Attributes { modified, mode: Some(stat.st_mode & 0o777) };
+        Some(Box::new(Details { attributes, is_public: is_public(stat.st_mode), ..Details::default() }))
     };
     match FileType::from_raw_mode(stat.st_mode) {
         FileType::Directory => Entry { details: details(None), ..Entry::bare(key, Kind::Folder { is_empty: false }) },

@@ -5,11 +5,10 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use rustix::fs::{AtFlags, Dir, FileType, Mode, OFlags, fstat, openat, statat, unlinkat};
 use rustix::io::Errno;
 
-use super::draft::is_draft;
-use super::{Local, NO_LINK, entry, is_folder, is_public};
-use crate::sync::place::{Entry, Kind, Listing, Pages, listing};
+use super::{Local, NO_LINK, entry, is_folder, is_partial, is_public};
+use crate::sync::entry::{Entry, Kind, Listing, Pages, listing};
+use crate::sync::error::{Result, SyncError};
 use crate::sync::sorter::Sorter;
-use crate::sync::{Result, SyncError};
 
 const PAGE_ENTRIES: usize = 256;
 /// Bounds the depth.
@@ -115,10 +114,10 @@ impl Walk {
             };
             match file_type {
                 // No download into this folder can have begun before it is listed, so a kill has left this one.
-                FileType::RegularFile if is_draft(name) && self.local.is_target => {
+                FileType::RegularFile if is_partial(name) && self.local.is_target => {
                     unlinkat(&folder, name, AtFlags::empty())?;
                 }
-                _ if is_draft(name) => {}
+                _ if is_partial(name) => {}
                 FileType::RegularFile => names.push((name.into(), Seen::Plain))?,
                 FileType::Directory => names.push((format!("{name}/"), Seen::Plain))?,
                 _ => {

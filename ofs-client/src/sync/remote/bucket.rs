@@ -1,73 +1,21 @@
 //! What a store says of a bucket as a whole.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use http::{HeaderMap, Method};
-use percent_encoding::utf8_percent_encode;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-use super::{DETAILS, Remote, if_found, with_header};
+use super::{BucketInfo, DETAILS, Remote, if_found, with_header};
 use crate::FsPath;
 use crate::client::Message;
-use crate::request::PATH;
-use crate::sync::binding::Origin;
 use crate::sync::checksum::text;
 use crate::sync::details::Encryption;
-use crate::sync::place::Entry;
-use crate::sync::{Result, SyncError};
-
-/// Only Ozonide gives one. It is the same through any link and any node.
-#[derive(Clone, Deserialize, PartialEq, Serialize)]
-pub struct BucketId {
-    bucket: String,
-    /// A node of 0.4 does not tell it.
-    pub lineage: Option<Lineage>,
-}
-
-#[derive(Clone, Deserialize, PartialEq, Serialize)]
-pub struct Lineage {
-    pub cluster: String,
-    /// When the namespace was last restored, in milliseconds since 1970, or zero.
-    pub generation: u64,
-}
-
-/// It is taken afresh for each round of a follower.
-#[derive(Default)]
-pub struct Survey {
-    pub id: Option<BucketId>,
-    /// Absent unless the store's listings have details.
-    path: Option<FsPath>,
-    is_public: bool,
-    /// In the whole store, if its health was asked for.
-    pub unreadable_containers: u64,
-    /// The replies about settings, each asked for once.
-    settings: tokio::sync::Mutex<HashMap<&'static str, crate::Result<Bytes>>>,
-}
-
-impl BucketId {
-    fn in_reply(headers: &HeaderMap) -> Option<Self> {
-        let generation = text(headers, "x-o3-generation").and_then(|number| number.parse().ok());
-        let lineage = text(headers, "x-o3-cluster-id").zip(generation);
-        let lineage = lineage.map(|(cluster, generation)| Lineage { cluster: cluster.into(), generation });
-        Some(Self { bucket: text(headers, "x-o3-bucket-id")?.into(), lineage })
-    }
-
-    fn lineages<'a>(&'a self, other: &'a Self) -> Option<(&'a Lineage, &'a Lineage)> {
-        self.lineage.as_ref().zip(other.lineage.as_ref())
-    }
-
-    pub fn is_same_bucket(&self, other: &Self) -> bool {
-        self.bucket == other.bucket && self.lineages(other).is_none_or(|(one, two)| one.cluster == two.cluster)
-    }
-
-    pub fn is_restored_since(&self, earlier: &Self) -> bool {
-        self.lineages(earlier).is_some_and(|(now, then)| now.generation != then.generation)
-    }
-}
+use crate::sync::entry::Entry;
+use crate::sync::error::{Result, SyncError, unless_refused};
+use crate::sync::source_id::{BucketId, SourceId};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -96,24 +44,22 @@ struct DefaultEncryption {
 }
 
 #[derive(Deserialize)]
-struct Attribute {
+struct Xattr {
     value: String,
 }
 
 impl Remote {
     /// Fails if the bucket is missing, since a mistyped name must not make one.
-    pub async fn survey(&self, with_health: bool) -> Result<()> {
+    pub async fn refresh_info(&self, with_health: bool) -> Result<()> {
         let subject = if with_health { "health" } else { "bucket" };
         let listing = with_header(self.bucket_query("list-type=2&max-keys=1", ""), DETAILS, subject)?;
         let mut headers = self.send(listing).await?.into_parts().0.headers;
         if BucketId::in_reply(&headers).is_none() {
-            match self.send(self.bucket_message(Method::HEAD, "")).await {
-                Err(error) if error.is_transient() => return Err(error),
-                reply => headers = reply.map(|reply| reply.into_parts().0.headers).unwrap_or_default(),
-            }
+            let reply = unless_refused(self.send(self.bucket_message(Method::HEAD, "")).await)?;
+            headers = reply.map(|reply| reply.into_parts().0.headers).unwrap_or_default();
         }
         let word = |name| text(&headers, name);
-        *self.0.survey.lock() = Arc::new(Survey {
+        *self.0.info.lock() = Arc::new(BucketInfo {
             id: BucketId::in_reply(&headers),
             path: word("x-o3-bucket-path").and_then(|path| path.parse().ok()),
             is_public: word("x-o3-public") == Some("true"),
@@ -123,28 +69,15 @@ impl Remote {
         Ok(())
     }
 
-    pub fn surveyed(&self) -> Arc<Survey> {
-        self.0.survey.lock().clone()
-    }
-
-    pub fn lists_details(&self) -> bool {
-        self.surveyed().path.is_some()
-    }
-
-    pub fn origin(&self) -> Origin {
+    pub fn source_id(&self) -> SourceId {
         let name = format!("{}/{}", self.bare_bucket(), self.live_prefix());
-        Origin::Bucket { name, id: self.surveyed().id.clone() }
-    }
-
-    /// `query` is empty, or starts with `?`.
-    pub(super) fn bucket_message(&self, method: Method, query: &str) -> Message {
-        Message::new(method, format!("/{}{query}", utf8_percent_encode(&self.0.bucket, PATH)))
+        SourceId::Bucket { name, id: self.info().id.clone() }
     }
 
     /// The inner error is the store's refusal.
     async fn ask_once(&self, name: &'static str, message: Message) -> Result<crate::Result<Bytes>> {
-        let survey = self.surveyed();
-        let mut settings = survey.settings.lock().await;
+        let info = self.info();
+        let mut settings = info.settings.lock().await;
         if !settings.contains_key(name) {
             let reply = match self.send(message).await {
                 Err(SyncError::Store(refusal)) if !refusal.is_transient() => Err(refusal),
@@ -194,7 +127,7 @@ impl Remote {
     /// Whether the bucket's policy opens any of it to everyone.
     pub async fn is_public(&self) -> Result<bool> {
         if self.lists_details() {
-            return Ok(self.surveyed().is_public);
+            return Ok(self.info().is_public);
         }
         let status: Option<PolicyStatus> = self.setting("?policyStatus=").await?;
         Ok(status.is_some_and(|status| status.is_public.eq_ignore_ascii_case("true")))
@@ -215,17 +148,17 @@ impl Remote {
     fn directory(&self) -> Option<FsPath> {
         let below =
             |bucket: FsPath| self.0.prefix.split_terminator('/').try_fold(bucket, |path, name| path.join(name)).ok();
-        self.0.path.clone().or_else(|| self.surveyed().path.clone().and_then(below))
+        self.0.path.clone().or_else(|| self.info().path.clone().and_then(below))
     }
 
-    pub async fn attribute(&self, name: &str) -> Result<Option<Vec<u8>>> {
+    pub async fn xattr(&self, name: &str) -> Result<Option<Vec<u8>>> {
         let Some(directory) = self.directory() else { return Ok(None) };
         let message = Message::query("GETXATTRS", &directory).with("xattr.name", name).with("encoding", "BASE64");
-        let found: Vec<Attribute> = self.0.fs.field(message, "XAttrs").await?;
+        let found: Vec<Xattr> = self.0.fs.field(message, "XAttrs").await?;
         Ok(found.first().and_then(|found| BASE64_STANDARD.decode(found.value.strip_prefix("0s")?).ok()))
     }
 
-    pub async fn set_attribute(&self, name: &str, value: &str) -> Result<()> {
+    pub async fn set_xattr(&self, name: &str, value: &str) -> Result<()> {
         let Some(directory) = self.directory() else { return Ok(()) };
         let message = Message::change(Method::PUT, "SETXATTR", &directory).with("xattr.name", name);
         let message = message.with("xattr.value", format_args!("0s{}", BASE64_STANDARD.encode(value)));

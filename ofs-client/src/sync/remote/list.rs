@@ -6,8 +6,8 @@ use serde::Deserialize;
 
 use super::{DETAILS, Remote, if_found, unquoted, with_header};
 use crate::sync::details::Details;
-use crate::sync::place::{Entry, Kind, Listing, Pages, listing};
-use crate::sync::{Result, SyncError};
+use crate::sync::entry::{Entry, Kind, Listing, Pages, listing};
+use crate::sync::error::{Result, SyncError};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -107,7 +107,12 @@ impl Remote {
         relative.ok_or_else(|| SyncError::bad_reply(format!("{key:?} lacks the prefix that was asked for")))
     }
 
-    pub(super) async fn has_keys(&self) -> Result<bool> {
+    pub async fn exists(&self) -> Result<bool> {
+        let Some(path) = &self.0.path else { return Ok(self.has_keys().await? || self.0.prefix.is_empty()) };
+        Ok(self.0.fs.is_directory(path).await?)
+    }
+
+    async fn has_keys(&self) -> Result<bool> {
         let page: Objects = self.xml(self.bucket_query("list-type=2&max-keys=1", "")).await?;
         Ok(page.is_truncated || !page.contents.is_empty())
     }

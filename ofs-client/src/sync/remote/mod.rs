@@ -1,4 +1,6 @@
-//! A prefix in a bucket. Ozonide too is reached by S3's calls, since only they can spell every key and carry metadata.
+//! A prefix in a bucket. Ozonide too is reached by S3's calls, since only they can name every key and carry metadata.
+//!
+//! This file builds and sends requests. On it stand `bucket`, `list` and `properties`, then `read`, then `write`.
 
 mod bucket;
 mod list;
@@ -6,6 +8,7 @@ mod properties;
 mod read;
 mod write;
 
+use std::collections::HashMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,12 +22,12 @@ use parking_lot::Mutex;
 use percent_encoding::utf8_percent_encode;
 use serde::de::DeserializeOwned;
 
-pub use self::bucket::BucketId;
-use self::bucket::Survey;
-use super::{Result, Store, SyncError};
+use super::error::{Result, SyncError};
+use super::options::Store;
+use super::source_id::BucketId;
 use crate::client::Message;
 use crate::path::SNAPSHOT_DIRECTORY;
-use crate::request::PATH;
+use crate::request::{COMPONENT, PATH};
 use crate::{Client, Error, FileSystem, FsPath, Timeouts};
 
 /// Asks Ozonide for more in a listing. Other stores ignore it.
@@ -41,16 +44,29 @@ struct Inner {
     store: Store,
     fs: FileSystem,
     /// Tries each node once.
-    impatient_fs: FileSystem,
+    fs_without_retries: FileSystem,
     pauses: &'static [Duration],
     /// Shared with the other paths in the bucket.
-    survey: Arc<Mutex<Arc<Survey>>>,
+    info: Arc<Mutex<Arc<BucketInfo>>>,
     /// Ozonide takes `VOLUME:BUCKET`.
     bucket: String,
     /// Empty, or with a slash at its end.
     prefix: String,
     /// Absent if the store is spoken to in plain S3.
     path: Option<FsPath>,
+}
+
+/// What the store last said of the bucket. It is fetched afresh for each round of a follower.
+#[derive(Default)]
+pub struct BucketInfo {
+    pub id: Option<BucketId>,
+    /// Absent unless the store's listings have details.
+    path: Option<FsPath>,
+    is_public: bool,
+    /// In the whole store, if its health was asked for.
+    pub unreadable_containers: u64,
+    /// The replies about settings, each asked for once.
+    settings: tokio::sync::Mutex<HashMap<&'static str, crate::Result<Bytes>>>,
 }
 
 impl Remote {
@@ -74,8 +90,8 @@ impl Remote {
     }
 
     /// For requests that are expected to fail.
-    pub fn impatient(&self) -> Self {
-        Self(Arc::new(Inner { fs: self.0.impatient_fs.clone(), pauses: &[], ..Inner::clone(&self.0) }))
+    pub fn without_retries(&self) -> Self {
+        Self(Arc::new(Inner { fs: self.0.fs_without_retries.clone(), pauses: &[], ..Inner::clone(&self.0) }))
     }
 
     fn at_path(inner: Inner, path: FsPath) -> Result<Self> {
@@ -86,6 +102,14 @@ impl Remote {
 
     pub fn as_ozonide(&self) -> Option<(&FileSystem, &FsPath)> {
         self.0.path.as_ref().map(|path| (&self.0.fs, path))
+    }
+
+    pub fn info(&self) -> Arc<BucketInfo> {
+        self.0.info.lock().clone()
+    }
+
+    pub fn lists_details(&self) -> bool {
+        self.info().path.is_some()
     }
 
     pub fn is_in_snapshot(&self) -> bool {
@@ -108,7 +132,7 @@ impl Remote {
 
     /// However it was named.
     fn is_ozonide(&self) -> bool {
-        self.0.path.is_some() || self.surveyed().id.is_some()
+        self.0.path.is_some() || self.info().id.is_some()
     }
 
     pub fn identity(&self) -> String {
@@ -129,17 +153,12 @@ impl Remote {
     pub fn overlaps(&self, other: &Self) -> bool {
         let (one, two) = (&self.0.prefix, &other.0.prefix);
         (one.starts_with(two) || two.starts_with(one))
-            && match (&self.surveyed().id, &other.surveyed().id) {
+            && match (&self.info().id, &other.info().id) {
                 // A store that was restored from the other's backup has its ids.
                 (Some(mine), Some(theirs)) => mine.is_same_bucket(theirs) && !mine.is_restored_since(theirs),
                 // A bucket that is named without its volume may be in any.
                 _ => self.shares_store(other) && self.bare_bucket() == other.bare_bucket(),
             }
-    }
-
-    pub async fn exists(&self) -> Result<bool> {
-        let Some(path) = &self.0.path else { return Ok(self.has_keys().await? || self.0.prefix.is_empty()) };
-        Ok(self.0.fs.is_directory(path).await?)
     }
 
     pub fn check_target(&self) -> Result<()> {
@@ -166,6 +185,14 @@ impl Remote {
     /// `query` is empty, or starts with `?`.
     fn message(&self, method: Method, key: &str, query: &str) -> Message {
         Message::new(method, self.url_path(key) + query)
+    }
+
+    fn upload_message(&self, method: Method, key: &str, id: &str) -> Message {
+        self.message(method, key, &format!("?uploadId={}", utf8_percent_encode(id, COMPONENT)))
+    }
+
+    fn bucket_message(&self, method: Method, query: &str) -> Message {
+        Message::new(method, format!("/{}{query}", utf8_percent_encode(&self.0.bucket, PATH)))
     }
 
     fn bucket_query(&self, query: &str, below: &str) -> Message {
@@ -217,9 +244,9 @@ impl fmt::Display for Remote {
 /// With no bucket yet.
 fn connect(store: Store) -> Result<Inner> {
     let client = Client::new(store.endpoints.clone(), store.config.clone())?;
-    let impatient_fs = FileSystem::new(client.clone(), Timeouts { retry: Duration::ZERO, ..store.timeouts });
-    let (fs, (bucket, prefix, survey)) = (FileSystem::new(client, store.timeouts), Default::default());
-    Ok(Inner { store, fs, impatient_fs, pauses: &PAUSES, survey, bucket, prefix, path: None })
+    let fs_without_retries = FileSystem::new(client.clone(), Timeouts { retry: Duration::ZERO, ..store.timeouts });
+    let (fs, (bucket, prefix, info)) = (FileSystem::new(client, store.timeouts), Default::default());
+    Ok(Inner { store, fs, fs_without_retries, pauses: &PAUSES, info, bucket, prefix, path: None })
 }
 
 /// It is the one checksum that every store knows.

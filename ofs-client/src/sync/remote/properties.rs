@@ -3,16 +3,16 @@
 use std::fmt::Write;
 
 use bytes::Bytes;
-use http::Method;
+use http::{Method, Response};
 use percent_encoding::{percent_decode_str, utf8_percent_encode};
 use quick_xml::escape::escape;
 use serde::Deserialize;
 
 use super::{Remote, unless_changed, with_md5};
 use crate::request::COMPONENT;
-use crate::sync::Result;
 use crate::sync::details::Retention;
-use crate::sync::place::Entry;
+use crate::sync::entry::Entry;
+use crate::sync::error::{Result, unless_refused};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -67,11 +67,8 @@ impl Remote {
 
     /// The document, if it has a grant beside the owner's and the caller may read it.
     pub async fn grants(&self, key: &str) -> Result<Option<Bytes>> {
-        match self.send(self.message(Method::GET, key, "?acl=")).await {
-            Err(error) if error.is_transient() => Err(error),
-            reply => Ok((reply.ok().map(http::Response::into_body))
-                .filter(|acl| String::from_utf8_lossy(acl).matches("<Grant>").count() > 1)),
-        }
+        let acl = unless_refused(self.send(self.message(Method::GET, key, "?acl=")).await)?.map(Response::into_body);
+        Ok(acl.filter(|acl| String::from_utf8_lossy(acl).matches("<Grant>").count() > 1))
     }
 
     pub async fn set_grants(&self, key: &str, document: Bytes) -> Result<()> {

@@ -12,9 +12,8 @@ use crate::Error;
 use crate::client::Message;
 use crate::sync::checksum::{Checksum, text};
 use crate::sync::details::{Details, Encryption};
-use crate::sync::place::{Description, Entry, Kind};
-use crate::sync::protection::customer_key;
-use crate::sync::{Result, SyncError};
+use crate::sync::entry::{Description, Entry, Kind};
+use crate::sync::error::{Result, SyncError, unless_refused};
 
 const HEADS_AT_ONCE: usize = 8;
 
@@ -60,7 +59,7 @@ impl Remote {
         }
         match unless_changed(self.send(message).await) {
             Err(error) if error.status() == Some(StatusCode::BAD_REQUEST) && self.needs_key(entry).await => {
-                Err(customer_key())
+                Err(SyncError::customer_key())
             }
             reply => reply.map(http::Response::into_parts).map(|(head, body)| (head.headers, body)),
         }
@@ -129,13 +128,10 @@ impl Remote {
             let reply = self.send(self.reading(Method::HEAD, entry, &format!("?partNumber={number}"))?).await?;
             Ok::<_, SyncError>(length(reply.headers()).unwrap_or_default())
         };
-        match stream::iter(1..=count).map(size).buffered(HEADS_AT_ONCE).try_collect::<VecDeque<_>>().await {
-            Ok(sizes) if sizes.iter().try_fold(0u64, |sum, &size| sum.checked_add(size)) == Some(entry.size) => {
-                Ok(Some(Checksum::Etag(entry.version.clone(), sizes)))
-            }
-            Err(error) if error.is_transient() => Err(error),
-            _ => Ok(None),
-        }
+        let sizes = unless_refused(stream::iter(1..=count).map(size).buffered(HEADS_AT_ONCE).try_collect().await)?;
+        let total = |sizes: &VecDeque<u64>| sizes.iter().try_fold(0u64, |sum, &size| sum.checked_add(size));
+        let sizes = sizes.filter(|sizes| total(sizes) == Some(entry.size));
+        Ok(sizes.map(|sizes| Checksum::Etag(entry.version.clone(), sizes)))
     }
 }
 

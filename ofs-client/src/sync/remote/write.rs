@@ -2,7 +2,6 @@
 
 use std::collections::VecDeque;
 use std::fmt::Write;
-use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -16,12 +15,10 @@ use super::{Remote, if_found, parse_xml, unless_changed, unquoted, with_header, 
 use crate::client::Message;
 use crate::request::COMPONENT;
 use crate::sync::checksum::text;
-use crate::sync::copy::{CHUNK_BYTES, CHUNKS_AT_ONCE, ranges};
 use crate::sync::details::{Details, ENCRYPTION, Encryption};
-use crate::sync::place::Entry;
-use crate::sync::protection::{DROP_ENCRYPTION, explain};
+use crate::sync::entry::{CHUNK_BYTES, CHUNKS_AT_ONCE, Entry, ranges};
+use crate::sync::error::{DROP_ENCRYPTION, Result, SyncError};
 use crate::sync::state::State;
-use crate::sync::{Result, SyncError};
 use crate::{CreateOptions, Error, ErrorKind};
 
 const MAX_PARTS: u64 = 10_000;
@@ -40,7 +37,7 @@ struct Begun {
     id: String,
 }
 
-/// A multipart upload. Unless it is finished, the state has a note of it.
+/// A multipart upload. Unless it is finished, the state folder has a record of it.
 pub struct Parts<'a> {
     remote: Remote,
     state: &'a State,
@@ -66,7 +63,7 @@ impl Remote {
 
     /// Sends a request that makes an object, and takes that back if it lacks its encryption.
     async fn create(&self, key: &str, message: Message, details: &Details) -> Result<Response<Bytes>> {
-        let reply = self.send(message).await.map_err(|error| explain(details, error))?;
+        let reply = self.send(message).await.map_err(|error| details.explain_refusal(error))?;
         let has_failed = String::from_utf8_lossy(reply.body()).contains("<Error>");
         if !has_failed && let Err(error) = check_encrypted(&reply, details) {
             let version = text(reply.headers(), "x-amz-version-id");
@@ -83,17 +80,13 @@ impl Remote {
             message = with_header(message, "x-amz-checksum-algorithm", "CRC32C")?;
             message = with_header(message, "x-amz-checksum-type", "FULL_OBJECT")?;
         }
-        state.note_upload(key)?;
-        let reply = self.send(message).await.map_err(|error| explain(details, error))?;
+        state.record_upload(key)?;
+        let reply = self.send(message).await.map_err(|error| details.explain_refusal(error))?;
         let Begun { id } = parse_xml(reply.body())?;
         check_encrypted(&reply, details)?;
         let part_bytes = size.div_ceil(MAX_PARTS).next_multiple_of(CHUNK_BYTES);
         let (pending, sending, etags) = Default::default();
         Ok(Parts { remote: self.clone(), state, key: key.into(), id, part_bytes, pending, sending, etags })
-    }
-
-    pub(super) fn upload_message(&self, method: Method, key: &str, id: &str) -> Message {
-        self.message(method, key, &format!("?uploadId={}", utf8_percent_encode(id, COMPONENT)))
     }
 
     /// Has the store copy an object's bytes, and returns the copy's ETag.
@@ -122,8 +115,7 @@ impl Remote {
             return parse_xml(reply.body()).map(|Stored { etag }| unquoted(&etag));
         }
         let mut parts = self.begin(state, key, entry.size, details).await?;
-        let ranges: Vec<Range<u64>> = ranges(entry.size, parts.part_bytes.max(COPY_BYTES)).collect();
-        for range in ranges {
+        for range in ranges(entry.size, parts.part_bytes.max(COPY_BYTES)) {
             let message = with_header(copying(parts.next_message())?, "x-amz-copy-source-range", range_text(&range))?;
             parts.launch(self.clone().send_copy(message)).await?;
         }

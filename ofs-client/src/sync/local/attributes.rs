@@ -7,19 +7,18 @@ use rustix::fs::{FsWord, Mode, OFlags, XattrFlags, fchmod, fgetxattr, fsetxattr,
 use rustix::io::Errno;
 
 use super::{Local, NO_LINK, entry, is_folder, is_public};
-use crate::sync::binding::Origin;
-use crate::sync::details::Labels;
-use crate::sync::place::Entry;
-use crate::sync::protection::exposure;
-use crate::sync::{Result, SyncError};
+use crate::sync::details::{Attributes, Details};
+use crate::sync::entry::Entry;
+use crate::sync::error::{Result, SyncError};
+use crate::sync::source_id::SourceId;
 
-const MAX_ATTRIBUTE_BYTES: usize = 8192;
+const MAX_XATTR_BYTES: usize = 8192;
 /// The types of tmpfs and overlayfs, which are new after each boot, or in each container.
 const SHORT_LIVED: [FsWord; 2] = [0x0102_1994, 0x794c_7630];
 
 impl Local {
     /// A folder stays open to its owner, or no later sync could write in it. It keeps no time.
-    pub async fn relabel(&self, listed: &Entry, labels: Labels, may_expose: bool) -> Result<Entry> {
+    pub async fn set_attributes(&self, listed: &Entry, attributes: Attributes, may_expose: bool) -> Result<Entry> {
         let version = listed.version.clone();
         self.with_key(&listed.key, move |local, key| {
             let (folder, name, _) = local.locate(key)?.ok_or(SyncError::Changed)?;
@@ -28,17 +27,27 @@ impl Local {
             if entry(key.into(), &stat).version != version {
                 return Err(SyncError::Changed);
             }
-            if let Some(mode) = labels.mode {
+            if let Some(mode) = attributes.mode {
                 let kept = if is_folder(&stat) { 0o700 | (stat.st_mode & 0o7000) } else { 0 };
                 set_mode(&file, mode | kept, may_expose || is_folder(&stat))?;
             }
-            labels.modified.filter(|_| !is_folder(&stat)).map(|time| file.set_modified(time)).transpose()?;
+            attributes.modified.filter(|_| !is_folder(&stat)).map(|time| file.set_modified(time)).transpose()?;
             Ok(Entry { is_fresh: false, ..entry(key.into(), &fstat(&file)?) })
         })
         .await
     }
 
-    pub fn origin(&self) -> Result<Origin> {
+    pub async fn make_folder(&self, key: &str, wanted: &Details) -> Result<Entry> {
+        let mode = wanted.attributes.mode.filter(|_| !wanted.attributes.has_default_folder_mode());
+        let make = move |local: &Self, key: &str| {
+            let (folder, name) = local.parent(key, true)?;
+            Ok(entry(key.into(), &fstat(local.enter(&folder, name, Some(mode.unwrap_or(0o777) | 0o700))?)?))
+        };
+        let made = self.with_key(key, make).await?;
+        if mode.is_some() { self.set_attributes(&made, wanted.attributes, wanted.is_public).await } else { Ok(made) }
+    }
+
+    pub fn source_id(&self) -> Result<SourceId> {
         let folder = self.top.as_ref().ok_or(Errno::NOENT)?;
         let (top, is_lasting) = (folder.metadata()?, !SHORT_LIVED.contains(&fstatfs(folder)?.f_type));
         let filesystem = Some(fstatvfs(folder)?.f_fsid).filter(|&id| is_lasting && id != 0);
@@ -47,16 +56,16 @@ impl Local {
         // The top of each filesystem of a kind has the same inode.
         let born = top.created().ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
         let inode = format!("{} {}", top.ino(), born.unwrap_or_default().as_nanos());
-        Ok(Origin::Folder { mount_point: mount_point.display().to_string(), filesystem, inode })
+        Ok(SourceId::Folder { mount_point: mount_point.display().to_string(), filesystem, inode })
     }
 
-    pub fn attribute(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        let mut value = [0; MAX_ATTRIBUTE_BYTES];
+    pub fn xattr(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let mut value = [0; MAX_XATTR_BYTES];
         let length = self.top.as_ref().map(|top| fgetxattr(top, name, &mut value[..])).transpose()?;
         Ok(length.map(|length| value[..length].into()))
     }
 
-    pub fn set_attribute(&self, name: &str, value: &str) -> Result<()> {
+    pub fn set_xattr(&self, name: &str, value: &str) -> Result<()> {
         match fsetxattr(self.top.as_ref().ok_or(Errno::NOENT)?, name, value.as_bytes(), XattrFlags::empty()) {
             Err(Errno::NOTSUP) => Ok(()),
             outcome => Ok(outcome?),
@@ -71,7 +80,7 @@ pub fn set_mode(file: &File, mode: u32, may_expose: bool) -> Result<()> {
         Err(other) => return Err(other.into()),
     }
     if !may_expose && !is_public(mode) && is_public(fstat(file)?.st_mode) {
-        return Err(exposure("the target's filesystem lets every user read it: mount that with a umask"));
+        return Err(SyncError::exposure("the target's filesystem lets every user read it: mount that with a umask"));
     }
     Ok(())
 }

@@ -8,21 +8,19 @@ use parking_lot::Mutex;
 use rustix::fs::{AtFlags, Dir, Mode, OFlags, openat, renameat, statat};
 use rustix::io::Errno;
 
-use super::in_the_way;
-use crate::sync::state::unless_missing;
-use crate::sync::{Result, SyncError};
+use crate::sync::error::{Result, SyncError, unless_missing};
 
 #[derive(Default)]
-pub struct Names {
+pub struct CaseGuard {
     /// Held while a name is checked and given, so that two that differ only in case do not both pass.
-    giving: Mutex<()>,
+    naming: Mutex<()>,
     /// Once a name has led to another, the kernel may remember it after the file has gone.
     has_seen_twin: AtomicBool,
 }
 
-impl Names {
+impl CaseGuard {
     /// For a name that leads to something. It fails as `NOENT` if only the kernel's cache still has that.
-    pub fn check_spelling(&self, folder: &OwnedFd, name: &str) -> Result<()> {
+    pub fn check_case(&self, folder: &OwnedFd, name: &str) -> Result<()> {
         let other = in_other_case(name);
         let twin = (other != name).then(|| statat(folder, &other, AtFlags::SYMLINK_NOFOLLOW).ok()).flatten();
         if other == name || (twin.is_none() && !self.has_seen_twin.load(Relaxed)) {
@@ -31,11 +29,11 @@ impl Names {
         let (lower, mut has_twin) = (name.to_lowercase(), false);
         for found in Dir::new(openat(folder, ".", OFlags::DIRECTORY | OFlags::CLOEXEC, Mode::empty())?)? {
             let found = found?;
-            let spelling = found.file_name().to_string_lossy();
-            if spelling == name {
+            let actual = found.file_name().to_string_lossy();
+            if actual == name {
                 return Ok(());
             }
-            has_twin |= twin.is_some_and(|twin| found.ino() == twin.st_ino) || spelling.to_lowercase() == lower;
+            has_twin |= twin.is_some_and(|twin| found.ino() == twin.st_ino) || actual.to_lowercase() == lower;
         }
         self.has_seen_twin.store(true, Relaxed);
         Err(if has_twin { SyncError::InTheWay } else { Errno::NOENT.into() })
@@ -46,14 +44,14 @@ impl Names {
         if statat(folder, name, AtFlags::SYMLINK_NOFOLLOW).is_err() {
             return Ok(false);
         }
-        match self.check_spelling(folder, name) {
+        match self.check_case(folder, name) {
             Err(SyncError::Local(cause)) => unless_missing::<()>(Err(cause)).map(|_| false),
             checked => checked.map(|()| true),
         }
     }
 
     pub fn rename(&self, folder: &OwnedFd, name: &str, new_folder: &OwnedFd, new_name: &str) -> Result<()> {
-        let _giving = self.giving.lock();
+        let _naming = self.naming.lock();
         self.check_free_of_twin(new_folder, new_name)?;
         renameat(folder, name, new_folder, new_name).map_err(in_the_way)
     }
@@ -61,7 +59,7 @@ impl Names {
     /// Some filesystems take this for a rename onto itself, and do nothing.
     pub fn change_case(&self, folder: &OwnedFd, name: &str, new_name: &str) -> Result<()> {
         renameat(folder, name, folder, new_name).map_err(in_the_way)?;
-        self.check_spelling(folder, new_name)
+        self.check_case(folder, new_name)
     }
 }
 
@@ -78,4 +76,11 @@ fn in_other_case(name: &str) -> String {
 
 fn only(mut letters: impl Iterator<Item = char>) -> Option<char> {
     letters.next().filter(|_| letters.next().is_none())
+}
+
+pub fn in_the_way(number: Errno) -> SyncError {
+    match number {
+        Errno::NOTDIR | Errno::ISDIR | Errno::LOOP => SyncError::InTheWay,
+        other => other.into(),
+    }
 }

@@ -3,104 +3,25 @@
 use std::fmt;
 use std::future::ready;
 use std::path::Path;
-use std::time::{Duration, SystemTime};
 
-use futures::stream::{self, BoxStream};
 use futures::{StreamExt, TryStreamExt};
-use tokio::sync::mpsc;
 
-use super::binding::Origin;
-use super::checksum::Checksum;
 use super::details::Details;
+use super::entry::{Entry, Listing};
+use super::error::{Result, SyncError, unless_refused};
 use super::local::Local;
-use super::pairs::{Pair, Scopes};
+use super::options::Side;
 use super::remote::Remote;
-use super::{Result, Side, SyncError};
-use crate::{FileSystem, FsPath};
-
-/// The coarsest step of any filesystem's or store's clock.
-pub const CLOCK_STEP: Duration = Duration::from_secs(2);
+use super::source_id::SourceId;
+use crate::{FileSystem, FsPath, Snapshot};
 
 #[derive(Clone)]
-pub enum Place {
+pub enum Tree {
     Local(Local),
     Remote(Remote),
 }
 
-/// A key as a listing shows it. That of a folder, or of the object that stands for one, ends in a slash.
-#[derive(Clone, Debug)]
-pub struct Entry {
-    /// From the top of the tree.
-    pub key: String,
-    pub kind: Kind,
-    pub size: u64,
-    pub modified: SystemTime,
-    /// Changes when the bytes do: an ETag without its quotes, or a file's inode and times.
-    pub version: String,
-    /// It changed so lately that it could again, and keep its times.
-    pub is_fresh: bool,
-    /// Absent if it takes a request to learn them.
-    pub details: Option<Box<Details>>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Kind {
-    /// An object, or a regular file.
-    File,
-    Folder {
-        is_empty: bool,
-    },
-    /// A link, a device, a pipe or a socket.
-    Special,
-    /// Whatever is below this key is not listed, on purpose.
-    Hidden,
-    /// Whatever is at or below this key could not be listed, for this reason.
-    Unreadable(String),
-    /// Its real name is not UTF-8.
-    Misnamed,
-}
-
-/// What a reply about a key says of it.
-pub struct Description {
-    pub details: Details,
-    pub checksum: Option<Checksum>,
-}
-
-/// In the order of the keys' bytes.
-pub type Listing = BoxStream<'static, Result<Entry>>;
-pub type Pages = mpsc::Sender<Result<Vec<Entry>>>;
-
-/// A listing that is made in the background, a little ahead of its reader.
-pub fn listing() -> (Pages, Listing) {
-    let (pages, mut receiver) = mpsc::channel::<Result<Vec<Entry>>>(1);
-    let received = stream::poll_fn(move |context| receiver.poll_recv(context));
-    // Only an empty page is the end, so that a lister that has died cannot pass for one that is done.
-    let cut_short = stream::once(async { Err(SyncError::Local(std::io::Error::other("the listing was cut short"))) });
-    let received = received.chain(cut_short).try_take_while(|page| std::future::ready(Ok(!page.is_empty())));
-    (pages, received.map_ok(|page| stream::iter(page).map(Ok)).try_flatten().boxed())
-}
-
-impl Entry {
-    pub fn bare(key: String, kind: Kind) -> Self {
-        let modified = SystemTime::UNIX_EPOCH;
-        Self { key, kind, size: 0, modified, version: String::new(), is_fresh: false, details: None }
-    }
-
-    /// Neither a folder, which even a new filesystem has, nor the object that stands for one.
-    fn is_file(&self) -> bool {
-        self.kind == Kind::File && !is_directory(&self.key)
-    }
-
-    pub fn is_folder(&self) -> bool {
-        matches!(self.kind, Kind::Folder { .. })
-    }
-}
-
-pub fn is_directory(path: &str) -> bool {
-    path.is_empty() || path.ends_with('/')
-}
-
-impl Place {
+impl Tree {
     pub fn new(side: Side, state: &Path) -> Result<Self> {
         Ok(match side {
             Side::Local(path) => Self::Local(Local::new(&path, state).map_err(|cause| cause.at(path.display()))?),
@@ -128,30 +49,31 @@ impl Place {
     }
 
     /// Asks a store about its bucket.
-    pub async fn survey(&self, with_health: bool) -> Result<()> {
+    pub async fn refresh_info(&self, with_health: bool) -> Result<()> {
         let Self::Remote(remote) = self else { return Ok(()) };
-        remote.survey(with_health).await.map_err(|cause| cause.at(self))
+        remote.refresh_info(with_health).await.map_err(|cause| cause.at(self))
     }
 
-    pub fn origin(&self) -> Result<Origin> {
+    pub fn source_id(&self) -> Result<SourceId> {
         match self {
-            Self::Local(local) => local.origin().map_err(|cause| cause.at(self)),
-            Self::Remote(remote) => Ok(remote.origin()),
+            Self::Local(local) => local.source_id().map_err(|cause| cause.at(self)),
+            Self::Remote(remote) => Ok(remote.source_id()),
         }
     }
 
-    /// An extended attribute of the top. It is an error if that is missing.
-    pub async fn attribute(&self, name: &str) -> Result<Option<Vec<u8>>> {
-        match self {
-            Self::Local(local) => local.attribute(name),
-            Self::Remote(remote) => remote.attribute(name).await,
-        }
+    /// An extended attribute of the top. `None` if that is missing or may not be read.
+    pub async fn xattr(&self, name: &str) -> Result<Option<Vec<u8>>> {
+        let found = match self {
+            Self::Local(local) => local.xattr(name),
+            Self::Remote(remote) => remote.xattr(name).await,
+        };
+        unless_refused(found).map(Option::flatten)
     }
 
-    pub async fn set_attribute(&self, name: &str, value: &str) -> Result<()> {
+    pub async fn set_xattr(&self, name: &str, value: &str) -> Result<()> {
         match self {
-            Self::Local(local) => local.set_attribute(name, value),
-            Self::Remote(remote) => remote.set_attribute(name, value).await,
+            Self::Local(local) => local.set_xattr(name, value),
+            Self::Remote(remote) => remote.set_xattr(name, value).await,
         }
     }
 
@@ -182,6 +104,16 @@ impl Place {
         let unusable = || format!("to sync by snapshots, the source must be a live directory of Ozonide, not {self}");
         let is_live = matches!(self, Self::Remote(remote) if !remote.is_in_snapshot());
         self.as_ozonide().filter(|_| is_live).ok_or_else(|| SyncError::Unusable(unusable()))
+    }
+
+    pub async fn snapshots(&self) -> Result<Vec<Snapshot>> {
+        let Some((fs, path)) = self.as_ozonide() else { return Ok(Vec::new()) };
+        Ok(fs.snapshots(&path.bucket()?, false).await.map_err(|cause| SyncError::from(cause).at(self))?.snapshots)
+    }
+
+    pub async fn find_snapshot(&self, name: &str) -> Result<Snapshot> {
+        let found = self.snapshots().await?.into_iter().find(|snapshot| snapshot.name == name);
+        found.ok_or_else(|| SyncError::Missing(format!("{self} has no snapshot {name:?}")))
     }
 
     /// This tree in a snapshot.
@@ -222,14 +154,7 @@ impl Place {
         self.for_reading().list("").try_any(|entry| ready(entry.is_file())).await
     }
 
-    /// By name.
-    pub async fn shares_a_file_with(&self, other: &Self) -> Result<bool> {
-        let (this, other) = (self.for_reading(), other.for_reading());
-        let pairs = Scopes::everything()?.pairs(&this, &other)?;
-        pairs.try_any(|pair| ready(matches!(pair, Pair::Both(entry, _) if entry.is_file()))).await
-    }
-
-    fn for_reading(&self) -> Self {
+    pub fn for_reading(&self) -> Self {
         self.as_local().map_or_else(|| self.clone(), |local| Self::Local(local.for_reading()))
     }
 
@@ -265,15 +190,15 @@ impl Place {
     }
 
     /// Waits until all changes would outlast a power cut.
-    pub async fn settle(&self) -> Result<()> {
+    pub async fn flush(&self) -> Result<()> {
         match self {
-            Self::Local(local) => local.settle().await,
+            Self::Local(local) => local.flush().await,
             Self::Remote(_) => Ok(()),
         }
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for Tree {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Local(local) => local.fmt(f),

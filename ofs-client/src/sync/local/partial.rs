@@ -10,59 +10,52 @@ use bytes::Bytes;
 use rustix::fs::{AtFlags, FileType, Mode, OFlags, fstat, openat, statat, unlinkat};
 use rustix::io::Errno;
 
-use super::labels::set_mode;
-use super::names::Names;
-use super::{Local, NO_LINK, entry, is_folder};
+use super::attributes::set_mode;
+use super::case::CaseGuard;
+use super::{Local, NO_LINK, PARTIAL_PREFIX, PARTIAL_SUFFIX, entry, is_folder};
 use crate::LOCAL_WRITE_BYTES;
+use crate::sync::checksum::short_hash;
 use crate::sync::details::Details;
-use crate::sync::place::Entry;
-use crate::sync::{Result, SyncError, short_hash};
+use crate::sync::entry::Entry;
+use crate::sync::error::{Result, SyncError};
 
-const START: &str = ".o3-sync-";
-const END: &str = ".part";
-
-pub struct Draft {
+pub struct PartialFile {
     folder: OwnedFd,
     file: File,
     /// The same in each run, so that what a kill has left is replaced. Absent once the file has its real name.
-    draft_name: Option<String>,
+    partial_name: Option<String>,
     name: String,
     key: String,
     modified: SystemTime,
     replaces: bool,
-    names: Arc<Names>,
+    case: Arc<CaseGuard>,
 }
 
-pub fn is_draft(name: &str) -> bool {
-    let hash = name.strip_prefix(START).and_then(|rest| rest.strip_suffix(END));
-    hash.is_some_and(|hash| hash.len() == 16 && hash.bytes().all(|byte| byte.is_ascii_hexdigit()))
-}
-
-impl Draft {
+impl PartialFile {
     /// Without a mode, it has that of the file that it replaces, or else the usual one.
     pub fn create(local: &Local, source: &Entry, wanted: &Details) -> Result<Self> {
         let (folder, name) = local.parent(&source.key, true)?;
         let old = match statat(&folder, name, AtFlags::SYMLINK_NOFOLLOW) {
             Err(Errno::NOENT) => None,
-            Ok(_) if !local.names.check_free_of_twin(&folder, name)? => None,
+            Ok(_) if !local.case.check_free_of_twin(&folder, name)? => None,
             Ok(old) if is_folder(&old) => return Err(SyncError::InTheWay),
             old => Some(old?.st_mode).filter(|&mode| FileType::from_raw_mode(mode) == FileType::RegularFile),
         };
-        let mode = wanted.labels.mode.or(old).map(|mode| mode & 0o777);
-        let draft_name = format!("{START}{}{END}", short_hash(&[name]));
+        let mode = wanted.attributes.mode.or(old).map(|mode| mode & 0o777);
+        let partial_name = format!("{PARTIAL_PREFIX}{}{PARTIAL_SUFFIX}", short_hash(&[name]));
         let flags = NO_LINK | OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL;
-        let create = || openat(&folder, &draft_name, flags, Mode::from_raw_mode(mode.unwrap_or(0o666)));
+        let create = || openat(&folder, &partial_name, flags, Mode::from_raw_mode(mode.unwrap_or(0o666)));
         let file = match create() {
-            Err(Errno::EXIST) => unlinkat(&folder, &draft_name, AtFlags::empty()).and_then(|()| create()),
+            Err(Errno::EXIST) => unlinkat(&folder, &partial_name, AtFlags::empty()).and_then(|()| create()),
             created => created,
         };
         let (file, name, replaces) = (file?.into(), name.into(), old.is_some());
-        let (key, modified) = (source.key.clone(), wanted.labels.modified.unwrap_or(source.modified));
-        let names = local.names.clone();
-        let draft = Self { folder, file, draft_name: Some(draft_name), name, key, modified, replaces, names };
+        let (key, modified) = (source.key.clone(), wanted.attributes.modified.unwrap_or(source.modified));
+        let case = local.case.clone();
+        let partial = Self { folder, file, partial_name: Some(partial_name), name, key, modified, replaces, case };
         // The umask has had its say.
-        mode.map(|mode| set_mode(&draft.file, mode, wanted.is_public)).transpose()?;
-        Ok(draft)
+        mode.map(|mode| set_mode(&partial.file, mode, wanted.is_public)).transpose()?;
+        Ok(partial)
     }
 
     pub fn write(mut self, bytes: &Bytes) -> Result<Self> {
@@ -76,17 +69,17 @@ impl Draft {
             // Or a power cut could leave neither the old bytes nor the new.
             self.file.sync_data()?;
         }
-        let draft_name = self.draft_name.as_deref().unwrap_or_default();
-        self.names.rename(&self.folder, draft_name, &self.folder, &self.name)?;
-        self.draft_name = None;
+        let partial_name = self.partial_name.as_deref().unwrap_or_default();
+        self.case.rename(&self.folder, partial_name, &self.folder, &self.name)?;
+        self.partial_name = None;
         // Its mtime is not the clock's, so any edit will show.
         Ok(Entry { is_fresh: false, ..entry(std::mem::take(&mut self.key), &fstat(&self.file)?) })
     }
 }
 
-impl Drop for Draft {
+impl Drop for PartialFile {
     fn drop(&mut self) {
-        if let Some(name) = &self.draft_name {
+        if let Some(name) = &self.partial_name {
             // If this fails, the next run removes it.
             let _ = unlinkat(&self.folder, name, AtFlags::empty());
         }
