@@ -8,7 +8,7 @@ use ofs_client::Location;
 use ofs_client::mount::{Mount, Options};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::fs::Connection;
+use crate::fs::ConnectionFlags;
 use crate::output::{print, printable, remark};
 use crate::process;
 use crate::units::Time;
@@ -33,7 +33,7 @@ pub struct Arguments {
     #[arg(long, value_name = "TIME", default_value = "1s")]
     cache_for: Time,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionFlags,
 }
 
 pub fn run(arguments: Arguments) -> Result<()> {

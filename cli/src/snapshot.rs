@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use ofs_client::{Change, Difference, ErrorKind, FileSystem, FsPath, Location, Restored, Snapshots};
 use serde_json::{Value, json};
 
-use crate::fs::{Connection, Fault, Report};
+use crate::fs::{ConnectionFlags, Reporter, ShellError};
 use crate::output::{printable, remark, table};
 use crate::units::Time;
 
@@ -25,7 +25,7 @@ pub struct Arguments {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionFlags,
     /// Print JSON; for a diff, an object on each line
     #[arg(long, global = true)]
     json: bool,
@@ -114,32 +114,33 @@ pub fn run(Arguments { command, connection, json }: Arguments) -> ExitCode {
     | Unschedule { path, .. }
     | Diff { path, .. }
     | Restore { path, .. }) = &command;
-    let report = Report::new(json);
-    let work = async { dispatch(&command, &connection.open([path])?, &path.path, &report).await };
+    let reporter = Reporter::new(json);
+    let work = async { dispatch(&command, &connection.open([path])?, &path.path, &reporter).await };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let outcome = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(work));
-    report.exit_code(outcome.with_context(|| path.path.to_string()))
+    reporter.exit_code(outcome.with_context(|| path.path.to_string()))
 }
 
-async fn dispatch(command: &Command, fs: &FileSystem, path: &FsPath, report: &Report) -> Result<()> {
+async fn dispatch(command: &Command, fs: &FileSystem, path: &FsPath, reporter: &Reporter) -> Result<()> {
     match command {
         Command::Create { name, .. } => {
             let made = fs.create_snapshot(path, name.as_deref()).await?;
-            report.show(|| json!({ "name": made.name(), "path": made.as_str() }), || printable(made.as_str()))
+            reporter.show(|| json!({ "name": made.name(), "path": made.as_str() }), || printable(made.as_str()))
         }
         Command::List { no_space, .. } => {
             let all = fs.snapshots(path, !no_space).await?;
-            report.show(|| list_as_json(&all), || list_as_text(&all))
+            reporter.show(|| list_as_json(&all), || list_as_text(&all))
         }
         Command::Rename { .. } | Command::Delete { .. } if path.is_key() => {
-            Err(Fault::Usage("a snapshot is of a whole bucket: give the bucket's path").into())
+            Err(ShellError::Usage("a snapshot is of a whole bucket: give the bucket's path").into())
         }
         Command::Rename { name, new_name, .. } => Ok(fs.rename_snapshot(path, name, new_name).await?),
         Command::Delete { name, .. } => Ok(fs.delete_snapshot(path, name).await?),
         Command::Schedule { name, every, keep, prune, .. } => {
             let named = PERIODS.iter().find(|period| period.0 == name).map(|period| Duration::from_hours(period.1));
             let every = every.map(|every| every.0).or(named);
-            let every = every.ok_or(Fault::Usage("a schedule that is not hourly, daily or weekly needs --every"))?;
+            let every =
+                every.ok_or(ShellError::Usage("a schedule that is not hourly, daily or weekly needs --every"))?;
             if *prune {
                 return Ok(fs.set_pruning_schedule(path, name, every, *keep).await?);
             }
@@ -153,15 +154,15 @@ async fn dispatch(command: &Command, fs: &FileSystem, path: &FsPath, report: &Re
             let [from, to] = [from, to].map(|name| if name == "." { "" } else { name });
             let mut differences = fs.diff_snapshots(path, from, to);
             while let Some(found) = differences.try_next().await? {
-                report.show(|| difference_as_json(&found), || difference_as_text(&found))?;
+                reporter.show(|| difference_as_json(&found), || difference_as_text(&found))?;
             }
             Ok(())
         }
-        Command::Restore { name, no_undo, .. } => restore(fs, path, name, !no_undo, report).await,
+        Command::Restore { name, no_undo, .. } => restore(fs, path, name, !no_undo, reporter).await,
     }
 }
 
-async fn restore(fs: &FileSystem, path: &FsPath, name: &str, keeps_undo: bool, report: &Report) -> Result<()> {
+async fn restore(fs: &FileSystem, path: &FsPath, name: &str, keeps_undo: bool, reporter: &Reporter) -> Result<()> {
     fs.status(&path.in_snapshot(name)?).await.with_context(|| format!("cannot find it in the snapshot {name}"))?;
     let mut undo = None;
     if keeps_undo {
@@ -180,10 +181,11 @@ async fn restore(fs: &FileSystem, path: &FsPath, name: &str, keeps_undo: bool, r
         json["skipped"] = json!(skipped);
     }
     for key in &skipped {
-        let fault = Fault::InTheWay("left alone, since another client was writing it; restore again to replace it");
-        report.fail(&anyhow::Error::from(fault).context(format!("{bucket}/{key}")));
+        let error =
+            ShellError::InTheWay("left alone, since another client was writing it; restore again to replace it");
+        reporter.fail(&anyhow::Error::from(error).context(format!("{bucket}/{key}")));
     }
-    report.show(|| json, || format!("Files and directories restored: {count}"))
+    reporter.show(|| json, || format!("Files and directories restored: {count}"))
 }
 
 fn timestamp(ms: u64) -> Timestamp {

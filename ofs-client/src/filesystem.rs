@@ -34,7 +34,7 @@ use crate::{
 pub struct FileSystem {
     nodes: Arc<Failover>,
     /// The requests that give up the files of dropped writers.
-    pub(crate) farewells: TaskTracker,
+    pub(crate) abandon_requests: TaskTracker,
 }
 
 /// How a file or a directory is made.
@@ -120,9 +120,9 @@ pub enum Delete {
 impl FileSystem {
     /// Connects only when it is used.
     pub fn new(client: Client, timeouts: Timeouts) -> Self {
-        let farewells = TaskTracker::new();
-        farewells.close();
-        Self { nodes: Arc::new(Failover::new(client, timeouts)), farewells }
+        let abandon_requests = TaskTracker::new();
+        abandon_requests.close();
+        Self { nodes: Arc::new(Failover::new(client, timeouts)), abandon_requests }
     }
 
     /// Takes [`Endpoints::from_env`] and [`Config::from_env`].
@@ -228,7 +228,7 @@ impl FileSystem {
     /// Waits until the server has been told of each [`Writer`](crate::Writer) and [`Upload`](crate::Upload) that was
     /// dropped unfinished. If a program exits without this, their leases run out by themselves.
     pub async fn settle(&self) {
-        self.farewells.wait().await;
+        self.abandon_requests.wait().await;
     }
 
     pub(crate) async fn send(&self, message: Message) -> Result<Response<Bytes>> {

@@ -31,6 +31,9 @@
 //! | read any part of a file, or follow it as it grows | [`Reader`] |
 //! | store a file of any size, whole or not at all | [`Upload`] |
 //! | write a file that others can read meanwhile, or append to one | [`Writer`] |
+//! | upload, download or copy whole folders | [`transfer`] |
+//! | make one tree equal another | [`sync`] |
+//! | show a directory as a local folder | `mount`, with the feature of that name |
 
 #![warn(missing_docs)]
 
@@ -51,6 +54,7 @@ mod snapshots;
 mod status;
 pub mod sync;
 mod tls;
+pub mod transfer;
 mod trash;
 mod upload;
 mod writer;

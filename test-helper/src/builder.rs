@@ -16,6 +16,13 @@ pub struct Builder {
     flags: Vec<(String, OsString)>,
 }
 
+impl Server {
+    /// For a server with public or seeded buckets, HTTPS or other settings.
+    pub fn builder() -> Builder {
+        Builder::default()
+    }
+}
+
 impl Builder {
     /// Creates this bucket.
     pub fn bucket(self, name: &str) -> Self {
@@ -51,7 +58,7 @@ impl Builder {
     /// Returns once the server serves, with its buckets complete.
     pub fn start(self) -> io::Result<Server> {
         let (process, report) = Process::start(self.command())?;
-        Ok(Server::new(process, report))
+        Ok(Server { process, report })
     }
 
     fn command(&self) -> Command {

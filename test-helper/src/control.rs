@@ -17,11 +17,11 @@ const REPLY_TIMEOUT: Duration = Duration::from_secs(600);
 
 #[derive(Deserialize)]
 struct Rules {
-    faults: Vec<Tally>,
+    faults: Vec<RuleHits>,
 }
 
 #[derive(Deserialize)]
-struct Tally {
+struct RuleHits {
     #[serde(flatten)]
     rule: Rule,
     hits: u64,
@@ -42,10 +42,8 @@ impl Server {
     pub fn hits(&self, rule: Rule) -> io::Result<u64> {
         let Rules { faults } =
             self.call(async |client| client.request_json(Method::GET, FAULTS, REPLY_TIMEOUT).await)?;
-        let tally = faults.into_iter().find(|tally| tally.rule == rule);
-        tally
-            .map(|tally| tally.hits)
-            .ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "the rule has been cleared"))
+        let hits = faults.into_iter().find(|found| found.rule == rule).map(|found| found.hits);
+        hits.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "the rule has been cleared"))
     }
 
     /// Removes every rule.

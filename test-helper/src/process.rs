@@ -8,11 +8,11 @@ use std::thread::{self, JoinHandle};
 use crate::Report;
 
 /// How `o3` begins to say why it ends.
-const COMPLAINT: &str = "error: ";
+const ERROR_PREFIX: &str = "error: ";
 
 pub struct Process {
     child: Child,
-    /// Gives the server's last words. Absent once it has been stopped.
+    /// Gives the server's last error. Absent once it has been stopped.
     log: Option<JoinHandle<String>>,
 }
 
@@ -47,8 +47,8 @@ impl Process {
         let Some(log) = self.log.take() else { return Ok(None) };
         // This closes its standard input first.
         let status = self.child.wait()?;
-        let last_words = log.join().unwrap_or_default();
-        Ok((!status.success()).then(|| if last_words.is_empty() { status.to_string() } else { last_words }))
+        let error = log.join().unwrap_or_default();
+        Ok((!status.success()).then(|| if error.is_empty() { status.to_string() } else { error }))
     }
 }
 
@@ -60,14 +60,14 @@ impl Drop for Process {
     }
 }
 
-/// Passes the log on, up to the server's complaint, which it returns.
+/// Passes the log on, up to the server's last error, which it returns.
 fn relay(log: ChildStderr) -> String {
     let mut lines = BufReader::new(log).lines().map_while(Result::ok);
     while let Some(line) = lines.next() {
-        if let Some(complaint) = line.strip_prefix(COMPLAINT) {
-            // The parser follows its complaint with a blank line, and advice that is for the command line.
+        if let Some(error) = line.strip_prefix(ERROR_PREFIX) {
+            // The parser follows its error with a blank line, and advice that is for the command line.
             let more = lines.by_ref().take_while(|line| !line.is_empty());
-            let whole = more.fold(complaint.to_owned(), |whole, line| whole + "\n" + &line);
+            let whole = more.fold(error.to_owned(), |whole, line| whole + "\n" + &line);
             lines.for_each(drop);
             return whole;
         }

@@ -5,26 +5,17 @@ use std::ops::Deref;
 use std::process::Command;
 use std::{env, fmt, io};
 
+use crate::Report;
 use crate::process::Process;
-use crate::{Builder, Report};
 
 /// An ephemeral server, with the fields of its [`Report`]. Dropping it stops it, and waits until its data is removed.
 #[must_use = "the server stops when this is dropped"]
 pub struct Server {
-    process: Process,
-    report: Report,
+    pub(crate) process: Process,
+    pub(crate) report: Report,
 }
 
 impl Server {
-    /// For a server with public or seeded buckets, HTTPS or other settings.
-    pub fn builder() -> Builder {
-        Builder::default()
-    }
-
-    pub(crate) fn new(process: Process, report: Report) -> Self {
-        Self { process, report }
-    }
-
     /// A command whose S3 clients call this server, whatever your own AWS settings are.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);

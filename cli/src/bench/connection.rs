@@ -43,7 +43,7 @@ pub struct Connection {
     endpoint: Endpoint,
     tls: TlsConnector,
     signer: Signer,
-    patience: Duration,
+    time_limit: Duration,
     /// Absent before the first request, and after one that failed or closed it.
     open: Option<Reader<Box<dyn Stream>>>,
     out: Vec<u8>,
@@ -53,7 +53,7 @@ pub struct Connection {
 impl Clone for Connection {
     fn clone(&self) -> Self {
         let (endpoint, tls, signer) = (self.endpoint.clone(), self.tls.clone(), self.signer.clone());
-        Self { endpoint, tls, signer, patience: self.patience, open: None, out: Vec::new() }
+        Self { endpoint, tls, signer, time_limit: self.time_limit, open: None, out: Vec::new() }
     }
 }
 
@@ -63,7 +63,7 @@ impl Connection {
             endpoint: endpoint.clone(),
             tls: Arc::new(tls_config(endpoint, config)?).into(),
             signer: Signer::new(endpoint.authority(), config),
-            patience: REQUEST_TIMEOUT + Duration::from_secs(object_bytes / SLOWEST_BYTES_PER_SECOND),
+            time_limit: REQUEST_TIMEOUT + Duration::from_secs(object_bytes / SLOWEST_BYTES_PER_SECOND),
             open: None,
             out: Vec::new(),
         })
@@ -76,7 +76,8 @@ impl Connection {
 
     pub async fn open(&mut self) -> Result<()> {
         if self.open.is_none() {
-            let stream = timeout(self.patience, connect(&self.endpoint, &self.tls)).await.map_err(Into::into).flatten();
+            let stream =
+                timeout(self.time_limit, connect(&self.endpoint, &self.tls)).await.map_err(Into::into).flatten();
             let stream = stream.with_context(|| format!("cannot connect to {}", self.endpoint))?;
             self.open = Some(Reader::new(stream, PIECE_BYTES));
         }
@@ -88,16 +89,16 @@ impl Connection {
         if self.open.is_none() {
             Box::pin(self.open()).await?;
         }
-        let patience = self.patience;
-        let outcome = timeout(patience, self.converse(request, sink)).await;
-        let outcome = outcome.unwrap_or_else(|_| Err(anyhow!("no reply in {} s", patience.as_secs())));
+        let time_limit = self.time_limit;
+        let outcome = timeout(time_limit, self.send_and_receive(request, sink)).await;
+        let outcome = outcome.unwrap_or_else(|_| Err(anyhow!("no reply in {} s", time_limit.as_secs())));
         if !outcome.as_ref().is_ok_and(|reply| !reply.closes) {
             self.close();
         }
         outcome.with_context(|| format!("{} {}{}", request.head.method, self.endpoint, request.head.path))
     }
 
-    async fn converse(&mut self, request: Request<'_>, sink: impl FnMut(&[u8]) -> Result<()>) -> Result<Reply> {
+    async fn send_and_receive(&mut self, request: Request<'_>, sink: impl FnMut(&[u8]) -> Result<()>) -> Result<Reply> {
         let Request { head, body, expected } = request;
         let reader = self.open.as_mut().context("the connection is closed")?;
         let (signer, out) = (&mut self.signer, &mut self.out);

@@ -115,14 +115,14 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::with_cases(64) })]
 
         #[test]
-        fn any_slice_matches_until_a_bit_flips(size in 1..20_000usize, places: [prop::sample::Index; 3]) {
+        fn any_slice_matches_until_a_bit_flips(size in 1..20_000usize, offsets: [prop::sample::Index; 3]) {
             let payload = Payload::new(2, size as u64);
             let mut bytes = whole(&payload, 7);
             prop_assert_eq!(payload.md5(7).to_be_bytes(), <[u8; 16]>::from(Md5::digest(&bytes)));
 
-            let mut places = places.map(|place| place.index(size));
-            places.sort();
-            let [start, flipped, last] = places;
+            let mut offsets = offsets.map(|location| location.index(size));
+            offsets.sort();
+            let [start, flipped, last] = offsets;
             prop_assert!(payload.matches(7, start as u64, &bytes[start..=last]));
             bytes[flipped] ^= 1;
             prop_assert!(!payload.matches(7, start as u64, &bytes[start..=last]));

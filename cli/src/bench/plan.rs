@@ -1,6 +1,6 @@
 //! What a run does, and the objects that it does it with.
 //!
-//! Objects are numbered. Of `lanes` workers, each writes every `lanes`-th number, so they share nothing that changes.
+//! Objects are numbered. Of N workers, each writes every Nth number, so they share nothing that changes.
 
 use std::fmt::Write;
 use std::sync::OnceLock;
@@ -11,7 +11,7 @@ use bytesize::ByteSize;
 use o3_proto::limits::check_bucket_name;
 use tokio_util::sync::CancellationToken;
 
-use super::Arguments;
+use super::arguments::{Arguments, Load, Shape};
 use super::payload::{Payload, scramble};
 use super::upload::Framing;
 
@@ -23,36 +23,10 @@ const SEED_SIZE: ByteSize = ByteSize::mib(256);
 pub const PAGE_KEYS: u64 = 1000;
 const TREE_LEVELS: u64 = 7;
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Load {
-    Put,
-    Get,
-    Head,
-    /// Pages of 1,000 keys
-    List,
-    Delete,
-    Copy,
-    /// 45% get, 30% head, 15% put and 10% delete
-    Mix,
-    /// A put at the tail, and then a list and a delete at the head, of a queue for each connection
-    Queue,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-pub enum Shape {
-    /// One folder
-    Flat,
-    /// Seven levels of eight folders, with 64 objects in each of the lowest
-    Tree,
-    /// A folder for each object
-    Folders,
-}
-
 pub struct Plan {
     pub load: Load,
     pub duration: Duration,
-    pub lanes: u64,
+    pub workers: u64,
     /// The objects below this number were left by earlier runs.
     pub stored: u64,
     /// This many more are stored before the clock starts.
@@ -75,17 +49,17 @@ pub struct Plan {
 
 impl Plan {
     pub fn new(arguments: &Arguments, stop: CancellationToken) -> Result<Self> {
-        let (load, size, lanes) = (arguments.load, arguments.size, u64::from(arguments.connections.get()));
+        let (load, size, workers) = (arguments.load, arguments.size, u64::from(arguments.connections.get()));
         ensure!(size <= MAX_SIZE, "--size is {size}, but one PUT takes at most {MAX_SIZE}");
         let affordable = SEED_SIZE.as_u64() / size.as_u64().max(1);
         let stored = arguments.stored.map_or(0, |count| count.get().into());
         let seeded = match (arguments.objects, load) {
             (Some(objects), _) => objects.get().into(),
             (None, _) if stored > 0 => 0,
-            (None, Load::Put) => lanes,
+            (None, Load::Put) => workers,
             (None, Load::List) => PAGE_KEYS,
-            (None, Load::Delete) => affordable.min(5000).max(lanes),
-            (None, _) => affordable.min(1000).max(lanes),
+            (None, Load::Delete) => affordable.min(5000).max(workers),
+            (None, _) => affordable.min(1000).max(workers),
         };
         ensure!(seeded <= MAX_OBJECTS, "--objects is {seeded}, but the most is {MAX_OBJECTS}");
         let deletes = matches!(load, Load::Delete | Load::Queue);
@@ -100,7 +74,7 @@ impl Plan {
         Ok(Self {
             load,
             duration: arguments.duration,
-            lanes,
+            workers,
             stored,
             seeded,
             once: arguments.once,
@@ -139,7 +113,7 @@ impl Plan {
         text.push_str(&self.prefix);
         let name = scramble(object);
         let _ = match self.shape {
-            _ if self.load == Load::Queue => write!(text, "{}/{object:016x}", object % self.lanes),
+            _ if self.load == Load::Queue => write!(text, "{}/{object:016x}", object % self.workers),
             Shape::Flat => write!(text, "{name:016x}"),
             Shape::Folders => write!(text, "{name:016x}/object"),
             Shape::Tree => {

@@ -7,17 +7,18 @@ use bytesize::ByteSize;
 use hdrhistogram::Histogram;
 use serde::Serialize;
 
-use super::plan::{Load, Plan};
-use crate::output::table;
+use super::arguments::Load;
+use super::plan::Plan;
+use crate::output::fields;
 
 /// What one worker has done while the clock ran.
-pub struct Tally {
+pub struct Stats {
     latency_ns: Histogram<u64>,
     bytes: u64,
     by_tenth: [u64; 10],
 }
 
-impl Tally {
+impl Stats {
     pub fn new() -> Self {
         Self { latency_ns: Histogram::new(2).expect("two digits are a valid precision"), bytes: 0, by_tenth: [0; 10] }
     }
@@ -69,12 +70,12 @@ struct Latency {
 }
 
 impl Report {
-    pub fn new<'a>(plan: &Plan, tallies: impl Iterator<Item = &'a Tally>, windows: Vec<Window>) -> Result<Self> {
-        let mut total = Tally::new();
-        for tally in tallies {
-            total.latency_ns.add(&tally.latency_ns)?;
-            total.bytes += tally.bytes;
-            total.by_tenth.iter_mut().zip(tally.by_tenth).for_each(|(sum, count)| *sum += count);
+    pub fn new<'a>(plan: &Plan, all: impl Iterator<Item = &'a Stats>, windows: Vec<Window>) -> Result<Self> {
+        let mut total = Stats::new();
+        for stats in all {
+            total.latency_ns.add(&stats.latency_ns)?;
+            total.bytes += stats.bytes;
+            total.by_tenth.iter_mut().zip(stats.by_tenth).for_each(|(sum, count)| *sum += count);
         }
         let (operations, seconds) = (total.latency_ns.len(), windows.iter().map(|window| window.seconds).sum::<f64>());
         let [p50, p90, p99, p999, max] =
@@ -82,7 +83,7 @@ impl Report {
         Ok(Self {
             load: plan.load,
             size_bytes: plan.payload.size(),
-            connections: plan.lanes,
+            connections: plan.workers,
             operations,
             operations_by_tenth: total.by_tenth,
             seconds,
@@ -99,12 +100,11 @@ impl Report {
         if self.bytes_per_second > 0.0 {
             speed += &format!(", {}/s", ByteSize(self.bytes_per_second as u64));
         }
-        let rows = [
-            ("Load:", format!("{:?}, objects of {}, {connections} at a time", self.load, ByteSize(self.size_bytes))),
-            ("Done:", format!("{operations} operations in {seconds:.2} s")),
-            ("Speed:", speed),
-            ("Latency:", format!("p50 {p50:.3}  p90 {p90:.3}  p99 {p99:.3}  p99.9 {p999:.3}  max {max:.3} ms")),
-        ];
-        table(rows.map(|(name, value)| vec![name.into(), value]))
+        fields([
+            ("Load", format!("{:?}, objects of {}, {connections} at a time", self.load, ByteSize(self.size_bytes))),
+            ("Done", format!("{operations} operations in {seconds:.2} s")),
+            ("Speed", speed),
+            ("Latency", format!("p50 {p50:.3}  p90 {p90:.3}  p99 {p99:.3}  p99.9 {p999:.3}  max {max:.3} ms")),
+        ])
     }
 }

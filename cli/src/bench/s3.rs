@@ -39,10 +39,10 @@ impl S3 {
         if !matches!(error.downcast_ref(), Some(ofs_client::Error::Refused { status: StatusCode::NOT_FOUND, .. })) {
             return Err(error);
         }
-        let place = format!(
+        let location = format!(
             "<CreateBucketConfiguration><LocationConstraint>{region}</LocationConstraint></CreateBucketConfiguration>"
         );
-        let body = Body::Text(if region == "us-east-1" { "" } else { &place });
+        let body = Body::Text(if region == "us-east-1" { "" } else { &location });
         self.call(None, Head::new("PUT"), body, StatusCode::OK).await?;
         Ok(true)
     }
@@ -53,7 +53,7 @@ impl S3 {
 
     /// Returns the MD5 that the server claims, for the caller to check when there is time.
     pub async fn put(&mut self, object: u64) -> Result<u128> {
-        self.aim(Some(object));
+        self.set_path(Some(object));
         let head = Head { path: &self.path, ..Head::new("PUT") };
         let body = Body::Object(Upload { payload: &self.plan.payload, object, framing: self.plan.framing });
         let reply = self.connection.exchange(Request { head, body, expected: StatusCode::OK }, |_| Ok(())).await?;
@@ -63,7 +63,7 @@ impl S3 {
     }
 
     pub async fn get(&mut self, object: u64) -> Result<()> {
-        self.aim(Some(object));
+        self.set_path(Some(object));
         let (payload, mut offset) = (&self.plan.payload, 0);
         let compare = |piece: &[u8]| {
             ensure!(payload.matches(object, offset, piece), "wrong bytes at or after offset {offset}");
@@ -99,7 +99,7 @@ impl S3 {
     }
 
     pub async fn copy(&mut self, from: u64, to: u64) -> Result<()> {
-        self.aim(Some(from));
+        self.set_path(Some(from));
         let source = self.path.clone();
         let head = Head { copy_source: Some(&source), ..Head::new("PUT") };
         self.call(Some(to), head, Body::Text(""), StatusCode::OK).await?;
@@ -137,13 +137,13 @@ impl S3 {
 
     /// Sends `head` to an object, or else to the bucket.
     async fn call(&mut self, object: Option<u64>, head: Head<'_>, body: Body<'_>, status: StatusCode) -> Result<Reply> {
-        self.aim(object);
+        self.set_path(object);
         let sink = collect(&mut self.xml, MAX_XML_BYTES);
         let head = Head { path: &self.path, ..head };
         self.connection.exchange(Request { head, body, expected: status }, sink).await
     }
 
-    fn aim(&mut self, object: Option<u64>) {
+    fn set_path(&mut self, object: Option<u64>) {
         self.path.truncate(1 + self.plan.bucket.len());
         if let Some(object) = object {
             self.path.push('/');

@@ -12,7 +12,7 @@ const UNSIGNED: &str = "UNSIGNED-PAYLOAD";
 const SHA256_OF_NOTHING: &str = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
 
 /// A request whose path and query are in canonical form already.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Head<'a> {
     pub method: &'static str,
     pub path: &'a str,
@@ -28,17 +28,7 @@ pub struct Head<'a> {
 
 impl Head<'_> {
     pub fn new(method: &'static str) -> Self {
-        Self {
-            method,
-            path: "/",
-            query: "",
-            content_md5: None,
-            copy_source: None,
-            content_length: None,
-            content_sha256: UNSIGNED,
-            decoded_length: None,
-            trailer: None,
-        }
+        Self { method, path: "/", content_sha256: UNSIGNED, ..Self::default() }
     }
 }
 
@@ -46,7 +36,7 @@ impl Head<'_> {
 pub struct Signer {
     host: String,
     config: Config,
-    moment: Option<Moment>,
+    context: Option<SigningContext>,
     canonical: Vec<u8>,
     /// The next chunk's signature covers it.
     last_signature: [u8; 64],
@@ -54,7 +44,7 @@ pub struct Signer {
 
 /// What all the signatures of one second share.
 #[derive(Clone)]
-struct Moment {
+struct SigningContext {
     second: u64,
     date: String,
     scope: String,
@@ -63,7 +53,7 @@ struct Moment {
     chunk_mac: Hmac<Sha256>,
 }
 
-impl Moment {
+impl SigningContext {
     fn new(config: &Config, now: SystemTime, second: u64) -> Result<Self> {
         let date = jiff::Timestamp::try_from(now)?.strftime("%Y%m%dT%H%M%SZ").to_string();
         let scope = format!("{}/{}/s3/aws4_request", &date[..8], config.region);
@@ -77,14 +67,20 @@ impl Moment {
 
 impl Signer {
     pub fn new(host: &str, config: &Config) -> Self {
-        Self { host: host.into(), config: config.clone(), moment: None, canonical: Vec::new(), last_signature: [0; 64] }
+        Self {
+            host: host.into(),
+            config: config.clone(),
+            context: None,
+            canonical: Vec::new(),
+            last_signature: [0; 64],
+        }
     }
 
     pub fn write(&mut self, head: &Head, now: SystemTime, out: &mut Vec<u8>) -> Result<()> {
         let second = now.duration_since(UNIX_EPOCH)?.as_secs();
-        let moment = match &mut self.moment {
-            Some(moment) if moment.second == second => moment,
-            stale => stale.insert(Moment::new(&self.config, now, second)?),
+        let context = match &mut self.context {
+            Some(context) if context.second == second => context,
+            stale => stale.insert(SigningContext::new(&self.config, now, second)?),
         };
         let sorted_headers = [
             ("content-encoding", head.decoded_length.and(Some("aws-chunked"))),
@@ -92,7 +88,7 @@ impl Signer {
             ("host", Some(&self.host)),
             ("x-amz-content-sha256", Some(head.content_sha256)),
             ("x-amz-copy-source", head.copy_source),
-            ("x-amz-date", Some(&moment.date)),
+            ("x-amz-date", Some(&context.date)),
             ("x-amz-decoded-content-length", head.decoded_length),
             ("x-amz-security-token", self.config.credentials.session_token()),
             ("x-amz-trailer", head.trailer),
@@ -110,7 +106,7 @@ impl Signer {
         canonical.push(b'\n');
         push_names(canonical);
         push(canonical, ["\n", head.content_sha256]);
-        let signature = moment.mac.clone().chain_update(to_hex(&Sha256::digest(canonical))?).finalize().into_bytes();
+        let signature = context.mac.clone().chain_update(to_hex(&Sha256::digest(canonical))?).finalize().into_bytes();
 
         let mark = if head.query.is_empty() { "" } else { "?" };
         push(out, [head.method, " ", head.path, mark, head.query, " HTTP/1.1\r\n"]);
@@ -119,7 +115,7 @@ impl Signer {
             push(out, ["content-length: ", itoa::Buffer::new().format(length), "\r\n"]);
         }
         let id = self.config.credentials.access_key_id();
-        push(out, ["authorization: AWS4-HMAC-SHA256 Credential=", id, "/", &moment.scope, ", SignedHeaders="]);
+        push(out, ["authorization: AWS4-HMAC-SHA256 Credential=", id, "/", &context.scope, ", SignedHeaders="]);
         push_names(out);
         push(out, [", Signature="]);
         self.last_signature = to_hex(&signature)?;
@@ -130,7 +126,7 @@ impl Signer {
 
     /// Signs the next chunk of the request whose head was written last.
     pub fn sign_chunk(&mut self, chunk: &[u8]) -> Result<[u8; 64]> {
-        let mut mac = self.moment.as_ref().context("a chunk comes before its head")?.chunk_mac.clone();
+        let mut mac = self.context.as_ref().context("a chunk comes before its head")?.chunk_mac.clone();
         let hash = to_hex(&Sha256::digest(chunk))?;
         for piece in [&self.last_signature[..], b"\n", SHA256_OF_NOTHING.as_bytes(), b"\n", &hash] {
             mac.update(piece);

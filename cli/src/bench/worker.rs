@@ -8,8 +8,9 @@ use anyhow::{Result, ensure};
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
-use super::plan::{Load, PAGE_KEYS, Plan};
-use super::report::Tally;
+use super::arguments::Load;
+use super::plan::{PAGE_KEYS, Plan};
+use super::report::Stats;
 use super::s3::S3;
 
 /// A prime above any count of objects, so that its multiples visit each of them once, out of order.
@@ -19,7 +20,7 @@ const STRIDE: u128 = (1 << 61) - 1;
 pub enum Step {
     /// Stores the objects that the load needs, which also warms the server up.
     Seed,
-    Drive {
+    Measure {
         until: Instant,
     },
     CheckEtags,
@@ -28,7 +29,7 @@ pub enum Step {
 
 /// A worker's objects are counted from zero: first those that it uploads, then its copies.
 pub struct Worker {
-    lane: u64,
+    id: u64,
     s3: S3,
     plan: Arc<Plan>,
     random: SmallRng,
@@ -40,24 +41,24 @@ pub struct Worker {
     deleted: Range<u64>,
     /// The ETags of the uploads, folded into one.
     etags: u128,
-    tally: Tally,
+    stats: Stats,
 }
 
 impl Worker {
-    pub fn new(lane: u64, s3: S3, plan: Arc<Plan>) -> Self {
-        let spared = if matches!(plan.load, Load::Delete | Load::Queue) { 0 } else { share(&plan, lane) };
-        let (random, tally) = (SmallRng::seed_from_u64(rand::random()), Tally::new());
-        Self { lane, s3, plan, random, made: 0, uploaded: 0, operations: 0, deleted: spared..spared, etags: 0, tally }
+    pub fn new(id: u64, s3: S3, plan: Arc<Plan>) -> Self {
+        let spared = if matches!(plan.load, Load::Delete | Load::Queue) { 0 } else { share(&plan, id) };
+        let (random, stats) = (SmallRng::seed_from_u64(rand::random()), Stats::new());
+        Self { id, s3, plan, random, made: 0, uploaded: 0, operations: 0, deleted: spared..spared, etags: 0, stats }
     }
 
-    pub fn tally(&self) -> &Tally {
-        &self.tally
+    pub fn stats(&self) -> &Stats {
+        &self.stats
     }
 
-    pub async fn take(&mut self, step: Step) -> Result<()> {
+    pub async fn run(&mut self, step: Step) -> Result<()> {
         let outcome = match step {
             Step::Seed => self.seed().await,
-            Step::Drive { until } => self.drive(until).await,
+            Step::Measure { until } => self.measure(until).await,
             Step::CheckEtags => self.check_etags().await,
             Step::CleanUp => self.clean_up().await,
         };
@@ -66,27 +67,27 @@ impl Worker {
 
     async fn seed(&mut self) -> Result<()> {
         self.s3.connection.open().await?;
-        for _ in 0..share(&self.plan, self.lane) {
+        for _ in 0..share(&self.plan, self.id) {
             if self.plan.stop.is_cancelled() {
                 break;
             }
             self.put().await?;
         }
-        // All lanes share these, so that even one key gets its versions quickly.
-        let overwrites = (self.lane..self.plan.overwrites).step_by(self.plan.lanes as usize);
+        // All workers share these, so that even one key gets its versions quickly.
+        let overwrites = (self.id..self.plan.overwrites).step_by(self.plan.workers as usize);
         for number in overwrites.take_while(|_| !self.plan.stop.is_cancelled()) {
             self.s3.put(self.plan.stored + number % self.plan.seeded).await?;
         }
         Ok(())
     }
 
-    async fn drive(&mut self, until: Instant) -> Result<()> {
+    async fn measure(&mut self, until: Instant) -> Result<()> {
         let mut start = Instant::now();
         while !self.plan.stop.is_cancelled() && self.has_work() {
             let moved_bytes = self.operate().await?;
             let end = Instant::now();
             let share_left = until.saturating_duration_since(end).div_duration_f64(self.plan.duration);
-            self.tally.record(end - start, moved_bytes, 1.0 - share_left);
+            self.stats.record(end - start, moved_bytes, 1.0 - share_left);
             self.operations += 1;
             if end >= until {
                 break;
@@ -103,9 +104,9 @@ impl Worker {
         }
     }
 
-    /// Numbers the operations of all lanes.
+    /// Numbers the operations of all workers.
     fn turn(&self) -> u64 {
-        self.operations * self.plan.lanes + self.lane
+        self.operations * self.plan.workers + self.id
     }
 
     /// Does one operation, and returns how many bytes of an object it sent, fetched or copied.
@@ -202,13 +203,13 @@ impl Worker {
     }
 
     fn object(&self, index: u64) -> u64 {
-        self.plan.stored + index * self.plan.lanes + self.lane
+        self.plan.stored + index * self.plan.workers + self.id
     }
 }
 
-/// How many of the seeded objects a lane stores.
-fn share(plan: &Plan, lane: u64) -> u64 {
-    plan.seeded.saturating_sub(lane).div_ceil(plan.lanes)
+/// How many of the seeded objects a worker stores.
+fn share(plan: &Plan, id: u64) -> u64 {
+    plan.seeded.saturating_sub(id).div_ceil(plan.workers)
 }
 
 /// Depends on each ETag and on their order, and takes constant memory.

@@ -4,9 +4,9 @@ use anyhow::{Context, Result, bail, ensure};
 use ofs_client::{CreateOptions, Delete, ErrorKind, FileSystem, FsPath, Location};
 use serde_json::json;
 
-use super::Shell;
-use super::report::Fault;
-use super::transfer::{Spelled, check_names_differ};
+use super::operand::{Operand, check_names_differ};
+use super::reporter::ShellError;
+use super::shell::Shell;
 use crate::output::printable;
 
 #[derive(clap::Args)]
@@ -14,10 +14,10 @@ pub struct Mv {
     /// Replace a file, or an empty directory, that is in the way
     #[arg(short, long)]
     force: bool,
-    #[arg(value_name = "PATH", required = true, value_parser = named_itself)]
+    #[arg(value_name = "PATH", required = true, value_parser = without_final_dot)]
     sources: Vec<Location>,
     /// The new name, or a directory to move them into
-    destination: Spelled<Location>,
+    destination: Operand<Location>,
 }
 
 #[derive(clap::Args)]
@@ -31,7 +31,7 @@ pub struct Rm {
     /// Delete for good, even if the bucket has a trash. A bucket or a volume can only be deleted so.
     #[arg(long)]
     skip_trash: bool,
-    #[arg(value_name = "PATH", required = true, value_parser = named_itself)]
+    #[arg(value_name = "PATH", required = true, value_parser = without_final_dot)]
     paths: Vec<Location>,
 }
 
@@ -45,16 +45,16 @@ pub struct Mkdir {
 }
 
 /// Elsewhere `DIRECTORY/.` stands for what is in it, so it must not take the directory away here.
-fn named_itself(text: &str) -> Result<Location> {
-    let spelled: Spelled<Location> = text.parse()?;
-    ensure!(!spelled.ends_in_dot, "a path that is moved or deleted cannot end in \".\"");
-    Ok(spelled.place)
+fn without_final_dot(text: &str) -> Result<Location> {
+    let operand: Operand<Location> = text.parse()?;
+    ensure!(!operand.ends_in_dot, "a path that is moved or deleted cannot end in \".\"");
+    Ok(operand.value)
 }
 
 impl Mv {
     pub async fn run(self, shell: &Shell) -> Result<()> {
-        let fs = shell.connection.open(self.sources.iter().chain([&self.destination.place]))?;
-        let destination = &self.destination.place.path;
+        let fs = shell.connection.open(self.sources.iter().chain([&self.destination.value]))?;
+        let destination = &self.destination.value.path;
         let goes_inside = self.destination.takes_inside(fs.is_directory(destination).await?, self.sources.len())?;
         check_names_differ(self.sources.iter().filter_map(|source| source.path.name()))?;
         for Location { path: from, .. } in &self.sources {
@@ -62,9 +62,9 @@ impl Mv {
                 let name = from.name().filter(|_| goes_inside);
                 let to = name.map_or_else(|| Ok(destination.clone()), |name| destination.join(name))?;
                 fs.rename(from, &to, self.force).await.with_context(|| format!("cannot move it to {to}"))?;
-                shell.report.record(|| json!({ "source": from.as_str(), "destination": to.as_str() }))
+                shell.reporter.record(|| json!({ "source": from.as_str(), "destination": to.as_str() }))
             };
-            shell.report.carry_on(from, rename.await)?;
+            shell.reporter.record_outcome(from, rename.await)?;
         }
         Ok(())
     }
@@ -76,17 +76,20 @@ impl Rm {
     }
 
     async fn remove(&self, shell: &Shell, fs: &FileSystem, path: &FsPath) -> Result<()> {
-        ensure!(path.name().is_some(), Fault::Usage("the root cannot be deleted"));
+        ensure!(path.name().is_some(), ShellError::Usage("the root cannot be deleted"));
         let Some(status) = fs.find(path).await? else {
-            return if self.force { Ok(()) } else { Err(Fault::NotFound.into()) };
+            return if self.force { Ok(()) } else { Err(ShellError::NotFound.into()) };
         };
-        ensure!(self.recursive || !status.is_directory(), Fault::InTheWay("it is a directory; --recursive takes it"));
+        ensure!(
+            self.recursive || !status.is_directory(),
+            ShellError::InTheWay("it is a directory; --recursive takes it")
+        );
         if !self.skip_trash {
-            ensure!(path.is_key(), Fault::Usage("a bucket or a volume goes to no trash; --skip-trash deletes it"));
+            ensure!(path.is_key(), ShellError::Usage("a bucket or a volume goes to no trash; --skip-trash deletes it"));
             match fs.move_to_trash(path).await {
                 Ok(Some(trash)) => {
                     let json = || json!({ "path": path.as_str(), "trash": trash.as_str() });
-                    return shell.report.show(json, || printable(&format!("moved {path} to {trash}")));
+                    return shell.reporter.show(json, || printable(&format!("moved {path} to {trash}")));
                 }
                 Ok(None) => {}
                 Err(error) if error.kind() == ErrorKind::Unavailable => bail!(error),
@@ -94,8 +97,8 @@ impl Rm {
             }
         }
         let existed = fs.delete(path, if self.recursive { Delete::Tree } else { Delete::File }).await?;
-        ensure!(existed || self.force, Fault::NotFound);
-        shell.report.record(|| json!({ "path": path.as_str(), "trash": null }))
+        ensure!(existed || self.force, ShellError::NotFound);
+        shell.reporter.record(|| json!({ "path": path.as_str(), "trash": null }))
     }
 }
 
@@ -104,7 +107,7 @@ impl Mkdir {
         let options = CreateOptions { overwrite: self.parents, needs_parent: !self.parents, ..Default::default() };
         let make = async |fs: &FileSystem, path: &FsPath| {
             fs.create_directory(path, &options).await?;
-            shell.report.record(|| json!({ "path": path.as_str() }))
+            shell.reporter.record(|| json!({ "path": path.as_str() }))
         };
         shell.for_each(&self.paths, make).await
     }

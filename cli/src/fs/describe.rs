@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use ofs_client::{FileStatus, FileSystem, FsPath, Location};
 use serde_json::{Value, json};
 
-use super::Shell;
+use super::shell::Shell;
 use crate::output::{fields, printable};
 
 #[derive(clap::Args)]
@@ -46,7 +46,7 @@ impl Ls {
                     continue;
                 };
                 let path = path_of(directory, &entry)?;
-                shell.report.show(|| to_json(&path, &entry), || to_line(&path, &entry))?;
+                shell.reporter.show(|| to_json(&path, &entry), || to_line(&path, &entry))?;
                 if self.recursive && entry.is_directory() {
                     open.push((path.clone(), fs.list(&path)));
                 }
@@ -61,7 +61,7 @@ impl Stat {
     pub async fn run(self, shell: &Shell) -> Result<()> {
         let describe = async |fs: &FileSystem, path: &FsPath| {
             let status = fs.status(path).await?;
-            shell.report.show(|| to_json(path, &status), || to_fields(path, &status))
+            shell.reporter.show(|| to_json(path, &status), || to_fields(path, &status))
         };
         shell.for_each(&self.paths, describe).await
     }
@@ -72,7 +72,7 @@ impl Du {
         let total = async |fs: &FileSystem, path: &FsPath| {
             let summary = fs.summary(path).await?;
             let (length, files, directories) = (summary.bytes, summary.files, summary.directories);
-            shell.report.show(
+            shell.reporter.show(
                 || json!({ "path": path.as_str(), "length": length, "files": files, "directories": directories }),
                 || format!("{:>10} {files:>9} files  {}", ByteSize(length).to_string(), printable(path.as_str())),
             )
@@ -81,7 +81,7 @@ impl Du {
             let mut entries = fs.list(directory);
             while let Some(entry) = entries.try_next().await? {
                 let path = path_of(directory, &entry)?;
-                shell.report.carry_on(&path, total(fs, &path).await)?;
+                shell.reporter.record_outcome(&path, total(fs, &path).await)?;
             }
             Ok(())
         };

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 use signal_hook::consts::{SIGINT, SIGTERM};
 
-use super::Fault;
+use super::reporter::ShellError;
 
 const CHECK_EVERY: Duration = Duration::from_millis(50);
 
@@ -30,7 +30,7 @@ impl Interruption {
     pub fn check(&self) -> Result<()> {
         match self.0.load(Ordering::SeqCst) {
             0 => Ok(()),
-            signal => Err(Fault::Signal(signal as u8).into()),
+            signal => Err(ShellError::Signal(signal as u8).into()),
         }
     }
 

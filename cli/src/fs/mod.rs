@@ -1,22 +1,25 @@
-//! `o3 fs`: the filesystem's shell.
+//! `o3 fs`: the filesystem's shell. The commands are in `describe`, `print`, `transfer` and `change`, and stand on
+//! `shell` and `reporter`, which `o3 sync` and `o3 snapshot` use too.
 
 mod change;
-mod connection;
 mod describe;
 mod interruption;
+mod operand;
 mod print;
-mod report;
+mod reporter;
+mod shell;
 mod transfer;
 
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Result;
-use ofs_client::{FileSystem, FsPath, Location};
 
-pub use self::connection::Connection;
 pub use self::interruption::Interruption;
-pub use self::report::{Fault, Report};
+pub use self::reporter::{Reporter, ShellError, with_status};
+pub use self::shell::ConnectionFlags;
+use self::shell::Shell;
+pub use self::transfer::WaiverFlags;
 
 /// For local writes that are under way. A read of standard input may never end.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -31,7 +34,7 @@ pub struct Arguments {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionFlags,
     /// Print a JSON object on each line
     #[arg(long, global = true)]
     json: bool,
@@ -63,31 +66,14 @@ enum Command {
     Mkdir(change::Mkdir),
 }
 
-/// What each command works with.
-struct Shell {
-    connection: Connection,
-    report: Report,
-}
-
-impl Shell {
-    /// Does the same to each path, and goes on after a failure unless the rest would fail too.
-    async fn for_each(&self, paths: &[Location], act: impl AsyncFn(&FileSystem, &FsPath) -> Result<()>) -> Result<()> {
-        let fs = self.connection.open(paths)?;
-        for Location { path, .. } in paths {
-            self.report.carry_on(path, act(&fs, path).await)?;
-        }
-        Ok(())
-    }
-}
-
 pub fn run(Arguments { command, connection, json }: Arguments) -> ExitCode {
-    let shell = Shell { connection, report: Report::new(json) };
+    let shell = Shell { connection, reporter: Reporter::new(json) };
     let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
         let outcome = runtime.block_on(dispatch(command, &shell));
         runtime.shutdown_timeout(EXIT_TIMEOUT);
         outcome
     });
-    shell.report.exit_code(outcome)
+    shell.reporter.exit_code(outcome)
 }
 
 async fn dispatch(command: Command, shell: &Shell) -> Result<()> {

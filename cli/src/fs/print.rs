@@ -5,8 +5,8 @@ use std::time::Duration;
 use anyhow::Result;
 use ofs_client::{ErrorKind, FileSystem, FsPath, Location, Reader};
 
-use super::Shell;
-use super::report::write_out;
+use super::reporter::write_out;
+use super::shell::Shell;
 use crate::output::{printable, remark};
 
 const POLL_EVERY: Duration = Duration::from_millis(250);

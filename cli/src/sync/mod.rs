@@ -1,7 +1,7 @@
-//! `o3 sync`.
+//! `o3 sync`: `sides` turns its arguments into a source and a target, and `progress` prints what happens.
 
+mod progress;
 mod sides;
-mod tally;
 
 use std::env;
 use std::path::PathBuf;
@@ -11,9 +11,9 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use ofs_client::sync::{Event, Mode, Options, Syncer, Waivers};
 
+use self::progress::Progress;
 use self::sides::Sides;
-use self::tally::{Tally, with_status};
-use crate::fs::{Connection, Fault, Interruption, Report};
+use crate::fs::{ConnectionFlags, Interruption, Reporter, ShellError, WaiverFlags, with_status};
 use crate::process;
 use crate::units::Time;
 
@@ -56,15 +56,8 @@ pub struct Arguments {
     /// Leave objects' tags behind, for a store or a key that refuses them
     #[arg(long)]
     no_tags: bool,
-    /// Leave objects' retentions and legal holds behind
-    #[arg(long)]
-    no_locks: bool,
-    /// Let the copies of encrypted objects be in the clear
-    #[arg(long)]
-    no_encryption: bool,
-    /// Let private keys be copied to where anyone can read them
-    #[arg(long)]
-    allow_public: bool,
+    #[command(flatten)]
+    waivers: WaiverFlags,
     /// Print what would be done, and change nothing
     #[arg(short = 'n', long, conflicts_with = "follow")]
     dry_run: bool,
@@ -77,23 +70,23 @@ pub struct Arguments {
     /// How many keys to work on at once
     #[arg(short, long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u16).range(1..=256))]
     jobs: u16,
-    /// Where notes are kept between runs [default: ~/.local/state/o3/sync]
+    /// Where its state is kept between runs [default: ~/.local/state/o3/sync]
     #[arg(long, value_name = "FOLDER", env = "O3_SYNC_STATE")]
     state: Option<PathBuf>,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionFlags,
 }
 
 pub fn run(arguments: Arguments) -> ExitCode {
-    let report = Report::new(arguments.json);
+    let reporter = Reporter::new(arguments.json);
     let runtime = tokio::runtime::Runtime::new();
-    let outcome = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(sync(arguments, &report)));
-    report.exit_code(outcome)
+    let outcome = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(sync(arguments, &reporter)));
+    reporter.exit_code(outcome)
 }
 
-async fn sync(arguments: Arguments, report: &Report) -> Result<()> {
-    let Arguments { delete, dry_run, quick, follow, rebind, .. } = arguments;
-    let Arguments { no_tags: tags, no_locks: locks, no_encryption: encryption, allow_public: privacy, .. } = arguments;
+async fn sync(arguments: Arguments, reporter: &Reporter) -> Result<()> {
+    let Arguments { delete, dry_run, quick, follow, rebind, no_tags: tags, .. } = arguments;
+    let WaiverFlags { no_locks: locks, no_encryption: encryption, allow_public: privacy } = arguments.waivers;
     let [source, target] = arguments.sides.resolve(&arguments.connection, tags)?;
     let mode = match (arguments.snapshot, arguments.diff.as_deref()) {
         (Some(name), _) => Mode::Snapshot(name),
@@ -106,16 +99,18 @@ async fn sync(arguments: Arguments, report: &Report) -> Result<()> {
     let options = Options { delete, dry_run, quick, rebind, waivers, jobs: arguments.jobs.into(), state };
     // If the limit stays too low, the file that meets it says so.
     let _ = process::raise_open_file_limit();
-    report.show_progress()?;
+    reporter.show_progress()?;
 
-    let tally = Tally::new(report, arguments.verbose || dry_run, dry_run, follow);
-    let tell = |event: Event| tally.note(event);
-    let syncer = Syncer::open(source, target, mode, options, &tell).await.map_err(with_status)?;
+    let progress = Progress::new(reporter, arguments.verbose || dry_run, dry_run, follow);
+    let on_event = |event: Event| progress.show(event);
+    let syncer = Syncer::open(source, target, mode, options, &on_event).await.map_err(with_status)?;
     let outcome = Interruption::default().run(async { syncer.run().await.map_err(with_status) }).await;
     let _ = tokio::time::timeout(EXIT_TIMEOUT, syncer.abort_uploads()).await;
     match outcome {
-        Err(error) if follow && matches!(error.downcast_ref(), Some(Fault::Signal(_))) => tally.stop_following(),
-        outcome => tally.finish(outcome.is_ok()).and(outcome),
+        Err(error) if follow && matches!(error.downcast_ref(), Some(ShellError::Signal(_))) => {
+            progress.stop_following()
+        }
+        outcome => progress.finish(outcome.is_ok()).and(outcome),
     }
 }
 

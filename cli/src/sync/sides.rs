@@ -8,7 +8,7 @@ use o3_proto::DEFAULT_VOLUME;
 use ofs_client::sync::{Side, Store};
 use ofs_client::{Config, Endpoints, Location};
 
-use crate::fs::Connection;
+use crate::fs::ConnectionFlags;
 
 #[derive(clap::Args)]
 pub struct Sides {
@@ -27,16 +27,15 @@ pub struct Sides {
     opaque_etags: bool,
 }
 
-enum Named {
+enum Address {
     Local(PathBuf),
     Ozonide(Location),
     S3(String),
 }
 
-/// One side, as it was given.
-struct Given {
+struct SideArgument {
     role: &'static str,
-    named: Named,
+    address: Address,
     endpoint: Option<Endpoints>,
     own_key: Option<Config>,
 }
@@ -45,7 +44,7 @@ fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
 }
 
-impl Named {
+impl Address {
     fn parse(path: PathBuf) -> Result<Self> {
         let Some(text) = path.to_str() else { return Ok(Self::Local(path)) };
         let is_scheme = |scheme: &str| !scheme.is_empty() && scheme.bytes().all(|byte| byte.is_ascii_alphanumeric());
@@ -62,39 +61,45 @@ impl Named {
     }
 }
 
-impl Given {
+impl SideArgument {
     fn new(role: &'static str, path: PathBuf, endpoint: Option<Endpoints>) -> Result<Self> {
         let start = format!("O3_{}", role.to_uppercase());
         let own_key = Config::from_env_starting(&start).with_context(|| format!("in the {start} variables"))?;
-        let named = Named::parse(path)?;
-        if let Named::Local(path) = &named {
+        let address = Address::parse(path)?;
+        if let Address::Local(path) = &address {
             let path = path.display();
             ensure!(
                 endpoint.is_none(),
                 "the {role} has an endpoint, but {path} is a local folder: write ofs:// or s3://"
             );
         }
-        Ok(Self { role, named, endpoint, own_key })
+        Ok(Self { role, address, endpoint, own_key })
     }
 
     fn server(&self) -> Option<&str> {
-        if let Named::Ozonide(location) = &self.named { location.server.as_deref() } else { None }
+        if let Address::Ozonide(location) = &self.address { location.server.as_deref() } else { None }
     }
 
-    fn store(&self, home: &Home, connection: &Connection, has_opaque_etags: bool, ignores_tags: bool) -> Result<Store> {
+    fn store(
+        &self,
+        default: &DefaultStore,
+        connection: &ConnectionFlags,
+        has_opaque_etags: bool,
+        ignores_tags: bool,
+    ) -> Result<Store> {
         let (role, start) = (self.role, format!("O3_{}", self.role.to_uppercase()));
-        let is_plain_s3 = matches!(self.named, Named::S3(_));
+        let is_plain_s3 = matches!(self.address, Address::S3(_));
         ensure!(
-            self.endpoint.is_some() || !(is_plain_s3 && (home.has_rival || self.own_key.is_some())),
+            self.endpoint.is_some() || !(is_plain_s3 && (default.has_other_store || self.own_key.is_some())),
             "the {role} could be in more than one store: give --{role}-endpoint"
         );
-        let known = self.endpoint.as_ref().unwrap_or(&home.nodes);
+        let known = self.endpoint.as_ref().unwrap_or(&default.nodes);
         let endpoints = self.server().map_or_else(|| Ok(known.clone()), |server| known.for_server(server))?;
-        let is_home = endpoints.iter().all(|node| home.nodes.contains(node));
+        let is_default = endpoints.iter().all(|node| default.nodes.contains(node));
         let config = match &self.own_key {
             Some(own) => own.clone(),
-            None if is_home && home.is_sure => Config::from_env()?,
-            None if is_home => {
+            None if is_default && default.is_consistent => Config::from_env()?,
+            None if is_default => {
                 bail!("the O3_ and AWS_ variables are for two stores: set O3_ENDPOINT and O3_ACCESS_KEY")
             }
             None => {
@@ -106,16 +111,16 @@ impl Given {
 }
 
 /// The store that the usual key is for.
-struct Home {
+struct DefaultStore {
     nodes: Endpoints,
     /// AWS's variables tell of another store.
-    has_rival: bool,
+    has_other_store: bool,
     /// Its address and its key are not one from each of the two.
-    is_sure: bool,
+    is_consistent: bool,
 }
 
-impl Home {
-    fn new(connection: &Connection, sides: &[Given; 2]) -> Result<Self> {
+impl DefaultStore {
+    fn new(connection: &ConnectionFlags, sides: &[SideArgument; 2]) -> Result<Self> {
         let mut nodes = connection.endpoints()?;
         let is_ours = connection.endpoint.is_some() || variable("O3_ENDPOINT").is_some();
         let theirs = variable("AWS_ENDPOINT_URL_S3").or_else(|| variable("AWS_ENDPOINT_URL"));
@@ -126,26 +131,26 @@ impl Home {
         let is_mixed = (has_own_key && !is_ours && theirs.is_some()) || (has_two_addresses && keys[0].is_none());
 
         // With no address set, the key is for the server in the URI, as it is in `o3 fs`.
-        let keyless = sides.iter().filter(|side| side.own_key.is_none() && !matches!(side.named, Named::Local(_)));
+        let keyless = sides.iter().filter(|side| side.own_key.is_none() && !matches!(side.address, Address::Local(_)));
         let servers: Option<Vec<_>> = keyless.map(|side| side.server().filter(|_| side.endpoint.is_none())).collect();
         if let (Some([first, ..]), false, None) = (servers.as_deref(), is_ours, theirs) {
             nodes = nodes.for_server(first)?;
         }
-        Ok(Self { nodes, has_rival: has_two_keys || has_two_addresses, is_sure: !is_mixed })
+        Ok(Self { nodes, has_other_store: has_two_keys || has_two_addresses, is_consistent: !is_mixed })
     }
 }
 
 impl Sides {
-    pub fn resolve(self, connection: &Connection, ignores_tags: bool) -> Result<[Side; 2]> {
-        let source = Given::new("source", self.source, self.source_endpoint)?;
-        let sides = [source, Given::new("target", self.target, self.target_endpoint)?];
-        let home = Home::new(connection, &sides)?;
+    pub fn resolve(self, connection: &ConnectionFlags, ignores_tags: bool) -> Result<[Side; 2]> {
+        let source = SideArgument::new("source", self.source, self.source_endpoint)?;
+        let sides = [source, SideArgument::new("target", self.target, self.target_endpoint)?];
+        let default = DefaultStore::new(connection, &sides)?;
         let [source, target] = sides.map(|side| {
-            let store = || side.store(&home, connection, self.opaque_etags, ignores_tags);
-            anyhow::Ok(match &side.named {
-                Named::Local(path) => Side::Local(path.clone()),
-                Named::Ozonide(location) => Side::Ozonide(store()?, location.path.clone()),
-                Named::S3(path) => Side::S3(store()?, path.clone()),
+            let store = || side.store(&default, connection, self.opaque_etags, ignores_tags);
+            anyhow::Ok(match &side.address {
+                Address::Local(path) => Side::Local(path.clone()),
+                Address::Ozonide(location) => Side::Ozonide(store()?, location.path.clone()),
+                Address::S3(path) => Side::S3(store()?, path.clone()),
             })
         });
         Ok([source?, target?])

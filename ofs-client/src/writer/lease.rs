@@ -100,7 +100,7 @@ impl Drop for Lease {
     fn drop(&mut self) {
         if self.renewal.is_some() {
             let (fs, message) = (self.holder.fs.clone(), self.holder.message("ABANDON"));
-            self.holder.fs.farewells.spawn_on(async move { fs.perform(message).await }, &self.runtime);
+            self.holder.fs.abandon_requests.spawn_on(async move { fs.perform(message).await }, &self.runtime);
         }
     }
 }

@@ -1,13 +1,14 @@
 //! What a command prints, and the status that it exits with.
 
 use std::cell::Cell;
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, Error, Result};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use ofs_client::ErrorKind;
+use ofs_client::sync::SyncError;
 use serde_json::Value;
 
 use crate::output::{printable, remark};
@@ -20,34 +21,26 @@ const IN_THE_WAY: u8 = 5;
 const NO_ANSWER: u8 = 6;
 const SIGNAL_BASE: u8 = 128;
 
-/// A failure that the shell finds by itself.
-#[derive(Debug)]
-pub enum Fault {
+/// A failure that the command finds by itself.
+#[derive(Debug, thiserror::Error)]
+pub enum ShellError {
+    #[error("{0}")]
     Usage(&'static str),
+    #[error("there is no such file or directory")]
     NotFound,
+    #[error("{0}")]
     InTheWay(&'static str),
+    #[error("interrupted")]
     Signal(u8),
 }
 
-impl Display for Fault {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Usage(text) | Self::InTheWay(text) => text,
-            Self::NotFound => "there is no such file or directory",
-            Self::Signal(_) => "interrupted",
-        })
-    }
-}
-
-impl std::error::Error for Fault {}
-
-pub struct Report {
+pub struct Reporter {
     json: bool,
     first_failure: Cell<u8>,
     pub progress: ProgressBar,
 }
 
-impl Report {
+impl Reporter {
     pub fn new(json: bool) -> Self {
         Self { json, first_failure: Cell::new(0), progress: ProgressBar::hidden() }
     }
@@ -84,11 +77,11 @@ impl Report {
     }
 
     /// Reports a failure with one path. It is passed on only if each other path would fail in the same way.
-    pub fn carry_on(&self, path: &dyn Display, outcome: Result<()>) -> Result<()> {
+    pub fn record_outcome(&self, path: &dyn Display, outcome: Result<()>) -> Result<()> {
         let Err(error) = outcome.with_context(|| path.to_string()) else { return Ok(()) };
         let kind = error.downcast_ref().map(ofs_client::Error::kind);
         let is_hopeless = matches!(kind, Some(ErrorKind::Unavailable | ErrorKind::Unauthenticated));
-        if is_hopeless || reader_has_gone(&error) || matches!(error.downcast_ref(), Some(Fault::Signal(_))) {
+        if is_hopeless || reader_has_gone(&error) || matches!(error.downcast_ref(), Some(ShellError::Signal(_))) {
             return Err(error);
         }
         self.fail(&error);
@@ -127,21 +120,46 @@ fn reader_has_gone(error: &Error) -> bool {
     error.downcast_ref().is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
+/// Brings out the cause that decides the exit status.
+pub fn with_status(error: SyncError) -> Error {
+    match error {
+        SyncError::Store(cause) => cause.into(),
+        SyncError::Local(cause) => cause.into(),
+        SyncError::At(location, cause) => with_status(*cause).context(location),
+        SyncError::Missing(what) => io::Error::new(io::ErrorKind::NotFound, what).into(),
+        SyncError::Unusable(why) => Error::msg(why).context(ShellError::Usage("the sync is refused")),
+        SyncError::InTheWay => {
+            Error::new(ShellError::InTheWay("--delete removes it, unless the source has both")).context(error)
+        }
+        SyncError::Drifted { .. } => {
+            Error::new(ShellError::InTheWay("to start afresh, use --delete with --snapshot or --follow")).context(error)
+        }
+        SyncError::Replaced(_) => {
+            let advice =
+                "to get the target's keys back, sync the other way; to make it a copy of this source, give --rebind";
+            Error::new(ShellError::InTheWay(advice)).context(error)
+        }
+        other => other.into(),
+    }
+}
+
 fn status_of(error: &Error) -> u8 {
     use ErrorKind::*;
-    if let Some(fault) = error.downcast_ref() {
-        return match fault {
-            Fault::Usage(_) => USAGE,
-            Fault::NotFound => NOT_FOUND,
-            Fault::InTheWay(_) => IN_THE_WAY,
-            Fault::Signal(number) => SIGNAL_BASE + number,
+    if let Some(error) = error.downcast_ref() {
+        return match error {
+            ShellError::Usage(_) => USAGE,
+            ShellError::NotFound => NOT_FOUND,
+            ShellError::InTheWay(_) => IN_THE_WAY,
+            ShellError::Signal(number) => SIGNAL_BASE + number,
         };
     }
     match (error.downcast_ref().map(ofs_client::Error::kind), error.downcast_ref().map(io::Error::kind)) {
         (Some(NotFound), _) | (_, Some(io::ErrorKind::NotFound)) => NOT_FOUND,
         (Some(Unauthenticated | AccessDenied), _) | (_, Some(io::ErrorKind::PermissionDenied)) => DENIED,
         (Some(AlreadyExists | IsDirectory | NotDirectory | NotEmpty | Busy), _) => IN_THE_WAY,
-        (_, Some(io::ErrorKind::AlreadyExists | io::ErrorKind::NotADirectory)) => IN_THE_WAY,
+        (_, Some(io::ErrorKind::AlreadyExists | io::ErrorKind::NotADirectory | io::ErrorKind::IsADirectory)) => {
+            IN_THE_WAY
+        }
         (Some(Unavailable), _) => NO_ANSWER,
         _ => OTHER,
     }

@@ -2,36 +2,36 @@
 
 use std::fmt;
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, ErrorKind, Read};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
 use bytes::Bytes;
 use futures::stream::{self, LocalBoxStream};
 use futures::{FutureExt, StreamExt};
-use ofs_client::{CHUNK_BYTES, FileStatus, FileSystem, FsPath, Original, Protection, Reader};
 use walkdir::{DirEntry, WalkDir};
 
-use super::blocking;
-use crate::fs::Fault;
+use crate::sync::error::{Result, SyncError, blocking};
+use crate::{CHUNK_BYTES, FileStatus, FileSystem, FsPath, Original, Protection, Reader};
 
-const NEEDS_RECURSION: Fault = Fault::InTheWay("it is a directory; --recursive takes it");
-const NOT_UNICODE: &str = "its name is not UTF-8";
-
-#[derive(Clone)]
+/// What is copied.
+#[derive(Clone, Debug)]
 pub enum Source {
+    /// This process's standard input.
     StandardInput,
+    /// A file, a pipe or a folder. Links are followed.
     Local(PathBuf),
+    /// A file or a directory on the server.
     Remote(FsPath),
 }
 
+/// A file or a directory that [`Source::walk`] has found.
 pub struct Entry {
     /// Its path from the top of the walk. For the top itself it is empty.
-    pub names: String,
+    pub(super) names: String,
     /// A directory has none.
-    pub content: Option<Content>,
+    pub(super) content: Option<Content>,
 }
 
 pub enum Content {
@@ -47,35 +47,22 @@ pub enum Input {
     Remote(Box<Reader>),
 }
 
-/// Each entry, or the failure to read it, with the place where that was.
+/// Each entry, or the failure to read it, with where that was.
 type Walk<'a> = LocalBoxStream<'a, (Source, Result<Entry>)>;
 
 impl Source {
-    pub fn local(path: PathBuf) -> Self {
-        if path.as_os_str() == "-" { Self::StandardInput } else { Self::Local(path) }
-    }
-
-    /// The name that it gets inside a directory. One such as `/` or `..` has none, and its entries go there.
-    pub fn name(&self) -> Result<Option<&str>> {
-        match self {
-            Self::StandardInput => Err(Fault::Usage("it has no name, so the destination must be a file's").into()),
-            Self::Local(path) => path.file_name().map(|name| name.to_str().context(NOT_UNICODE)).transpose(),
-            Self::Remote(path) => Ok(path.name()),
-        }
-    }
-
     /// All files, and at least those directories that no file implies.
     pub fn walk<'a>(&'a self, fs: &'a FileSystem, recursive: bool) -> Walk<'a> {
         match self {
             Self::StandardInput => self.only(Ok(Entry { names: String::new(), content: Some(Content::StandardInput) })),
             Self::Local(top) => walk_local(top, recursive),
             Self::Remote(top) => {
-                let walk = move |status: ofs_client::Result<FileStatus>| match status {
+                let walk = move |status: crate::Result<FileStatus>| match status {
                     Ok(status) if !status.is_directory() => self.only(Ok(remote_entry(top.clone(), status))),
                     Ok(status) if recursive => {
                         self.only(Ok(remote_entry(top.clone(), status))).chain(walk_remote(fs, top)).boxed_local()
                     }
-                    Ok(_) => self.only(Err(NEEDS_RECURSION.into())),
+                    Ok(_) => self.only(Err(needs_recursion())),
                     Err(error) => self.only(Err(error.into())),
                 };
                 fs.status(top).map(walk).flatten_stream().boxed_local()
@@ -118,9 +105,9 @@ fn walk_local(top: &Path, recursive: bool) -> Walk<'_> {
     let found = walk.into_iter().filter_map(move |found| match found {
         Ok(found) => Some((Source::Local(found.path().into()), local_entry(top, &found, recursive).transpose()?)),
         Err(error) => {
-            let place = Source::Local(error.path().unwrap_or(top).into());
-            let cause = error.into_io_error().map_or_else(|| anyhow!("it links to a folder that holds it"), Into::into);
-            Some((place, Err(cause)))
+            let source = Source::Local(error.path().unwrap_or(top).into());
+            let cause = error.into_io_error().unwrap_or_else(|| io::Error::other("it links to a folder that holds it"));
+            Some((source, Err(cause.into())))
         }
     });
     stream::iter(found).boxed_local()
@@ -128,27 +115,37 @@ fn walk_local(top: &Path, recursive: bool) -> Walk<'_> {
 
 fn local_entry(top: &Path, found: &DirEntry, recursive: bool) -> Result<Option<Entry>> {
     let path = found.path();
-    let names = path.strip_prefix(top)?.to_str().context(NOT_UNICODE)?.to_owned();
+    let names = path.strip_prefix(top).ok().and_then(Path::to_str);
+    let names = names.ok_or(SyncError::Unfit("its name is not UTF-8"))?.to_owned();
     let metadata = fs::metadata(path)?;
+    let length = metadata.is_file().then_some(metadata.len());
     if metadata.is_dir() {
-        ensure!(recursive, NEEDS_RECURSION);
         // The walk itself reports a folder that cannot be read.
-        let is_empty = fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
-        return Ok(is_empty.then_some(Entry { names, content: None }));
+        let is_empty = || fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
+        if recursive { Ok(is_empty().then_some(Entry { names, content: None })) } else { Err(needs_recursion()) }
+    } else if length.is_some() || found.depth() == 0 {
+        Ok(Some(Entry { names, content: Some(Content::Local(path.into(), length)) }))
+    } else {
+        Err(SyncError::Unfit("it is neither a regular file nor a folder"))
     }
-    ensure!(metadata.is_file() || found.depth() == 0, "it is neither a regular file nor a folder");
-    Ok(Some(Entry { names, content: Some(Content::Local(path.into(), metadata.is_file().then_some(metadata.len()))) }))
+}
+
+fn needs_recursion() -> SyncError {
+    io::Error::new(ErrorKind::IsADirectory, "it is a directory; --recursive takes it").into()
+}
+
+impl Entry {
+    /// A directory or a pipe has none.
+    pub fn length(&self) -> Option<u64> {
+        match self.content.as_ref()? {
+            Content::StandardInput => None,
+            Content::Local(_, length) => *length,
+            Content::Remote(_, status) => Some(status.length),
+        }
+    }
 }
 
 impl Content {
-    pub fn length(&self) -> Option<u64> {
-        match self {
-            Self::StandardInput => None,
-            Self::Local(_, length) => *length,
-            Self::Remote(_, status) => Some(status.length),
-        }
-    }
-
     /// Only a file on the server has protection for a copy to keep.
     pub fn as_original(&self, waived: &[Protection]) -> Option<Original> {
         let Self::Remote(path, status) = self else { return None };
@@ -156,10 +153,13 @@ impl Content {
     }
 
     pub async fn open(self, fs: &FileSystem) -> Result<Input> {
-        let expected = Some(self.length().unwrap_or(u64::MAX));
         Ok(match self {
-            Self::StandardInput => Input::Local(Arc::new(io::stdin().as_fd().try_clone_to_owned()?.into()), expected),
-            Self::Local(path, _) => Input::Local(blocking(|| Ok(File::open(path)?)).await?.into(), expected),
+            Self::StandardInput => {
+                Input::Local(Arc::new(io::stdin().as_fd().try_clone_to_owned()?.into()), Some(u64::MAX))
+            }
+            Self::Local(path, length) => {
+                Input::Local(blocking(|| Ok(File::open(path)?)).await?.into(), length.or(Some(u64::MAX)))
+            }
             Self::Remote(path, status) => Input::Remote(fs.reader(&path, *status)?.into()),
         })
     }

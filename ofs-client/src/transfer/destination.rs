@@ -2,26 +2,26 @@
 
 use std::fmt;
 use std::fs::{self, Permissions};
-use std::io::{ErrorKind, Write};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
-use ofs_client::{CreateOptions, FileSystem, FsPath, LOCAL_WRITE_BYTES, Location, Original, Upload};
 use tempfile::NamedTempFile;
 
-use super::source::Source;
-use super::{Spelled, blocking};
-use crate::fs::Fault;
+use crate::sync::error::{Result, SyncError, blocking, unless_missing};
+use crate::{CreateOptions, FileSystem, FsPath, LOCAL_WRITE_BYTES, Original, Upload};
 
-#[derive(Clone)]
+/// Where a copy goes.
+#[derive(Clone, Debug)]
 pub enum Destination {
+    /// See [`Destination::local`].
     Local(LocalPath),
+    /// A path on the server.
     Remote(FsPath),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct LocalPath {
     /// What the user named, which may be or pass through a link.
     given: PathBuf,
@@ -30,8 +30,7 @@ pub struct LocalPath {
 }
 
 pub enum Output {
-    /// The file is away only while a thread writes to it.
-    Local(Option<Download>),
+    Local(Download),
     Remote(Box<Upload>),
 }
 
@@ -42,15 +41,13 @@ pub struct Download {
 }
 
 impl Destination {
+    /// A path on this machine. No link below it is followed.
     pub fn local(given: PathBuf) -> Self {
         // `create_dir_all` cannot make `new/.`.
         Self::Local(LocalPath { given: given.components().collect(), below: FsPath::default() })
     }
 
-    pub fn remote(location: Location) -> Self {
-        Self::Remote(location.path)
-    }
-
+    /// Whether a directory is there now.
     pub async fn is_directory(&self, fs: &FileSystem) -> Result<bool> {
         Ok(match self {
             Self::Local(path) => path.whole().is_dir(),
@@ -58,16 +55,7 @@ impl Destination {
         })
     }
 
-    /// Where the copy of one of the command's sources goes.
-    pub fn place_of(&self, source: &Spelled<Source>, goes_inside: bool) -> Result<Self> {
-        let name = if goes_inside && !source.ends_in_dot { source.place.name()? } else { None };
-        let place = self.join(name.unwrap_or_default())?;
-        if let (Source::Remote(from), Self::Remote(to)) = (&source.place, &place) {
-            ensure!(!to.is_within(from), Fault::Usage("it cannot be copied onto or into itself"));
-        }
-        Ok(place)
-    }
-
+    /// Adds names with slashes between them, if there are any.
     pub fn join(&self, names: &str) -> Result<Self> {
         Ok(match self {
             _ if names.is_empty() => self.clone(),
@@ -76,7 +64,7 @@ impl Destination {
         })
     }
 
-    pub async fn create_directory(&self, fs: &FileSystem) -> Result<()> {
+    pub(super) async fn create_directory(&self, fs: &FileSystem) -> Result<()> {
         match self.clone() {
             Self::Local(path) => blocking(move || path.make_folders(&path.below).map(drop)).await,
             // A mistyped bucket's name must not make a bucket.
@@ -88,9 +76,9 @@ impl Destination {
         }
     }
 
-    pub async fn create(&self, fs: &FileSystem, overwrite: bool, copy_of: Option<Original>) -> Result<Output> {
+    pub(super) async fn create(&self, fs: &FileSystem, overwrite: bool, copy_of: Option<Original>) -> Result<Output> {
         Ok(match self.clone() {
-            Self::Local(path) => Output::Local(Some(blocking(move || path.create(overwrite)).await?)),
+            Self::Local(path) => Output::Local(blocking(move || path.create(overwrite)).await?),
             Self::Remote(path) => {
                 Output::Remote(fs.upload(&path, &CreateOptions { overwrite, copy_of, ..Default::default() }).into())
             }
@@ -123,8 +111,9 @@ impl LocalPath {
             let is_folder = || fs::symlink_metadata(&folder).is_ok_and(|found| found.is_dir());
             // Another job may make it in between.
             match if is_folder() { Ok(()) } else { fs::create_dir(&folder) } {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists && is_folder() => {}
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                    ensure!(is_folder(), Fault::InTheWay("a file or a link is where a folder of its path should be"));
+                    return Err(in_the_way("a file or a link is where a folder of its path should be"));
                 }
                 made => made?,
             }
@@ -142,11 +131,10 @@ impl LocalPath {
                 parent.into()
             }
         };
-        let old = match fs::symlink_metadata(&path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => None,
-            Ok(old) if !old.is_file() => bail!(Fault::InTheWay("it exists, and is not a regular file")),
-            Ok(_) if !overwrite => bail!(Fault::InTheWay("it exists; --force replaces it")),
-            old => Some(old?.permissions().mode() & 0o777),
+        let old = match unless_missing(fs::symlink_metadata(&path))? {
+            Some(old) if !old.is_file() => return Err(in_the_way("it exists, and is not a regular file")),
+            Some(_) if !overwrite => return Err(in_the_way("it exists; --force replaces it")),
+            old => old.map(|old| old.permissions().mode() & 0o777),
         };
         let mut builder = tempfile::Builder::new();
         builder.prefix(".o3-").suffix(".part").permissions(Permissions::from_mode(old.unwrap_or(0o666)));
@@ -178,23 +166,21 @@ impl Download {
 }
 
 impl Output {
-    pub async fn write(&mut self, bytes: Bytes) -> Result<()> {
+    pub async fn write(self, bytes: Bytes) -> Result<Self> {
         match self {
-            Self::Remote(upload) => upload.write_bytes(bytes).await?,
-            Self::Local(slot) => {
-                let download = slot.take().context(FAILED_BEFORE)?;
-                *slot = Some(blocking(move || download.write(&bytes)).await?);
-            }
+            Self::Local(download) => blocking(move || download.write(&bytes)).await.map(Self::Local),
+            Self::Remote(mut upload) => Ok(upload.write_bytes(bytes).await.map(|()| Self::Remote(upload))?),
         }
-        Ok(())
     }
 
     pub async fn finish(self) -> Result<()> {
         match self {
+            Self::Local(download) => blocking(|| download.finish()).await,
             Self::Remote(upload) => Ok(upload.finish().await.map(drop)?),
-            Self::Local(download) => blocking(|| download.context(FAILED_BEFORE)?.finish()).await,
         }
     }
 }
 
-const FAILED_BEFORE: &str = "an earlier write failed";
+fn in_the_way(why: &str) -> SyncError {
+    io::Error::new(ErrorKind::AlreadyExists, why).into()
+}

@@ -1,15 +1,36 @@
-//! Which cluster a command's paths are in.
+//! What each command works with: the cluster that its paths are in, and where it reports.
 
 use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use ofs_client::{Client, Config, Endpoints, FileSystem, Location, Timeouts};
+use ofs_client::{Client, Config, Endpoints, FileSystem, FsPath, Location, Timeouts};
 
+use super::reporter::Reporter;
 use crate::units::Time;
 
+pub struct Shell {
+    pub connection: ConnectionFlags,
+    pub reporter: Reporter,
+}
+
+impl Shell {
+    /// Does the same to each path, and goes on after a failure unless the rest would fail too.
+    pub async fn for_each(
+        &self,
+        paths: &[Location],
+        act: impl AsyncFn(&FileSystem, &FsPath) -> Result<()>,
+    ) -> Result<()> {
+        let fs = self.connection.open(paths)?;
+        for Location { path, .. } in paths {
+            self.reporter.record_outcome(path, act(&fs, path).await)?;
+        }
+        Ok(())
+    }
+}
+
 #[derive(clap::Args)]
-pub struct Connection {
+pub struct ConnectionFlags {
     /// The servers, with commas between them [default: O3_ENDPOINT, or else http://127.0.0.1:9878]
     #[arg(long, global = true, value_name = "URL")]
     pub endpoint: Option<Endpoints>,
@@ -18,7 +39,7 @@ pub struct Connection {
     retry_for: Duration,
 }
 
-impl Connection {
+impl ConnectionFlags {
     pub fn open<'a>(&self, locations: impl IntoIterator<Item = &'a Location>) -> Result<FileSystem> {
         let configured = self.endpoints()?;
         let servers: BTreeSet<_> = locations.into_iter().map(|location| location.server.as_deref()).collect();

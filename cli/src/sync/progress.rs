@@ -1,19 +1,18 @@
 //! Shows a sync's events, and adds them up.
 
 use std::cell::RefCell;
-use std::io;
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use bytesize::ByteSize;
-use ofs_client::sync::{Event, SyncError};
+use ofs_client::sync::Event;
 use serde::Serialize;
 use serde_json::json;
 
-use crate::fs::{Fault, Report};
+use crate::fs::{Reporter, with_status};
 use crate::output::{printable, remark};
 
-pub struct Tally<'a> {
-    report: &'a Report,
+pub struct Progress<'a> {
+    reporter: &'a Reporter,
     is_verbose: bool,
     is_dry_run: bool,
     is_following: bool,
@@ -34,14 +33,14 @@ struct Totals {
     unverified: u64,
 }
 
-impl<'a> Tally<'a> {
-    pub fn new(report: &'a Report, is_verbose: bool, is_dry_run: bool, is_following: bool) -> Self {
-        Self { report, is_verbose, is_dry_run, is_following, totals: RefCell::default(), reached: RefCell::default() }
+impl<'a> Progress<'a> {
+    pub fn new(reporter: &'a Reporter, is_verbose: bool, is_dry_run: bool, is_following: bool) -> Self {
+        Self { reporter, is_verbose, is_dry_run, is_following, totals: RefCell::default(), reached: RefCell::default() }
     }
 
     /// A sync goes on even if no one reads what it prints.
-    pub fn note(&self, event: Event) {
-        let (mut totals, progress) = (self.totals.borrow_mut(), &self.report.progress);
+    pub fn show(&self, event: Event) {
+        let (mut totals, progress) = (self.totals.borrow_mut(), &self.reporter.progress);
         match event {
             Event::Found(bytes) => progress.inc_length(bytes),
             Event::Moved(bytes) => progress.inc(bytes),
@@ -65,7 +64,7 @@ impl<'a> Tally<'a> {
             }
             Event::Failed(key, error) => {
                 totals.failed += 1;
-                self.report.fail(&with_status(error).context(key.to_owned()));
+                self.reporter.fail(&with_status(error).context(key.to_owned()));
             }
             Event::Notice(text) => self.remark(&text),
             Event::Reached(name) => {
@@ -79,14 +78,14 @@ impl<'a> Tally<'a> {
     }
 
     fn remark(&self, text: &str) {
-        self.report.progress.suspend(|| remark(&printable(text)));
+        self.reporter.progress.suspend(|| remark(&printable(text)));
     }
 
     fn show_step(&self, action: &str, key: &str, new_key: Option<&str>) {
         let json = || json!({ "action": action, "key": key, "new_key": new_key });
         let text =
             || printable(&format!("{action} {key}{}", new_key.map(|new| format!(" -> {new}")).unwrap_or_default()));
-        let _ = if self.is_verbose { self.report.show(json, text) } else { self.report.record(json) };
+        let _ = if self.is_verbose { self.reporter.show(json, text) } else { self.reporter.record(json) };
     }
 
     /// Prints the totals, and starts them afresh.
@@ -105,7 +104,7 @@ impl<'a> Tally<'a> {
         }
         text.extend(reached.as_ref().map(|name| format!("; the target is at {name}")));
         text.extend(self.is_dry_run.then_some(" (dry run)"));
-        self.report.show(|| json!({ "totals": totals, "snapshot": *reached }), || printable(&text))
+        self.reporter.show(|| json!({ "totals": totals, "snapshot": *reached }), || printable(&text))
     }
 
     pub fn stop_following(&self) -> Result<()> {
@@ -113,28 +112,5 @@ impl<'a> Tally<'a> {
             "Stopped. The source keeps the snapshot follow-…, from which the next run goes on; delete it if none will.",
         );
         Ok(())
-    }
-}
-
-/// Brings out the cause that decides the exit status.
-pub fn with_status(error: SyncError) -> Error {
-    match error {
-        SyncError::Store(cause) => cause.into(),
-        SyncError::Local(cause) => cause.into(),
-        SyncError::At(place, cause) => with_status(*cause).context(place),
-        SyncError::Missing(what) => io::Error::new(io::ErrorKind::NotFound, what).into(),
-        SyncError::Unusable(why) => Error::msg(why).context(Fault::Usage("the sync is refused")),
-        SyncError::InTheWay => {
-            Error::new(Fault::InTheWay("--delete removes it, unless the source has both")).context(error)
-        }
-        SyncError::Drifted { .. } => {
-            Error::new(Fault::InTheWay("to start afresh, use --delete with --snapshot or --follow")).context(error)
-        }
-        SyncError::Replaced(_) => {
-            let advice =
-                "to get the target's keys back, sync the other way; to make it a copy of this source, give --rebind";
-            Error::new(Fault::InTheWay(advice)).context(error)
-        }
-        other => other.into(),
     }
 }
