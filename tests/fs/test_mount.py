@@ -1,4 +1,4 @@
-"""What docs/guides/filesystem.md promises of a mount: when others see what, the errnos, and how it ends."""
+"""What docs/reference/filesystem.md promises of a mount: when others see what, the errnos, and how it ends."""
 
 import errno
 import mmap
