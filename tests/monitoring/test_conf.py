@@ -9,7 +9,7 @@ from rigs.monitoring import Metrics
 from rigs.programs import REPOSITORY, Cli
 
 
-@pytest.mark.parametrize("name", ["grafana-dashboard.json", "prometheus-alerts.yml", "../docs/operations/monitoring.md"])
+@pytest.mark.parametrize("name", ["grafana-dashboard.json", "prometheus-alerts.yml", "../docs/reference/metrics.md"])
 def test_every_metric_that_is_named_is_served(new_server, certificate, name):
     server = new_server("--bucket", "data", "--audit-log", "audit.log", tls=certificate).start()
     Cli(server.endpoint)("bucket", "update", "/s3v/data", "--space-quota", "1GiB")
