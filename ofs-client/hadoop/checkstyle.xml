@@ -15,9 +15,11 @@
       <property name="customImportOrderRules" value="STATIC###THIRD_PARTY_PACKAGE"/>
       <property name="sortImportsInGroupAlphabetically" value="true"/>
     </module>
-    <!-- A shaded Hadoop has these under other names. -->
+    <!-- A shaded Hadoop has these under other names. The jar carries its own jackson-core. -->
     <module name="IllegalImport">
-      <property name="illegalPkgs" value="com, sun, org.apache.commons, org.apache.http, org.apache.hadoop.thirdparty"/>
+      <property name="regexp" value="true"/>
+      <property name="illegalPkgs"
+                value="^com(?!\.fasterxml\.jackson\.core\.), ^sun, ^org\.apache\.(commons|http|hadoop\.thirdparty)"/>
     </module>
     <module name="RedundantImport"/>
     <module name="UnusedImports"/>

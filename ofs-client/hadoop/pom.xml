@@ -27,6 +27,11 @@
       <version>${hadoop.version}</version>
       <scope>provided</scope>
     </dependency>
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-core</artifactId>
+      <version>2.23.1</version>
+    </dependency>
 
     <!-- The contract tests. They need a server, so tests/hadoop/ runs them. -->
     <dependency>
@@ -114,6 +119,41 @@
       <plugin>
         <artifactId>maven-jar-plugin</artifactId>
         <version>3.4.2</version>
+        <configuration>
+          <!-- Or else a second build would shade the jar that the first has shaded. -->
+          <forceCreation>true</forceCreation>
+        </configuration>
+      </plugin>
+      <!-- Jackson gets a package of ours, so that it cannot clash with the one in Hadoop or Spark. -->
+      <plugin>
+        <artifactId>maven-shade-plugin</artifactId>
+        <version>3.6.1</version>
+        <executions>
+          <execution>
+            <phase>package</phase>
+            <goals><goal>shade</goal></goals>
+            <configuration>
+              <createDependencyReducedPom>false</createDependencyReducedPom>
+              <relocations>
+                <relocation>
+                  <pattern>com.fasterxml.jackson</pattern>
+                  <shadedPattern>ozonide.hadoop.shaded.jackson</shadedPattern>
+                </relocation>
+              </relocations>
+              <!-- These would still have Jackson's own names. Its licence and notice files stay in META-INF/. -->
+              <filters>
+                <filter>
+                  <artifact>com.fasterxml.jackson.core:*</artifact>
+                  <excludes>
+                    <exclude>META-INF/MANIFEST.MF</exclude>
+                    <exclude>META-INF/services/**</exclude>
+                    <exclude>META-INF/versions/**</exclude>
+                  </excludes>
+                </filter>
+              </filters>
+            </configuration>
+          </execution>
+        </executions>
       </plugin>
       <plugin>
         <artifactId>maven-dependency-plugin</artifactId>

@@ -25,7 +25,6 @@ import org.apache.hadoop.fs.permission.FsAction;
 import org.apache.hadoop.fs.permission.FsPermission;
 import org.apache.hadoop.security.AccessControlException;
 import org.apache.hadoop.util.DataChecksum;
-import ozonide.hadoop.wire.Hex;
 import ozonide.hadoop.wire.Json;
 import ozonide.hadoop.wire.Request;
 
@@ -63,7 +62,9 @@ abstract class AttributeFileSystem extends BaseFileSystem {
     @Override
     public void setXAttr(Path path, String name, byte[] value, EnumSet<XAttrSetFlag> flags) throws IOException {
         Request request = put("SETXATTR", path).with("xattr.name", name);
-        request.with("xattr.value", value == null || value.length == 0 ? null : "0x" + Hex.of(value));
+        if (value != null && value.length > 0) {
+            request.with("xattr.value", XAttrCodec.encodeValue(value, XAttrCodec.HEX));
+        }
         remote.call(request.with("flag", flags.stream().map(Enum::name).collect(Collectors.joining(","))));
     }
 

@@ -93,7 +93,7 @@ public final class Client {
         return best;
     }
 
-    /** Waiting does not mend these. TLS also wraps plain failures of the network, which it does mend. */
+    /** A retry does not help with these. TLS also wraps plain failures of the network, which may pass. */
     private static boolean isMisconfiguration(IOException failure) {
         return failure instanceof UnknownHostException || failure instanceof ProtocolException
                 || failure instanceof SSLException && !(failure.getCause() instanceof IOException);

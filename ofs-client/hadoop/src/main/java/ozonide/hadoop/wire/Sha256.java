@@ -29,6 +29,16 @@ final class Sha256 {
         return OWN.get().digest.digest(text.getBytes(UTF_8));
     }
 
+    /** Java 8 has no HexFormat, and Hadoop's byteToHexString takes longer than a whole request should. */
+    static String hex(byte[] hash) {
+        char[] digits = new char[hash.length * 2];
+        for (int i = 0; i < hash.length; i++) {
+            digits[2 * i] = Character.forDigit(hash[i] >> 4 & 15, 16);
+            digits[2 * i + 1] = Character.forDigit(hash[i] & 15, 16);
+        }
+        return new String(digits);
+    }
+
     static byte[] hmac(byte[] key, String text) {
         Mac mac = OWN.get().mac;
         try {

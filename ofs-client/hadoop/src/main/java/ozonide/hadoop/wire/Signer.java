@@ -54,10 +54,10 @@ final class Signer {
             }
         }
         canonical.append('\n').append(names).append('\n').append(PAYLOAD);
-        byte[] signature = Sha256.hmac(now.key, now.preamble + Hex.of(Sha256.of(canonical.toString())));
+        byte[] signature = Sha256.hmac(now.key, now.preamble + Sha256.hex(Sha256.of(canonical.toString())));
 
         head.append("authorization: AWS4-HMAC-SHA256 Credential=").append(id).append('/').append(now.scope);
-        head.append(",SignedHeaders=").append(names).append(",Signature=").append(Hex.of(signature));
+        head.append(",SignedHeaders=").append(names).append(",Signature=").append(Sha256.hex(signature));
         head.append("\r\ncontent-length: ").append(request.body.remaining()).append("\r\n\r\n");
         return head.toString().getBytes(UTF_8);
     }

@@ -28,7 +28,8 @@ final class JsonTest {
     @Test
     void whatIsCutShortOrMalformedIsRefused() {
         Stream<String> cut = IntStream.range(1, SAMPLE.length()).mapToObj(end -> SAMPLE.substring(0, end));
-        Stream<String> odd = Stream.of("<html>", "{}x", "{\"a\":}", "{\"a\":1,}", "{\"a\":\"\\x\"}", "[".repeat(9999));
+        Stream<String> odd = Stream.of("<html>", " ", "{}x", "{}{}", "{\"a\":}", "{\"a\":1,}", "{\"a\":\"\\x\"}",
+                "\0\0{\0", "[".repeat(9999));
         Stream.concat(cut, odd).forEach(text ->
                 assertThatThrownBy(() -> Json.parse(text.getBytes(UTF_8))).isInstanceOf(ProtocolException.class));
     }
