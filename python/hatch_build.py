@@ -1,4 +1,4 @@
-"""Puts the binary that OZONIDE_WHEEL_BINARY names into the wheel. Without it, the wheel has the Python code alone."""
+"""Adds the binary and its notices that scripts/package names. Without them, the wheel has the Python code alone."""
 
 import os
 import platform
@@ -13,3 +13,5 @@ class CarryBinary(BuildHookInterface[Any]):
             # This tag promises nothing. scripts/package replaces it with the one that the binary has earned.
             build_data.update(tag=f"py3-none-linux_{platform.machine()}", pure_python=False)
             build_data["shared_scripts"][binary] = "o3"
+            licenses = f"ozonide-{self.metadata.version}.dist-info/licenses"
+            build_data["force_include"][os.environ["OZONIDE_WHEEL_NOTICES"]] = f"{licenses}/THIRD-PARTY-NOTICES.txt"

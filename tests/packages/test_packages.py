@@ -21,6 +21,7 @@ from rigs.server import ROOT_KEY
 
 PACKAGE = REPOSITORY / "scripts/package"
 VERSION = tomllib.loads((REPOSITORY / "Cargo.toml").read_text())["workspace"]["package"]["version"]
+NOTICES = "THIRD-PARTY-NOTICES.txt"
 BUILD_SECONDS = 3 * 3600
 
 
@@ -92,6 +93,10 @@ def check_packages(home, project, *options):
     binaries = unpack_archive(dist, home), install_wheel(dist, home, project)
     for number, binary in enumerate(binaries):
         check_serves_aws_cli(binary, home / f"server-{number}")
+    (archived,) = home.glob(f"ozonide-*/{NOTICES}")
+    (installed,) = home.glob(f"venv/lib/*/site-packages/ozonide-{VERSION}.dist-info/licenses/{NOTICES}")
+    assert archived.read_text() == installed.read_text() == run(REPOSITORY / "scripts/notices.py").stdout
+    assert installed.with_name("LICENSE").read_bytes() == (REPOSITORY / "LICENSE").read_bytes()
     (wheel,) = dist.glob(f"ozonide-{VERSION}-py3-none-*.whl")
     return *binaries, wheel.stem.split("-")[-1]
 
