@@ -32,7 +32,9 @@ def check_table(output, data):
 
 def test_partitioned_parquet_on_o3fs(spark, data):
     data.put("orders/day=7/stale.parquet", b"to be overwritten")
-    check_table(spark.follow("Spark").stdout, data)
+    output = spark.follow("Spark").stdout
+    assert manual_blocks("Spark", "text")[0] in output
+    check_table(output, data)
 
 
 @pytest.mark.parametrize("committer", ["default", "magic"])

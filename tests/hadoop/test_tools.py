@@ -112,13 +112,13 @@ def test_stock_webhdfs_with_a_token(new_hadoop, own_server, kind):
     hadoop = new_hadoop(kind)
     del hadoop.env["HADOOP_CLASSPATH"]
     (hadoop.home / "notes.txt").write_text(NOTES)
-    assert hadoop.follow("Without the jar").stdout.endswith(NOTES)
+    assert hadoop.follow("WebHDFS without the jar").stdout.endswith(NOTES)
     assert own_server.bucket("reports").get("notes.txt") == NOTES.encode()
 
 
 def test_a_key_from_a_credential_provider(hadoop, data):
     data.put("seen", b"")
-    create, use = manual_blocks("Keys", "sh")[0].rsplit("hadoop fs", 1)
+    create, use = manual_blocks("Keys for jobs on a cluster", "sh")[0].rsplit("hadoop fs", 1)
     hadoop.shell(create)
     for name in ("O3_ACCESS_KEY", "O3_SECRET_KEY", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
         del hadoop.env[name]

@@ -6,6 +6,7 @@ import subprocess
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from textwrap import dedent
 from xml.etree import ElementTree
 
 from .endpoint import Endpoint
@@ -13,7 +14,7 @@ from .programs import O3, REPOSITORY, Cli, Finished, aws_variables
 
 TARGET = REPOSITORY / "ofs-client/hadoop/target"
 JAR = TARGET / "ozonide-hadoop.jar"
-MANUAL = REPOSITORY / "docs/guides/hadoop.md"
+MANUAL = [REPOSITORY / "docs/guides/hadoop.md", REPOSITORY / "docs/reference/hadoop.md"]
 MANUAL_ADDRESS = "localhost:9878"
 
 # Each program runs for seconds, so compiling it well costs more than it saves.
@@ -42,11 +43,12 @@ def plain_jar(name: str) -> str:
 
 
 def manual_section(heading: str) -> str:
-    return re.split(r"\n##+ ", MANUAL.read_text().split(f"## {heading}\n")[1])[0]
+    pages = "".join(page.read_text() for page in MANUAL)
+    return re.split(r"\n#+ ", pages.split(f"## {heading}\n")[1])[0]
 
 
 def manual_blocks(heading: str, language: str) -> list[str]:
-    return re.findall(rf"```{language}\n(.*?)```", manual_section(heading), re.DOTALL)
+    return [dedent(block) for block in re.findall(rf"```{language}\n(.*?)```", manual_section(heading), re.DOTALL)]
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ import org.apache.hadoop.fs.contract.AbstractFSContract;
 import org.apache.hadoop.tools.contract.AbstractContractDistCpTest;
 import org.junit.jupiter.api.Test;
 
-/** Hadoop's contract tests. docs/guides/hadoop.md says why each case that is skipped is. */
+/** Hadoop's contract tests. docs/reference/hadoop.md says why each case that is skipped is. */
 final class ContractSuites {
     private ContractSuites() { }
 
