@@ -12,7 +12,7 @@ use jiff::Timestamp;
 use ofs_client::{Change, Difference, ErrorKind, FileSystem, FsPath, Location, Restored, Snapshots};
 use serde_json::{Value, json};
 
-use crate::fs::{ConnectionFlags, Reporter, ShellError};
+use crate::fs::{Reporter, ShellError, ShellFlags};
 use crate::output::{printable, remark, table};
 use crate::units::Time;
 
@@ -25,10 +25,7 @@ pub struct Arguments {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    connection: ConnectionFlags,
-    /// Print JSON; for a diff, an object on each line
-    #[arg(long, global = true)]
-    json: bool,
+    flags: ShellFlags,
 }
 
 #[derive(clap::Subcommand)]
@@ -104,7 +101,7 @@ enum Command {
     },
 }
 
-pub fn run(Arguments { command, connection, json }: Arguments) -> ExitCode {
+pub fn run(Arguments { command, flags }: Arguments) -> ExitCode {
     use Command::*;
     let (Create { path, .. }
     | List { path, .. }
@@ -114,11 +111,10 @@ pub fn run(Arguments { command, connection, json }: Arguments) -> ExitCode {
     | Unschedule { path, .. }
     | Diff { path, .. }
     | Restore { path, .. }) = &command;
-    let reporter = Reporter::new(json);
-    let work = async { dispatch(&command, &connection.open([path])?, &path.path, &reporter).await };
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let outcome = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(work));
-    reporter.exit_code(outcome.with_context(|| path.path.to_string()))
+    flags.run(async |shell| {
+        let work = async { dispatch(&command, &shell.connection.open([path])?, &path.path, &shell.reporter).await };
+        work.await.with_context(|| path.path.to_string())
+    })
 }
 
 async fn dispatch(command: &Command, fs: &FileSystem, path: &FsPath, reporter: &Reporter) -> Result<()> {

@@ -49,7 +49,7 @@ async fn benchmark(arguments: &Arguments) -> Result<Report> {
     let clients = arguments.endpoints.iter().map(|endpoint| S3::new(endpoint, &config, &plan));
     let clients = clients.collect::<Result<Vec<_>>>()?;
     let ids = (0..plan.workers).zip(clients.iter().cycle());
-    let mut workers = Workers(ids.map(|(id, client)| Worker::new(id, client.clone(), plan.clone())).collect());
+    let mut workers = ids.map(|(id, client)| Worker::new(id, client.clone(), plan.clone())).collect();
 
     let created = clients[0].clone().ensure_bucket(&config.region).await?;
     let report = measure(&plan, &mut workers, arguments.pause).await;
@@ -57,7 +57,7 @@ async fn benchmark(arguments: &Arguments) -> Result<Report> {
         return report;
     }
     let clean_up = async {
-        workers.run(Step::CleanUp).await?;
+        run_step(&mut workers, Step::CleanUp).await?;
         if created { clients[0].clone().delete_bucket().await } else { Ok(()) }
     };
     let cleaned = clean_up.await.with_context(|| format!("cannot clean up {}/{}", plan.bucket, plan.prefix));
@@ -68,39 +68,34 @@ async fn benchmark(arguments: &Arguments) -> Result<Report> {
 }
 
 /// The delete load can use up its objects. Then the clock stops while more are stored.
-async fn measure(plan: &Plan, workers: &mut Workers, pauses: bool) -> Result<Report> {
+async fn measure(plan: &Plan, workers: &mut Vec<Worker>, pauses: bool) -> Result<Report> {
     let mut windows = Vec::new();
     let mut remaining = plan.duration;
     while !remaining.is_zero() && !plan.stop.is_cancelled() {
-        workers.run(Step::Seed).await?;
+        run_step(workers, Step::Seed).await?;
         if pauses && windows.is_empty() {
             output::remark("stored; press Enter to measure");
             plan.stop.run_until_cancelled(process::line_of_input()).await;
         }
         let start = Instant::now();
-        workers.run(Step::Measure { until: start + remaining }).await?;
+        run_step(workers, Step::Measure { until: start + remaining }).await?;
         let elapsed = start.elapsed();
         windows.push(Window::just_ended(elapsed));
         remaining = if plan.once { Duration::ZERO } else { remaining.saturating_sub(elapsed) };
     }
-    workers.run(Step::CheckEtags).await?;
+    run_step(workers, Step::CheckEtags).await?;
     ensure!(!plan.stop.is_cancelled(), "interrupted");
-    Report::new(plan, workers.0.iter().map(Worker::stats), windows)
+    Report::new(plan, workers.iter().map(|worker| &worker.stats), windows)
 }
 
-/// A worker for each connection.
-struct Workers(Vec<Worker>);
-
-impl Workers {
-    /// Has all workers take a step at once, and waits for the last.
-    async fn run(&mut self, step: Step) -> Result<()> {
-        let tasks = self.0.drain(..).map(|mut worker| tokio::spawn(async move { (worker.run(step).await, worker) }));
-        let mut first_failure = Ok(());
-        for finished in join_all(tasks).await {
-            let (outcome, worker) = finished?;
-            first_failure = first_failure.and(outcome);
-            self.0.push(worker);
-        }
-        first_failure
+/// Has all workers take a step at once, and waits for the last.
+async fn run_step(workers: &mut Vec<Worker>, step: Step) -> Result<()> {
+    let tasks = workers.drain(..).map(|mut worker| tokio::spawn(async move { (worker.run(step).await, worker) }));
+    let mut first_failure = Ok(());
+    for finished in join_all(tasks).await {
+        let (outcome, worker) = finished?;
+        first_failure = first_failure.and(outcome);
+        workers.push(worker);
     }
+    first_failure
 }

@@ -9,7 +9,7 @@ pub const PAGE_BYTES: usize = 4096;
 
 pub struct Payload {
     seed: u64,
-    size: u64,
+    pub size: u64,
     noise: Vec<u64>,
 }
 
@@ -25,10 +25,6 @@ impl Payload {
     pub fn new(seed: u64, size: u64) -> Self {
         let noise = (0..PAGE_BYTES as u64 / 8).map(|index| scramble(!seed ^ index)).collect();
         Self { seed, size, noise }
-    }
-
-    pub fn size(&self) -> u64 {
-        self.size
     }
 
     /// Writes an object's bytes from an offset at which a page starts.

@@ -82,7 +82,7 @@ impl Report {
             [0.5, 0.9, 0.99, 0.999, 1.0].map(|quantile| total.latency_ns.value_at_quantile(quantile) as f64 / 1e6);
         Ok(Self {
             load: plan.load,
-            size_bytes: plan.payload.size(),
+            size_bytes: plan.payload.size,
             connections: plan.workers,
             operations,
             operations_by_tenth: total.by_tenth,

@@ -29,7 +29,7 @@ pub struct S3 {
 
 impl S3 {
     pub fn new(endpoint: &Endpoint, config: &Config, plan: &Arc<Plan>) -> Result<Self> {
-        let connection = Connection::new(endpoint, config, plan.payload.size())?;
+        let connection = Connection::new(endpoint, config, plan.payload.size)?;
         Ok(Self { connection, plan: plan.clone(), path: format!("/{}", plan.bucket), xml: Vec::new() })
     }
 
@@ -152,7 +152,7 @@ impl S3 {
     }
 
     fn check_description(&self, method: &str, object: u64, length: u64, reply: &Reply) -> Result<()> {
-        let (path, size) = (&self.path, self.plan.payload.size());
+        let (path, size) = (&self.path, self.plan.payload.size);
         ensure!(length == size, "{method} {path}: the length is {length}, not {size}");
         let same_etag = self.md5_of(object).is_none_or(|md5| reply.md5 == Some(md5));
         ensure!(same_etag, "{method} {path}: the ETag is not the one that its PUT gave");

@@ -37,7 +37,7 @@ pub struct Upload<'a> {
 
 impl Upload<'_> {
     pub fn write_head(&self, head: Head, signer: &mut Signer, out: &mut Vec<u8>) -> Result<()> {
-        let (size, sha256) = (self.payload.size(), &mut String::new());
+        let (size, sha256) = (self.payload.size, &mut String::new());
         let head = Head { content_length: Some(self.length()), ..head };
         let mut digits = itoa::Buffer::new();
         let decoded_length = Some(digits.format(size));
@@ -115,7 +115,7 @@ impl Upload<'_> {
     /// Of the body as it is sent.
     fn length(&self) -> u64 {
         let (signature, trailer) = match self.framing {
-            Framing::Unsigned | Framing::Signed => return self.payload.size(),
+            Framing::Unsigned | Framing::Signed => return self.payload.size,
             Framing::Chunked => (SIGNATURE_MARK.len() + 64, 0),
             Framing::Checksummed => (0, TRAILER.len() + ":AAAAAA==\r\n".len()),
         };

@@ -41,7 +41,7 @@ pub struct Worker {
     deleted: Range<u64>,
     /// The ETags of the uploads, folded into one.
     etags: u128,
-    stats: Stats,
+    pub stats: Stats,
 }
 
 impl Worker {
@@ -49,10 +49,6 @@ impl Worker {
         let spared = if matches!(plan.load, Load::Delete | Load::Queue) { 0 } else { share(&plan, id) };
         let (random, stats) = (SmallRng::seed_from_u64(rand::random()), Stats::new());
         Self { id, s3, plan, random, made: 0, uploaded: 0, operations: 0, deleted: spared..spared, etags: 0, stats }
-    }
-
-    pub fn stats(&self) -> &Stats {
-        &self.stats
     }
 
     pub async fn run(&mut self, step: Step) -> Result<()> {
@@ -116,7 +112,7 @@ impl Worker {
         } else {
             self.random.random_range(0..self.plan.readable())
         };
-        let size = self.plan.payload.size();
+        let size = self.plan.payload.size;
         match self.choose() {
             Load::Put | Load::Mix => self.put().await.map(|()| size),
             Load::Get => self.s3.get(seeded).await.map(|()| size),

@@ -11,18 +11,11 @@ mod shell;
 mod transfer;
 
 use std::process::ExitCode;
-use std::time::Duration;
-
-use anyhow::Result;
 
 pub use self::interruption::Interruption;
 pub use self::reporter::{Reporter, ShellError, with_status};
-pub use self::shell::ConnectionFlags;
-use self::shell::Shell;
+pub use self::shell::{ConnectionFlags, ShellFlags};
 pub use self::transfer::WaiverFlags;
-
-/// For local writes that are under way. A read of standard input may never end.
-const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
 #[command(
@@ -34,10 +27,7 @@ pub struct Arguments {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    connection: ConnectionFlags,
-    /// Print a JSON object on each line
-    #[arg(long, global = true)]
-    json: bool,
+    flags: ShellFlags,
 }
 
 #[derive(clap::Subcommand)]
@@ -66,18 +56,8 @@ enum Command {
     Mkdir(change::Mkdir),
 }
 
-pub fn run(Arguments { command, connection, json }: Arguments) -> ExitCode {
-    let shell = Shell { connection, reporter: Reporter::new(json) };
-    let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
-        let outcome = runtime.block_on(dispatch(command, &shell));
-        runtime.shutdown_timeout(EXIT_TIMEOUT);
-        outcome
-    });
-    shell.reporter.exit_code(outcome)
-}
-
-async fn dispatch(command: Command, shell: &Shell) -> Result<()> {
-    match command {
+pub fn run(Arguments { command, flags }: Arguments) -> ExitCode {
+    flags.run(async |shell| match command {
         Command::Ls(ls) => ls.run(shell).await,
         Command::Stat(stat) => stat.run(shell).await,
         Command::Du(du) => du.run(shell).await,
@@ -89,5 +69,5 @@ async fn dispatch(command: Command, shell: &Shell) -> Result<()> {
         Command::Mv(mv) => mv.run(shell).await,
         Command::Rm(rm) => rm.run(shell).await,
         Command::Mkdir(mkdir) => mkdir.run(shell).await,
-    }
+    })
 }

@@ -1,6 +1,7 @@
 //! What each command works with: the cluster that its paths are in, and where it reports.
 
 use std::collections::BTreeSet;
+use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -8,6 +9,30 @@ use ofs_client::{Client, Config, Endpoints, FileSystem, FsPath, Location, Timeou
 
 use super::reporter::Reporter;
 use crate::units::Time;
+
+/// For local writes that are under way. A read of standard input may never end.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
+
+#[derive(clap::Args)]
+pub struct ShellFlags {
+    #[command(flatten)]
+    connection: ConnectionFlags,
+    /// Print a JSON object on each line
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+impl ShellFlags {
+    pub fn run(self, command: impl AsyncFnOnce(&Shell) -> Result<()>) -> ExitCode {
+        let shell = Shell { connection: self.connection, reporter: Reporter::new(self.json) };
+        let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
+            let outcome = runtime.block_on(command(&shell));
+            runtime.shutdown_timeout(EXIT_TIMEOUT);
+            outcome
+        });
+        shell.reporter.exit_code(outcome)
+    }
+}
 
 pub struct Shell {
     pub connection: ConnectionFlags,

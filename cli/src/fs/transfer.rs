@@ -149,7 +149,7 @@ impl Job<'_> {
         for source in self.sources.iter().filter(|_| !progress.is_hidden()) {
             let mut entries = source.value.walk(&self.fs, self.flags.recursive);
             while let Some((_, entry)) = entries.next().await {
-                progress.inc_length(entry.ok().and_then(|entry| entry.length()).unwrap_or(0));
+                progress.inc_length(entry.ok().and_then(|entry| entry.length).unwrap_or(0));
             }
         }
         std::future::pending().await
@@ -173,7 +173,7 @@ impl Job<'_> {
         };
         let transfer = Transfer::new(fs.clone(), flags.force, waived);
         let copy = async |((from, entry), top): ((Source, Result<Entry, SyncError>), Destination)| {
-            let outcome = match async { transfer.copy(entry?, &top, progress).await }.await {
+            let outcome = match async { transfer.copy(&from, entry?, &top, progress).await }.await {
                 Ok(Some((to, length))) => reporter
                     .record(|| json!({ "source": from.to_string(), "destination": to.to_string(), "length": length })),
                 Ok(None) => interruption.check(),

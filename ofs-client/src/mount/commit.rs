@@ -2,9 +2,8 @@
 
 use tokio::sync::OwnedRwLockWriteGuard;
 
-use super::attributes::AttributeUpdate;
 use super::failure::{Failure, Result};
-use super::inode::{Data, Dirty, Ino};
+use super::inode::{AttributeUpdate, Data, Dirty, Ino};
 use super::state::MountState;
 use crate::{CreateOptions, FileStatus};
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use bytes::Bytes;
-use fuser::INodeNo;
-use parking_lot::Mutex;
+use fuser::{FopenFlags, INodeNo, OpenAccMode, OpenFlags};
+use nix::libc::{O_EXCL, O_TRUNC};
 
 use super::commit::lock_inode;
 use super::failure::{Result, STALE};
@@ -18,27 +18,23 @@ use crate::{CreateOptions, ErrorKind, FileStatus, Reader};
 /// A file up to this long comes with the request that opens it.
 const PRELOAD_BYTES: u64 = 256 << 10;
 
-#[derive(Clone, Copy)]
-pub struct Access {
-    pub reads: bool,
-    pub writes: bool,
-    pub truncates: bool,
-    pub is_exclusive: bool,
-}
-
-pub async fn open(mount: &MountState, ino: Ino, access: Access) -> Result<u64> {
+pub async fn open(mount: &MountState, ino: Ino, flags: OpenFlags) -> Result<(u64, FopenFlags)> {
     let _paths = mount.rename_lock.read().await;
-    let file = OpenFile { writes: access.writes || access.truncates, reader: Mutex::default() };
+    let truncates = flags.0 & O_TRUNC != 0;
+    let file = OpenFile { writes: truncates || flags.acc_mode() != OpenAccMode::O_RDONLY, ..OpenFile::default() };
     if file.writes {
         mount.inodes.lock().check_changeable(ino)?;
     }
-    if access.truncates {
+    if truncates {
         mount.path(ino)?;
         lock_inode(mount, ino).await?.resize(0).await?;
     } else {
-        revalidate(mount, ino, &file, access.reads).await?;
+        revalidate(mount, ino, &file, flags.acc_mode() != OpenAccMode::O_WRONLY).await?;
     }
-    add_handle(mount, ino, file)
+    // An inode's bytes change only through this mount, or at their end.
+    let mut reply = FopenFlags::FOPEN_KEEP_CACHE;
+    reply.set(FopenFlags::FOPEN_NOFLUSH, !file.writes);
+    Ok((add_handle(mount, ino, file)?, reply))
 }
 
 /// Asks the server whether the inode is still the file of that name, so that an open sees each earlier close.
@@ -67,18 +63,20 @@ pub async fn create(
     mount: &MountState,
     (parent, name): Name<'_>,
     options: CreateOptions,
-    access: Access,
+    flags: i32,
 ) -> Result<(Entry, u64)> {
     let _paths = mount.rename_lock.read().await;
     let path = mount.inodes.lock().path_to_change(parent, name)?;
     // If it does not matter whether the file exists, the server need not hear of it until it is closed.
-    let can_wait = access.truncates && !access.is_exclusive;
+    let can_wait = flags & O_TRUNC != 0 && flags & O_EXCL == 0;
     let status = if can_wait {
-        unstored_status(options)
+        let (owner, group) = (options.owner.unwrap_or_default(), options.group.unwrap_or_default());
+        let (mode, now) = (options.mode.unwrap_or_default(), SystemTime::now());
+        FileStatus { mode, owner, group, modified: now, accessed: now, ..FileStatus::default() }
     } else {
         let created = mount.fs.write(&path, Bytes::new(), &options).await;
         created.inspect_err(|_| mount.invalidate_name((parent, name))).map_err(|error| match error.kind() {
-            ErrorKind::AlreadyExists if !access.is_exclusive => STALE,
+            ErrorKind::AlreadyExists if flags & O_EXCL == 0 => STALE,
             _ => error.into(),
         })?
     };
@@ -93,7 +91,7 @@ pub async fn create(
         locked.resize(0).await?;
     }
     drop(locked);
-    let handle = add_handle(mount, ino, OpenFile { writes: true, reader: Mutex::default() })?;
+    let handle = add_handle(mount, ino, OpenFile { writes: true, ..OpenFile::default() })?;
     Ok((mount.entry(&mount.inodes.lock(), ino)?, handle))
 }
 
@@ -150,19 +148,10 @@ pub async fn flush(mount: &MountState, ino: Ino, handle: u64) -> Result<()> {
 /// For the last `close`. Nobody hears the outcome, but only a mapping can have been written to since the flush.
 pub async fn release(mount: &MountState, ino: Ino, handle: u64) -> Result<()> {
     let file = mount.files.remove(handle)?;
-    let is_pinned = {
+    let must_commit = {
         let mut inodes = mount.inodes.lock();
         inodes.get_mut(ino)?.open_handles -= 1;
-        inodes.pinned.contains(&ino)
+        inodes.pinned.contains(&ino) && (file.writes || inodes.get(ino)?.open_handles == 0)
     };
-    let is_last = mount.inodes.lock().get(ino)?.open_handles == 0;
-    if is_pinned && (file.writes || is_last) { fsync(mount, ino).await } else { Ok(()) }
-}
-
-fn unstored_status(options: CreateOptions) -> FileStatus {
-    let mut status = FileStatus::default();
-    (status.modified, status.accessed) = (SystemTime::now(), SystemTime::now());
-    status.mode = options.mode.unwrap_or_default();
-    (status.owner, status.group) = (options.owner.unwrap_or_default(), options.group.unwrap_or_default());
-    status
+    if must_commit { fsync(mount, ino).await } else { Ok(()) }
 }

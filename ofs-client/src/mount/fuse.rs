@@ -7,21 +7,20 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 use fuser::{
-    BsdFileFlags, Errno, FileHandle, Filesystem, FopenFlags, INodeNo, InitFlags, KernelConfig, LockOwner, OpenAccMode,
-    OpenFlags, RenameFlags, ReplyAttr, ReplyCreate, ReplyData, ReplyDirectoryPlus, ReplyEmpty, ReplyEntry, ReplyOpen,
-    ReplyStatfs, ReplyWrite, Request, TimeOrNow, WriteFlags,
+    BsdFileFlags, Errno, FileHandle, Filesystem, FopenFlags, INodeNo, InitFlags, KernelConfig, LockOwner, OpenFlags,
+    RenameFlags, ReplyAttr, ReplyCreate, ReplyData, ReplyDirectoryPlus, ReplyEmpty, ReplyEntry, ReplyOpen, ReplyStatfs,
+    ReplyWrite, Request, TimeOrNow, WriteFlags,
 };
 use futures::FutureExt;
-use nix::libc::{O_APPEND, O_EXCL, O_TRUNC};
+use nix::libc::O_APPEND;
 use tokio::runtime::Handle;
 
 use super::failure::Result;
-use super::files::{self, Access};
 use super::inode::ROOT;
 use super::replies::{GENERATION, Reply};
 use super::setattr::{Changes, options_for_new, setattr};
 use super::state::{Entry, MountState, User};
-use super::{lookup, namespace, readdir, writeback};
+use super::{files, lookup, namespace, readdir, writeback};
 use crate::Delete;
 
 const MAX_BACKGROUND_REQUESTS: u16 = 64;
@@ -62,15 +61,6 @@ fn text(name: &OsStr) -> Result<String> {
 
 fn caller(request: &Request) -> User {
     User { uid: request.uid(), gid: request.gid() }
-}
-
-fn access(flags: OpenFlags) -> Access {
-    Access {
-        reads: flags.acc_mode() != OpenAccMode::O_WRONLY,
-        writes: flags.acc_mode() != OpenAccMode::O_RDONLY,
-        truncates: flags.0 & O_TRUNC != 0,
-        is_exclusive: flags.0 & O_EXCL != 0,
-    }
 }
 
 impl Filesystem for FuseAdapter {
@@ -171,17 +161,11 @@ impl Filesystem for FuseAdapter {
         reply: ReplyCreate,
     ) {
         let (name, options) = (text(name), options_for_new(&self.mount, caller(request), mode));
-        self.answer(reply, async move |mount| {
-            files::create(&mount, (parent.0, &name?), options, access(OpenFlags(flags))).await
-        });
+        self.answer(reply, async move |mount| files::create(&mount, (parent.0, &name?), options, flags).await);
     }
 
     fn open(&self, _: &Request, ino: INodeNo, flags: OpenFlags, reply: ReplyOpen) {
-        let access = access(flags);
-        // An inode's bytes change only through this mount, or at their end.
-        let mut flags = FopenFlags::FOPEN_KEEP_CACHE;
-        flags.set(FopenFlags::FOPEN_NOFLUSH, !access.writes && !access.truncates);
-        self.answer(reply, async move |mount| Ok((files::open(&mount, ino.0, access).await?, flags)));
+        self.answer(reply, async move |mount| files::open(&mount, ino.0, flags).await);
     }
 
     fn read(

@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use super::failure::Result;
 use crate::{FileStatus, Reader};
 
+#[derive(Default)]
 pub struct OpenFile {
     pub writes: bool,
     pub reader: Mutex<Option<Arc<Reader>>>,
@@ -27,20 +28,15 @@ pub struct DirectoryPage {
     pub listed_first: HashSet<String>,
 }
 
+#[derive(Default)]
 pub struct Handles<T> {
     open: Mutex<HashMap<u64, Arc<T>>>,
-    next: AtomicU64,
-}
-
-impl<T> Default for Handles<T> {
-    fn default() -> Self {
-        Self { open: Mutex::default(), next: AtomicU64::new(1) }
-    }
+    last: AtomicU64,
 }
 
 impl<T> Handles<T> {
     pub fn insert(&self, value: T) -> u64 {
-        let handle = self.next.fetch_add(1, Ordering::Relaxed);
+        let handle = self.last.fetch_add(1, Ordering::Relaxed) + 1;
         self.open.lock().insert(handle, Arc::new(value));
         handle
     }

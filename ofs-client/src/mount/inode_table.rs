@@ -216,9 +216,7 @@ mod tests {
     use super::*;
 
     fn file(lineage: &str, length: u64) -> Option<FileStatus> {
-        let mut status = FileStatus::default();
-        (status.lineage, status.length) = (lineage.into(), length);
-        Some(status)
+        Some(FileStatus { lineage: lineage.into(), length, ..FileStatus::default() })
     }
 
     fn inodes() -> InodeTable {

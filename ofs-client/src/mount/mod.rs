@@ -3,7 +3,6 @@
 //! Calls go one way. `fuse` hands each request to an operation in `lookup`, `readdir`, `namespace`, `files`, `setattr`
 //! or `writeback`. Those change a file through `write` and `commit`, and all share `state`, which has the tables.
 
-mod attributes;
 mod commit;
 mod failure;
 mod files;

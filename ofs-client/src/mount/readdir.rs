@@ -60,11 +60,7 @@ pub async fn readdir(
 
 async fn first_page(mount: &MountState, ino: Ino) -> Result<DirectoryPage> {
     let as_of = Instant::now();
-    let named = |(name, status): (&str, &FileStatus)| {
-        let mut status = status.clone();
-        status.name = name.into();
-        status
-    };
+    let named = |(name, status): (&str, &FileStatus)| FileStatus { name: name.into(), ..status.clone() };
     let mut entries: Vec<_> = mount.inodes.lock().pinned_in(ino).map(named).collect();
     let listed_first = entries.iter().map(|entry| entry.name.clone()).collect();
     let page = mount.fs.list_page(&mount.path(ino)?, None).await?;

@@ -4,10 +4,9 @@ use std::time::{Duration, SystemTime};
 
 use fuser::Errno;
 
-use super::attributes::AttributeUpdate;
 use super::commit::lock_inode;
 use super::failure::Result;
-use super::inode::Ino;
+use super::inode::{AttributeUpdate, Ino};
 use super::state::{Entry, MountState, User};
 use crate::CreateOptions;
 

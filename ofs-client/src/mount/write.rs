@@ -5,10 +5,9 @@ use std::time::{Duration, Instant, SystemTime};
 use bytes::Bytes;
 use fuser::Errno;
 
-use super::attributes::AttributeUpdate;
 use super::commit::LockedInode;
 use super::failure::{Failure, Result, STALE};
-use super::inode::{Data, Dirty};
+use super::inode::{AttributeUpdate, Data, Dirty};
 use crate::{CHUNK_BYTES, ErrorKind, Reader};
 
 /// The longest file that can be changed anywhere but at its end.

@@ -14,7 +14,7 @@ use http::StatusCode;
 use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncSeek, ReadBuf};
 
-use self::window::{Source, Window};
+use self::window::{RemoteFile, Window};
 use crate::status::new_crc32c;
 use crate::{CHUNK_BYTES, Error, ErrorKind, FileStatus, FileSystem, FsPath, Result};
 
@@ -60,7 +60,7 @@ impl FileSystem {
         if status.is_directory() {
             return Err(Error::implied(StatusCode::NOT_FOUND, ErrorKind::IsDirectory, "it is a directory"));
         }
-        let window = Window::new(Source { fs: self.clone(), path: path.clone(), lineage: status.lineage.clone() });
+        let window = Window::new(RemoteFile { fs: self.clone(), path: path.clone(), lineage: status.lineage.clone() });
         Ok(Reader { window: Arc::new(window), status, position: 0, crc32c: new_crc32c(), pending: Mutex::new(None) })
     }
 
@@ -73,7 +73,7 @@ impl FileSystem {
 impl Reader {
     /// The path that it reads.
     pub fn path(&self) -> &FsPath {
-        &self.window.source.path
+        &self.window.file.path
     }
 
     /// The file as it was when opened or last refreshed.
@@ -94,9 +94,9 @@ impl Reader {
 
     /// Learns of the bytes that have been appended.
     pub async fn refresh(&mut self) -> Result<()> {
-        let status = self.window.source.fs.status(self.path()).await?;
+        let status = self.window.file.fs.status(self.path()).await?;
         if status.lineage != self.status.lineage {
-            return Err(Source::changed());
+            return Err(RemoteFile::changed());
         }
         self.status = status;
         Ok(())
@@ -105,7 +105,7 @@ impl Reader {
     /// Fetches up to `length` bytes from the start, for reads to come, and gives the file's length on the server.
     /// So one request both reads a small file and proves that a remembered status still holds.
     pub async fn preload(&self, length: usize) -> Result<u64> {
-        let (bytes, length_now) = self.window.source.fetch(0..self.status.length.min(length as u64)).await?;
+        let (bytes, length_now) = self.window.file.fetch(0..self.status.length.min(length as u64)).await?;
         self.window.start_with(bytes);
         Ok(length_now)
     }

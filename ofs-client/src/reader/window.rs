@@ -21,13 +21,13 @@ const BYTES_BEHIND: u64 = 1 << 20;
 
 /// One lineage of a file, whose bytes never change.
 #[derive(Clone)]
-pub struct Source {
+pub struct RemoteFile {
     pub fs: FileSystem,
     pub path: FsPath,
     pub lineage: String,
 }
 
-impl Source {
+impl RemoteFile {
     /// Gives all of the range, and the file's length now.
     pub async fn fetch(&self, range: Range<u64>) -> Result<(Bytes, u64)> {
         let wanted = range.end - range.start;
@@ -64,13 +64,13 @@ struct Run {
 
 /// Reads further ahead the longer reading has gone on in order, and after a jump not at all.
 pub struct Window {
-    pub source: Source,
+    pub file: RemoteFile,
     run: Mutex<Run>,
 }
 
 impl Window {
-    pub fn new(source: Source) -> Self {
-        Self { source, run: Mutex::default() }
+    pub fn new(file: RemoteFile) -> Self {
+        Self { file, run: Mutex::default() }
     }
 
     pub fn start_with(&self, first: Bytes) {
@@ -107,8 +107,8 @@ impl Window {
     }
 
     fn spawn(&self, range: Range<u64>) -> Fetch {
-        let (source, asked) = (self.source.clone(), range.clone());
-        let task = AbortOnDropHandle::new(tokio::spawn(async move { Ok(source.fetch(asked).await?.0) }));
+        let (file, asked) = (self.file.clone(), range.clone());
+        let task = AbortOnDropHandle::new(tokio::spawn(async move { Ok(file.fetch(asked).await?.0) }));
         Fetch { range, bytes: task.map(|joined| joined.map_err(Error::lost_task)?).boxed().shared() }
     }
 }

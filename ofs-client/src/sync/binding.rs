@@ -6,12 +6,10 @@ use std::future::ready;
 
 use futures::TryStreamExt;
 
-use super::error::{Result, SyncError};
-use super::options::Mode;
 use super::pairs::{Pair, Scopes};
 use super::source_id::{SourceId, Verdict};
-use super::syncer::Syncer;
 use super::tree::Tree;
+use super::{Mode, Result, SyncError, Syncer};
 
 /// The extended attribute of the target's top.
 const XATTR: &str = "user.o3.sync.source";
@@ -28,7 +26,7 @@ impl Syncer<'_> {
         let (now, recorded) = (self.source.source_id()?, self.recorded_source_id().await?);
         // Several sources may add to one target, but only one can be what it equals.
         let is_ours = recorded.as_ref().is_none_or(|recorded| self.may_delete() || recorded.name() == now.name());
-        let saved = self.state.read(STATE_FILE)?.and_then(|note| serde_json::from_str(&note).ok());
+        let saved = self.state.read(STATE_FILE)?.and_then(|text| serde_json::from_str(&text).ok());
         let bound: Option<SourceId> = recorded.filter(|_| is_ours).or(saved);
         let verdict = bound.as_ref().map_or(Verdict::Unknown, |bound| bound.judge(&now));
         let doubt = match &verdict {
@@ -87,7 +85,7 @@ impl Syncer<'_> {
         match self.target.set_xattr(XATTR, &to_text(&source_id)).await {
             Err(error) if !error.is_transient() => {
                 if self.may_delete() {
-                    self.notice(format!("only this machine's notes bind the target to its source: {error}"));
+                    self.notice(format!("only this machine's state folder binds the target to its source: {error}"));
                 }
                 self.status.source_id.replace(Some((source_id, false)));
                 Ok(())

@@ -3,11 +3,9 @@
 use super::compare::compare_listed;
 use super::details::Details;
 use super::entry::{Entry, Kind};
-use super::error::{Result, SyncError};
 use super::match_cache::{CachedMatches, MatchCache};
-use super::options::{Event, Mode};
-use super::syncer::Syncer;
 use super::tree::Tree;
+use super::{Event, Mode, Result, SyncError, Syncer};
 
 /// What has to match for a key that is on both sides to count as the same.
 #[derive(Clone, Copy, PartialEq)]
@@ -81,7 +79,7 @@ impl Syncer<'_> {
         Ok(both.is_some_and(|(wanted, present)| self.changes_needed(&source.key, &wanted, present, true).is_empty()))
     }
 
-    /// Whether the listings alone decide. A folder may be unable to keep a time or a mode, which the match cache then knows.
+    /// Whether the listings alone decide. A folder may be unable to keep a time or a mode, which the cache then knows.
     pub(super) fn shows_details(&self, source: &Entry, target: &Entry) -> bool {
         let is_whole = target.details.as_ref().is_some_and(|details| !details.hides_lock && !details.hides_tags);
         source.details.is_some() && is_whole && !self.target.is_local()

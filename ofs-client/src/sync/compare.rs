@@ -5,10 +5,9 @@ use crc_fast::CrcAlgorithm::Crc64Nvme;
 use super::checksum::Checksum;
 use super::chunks::Chunks;
 use super::entry::{Entry, Kind};
-use super::error::{Result, SyncError};
 use super::match_cache::{CachedMatches, MatchCache};
-use super::syncer::Syncer;
 use super::tree::Tree;
+use super::{Result, SyncError, Syncer};
 
 /// What the listings and the match cache say of the bytes, if they say anything.
 pub fn compare_listed(

@@ -10,9 +10,8 @@ use super::entry::{CHUNK_BYTES, Description, Entry, Kind, is_directory};
 use super::error::{Result, SyncError, blocking};
 use super::local::PartialFile;
 use super::match_cache::MatchCache;
-use super::options::Event;
-use super::syncer::Syncer;
 use super::tree::Tree;
+use super::{Event, Syncer};
 
 /// The mode of a file whose object was encrypted, and has no mode of its own.
 const OWNER_ONLY: u32 = 0o600;

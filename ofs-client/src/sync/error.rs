@@ -57,7 +57,7 @@ pub enum SyncError {
         /// The first few differences.
         examples: Vec<String>,
     },
-    /// Some keys failed, and each has been told of.
+    /// Some keys failed, and each has been reported.
     #[error("{count} of the keys failed, so {consequence}")]
     Incomplete {
         /// How many.

@@ -7,8 +7,7 @@ use std::time::Duration;
 use futures::StreamExt;
 use tokio::time::{Instant, sleep};
 
-use super::error::{Result, SyncError};
-use super::syncer::Syncer;
+use super::{Result, SyncError, Syncer};
 use crate::{ErrorKind, Snapshot, snapshot_name_for_now};
 
 /// A snapshot holds space for the whole bucket, so it is replaced this often even if the directory has not changed.

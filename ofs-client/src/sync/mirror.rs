@@ -8,13 +8,11 @@ use futures::{TryStreamExt, stream};
 
 use super::candidate::{Candidate, Check};
 use super::entry::{Entry, Kind, is_directory};
-use super::error::{Result, SyncError};
 use super::match_cache::MatchCache;
-use super::options::Event;
 use super::pairs::{Pair, Scopes};
 use super::sorter::Sorter;
-use super::syncer::Syncer;
 use super::tree::Tree;
+use super::{Event, Result, SyncError, Syncer};
 
 /// Keys to delete from the target.
 #[derive(Default)]

@@ -41,7 +41,7 @@ pub use self::syncer::Syncer;
 
 impl Syncer<'_> {
     /// Does the work. If this is dropped or killed at any point, the next run goes on from there.
-    /// A key that the target cannot hold is told of, and does not make it fail.
+    /// A key that the target cannot hold is reported, and does not make it fail.
     pub async fn run(&self) -> Result<()> {
         self.abort_uploads().await;
         self.plan_scrub().await?;

@@ -50,7 +50,7 @@ pub enum Mode {
 pub struct Options {
     /// Delete what only the target has.
     pub delete: bool,
-    /// Tell what would be done, and change nothing.
+    /// Report what would be done, and change nothing.
     pub dry_run: bool,
     /// Where the target has no mark, look for drift only at the paths in the diff. In a plain sync, compare no
     /// times or modes, and ask for a key's details only if its source is newer.
@@ -78,7 +78,7 @@ pub struct Waivers {
     pub privacy: bool,
 }
 
-/// What a sync tells as it goes. Keys are relative to the two trees.
+/// What a sync reports as it goes. Keys are relative to the two trees.
 #[derive(Debug)]
 pub enum Event<'a> {
     /// So many more bytes are to be copied.

@@ -1,4 +1,4 @@
-//! Whether the target still has the bytes that it lists. They are read only when its store gives cause.
+//! Reads the target's keys, to find those whose bytes it has lost. This is done only when its store gives cause.
 
 use std::time::{Duration, UNIX_EPOCH};
 

@@ -7,12 +7,11 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 use super::backlog::Backlog;
 use super::entry::{CHUNK_BYTES, CHUNKS_AT_ONCE};
-use super::error::{Result, SyncError};
 use super::match_cache::MatchCache;
-use super::options::{Event, Mode, Options, Side};
 use super::source_id::SourceId;
 use super::state::State;
 use super::tree::Tree;
+use super::{Event, Mode, Options, Result, Side, SyncError};
 
 const MEMORY_KIB: usize = 192 << 10;
 /// After so many failures in a row, the fault is not with the keys.
@@ -110,7 +109,7 @@ impl<'a> Syncer<'a> {
         (self.emit)(Event::Notice(text));
     }
 
-    /// Tells of one key's failure, and passes it on only if the others would fail too.
+    /// Reports one key's failure, and passes it on only if the others would fail too.
     pub(super) fn record_outcome(&self, key: &str, outcome: Result<()>) -> Result<()> {
         let Err(error) = outcome else {
             self.status.failures_in_a_row.set(0);

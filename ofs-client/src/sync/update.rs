@@ -2,11 +2,10 @@
 
 use super::details::{Attributes, Details, Encryption, Retention};
 use super::entry::{Entry, is_directory};
-use super::error::Result;
 use super::protection::check_can_lock;
 use super::remote::Remote;
-use super::syncer::Syncer;
 use super::tree::Tree;
+use super::{Result, Syncer};
 
 /// What the target's key lacks. One that is better protected than its source lacks nothing.
 #[derive(Default)]

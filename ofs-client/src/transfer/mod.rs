@@ -8,7 +8,7 @@ use tokio::sync::Semaphore;
 pub use self::destination::Destination;
 pub use self::source::{Entry, Source};
 use crate::sync::error::{Result, SyncError};
-use crate::{CHUNK_BYTES, FileSystem, Protection};
+use crate::{CHUNK_BYTES, FileSystem, Original, Protection};
 
 /// Each of these has several requests of its own in flight, and their memory.
 const LARGE_FILES_AT_ONCE: usize = 4;
@@ -27,23 +27,30 @@ impl Transfer {
         Self { fs, overwrite, waived, large_files: Semaphore::new(LARGE_FILES_AT_ONCE) }
     }
 
-    /// Copies an entry of a walk whose top goes to `top`. `progress` hears of each chunk's bytes, and gives the file up
+    /// Copies an item of a walk whose top goes to `top`. `progress` hears of each chunk's bytes, and gives the file up
     /// by saying false. Returns the copy and its length, or `None` for a directory or a file that was given up.
     pub async fn copy(
         &self,
+        from: &Source,
         entry: Entry,
         top: &Destination,
         progress: impl Fn(u64) -> bool,
     ) -> Result<Option<(Destination, u64)>> {
-        let (to, is_large) = (top.join(&entry.names)?, entry.length().is_none_or(|bytes| bytes >= CHUNK_BYTES as u64));
+        let (to, is_large) = (top.join(&entry.names)?, entry.length.is_none_or(|bytes| bytes >= CHUNK_BYTES as u64));
         let cannot_write = |cause: SyncError| cause.at(format_args!("cannot write {to}"));
-        let Some(content) = entry.content else {
+        if entry.is_directory {
             return to.create_directory(&self.fs).await.map(|()| None).map_err(cannot_write);
-        };
+        }
         let _turn = if is_large { self.large_files.acquire().await.ok() } else { None };
 
-        let original = content.as_original(&self.waived);
-        let mut input = content.open(&self.fs).await?;
+        // Only a file on the server has protection for a copy to keep.
+        let original = match (from, entry.status.as_ref().map(|status| status.lineage.clone())) {
+            (Source::Remote(path), Some(lineage)) => {
+                Some(Original { path: path.clone(), lineage, waived: self.waived.clone() })
+            }
+            _ => None,
+        };
+        let mut input = from.open(&self.fs, entry).await?;
         let mut output = to.create(&self.fs, self.overwrite, original).await.map_err(cannot_write)?;
         let mut length = 0;
         while let Some(bytes) = input.next_chunk().await? {

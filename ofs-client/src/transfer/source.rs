@@ -13,7 +13,7 @@ use futures::{FutureExt, StreamExt};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::sync::error::{Result, SyncError, blocking};
-use crate::{CHUNK_BYTES, FileStatus, FileSystem, FsPath, Original, Protection, Reader};
+use crate::{CHUNK_BYTES, FileStatus, FileSystem, FsPath, Reader};
 
 /// What is copied.
 #[derive(Clone, Debug)]
@@ -27,18 +27,15 @@ pub enum Source {
 }
 
 /// A file or a directory that [`Source::walk`] has found.
+#[derive(Default)]
 pub struct Entry {
     /// Its path from the top of the walk. For the top itself it is empty.
     pub(super) names: String,
-    /// A directory has none.
-    pub(super) content: Option<Content>,
-}
-
-pub enum Content {
-    StandardInput,
-    /// A pipe has no length.
-    Local(PathBuf, Option<u64>),
-    Remote(FsPath, Box<FileStatus>),
+    pub(super) is_directory: bool,
+    /// A pipe has none.
+    pub length: Option<u64>,
+    /// Of a file on the server.
+    pub(super) status: Option<FileStatus>,
 }
 
 pub enum Input {
@@ -54,13 +51,13 @@ impl Source {
     /// All files, and at least those directories that no file implies.
     pub fn walk<'a>(&'a self, fs: &'a FileSystem, recursive: bool) -> Walk<'a> {
         match self {
-            Self::StandardInput => self.only(Ok(Entry { names: String::new(), content: Some(Content::StandardInput) })),
+            Self::StandardInput => self.only(Ok(Entry::default())),
             Self::Local(top) => walk_local(top, recursive),
             Self::Remote(top) => {
                 let walk = move |status: crate::Result<FileStatus>| match status {
-                    Ok(status) if !status.is_directory() => self.only(Ok(remote_entry(top.clone(), status))),
+                    Ok(status) if !status.is_directory() => self.only(Ok(remote_entry(status))),
                     Ok(status) if recursive => {
-                        self.only(Ok(remote_entry(top.clone(), status))).chain(walk_remote(fs, top)).boxed_local()
+                        self.only(Ok(remote_entry(status))).chain(walk_remote(fs, top)).boxed_local()
                     }
                     Ok(_) => self.only(Err(needs_recursion())),
                     Err(error) => self.only(Err(error.into())),
@@ -68,6 +65,15 @@ impl Source {
                 fs.status(top).map(walk).flatten_stream().boxed_local()
             }
         }
+    }
+
+    pub(super) async fn open(&self, fs: &FileSystem, entry: Entry) -> Result<Input> {
+        let file = match self.clone() {
+            Self::StandardInput => io::stdin().as_fd().try_clone_to_owned()?.into(),
+            Self::Local(path) => blocking(|| Ok(File::open(path)?)).await?,
+            Self::Remote(path) => return Ok(Input::Remote(fs.reader(&path, entry.status.unwrap_or_default())?.into())),
+        };
+        Ok(Input::Local(Arc::new(file), Some(entry.length.unwrap_or(u64::MAX))))
     }
 
     fn only(&self, entry: Result<Entry>) -> Walk<'static> {
@@ -87,17 +93,15 @@ impl fmt::Display for Source {
 
 fn walk_remote<'a>(fs: &FileSystem, top: &'a FsPath) -> Walk<'a> {
     let found = fs.list_tree(top).map(|status| match status.and_then(|status| Ok((top.join(&status.name)?, status))) {
-        Ok((path, status)) => (Source::Remote(path.clone()), Ok(remote_entry(path, status))),
+        Ok((path, status)) => (Source::Remote(path), Ok(remote_entry(status))),
         Err(error) => (Source::Remote(top.clone()), Err(error.into())),
     });
     found.boxed_local()
 }
 
-fn remote_entry(path: FsPath, status: FileStatus) -> Entry {
-    Entry {
-        names: status.name.clone(),
-        content: (!status.is_directory()).then(|| Content::Remote(path, status.into())),
-    }
+fn remote_entry(status: FileStatus) -> Entry {
+    let (names, is_directory, length) = (status.name.clone(), status.is_directory(), Some(status.length));
+    Entry { names, is_directory, length, status: Some(status) }
 }
 
 fn walk_local(top: &Path, recursive: bool) -> Walk<'_> {
@@ -119,12 +123,13 @@ fn local_entry(top: &Path, found: &DirEntry, recursive: bool) -> Result<Option<E
     let names = names.ok_or(SyncError::Unfit("its name is not UTF-8"))?.to_owned();
     let metadata = fs::metadata(path)?;
     let length = metadata.is_file().then_some(metadata.len());
-    if metadata.is_dir() {
+    let entry = Entry { names, is_directory: metadata.is_dir(), length, status: None };
+    if entry.is_directory {
         // The walk itself reports a folder that cannot be read.
         let is_empty = || fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
-        if recursive { Ok(is_empty().then_some(Entry { names, content: None })) } else { Err(needs_recursion()) }
+        if recursive { Ok(is_empty().then_some(entry)) } else { Err(needs_recursion()) }
     } else if length.is_some() || found.depth() == 0 {
-        Ok(Some(Entry { names, content: Some(Content::Local(path.into(), length)) }))
+        Ok(Some(entry))
     } else {
         Err(SyncError::Unfit("it is neither a regular file nor a folder"))
     }
@@ -132,37 +137,6 @@ fn local_entry(top: &Path, found: &DirEntry, recursive: bool) -> Result<Option<E
 
 fn needs_recursion() -> SyncError {
     io::Error::new(ErrorKind::IsADirectory, "it is a directory; --recursive takes it").into()
-}
-
-impl Entry {
-    /// A directory or a pipe has none.
-    pub fn length(&self) -> Option<u64> {
-        match self.content.as_ref()? {
-            Content::StandardInput => None,
-            Content::Local(_, length) => *length,
-            Content::Remote(_, status) => Some(status.length),
-        }
-    }
-}
-
-impl Content {
-    /// Only a file on the server has protection for a copy to keep.
-    pub fn as_original(&self, waived: &[Protection]) -> Option<Original> {
-        let Self::Remote(path, status) = self else { return None };
-        Some(Original { path: path.clone(), lineage: status.lineage.clone(), waived: waived.into() })
-    }
-
-    pub async fn open(self, fs: &FileSystem) -> Result<Input> {
-        Ok(match self {
-            Self::StandardInput => {
-                Input::Local(Arc::new(io::stdin().as_fd().try_clone_to_owned()?.into()), Some(u64::MAX))
-            }
-            Self::Local(path, length) => {
-                Input::Local(blocking(|| Ok(File::open(path)?)).await?.into(), length.or(Some(u64::MAX)))
-            }
-            Self::Remote(path, status) => Input::Remote(fs.reader(&path, *status)?.into()),
-        })
-    }
 }
 
 impl Input {

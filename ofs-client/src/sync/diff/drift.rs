@@ -134,7 +134,7 @@ impl Syncer<'_> {
         let (key, drift) = match pair {
             Pair::Unknown(key, cause) => return Err(cause.at(key)),
             Pair::OnlyTarget(target) => (target.key, "is extra"),
-            // What the target cannot hold was told of when it was to be copied.
+            // What the target cannot hold was reported when it was to be copied.
             Pair::OnlySource(source) | Pair::Both(source, _)
                 if self.target.check_fits(&source.key, source.size).is_err() =>
             {

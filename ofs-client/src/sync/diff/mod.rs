@@ -15,12 +15,10 @@ use self::plan::Plan;
 use super::candidate::Check;
 use super::checksum::short_hash;
 use super::entry::is_directory;
-use super::error::{Result, SyncError};
-use super::options::Event;
 use super::pairs::Scopes;
 use super::state::{Journal, Stage};
-use super::syncer::Syncer;
 use super::tree::Tree;
+use super::{Event, Result, SyncError, Syncer};
 use crate::{Change, Snapshot};
 
 const UNFINISHED: &str = "the diff is unfinished: run the same command again";

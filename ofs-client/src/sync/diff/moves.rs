@@ -6,14 +6,12 @@ use futures::{TryStreamExt, stream};
 
 use super::plan::{Move, Moves};
 use crate::sync::entry::{Entry, Kind, is_directory};
-use crate::sync::error::{Result, SyncError};
 use crate::sync::mirror::Deletions;
-use crate::sync::options::Event;
 use crate::sync::pairs::Scopes;
 use crate::sync::remote::Remote;
 use crate::sync::state::Stage;
-use crate::sync::syncer::Syncer;
 use crate::sync::tree::Tree;
+use crate::sync::{Event, Result, SyncError, Syncer};
 
 impl Syncer<'_> {
     /// `snapshots` are the source before and after. Directories that may have lost keys are added to `incomplete`.
@@ -56,7 +54,7 @@ impl Syncer<'_> {
         };
         match &self.target {
             Tree::Local(local) => match local.rename(&step.from, to).await {
-                // The copying will find it missing, and tell of it.
+                // The copying will find it missing, and report it.
                 Err(SyncError::Unfit(_) | SyncError::InTheWay) => self.remove(&step.from).await.map(|()| false),
                 renamed => renamed.map(|()| true),
             },

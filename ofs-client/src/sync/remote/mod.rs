@@ -22,9 +22,8 @@ use parking_lot::Mutex;
 use percent_encoding::utf8_percent_encode;
 use serde::de::DeserializeOwned;
 
-use super::error::{Result, SyncError};
-use super::options::Store;
 use super::source_id::BucketId;
+use super::{Result, Store, SyncError};
 use crate::client::Message;
 use crate::path::SNAPSHOT_DIRECTORY;
 use crate::request::{COMPONENT, PATH};
