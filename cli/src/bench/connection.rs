@@ -7,22 +7,19 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use http::StatusCode;
 use ofs_client::{Config, Endpoint, tls_config};
 use rustls::pki_types::ServerName;
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 
 use super::reply::{Reader, Reply};
 use super::signer::{Head, Signer};
-use super::upload::{PIECE_BYTES, Upload};
+use super::upload::{PIECE_BYTES, Stream, Upload};
 
 const MAX_ERROR_BYTES: usize = 64 << 10;
 const REQUEST_TIMEOUT: Duration = Duration::from_mins(2);
 /// A request gets a second more for each such share of an object.
 const SLOWEST_BYTES_PER_SECOND: u64 = 1 << 20;
-
-trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
 
 #[derive(Clone, Copy)]
 pub enum Body<'a> {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use crc_fast::CrcAlgorithm::Crc32IsoHdlc;
 use sha2::Sha256;
-use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 
 use super::payload::{PAGE_BYTES, Payload};
 use super::signer::{Head, Signer};
@@ -16,6 +16,9 @@ pub const PIECE_BYTES: usize = 64 * PAGE_BYTES;
 const CHUNK_BYTES: usize = 64 << 10;
 const SIGNATURE_MARK: &str = ";chunk-signature=";
 const TRAILER: &str = "x-amz-checksum-crc32";
+
+pub trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+impl<S: AsyncRead + AsyncWrite + Send + Unpin> Stream for S {}
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Framing {
@@ -57,19 +60,14 @@ impl Upload<'_> {
     }
 
     /// `out` holds the head, which goes in one write with the start of the body. The end of the body is left in it.
-    pub async fn send(
-        &self,
-        stream: &mut (impl AsyncWrite + Unpin),
-        signer: &mut Signer,
-        out: &mut Vec<u8>,
-    ) -> Result<()> {
+    pub async fn send(&self, stream: &mut impl Stream, signer: &mut Signer, out: &mut Vec<u8>) -> Result<()> {
         match self.framing {
             Framing::Unsigned | Framing::Signed => self.send_whole(stream, out).await,
             Framing::Chunked | Framing::Checksummed => Box::pin(self.send_chunks(stream, signer, out)).await,
         }
     }
 
-    async fn send_whole(&self, stream: &mut (impl AsyncWrite + Unpin), out: &mut Vec<u8>) -> Result<()> {
+    async fn send_whole(&self, stream: &mut impl Stream, out: &mut Vec<u8>) -> Result<()> {
         let mut start = out.len();
         for (offset, length) in self.payload.pieces(PIECE_BYTES) {
             if offset > 0 {
@@ -82,12 +80,7 @@ impl Upload<'_> {
         Ok(())
     }
 
-    async fn send_chunks(
-        &self,
-        stream: &mut (impl AsyncWrite + Unpin),
-        signer: &mut Signer,
-        out: &mut Vec<u8>,
-    ) -> Result<()> {
+    async fn send_chunks(&self, stream: &mut impl Stream, signer: &mut Signer, out: &mut Vec<u8>) -> Result<()> {
         let (mut chunk, mut crc) = (Vec::new(), crc_fast::Digest::new(Crc32IsoHdlc));
         for (offset, length) in self.payload.pieces(CHUNK_BYTES).chain([(0, 0)]) {
             if length > 0 && out.len() >= PIECE_BYTES {

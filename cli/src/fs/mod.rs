@@ -14,7 +14,7 @@ use std::process::ExitCode;
 
 pub use self::interruption::Interruption;
 pub use self::reporter::{Reporter, ShellError, with_status};
-pub use self::shell::{ConnectionFlags, ShellFlags};
+pub use self::shell::{ConnectionFlags, Shell, ShellFlags};
 pub use self::transfer::WaiverFlags;
 
 #[derive(clap::Args)]

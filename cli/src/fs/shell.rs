@@ -13,7 +13,7 @@ use crate::units::Time;
 /// For local writes that are under way. A read of standard input may never end.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct ShellFlags {
     #[command(flatten)]
     connection: ConnectionFlags,
@@ -54,7 +54,7 @@ impl Shell {
     }
 }
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct ConnectionFlags {
     /// The servers, with commas between them [default: O3_ENDPOINT, or else http://127.0.0.1:9878]
     #[arg(long, global = true, value_name = "URL")]

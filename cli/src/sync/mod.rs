@@ -13,7 +13,7 @@ use ofs_client::sync::{Event, Mode, Options, Syncer, Waivers};
 
 use self::progress::Progress;
 use self::sides::Sides;
-use crate::fs::{ConnectionFlags, Interruption, Reporter, ShellError, WaiverFlags, with_status};
+use crate::fs::{Interruption, Shell, ShellError, ShellFlags, WaiverFlags, with_status};
 use crate::process;
 use crate::units::Time;
 
@@ -64,9 +64,6 @@ pub struct Arguments {
     /// Print each copy, rename and delete
     #[arg(short, long)]
     verbose: bool,
-    /// Print a JSON object for each of those, and for the totals
-    #[arg(long)]
-    json: bool,
     /// How many keys to work on at once
     #[arg(short, long, value_name = "N", default_value_t = 32, value_parser = clap::value_parser!(u16).range(1..=256))]
     jobs: u16,
@@ -74,20 +71,17 @@ pub struct Arguments {
     #[arg(long, value_name = "FOLDER", env = "O3_SYNC_STATE")]
     state: Option<PathBuf>,
     #[command(flatten)]
-    connection: ConnectionFlags,
+    flags: ShellFlags,
 }
 
 pub fn run(arguments: Arguments) -> ExitCode {
-    let reporter = Reporter::new(arguments.json);
-    let runtime = tokio::runtime::Runtime::new();
-    let outcome = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(sync(arguments, &reporter)));
-    reporter.exit_code(outcome)
+    arguments.flags.clone().run(async |shell| sync(arguments, shell).await)
 }
 
-async fn sync(arguments: Arguments, reporter: &Reporter) -> Result<()> {
+async fn sync(arguments: Arguments, Shell { connection, reporter }: &Shell) -> Result<()> {
     let Arguments { delete, dry_run, quick, follow, rebind, no_tags: tags, .. } = arguments;
     let WaiverFlags { no_locks: locks, no_encryption: encryption, allow_public: privacy } = arguments.waivers;
-    let [source, target] = arguments.sides.resolve(&arguments.connection, tags)?;
+    let [source, target] = arguments.sides.resolve(connection, tags)?;
     let mode = match (arguments.snapshot, arguments.diff.as_deref()) {
         (Some(name), _) => Mode::Snapshot(name),
         (_, Some([from, to])) => Mode::Diff(from.clone(), to.clone()),

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use o3_proto::DEFAULT_VOLUME;
 use ofs_client::sync::{Side, Store};
-use ofs_client::{Config, Endpoints, Location};
+use ofs_client::{Config, Endpoints, Location, Timeouts};
 
 use crate::fs::ConnectionFlags;
 
@@ -80,13 +80,7 @@ impl SideArgument {
         if let Address::Ozonide(location) = &self.address { location.server.as_deref() } else { None }
     }
 
-    fn store(
-        &self,
-        default: &DefaultStore,
-        connection: &ConnectionFlags,
-        has_opaque_etags: bool,
-        ignores_tags: bool,
-    ) -> Result<Store> {
+    fn store(&self, default: &DefaultStore, has_opaque_etags: bool, ignores_tags: bool) -> Result<Store> {
         let (role, start) = (self.role, format!("O3_{}", self.role.to_uppercase()));
         let is_plain_s3 = matches!(self.address, Address::S3(_));
         ensure!(
@@ -106,13 +100,14 @@ impl SideArgument {
                 bail!("the {role} at {} needs its own key: set {start}_ACCESS_KEY and {start}_SECRET_KEY", endpoints[0])
             }
         };
-        Ok(Store { endpoints, config, timeouts: connection.timeouts(), has_opaque_etags, ignores_tags })
+        Ok(Store { endpoints, config, timeouts: default.timeouts, has_opaque_etags, ignores_tags })
     }
 }
 
 /// The store that the usual key is for.
 struct DefaultStore {
     nodes: Endpoints,
+    timeouts: Timeouts,
     /// AWS's variables tell of another store.
     has_other_store: bool,
     /// Its address and its key are not one from each of the two.
@@ -136,7 +131,8 @@ impl DefaultStore {
         if let (Some([first, ..]), false, None) = (servers.as_deref(), is_ours, theirs) {
             nodes = nodes.for_server(first)?;
         }
-        Ok(Self { nodes, has_other_store: has_two_keys || has_two_addresses, is_consistent: !is_mixed })
+        let has_other_store = has_two_keys || has_two_addresses;
+        Ok(Self { nodes, timeouts: connection.timeouts(), has_other_store, is_consistent: !is_mixed })
     }
 }
 
@@ -146,7 +142,7 @@ impl Sides {
         let sides = [source, SideArgument::new("target", self.target, self.target_endpoint)?];
         let default = DefaultStore::new(connection, &sides)?;
         let [source, target] = sides.map(|side| {
-            let store = || side.store(&default, connection, self.opaque_etags, ignores_tags);
+            let store = || side.store(&default, self.opaque_etags, ignores_tags);
             anyhow::Ok(match &side.address {
                 Address::Local(path) => Side::Local(path.clone()),
                 Address::Ozonide(location) => Side::Ozonide(store()?, location.path.clone()),

@@ -3,9 +3,9 @@
 use tokio::sync::OwnedRwLockWriteGuard;
 
 use super::failure::{Failure, Result};
-use super::inode::{AttributeUpdate, Data, Dirty, Ino};
+use super::inode::{AttributeUpdate, Data, Dirty, Ino, Inode};
 use super::state::MountState;
-use crate::{CreateOptions, FileStatus};
+use crate::CreateOptions;
 
 /// The sole right to change an inode. It is pinned while this lasts, and then for as long as it is dirty.
 pub struct LockedInode<'a> {
@@ -44,17 +44,13 @@ impl LockedInode<'_> {
             Some(dirty) => dirty.attributes.merge(&attributes),
             None => attributes.send(&self.mount.fs, &self.mount.path(self.ino)?).await?,
         }
-        self.status(|status| attributes.apply(status))
+        self.inode(|inode| attributes.apply(&mut inode.status))
     }
 
     /// Stores the dirty data, if there is any.
     pub async fn commit(&mut self) -> Result<()> {
         self.mount.check_not_failed(self.ino)?;
-        let (is_unlinked, open_handles) = {
-            let inodes = self.mount.inodes.lock();
-            let inode = inodes.get(self.ino)?;
-            (inode.dentry.is_none(), inode.open_handles)
-        };
+        let (is_unlinked, open_handles) = self.inode(|inode| (inode.dentry.is_none(), inode.open_handles))?;
         if is_unlinked {
             self.dirty.take_if(|dirty| open_handles == 0 || dirty.buffer().is_none());
             return Ok(());
@@ -100,7 +96,7 @@ impl LockedInode<'_> {
     /// A file that replaces this one keeps its mode and owner.
     pub fn options(&self, if_etag: Option<String>) -> Result<CreateOptions> {
         let given = |name: &String| (!name.is_empty()).then(|| name.clone());
-        self.status(|status| CreateOptions {
+        self.inode(|Inode { status, .. }| CreateOptions {
             overwrite: true,
             needs_parent: true,
             mode: Some(status.mode),
@@ -111,7 +107,7 @@ impl LockedInode<'_> {
         })
     }
 
-    pub fn status<T>(&self, with: impl FnOnce(&mut FileStatus) -> T) -> Result<T> {
-        Ok(with(&mut self.mount.inodes.lock().get_mut(self.ino)?.status))
+    pub fn inode<T>(&self, with: impl FnOnce(&mut Inode) -> T) -> Result<T> {
+        Ok(with(self.mount.inodes.lock().get_mut(self.ino)?))
     }
 }

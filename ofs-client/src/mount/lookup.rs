@@ -52,7 +52,8 @@ async fn find(mount: &MountState, parent: Ino, name: &str) -> Result<(Option<Fil
         return Ok(listed);
     }
     let directory = mount.path(parent)?;
-    if is_worth_listing(mount, parent)? {
+    let children = mount.inodes.lock().get(parent)?.status.children;
+    if mount.inodes.lock().listings.is_worth_fetching(parent, children) {
         let as_of = Instant::now();
         // A caller who may not list can still ask for one name.
         if let Ok(entries) = mount.fs.list(&directory).take(MAX_ENTRIES).try_collect().await {
@@ -63,12 +64,6 @@ async fn find(mount: &MountState, parent: Ino, name: &str) -> Result<(Option<Fil
         Some(listed) => Ok(listed),
         None => fetch_status(mount, directory.join(name)?).await,
     }
-}
-
-fn is_worth_listing(mount: &MountState, directory: Ino) -> Result<bool> {
-    let mut inodes = mount.inodes.lock();
-    let children = inodes.get(directory)?.status.children;
-    Ok(inodes.listings.is_worth_fetching(directory, children))
 }
 
 async fn fetch_status(mount: &MountState, path: FsPath) -> Result<(Option<FileStatus>, Instant)> {

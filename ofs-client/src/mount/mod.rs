@@ -14,7 +14,6 @@ mod listing_cache;
 mod lookup;
 mod namespace;
 mod readdir;
-mod replies;
 mod setattr;
 mod state;
 mod write;

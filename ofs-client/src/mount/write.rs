@@ -50,7 +50,7 @@ impl LockedInode<'_> {
         self.mount.check_not_failed(self.ino)?;
         if length > 0 && !self.is_dirty() {
             let stored_length = self.reader().await?.status().length;
-            self.status(|status| status.length = stored_length)?;
+            self.inode(|inode| inode.status.length = stored_length)?;
         }
         if length > self.length()? {
             return self.write(Some(length), Bytes::new()).await;
@@ -79,14 +79,14 @@ impl LockedInode<'_> {
 
     /// Fetches a file that is open and about to lose its name, if it fits in memory.
     pub async fn bytes_for_open_handles(&mut self) -> Option<Vec<u8>> {
-        let is_open = self.mount.inodes.lock().get(self.ino).ok()?.open_handles > 0;
+        let is_open = self.inode(|inode| inode.open_handles > 0).ok()?;
         let is_in_memory = matches!(self.data(), Some(Data::Buffer { .. }));
         if is_open && !is_in_memory { self.download().await.ok() } else { None }
     }
 
     /// Lets a file that has lost its name live on in memory, until it is closed.
     pub fn orphan(&mut self, kept: Option<Vec<u8>>) {
-        let is_open = self.mount.inodes.lock().get(self.ino).is_ok_and(|inode| inode.open_handles > 0);
+        let is_open = self.inode(|inode| inode.open_handles > 0).unwrap_or(false);
         let bytes = match self.dirty.take().map(|dirty| dirty.data) {
             Some(Data::Buffer { bytes, .. }) => Some(bytes),
             _ => kept,
@@ -121,7 +121,7 @@ impl LockedInode<'_> {
                 opened => break opened.map_err(|error| self.mount.read_failure(self.ino, error))?,
             }
         };
-        if self.status(|status| status.lineage != writer.status().lineage)? {
+        if self.inode(|inode| inode.status.lineage != writer.status().lineage)? {
             self.mount.inodes.lock().detach(self.ino);
             return Err(STALE);
         }
@@ -165,7 +165,8 @@ impl LockedInode<'_> {
 
     /// Of the stored file, with all that others have appended.
     async fn reader(&self) -> Result<Reader> {
-        let mut reader = self.mount.fs.reader(&self.mount.path(self.ino)?, self.status(|status| status.clone())?)?;
+        let mut reader =
+            self.mount.fs.reader(&self.mount.path(self.ino)?, self.inode(|inode| inode.status.clone())?)?;
         reader.refresh().await.map_err(|error| self.mount.read_failure(self.ino, error))?;
         Ok(reader)
     }
@@ -196,7 +197,7 @@ impl LockedInode<'_> {
         if let Some(dirty) = self.dirty.as_mut() {
             dirty.attributes.modified = None;
         }
-        self.status(|status| (status.length, status.modified) = (length, SystemTime::now()))
+        self.inode(|inode| (inode.status.length, inode.status.modified) = (length, SystemTime::now()))
     }
 
     fn data(&mut self) -> Option<&mut Data> {
@@ -204,6 +205,6 @@ impl LockedInode<'_> {
     }
 
     fn length(&self) -> Result<u64> {
-        self.status(|status| status.length)
+        self.inode(|inode| inode.status.length)
     }
 }

@@ -3,7 +3,7 @@
 use super::compare::compare_listed;
 use super::details::Details;
 use super::entry::{Entry, Kind};
-use super::match_cache::{CachedMatches, MatchCache};
+use super::match_cache::{MatchCache, Matches};
 use super::tree::Tree;
 use super::{Event, Mode, Result, SyncError, Syncer};
 
@@ -46,7 +46,7 @@ impl Syncer<'_> {
     ) -> Result<Option<Candidate>> {
         let is_listed = source.details.is_some() && target.details.is_some();
         let needs_cache = source.version != target.version || !self.shows_details(&source, &target);
-        let known = if needs_cache { cache.look_up(&source)? } else { CachedMatches::default() };
+        let known = if needs_cache { cache.look_up(&source)? } else { Matches::default() };
         let has_same_bytes = match check {
             Check::Size if source.size == target.size && target.kind != Kind::Special => {
                 cache.remember(&source, &target).map(|()| Some(true))?

@@ -5,17 +5,12 @@ use crc_fast::CrcAlgorithm::Crc64Nvme;
 use super::checksum::Checksum;
 use super::chunks::Chunks;
 use super::entry::{Entry, Kind};
-use super::match_cache::{CachedMatches, MatchCache};
+use super::match_cache::{MatchCache, Matches};
 use super::tree::Tree;
 use super::{Result, SyncError, Syncer};
 
 /// What the listings and the match cache say of the bytes, if they say anything.
-pub fn compare_listed(
-    cache: &MatchCache,
-    known: &CachedMatches,
-    source: &Entry,
-    target: &Entry,
-) -> Result<Option<bool>> {
+pub fn compare_listed(cache: &MatchCache, known: &Matches, source: &Entry, target: &Entry) -> Result<Option<bool>> {
     if source.size != target.size || target.kind == Kind::Special {
         return Ok(Some(false));
     }

@@ -24,9 +24,9 @@ const VOID: &str = "";
 
 /// The hashes of one key.
 #[derive(Default)]
-pub struct CachedMatches(Vec<String>);
+pub struct Matches(Vec<String>);
 
-impl CachedMatches {
+impl Matches {
     pub fn has_same_bytes(&self, source: &Entry, target: &Entry) -> bool {
         !self.0.is_empty() && self.0.contains(&versions(source, target))
     }
@@ -66,8 +66,8 @@ impl MatchCache {
     }
 
     /// Must be asked in the order of the keys. A pass over a few keys loads the file only for a large one.
-    pub fn look_up(&self, source: &Entry) -> Result<CachedMatches> {
-        let (mut matches, mut known) = (self.matches.borrow_mut(), CachedMatches::default());
+    pub fn look_up(&self, source: &Entry) -> Result<Matches> {
+        let (mut matches, mut known) = (self.matches.borrow_mut(), Matches::default());
         let matches = match &mut *matches {
             Some(matches) => matches,
             None if self.is_whole || source.size > CHUNK_BYTES => {
@@ -86,7 +86,7 @@ impl MatchCache {
         if self.is_whole { self.remember(source, target) } else { Ok(()) }
     }
 
-    pub fn has_same_details(&self, known: &CachedMatches, source: &Entry, target: &Entry) -> bool {
+    pub fn has_same_details(&self, known: &Matches, source: &Entry, target: &Entry) -> bool {
         self.is_whole && !known.0.iter().any(|hash| hash == VOID) && known.0.contains(&self.revisions(source, target))
     }
 

@@ -3,7 +3,6 @@
 use super::details::{Attributes, Details, Encryption, Retention};
 use super::entry::{Entry, is_directory};
 use super::protection::check_can_lock;
-use super::remote::Remote;
 use super::tree::Tree;
 use super::{Result, Syncer};
 
@@ -69,15 +68,22 @@ impl Syncer<'_> {
         &self,
         changes: Changes,
         target: &Entry,
-        [wanted, present]: [Details; 2],
+        [wanted, mut present]: [Details; 2],
     ) -> Result<Entry> {
         let remote = match &self.target {
             Tree::Local(local) => return local.set_attributes(target, wanted.attributes, wanted.is_public).await,
-            Tree::Remote(remote) if changes.attributes => {
-                return self.set_attributes(remote, target, wanted.attributes, present).await;
-            }
             Tree::Remote(remote) => remote,
         };
+        if changes.attributes {
+            // Metadata changes only by a copy onto itself, which must not lose what the object was given in the target.
+            present.set_attributes(wanted.attributes, is_directory(&target.key));
+            let grants = remote.grants(&target.key).await?;
+            let version = remote.copy(&self.state, remote, target, &target.key, &present).await?;
+            if let Some(grants) = grants {
+                remote.set_grants(&target.key, grants).await?;
+            }
+            return Ok(Entry { version, ..target.clone() });
+        }
         check_can_lock(remote, &wanted).await?;
         let lock = async {
             if let Some(retention) = changes.retention {
@@ -96,22 +102,5 @@ impl Syncer<'_> {
             remote.set_tags(&target.key, &wanted.tags).await?;
         }
         Ok(target.clone())
-    }
-
-    /// Metadata changes only by a copy onto itself, which must not lose what the object was given in the target.
-    async fn set_attributes(
-        &self,
-        remote: &Remote,
-        target: &Entry,
-        attributes: Attributes,
-        mut present: Details,
-    ) -> Result<Entry> {
-        present.set_attributes(attributes, is_directory(&target.key));
-        let grants = remote.grants(&target.key).await?;
-        let version = remote.copy(&self.state, remote, target, &target.key, &present).await?;
-        if let Some(grants) = grants {
-            remote.set_grants(&target.key, grants).await?;
-        }
-        Ok(Entry { version, ..target.clone() })
     }
 }

@@ -13,7 +13,7 @@ use crate::sync::checksum::short_hash;
 use crate::sync::compare::compare_listed;
 use crate::sync::entry::Entry;
 use crate::sync::error::{Result, SyncError, unless_refused};
-use crate::sync::match_cache::{CachedMatches, MatchCache};
+use crate::sync::match_cache::{MatchCache, Matches};
 use crate::sync::pairs::{Pair, Scopes};
 use crate::sync::syncer::Syncer;
 use crate::sync::tree::Tree;
@@ -112,7 +112,7 @@ impl Syncer<'_> {
         cache.close()
     }
 
-    fn check_details(&self, cache: &MatchCache, known: &CachedMatches, source: &Entry, target: &Entry) -> Result<()> {
+    fn check_details(&self, cache: &MatchCache, known: &Matches, source: &Entry, target: &Entry) -> Result<()> {
         let is_shown = self.shows_details(source, target);
         match self.have_same_details(source, target) {
             Ok(true) => Ok(()),

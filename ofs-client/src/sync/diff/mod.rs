@@ -17,7 +17,6 @@ use super::checksum::short_hash;
 use super::entry::is_directory;
 use super::pairs::Scopes;
 use super::state::{Journal, Stage};
-use super::tree::Tree;
 use super::{Event, Result, SyncError, Syncer};
 use crate::{Change, Snapshot};
 
@@ -49,8 +48,7 @@ impl Syncer<'_> {
             None => {
                 let start = self.find_start(from, to, quick).await?;
                 if start.is_at_end {
-                    let after = self.source.at(&to.name)?;
-                    self.copy_changes(&after, Default::default(), Check::Bytes, &to.name).await?;
+                    self.copy_changes(Default::default(), Check::Bytes, &to.name).await?;
                     return self.finish_at(to, start.is_exact, Some(HashSet::new())).await;
                 }
                 (Journal { from: from.name.clone(), to: to.name.clone(), id, stage: Stage::Leaving }, Some(start))
@@ -102,25 +100,19 @@ impl Syncer<'_> {
         self.state.set_journal(&journal)?;
         // No check for drift has vouched for what a run that was cut short has left.
         let check = if is_resumed { Check::Bytes } else { Check::Size };
-        self.copy_changes(&after, [modified, incomplete], check, &journal.to).await?;
+        self.copy_changes([modified, incomplete], check, &journal.to).await?;
         Ok(renamed_directories)
     }
 
-    async fn copy_changes(
-        &self,
-        after: &Tree,
-        [mut modified, mut incomplete]: [Scopes; 2],
-        check: Check,
-        name: &str,
-    ) -> Result<()> {
+    async fn copy_changes(&self, [mut modified, mut incomplete]: [Scopes; 2], check: Check, name: &str) -> Result<()> {
         self.backlog.keys()?.try_for_each(|key| modified.add_key(&key?))?;
         if self.is_scrubbing() {
             incomplete.add("")?;
         }
         self.backlog.begin_pass();
-        let cache = self.open_cache(false)?;
+        let (after, cache) = (&self.source.at(name)?, self.open_cache(false)?);
         let unmarked = self.copy_all(after, &cache, modified, Check::Metadata, false).await?.extra;
-        // Or a changed file of the same size would next be noted as the same.
+        // Or a changed file of the same size would next be cached as the same.
         self.check_no_failures(UNFINISHED)?;
         let check = if self.backlog.is_empty() && !self.is_scrubbing() { check } else { Check::Bytes };
         self.copy_all(after, &cache, incomplete, check, false).await?;
