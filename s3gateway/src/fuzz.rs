@@ -1,23 +1,19 @@
 //! The targets that `fuzz/run` drives. Each runs some parsers on any bytes, and panics only at a fault.
 
-use crate::{access, auth, s3};
+use crate::context::Domains;
+use crate::s3;
 
 pub type Target = fn(&[u8]);
 
 /// Each has a folder in `fuzz/seeds`.
 pub const TARGETS: [(&str, Target); 6] = [
-    ("chunked", auth::fuzz::chunked),
+    ("chunked", o3_access::fuzz::chunked),
     ("form", s3::fuzz::form),
-    ("policy", access::fuzz::policy),
+    ("policy", o3_access::fuzz::policy),
     ("range", s3::fuzz::range),
-    ("signature", auth::fuzz::signature),
-    ("xml", xml),
+    ("signature", |input| o3_access::fuzz::signature(input, |headers| Domains::new(Vec::new()).bucket_of(headers))),
+    ("xml", s3::fuzz::xml),
 ];
-
-fn xml(input: &[u8]) {
-    s3::fuzz::xml(input);
-    access::fuzz::acl(input);
-}
 
 #[cfg(test)]
 mod tests {

@@ -1,15 +1,18 @@
 //! The calls on buckets and links.
 
+use o3_access::{Action, Resource};
 use o3_admin_api::{
     BucketInfo, BucketPath, CreateBucket, DeleteBucket, Done, GetBucket, LinkBucket, ListBuckets, Settings,
     UpdateBucket,
 };
-use o3_proto::{self as proto, Bucket};
-use o3_store::{Catalog, View};
+use o3_proto as proto;
+use o3_proto::{Bucket, Catalog};
+use o3_store::View;
 
-use super::{Answer, Refusal, Result, Session, quota, schemes};
-use crate::access::{Action, Resource};
-use crate::time::short_iso_date;
+use super::refusal::{Refusal, Result};
+use super::session::{Answer, Session};
+use super::{quota, schemes};
+use crate::http::short_iso_date;
 
 const TRASH_PREFIX: &str = ".Trash/";
 

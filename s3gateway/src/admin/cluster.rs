@@ -1,13 +1,16 @@
 //! The calls on the cluster as a whole.
 
+use o3_access::{Action, Resource};
 use o3_admin_api::{
     ClusterStatus, DiskInfo, Done, FinalizeUpgrade, GetStatus, GiveUpNode, NodeInfo, NodeState, SetNodeState,
 };
-use o3_proto::{self as proto, ErrorKind, NodeStatus};
+use o3_proto as proto;
+use o3_proto::{ErrorKind, NodeStatus};
 
-use super::{Answer, Result, Session, disks};
-use crate::access::{Action, Resource};
-use crate::reply::Reply;
+use super::disks;
+use super::refusal::Result;
+use super::session::{Answer, Session};
+use crate::http::Reply;
 
 impl Answer for GetStatus {
     async fn answer(self, session: &Session<'_>) -> Result<ClusterStatus> {

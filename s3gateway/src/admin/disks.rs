@@ -1,10 +1,13 @@
 //! The calls on disks.
 
+use o3_access::{Action, Resource};
 use o3_admin_api::{AddDisk, DiskCondition, DiskInfo, GiveUpDisk, RemoveDisk};
-use o3_proto::{self as proto, DiskStatus, ErrorKind, NodeStatus};
+use o3_proto as proto;
+use o3_proto::{DiskStatus, ErrorKind, NodeStatus};
 
-use super::{Answer, Refusal, Result, Session, buckets, cluster};
-use crate::access::{Action, Resource};
+use super::refusal::{Refusal, Result};
+use super::session::{Answer, Session};
+use super::{buckets, cluster};
 
 impl Answer for AddDisk {
     async fn answer(self, session: &Session<'_>) -> Result<DiskInfo> {

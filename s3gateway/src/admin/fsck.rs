@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
+use o3_access::{Action, Resource};
 use o3_admin_api::*;
-use o3_proto::{self as proto, AppearanceKind, Loss, Suspect, version_text};
+use o3_proto as proto;
+use o3_proto::{AppearanceKind, Loss, Suspect, version_text};
 use o3_store::{DiskReport, UnreadablePage, Verdict};
 
-use super::{Answer, Refusal, Result, Session};
-use crate::access::{Action, Resource};
+use super::refusal::{Refusal, Result};
+use super::session::{Answer, Session};
 
 /// The reply to `cluster/fsck` lists no more pages once it has this many. `cluster/unreadable` gives the rest.
 const MAX_LISTED: usize = 10_000;

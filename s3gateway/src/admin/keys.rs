@@ -1,13 +1,14 @@
 //! The calls on a user's access keys and WebHDFS tokens.
 
+use o3_access::signature::{is_live, token};
+use o3_access::{Action, Resource};
 use o3_admin_api::{CreateKey, CreateToken, DeleteKey, Done, KeyInfo, KeyPair, ListKeys, NewKey, NewToken, RotateKey};
-use o3_proto::{self as proto, AccessKey, ErrorKind, ROOT_USER};
-use o3_store::Catalog;
+use o3_proto as proto;
+use o3_proto::{AccessKey, Catalog, ErrorKind, ROOT_USER};
 
-use super::{Answer, Refusal, Result, Session};
-use crate::access::{Action, Resource};
-use crate::auth::{is_live, token};
-use crate::time::short_iso_date;
+use super::refusal::{Refusal, Result};
+use super::session::{Answer, Session};
+use crate::http::short_iso_date;
 
 /// Every node keeps every key in memory, and any user can make them. Tokens count too.
 pub(super) const MAX_KEYS_PER_USER: usize = 100;

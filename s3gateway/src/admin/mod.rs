@@ -1,4 +1,5 @@
-//! The JSON API under `/_o3/admin/`. Each call asks the evaluator, as S3's operations do.
+//! The JSON API under `/_o3/admin/`, whose types are in `o3_admin_api`. A file for each family answers its calls, and
+//! asks the evaluator for the caller's rights, as S3's operations do.
 
 mod buckets;
 mod cluster;
@@ -9,6 +10,7 @@ mod quota;
 mod refusal;
 mod registry;
 mod schemes;
+mod session;
 #[cfg(test)]
 mod tests;
 mod users;
@@ -16,47 +18,31 @@ mod volumes;
 
 use http::request::Parts;
 use http::{Method, StatusCode};
-use o3_admin_api::{BACKUP_PATH, Call, PATH_PREFIX, Unreadable, for_each_call};
+use o3_admin_api::{BACKUP_PATH, PATH_PREFIX, Unreadable, for_each_call};
 use o3_proto::ErrorKind;
-use o3_store::Store;
 
-use self::refusal::{Refusal, Result};
-use crate::access::{Action, Caller, Resource};
-use crate::reply::Reply;
+use crate::context::{Api, Exchange};
+use crate::http::{RawBody, Reply};
+use refusal::{Refusal, Result};
+use session::{Answer, Session};
 
-/// Sets what the request's line in the audit log lists as cleared.
-type AuditCleared<'a> = &'a (dyn Fn(&[Unreadable]) + Sync);
-
-/// Answers an authenticated request whose body has been verified.
-pub(crate) async fn handle(
-    store: &Store,
-    caller: &Caller,
-    head: &Parts,
-    body: &[u8],
-    audit_cleared: AuditCleared<'_>,
-) -> Reply {
-    route(&Session { store, caller, audit_cleared }, head, body).await.unwrap_or_else(Refusal::into_reply)
+macro_rules! names {
+    ($($name:literal: $call:ident -> $reply:ty,)*) => {
+        pub const NAMES: &[&str] = &["cluster/backup", $($name,)*];
+    };
 }
+for_each_call!(names);
 
-/// The server's side of a call. It checks the caller's rights itself.
-trait Answer: Call {
-    async fn answer(self, session: &Session<'_>) -> Result<Self::Reply>;
-}
-
-struct Session<'a> {
-    store: &'a Store,
-    caller: &'a Caller,
-    audit_cleared: AuditCleared<'a>,
-}
-
-impl Session<'_> {
-    fn check(&self, action: Action, resource: Resource) -> Result<()> {
-        Ok(self.caller.check(action, resource, &())?)
-    }
-
-    fn may(&self, action: Action, resource: Resource) -> bool {
-        self.caller.may(action, resource, &())
-    }
+pub async fn answer(exchange: &Exchange<'_>, head: &Parts, raw: &mut RawBody<'_>) -> Reply {
+    exchange.name_operation(Api::Admin, head.uri.path().strip_prefix(PATH_PREFIX).unwrap_or_default());
+    let (caller, body) = match exchange.read_signed(head, raw).await {
+        Ok(signed) => signed,
+        Err(error) => return exchange.error_reply(head, error),
+    };
+    exchange.record.note(|audit| audit.set_admin_target(&body));
+    let audit_cleared = &|cleared: &[Unreadable]| exchange.record.note(|audit| audit.cleared = cleared.into());
+    let session = Session { store: &exchange.state.store, caller: &caller, audit_cleared };
+    route(&session, head, &body).await.unwrap_or_else(Refusal::into_reply)
 }
 
 async fn route(session: &Session<'_>, head: &Parts, body: &[u8]) -> Result<Reply> {

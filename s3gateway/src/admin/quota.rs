@@ -4,7 +4,7 @@ use o3_admin_api::{Limit, Settings, Usage};
 use o3_proto::{GetUsage, Quota};
 use o3_store::View;
 
-use super::Result;
+use super::refusal::Result;
 
 /// The quota that results from these settings, or `None` if they leave it alone.
 pub(super) fn after(settings: &Settings, current: Option<Quota>) -> Option<Quota> {

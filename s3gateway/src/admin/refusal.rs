@@ -3,8 +3,7 @@
 use http::StatusCode;
 use o3_proto::{Error, ErrorKind};
 
-use crate::error::{Code, S3Error};
-use crate::reply::Reply;
+use crate::http::{Code, Reply, S3Error};
 
 pub(super) type Result<T> = std::result::Result<T, Refusal>;
 
@@ -24,7 +23,7 @@ impl Refusal {
     }
 
     pub fn into_reply(self) -> Reply {
-        Reply::json_failure(self.status, self.code, self.message)
+        Reply::json_error(self.status, self.code, self.message)
     }
 }
 

@@ -1,16 +1,18 @@
 //! The calls on what buckets can name: encryption keys and webhooks.
 
 use http::Uri;
+use o3_access::{Action, Resource};
 use o3_admin_api::{
     AddWebhook, CreateEncryptionKey, EncryptionKeyInfo, ListEncryptionKeys, ListWebhooks, RemoveWebhook,
     RemovedWebhook, WebhookInfo,
 };
-use o3_proto::{self as proto, Bucket, EncryptionKey, Webhook};
+use o3_proto as proto;
+use o3_proto::{Bucket, EncryptionKey, Webhook};
 
 use super::buckets::path_of;
-use super::{Answer, Refusal, Result, Session};
-use crate::access::{Action, Resource};
-use crate::time::short_iso_date;
+use super::refusal::{Refusal, Result};
+use super::session::{Answer, Session};
+use crate::http::short_iso_date;
 
 const MAX_URL_BYTES: usize = 2048;
 const MAX_TOKEN_BYTES: usize = 4096;

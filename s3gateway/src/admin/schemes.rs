@@ -6,7 +6,9 @@ use o3_admin_api::{DiskCondition, NO_CODE, Settings, Survival, count};
 use o3_proto::Scheme;
 use o3_store::Store;
 
-use super::{Refusal, Result, Session, disks};
+use super::disks;
+use super::refusal::{Refusal, Result};
+use super::session::Session;
 
 /// New voters first copy the namespace, which may take longer than a caller should be kept.
 const VOTERS_PATIENCE: Duration = Duration::from_secs(20);

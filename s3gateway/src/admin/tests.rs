@@ -3,7 +3,8 @@
 use std::future::poll_fn;
 
 use http::Request;
-use o3_store::Config;
+use o3_access::Caller;
+use o3_store::{Config, Store};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -34,7 +35,9 @@ impl Site {
         let catalog = self.store.view().await.unwrap().catalog().clone();
         let caller = Caller::new(&catalog, catalog.user_arc(user).unwrap().clone(), None, Default::default());
         let (head, ()) = Request::post(format!("{PATH_PREFIX}{name}")).body(()).unwrap().into_parts();
-        let mut reply = handle(&self.store, &caller, &head, body.to_string().as_bytes(), &|_| {}).await.into_response();
+        let session = Session { store: &self.store, caller: &caller, audit_cleared: &|_| {} };
+        let reply = route(&session, &head, body.to_string().as_bytes()).await;
+        let mut reply = reply.unwrap_or_else(Refusal::into_reply).into_response();
         let text = poll_fn(|cx| reply.body_mut().poll_chunk(cx)).await.unwrap().unwrap();
         (reply.status(), serde_json::from_slice(&text).unwrap())
     }

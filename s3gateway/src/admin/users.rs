@@ -1,16 +1,17 @@
 //! The calls on users and their policies.
 
+use o3_access::{ANONYMOUS, Action, Resource, policy};
 use o3_admin_api::{
     CreateUser, DeletePolicy, DeleteUser, Done, GetUser, KeyPair, ListPolicies, ListUsers, NewKey, PolicyInfo,
     SetPolicy, UserInfo,
 };
-use o3_proto::{self as proto, DEFAULT_VOLUME, ErrorKind, NamedPolicy, User};
-use o3_store::Catalog;
+use o3_proto as proto;
+use o3_proto::{Catalog, DEFAULT_VOLUME, ErrorKind, NamedPolicy, User};
 
 use super::keys::{describe_new, live_keys};
-use super::{Answer, Refusal, Result, Session};
-use crate::access::{ANONYMOUS, Action, Resource, policy};
-use crate::time::short_iso_date;
+use super::refusal::{Refusal, Result};
+use super::session::{Answer, Session};
+use crate::http::short_iso_date;
 
 impl Answer for CreateUser {
     async fn answer(self, session: &Session<'_>) -> Result<NewKey> {

@@ -1,12 +1,15 @@
 //! The calls on volumes.
 
+use o3_access::{Action, Resource};
 use o3_admin_api::{CreateVolume, DeleteVolume, Done, GetVolume, ListVolumes, Settings, UpdateVolume, VolumeInfo};
-use o3_proto::{self as proto, Volume};
+use o3_proto as proto;
+use o3_proto::Volume;
 use o3_store::View;
 
-use super::{Answer, Refusal, Result, Session, quota};
-use crate::access::{Action, Resource};
-use crate::time::short_iso_date;
+use super::quota;
+use super::refusal::{Refusal, Result};
+use super::session::{Answer, Session};
+use crate::http::short_iso_date;
 
 impl Answer for CreateVolume {
     async fn answer(self, session: &Session<'_>) -> Result<VolumeInfo> {

@@ -2,44 +2,31 @@
 //!
 //! The target is in the query because browsers and proxies resolve a path's `..`, which a key may have.
 
+use http::HeaderValue;
 use http::header::{
     CACHE_CONTROL, CONTENT_DISPOSITION, CONTENT_ENCODING, CONTENT_SECURITY_POLICY, CONTENT_TYPE, HOST, LOCATION,
 };
 use http::request::Parts;
 use http::uri::PathAndQuery;
-use http::{HeaderValue, Uri};
 
-use crate::body::Wire;
-use crate::error::{Code, Result};
-use crate::reply::Reply;
-use crate::service::Exchange;
-use crate::url::Query;
+use crate::http::{Code, Query, Reply, Result};
 
+pub const PATH: &str = "/api";
 /// What the pages sign as the host. A proxy may change the real one, and under `--domain` that could name a bucket.
 const SIGNED_HOST: &str = "console";
 
-pub async fn answer(exchange: &Exchange<'_>, head: &mut Parts, wire: &mut Wire<'_>) -> Reply {
-    let mut reply = match target(&head.uri) {
-        Ok(uri) => {
-            head.uri = uri;
-            head.headers.insert(HOST, HeaderValue::from_static(SIGNED_HOST));
-            exchange.route(head, wire).await
-        }
-        Err(error) => exchange.error_reply(head, error),
-    };
-    disarm(&mut reply);
-    reply
-}
-
-fn target(uri: &Uri) -> Result<Uri> {
-    let query = Query::parse(uri.query().unwrap_or_default())?;
+/// Makes the request into the one that it carries.
+pub fn unwrap(head: &mut Parts) -> Result<()> {
+    let invalid = || Code::InvalidURI.because("The target must be an encoded path and query.");
+    let query = Query::parse(head.uri.query().unwrap_or_default())?;
     let target = query.get("target").filter(|target| target.starts_with('/'));
-    let target = target.and_then(|target| target.parse::<PathAndQuery>().ok());
-    target.map(Uri::from).ok_or_else(|| Code::InvalidURI.because("The target must be an encoded path and query."))
+    head.uri = target.and_then(|target| target.parse::<PathAndQuery>().ok()).ok_or_else(invalid)?.into();
+    head.headers.insert(HOST, HeaderValue::from_static(SIGNED_HOST));
+    Ok(())
 }
 
 /// Whoever stored an object, or signed a link to it, chose its headers. Here it is only ever bytes to save.
-fn disarm(reply: &mut Reply) {
+pub fn disarm(reply: &mut Reply) {
     let headers = reply.headers_mut();
     if let Some(stored) = headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/octet-stream")) {
         headers.insert("x-o3-content-type", stored);

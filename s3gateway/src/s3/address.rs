@@ -2,41 +2,14 @@
 
 use std::borrow::Cow;
 
-use http::{HeaderMap, HeaderName, HeaderValue, header};
+use http::{HeaderMap, HeaderName, HeaderValue};
 use o3_proto::limits::check_key;
-use o3_proto::{Bucket, DEFAULT_VOLUME};
-use o3_store::Catalog;
+use o3_proto::{Bucket, Catalog, DEFAULT_VOLUME};
 use percent_encoding::percent_decode;
 
 use super::versions;
-use crate::error::{Code, Result};
-use crate::monitor::Subject;
-use crate::url::{Query, decode, decode_component};
-
-/// The host names under which a bucket is a subdomain, longest first.
-pub struct Domains(Vec<String>);
-
-impl Domains {
-    pub fn new(configured: Vec<String>) -> Self {
-        let names = configured.iter().map(|name| without_port(name.trim()).trim_matches('.')).chain(["localhost"]);
-        let mut names: Vec<_> = names.map(str::to_ascii_lowercase).collect();
-        names.sort_by_key(|name| std::cmp::Reverse(name.len()));
-        Self(names)
-    }
-
-    pub fn bucket_of(&self, headers: &HeaderMap) -> Option<String> {
-        let host = without_port(headers.get(header::HOST)?.to_str().ok()?).trim_end_matches('.');
-        let before_domain = self.0.iter().find_map(|domain| {
-            let (before, end) = host.split_at(host.len().checked_sub(domain.len())?);
-            (end.eq_ignore_ascii_case(domain) && (before.is_empty() || before.ends_with('.'))).then_some(before)
-        })?;
-        before_domain.strip_suffix('.').map(str::to_ascii_lowercase)
-    }
-}
-
-fn without_port(host: &str) -> &str {
-    host.rsplit_once(':').map_or(host, |(name, _)| name)
-}
+use crate::context::AuditFields;
+use crate::http::{Code, Headers, Query, Result, decode, decode_component};
 
 /// An empty bucket or key is none.
 #[derive(Debug, PartialEq)]
@@ -61,12 +34,12 @@ impl<'a> Address<'a> {
     }
 
     /// For the audit log.
-    pub fn describe(&self, subject: &mut Subject, own_volume: &str, query: &Query, headers: &HeaderMap) {
+    pub fn describe(&self, audit: &mut AuditFields, own_volume: &str, query: &Query, headers: &HeaderMap) {
         let (volume, bucket) = split_volume(own_volume, &self.bucket);
-        subject.set_place(volume, bucket, &self.key);
-        subject.version = query.get("versionId").map(String::from);
+        audit.set_resource(volume, bucket, &self.key);
+        audit.version = query.get("versionId").map(String::from);
         let source = headers.get("x-amz-copy-source").or(headers.get("x-amz-rename-source"));
-        subject.source = source.map(|value| percent_decode(value.as_bytes()).decode_utf8_lossy().into_owned());
+        audit.source = source.map(|value| percent_decode(value.as_bytes()).decode_utf8_lossy().into_owned());
     }
 
     /// Reads `x-amz-copy-source`, and the version that it names. Some clients encode its slashes too, and s5cmd sends a space as `+`.
@@ -114,29 +87,26 @@ pub fn adopt_query_headers(query: &Query, headers: &mut HeaderMap) -> Result<boo
     Ok(headers.len() > own_count)
 }
 
+/// Clients send the key alone, or after the bucket's name.
+pub fn rename_source_key(bucket: &str, headers: &HeaderMap) -> Result<String> {
+    let path = rename_source_path(headers)?;
+    let key = decode(path.strip_prefix(bucket).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path))?;
+    check_key(&key)?;
+    Ok(key.into_owned())
+}
+
+pub fn rename_source_path(headers: &HeaderMap) -> Result<&str> {
+    let text = headers.text("x-amz-rename-source")?;
+    let text = text.ok_or_else(|| Code::InvalidArgument.because("A rename needs x-amz-rename-source."))?;
+    Ok(text.strip_prefix('/').unwrap_or(text))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     fn address<'a>(bucket: &'a str, key: &'a str) -> Address<'a> {
         Address { bucket: bucket.into(), key: key.into() }
-    }
-
-    #[test]
-    fn a_subdomain_of_a_known_domain_is_a_bucket() {
-        let domains = Domains::new(vec!["example.com".into(), "S3.Example.com:9878".into()]);
-        for (host, bucket) in [
-            ("a.b.localhost:9878", Some("a.b")),
-            ("Photos.s3.example.com", Some("photos")),
-            ("photos.example.com.", Some("photos")),
-            ("s3.example.com", None),
-            ("badexample.com", None),
-            ("localhost", None),
-            ("[::1]:9878", None),
-        ] {
-            let headers = HeaderMap::from_iter([(header::HOST, HeaderValue::from_static(host))]);
-            assert_eq!(domains.bucket_of(&headers).as_deref(), bucket, "{host}");
-        }
     }
 
     #[test]

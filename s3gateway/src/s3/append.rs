@@ -1,22 +1,21 @@
 //! A PutObject with `x-amz-write-offset-bytes`, which adds to the end of an object.
 
+use o3_access::acl;
 use o3_proto::{AppendObject, Object};
 use o3_store::{View, Written};
 
+use super::call::Call;
 use super::encryption::Protection;
 use super::new_object::NewObject;
-use super::{Call, conditions, metadata, present, put, tags};
-use crate::access::acl;
-use crate::body::{Body, Decoder};
-use crate::error::{Code, Result, S3Error};
-use crate::headers::Headers;
-use crate::reply::Reply;
+use super::operation::WRITE_OFFSET;
+use super::{conditions, metadata, put, tags};
+use crate::context::present;
+use crate::http::{Body, Code, Decoder, Headers, Reply, Result, S3Error};
 
-pub const OFFSET: &str = "x-amz-write-offset-bytes";
 const SIZE: &str = "x-amz-object-size";
 
 pub async fn object(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
-    let offset: u64 = call.headers.number(OFFSET)?.unwrap_or_default();
+    let offset: u64 = call.headers.number(WRITE_OFFSET)?.unwrap_or_default();
     if call.bucket.keeps_versions() {
         return Err(Code::NotImplemented.because("A bucket that has ever been versioned takes no appends."));
     }
@@ -68,7 +67,7 @@ async fn extend(call: &Call<'_>, view: View, decoder: Decoder<'_, '_>, object: &
     {
         return Err(Code::InvalidRequest.because("An append cannot change an object's metadata, tags, ACL or lock."));
     }
-    call.caller.check_arrival(call.bucket, call.key, object.properties(), &call.facts())?;
+    call.caller.check_properties(call.bucket, call.key, object.properties(), &call.context())?;
     let protection = Protection::for_addition(call, object.encryption())?;
     let mut before = object.summary().clone();
     view.decrypt_digests(&mut before, &protection.cipher(&view)?).await?;
@@ -97,5 +96,5 @@ fn not_empty(written: Written) -> Result<Written> {
 }
 
 fn wrong_offset() -> S3Error {
-    Code::InvalidWriteOffset.because(format!("{OFFSET} is not the object's size."))
+    Code::InvalidWriteOffset.because(format!("{WRITE_OFFSET} is not the object's size."))
 }

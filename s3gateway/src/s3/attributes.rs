@@ -4,14 +4,12 @@ use http::header;
 use o3_proto::{FoundObject, Part};
 use o3_store::{Cipher, View};
 
+use super::call::Call;
 use super::get::parts_of;
-use super::page::page_limit;
-use super::{Call, conditions, encryption, present};
-use crate::error::{Code, Result};
-use crate::headers::Headers;
-use crate::reply::Reply;
-use crate::time::http_date;
-use crate::xml::Xml;
+use super::paging::page_limit;
+use super::{conditions, encryption};
+use crate::context::present;
+use crate::http::{Code, Headers, Reply, Result, Xml, http_date};
 
 const ATTRIBUTES: [&str; 5] = ["ETag", "Checksum", "ObjectParts", "StorageClass", "ObjectSize"];
 

@@ -1,6 +1,7 @@
 //! Creating, describing, listing and deleting buckets.
 
 use http::{StatusCode, header};
+use o3_access::{Action, Resource, acl};
 use o3_proto::limits::{check_bucket_name, check_identifier};
 use o3_proto::{
     Bucket, ConfigureBucket, CreateBucket, DeleteBucket, ErrorKind, LockSettings, Ownership, Setting, Settings, Tag,
@@ -8,33 +9,29 @@ use o3_proto::{
 };
 use o3_store::View;
 
-use super::facts::RequestFacts;
+use super::call::{Call, MAX_SMALL_XML_BYTES, Request};
+use super::condition_keys::S3Context;
 use super::operation::Operation;
-use super::page::{decode_token, encode_token};
-use super::{Call, MAX_SMALL_XML_BYTES, Request, settings, tags, unsupported};
-use crate::DEFAULT_REGION;
-use crate::access::{Action, Resource, acl};
-use crate::body::Body;
-use crate::error::{Code, Result};
-use crate::headers::Headers;
-use crate::reply::Reply;
-use crate::xml::{Element, Xml};
+use super::paging::{decode_token, encode_token};
+use super::{acl_document, settings, tags, unsupported};
+use crate::context::DEFAULT_REGION;
+use crate::http::{Body, Code, Element, Headers, Reply, Result, Xml};
 
 const MAX_PAGE_BUCKETS: usize = 10_000;
 
 pub async fn create(request: &Request<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
     drop(view);
     let (caller, name) = (request.caller, request.bucket_name);
-    let stated = configuration(&body.decoder(request.headers, MAX_SMALL_XML_BYTES)?.collect().await?);
-    let mut facts = RequestFacts::of(request, Operation::CreateBucket);
+    let stated = configuration(&body.collect(request.headers, MAX_SMALL_XML_BYTES).await?);
+    let mut context = S3Context::of(request, Operation::CreateBucket);
     if let Ok((region, tags)) = &stated {
-        (facts.region, facts.tags) = (Some(&**region).filter(|region| !region.is_empty()), Some(&tags[..]));
+        (context.region, context.tags) = (Some(&**region).filter(|region| !region.is_empty()), Some(&tags[..]));
     }
-    let check = |action| caller.check(action, Resource::NewBucket { volume: caller.volume(), name }, &facts);
+    let check = |action| caller.check(action, Resource::NewBucket { volume: caller.volume(), name }, &context);
     check(Action::CreateBucket)?;
     unsupported::refuse(Operation::CreateBucket, request.headers, request.query)?;
     check_bucket_name(name).map_err(|error| Code::InvalidBucketName.because(error.detail).with("BucketName", name))?;
-    let settings = first_settings(request, facts.tags.unwrap_or_default(), check)?;
+    let settings = first_settings(request, context.tags.unwrap_or_default(), check)?;
     let (region, _) = stated?;
 
     let command = CreateBucket {
@@ -120,10 +117,10 @@ async fn create_again(request: &Request<'_>, bucket: &Bucket, region: &str, aske
             .with("BucketName", &bucket.name));
     }
     if changes_acl {
-        let facts = RequestFacts::of(request, Operation::CreateBucket);
-        request.caller.check(Action::PutBucketAcl, Resource::Bucket(bucket), &facts)?;
+        let context = S3Context::of(request, Operation::CreateBucket);
+        request.caller.check(Action::PutBucketAcl, Resource::Bucket(bucket), &context)?;
         let acl = match asked.acl {
-            Some(_) => acl::replacement(request.catalog, bucket, None, request.headers, &[])?,
+            Some(_) => acl_document::parse(request, bucket, None, &[])?,
             None => None,
         };
         let to = Some(Settings { acl, ..Settings::default() });
@@ -136,7 +133,7 @@ async fn create_again(request: &Request<'_>, bucket: &Bucket, region: &str, aske
 }
 
 fn region_name<'a>(request: &Request<'a>, constraint: &'a str) -> &'a str {
-    if constraint.is_empty() { &request.exchange.gateway.region } else { constraint }
+    if constraint.is_empty() { &request.exchange.state.region } else { constraint }
 }
 
 pub fn head(call: &Call) -> Reply {
@@ -148,7 +145,7 @@ pub fn head(call: &Call) -> Reply {
 pub fn location(call: &Call) -> Reply {
     let constraint = &call.bucket.region;
     let mut xml = Xml::new("LocationConstraint");
-    if !constraint.is_empty() || call.exchange.gateway.region != DEFAULT_REGION {
+    if !constraint.is_empty() || call.exchange.state.region != DEFAULT_REGION {
         xml.escaped(region_name(call, constraint));
     }
     xml.into()

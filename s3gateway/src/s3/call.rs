@@ -3,17 +3,22 @@
 use std::ops::Deref;
 
 use http::HeaderMap;
-use o3_proto::{Bucket, ErrorKind, GetObject, Object};
-use o3_store::{Catalog, Store, View};
+use o3_access::Caller;
+use o3_proto::limits::MAX_PARTS;
+use o3_proto::{Bucket, Catalog, ErrorKind, GetObject, ListParts, Object, Upload, UploadRef};
+use o3_store::{Store, View};
 
 use super::address::{Address, find_bucket};
 use super::operation::Operation;
-use super::versions;
-use crate::access::Caller;
-use crate::error::{Code, Result};
-use crate::headers::Headers;
-use crate::service::Exchange;
-use crate::url::{self, Query, encode};
+use super::versions::{self, parse_hex_id};
+use crate::context::{Exchange, present};
+use crate::http::{Code, Headers, Query, Result, encode, url};
+
+/// For the lists of DeleteObjects and CompleteMultipartUpload.
+pub const MAX_XML_BYTES: u64 = 8 << 20;
+
+/// For a document that is read before its sender is known to have any rights.
+pub const MAX_SMALL_XML_BYTES: u64 = 64 << 10;
 
 /// Who asks, and with what words.
 #[derive(Clone, Copy)]
@@ -29,15 +34,15 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     pub fn store(&self) -> &'a Store {
-        &self.exchange.gateway.store
+        &self.exchange.state.store
     }
 
     /// What a copy reads.
-    pub fn copy_source(&self) -> Result<Source<'a>> {
+    pub fn copy_source(&self) -> Result<CopySource<'a>> {
         let (address, version) = Address::of_copy_source(self.headers.text("x-amz-copy-source")?.unwrap_or_default())?;
         let bucket = self.catalog.follow(find_bucket(self.catalog, self.caller.volume(), &address.bucket)?)?;
         let bucket = self.expect_owner(bucket, "x-amz-source-expected-bucket-owner")?;
-        Ok(Source { bucket, key: address.key.into_owned(), version })
+        Ok(CopySource { bucket, key: address.key.into_owned(), version })
     }
 
     fn expect_owner(&self, bucket: &'a Bucket, header: &str) -> Result<&'a Bucket> {
@@ -67,7 +72,7 @@ impl<'a> Deref for Call<'a> {
     }
 }
 
-pub struct Source<'a> {
+pub struct CopySource<'a> {
     pub bucket: &'a Bucket,
     pub key: String,
     pub version: Option<u64>,
@@ -94,11 +99,27 @@ impl<'a> Call<'a> {
 
     /// The object's URL, in the style of the request's.
     pub fn location(&self) -> Result<String> {
-        let scheme = if self.exchange.is_tls() { "https" } else { "http" };
+        let scheme = if self.exchange.origin.is_tls { "https" } else { "http" };
         let mut location = format!("{scheme}://{}", self.headers.text("host")?.unwrap_or_default());
-        if self.exchange.gateway.domains.bucket_of(self.headers).is_none() {
+        if self.exchange.state.domains.bucket_of(self.headers).is_none() {
             location = format!("{location}/{}", self.bucket_name);
         }
         Ok(format!("{location}/{}", encode(self.key, url::PATH)))
     }
+}
+
+pub fn upload_ref(call: &Call) -> Result<UploadRef> {
+    let text = call.query.text("uploadId");
+    let id = parse_hex_id(text)
+        .ok_or_else(|| Code::NoSuchUpload.because("There is no such upload.").with("UploadId", text))?;
+    Ok(UploadRef { bucket: call.bucket.id, key: call.key.into(), id })
+}
+
+pub fn part_number(query: &Query) -> Result<u32> {
+    let number = query.number("partNumber")?.filter(|number| (1..=MAX_PARTS).contains(number));
+    number.ok_or_else(|| Code::InvalidArgument.because(format!("partNumber must be from 1 to {MAX_PARTS}.")))
+}
+
+pub async fn find_upload(view: &View, upload: &UploadRef) -> Result<Upload> {
+    present(&view.ask(ListParts { upload: Some(upload.clone()), after: 0, limit: 0 }).await?.upload).cloned()
 }

@@ -9,16 +9,16 @@ use o3_proto::{
 };
 use o3_store::View;
 
+use super::call::{Call, MAX_XML_BYTES, upload_ref};
+use super::conditions;
 use super::encryption::Protection;
-use super::multipart::{decrypt_parts, planned_checksum, upload_ref};
-use super::new_object::Made;
-use super::{Call, MAX_XML_BYTES, conditions, present, retry_races};
-use crate::body::Body;
-use crate::checksum::{self, ALGORITHMS, Algorithm, SDK_ALGORITHM, wants_composite};
-use crate::error::{Code, Result};
-use crate::headers::Headers;
-use crate::reply::Reply;
-use crate::xml::{Element, Xml, malformed};
+use super::multipart::{decrypt_parts, planned_checksum};
+use super::new_object::Created;
+use crate::context::{present, retry_races};
+use crate::http::{
+    ALGORITHMS, Algorithm, Body, Code, Element, Headers, Reply, Result, SDK_ALGORITHM, Xml, checksum, malformed,
+    wants_composite,
+};
 
 /// For every part but the last.
 const MIN_PART_BYTES: u64 = 5 << 20;
@@ -39,7 +39,7 @@ pub async fn upload(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<R
         about_body.remove(algorithm.header);
         about_body.remove(SDK_ALGORITHM);
     }
-    let document = body.decoder(&about_body, MAX_XML_BYTES)?.collect().await?;
+    let document = body.collect(&about_body, MAX_XML_BYTES).await?;
     let upload = upload_ref(call)?;
     let request = Element::parse(&document, "CompleteMultipartUpload")?;
     let listed = listed_parts(&request)?;
@@ -253,7 +253,7 @@ fn result(call: &Call, summary: &Summary, properties: &Option<Box<Properties>>, 
     xml.text("Bucket", call.bucket_name).text("Key", call.key).etag(summary);
     xml.checksum(summary).checksum_type(summary.checksum.as_ref());
     let mut reply = Reply::from(xml);
-    Made::new(summary, properties).describe(call, stamp, &mut reply);
+    Created::new(summary, properties).describe(call, stamp, &mut reply);
     Ok(reply)
 }
 

@@ -3,9 +3,7 @@
 use http::HeaderMap;
 use o3_proto::{Conditions, Object, now_ms};
 
-use crate::error::{Code, Result};
-use crate::headers::parse_number;
-use crate::time::parse_date;
+use crate::http::{Code, Result, parse_date, parse_number};
 
 /// The conditions of a read. HTTP has a date that cannot be read ignored there.
 pub fn for_read(headers: &HeaderMap) -> Result<Option<Conditions>> {

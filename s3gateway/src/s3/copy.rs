@@ -4,23 +4,20 @@ use futures::TryStreamExt;
 use o3_proto::{Checksum, Content, CopyObject, FoundObject, ListParts, Object, Summary, version_text};
 use o3_store::{Cipher, Reader, View, Writer, Written};
 
-use super::call::Source;
+use super::call::{Call, CopySource, part_number, upload_ref};
+use super::condition_keys::S3Context;
 use super::encryption::{self, Protection};
-use super::facts::RequestFacts;
-use super::multipart::{part_number, upload_ref};
-use super::new_object::{Made, NewObject};
-use super::permissions::{Named, READ, READ_TAGS};
+use super::new_object::{Created, NewObject};
+use super::permissions::VersionRef;
 use super::put::MAX_PUT_BYTES;
-use super::{Call, conditions, metadata, present, range, retry_races, tags};
-use crate::checksum::{Algorithm, Hasher};
-use crate::error::{Code, Result};
-use crate::headers::Headers;
-use crate::reply::Reply;
-use crate::xml::Xml;
+use super::subresource::{READ, READ_TAGS};
+use super::{conditions, metadata, range, tags};
+use crate::context::{present, retry_races};
+use crate::http::{Algorithm, Code, Hasher, Headers, Reply, Result, SSE, Xml};
 
 /// A source that the caller may read, as it was judged.
 struct Original<'a> {
-    source: Source<'a>,
+    source: CopySource<'a>,
     found: FoundObject,
     cipher: Cipher,
 }
@@ -28,15 +25,15 @@ struct Original<'a> {
 impl<'a> Original<'a> {
     async fn find(call: &Call<'a>, view: &View, keeps_tags: bool) -> Result<Self> {
         let source = call.copy_source()?;
-        let named = Named { bucket: source.bucket, key: &source.key, version: source.version };
-        let facts = RequestFacts { version: source.version, ..call.facts() };
-        let found = call.find(view, &named, READ, &facts, true).await.map_err(|error| match error.code {
+        let named = VersionRef { bucket: source.bucket, key: &source.key, version: source.version };
+        let context = S3Context { version: source.version, ..call.context() };
+        let found = call.find(view, &named, READ, &context, true).await.map_err(|error| match error.code {
             Code::MethodNotAllowed => Code::InvalidRequest.because("The source of a copy cannot be a delete marker."),
             _ => error,
         })?;
         let object = present(&found.object)?;
         if keeps_tags && !object.properties().tags.is_empty() {
-            call.caller.check(READ_TAGS.on(source.version), named.holding(object), &facts)?;
+            call.caller.check(READ_TAGS.on(source.version), named.holding(object), &context)?;
             call.check_inherited_tags(&object.properties().tags)?;
         }
         let cipher = encryption::cipher(call, view, object.encryption(), encryption::SOURCE_CUSTOMER)?;
@@ -78,13 +75,11 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
     let is_exposed = original.cipher.hides_digests() && summary.encrypted.is_none() && summary.size > 0;
     let keeps_encryption = new.protection.adopt(&view, object.encryption()) && !is_exposed;
 
-    let Source { bucket, key, version } = &original.source;
+    let CopySource { bucket, key, version } = &original.source;
     let changes_nothing = keeps_headers
         && keeps_encryption
         && algorithm.is_none()
-        && !["x-amz-storage-class", metadata::REDIRECT, encryption::KIND]
-            .iter()
-            .any(|name| call.headers.has_prefix(name));
+        && !["x-amz-storage-class", metadata::REDIRECT, SSE].iter().any(|name| call.headers.has_prefix(name));
     if (bucket.id, key.as_str(), *version) == (call.bucket.id, call.key, None) && changes_nothing {
         return Err(Code::InvalidRequest.because("A copy of an object onto itself must replace its metadata."));
     }
@@ -93,31 +88,31 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
     let old_algorithm = summary.checksum.as_ref().map(Algorithm::of);
     let reader = || view.read(&original.found, 0..summary.size, original.cipher.clone());
     let has_no_blocks = original.found.content.as_ref().is_none_or(Content::is_inline);
-    let (made, stamp) = if keeps_encryption && (has_no_blocks || call.bucket.may_share_content_of(bucket)) {
+    let (created, stamp) = if keeps_encryption && (has_no_blocks || call.bucket.may_share_content_of(bucket)) {
         let rehash = algorithm.filter(|&asked| old_algorithm != Some(asked)).map(|asked| (reader(), asked));
         drop(view);
         if let Some((reader, algorithm)) = rehash {
             summary.checksum = Some(checksum_of(reader, algorithm).await?);
         }
         let target = new.into_target(call)?;
-        let made = Made::new(&summary, &target.properties);
+        let created = Created::new(&summary, &target.properties);
         let (content, scheme_revision) = (object.content, call.bucket.scheme_revision);
         let stored = original.cipher.encrypt_digests(summary.clone());
         let command = CopyObject { target: Some(target), summary: Some(stored), content, scheme_revision };
-        (made, call.store().change(command).await?)
+        (created, call.store().change(command).await?)
     } else {
         let reader = reader();
         let writer = new.protection.writer(call, view, Some(summary.size))?;
         let target = new.into_target(call)?;
         let written = stream(reader, writer, algorithm.or(old_algorithm)).await?;
         summary = written.summary.clone();
-        let made = Made::new(&summary, &target.properties);
-        (made, written.put_object(target).await?)
+        let created = Created::new(&summary, &target.properties);
+        (created, written.put_object(target).await?)
     };
     let mut xml = result("CopyObjectResult", stamp.modified_ms, &summary);
     xml.checksum_type(summary.checksum.as_ref());
     let mut reply = original.reply(object, xml);
-    made.describe(call, stamp, &mut reply);
+    created.describe(call, stamp, &mut reply);
     Ok(reply)
 }
 

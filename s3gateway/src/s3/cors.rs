@@ -3,15 +3,11 @@
 use http::header::{self, HeaderName};
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue, StatusCode};
-use o3_proto::{Cors, CorsRule, DEFAULT_VOLUME, Settings};
-use o3_store::Catalog;
+use o3_proto::{Catalog, Cors, CorsRule, DEFAULT_VOLUME, Settings};
 
-use super::Call;
 use super::address::find_bucket;
-use crate::error::{Code, Result};
-use crate::headers::Headers;
-use crate::reply::Reply;
-use crate::xml::{Element, Xml, malformed};
+use super::call::Call;
+use crate::http::{Code, Element, Headers, Reply, Result, Xml, malformed};
 
 const MAX_RULES: usize = 100;
 const MAX_DOCUMENT_BYTES: usize = 64 << 10;

@@ -2,19 +2,16 @@
 
 use futures::{StreamExt, stream};
 use http::StatusCode;
+use o3_access::{Action, Resource};
 use o3_proto::limits::{MAX_PAGE_KEYS, check_key};
 use o3_proto::{Conditions, DeleteObjects, Deleted, Deletion, ErrorKind, GetObject, version_text};
 use o3_store::View;
 
-use super::facts::RequestFacts;
-use super::{Call, MAX_XML_BYTES, conditions, versions};
-use crate::access::{Action, Resource};
-use crate::body::{Body, UNBUDGETED_BYTES};
-use crate::error::{Code, Result, S3Error};
-use crate::headers::parse_number;
-use crate::namespace::present;
-use crate::reply::Reply;
-use crate::xml::{Element, Xml, malformed};
+use super::call::{Call, MAX_XML_BYTES};
+use super::condition_keys::S3Context;
+use super::{conditions, versions};
+use crate::context::present;
+use crate::http::{Body, Code, Element, Reply, Result, S3Error, UNBUDGETED_BYTES, Xml, malformed, parse_number};
 
 /// How many objects a dry run looks up at a time.
 const MAX_LOOKUPS: usize = 32;
@@ -43,7 +40,7 @@ pub async fn objects(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<
     }
     // Its rights are not known yet, and a stranger must not hold the memory that others share.
     let most_bytes = if call.caller.user().is_some() { MAX_XML_BYTES } else { UNBUDGETED_BYTES };
-    let document = body.decoder(call.headers, most_bytes)?.collect().await?;
+    let document = body.collect(call.headers, most_bytes).await?;
     // One who may delete none of the keys, and may not list them either, is refused as a whole.
     let refuse_stranger = || match call.caller.may(Action::ListBucket, Resource::Bucket(call.bucket), &()) {
         true => Ok(()),
@@ -59,8 +56,8 @@ pub async fn objects(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<
     call.refuse_unsupported()?;
     delete(call, &mut entries, is_dry_run).await?;
     if !is_dry_run {
-        call.exchange.record.note(|subject| {
-            entries.iter().for_each(|it| subject.add_deletion(it.key, it.version_text, it.error.as_ref()));
+        call.exchange.record.note(|audit| {
+            entries.iter().for_each(|it| audit.add_deletion(it.key, it.version_text, it.error.as_ref()));
         });
     }
 
@@ -98,7 +95,7 @@ async fn delete(call: &Call<'_>, entries: &mut [Entry<'_>], is_dry_run: bool) ->
     let deletions = valid.iter_mut().map(|entry| {
         let (key, version) = (entry.key, entry.version);
         let bypass_governance =
-            version.is_some() && call.bypasses_governance(key, &RequestFacts { version, ..call.facts() });
+            version.is_some() && call.bypasses_governance(key, &S3Context { version, ..call.context() });
         Deletion { key: key.into(), conditions: entry.conditions.take(), version, bypass_governance }
     });
     let command = DeleteObjects { bucket: call.bucket.id, deletions: deletions.collect() };

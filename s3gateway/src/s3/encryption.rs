@@ -5,16 +5,10 @@ use md5::{Digest, Md5};
 use o3_proto::{Encryption, EncryptionKind, ErrorKind};
 use o3_store::{Cipher, CustomerKey, KeyChoice, View, Writer};
 
-use super::Call;
+use super::call::Call;
 use super::operation::Operation;
-use crate::error::{Code, Result, S3Error};
-use crate::headers::Headers;
-use crate::reply::Reply;
+use crate::http::{Code, Headers, Reply, Result, S3Error, SSE, SSE_KEY_ID, encryption_headers};
 
-/// Also how the names of all the other headers start, but for those about a copy's source.
-pub const KIND: &str = "x-amz-server-side-encryption";
-pub const KEY_NAME: &str = "x-amz-server-side-encryption-aws-kms-key-id";
-pub const CUSTOMER_ALGORITHM: &str = "x-amz-server-side-encryption-customer-algorithm";
 const CUSTOMER_KEY_MD5: &str = "x-amz-server-side-encryption-customer-key-md5";
 pub const CUSTOMER: &str = "x-amz-server-side-encryption-customer-";
 pub const SOURCE_CUSTOMER: &str = "x-amz-copy-source-server-side-encryption-customer-";
@@ -30,7 +24,7 @@ impl Protection {
     pub async fn for_new_object(call: &Call<'_>) -> Result<Self> {
         let default = call.bucket.settings().encryption.as_ref();
         let by_default = || Self { encryption: default.and_then(|default| default.encryption.clone()), customer: None };
-        if !call.headers.has_prefix(KIND) {
+        if !call.headers.has_prefix(SSE) {
             return Ok(by_default());
         }
         let customer = customer_key(call, CUSTOMER)?;
@@ -111,9 +105,9 @@ fn open(view: &View, encryption: Option<&Encryption>, customer: Option<&Customer
 }
 
 fn choice<'a>(call: &'a Call, customer: Option<&'a CustomerKey>) -> Result<Option<KeyChoice<'a>>> {
-    match (call.headers.text(KIND)?, call.headers.text(KEY_NAME)?, customer) {
+    match (call.headers.text(SSE)?, call.headers.text(SSE_KEY_ID)?, customer) {
         (None, None, customer) => Ok(customer.map(KeyChoice::Customer)),
-        (_, _, Some(_)) => Err(invalid(format!("A customer's key cannot be combined with {KIND}."))),
+        (_, _, Some(_)) => Err(invalid(format!("A customer's key cannot be combined with {SSE}."))),
         (kind, key, None) => server_choice(kind.unwrap_or_default(), key).map(Some),
     }
 }
@@ -161,21 +155,10 @@ fn invalid(message: String) -> S3Error {
     Code::InvalidArgument.because(message)
 }
 
-/// The headers that ask for this encryption, and that report it.
-pub fn describe(encryption: &Encryption) -> impl Iterator<Item = (&'static str, &str)> {
-    let headers = match encryption.kind() {
-        EncryptionKind::None => [None, None],
-        EncryptionKind::S3 => [Some((KIND, "AES256")), None],
-        EncryptionKind::Kms => [Some((KIND, "aws:kms")), Some((KEY_NAME, &*encryption.key))],
-        EncryptionKind::Customer => [Some((CUSTOMER_ALGORITHM, "AES256")), None],
-    };
-    headers.into_iter().flatten()
-}
-
 impl Reply {
     pub fn set_encryption(&mut self, call: &Call, encryption: Option<&Encryption>) -> &mut Self {
         let Some(encryption) = encryption else { return self };
-        for (name, value) in describe(encryption) {
+        for (name, value) in encryption_headers(encryption) {
             self.set(name, value);
         }
         if let Some(md5) = call.headers.get(CUSTOMER_KEY_MD5) {

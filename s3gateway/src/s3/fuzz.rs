@@ -1,10 +1,13 @@
-//! Runs this face's parsers on any bytes. Each must end without a panic, and within the bounds asserted here.
+//! Runs this API's parsers on any bytes. Each must end without a panic, and within the bounds asserted here.
 
-use o3_proto::now_ms;
+use http::HeaderMap;
+use o3_access::acl;
+use o3_proto::{Bucket, CatalogRows, Settings, User, now_ms};
 
 use super::post::Policy;
-use super::{lifecycle, lock, range, settings, tags};
-use crate::body::FormDecoder;
+use super::subresource::Subresource;
+use super::{acl_document, lock, range, settings, tags};
+use crate::http::FormDecoder;
 
 pub fn range(input: &[u8]) {
     let text = String::from_utf8_lossy(input);
@@ -34,8 +37,24 @@ pub fn xml(input: &[u8]) {
     if let Ok(tags) = tags::from_xml(input, tags::MAX_BUCKET_TAGS) {
         assert!(tags.len() <= tags::MAX_BUCKET_TAGS);
     }
-    drop((lifecycle::parse(input), lock::retention_from_xml(input), lock::hold_from_xml(input)));
-    for parse in settings::plain_parsers() {
-        drop(parse(input));
+    acl_round_trip(input);
+    drop((lock::retention_from_xml(input), lock::hold_from_xml(input)));
+    for &(subresource, ..) in Subresource::ALL {
+        drop(settings::parse_alone(subresource, input));
     }
+}
+
+/// An ACL that is accepted must be accepted again as it is shown, with no more grants.
+fn acl_round_trip(input: &[u8]) {
+    let user = |name: &str| User { name: name.into(), email: format!("{name}@example.com"), ..User::default() };
+    let catalog = &CatalogRows { users: vec![user("ann"), user("bob")], ..CatalogRows::default() }.into();
+    let bucket =
+        |acl| Bucket { owner: "ann".into(), settings: Some(Settings { acl, ..<_>::default() }), ..<_>::default() };
+    let show_again = |document: &[u8]| {
+        let read = |owner: &str| acl_document::read(catalog, document, owner);
+        let acl = acl::replacement(catalog, &bucket(None), None, &HeaderMap::new(), Some(read)).ok()?;
+        Some(acl_document::to_xml(catalog, &bucket(acl), None).finish())
+    };
+    let Some(shown) = show_again(input) else { return };
+    assert!(show_again(&shown).is_some_and(|again| again.len() <= shown.len()));
 }

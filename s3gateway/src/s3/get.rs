@@ -6,13 +6,11 @@ use http::{HeaderMap, HeaderValue, StatusCode, header};
 use o3_proto::{ErrorKind, FoundObject, GetPartList, Object, Part, Summary};
 use o3_store::View;
 
-use super::multipart::part_number;
+use super::call::{Call, part_number};
 use super::operation::Operation;
-use super::{Call, conditions, encryption, present, range};
-use crate::error::{Code, Result};
-use crate::headers::Headers;
-use crate::reply::Reply;
-use crate::time::{http_date, parse_date};
+use super::{conditions, encryption, range};
+use crate::context::present;
+use crate::http::{Code, Headers, Reply, Result, http_date, parse_date};
 
 pub async fn object(call: &Call<'_>, view: View, found: FoundObject) -> Result<Reply> {
     let with_bytes = call.operation == Operation::GetObject;

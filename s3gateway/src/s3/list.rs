@@ -1,16 +1,14 @@
 //! The two listings of current objects, which differ only in how they spell a page.
 
+use o3_access::acl;
 use o3_proto::{ListObjects, Listing};
 use o3_store::View;
 
-use super::Call;
-use super::details::{self, Detailed, Subject};
-use super::page::{Page, decode_token, encode_token};
-use crate::access::acl::shown_owner;
-use crate::error::Result;
-use crate::namespace::next_marker;
-use crate::reply::Reply;
-use crate::xml::Xml;
+use super::call::Call;
+use super::list_details::{self, DetailKind, Detailed};
+use super::paging::{Page, decode_token, encode_token};
+use crate::context::next_marker;
+use crate::http::{Reply, Result, Xml};
 
 pub async fn objects_v1(call: &Call<'_>, view: View) -> Result<Reply> {
     let marker = call.query.text("marker");
@@ -29,8 +27,8 @@ pub async fn objects_v2(call: &Call<'_>, view: View) -> Result<Reply> {
         None | Some("") => start_after.into(),
         Some(token) => decode_token(token)?,
     };
-    let subject = details::asked(call)?;
-    let mut list = List::fetch(call, view, &after, subject == Some(Subject::Objects)).await?;
+    let kind = list_details::asked(call)?;
+    let mut list = List::fetch(call, view, &after, kind == Some(DetailKind::Objects)).await?;
     if !start_after.is_empty() {
         list.page.key(&mut list.xml, "StartAfter", start_after);
     }
@@ -43,8 +41,8 @@ pub async fn objects_v2(call: &Call<'_>, view: View) -> Result<Reply> {
     list.xml.number("KeyCount", list.found.listing.entries.len());
     let with_owner = call.query.text("fetch-owner").eq_ignore_ascii_case("true");
     let mut reply = list.finish(call, with_owner);
-    if let Some(subject) = subject {
-        Box::pin(reply.set_details(call, subject)).await?;
+    if let Some(kind) = kind {
+        Box::pin(reply.set_details(call, kind)).await?;
     }
     Ok(reply)
 }
@@ -62,7 +60,7 @@ impl<'a> List<'a> {
         let (prefix, delimiter) = (page.prefix.into(), page.delimiter.into());
         let query = ListObjects { bucket: call.bucket.id, prefix, delimiter, after: after.into(), limit: page.limit };
         let found = if with_details {
-            Box::pin(details::list(call, &view, query)).await?
+            Box::pin(list_details::list(call, &view, query)).await?
         } else {
             let listing = if page.limit == 0 { Listing::default() } else { view.ask(query).await? };
             Detailed { next: next_marker(&listing).map(Into::into), listing, details: Vec::new() }
@@ -79,7 +77,7 @@ impl<'a> List<'a> {
         for (index, entry) in listing.entries.iter().enumerate() {
             let Some(object) = &entry.object else { continue };
             page.key(xml.open("Contents"), "Key", &entry.key);
-            let owner = with_owner.then(|| shown_owner(call.bucket, &object.owner));
+            let owner = with_owner.then(|| acl::shown_owner(call.bucket, &object.owner));
             xml.date("LastModified", object.modified_ms).listed(object.summary(), owner);
             if let Some(Some(details)) = details.get(index) {
                 xml.plain("Details", details);

@@ -3,32 +3,20 @@
 use http::HeaderMap;
 use o3_proto::{Bucket, LockMode, LockSettings, Properties, Retention, Settings, now_ms};
 
-use super::Call;
-use crate::error::{Code, Result};
-use crate::headers::Headers;
-use crate::reply::Reply;
-use crate::time::{parse_iso_ms, precise_iso_date};
-use crate::xml::{Element, Xml, malformed};
+use super::call::Call;
+use crate::http::{
+    Code, Element, Headers, LEGAL_HOLD, LOCK_MODE, RETAIN_UNTIL, Reply, Result, Xml, legal_hold_name, lock_mode_name,
+    malformed, parse_iso_ms, precise_iso_date,
+};
 
-pub const MODE: &str = "x-amz-object-lock-mode";
-pub const UNTIL: &str = "x-amz-object-lock-retain-until-date";
-pub const HOLD: &str = "x-amz-object-lock-legal-hold";
 const MAX_YEARS: u32 = 100;
 
-pub fn mode_name(mode: LockMode) -> &'static str {
-    if mode == LockMode::Compliance { "COMPLIANCE" } else { "GOVERNANCE" }
-}
-
-pub fn hold_name(is_on: bool) -> &'static str {
-    if is_on { "ON" } else { "OFF" }
-}
-
 fn mode_named(name: &str) -> Option<LockMode> {
-    [LockMode::Governance, LockMode::Compliance].into_iter().find(|&mode| mode_name(mode) == name.trim())
+    [LockMode::Governance, LockMode::Compliance].into_iter().find(|&mode| lock_mode_name(mode) == name.trim())
 }
 
 fn hold_named(name: &str) -> Option<bool> {
-    [true, false].into_iter().find(|&is_on| hold_name(is_on) == name.trim())
+    [true, false].into_iter().find(|&is_on| legal_hold_name(is_on) == name.trim())
 }
 
 pub fn require_enabled(bucket: &Bucket) -> Result<()> {
@@ -52,17 +40,18 @@ pub fn add_from_headers(call: &Call, properties: &mut Properties) -> Result<()> 
 }
 
 pub fn retention_from_headers(headers: &HeaderMap) -> Result<Option<Retention>> {
-    match (headers.text(MODE)?.map(mode_named), headers.text(UNTIL)?.map(parse_iso_ms)) {
+    match (headers.text(LOCK_MODE)?.map(mode_named), headers.text(RETAIN_UNTIL)?.map(parse_iso_ms)) {
         (None, None) => Ok(None),
         (Some(Some(mode)), Some(Some(until_ms))) => retention(mode, until_ms).map(Some),
-        _ => Err(Code::InvalidArgument
-            .because(format!("A retention needs {MODE}, GOVERNANCE or COMPLIANCE, and {UNTIL}, an ISO 8601 time."))),
+        _ => Err(Code::InvalidArgument.because(format!(
+            "A retention needs {LOCK_MODE}, GOVERNANCE or COMPLIANCE, and {RETAIN_UNTIL}, an ISO 8601 time."
+        ))),
     }
 }
 
 pub fn hold_from_headers(headers: &HeaderMap) -> Result<Option<bool>> {
-    let invalid = || Code::InvalidArgument.because(format!("{HOLD} must be ON or OFF."));
-    headers.text(HOLD)?.map(|name| hold_named(name).ok_or_else(invalid)).transpose()
+    let invalid = || Code::InvalidArgument.because(format!("{LEGAL_HOLD} must be ON or OFF."));
+    headers.text(LEGAL_HOLD)?.map(|name| hold_named(name).ok_or_else(invalid)).transpose()
 }
 
 fn retention(mode: LockMode, until_ms: u64) -> Result<Retention> {
@@ -89,7 +78,7 @@ pub fn retention_from_xml(document: &[u8]) -> Result<Retention> {
 
 pub fn retention_to_xml(retention: &Retention) -> Xml {
     let mut xml = Xml::new("Retention");
-    xml.plain("Mode", mode_name(retention.mode())).plain("RetainUntilDate", &precise_iso_date(retention.until_ms));
+    xml.plain("Mode", lock_mode_name(retention.mode())).plain("RetainUntilDate", &precise_iso_date(retention.until_ms));
     xml
 }
 
@@ -100,7 +89,7 @@ pub fn hold_from_xml(document: &[u8]) -> Result<bool> {
 
 pub fn hold_to_xml(is_on: bool) -> Xml {
     let mut xml = Xml::new("LegalHold");
-    xml.plain("Status", hold_name(is_on));
+    xml.plain("Status", legal_hold_name(is_on));
     xml
 }
 
@@ -136,7 +125,7 @@ pub fn show(call: &Call) -> Result<Reply> {
     xml.plain("ObjectLockEnabled", "Enabled");
     if lock.mode() != LockMode::None {
         let (unit, count) = if lock.years > 0 { ("Years", lock.years) } else { ("Days", lock.days) };
-        xml.open("Rule").open("DefaultRetention").plain("Mode", mode_name(lock.mode())).number(unit, count);
+        xml.open("Rule").open("DefaultRetention").plain("Mode", lock_mode_name(lock.mode())).number(unit, count);
         xml.close("DefaultRetention").close("Rule");
     }
     Ok(xml.into())

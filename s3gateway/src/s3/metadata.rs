@@ -4,10 +4,7 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use o3_proto::Header;
 
-use crate::error::{Code, Result};
-use crate::headers::Headers;
-use crate::reply::Reply;
-use crate::url::Query;
+use crate::http::{Code, Headers, Query, Reply, Result};
 
 pub const REDIRECT: &str = "x-amz-website-redirect-location";
 pub const USER_PREFIX: &str = "x-amz-meta-";

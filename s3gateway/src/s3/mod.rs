@@ -1,29 +1,31 @@
-//! The S3 face. `operation` names what a request asks for, `permissions` allows it, and a file for each family does it.
+//! The S3 API. `operation` names what a request asks for, `call` resolves its names, `permissions` allows it, and a
+//! file for each family of operations does it.
 
+mod acl_document;
 mod address;
 mod append;
 mod attributes;
 mod bucket;
 mod call;
 mod complete;
+mod condition_keys;
 mod conditions;
 mod copy;
 mod cors;
 mod delete;
-mod details;
 mod encryption;
-mod facts;
 pub mod fuzz;
 mod get;
-mod lifecycle;
 mod list;
+mod list_details;
+mod list_versions;
 mod lock;
 mod metadata;
 mod multipart;
 mod names;
 mod new_object;
 mod operation;
-mod page;
+mod paging;
 mod permissions;
 mod post;
 mod property;
@@ -31,36 +33,27 @@ mod put;
 mod range;
 mod rename;
 mod settings;
+mod subresource;
 mod tags;
 mod unsupported;
 mod versions;
 
 use http::request::Parts;
 use http::{HeaderMap, Method};
+use o3_access::signature::Audience;
 use o3_proto::DEFAULT_VOLUME;
 use o3_store::View;
 
-use crate::auth::Audience;
-use crate::body::{Body, Wire};
-use crate::error::{Code, Result};
-use crate::namespace::{present, retry_races};
-use crate::reply::Reply;
-use crate::service::Exchange;
-use crate::url::Query;
-pub use address::Domains;
+use crate::context::{Exchange, present};
+use crate::http::{Body, Code, Query, RawBody, Reply, Result};
 use address::{Address, adopt_query_headers};
 use call::{Call, Request};
 pub use names::NAMES;
 use operation::Operation;
 
-/// For the lists of DeleteObjects and CompleteMultipartUpload.
-const MAX_XML_BYTES: u64 = 8 << 20;
-/// For a document that is read before its sender is known to have any rights.
-const MAX_SMALL_XML_BYTES: u64 = 64 << 10;
-
-pub async fn answer(exchange: &Exchange<'_>, head: &mut Parts, wire: &mut Wire<'_>) -> Reply {
+pub async fn answer(exchange: &Exchange<'_>, head: &mut Parts, raw: &mut RawBody<'_>) -> Reply {
     let mut cross_origin = None;
-    let outcome = serve(exchange, head, wire, &mut cross_origin).await;
+    let outcome = serve(exchange, head, raw, &mut cross_origin).await;
     let mut reply = outcome.unwrap_or_else(|error| exchange.error_reply(head, error));
     if let Some(headers) = cross_origin {
         reply.set_all(*headers);
@@ -72,11 +65,11 @@ pub async fn answer(exchange: &Exchange<'_>, head: &mut Parts, wire: &mut Wire<'
 async fn serve(
     exchange: &Exchange<'_>,
     head: &mut Parts,
-    wire: &mut Wire<'_>,
+    raw: &mut RawBody<'_>,
     cross_origin: &mut Option<Box<HeaderMap>>,
 ) -> Result<Reply> {
-    let gateway = exchange.gateway;
-    let host_bucket = gateway.domains.bucket_of(&head.headers);
+    let state = exchange.state;
+    let host_bucket = state.domains.bucket_of(&head.headers);
     let query = Query::parse(head.uri.query().unwrap_or_default())?;
     let address = Address::parse(host_bucket.as_deref(), head.uri.path())?;
     // It is named before anything can refuse it, so that refusals are counted under their operations.
@@ -85,9 +78,10 @@ async fn serve(
             .inspect(|operation| exchange.record.set_label(operation.label()))
     };
     let routed = route(head);
-    exchange.record.note(|subject| address.describe(subject, DEFAULT_VOLUME, &query, &head.headers));
-    if let (Some(ephemeral), Ok(operation)) = (&gateway.ephemeral, &routed) {
-        Box::pin(ephemeral.faults.inject(exchange, operation.label(), &address.bucket, &address.key)).await?;
+    exchange.record.note(|audit| address.describe(audit, DEFAULT_VOLUME, &query, &head.headers));
+    if let (Some(faults), Ok(operation)) = (&state.faults, &routed) {
+        let (_, name) = state.telemetry.names(operation.label());
+        Box::pin(faults.inject(&exchange.loss, name, &address.bucket, &address.key)).await?;
     }
     let view = exchange.view().await?;
     let catalog = view.shared_catalog();
@@ -99,10 +93,10 @@ async fn serve(
     let volume = signed.as_ref().map_or(DEFAULT_VOLUME, |(caller, _)| caller.volume());
     *cross_origin = cors::reply_headers(&catalog, volume, &address.bucket, head);
     let (caller, payload) = signed?;
-    let body = Body::new(wire, payload);
+    let body = Body::new(raw, payload);
 
     let operation = if adopt_query_headers(&query, &mut head.headers)? { route(head)? } else { routed? };
-    exchange.record.note(|subject| address.describe(subject, caller.volume(), &query, &head.headers));
+    exchange.record.note(|audit| address.describe(audit, caller.volume(), &query, &head.headers));
     let (bucket_name, key) = (&*address.bucket, &*address.key);
     let request =
         Request { exchange, catalog: &catalog, caller: &caller, headers: &head.headers, query: &query, bucket_name };
@@ -125,7 +119,7 @@ async fn run(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
     use Operation::*;
     match call.operation {
         GetObjectAttributes => return attributes::get(call, &view, call.admit_read(&view).await?).await,
-        GetProperty(property) => return property.get(call, present(&call.admit_read(&view).await?.object)?),
+        GetProperty(property) => return property::get(call, property, present(&call.admit_read(&view).await?.object)?),
         // Their bodies say what they ask for, so they are admitted once those are read.
         PutProperty(_) | DeleteObjectTagging => return property::update(call, view, body).await,
         DeleteObjects => return delete::objects(call, view, body).await,
@@ -135,12 +129,12 @@ async fn run(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
         HeadBucket => Ok(bucket::head(call)),
         DeleteBucket => bucket::delete(call, view).await,
         GetBucketLocation => Ok(bucket::location(call)),
-        GetSetting(subresource) => subresource.get(call),
-        PutSetting(subresource) => subresource.put(call, view, body).await,
-        DeleteSetting(subresource) => subresource.delete(call, view).await,
+        GetSetting(subresource) => settings::get(call, subresource),
+        PutSetting(subresource) => settings::put(call, subresource, view, body).await,
+        DeleteSetting(subresource) => settings::delete(call, subresource, view).await,
         ListObjects => list::objects_v1(call, view).await,
         ListObjectsV2 => list::objects_v2(call, view).await,
-        ListObjectVersions => versions::list(call, view).await,
+        ListObjectVersions => list_versions::list(call, view).await,
         PutObject => put::object(call, view, body).await,
         AppendObject => Box::pin(append::object(call, view, body)).await,
         CopyObject => Box::pin(copy::object(call, view)).await,

@@ -1,43 +1,22 @@
 //! Starting, listing and aborting multipart uploads. `put` and `copy` add parts, and `complete` joins them.
 
 use http::{HeaderMap, StatusCode};
-use o3_proto::limits::MAX_PARTS;
-use o3_proto::{
-    AbortUpload, Checksum, ChecksumAlgorithm, CreateUpload, ListParts, ListUploads, Part, Upload, UploadRef, now_ms,
-};
+use o3_access::acl;
+use o3_proto::{AbortUpload, Checksum, ChecksumAlgorithm, CreateUpload, ListParts, ListUploads, Part, Upload, now_ms};
 use o3_store::{Cipher, View};
 
+use super::call::{Call, find_upload, upload_ref};
+use super::conditions;
 use super::encryption::{CUSTOMER, Protection};
 use super::new_object::NewObject;
-use super::page::{Page, page_limit, parse_id};
-use super::{Call, conditions, present};
-use crate::access::acl::shown_owner;
-use crate::checksum::{Algorithm, wants_composite};
-use crate::error::{Code, Result};
-use crate::headers::Headers;
-use crate::reply::Reply;
-use crate::url::Query;
-use crate::xml::Xml;
+use super::paging::{Page, page_limit};
+use super::versions::parse_hex_id;
+use crate::context::present;
+use crate::http::{Algorithm, Code, Headers, Reply, Result, Xml, wants_composite};
 
 /// Of fixed width, so that ids sort as text in the order of their uploads.
 fn format_id(id: u64) -> String {
     hex::encode(id.to_be_bytes())
-}
-
-pub fn upload_ref(call: &Call) -> Result<UploadRef> {
-    let text = call.query.text("uploadId");
-    let id =
-        parse_id(text).ok_or_else(|| Code::NoSuchUpload.because("There is no such upload.").with("UploadId", text))?;
-    Ok(UploadRef { bucket: call.bucket.id, key: call.key.into(), id })
-}
-
-pub fn part_number(query: &Query) -> Result<u32> {
-    let number = query.number("partNumber")?.filter(|number| (1..=MAX_PARTS).contains(number));
-    number.ok_or_else(|| Code::InvalidArgument.because(format!("partNumber must be from 1 to {MAX_PARTS}.")))
-}
-
-pub async fn find_upload(view: &View, upload: &UploadRef) -> Result<Upload> {
-    present(&view.ask(ListParts { upload: Some(upload.clone()), after: 0, limit: 0 }).await?.upload).cloned()
 }
 
 pub fn decrypt_parts(parts: &mut [Part], cipher: &Cipher) -> Result<()> {
@@ -125,7 +104,7 @@ pub async fn list_uploads(call: &Call<'_>, view: View) -> Result<Reply> {
         None
     } else {
         Some(
-            parse_id(id_marker)
+            parse_hex_id(id_marker)
                 .ok_or_else(|| Code::InvalidArgument.because("upload-id-marker is not an upload id."))?,
         )
     };
@@ -154,6 +133,6 @@ pub async fn list_uploads(call: &Call<'_>, view: View) -> Result<Reply> {
 fn describe<'x>(xml: &'x mut Xml, call: &Call, upload: &Upload) -> &'x mut Xml {
     xml.plain("UploadId", &format_id(upload.id))
         .user("Initiator", &upload.owner)
-        .user("Owner", shown_owner(call.bucket, &upload.owner));
+        .user("Owner", acl::shown_owner(call.bucket, &upload.owner));
     xml.plain("StorageClass", "STANDARD").checksum_algorithm_and_type(upload.checksum.as_ref())
 }

@@ -1,12 +1,13 @@
 //! Each operation's name in S3's API, by which it is counted, audited and made to fail.
 
-use super::operation::Operation::{self, *};
-use super::property::Property::*;
-use super::settings::Subresource;
-use crate::monitor::{Face, Label};
+use super::operation::Operation;
+use super::operation::Operation::*;
+use super::subresource::Property::*;
+use super::subresource::Subresource;
+use crate::context::{Api, Label};
 
 macro_rules! names {
-    ($($same:ident)*; $($operation:pat => $name:ident,)*; $($kind:ident($setting:literal) => $of_setting:ident,)*) => {
+    ($($same:ident)*; $($operation:pat => $name:ident,)*; $($kind:ident($setting:ident) => $of_setting:ident,)*) => {
         enum Name {
             $($same,)* $($name,)* $($of_setting,)*
         }
@@ -18,10 +19,10 @@ macro_rules! names {
                 let name = match self {
                     $($same => Name::$same,)*
                     $($operation => Name::$name,)*
-                    $($kind(Subresource { name: $setting, .. }) => Name::$of_setting,)*
-                    GetSetting(_) | PutSetting(_) | DeleteSetting(_) => return Face::S3.other(),
+                    $($kind(Subresource::$setting) => Name::$of_setting,)*
+                    PutSetting(_) | DeleteSetting(_) => return Api::S3.other(),
                 };
-                Face::S3.label(name as usize)
+                Api::S3.label(name as usize)
             }
         }
     };
@@ -43,39 +44,39 @@ names! {
     GetProperty(LegalHold) => GetObjectLegalHold,
     PutProperty(LegalHold) => PutObjectLegalHold,;
 
-    GetSetting("acl") => GetBucketAcl,
-    PutSetting("acl") => PutBucketAcl,
-    GetSetting("cors") => GetBucketCors,
-    PutSetting("cors") => PutBucketCors,
-    DeleteSetting("cors") => DeleteBucketCors,
-    GetSetting("encryption") => GetBucketEncryption,
-    PutSetting("encryption") => PutBucketEncryption,
-    DeleteSetting("encryption") => DeleteBucketEncryption,
-    GetSetting("lifecycle") => GetBucketLifecycleConfiguration,
-    PutSetting("lifecycle") => PutBucketLifecycleConfiguration,
-    DeleteSetting("lifecycle") => DeleteBucketLifecycle,
-    GetSetting("notification") => GetBucketNotificationConfiguration,
-    PutSetting("notification") => PutBucketNotificationConfiguration,
-    GetSetting("object-lock") => GetObjectLockConfiguration,
-    PutSetting("object-lock") => PutObjectLockConfiguration,
-    GetSetting("ownershipControls") => GetBucketOwnershipControls,
-    PutSetting("ownershipControls") => PutBucketOwnershipControls,
-    DeleteSetting("ownershipControls") => DeleteBucketOwnershipControls,
-    GetSetting("policy") => GetBucketPolicy,
-    PutSetting("policy") => PutBucketPolicy,
-    DeleteSetting("policy") => DeleteBucketPolicy,
-    GetSetting("policyStatus") => GetBucketPolicyStatus,
-    GetSetting("publicAccessBlock") => GetPublicAccessBlock,
-    PutSetting("publicAccessBlock") => PutPublicAccessBlock,
-    DeleteSetting("publicAccessBlock") => DeletePublicAccessBlock,
-    GetSetting("tagging") => GetBucketTagging,
-    PutSetting("tagging") => PutBucketTagging,
-    DeleteSetting("tagging") => DeleteBucketTagging,
-    GetSetting("versioning") => GetBucketVersioning,
-    PutSetting("versioning") => PutBucketVersioning,
-    GetSetting("accelerate") => GetBucketAccelerateConfiguration,
-    GetSetting("logging") => GetBucketLogging,
-    GetSetting("replication") => GetBucketReplication,
-    GetSetting("requestPayment") => GetBucketRequestPayment,
-    GetSetting("website") => GetBucketWebsite,
+    GetSetting(Acl) => GetBucketAcl,
+    PutSetting(Acl) => PutBucketAcl,
+    GetSetting(Cors) => GetBucketCors,
+    PutSetting(Cors) => PutBucketCors,
+    DeleteSetting(Cors) => DeleteBucketCors,
+    GetSetting(Encryption) => GetBucketEncryption,
+    PutSetting(Encryption) => PutBucketEncryption,
+    DeleteSetting(Encryption) => DeleteBucketEncryption,
+    GetSetting(Lifecycle) => GetBucketLifecycleConfiguration,
+    PutSetting(Lifecycle) => PutBucketLifecycleConfiguration,
+    DeleteSetting(Lifecycle) => DeleteBucketLifecycle,
+    GetSetting(Notification) => GetBucketNotificationConfiguration,
+    PutSetting(Notification) => PutBucketNotificationConfiguration,
+    GetSetting(ObjectLock) => GetObjectLockConfiguration,
+    PutSetting(ObjectLock) => PutObjectLockConfiguration,
+    GetSetting(OwnershipControls) => GetBucketOwnershipControls,
+    PutSetting(OwnershipControls) => PutBucketOwnershipControls,
+    DeleteSetting(OwnershipControls) => DeleteBucketOwnershipControls,
+    GetSetting(Policy) => GetBucketPolicy,
+    PutSetting(Policy) => PutBucketPolicy,
+    DeleteSetting(Policy) => DeleteBucketPolicy,
+    GetSetting(PolicyStatus) => GetBucketPolicyStatus,
+    GetSetting(PublicAccessBlock) => GetPublicAccessBlock,
+    PutSetting(PublicAccessBlock) => PutPublicAccessBlock,
+    DeleteSetting(PublicAccessBlock) => DeletePublicAccessBlock,
+    GetSetting(Tagging) => GetBucketTagging,
+    PutSetting(Tagging) => PutBucketTagging,
+    DeleteSetting(Tagging) => DeleteBucketTagging,
+    GetSetting(Versioning) => GetBucketVersioning,
+    PutSetting(Versioning) => PutBucketVersioning,
+    GetSetting(Accelerate) => GetBucketAccelerateConfiguration,
+    GetSetting(Logging) => GetBucketLogging,
+    GetSetting(Replication) => GetBucketReplication,
+    GetSetting(RequestPayment) => GetBucketRequestPayment,
+    GetSetting(Website) => GetBucketWebsite,
 }

@@ -1,12 +1,12 @@
 //! What a PUT, a POST, a copy or a multipart upload gives its object beside the bytes.
 
+use o3_access::acl;
 use o3_proto::{Encryption, Header, Object, Properties, Stamp, Summary, Target};
 
+use super::call::Call;
 use super::encryption::Protection;
-use super::{Call, conditions, lock, metadata, tags};
-use crate::access::acl;
-use crate::error::Result;
-use crate::reply::Reply;
+use super::{conditions, lock, metadata, tags};
+use crate::http::{Reply, Result};
 
 pub struct NewObject {
     pub owner: String,
@@ -18,8 +18,8 @@ pub struct NewObject {
 
 impl NewObject {
     pub async fn from_request(call: &Call<'_>) -> Result<Self> {
-        let (owner, acl) =
-            acl::for_new_object(call.catalog, call.caller, call.bucket, call.key, call.headers, &call.facts())?;
+        let (owner, acl) = acl::for_new_object(call.catalog, call.caller, call.bucket, call.headers)?;
+        call.check_new_acl(acl.as_ref())?;
         let mut properties =
             Properties { tags: tags::from_headers(call.operation, call.headers)?, acl, ..Properties::default() };
         lock::add_from_headers(call, &mut properties)?;
@@ -40,12 +40,12 @@ impl NewObject {
 }
 
 /// What a reply says of the object that its request made.
-pub struct Made {
+pub struct Created {
     size: u64,
     properties: Option<Box<Properties>>,
 }
 
-impl Made {
+impl Created {
     pub fn new(summary: &Summary, properties: &Option<Box<Properties>>) -> Self {
         Self { size: summary.size, properties: properties.clone() }
     }

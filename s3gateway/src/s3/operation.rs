@@ -3,12 +3,10 @@
 use http::{HeaderMap, Method};
 
 use super::address::Address;
-use super::append;
-use super::property::Property;
-use super::settings::Subresource;
-use crate::error::{Code, Result};
-use crate::headers::Headers;
-use crate::url::Query;
+use super::subresource::{Property, Subresource};
+use crate::http::{Code, Headers, Query, Result};
+
+pub const WRITE_OFFSET: &str = "x-amz-write-offset-bytes";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Operation {
@@ -17,9 +15,9 @@ pub enum Operation {
     HeadBucket,
     DeleteBucket,
     GetBucketLocation,
-    GetSetting(&'static Subresource),
-    PutSetting(&'static Subresource),
-    DeleteSetting(&'static Subresource),
+    GetSetting(Subresource),
+    PutSetting(Subresource),
+    DeleteSetting(Subresource),
     ListObjects,
     ListObjectsV2,
     ListObjectVersions,
@@ -95,7 +93,7 @@ impl Operation {
             (Level::Object, "HEAD", "") => HeadObject,
             (Level::Object, "GET", "attributes") => GetObjectAttributes,
             (Level::Object, "PUT", "") if copies() => CopyObject,
-            (Level::Object, "PUT", "") if headers.has_prefix(append::OFFSET) => AppendObject,
+            (Level::Object, "PUT", "") if headers.has_prefix(WRITE_OFFSET) => AppendObject,
             (Level::Object, "PUT", "") => PutObject,
             (Level::Object, "PUT", "renameObject") => RenameObject,
             (Level::Object, "DELETE", "") => DeleteObject,

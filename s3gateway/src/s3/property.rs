@@ -1,75 +1,38 @@
 //! The subresources of an object's version: its ACL, tags, retention and legal hold.
 
 use http::StatusCode;
+use o3_access::{Action, acl};
 use o3_proto::update_object::Change;
 use o3_proto::{Acl, LockMode, Object, Tags, UpdateObject};
 use o3_store::View;
 
-use super::facts::RequestFacts;
+use super::call::{Call, MAX_SMALL_XML_BYTES};
+use super::condition_keys::S3Context;
 use super::operation::Operation;
-use super::permissions::{READ_TAGS, Versioned};
-use super::{Call, MAX_SMALL_XML_BYTES, lock, present, retry_races, tags};
-use crate::access::{Action, acl};
-use crate::body::Body;
-use crate::error::{Code, Result};
-use crate::reply::Reply;
-use crate::time::precise_iso_date;
+use super::subresource::{Property, Versioned};
+use super::{acl_document, lock, tags};
+use crate::context::{present, retry_races};
+use crate::http::{
+    Body, Code, LEGAL_HOLD, LOCK_MODE, RETAIN_UNTIL, Reply, Result, legal_hold_name, lock_mode_name, precise_iso_date,
+};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Property {
-    Acl,
-    Tags,
-    Retention,
-    LegalHold,
-}
-
-impl Property {
-    pub fn named(subresource: &str) -> Option<Self> {
-        match subresource {
-            "acl" => Some(Self::Acl),
-            "tagging" => Some(Self::Tags),
-            "retention" => Some(Self::Retention),
-            "legal-hold" => Some(Self::LegalHold),
-            _ => None,
-        }
+pub fn get(call: &Call, property: Property, object: &Object) -> Result<Reply> {
+    let properties = object.properties();
+    let unlocked = || Code::NoSuchObjectLockConfiguration.because("The object has no such lock.");
+    if matches!(property, Property::Retention | Property::LegalHold) {
+        lock::require_enabled(call.bucket)?;
     }
-
-    pub fn read_by(self) -> Versioned {
-        match self {
-            Self::Acl => Versioned(Action::GetObjectAcl, Action::GetObjectVersionAcl),
-            Self::Tags => READ_TAGS,
-            Self::Retention => Versioned(Action::GetObjectRetention, Action::GetObjectRetention),
-            Self::LegalHold => Versioned(Action::GetObjectLegalHold, Action::GetObjectLegalHold),
+    let mut reply = Reply::from(match property {
+        Property::Acl => acl_document::to_xml(call.catalog, call.bucket, Some(object)),
+        Property::Tags => tags::to_xml(&properties.tags),
+        Property::Retention => {
+            let retention = properties.retention.filter(|retention| retention.mode() != LockMode::None);
+            lock::retention_to_xml(&retention.ok_or_else(unlocked)?)
         }
-    }
-
-    fn changed_by(self) -> Versioned {
-        match self {
-            Self::Acl => Versioned(Action::PutObjectAcl, Action::PutObjectVersionAcl),
-            Self::Tags => Versioned(Action::PutObjectTagging, Action::PutObjectVersionTagging),
-            Self::Retention => Versioned(Action::PutObjectRetention, Action::PutObjectRetention),
-            Self::LegalHold => Versioned(Action::PutObjectLegalHold, Action::PutObjectLegalHold),
-        }
-    }
-
-    pub fn get(self, call: &Call, object: &Object) -> Result<Reply> {
-        let properties = object.properties();
-        let unlocked = || Code::NoSuchObjectLockConfiguration.because("The object has no such lock.");
-        if matches!(self, Self::Retention | Self::LegalHold) {
-            lock::require_enabled(call.bucket)?;
-        }
-        let mut reply = Reply::from(match self {
-            Self::Acl => acl::to_xml(call.catalog, call.bucket, Some(object)),
-            Self::Tags => tags::to_xml(&properties.tags),
-            Self::Retention => {
-                let retention = properties.retention.filter(|retention| retention.mode() != LockMode::None);
-                lock::retention_to_xml(&retention.ok_or_else(unlocked)?)
-            }
-            Self::LegalHold => lock::hold_to_xml(properties.legal_hold.ok_or_else(unlocked)?),
-        });
-        reply.set_version_of(call.bucket, object);
-        Ok(reply)
-    }
+        Property::LegalHold => lock::hold_to_xml(properties.legal_hold.ok_or_else(unlocked)?),
+    });
+    reply.set_version_of(call.bucket, object);
+    Ok(reply)
 }
 
 impl Reply {
@@ -77,7 +40,7 @@ impl Reply {
     pub fn set_properties(&mut self, call: &Call, object: &Object) {
         let Some(properties) = &object.properties else { return };
         let may_read = |property: Property| {
-            call.caller.may(property.read_by().on(call.version), call.named().holding(object), &call.facts())
+            call.caller.may(property.read_by().on(call.version), call.named().holding(object), &call.context())
         };
         self.set_encryption(call, properties.encryption.as_ref());
         if !properties.tags.is_empty() && may_read(Property::Tags) {
@@ -86,11 +49,11 @@ impl Reply {
         if let Some(retention) = properties.retention.filter(|retention| retention.mode() != LockMode::None)
             && may_read(Property::Retention)
         {
-            self.set(lock::MODE, lock::mode_name(retention.mode()));
-            self.set(lock::UNTIL, precise_iso_date(retention.until_ms));
+            self.set(LOCK_MODE, lock_mode_name(retention.mode()));
+            self.set(RETAIN_UNTIL, precise_iso_date(retention.until_ms));
         }
         if let Some(is_on) = properties.legal_hold.filter(|_| may_read(Property::LegalHold)) {
-            self.set(lock::HOLD, lock::hold_name(is_on));
+            self.set(LEGAL_HOLD, legal_hold_name(is_on));
         }
     }
 }
@@ -101,7 +64,7 @@ fn private() -> Acl {
 
 pub async fn update(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
     drop(view);
-    let document = body.decoder(call.headers, MAX_SMALL_XML_BYTES)?.collect().await?;
+    let document = body.collect(call.headers, MAX_SMALL_XML_BYTES).await?;
     retry_races(call.store(), None, |view| try_update(call, view, &document)).await
 }
 
@@ -120,22 +83,20 @@ async fn try_update(call: &Call<'_>, view: View, document: &[u8]) -> Result<Repl
         ),
         _ => (Versioned(Action::DeleteObjectTagging, Action::DeleteObjectVersionTagging), Ok(as_tags(Vec::new()))),
     };
-    let facts = match &stated {
-        Ok(Some(Change::Tags(stated))) => RequestFacts { tags: Some(&stated.tags), ..call.facts() },
-        Ok(Some(Change::Retention(retention))) => RequestFacts { retention: Some(retention), ..call.facts() },
-        Ok(Some(Change::LegalHold(is_on))) => RequestFacts { legal_hold: Some(*is_on), ..call.facts() },
-        _ => call.facts(),
+    let context = match &stated {
+        Ok(Some(Change::Tags(stated))) => S3Context { tags: Some(&stated.tags), ..call.context() },
+        Ok(Some(Change::Retention(retention))) => S3Context { retention: Some(retention), ..call.context() },
+        Ok(Some(Change::LegalHold(is_on))) => S3Context { legal_hold: Some(*is_on), ..call.context() },
+        _ => call.context(),
     };
-    let found = call.find(&view, &call.named(), action, &facts, false).await?;
+    let found = call.find(&view, &call.named(), action, &context, false).await?;
     drop(view);
     call.refuse_unsupported()?;
-    let bypass_governance = call.bypasses_governance(call.key, &facts);
+    let bypass_governance = call.bypasses_governance(call.key, &context);
 
     let object = present(&found.object)?;
     let change = match stated? {
-        None => Change::Acl(
-            acl::replacement(call.catalog, call.bucket, Some(object), call.headers, document)?.unwrap_or_else(private),
-        ),
+        None => Change::Acl(acl_document::parse(call, call.bucket, Some(object), document)?.unwrap_or_else(private)),
         Some(tags @ Change::Tags(_)) => tags,
         Some(lock) => lock::require_enabled(call.bucket).map(|()| lock)?,
     };

@@ -4,15 +4,12 @@ use http::{StatusCode, header};
 use o3_proto::{Summary, Target};
 use o3_store::{View, Written};
 
+use super::call::{Call, find_upload, part_number, upload_ref};
+use super::conditions;
 use super::encryption::Protection;
-use super::multipart::{find_upload, part_number, upload_ref};
-use super::new_object::{Made, NewObject};
+use super::new_object::{Created, NewObject};
 use super::operation::Operation;
-use super::{Call, conditions};
-use crate::body::{Body, Decoder};
-use crate::checksum::{Algorithm, SDK_ALGORITHM};
-use crate::error::{Code, Result};
-use crate::reply::Reply;
+use crate::http::{Algorithm, Body, Code, Decoder, Reply, Result, SDK_ALGORITHM};
 
 /// For one PUT, and for one part.
 pub const MAX_PUT_BYTES: u64 = 5 << 30;
@@ -35,8 +32,8 @@ pub async fn object(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<R
 pub async fn commit(call: &Call<'_>, written: Written, target: Target) -> Result<Reply> {
     let mut reply = acknowledgement(&written.summary);
     reply.set_checksum_type(written.summary.checksum.as_ref());
-    let made = Made::new(&written.summary, &target.properties);
-    made.describe(call, written.put_object(target).await?, &mut reply);
+    let created = Created::new(&written.summary, &target.properties);
+    created.describe(call, written.put_object(target).await?, &mut reply);
     Ok(reply)
 }
 

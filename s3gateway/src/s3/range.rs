@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use http::header;
 
-use crate::error::{Code, Result, S3Error};
+use crate::http::{Code, Result, S3Error};
 
 /// The bytes that a `Range` header asks for. One that is malformed, or asks for several ranges, is ignored.
 pub fn for_read(text: &str, size: u64) -> Result<Option<Range<u64>>> {

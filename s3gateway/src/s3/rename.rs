@@ -1,18 +1,17 @@
 //! RenameObject.
 
-use http::{HeaderMap, StatusCode};
+use http::StatusCode;
+use o3_access::Resource;
 use o3_proto::limits::check_key;
 use o3_proto::{RenameObject, RenameToken};
 use o3_store::View;
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Call, conditions, retry_races};
-use crate::access::Resource;
-use crate::error::{Code, Result};
-use crate::headers::Headers;
-use crate::moved::Moved;
-use crate::reply::Reply;
-use crate::url::decode;
+use super::address::{rename_source_key, rename_source_path};
+use super::call::Call;
+use super::conditions;
+use crate::context::{RenamedObjects, retry_races};
+use crate::http::{Code, Headers, Reply, Result, decode};
 
 const MAX_TOKEN_BYTES: usize = 64;
 
@@ -21,19 +20,25 @@ pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
 }
 
 async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
-    let from = source_key(call.bucket_name, call.headers)?;
-    let whole = decode(source_path(call.headers)?)?;
+    let from = rename_source_key(call.bucket_name, call.headers)?;
+    let whole = decode(rename_source_path(call.headers)?)?;
     if whole != from && check_key(&whole).is_ok() && call.peek(&view, &whole).await?.is_some() {
         return Err(Code::InvalidArgument.because(format!(
             "x-amz-rename-source could mean the key {from:?} or {whole:?}. Send the key alone, with each slash as %2F."
         )));
     }
-    let (facts, mut judged) = (call.facts(), None);
-    if call.caller.minds_properties(Resource::Object { bucket: call.bucket, key: call.key, object: None }, &facts)
-        || Moved::may_hide_properties(call.caller, Resource::AnyObjectAt { bucket: call.bucket, key: &from }, &facts)
+    let (context, mut judged) = (call.context(), None);
+    if call
+        .caller
+        .depends_on_properties(Resource::Object { bucket: call.bucket, key: call.key, object: None }, &context)
+        || RenamedObjects::may_hide_properties(
+            call.caller,
+            Resource::AnyObjectAt { bucket: call.bucket, key: &from },
+            &context,
+        )
     {
-        let moved = Moved::of_object(call.peek(&view, &from).await?);
-        moved.check(call.caller, call.bucket, &from, call.key, &facts)?;
+        let moved = RenamedObjects::of_object(call.peek(&view, &from).await?);
+        moved.check(call.caller, call.bucket, &from, call.key, &context)?;
         judged = moved.digest(view.catalog());
     }
     drop(view);
@@ -54,18 +59,4 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
     }
     call.store().change(RenameObject { judged, ..command }).await?;
     Ok(Reply::new(StatusCode::OK))
-}
-
-/// Clients send the key alone, or after the bucket's name.
-pub fn source_key(bucket: &str, headers: &HeaderMap) -> Result<String> {
-    let path = source_path(headers)?;
-    let key = decode(path.strip_prefix(bucket).and_then(|rest| rest.strip_prefix('/')).unwrap_or(path))?;
-    check_key(&key)?;
-    Ok(key.into_owned())
-}
-
-fn source_path(headers: &HeaderMap) -> Result<&str> {
-    let text = headers.text("x-amz-rename-source")?;
-    let text = text.ok_or_else(|| Code::InvalidArgument.because("A rename needs x-amz-rename-source."))?;
-    Ok(text.strip_prefix('/').unwrap_or(text))
 }

@@ -5,10 +5,7 @@ use o3_proto::Tag;
 
 use super::metadata;
 use super::operation::Operation;
-use crate::error::{Code, Result, S3Error};
-use crate::headers::Headers;
-use crate::url::{COMPONENT, decode_component, encode};
-use crate::xml::{Element, Xml};
+use crate::http::{COMPONENT, Code, Element, Headers, Result, S3Error, Xml, decode_component, encode};
 
 pub const HEADER: &str = "x-amz-tagging";
 pub const MAX_OBJECT_TAGS: usize = 10;

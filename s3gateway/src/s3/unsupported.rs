@@ -3,10 +3,10 @@
 use http::HeaderMap;
 
 use super::encryption;
-use super::operation::Operation::{self, *};
-use super::property::Property;
-use crate::error::{Code, Result};
-use crate::url::Query;
+use super::operation::Operation;
+use super::operation::Operation::*;
+use super::subresource::{Property, Subresource};
+use crate::http::{Code, Query, Result, SSE, SSE_KEY_ID};
 
 pub fn refuse(operation: Operation, headers: &HeaderMap, query: &Query) -> Result<()> {
     if query.get("versionId").is_some_and(|version| version != "null") && !takes_version(operation) {
@@ -17,7 +17,7 @@ pub fn refuse(operation: Operation, headers: &HeaderMap, query: &Query) -> Resul
         if name == "x-amz-storage-class" && !matches!(value, b"STANDARD" | b"") {
             return Err(Code::InvalidStorageClass.because("The only storage class is STANDARD."));
         }
-        if matches!(name, encryption::KIND | encryption::KEY_NAME) && reads_object(operation) {
+        if matches!(name, SSE | SSE_KEY_ID) && reads_object(operation) {
             return Err(Code::InvalidArgument.because(format!("{name} is for writing an object, not for reading one.")));
         }
         if let Some(feature) = missing_feature(operation, name, value) {
@@ -31,7 +31,7 @@ pub fn refuse(operation: Operation, headers: &HeaderMap, query: &Query) -> Resul
 
 fn missing_feature(operation: Operation, header: &str, value: &[u8]) -> Option<&'static str> {
     if header.starts_with("if-") {
-        let sets_policy = matches!(operation, PutSetting(setting) | DeleteSetting(setting) if setting.name == "policy");
+        let sets_policy = matches!(operation, PutSetting(Subresource::Policy) | DeleteSetting(Subresource::Policy));
         let is_judged = judges_conditions(operation) || (sets_policy && header.ends_with("-match"));
         return (!is_judged).then_some("a condition on this operation");
     }
@@ -42,9 +42,8 @@ fn missing_feature(operation: Operation, header: &str, value: &[u8]) -> Option<&
     let name = header.strip_prefix("x-amz-").filter(|&name| !matches!(name, "date" | "content-sha256"))?;
     let makes_object = matches!(operation, PutObject | AppendObject | PostObject | CopyObject | CreateMultipartUpload);
     let joins_upload = matches!(operation, UploadPart | UploadPartCopy | CompleteMultipartUpload);
-    let sets_acl = makes_object
-        || matches!(operation, CreateBucket | PutProperty(Property::Acl))
-        || matches!(operation, PutSetting(subresource) if subresource.name == "acl");
+    let sets_acl =
+        makes_object || matches!(operation, CreateBucket | PutProperty(Property::Acl) | PutSetting(Subresource::Acl));
     let (feature, is_met) = match name {
         // Some clients send these three with every request.
         "acl" if matches!(value, b"" | b"private" | b"bucket-owner-full-control" | b"bucket-owner-read") => {

@@ -1,22 +1,16 @@
-//! Version ids, and ListObjectVersions.
+//! The ids of versions and uploads, and the headers that name a version.
 
 use http::HeaderName;
-use o3_proto::{Bucket, ListVersions, Object, VersionEntry, VersionListing, version_text};
-use o3_store::View;
+use o3_proto::{Bucket, Object, version_text};
 
-use super::Call;
-use super::page::{self, Page};
-use crate::access::acl::shown_owner;
-use crate::error::{Code, Result};
-use crate::reply::Reply;
-use crate::xml::Xml;
+use crate::http::{Code, Reply, Result};
 
 pub const VERSION_ID: HeaderName = HeaderName::from_static("x-amz-version-id");
 pub const DELETE_MARKER: HeaderName = HeaderName::from_static("x-amz-delete-marker");
 
 /// Zero is the version that an object has where versioning is not on.
 pub fn parse_id(text: &str) -> Result<u64> {
-    let version = if text == "null" { Some(0) } else { page::parse_id(text).filter(|&id| id != 0) };
+    let version = if text == "null" { Some(0) } else { parse_hex_id(text).filter(|&id| id != 0) };
     version.ok_or_else(|| Code::InvalidArgument.because("Invalid version id specified.").with("ArgumentValue", text))
 }
 
@@ -33,54 +27,7 @@ impl Reply {
     }
 }
 
-pub async fn list(call: &Call<'_>, view: View) -> Result<Reply> {
-    let page = Page::parse(call.query, "max-keys")?;
-    let (marker, version_marker) = (call.query.text("key-marker"), call.query.text("version-id-marker"));
-    let after_id = (!version_marker.is_empty()).then(|| parse_id(version_marker)).transpose()?;
-    if after_id.is_some() && marker.is_empty() {
-        return Err(Code::InvalidArgument.because("A version-id-marker needs a key-marker."));
-    }
-    let (prefix, delimiter, after_key) = (page.prefix.into(), page.delimiter.into(), marker.into());
-    let listing = match page.limit {
-        0 => VersionListing::default(),
-        limit => {
-            let bucket = call.bucket.id;
-            view.ask(ListVersions { bucket, prefix, delimiter, after_key, after_id, limit, only_current: false })
-                .await?
-        }
-    };
-    drop(view);
-
-    let mut xml = page.start("ListVersionsResult", call.bucket_name, listing.entries.iter().map(|entry| &entry.key));
-    page.key(&mut xml, "KeyMarker", marker);
-    xml.text("VersionIdMarker", version_marker);
-    if let Some(last) = listing.entries.last().filter(|_| listing.truncated) {
-        page.key(&mut xml, "NextKeyMarker", &last.key);
-        if let Some(object) = &last.object {
-            xml.plain("NextVersionIdMarker", &version_text(object.version()));
-        }
-    }
-    page.describe(xml.number("MaxKeys", page.limit));
-    xml.flag("IsTruncated", listing.truncated);
-    for entry in &listing.entries {
-        write_version(&mut xml, &page, call.bucket, entry);
-    }
-    let prefixes = listing.entries.iter().filter(|entry| entry.object.is_none());
-    page.common_prefixes(&mut xml, prefixes.map(|entry| &entry.key));
-    Ok(xml.into())
-}
-
-fn write_version(xml: &mut Xml, page: &Page, bucket: &Bucket, entry: &VersionEntry) {
-    let Some(object) = &entry.object else { return };
-    let element = if object.is_delete_marker { "DeleteMarker" } else { "Version" };
-    page.key(xml.open(element), "Key", &entry.key);
-    xml.plain("VersionId", &version_text(object.version())).flag("IsLatest", entry.is_latest);
-    xml.date("LastModified", object.modified_ms);
-    let owner = shown_owner(bucket, &object.owner);
-    if object.is_delete_marker {
-        xml.user("Owner", owner);
-    } else {
-        xml.listed(object.summary(), Some(owner));
-    }
-    xml.close(element);
+/// Reads the id of an upload or a version.
+pub fn parse_hex_id(text: &str) -> Option<u64> {
+    hex::FromHex::from_hex(text).ok().map(u64::from_be_bytes)
 }

@@ -2,14 +2,11 @@
 
 use std::ops::RangeInclusive;
 
+use o3_access::signature::{SessionToken, TemporaryKey};
+use o3_access::{Action, Caller, Resource, policy};
 use o3_proto::AccessKey;
 
-use super::printable;
-use crate::access::{Action, Caller, Resource, policy};
-use crate::auth::{TemporaryKey, Terms};
-use crate::error::{Code, Result};
-use crate::url::Query;
-use crate::xml::Xml;
+use crate::http::{Code, Query, Result, Xml};
 
 const DEFAULT_SECONDS: u64 = 3600;
 const ALLOWED_SECONDS: RangeInclusive<u64> = 900..=43_200;
@@ -48,7 +45,8 @@ pub fn role(caller: &Caller, parent: &AccessKey, parameters: &Query, now_ms: u64
     let expires_ms = caller.limit_expiry(Some(now_ms + seconds * 1000)).unwrap_or(now_ms);
     let policy = policy.map(String::from);
     let token =
-        Terms { parent_key: parent.id.clone(), issued_ms: now_ms, expires_ms, policy, nonce: rand::random() }.token();
+        SessionToken { parent_key: parent.id.clone(), issued_ms: now_ms, expires_ms, policy, nonce: rand::random() }
+            .token();
     let key = TemporaryKey::derive(parent, &token);
 
     let (mut xml, user, name) = (Xml::of_sts("AssumeRoleResponse"), caller.name(), printable(name));
@@ -61,4 +59,9 @@ pub fn role(caller: &Caller, parent: &AccessKey, parameters: &Query, now_ms: u64
     xml.text("Arn", &format!("arn:aws:sts::{user}:assumed-role/{user}/{name}")).close("AssumedRoleUser");
     xml.close("AssumeRoleResult");
     Ok(xml)
+}
+
+/// A client's parser would refuse the whole reply for one control character.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }

@@ -6,18 +6,15 @@ mod assume;
 
 use http::request::Parts;
 use http::{Method, StatusCode};
+use o3_access::signature::{Audience, Payload};
+use o3_access::{Caller, user_arn};
 use sha2::{Digest, Sha256};
 
-use crate::access::{Caller, user_arn};
-use crate::auth::{Audience, Payload};
-use crate::body::{Body, Wire};
-use crate::error::{Code, Result, S3Error};
-use crate::monitor::Face;
-use crate::reply::Reply;
-use crate::service::Exchange;
-use crate::url::Query;
-use crate::xml::Xml;
+use crate::context::{Api, Exchange};
+use crate::http::{Body, Code, Query, RawBody, Reply, Result, S3Error, Xml};
+use assume::printable;
 
+pub const NAMES: &[&str] = &["AssumeRole", "GetCallerIdentity"];
 const MAX_BODY_BYTES: u64 = 64 << 10;
 
 /// S3 has no POST to its root, and no `Action` there.
@@ -26,18 +23,18 @@ pub fn is_addressed(head: &Parts) -> bool {
     head.uri.path() == "/" && (head.method == Method::POST || (head.method == Method::GET && names_action()))
 }
 
-pub async fn answer(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> Reply {
-    serve(exchange, head, wire).await.unwrap_or_else(|error| error_reply(error, exchange.request_id))
+pub async fn answer(exchange: &Exchange<'_>, head: &Parts, raw: &mut RawBody<'_>) -> Reply {
+    serve(exchange, head, raw).await.unwrap_or_else(|error| error_reply(error, exchange.record.id.as_str()))
 }
 
-async fn serve(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> Result<Reply> {
-    let body = Body::new(wire, Payload::Unsigned).decoder(&head.headers, MAX_BODY_BYTES)?.collect().await?;
+async fn serve(exchange: &Exchange<'_>, head: &Parts, raw: &mut RawBody<'_>) -> Result<Reply> {
+    let body = Body::new(raw, Payload::Unsigned).collect(&head.headers, MAX_BODY_BYTES).await?;
     let query_text = head.uri.query().unwrap_or_default();
     let form = str::from_utf8(&body).map_err(|_| Code::InvalidArgument.because("The body is not UTF-8."))?;
     let all = format!("{query_text}&{form}");
     let parameters = Query::parse(&all)?;
     let action = parameters.text("Action");
-    exchange.name_operation(Face::Sts, action);
+    exchange.name_operation(Api::Sts, action);
 
     let view = exchange.view().await?;
     let audience = Audience::Sts { body_sha256: &hex::encode(Sha256::digest(&body)) };
@@ -50,7 +47,7 @@ async fn serve(exchange: &Exchange<'_>, head: &Parts, wire: &mut Wire<'_>) -> Re
         "GetCallerIdentity" => caller_identity(&caller),
         _ => return Err(Code::InvalidRequest.because("The Action must be AssumeRole or GetCallerIdentity.")),
     };
-    xml.open("ResponseMetadata").plain("RequestId", exchange.request_id).close("ResponseMetadata");
+    xml.open("ResponseMetadata").plain("RequestId", exchange.record.id.as_str()).close("ResponseMetadata");
     Ok(reply(StatusCode::OK, xml))
 }
 
@@ -73,11 +70,6 @@ fn error_reply(error: S3Error, request_id: &str) -> Reply {
     xml.open("Error").plain("Type", if status.is_server_error() { "Receiver" } else { "Sender" });
     xml.plain("Code", code).text("Message", &printable(&error.message)).close("Error").plain("RequestId", request_id);
     reply(status, xml).with_cause(code, error.message)
-}
-
-/// A client's parser would refuse the whole reply for one control character.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }
 
 fn reply(status: StatusCode, xml: Xml) -> Reply {

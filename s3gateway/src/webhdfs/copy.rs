@@ -1,13 +1,13 @@
 //! A new file that names its source with `copyof` is no less locked, no less encrypted and no more public than that.
 
+use o3_access::{Action, Resource, is_public};
 use o3_proto::{Bucket, NewFile, Object, Properties, now_ms, original_key};
 use o3_store::View;
 
-use super::failure::{Code, Failure, Result};
+use super::call::{Call, Found, find};
+use super::error::{Code, FsError, Result};
 use super::path::Path;
 use super::status::lineage;
-use super::{Call, Found, find};
-use crate::access::{Action, Resource, is_public};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Protection {
@@ -33,7 +33,7 @@ pub async fn keep_protection(call: &Call<'_>, view: &View, bucket: &Bucket, file
         source.pass_locks_on(call, bucket, &mut properties)?;
     }
     if properties != *target.properties() {
-        call.caller.check_arrival(bucket, &target.key, &properties, call)?;
+        call.caller.check_properties(bucket, &target.key, &properties, call)?;
     }
     let copy = Object { properties: properties.stored(), ..Object::default() };
     if !waived.contains(&Protection::Privacy) && is_public(bucket, &target.key, &copy) && !source.is_public() {
@@ -44,7 +44,7 @@ pub async fn keep_protection(call: &Call<'_>, view: &View, bucket: &Bucket, file
     Ok(())
 }
 
-fn refusal(why: &str, flag: &str) -> Failure {
+fn refusal(why: &str, flag: &str) -> FsError {
     Code::Invalid.because(format!("{why}, or give `o3 fs cp` the flag {flag}."))
 }
 

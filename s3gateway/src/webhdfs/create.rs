@@ -1,6 +1,7 @@
 //! MKDIRS and CREATE.
 
 use http::StatusCode;
+use o3_access::Action;
 use o3_proto::limits::{MAX_FILE_BYTES, check_new_key};
 use o3_proto::{
     Bucket, Conditions, CreateFile, Encryption, EncryptionKind, Entry, MakeDirectory, NewFile, Properties, Summary,
@@ -8,18 +9,18 @@ use o3_proto::{
 };
 use o3_store::{View, Writer, Written};
 
-use super::failure::{Code, Failure, Result};
+use super::call::{Call, Found};
+use super::error::{Code, FsError, Result};
 use super::json::Json;
 use super::path::Level;
 use super::status::copies;
-use super::{Call, Found, copy, labels, present, volumes};
-use crate::access::Action;
-use crate::body::{Body, Decoder};
-use crate::reply::Reply;
+use super::{attributes, copy, volumes};
+use crate::context::present;
+use crate::http::{Body, Decoder, Reply};
 
 pub async fn directory(call: &Call<'_>, view: View) -> Result<Reply> {
     let (needs_parent, exclusive) = (needs_parent(call)?, call.parameters.flag("exclusive")?);
-    let attributes = labels::of_new_path(call)?;
+    let attributes = attributes::of_new_path(call)?;
     let view = volumes::make_missing(call, view, needs_parent, exclusive).await?;
     let entry = if call.path.level() < Level::Key {
         Entry::from(volumes::find(call, view.catalog())?)
@@ -36,7 +37,7 @@ pub async fn directory(call: &Call<'_>, view: View) -> Result<Reply> {
 }
 
 pub async fn file(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
-    let bucket = call.writable_bucket(&view).map_err(Failure::in_the_way)?;
+    let bucket = call.writable_bucket(&view).map_err(FsError::in_the_way)?;
     let mut file = new_file(call, bucket, overwrites(call)?)?;
     if call.expects_redirect()? {
         // A stock client hears nothing more until it has sent the whole file.
@@ -55,7 +56,7 @@ pub async fn file(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Rep
     drop(view);
     let written = upload.receive().await?;
     let created = written.commit(|summary, draft| call.once(CreateFile { file: Some(file), summary, draft })).await;
-    let mut entry = created.map_err(|error| Failure::from(error).in_the_way())?;
+    let mut entry = created.map_err(|error| FsError::from(error).in_the_way())?;
     if !call.is_signed {
         return Ok(Reply::new(StatusCode::CREATED));
     }
@@ -92,7 +93,7 @@ pub fn new_file(call: &Call, bucket: &Bucket, overwrite: bool) -> Result<NewFile
     let mut target = target(call, bucket, call.path.key());
     let if_match = call.parameters.get("ifetag").map(String::from);
     target.conditions = if_match.is_some().then(|| Conditions { if_match, ..Conditions::default() });
-    let (attributes, needs_parent) = (labels::of_new_path(call)?, needs_parent(call)?);
+    let (attributes, needs_parent) = (attributes::of_new_path(call)?, needs_parent(call)?);
     Ok(NewFile { target: Some(target), attributes, overwrite, needs_parent })
 }
 

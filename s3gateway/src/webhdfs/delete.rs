@@ -1,6 +1,7 @@
 //! DELETE. It is one command, but for a bucket's whole contents and for a directory in a versioned bucket.
 
 use futures::future::try_join_all;
+use o3_access::{Action, Resource};
 use o3_proto::limits::{MAX_PAGE_KEYS, is_path_name};
 use o3_proto::{
     Bucket, Conditions, DeleteBucket, DeleteObjects, DeletePath, Deletion, Draft, ErrorKind, ListObjects, Listing,
@@ -8,12 +9,12 @@ use o3_proto::{
 };
 use o3_store::{Store, View};
 
-use super::failure::{Code, Failure, Result};
+use super::call::{Call, done};
+use super::error::{Code, FsError, Result};
 use super::path::Level;
-use super::{Call, create, done, retries, rights, volumes};
-use crate::access::{Action, Resource};
-use crate::namespace::next_marker;
-use crate::reply::Reply;
+use super::{create, retries, rights, volumes};
+use crate::context::next_marker;
+use crate::http::Reply;
 
 /// What is left of the reply to any command when none of its fields is read.
 type AnyReply = o3_proto::Done;
@@ -30,12 +31,12 @@ pub async fn path(call: &Call<'_>, view: View) -> Result<Reply> {
         Level::Root => call.check_signed_in().and(Err(not_empty(call))),
     };
     match outcome {
-        Err(failure) if failure.code == Code::NotFound => Ok(call.boolean(false)),
+        Err(error) if error.code == Code::NotFound => Ok(call.boolean(false)),
         outcome => outcome.map(|()| call.boolean(true)),
     }
 }
 
-fn not_empty(call: &Call) -> Failure {
+fn not_empty(call: &Call) -> FsError {
     Code::NotEmpty.because(format!("{} is not empty.", call.path))
 }
 
@@ -53,7 +54,7 @@ async fn in_bucket(call: &Call<'_>, view: View, recursive: bool, only_file: Opti
     let keeps_versions = bucket.keeps_versions();
     drop(view);
     match call.change(command).await {
-        Err(failure) if failure.code == Code::Unsupported && keeps_versions => versioned_directory(call).await,
+        Err(error) if error.code == Code::Unsupported && keeps_versions => versioned_directory(call).await,
         outcome => outcome.map(drop),
     }
 }
@@ -104,9 +105,9 @@ async fn bucket(call: &Call<'_>, view: View, recursive: bool) -> Result<()> {
         delete_in_steps(call.store, bucket, "", false).await?;
     }
     match call.change(DeleteBucket { bucket }).await {
-        Err(failure) if empties => Err(adding(failure, "All that it held when this request began has been deleted.")),
-        Err(failure) if failure.code == Code::NotEmpty && keeps_versions => {
-            Err(adding(failure, "Nothing was deleted: its versions must be removed first, through S3 or the console."))
+        Err(error) if empties => Err(adding(error, "All that it held when this request began has been deleted.")),
+        Err(error) if error.code == Code::NotEmpty && keeps_versions => {
+            Err(adding(error, "Nothing was deleted: its versions must be removed first, through S3 or the console."))
         }
         outcome => outcome.map(drop),
     }
@@ -130,9 +131,9 @@ fn deletable_bucket<'v>(call: &Call, view: &'v View) -> Result<&'v Bucket> {
     Ok(entry)
 }
 
-fn adding(mut failure: Failure, sentence: &str) -> Failure {
-    failure.message = format!("{}. {sentence}", failure.message.trim_end_matches('.')).into();
-    failure
+fn adding(mut error: FsError, sentence: &str) -> FsError {
+    error.message = format!("{}. {sentence}", error.message.trim_end_matches('.')).into();
+    error
 }
 
 async fn contents(call: &Call<'_>, view: View, recursive: bool) -> Result<()> {
@@ -176,9 +177,9 @@ async fn delete_in_steps(store: &Store, bucket: u64, prefix: &str, keeps_version
         true => delete_keys(store, bucket, prefix, &mut after).await,
         false => delete_children(store, bucket, prefix, &mut after).await,
     };
-    outcome.map_err(|failure| match after.as_str() {
-        "" => adding(failure, &format!("Any of the first {MAX_PAGE_KEYS} names may have been deleted.")),
-        _ => adding(failure, &format!("All up to {after:?} is deleted, and any of the next {MAX_PAGE_KEYS} may be.")),
+    outcome.map_err(|error| match after.as_str() {
+        "" => adding(error, &format!("Any of the first {MAX_PAGE_KEYS} names may have been deleted.")),
+        _ => adding(error, &format!("All up to {after:?} is deleted, and any of the next {MAX_PAGE_KEYS} may be.")),
     })
 }
 

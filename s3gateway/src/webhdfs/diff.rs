@@ -4,11 +4,12 @@ use o3_proto::limits::is_path_name;
 use o3_proto::{Diff, DiffSnapshots, Difference, DifferenceKind};
 use o3_store::View;
 
-use super::failure::{Code, Result};
+use super::call::Call;
+use super::error::{Code, Result};
 use super::json::Json;
 use super::stream::Pages;
-use super::{Call, rights, snapshots};
-use crate::reply::Reply;
+use super::{rights, snapshots};
+use crate::http::Reply;
 
 /// `from` and `to` are the parameters that name the snapshots.
 fn query(call: &Call, view: &View, from: &'static str, to: &'static str) -> Result<DiffSnapshots> {

@@ -4,8 +4,10 @@ use bytes::Bytes;
 use http::StatusCode;
 use http::request::Parts;
 
-use super::HADOOP_CLIENT_HEADER;
-use crate::reply::Reply;
+use crate::http::Reply;
+
+/// Hadoop's own client sends it with every request.
+pub const HADOOP_CLIENT_HEADER: &str = "x-hadoop-accept-ez";
 
 /// Enough for a file's status.
 const USUAL_BYTES: usize = 512;

@@ -4,16 +4,17 @@ use o3_proto::limits::MAX_PAGE_KEYS;
 use o3_proto::{DirectoryListing, Entry, ErrorKind, ListDirectory};
 use o3_store::View;
 
-use super::failure::{Failure, Result};
+use super::call::{Call, Found, find};
+use super::error::{FsError, Result};
 use super::json::Json;
 use super::path::Level;
 use super::status::{STATUS_BYTES, copies};
 use super::stream::Pages;
-use super::{Call, Found, find, rights, volumes};
-use crate::reply::Reply;
+use super::{rights, volumes};
+use crate::http::Reply;
 
 /// Reads a directory a page at a time.
-struct Source {
+struct Lister {
     bucket: u64,
     path: String,
     copies: usize,
@@ -46,7 +47,7 @@ impl Start {
     }
 }
 
-impl Source {
+impl Lister {
     /// Only the last page can be empty.
     async fn read(&self, view: &View, mut start: Start, limit: u32) -> o3_proto::Result<DirectoryListing> {
         loop {
@@ -68,59 +69,59 @@ fn is_of_file(page: &DirectoryListing) -> bool {
     page.entries.first().is_some_and(|entry| entry.name.is_empty())
 }
 
-async fn first_page(call: &Call<'_>, view: &View, start: Start) -> Result<(Source, DirectoryListing)> {
-    let mut source = Source { bucket: 0, path: call.path.key().into(), copies: 0, hides_colons: call.is_from_hadoop() };
+async fn first_page(call: &Call<'_>, view: &View, start: Start) -> Result<(Lister, DirectoryListing)> {
+    let mut lister = Lister { bucket: 0, path: call.path.key().into(), copies: 0, hides_colons: call.is_from_hadoop() };
     if call.path.level() < Level::Bucket {
         let mut entries = volumes::children(call, view.catalog())?;
         entries.retain(|entry| format!("{}/", entry.name) > start.after);
-        return Ok((source, DirectoryListing { entries, next: None }));
+        return Ok((lister, DirectoryListing { entries, next: None }));
     }
     let bucket = call.bucket(view)?;
-    (source.bucket, source.copies) = (bucket.id, copies(view.catalog(), bucket));
+    (lister.bucket, lister.copies) = (bucket.id, copies(view.catalog(), bucket));
     if !rights::may_list(&call.caller, bucket, call.path.prefix()) {
         // Only a file can pass, so a refusal costs no page.
         call.look_up(view, bucket, false).await?;
     }
-    let page = source.read(view, start, MAX_PAGE_KEYS).await.map_err(Failure::from);
+    let page = lister.read(view, start, MAX_PAGE_KEYS).await.map_err(FsError::from);
     if !page.as_ref().is_ok_and(is_of_file) {
         call.check_list(bucket)?;
     } else if !rights::may_list(&call.caller, bucket, call.path.key()) {
         call.look_up(view, bucket, false).await?;
     }
-    Ok((source, page.map_err(|failure| if failure.is_absence() { call.not_found() } else { failure })?))
+    Ok((lister, page.map_err(|error| if error.is_absence() { call.not_found() } else { error })?))
 }
 
 pub async fn whole(call: &Call<'_>, view: View) -> Result<Reply> {
-    let (source, page) = first_page(call, &view, Start::default()).await?;
+    let (lister, page) = first_page(call, &view, Start::default()).await?;
     drop(view);
     let mut json = Json::new();
-    let rest = Rest::write(source, page, json.begin_statuses());
+    let rest = Rest::write(lister, page, json.begin_statuses());
     Ok(call.reply_in_pages(json, rest))
 }
 
 /// What has not been sent of a long listing.
 struct Rest {
-    source: Source,
+    lister: Lister,
     after: String,
 }
 
 impl Rest {
-    fn write(source: Source, page: DirectoryListing, json: &mut Json) -> Option<Self> {
-        json.entries(&page.entries, source.copies);
+    fn write(lister: Lister, page: DirectoryListing, json: &mut Json) -> Option<Self> {
+        json.entries(&page.entries, lister.copies);
         if page.next.is_none() {
             json.end_statuses();
         }
-        page.next.map(|after| Self { source, after })
+        page.next.map(|after| Self { lister, after })
     }
 }
 
 impl Pages for Rest {
     async fn write_next(self, view: &View, json: &mut Json) -> o3_proto::Result<Option<Self>> {
-        let page = self.source.read(view, Start::after(self.after), MAX_PAGE_KEYS).await?;
+        let page = self.lister.read(view, Start::after(self.after), MAX_PAGE_KEYS).await?;
         if is_of_file(&page) {
             return Err(ErrorKind::Raced.because("a file has replaced the directory that was being listed"));
         }
-        Ok(Self::write(self.source, page, json))
+        Ok(Self::write(self.lister, page, json))
     }
 }
 
@@ -129,15 +130,15 @@ pub async fn batch(call: &Call<'_>, view: View) -> Result<Reply> {
         (None, Some(name)) => Start::after_name(call, &view, name).await?,
         (cursor, _) => Start::after(cursor.unwrap_or_default()),
     };
-    let (source, mut page) = first_page(call, &view, start).await?;
+    let (lister, mut page) = first_page(call, &view, start).await?;
     if let Some(next) = &page.next {
-        let following = source.read(&view, Start::after(next), 1).await?.entries;
+        let following = lister.read(&view, Start::after(next), 1).await?.entries;
         let length = length_to_resume_by_name(&page.entries, following.first());
         shorten(&mut page, length);
     }
     drop(view);
     shorten(&mut page, MAX_PAGE_KEYS as usize);
-    Ok(page_reply(call, page.next.as_deref(), 0, |json| json.entries(&page.entries, source.copies)))
+    Ok(page_reply(call, page.next.as_deref(), 0, |json| json.entries(&page.entries, lister.copies)))
 }
 
 /// `a.txt` sorts between the file `a` and the directory `a`. So a page ends on a name that has no such neighbour, and

@@ -1,87 +1,99 @@
 //! The operations: the name and method of each, and its handler.
 
+use std::future::ready;
+
 use http::Method;
 use o3_store::View;
 
-use super::failure::{Code, Result};
+use super::call::Call;
+use super::error::{Code, Result};
 use super::{
-    Call, create, delete, diff, labels, list, read, rename, resize, server, snapshots, status, tree, usage, writer,
+    attributes, create, defaults, delete, diff, list, read, rename, resize, snapshots, status, tree, usage, writer,
     xattrs,
 };
-use crate::body::Body;
-use crate::reply::Reply;
+use crate::http::{Body, Reply};
 
 macro_rules! operations {
-    ($($method:ident: $($name:literal $operation:ident,)*;)*) => {
+    (|$call:ident, $view:ident, $body:ident| $($method:ident: $($name:ident => $handler:expr),*;)*) => {
+        /// Each is named as the parameter `op` spells it.
+        #[allow(non_camel_case_types, clippy::upper_case_acronyms)]
         #[derive(Clone, Copy)]
         pub enum Operation {
-            $($($operation,)*)*
+            $($($name,)*)*
         }
 
-        pub const NAMES: &[&str] = &[$($($name,)*)*];
+        pub const NAMES: &[&str] = &[$($(stringify!($name),)*)*];
 
-        static OPERATIONS: &[(&str, Method, Operation)] = &[$($(($name, Method::$method, Operation::$operation),)*)*];
+        static OPERATIONS: &[(&str, Method, Operation)] =
+            &[$($((stringify!($name), Method::$method, Operation::$name),)*)*];
+
+        impl Operation {
+            /// Handlers own the view, so that they can drop it before they wait on a client or a disk.
+            pub async fn run(self, $call: &Call<'_>, $view: View, $body: Body<'_, '_>) -> Result<Reply> {
+                // Each is boxed alone, or every request would carry the state of the largest.
+                match self {
+                    $($(Self::$name => Box::pin($handler).await,)*)*
+                }
+            }
+        }
     };
 }
 
 operations! {
+    |call, view, body|
     GET:
-        "GETFILESTATUS" Status,
-        "OPEN" Open,
-        "LISTSTATUS" List,
-        "LISTSTATUS_BATCH" ListPage,
-        "LISTTREE" ListTree,
-        "GETFILELINKSTATUS" LinkStatus,
-        "GETCONTENTSUMMARY" ContentSummary,
-        "GETQUOTAUSAGE" QuotaUsage,
-        "GETFILECHECKSUM" Checksum,
-        "GETFILEBLOCKLOCATIONS" BlockLocations,
-        "GETXATTRS" GetXattrs,
-        "LISTXATTRS" ListXattrs,
-        "GETTRASHROOT" TrashRoot,
-        "GETHOMEDIRECTORY" HomeDirectory,
-        "GETSTATUS" Space,
-        "GETSERVERDEFAULTS" Defaults,
-        "CHECKACCESS" CheckAccess,
-        "CHECKDELETEBUCKET" CheckDeleteBucket,
-        "LISTSNAPSHOTS" ListSnapshots,
-        "GETSNAPSHOTLIST" SnapshotsOfDirectory,
-        "DIFFSNAPSHOTS" DiffPage,
-        "GETSNAPSHOTDIFF" DiffReport,
-        "GETSNAPSHOTDIFFLISTING" DiffListing,;
+        GETFILESTATUS => status::get(call, view),
+        OPEN => read::open(call, view),
+        LISTSTATUS => list::whole(call, view),
+        LISTSTATUS_BATCH => list::batch(call, view),
+        LISTTREE => tree::list(call, view),
+        GETFILELINKSTATUS => status::get(call, view),
+        GETCONTENTSUMMARY => usage::content_summary(call, view),
+        GETQUOTAUSAGE => usage::quota_usage(call, view),
+        GETFILECHECKSUM => read::checksum(call, view),
+        GETFILEBLOCKLOCATIONS => read::block_locations(call, view),
+        GETXATTRS => xattrs::get(call, view),
+        LISTXATTRS => xattrs::list(call, view),
+        GETTRASHROOT => ready(defaults::trash_root(call, &view)),
+        GETHOMEDIRECTORY => ready(defaults::home_directory(call)),
+        GETSTATUS => usage::space(call, view),
+        GETSERVERDEFAULTS => ready(defaults::defaults(call, &view)),
+        CHECKACCESS => status::check_access(call, view),
+        CHECKDELETEBUCKET => ready(delete::check_bucket(call, &view)),
+        LISTSNAPSHOTS => snapshots::list(call, view),
+        GETSNAPSHOTLIST => snapshots::list_of_directory(call, view),
+        DIFFSNAPSHOTS => diff::page(call, view),
+        GETSNAPSHOTDIFF => diff::report(call, view),
+        GETSNAPSHOTDIFFLISTING => ready(diff::decline_listing());
     PUT:
-        "MKDIRS" MakeDirectories,
-        "CREATE" Create,
-        "OPENWRITER" OpenWriter,
-        "RENAME" Rename,
-        "SETPERMISSION" SetPermission,
-        "SETOWNER" SetOwner,
-        "SETTIMES" SetTimes,
-        "SETREPLICATION" SetReplication,
-        "SETXATTR" SetXattr,
-        "REMOVEXATTR" RemoveXattr,
-        "ALLOWSNAPSHOT" AllowSnapshots,
-        "CREATESNAPSHOT" CreateSnapshot,
-        "RENAMESNAPSHOT" RenameSnapshot,
-        "RESTORESNAPSHOT" RestoreSnapshot,
-        "SETSNAPSHOTSCHEDULE" SetSchedule,;
+        MKDIRS => create::directory(call, view),
+        CREATE => create::file(call, view, body),
+        OPENWRITER => writer::open(call, view),
+        RENAME => rename::path(call, view),
+        SETPERMISSION => attributes::set_permission(call, view),
+        SETOWNER => attributes::set_owner(call, view),
+        SETTIMES => attributes::set_times(call, view),
+        SETREPLICATION => attributes::set_replication(call, view),
+        SETXATTR => xattrs::set(call, view),
+        REMOVEXATTR => xattrs::remove(call, view),
+        ALLOWSNAPSHOT => ready(snapshots::allow(call, &view)),
+        CREATESNAPSHOT => snapshots::create(call, view),
+        RENAMESNAPSHOT => snapshots::rename(call, view),
+        RESTORESNAPSHOT => snapshots::restore(call, view),
+        SETSNAPSHOTSCHEDULE => snapshots::set_schedule(call, view);
     POST:
-        "WRITE" Write,
-        "ABANDON" Abandon,
-        "RECOVERLEASE" RecoverLease,
-        "APPEND" Append,
-        "TRUNCATE" Truncate,
-        "CONCAT" Concat,;
+        WRITE => writer::write(call, view, body),
+        ABANDON => writer::abandon(call, view),
+        RECOVERLEASE => writer::recover_lease(call, view),
+        APPEND => resize::append(call, view, body),
+        TRUNCATE => resize::truncate(call, view),
+        CONCAT => resize::concat(call, view);
     DELETE:
-        "DELETE" Delete,
-        "DELETESNAPSHOT" DeleteSnapshot,;
+        DELETE => delete::path(call, view),
+        DELETESNAPSHOT => snapshots::delete(call, view);
 }
 
 impl Operation {
-    pub fn name(self) -> &'static str {
-        NAMES[self as usize]
-    }
-
     pub fn route(method: &Method, asked: &str) -> Result<Self> {
         match OPERATIONS.iter().find(|(name, ..)| name.eq_ignore_ascii_case(asked)) {
             Some((_, needed, operation)) if needed == method => Ok(*operation),
@@ -90,55 +102,14 @@ impl Operation {
         }
     }
 
-    /// Handlers own the view, so that they can drop it before they wait on a client or a disk.
-    pub(super) async fn run(self, call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
-        // Each is boxed alone, or every request would carry the state of the largest.
+    pub fn may_change_a_file(self, call: &Call) -> bool {
         match self {
-            Self::Status | Self::LinkStatus => Box::pin(status::get(call, view)).await,
-            Self::Open => Box::pin(read::open(call, view)).await,
-            Self::List => Box::pin(list::whole(call, view)).await,
-            Self::ListPage => Box::pin(list::batch(call, view)).await,
-            Self::ListTree => Box::pin(tree::list(call, view)).await,
-            Self::ContentSummary => Box::pin(usage::content_summary(call, view)).await,
-            Self::QuotaUsage => Box::pin(usage::quota_usage(call, view)).await,
-            Self::Checksum => Box::pin(read::checksum(call, view)).await,
-            Self::BlockLocations => Box::pin(read::block_locations(call, view)).await,
-            Self::GetXattrs => Box::pin(xattrs::get(call, view)).await,
-            Self::ListXattrs => Box::pin(xattrs::list(call, view)).await,
-            Self::TrashRoot => server::trash_root(call, &view),
-            Self::HomeDirectory => server::home_directory(call),
-            Self::Space => Box::pin(usage::space(call, view)).await,
-            Self::Defaults => server::defaults(call, &view),
-            Self::CheckAccess => Box::pin(status::check_access(call, view)).await,
-            Self::CheckDeleteBucket => delete::check_bucket(call, &view),
-            Self::MakeDirectories => Box::pin(create::directory(call, view)).await,
-            Self::Create => Box::pin(create::file(call, view, body)).await,
-            Self::OpenWriter => Box::pin(writer::open(call, view)).await,
-            Self::Rename => Box::pin(rename::path(call, view)).await,
-            Self::SetPermission => Box::pin(labels::set_permission(call, view)).await,
-            Self::SetOwner => Box::pin(labels::set_owner(call, view)).await,
-            Self::SetTimes => Box::pin(labels::set_times(call, view)).await,
-            Self::SetReplication => Box::pin(labels::set_replication(call, view)).await,
-            Self::SetXattr => Box::pin(xattrs::set(call, view)).await,
-            Self::RemoveXattr => Box::pin(xattrs::remove(call, view)).await,
-            Self::Write => Box::pin(writer::write(call, view, body)).await,
-            Self::Abandon => Box::pin(writer::abandon(call, view)).await,
-            Self::RecoverLease => Box::pin(writer::recover_lease(call, view)).await,
-            Self::Append => Box::pin(resize::append(call, view, body)).await,
-            Self::Truncate => Box::pin(resize::truncate(call, view)).await,
-            Self::Concat => Box::pin(resize::concat(call, view)).await,
-            Self::Delete => Box::pin(delete::path(call, view)).await,
-            Self::AllowSnapshots => snapshots::allow(call, &view),
-            Self::CreateSnapshot => Box::pin(snapshots::create(call, view)).await,
-            Self::RenameSnapshot => Box::pin(snapshots::rename(call, view)).await,
-            Self::DeleteSnapshot => Box::pin(snapshots::delete(call, view)).await,
-            Self::RestoreSnapshot => Box::pin(snapshots::restore(call, view)).await,
-            Self::SetSchedule => Box::pin(snapshots::set_schedule(call, view)).await,
-            Self::ListSnapshots => Box::pin(snapshots::list(call, view)).await,
-            Self::SnapshotsOfDirectory => Box::pin(snapshots::list_of_directory(call, view)).await,
-            Self::DiffPage => Box::pin(diff::page(call, view)).await,
-            Self::DiffReport => Box::pin(diff::report(call, view)).await,
-            Self::DiffListing => diff::decline_listing(),
+            Self::CREATE => create::overwrites(call).unwrap_or(true),
+            Self::OPENWRITER => writer::may_change_a_file(call).unwrap_or(true),
+            Self::RENAME => rename::may_change_a_file(call).unwrap_or(true),
+            // A writer was judged when it was opened.
+            Self::MKDIRS | Self::WRITE | Self::ABANDON | Self::CHECKACCESS => false,
+            _ => true,
         }
     }
 }

@@ -2,9 +2,8 @@
 
 use std::str::FromStr;
 
-use super::failure::{Code, Failure, Result};
-use crate::headers::parse_number;
-use crate::url::Query;
+use super::error::{Code, FsError, Result};
+use crate::http::{Query, parse_number};
 
 pub struct Parameters<'a>(Query<'a>);
 
@@ -65,6 +64,6 @@ fn choose<T: Copy>(name: &str, text: &str, choices: &[(&str, T)]) -> Result<T> {
     })
 }
 
-fn missing(name: &str) -> Failure {
+fn missing(name: &str) -> FsError {
     Code::Invalid.because(format!("The parameter {name} is needed."))
 }

@@ -2,14 +2,13 @@
 
 use std::fmt;
 
-use o3_proto::Bucket;
 use o3_proto::limits::is_path_name;
-use o3_store::Catalog;
+use o3_proto::{Bucket, Catalog};
 
-use super::failure::{Code, Result};
-use crate::url;
+use super::error::{Code, Result};
+use crate::http::url;
 
-const URL_PREFIX: &str = "/webhdfs/v1";
+pub const URL_PREFIX: &str = "/webhdfs/v1";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Level {

@@ -7,12 +7,13 @@ use http::{HeaderValue, header};
 use o3_proto::FoundObject;
 use o3_store::View;
 
-use super::failure::{Code, Result};
+use super::call::{Call, Found, done};
+use super::defaults::BYTES_PER_CHECKSUM;
+use super::error::{Code, Result};
 use super::json::Json;
-use super::server::BYTES_PER_CHECKSUM;
 use super::status::{BLOCK_SIZE, lineage};
-use super::{Call, Found, done, present};
-use crate::reply::Reply;
+use crate::context::present;
+use crate::http::Reply;
 
 async fn readable_file(call: &Call<'_>, view: &View, with_content: bool) -> Result<Box<FoundObject>> {
     let bucket = call.bucket_of_file(view)?;
@@ -90,13 +91,13 @@ pub async fn block_locations(call: &Call<'_>, view: View) -> Result<Reply> {
     for offset in blocks.map(|block| block * BLOCK_SIZE) {
         let nodes = view.locate(&file, offset).await?;
         let nodes = nodes.iter().filter_map(|&id| view.catalog().node(id).ok());
-        let mut places: Vec<_> = nodes.map(|node| (node.address(), node.rack())).collect();
+        let mut locations: Vec<_> = nodes.map(|node| (node.address(), node.rack())).collect();
         // A standalone server has no address of its own, and inline bytes are on no node in particular.
-        places.retain(|(address, _)| !address.is_empty());
-        if places.is_empty() {
-            places.push((call.host()?, ""));
+        locations.retain(|(address, _)| !address.is_empty());
+        if locations.is_empty() {
+            locations.push((call.host()?, ""));
         }
-        json.item().number("offset", offset).number("length", BLOCK_SIZE.min(size - offset)).places(&places);
+        json.item().number("offset", offset).number("length", BLOCK_SIZE.min(size - offset)).locations(&locations);
         json.end_object();
     }
     json.end_array().end_object();
@@ -105,15 +106,16 @@ pub async fn block_locations(call: &Call<'_>, view: View) -> Result<Reply> {
 
 impl Json {
     /// Each is an address and a rack.
-    fn places(&mut self, places: &[(&str, &str)]) -> &mut Self {
+    fn locations(&mut self, locations: &[(&str, &str)]) -> &mut Self {
         let host = |address: &str| address.parse::<Authority>().map_or(address.to_owned(), |it| it.host().to_owned());
         let topology = |&(address, rack): &(&str, &str)| match rack.trim_matches('/') {
             "" => format!("/default-rack/{address}"),
             rack => format!("/{rack}/{address}"),
         };
-        self.texts("names", places.iter().map(|(address, _)| address));
-        self.texts("hosts", places.iter().map(|(address, _)| host(address)));
-        self.texts("topologyPaths", places.iter().map(topology)).texts("storageTypes", places.iter().map(|_| "DISK"));
+        self.texts("names", locations.iter().map(|(address, _)| address));
+        self.texts("hosts", locations.iter().map(|(address, _)| host(address)));
+        self.texts("topologyPaths", locations.iter().map(topology))
+            .texts("storageTypes", locations.iter().map(|_| "DISK"));
         self.array("cachedHosts").end_array().boolean("corrupt", false)
     }
 }

@@ -2,10 +2,10 @@
 
 use http::{StatusCode, header};
 
-use super::Call;
-use super::failure::Result;
+use super::call::Call;
+use super::error::Result;
 use super::json::Json;
-use crate::reply::Reply;
+use crate::http::Reply;
 
 impl Call<'_> {
     pub fn expects_redirect(&self) -> Result<bool> {

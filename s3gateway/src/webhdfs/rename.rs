@@ -1,15 +1,15 @@
 //! RENAME, as `FileSystem.rename` and as `FileContext.rename`.
 
+use o3_access::Action;
 use o3_proto::{RenameMode, RenamePath, Rights};
 use o3_store::View;
 
-use super::failure::{Code, Failure, Result};
+use super::call::{Call, Found, done};
+use super::error::{Code, FsError, Result};
 use super::path::{Level, Path};
-use super::{Call, Found, done, rights};
-use crate::access::Action;
-use crate::moved::Moved;
-use crate::namespace::retry_races;
-use crate::reply::Reply;
+use super::rights;
+use crate::context::{RenamedObjects, retry_races};
+use crate::http::Reply;
 
 fn mode(call: &Call) -> Result<RenameMode> {
     let overwrites = [("NONE", false), ("OVERWRITE", true), ("TO_TRASH", false)];
@@ -29,11 +29,11 @@ pub async fn path(call: &Call<'_>, view: View) -> Result<Reply> {
     let mode = mode(call)?;
     let outcome = retry_races(call.store, Some(view), |view| rename(call, view, &to, mode)).await;
     if mode != RenameMode::Into {
-        return outcome.map(|()| done()).map_err(Failure::in_the_way);
+        return outcome.map(|()| done()).map_err(FsError::in_the_way);
     }
     match outcome {
-        Err(Failure { code: Code::NotFound | Code::AlreadyExists, .. }) => Ok(call.boolean(false)),
-        Err(Failure { code: Code::Invalid, .. }) if to.prefix().starts_with(call.path.prefix()) => {
+        Err(FsError { code: Code::NotFound | Code::AlreadyExists, .. }) => Ok(call.boolean(false)),
+        Err(FsError { code: Code::Invalid, .. }) if to.prefix().starts_with(call.path.prefix()) => {
             Ok(call.boolean(false))
         }
         outcome => outcome.map(|()| call.boolean(true)),
@@ -63,14 +63,14 @@ async fn rename(call: &Call<'_>, view: View, to: &Path, mode: RenameMode) -> Res
     let mut destinations = [(Some(to), &mut rights), (into.as_ref(), &mut rights_into)];
     let (mut judged, mut refusal) = (None, None);
     if call.may_hide_properties(bucket, from)
-        || destinations.iter().any(|(to, rights)| to.is_some_and(|to| call.minds_properties(bucket, to, **rights)))
+        || destinations.iter().any(|(to, rights)| to.is_some_and(|to| call.depends_on_properties(bucket, to, **rights)))
     {
         let moved = match call.find(&view, bucket, false).await? {
-            Some(Found::File(file)) => Moved::of_object(file.object),
+            Some(Found::File(file)) => RenamedObjects::of_object(file.object),
             Some(Found::Directory(_)) if !bucket.keeps_versions() => {
-                Moved::of_directory(&view, bucket, from.key()).await?
+                RenamedObjects::of_directory(&view, bucket, from.key()).await?
             }
-            _ => Moved::default(),
+            _ => RenamedObjects::default(),
         };
         for (to, rights) in &mut destinations {
             if let Some(Err(error)) = to.map(|to| moved.check(&call.caller, bucket, from.key(), to.key(), call)) {
@@ -90,8 +90,8 @@ async fn rename(call: &Call<'_>, view: View, to: &Path, mode: RenameMode) -> Res
     };
     drop(view);
     // Only om knows which destination counts.
-    call.change(command).await.map(drop).map_err(|failure| match (failure.code, refusal) {
+    call.change(command).await.map(drop).map_err(|error| match (error.code, refusal) {
         (Code::AccessDenied, Some(refusal)) => refusal.into(),
-        _ => failure,
+        _ => error,
     })
 }

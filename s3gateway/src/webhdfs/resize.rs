@@ -3,16 +3,18 @@
 use crc_fast::{CrcAlgorithm, Digest, checksum_combine};
 use futures::TryStreamExt;
 use o3_proto::limits::MAX_PAGE_KEYS;
-use o3_proto::{AppendObject, Bucket, ConcatFiles, Done, Entry, Fold, FoundObject, GetObject, Summary, TruncateFile};
+use o3_proto::{
+    AppendObject, Bucket, ConcatFiles, Done, Entry, Fold, FoundObject, GetObject, Object, Summary, TruncateFile,
+};
 use o3_store::{Cipher, View};
 
+use super::call::{Call, Found, done};
 use super::create::Upload;
-use super::failure::{Code, Result};
+use super::error::{Code, Result};
 use super::path::{Level, Path};
-use super::{Call, Found, done, present, rights};
-use crate::body::Body;
-use crate::namespace::retry_races;
-use crate::reply::Reply;
+use super::rights;
+use crate::context::{present, retry_races};
+use crate::http::{Body, Reply};
 
 const CRC32C: CrcAlgorithm = CrcAlgorithm::Crc32Iscsi;
 /// Shifting a CRC32C past this many bytes leaves it as it was: it is the order of x modulo the polynomial.
@@ -22,9 +24,9 @@ async fn resizable_file(call: &Call<'_>, view: &View, bucket: &Bucket, with_cont
     if bucket.keeps_versions() {
         return Err(Code::Unsupported.because("In a bucket that has been versioned, a file can only be replaced."));
     }
-    call.check_edit(view, bucket).await?;
+
     match call.find(view, bucket, with_content).await? {
-        Some(Found::File(file)) => Ok(file),
+        Some(Found::File(file)) => call.check_edit(bucket, &file).map(|()| file),
         Some(Found::Directory(_)) => Err(call.is_directory()),
         None => Err(call.not_found()),
     }
@@ -34,8 +36,8 @@ pub async fn append(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<R
     let bucket = call.writable_bucket(&view)?;
     let file = match resizable_file(call, &view, bucket, false).await {
         Ok(file) => file,
-        Err(failure) => {
-            call.recall_or::<Entry>(&view, failure).await?;
+        Err(error) => {
+            call.recall_or::<Entry>(&view, error).await?;
             drop(view);
             return Upload::discard(call, body).await.map(|()| done());
         }
@@ -64,7 +66,7 @@ async fn try_truncate(call: &Call<'_>, view: View) -> Result<Done> {
     let length: u64 = call.parameters.required_number("newlength")?;
     let file = match resizable_file(call, &view, bucket, true).await {
         Ok(file) => file,
-        Err(failure) => return call.recall_or(&view, failure).await,
+        Err(error) => return call.recall_or(&view, error).await,
     };
     let object = present(&file.object)?;
     let size = object.summary().size;
@@ -113,21 +115,22 @@ pub async fn concat(call: &Call<'_>, view: View) -> Result<Reply> {
         call.check_files(bucket, &rights::to_take(&source))?;
         sources.push(source.key().into());
     }
-    call.check_edit(&view, bucket).await?;
     let mut command = ConcatFiles { bucket: bucket.id, path: call.path.key().into(), sources, fold: None };
-    command.fold = fold_of(&view, &command).await;
+    if let Some(Found::File(file)) = call.find(&view, bucket, false).await? {
+        call.check_edit(bucket, &file)?;
+        command.fold = fold_of(&view, present(&file.object)?, &command).await;
+    }
     drop(view);
     call.change(command).await.map(|_| done())
 }
 
 /// For files whose digests are encrypted. om can join a few without it, and says what is wrong with any of them.
-async fn fold_of(view: &View, command: &ConcatFiles) -> Option<Fold> {
-    let find = |key: &String| view.ask(GetObject { bucket: command.bucket, key: key.clone(), ..GetObject::default() });
-    let file = find(&command.path).await.ok()?.object?;
-    let cipher = view.cipher(file.encryption(), None).ok().filter(Cipher::hides_digests)?;
-    let mut summaries = vec![file.summary?];
-    for source in &command.sources {
-        summaries.push(find(source).await.ok()?.object?.summary?);
+async fn fold_of(view: &View, file: &Object, command: &ConcatFiles) -> Option<Fold> {
+    let cipher = view.cipher(Some(file.encryption()?), None).ok().filter(Cipher::hides_digests)?;
+    let mut summaries = vec![file.summary.clone()?];
+    for key in &command.sources {
+        let query = GetObject { bucket: command.bucket, key: key.clone(), ..GetObject::default() };
+        summaries.push(view.ask(query).await.ok()?.object?.summary?);
     }
     cipher.fold(&summaries)
 }

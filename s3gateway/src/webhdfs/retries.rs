@@ -1,24 +1,23 @@
 //! Request ids, by which a change that is sent again takes effect once.
 
 use bytes::Bytes;
+use o3_access::Caller;
 use o3_proto::{Change, Once, RecallRequest, RequestId, now_ms};
 use o3_store::View;
 use prost::Message;
 use sha2::{Digest, Sha256};
 
-use super::failure::{Code, Failure, Result};
-use super::operation::Operation;
+use super::call::{Call, user_name};
+use super::error::{Code, FsError, Result};
 use super::parameters::Parameters;
 use super::path::Path;
-use super::{Call, user_name};
-use crate::access::Caller;
 
 /// Less than the time for which om keeps an outcome.
 const MAX_AGE_MS: u64 = 15 * 60 * 1000;
 const MAX_RANDOM_BYTES: usize = 64;
 const DIGEST_BYTES: usize = 16;
 
-pub fn request_id(given: &Parameters, caller: &Caller, operation: Operation, path: &Path) -> Result<Option<RequestId>> {
+pub fn request_id(given: &Parameters, caller: &Caller, operation: &str, path: &Path) -> Result<Option<RequestId>> {
     let Some(text) = given.get("requestid") else { return Ok(None) };
     let (issued_ms, random) = parse(text).ok_or_else(|| {
         Code::Invalid.because(format!("requestid must be MILLISECONDS-RANDOM, of up to {MAX_RANDOM_BYTES} characters."))
@@ -27,15 +26,8 @@ pub fn request_id(given: &Parameters, caller: &Caller, operation: Operation, pat
         return Err(Code::Invalid.because("The time in requestid is more than 15 minutes from the server's."));
     }
     // Only the last can have a slash.
-    let parts = [
-        operation.name().as_bytes(),
-        b"/",
-        user_name(caller).as_bytes(),
-        b"/",
-        random.as_bytes(),
-        b"/",
-        path.as_bytes(),
-    ];
+    let parts =
+        [operation.as_bytes(), b"/", user_name(caller).as_bytes(), b"/", random.as_bytes(), b"/", path.as_bytes()];
     let digest = parts.iter().fold(Sha256::new(), |hash, part| hash.chain_update(part)).finalize();
     Ok(Some(RequestId { issued_ms, digest: Bytes::copy_from_slice(&digest[..DIGEST_BYTES]) }))
 }
@@ -68,7 +60,7 @@ impl Call<'_> {
     }
 
     /// For a lookup that may have failed because an earlier attempt took effect: that attempt's reply, if so.
-    pub async fn recall_or<R: Message + Default>(&self, view: &View, failure: Failure) -> Result<R> {
-        recall(view, self.request.clone()).await?.ok_or(failure)
+    pub async fn recall_or<R: Message + Default>(&self, view: &View, error: FsError) -> Result<R> {
+        recall(view, self.request.clone()).await?.ok_or(error)
     }
 }

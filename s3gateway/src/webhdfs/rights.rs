@@ -1,23 +1,21 @@
 //! What the filesystem's operations need, as S3's permissions on the keys that they can touch.
 
-use o3_proto::{Bucket, Object, Rights};
-use o3_store::View;
+use o3_access::{Action, Caller, Listing, RequestContext, Resource};
+use o3_proto::{Bucket, FoundObject, Object, Rights};
 
-use super::failure::{Code, Result};
-use super::operation::Operation;
-use super::path::{Level, Path};
-use super::{Call, Found, create, present, rename, writer};
-use crate::access::{Action, Caller, Facts, Listing, Resource};
-use crate::moved::Moved;
+use super::call::Call;
+use super::error::{Code, Result};
+use super::path::Path;
+use crate::context::{RenamedObjects, present};
 
 pub const ALL: Rights = Rights { file: true, empty_directory: true, any_directory: true };
 
 /// A write as S3 would ask for it, so that a policy which lets keys be written only once holds here too.
-impl Facts for Call<'_> {
+impl RequestContext for Call<'_> {
     fn values(&self, key: &str) -> Vec<String> {
         match key {
             "s3:objectcreationoperation" => vec!["true".into()],
-            "s3:if-none-match" if !self.may_change_a_file() => vec!["*".into()],
+            "s3:if-none-match" if !self.may_change_a_file => vec!["*".into()],
             _ => Vec::new(),
         }
     }
@@ -59,17 +57,6 @@ pub fn check_list_tree(caller: &Caller, bucket: &Bucket, prefix: &str) -> Result
 }
 
 impl Call<'_> {
-    fn may_change_a_file(&self) -> bool {
-        match self.operation {
-            Operation::Create => create::overwrites(self).unwrap_or(true),
-            Operation::OpenWriter => writer::may_change_a_file(self).unwrap_or(true),
-            Operation::Rename => rename::may_change_a_file(self).unwrap_or(true),
-            // A writer was judged when it was opened.
-            Operation::MakeDirectories | Operation::Write | Operation::Abandon | Operation::CheckAccess => false,
-            _ => true,
-        }
-    }
-
     fn check_each(&self, reach: Reach, bucket: &Bucket, needs: &[Need]) -> Result<()> {
         let check = |&(action, path): &Need| self.caller.check(action, reach.resource(action, bucket, path), self);
         Ok(needs.iter().try_for_each(check)?)
@@ -106,8 +93,9 @@ impl Call<'_> {
     }
 
     /// Whether an object's properties could keep it from a path, as far as these rights reach there.
-    pub fn minds_properties(&self, bucket: &Bucket, path: &Path, rights: Rights) -> bool {
-        let minds = |reach: Reach| self.caller.minds_properties(reach.resource(Action::PutObject, bucket, path), self);
+    pub fn depends_on_properties(&self, bucket: &Bucket, path: &Path, rights: Rights) -> bool {
+        let minds =
+            |reach: Reach| self.caller.depends_on_properties(reach.resource(Action::PutObject, bucket, path), self);
         (rights.file && minds(Reach::File))
             || (rights.empty_directory && minds(Reach::EmptyDirectory))
             || (rights.any_directory && minds(Reach::Tree))
@@ -117,17 +105,12 @@ impl Call<'_> {
     pub fn may_hide_properties(&self, bucket: &Bucket, path: &Path) -> bool {
         let sources =
             [Resource::AnyObjectAt { bucket, key: path.key() }, Resource::Tree { bucket, prefix: path.prefix() }];
-        sources.into_iter().any(|source| Moved::may_hide_properties(&self.caller, source, self))
+        sources.into_iter().any(|source| RenamedObjects::may_hide_properties(&self.caller, source, self))
     }
 
     /// New bytes in a file take on its properties.
-    pub async fn check_edit(&self, view: &View, bucket: &Bucket) -> Result<()> {
-        if self.minds_properties(bucket, &self.path, Rights { file: true, ..Rights::default() })
-            && let Some(Found::File(file)) = self.find(view, bucket, false).await?
-        {
-            self.caller.check_arrival(bucket, self.path.key(), present(&file.object)?.properties(), self)?;
-        }
-        Ok(())
+    pub fn check_edit(&self, bucket: &Bucket, file: &FoundObject) -> Result<()> {
+        Ok(self.caller.check_properties(bucket, self.path.key(), present(&file.object)?.properties(), self)?)
     }
 
     /// Refuses, with its cause, a change that would be refused whatever the paths are.
@@ -139,20 +122,6 @@ impl Call<'_> {
         Ok(rights)
     }
 
-    /// The bucket of a file that the caller may write.
-    pub fn writable_bucket<'v>(&self, view: &'v View) -> Result<&'v Bucket> {
-        let bucket = self.bucket_of_file(view)?;
-        self.check_files(bucket, &[(Action::PutObject, &self.path)])?;
-        Ok(bucket)
-    }
-
-    /// The same, for a change that shows the checksum of what is in the file, and so could spell it out.
-    pub fn editable_bucket<'v>(&self, view: &'v View) -> Result<&'v Bucket> {
-        let bucket = self.writable_bucket(view)?;
-        self.check_files(bucket, &[(Action::GetObject, &self.path)])?;
-        Ok(bucket)
-    }
-
     pub fn check_list(&self, bucket: &Bucket) -> Result<()> {
         let listing = Listing { prefix: self.path.prefix(), delimiter: Some("/") };
         Ok(self.caller.check(Action::ListBucket, Resource::Bucket(bucket), &listing)?)
@@ -161,30 +130,6 @@ impl Call<'_> {
     pub fn check_read(&self, bucket: &Bucket, object: &Object) -> Result<()> {
         let resource = Resource::Object { bucket, key: self.path.key(), object: Some(object) };
         Ok(self.caller.check(Action::GetObject, resource, &())?)
-    }
-
-    /// Finds what the caller may know to be there. As in S3, only one who may list learns that nothing is.
-    pub async fn look_up(&self, view: &View, bucket: &Bucket, with_content: bool) -> Result<Found> {
-        let found = self.find(view, bucket, with_content).await?;
-        match &found {
-            Some(Found::File(_)) if may_list(&self.caller, bucket, self.path.key()) => {}
-            Some(Found::File(file)) => self.check_read(bucket, present(&file.object)?)?,
-            _ => self.check_list(bucket)?,
-        }
-        found.ok_or_else(|| self.not_found())
-    }
-
-    /// For what is no secret from anyone who can use the path: the bucket that it is in, if it is in one.
-    pub fn usable_bucket<'v>(&self, view: &'v View) -> Result<Option<&'v Bucket>> {
-        if self.path.level() < Level::Bucket {
-            return self.check_signed_in().map(|()| None);
-        }
-        let bucket = self.bucket(view)?;
-        let may = |action| self.rights(bucket, &[(action, &self.path)]) != Rights::default();
-        if ![Action::GetObject, Action::PutObject, Action::DeleteObject].into_iter().any(may) {
-            self.check_list(bucket)?;
-        }
-        Ok(Some(bucket))
     }
 
     pub fn check_signed_in(&self) -> Result<()> {

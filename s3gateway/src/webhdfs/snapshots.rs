@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use o3_access::{Action, Resource};
 use o3_proto::{
     Bucket, CreateSnapshot, DeleteSnapshot, Diff, DiffSnapshots, ErrorKind, GetObject, InSnapshot, ListSnapshots,
     ListUnrestored, Properties, RenameSnapshot, RestoreKeys, SNAPSHOT_DIRECTORY, Schedule, SetSchedule, Skipped,
@@ -9,13 +10,14 @@ use o3_proto::{
 };
 use o3_store::View;
 
-use super::failure::{Code, Failure, Result};
+use super::call::{Call, Found, done, find};
+use super::defaults::path_reply;
+use super::error::{Code, FsError, Result};
 use super::json::Json;
 use super::path::Level;
-use super::server::path_reply;
-use super::{Call, Found, done, find, present, retries};
-use crate::access::{Action, Resource};
-use crate::reply::Reply;
+use super::retries;
+use crate::context::present;
+use crate::http::Reply;
 
 const UNDO_PREFIX: &str = "before-restore-";
 
@@ -160,14 +162,14 @@ pub async fn restore(call: &Call<'_>, view: View) -> Result<Reply> {
     let (snapshot, cursor) = (call.parameters.required("snapshotname")?.to_owned(), call.parameters.get("cursor"));
     let (path, after) = (call.path.key().into(), cursor.unwrap_or_default().into());
     let unrestored = view.ask(ListUnrestored { bucket: bucket.id, snapshot: snapshot.clone(), path, after }).await?;
-    check_arrivals(call, &view, bucket, &snapshot, &unrestored.keys).await?;
+    check_restored_properties(call, &view, bucket, &snapshot, &unrestored.keys).await?;
     let has_changes = !unrestored.keys.is_empty() || !unrestored.directories.is_empty();
     let wants_undo = call.parameters.flag_or("undo", true)?;
     let mut undo = if wants_undo { existing_undo(call, &view, bucket).await? } else { None };
     let lacks_undo = wants_undo && undo.is_none() && (has_changes || unrestored.next.is_some());
     if lacks_undo {
         let hint = "A restore first takes a snapshot to undo it by, unless it is given undo=false.";
-        let explained = |refusal: Failure| refusal.code.because(format!("{} {hint}", refusal.message));
+        let explained = |refusal: FsError| refusal.code.because(format!("{} {hint}", refusal.message));
         bucket_to_take(call, &view, &[]).map_err(explained)?;
     }
     let (bucket, is_finalized) = (bucket.id, view.catalog().is_finalized());
@@ -196,9 +198,15 @@ pub async fn restore(call: &Call<'_>, view: View) -> Result<Reply> {
 }
 
 /// What comes back has its old tags, lock and encryption, which policies may deny the caller.
-async fn check_arrivals(call: &Call<'_>, view: &View, bucket: &Bucket, snapshot: &str, keys: &[String]) -> Result<()> {
+async fn check_restored_properties(
+    call: &Call<'_>,
+    view: &View,
+    bucket: &Bucket,
+    snapshot: &str,
+    keys: &[String],
+) -> Result<()> {
     for key in keys {
-        if !call.caller.minds_properties(Resource::Object { bucket, key, object: None }, call) {
+        if !call.caller.depends_on_properties(Resource::Object { bucket, key, object: None }, call) {
             continue;
         }
         let query =
@@ -211,7 +219,7 @@ async fn check_arrivals(call: &Call<'_>, view: &View, bucket: &Bucket, snapshot:
         let default = bucket.settings().lock.and_then(|lock| lock.default_retention(now_ms()));
         let retention =
             old.retention.filter(|old| old.until_ms > now_ms() && !default.is_some_and(|default| default.covers(old)));
-        call.caller.check_arrival(bucket, key, &Properties { acl: None, retention, ..old }, call)?;
+        call.caller.check_properties(bucket, key, &Properties { acl: None, retention, ..old }, call)?;
     }
     Ok(())
 }

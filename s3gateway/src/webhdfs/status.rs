@@ -1,15 +1,16 @@
 //! A file's or a directory's status.
 
-use o3_proto::{Attributes, Bucket, Directory, Entry, ListedObject, Scheme};
-use o3_store::{Catalog, View};
+use o3_access::Action;
+use o3_proto::{Attributes, Bucket, Catalog, Directory, Entry, ListedObject, Scheme};
+use o3_store::View;
 
-use super::failure::{Code, Result};
+use super::call::{Call, Found, done};
+use super::error::{Code, Result};
 use super::json::Json;
 use super::path::Level;
-use super::{Call, Found, done, present, volumes};
-use crate::access::Action;
-use crate::checksum::push_hex;
-use crate::reply::{Reply, push_etag};
+use super::volumes;
+use crate::context::present;
+use crate::http::{Reply, push_etag, push_hex};
 
 /// Blocks are much smaller. This is the size of the splits that Hadoop should make.
 pub const BLOCK_SIZE: u64 = 128 << 20;
@@ -110,14 +111,14 @@ impl Json {
 
     pub fn directory(&mut self, name: &str, directory: &Directory) -> &mut Self {
         self.text("pathSuffix", name).plain("type", "DIRECTORY").number("length", 0);
-        self.labels(directory.attributes.as_deref(), &directory.owner, DIRECTORY_MODE, directory.modified_ms);
+        self.attributes(directory.attributes.as_deref(), &directory.owner, DIRECTORY_MODE, directory.modified_ms);
         self.number("blockSize", 0).number("replication", 0).number("fileId", directory.id);
         self.number("childrenNum", directory.children.min(i32::MAX as u64))
     }
 
     pub fn file(&mut self, name: &str, file: &ListedObject, copies: usize) -> &mut Self {
         self.text("pathSuffix", name).plain("type", "FILE").number("length", file.summary().size);
-        self.labels(file.attributes.as_deref(), &file.owner, FILE_MODE, file.modified_ms);
+        self.attributes(file.attributes.as_deref(), &file.owner, FILE_MODE, file.modified_ms);
         self.number("blockSize", BLOCK_SIZE).number("replication", copies).number("fileId", file.id);
         self.number("childrenNum", 0).plain_with("etag", |out| push_etag(out, file.summary()));
         if !file.summary().hides_digests() {
@@ -127,7 +128,7 @@ impl Json {
         if file.writer == 0 { self } else { self.boolean("open", true) }
     }
 
-    fn labels(&mut self, set: Option<&Attributes>, maker: &str, mode: u32, modified_ms: u64) -> &mut Self {
+    fn attributes(&mut self, set: Option<&Attributes>, maker: &str, mode: u32, modified_ms: u64) -> &mut Self {
         self.text("owner", set.and_then(|set| set.owner.as_deref()).unwrap_or(maker));
         self.text("group", set.and_then(|set| set.group.as_deref()).unwrap_or(maker));
         self.plain_with("permission", |out| push_octal(out, set.and_then(|set| set.mode).unwrap_or(mode)));

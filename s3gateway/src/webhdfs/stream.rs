@@ -5,9 +5,9 @@ use futures::{StreamExt, stream};
 use o3_proto::Result;
 use o3_store::{Store, View};
 
-use super::Call;
+use super::call::Call;
 use super::json::Json;
-use crate::reply::Reply;
+use crate::http::Reply;
 
 pub trait Pages: Sized + Send + 'static {
     /// Writes the next page, and gives the rest. After the last it ends all that is open but the outermost object.

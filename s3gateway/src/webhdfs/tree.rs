@@ -1,16 +1,17 @@
 //! All that is below a directory, a page at a time, and LISTTREE.
 
 use o3_proto::limits::{MAX_PAGE_KEYS, is_path_name};
-use o3_proto::{Bucket, Directory, ListEntry, ListObjects, ListedObject, Volume};
-use o3_store::{Catalog, View};
+use o3_proto::{Bucket, Catalog, Directory, ListEntry, ListObjects, ListedObject, Volume};
+use o3_store::View;
 
-use super::failure::Result;
+use super::call::{Call, Found, find};
+use super::error::Result;
 use super::list::page_reply;
 use super::path::Level;
 use super::status::{STATUS_BYTES, copies};
-use super::{Call, Found, find, rights, volumes};
-use crate::namespace::next_marker;
-use crate::reply::Reply;
+use super::{rights, volumes};
+use crate::context::next_marker;
+use crate::http::Reply;
 
 #[derive(Default)]
 pub struct Page {

@@ -3,13 +3,14 @@
 use o3_proto::{GetUsage, Quota, Scheme, Usage};
 use o3_store::View;
 
-use super::failure::Result;
+use super::call::Call;
+use super::error::Result;
 use super::json::Json;
 use super::path::Level;
 use super::status::copies_under;
-use super::{Call, tree, volumes};
-use crate::capacity::Capacity;
-use crate::reply::Reply;
+use super::{tree, volumes};
+use crate::context::Capacity;
+use crate::http::Reply;
 
 #[derive(Default)]
 struct Totals {

@@ -1,16 +1,16 @@
 //! The top two levels, whose directories are volumes and buckets.
 
+use o3_access::{Action, Caller, Resource};
 use o3_proto::limits::{check_bucket_name, check_new_key};
 use o3_proto::{
-    Bucket, Change, CreateBucket, CreateVolume, DeleteVolume, Directory, Done, Entry, ErrorKind, Once, ROOT_USER,
-    Volume,
+    Bucket, Catalog, Change, CreateBucket, CreateVolume, DeleteVolume, Directory, Done, Entry, ErrorKind, Once,
+    ROOT_USER, Volume,
 };
-use o3_store::{Catalog, View};
+use o3_store::View;
 
-use super::Call;
-use super::failure::{Code, Result};
+use super::call::Call;
+use super::error::{Code, Result};
 use super::path::Level;
-use crate::access::{Action, Caller, Resource};
 
 /// No volume, bucket, directory or file has it.
 const ROOT_ID: u64 = 0;

@@ -4,13 +4,14 @@ use o3_proto::limits::WRITER_LEASE_MS;
 use o3_proto::{AbandonWriter, Bucket, Entry, FileWriter, GetWriter, OpenWriter, RecoverLease, WriteFile};
 use o3_store::View;
 
+use super::call::{Call, Found, done, user_name};
+use super::copy;
 use super::create::{Upload, keep_encryption, new_file};
-use super::failure::{Code, Failure, Result};
+use super::error::{Code, FsError, Result};
 use super::json::Json;
 use super::status::copies;
-use super::{Call, copy, done, present, user_name};
-use crate::body::Body;
-use crate::reply::Reply;
+use crate::context::present;
+use crate::http::{Body, Reply};
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -38,10 +39,10 @@ pub fn may_change_a_file(call: &Call) -> Result<bool> {
 pub async fn open(call: &Call<'_>, view: View) -> Result<Reply> {
     let mode = Mode::of(call)?;
     let (append, hidden) = (mode == Mode::Append, call.parameters.flag("hidden")?);
-    let as_thrown = |failure: Failure| if append { failure } else { failure.in_the_way() };
+    let as_thrown = |error: FsError| if append { error } else { error.in_the_way() };
     let bucket = if append { call.editable_bucket(&view) } else { call.writable_bucket(&view) }.map_err(as_thrown)?;
-    if append {
-        call.check_edit(&view, bucket).await?;
+    if append && let Some(Found::File(file)) = call.find(&view, bucket, false).await? {
+        call.check_edit(bucket, &file)?;
     }
     let mut file = new_file(call, bucket, mode.overwrites(call)?)?;
     keep_encryption(call, &view, bucket, &mut file).await?;
@@ -79,10 +80,10 @@ pub async fn write(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Re
             drop(view);
             let written = if offset == 0 && close { upload } else { upload.of_part(call) }.receive().await?;
             let command = |summary, draft| call.once(WriteFile { writer: writer.id, offset, close, summary, draft });
-            written.commit(command).await.map_err(|error| Failure::from(error).in_the_way())?
+            written.commit(command).await.map_err(|error| FsError::from(error).in_the_way())?
         }
-        Err(failure) => {
-            let outcome = call.recall_or(&view, failure).await;
+        Err(error) => {
+            let outcome = call.recall_or(&view, error).await;
             drop(view);
             Upload::discard(call, body).await?;
             outcome?
@@ -102,8 +103,8 @@ pub async fn abandon(call: &Call<'_>, view: View) -> Result<Reply> {
     drop(view);
     match found {
         Ok(writer) => call.change(AbandonWriter { writer: writer.id }).await.map(|_| done()),
-        Err(failure) if failure.code == Code::LeaseLost => Ok(done()),
-        Err(failure) => Err(failure),
+        Err(error) if error.code == Code::LeaseLost => Ok(done()),
+        Err(error) => Err(error),
     }
 }
 

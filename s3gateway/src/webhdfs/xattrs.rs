@@ -1,16 +1,17 @@
 //! Extended attributes, in the encodings of Hadoop's `XAttrCodec`.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use o3_access::Action;
 use o3_proto::update_path::Change;
 use o3_proto::{Header, SetXattr};
 use o3_store::View;
 
-use super::failure::{Code, Result};
+use super::call::{Call, Found};
+use super::error::{Code, Result};
 use super::json::Json;
 use super::path::Level;
-use super::{Call, Found, labels, volumes};
-use crate::access::Action;
-use crate::reply::Reply;
+use super::{attributes, volumes};
+use crate::http::Reply;
 
 const NAMESPACES: [&str; 5] = ["user", "trusted", "security", "system", "raw"];
 
@@ -71,12 +72,12 @@ pub async fn set(call: &Call<'_>, view: View) -> Result<Reply> {
     let xattr = Some(Header { name: only_name(call)?, value: value.into() });
     let creates = call.parameters.choices("flag", &[("CREATE", true), ("REPLACE", false)])?;
     let may = |create| creates.is_empty() || creates.contains(&create);
-    labels::update(call, view, Change::SetXattr(SetXattr { xattr, may_create: may(true), may_replace: may(false) }))
+    attributes::update(call, view, Change::SetXattr(SetXattr { xattr, may_create: may(true), may_replace: may(false) }))
         .await
 }
 
 pub async fn remove(call: &Call<'_>, view: View) -> Result<Reply> {
-    labels::update(call, view, Change::RemoveXattr(only_name(call)?)).await
+    attributes::update(call, view, Change::RemoveXattr(only_name(call)?)).await
 }
 
 fn only_name(call: &Call) -> Result<String> {

@@ -9,17 +9,12 @@ use o3_proto::{PutObject, Summary, now_ms};
 use o3_store::View;
 
 use super::address::Address;
-use super::new_object::{Made, NewObject};
+use super::call::{Call, Request};
+use super::new_object::{Created, NewObject};
 use super::operation::Operation;
 use super::put::{MAX_PUT_BYTES, acknowledgement};
-use super::{Call, Request, cors, metadata, tags};
-use crate::body::{Body, Fields};
-use crate::checksum::Algorithm;
-use crate::error::{Code, Result};
-use crate::headers::Headers;
-use crate::reply::Reply;
-use crate::url::{COMPONENT, encode};
-use crate::xml::Xml;
+use super::{cors, metadata, tags};
+use crate::http::{Algorithm, Body, COMPONENT, Code, Fields, Headers, Reply, Result, Xml, encode};
 pub use policy::Policy;
 
 /// The `x-amz-*` headers that say nothing of the object, so that ignoring them loses nothing.
@@ -48,7 +43,7 @@ pub async fn object(
     let missing = || Code::UserKeyMustBeSpecified.because("The form needs a field named key, before its file.");
     let key = fields.get("key").ok_or_else(missing)?;
     let address = Address { bucket: outer.bucket_name.into(), key: key.into() };
-    outer.exchange.record.note(|subject| address.describe(subject, caller.volume(), outer.query, &head.headers));
+    outer.exchange.record.note(|audit| address.describe(audit, caller.volume(), outer.query, &head.headers));
     let sizes = match fields.get("policy") {
         Some(encoded) => Policy::decode(encoded)?.admit(&fields, outer.bucket_name, now_ms())?,
         None => 0..=u64::MAX,
@@ -74,8 +69,8 @@ pub async fn object(
     }
 
     let mut reply = success(call, &fields, &written.summary)?;
-    let made = Made::new(&written.summary, &target.properties);
-    made.describe(
+    let created = Created::new(&written.summary, &target.properties);
+    created.describe(
         call,
         written.commit(|summary, draft| PutObject { target: Some(target), summary, draft, posted: true }).await?,
         &mut reply,

@@ -6,9 +6,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::body::Fields;
-use crate::error::{Code, Result, S3Error};
-use crate::time::parse_iso_ms;
+use crate::http::{Code, Fields, Result, S3Error, parse_iso_ms};
 
 /// The fields that need no condition, beside those that start with `x-ignore-`.
 const EXEMPT_FIELDS: [&str; 4] = ["policy", "x-amz-signature", "signature", "awsaccesskeyid"];

@@ -1,16 +1,13 @@
 //! The settings that grant or block access: ACL, ownership, policy and the public-access block.
 
 use http::StatusCode;
+use o3_access::{acl, is_public_bucket, policy};
 use o3_proto::{Ownership, PublicAccessBlock, Settings};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::absent;
-use crate::access::{acl, policy};
-use crate::error::{Code, Result};
-use crate::headers::Headers;
-use crate::reply::Reply;
-use crate::s3::Call;
-use crate::xml::{Element, Xml, malformed};
+use super::common::absent;
+use crate::http::{Code, Element, Headers, Reply, Result, Xml, malformed};
+use crate::s3::call::Call;
 
 const OWNERSHIPS: [(Ownership, &str); 3] = [
     (Ownership::BucketOwnerEnforced, "BucketOwnerEnforced"),
@@ -18,17 +15,6 @@ const OWNERSHIPS: [(Ownership, &str); 3] = [
     (Ownership::ObjectWriter, "ObjectWriter"),
 ];
 const BLOCKS: [&str; 4] = ["BlockPublicAcls", "IgnorePublicAcls", "BlockPublicPolicy", "RestrictPublicBuckets"];
-
-pub fn parse_acl(call: &Call, document: &[u8]) -> Result<Settings> {
-    Ok(Settings {
-        acl: acl::replacement(call.catalog, call.bucket, None, call.headers, document)?,
-        ..Settings::default()
-    })
-}
-
-pub fn show_acl(call: &Call) -> Result<Reply> {
-    Ok(acl::to_xml(call.catalog, call.bucket, None).into())
-}
 
 pub fn ownership_named(name: &str) -> Result<Ownership> {
     let found = OWNERSHIPS.into_iter().find_map(|(ownership, known)| (known == name.trim()).then_some(ownership));
@@ -95,7 +81,7 @@ pub fn expected_policy(call: &Call) -> Result<Option<String>> {
 
 pub fn show_policy_status(call: &Call) -> Result<Reply> {
     let mut xml = Xml::new("PolicyStatus");
-    xml.flag("IsPublic", policy::is_public(call.bucket));
+    xml.flag("IsPublic", is_public_bucket(call.bucket));
     Ok(xml.into())
 }
 

@@ -3,11 +3,10 @@
 use o3_proto::{DefaultEncryption, Encryption, EncryptionKind, Settings};
 use o3_store::KeyChoice;
 
-use super::absent;
-use crate::error::{Code, Result};
-use crate::reply::Reply;
-use crate::s3::{Call, encryption};
-use crate::xml::{Element, Xml, malformed};
+use super::common::absent;
+use crate::http::{Code, Element, Reply, Result, Xml, encryption_headers, malformed};
+use crate::s3::call::Call;
+use crate::s3::encryption;
 
 const ROOT: &str = "ServerSideEncryptionConfiguration";
 const DEFAULT: &str = "ApplyServerSideEncryptionByDefault";
@@ -59,7 +58,7 @@ pub fn show(call: &Call) -> Result<Reply> {
     xml.open("Rule");
     if let Some(chosen) = &default.encryption {
         xml.open(DEFAULT);
-        for (element, (_, text)) in ["SSEAlgorithm", "KMSMasterKeyID"].into_iter().zip(encryption::describe(chosen)) {
+        for (element, (_, text)) in ["SSEAlgorithm", "KMSMasterKeyID"].into_iter().zip(encryption_headers(chosen)) {
             xml.text(element, text);
         }
         xml.close(DEFAULT);

@@ -1,209 +1,101 @@
-//! The subresources of a bucket: who may read and change each, and the functions that spell it.
+//! Shows, sets and deletes a bucket's subresources. A file for each kind has its XML.
 
 mod access;
+mod common;
 mod default_encryption;
+mod lifecycle;
 mod notifications;
 mod versioning;
 
-use std::collections::HashSet;
-use std::fmt;
-
 use http::StatusCode;
-use o3_proto::{ConfigureBucket, Setting, Settings, Tags};
+use o3_proto::{ConfigureBucket, Settings, Tags};
 use o3_store::View;
 
-use self::Parser::{InContext, Plain};
-use super::{Call, cors, lifecycle, lock, tags};
-use crate::access::Action::{self, *};
-use crate::body::Body;
-use crate::error::{Code, Result};
-use crate::reply::Reply;
-use crate::xml::{Element, Xml};
+use super::call::Call;
+use super::subresource::Subresource;
+use super::subresource::Subresource::*;
+use super::{acl_document, cors, lock, tags};
+use crate::http::{Body, Code, Reply, Result, Xml};
 pub use access::ownership_named;
+use common::absent;
 
 const MAX_DOCUMENT_BYTES: u64 = 1 << 20;
-const MAX_RULE_ID_CHARACTERS: usize = 255;
 
-/// Each gives settings in which just its own is filled in.
-#[derive(Clone, Copy)]
-enum Parser {
-    Plain(fn(&[u8]) -> Result<Settings>),
-    InContext(fn(&Call, &[u8]) -> Result<Settings>),
-}
-
-pub struct Subresource {
-    pub name: &'static str,
-    pub read: Action,
-    show: fn(&Call) -> Result<Reply>,
-    writable: Option<Writable>,
-}
-
-#[derive(Clone, Copy)]
-pub struct Writable {
-    setting: Setting,
-    pub put: Action,
-    parser: Parser,
-    delete: Option<Action>,
-}
-
-const fn read(name: &'static str, read: Action, show: fn(&Call) -> Result<Reply>) -> Subresource {
-    Subresource { name, read, show, writable: None }
-}
-
-impl Subresource {
-    const fn put_by(self, put: Action, setting: Setting, parser: Parser) -> Self {
-        Self { writable: Some(Writable { setting, put, parser, delete: None }), ..self }
-    }
-
-    const fn delete_by(mut self, action: Action) -> Self {
-        if let Some(writable) = &mut self.writable {
-            writable.delete = Some(action);
-        }
-        self
+pub fn get(call: &Call, subresource: Subresource) -> Result<Reply> {
+    match subresource {
+        Acl => Ok(acl_document::to_xml(call.catalog, call.bucket, None).into()),
+        Cors => cors::show(call),
+        Encryption => default_encryption::show(call),
+        Lifecycle => lifecycle::show(call),
+        Notification => notifications::show(call),
+        ObjectLock => lock::show(call),
+        OwnershipControls => access::show_ownership(call),
+        Policy => access::show_policy(call),
+        PolicyStatus => access::show_policy_status(call),
+        PublicAccessBlock => access::show_block(call),
+        Tagging => show_tags(call),
+        Versioning => versioning::show(call),
+        // True answers about features that are never on. Clients read them before they copy, sync or show a bucket.
+        Accelerate => Ok(Xml::new("AccelerateConfiguration").into()),
+        Logging => Ok(Xml::new("BucketLoggingStatus").into()),
+        Replication => absent(Code::ReplicationConfigurationNotFoundError, "replication"),
+        RequestPayment => show_payer(),
+        Website => absent(Code::NoSuchWebsiteConfiguration, "website"),
     }
 }
 
-static SUBRESOURCES: &[Subresource] = &[
-    read("acl", GetBucketAcl, access::show_acl).put_by(PutBucketAcl, Setting::Acl, InContext(access::parse_acl)),
-    read("cors", GetBucketCORS, cors::show)
-        .put_by(PutBucketCORS, Setting::Cors, Plain(cors::parse))
-        .delete_by(PutBucketCORS),
-    read("encryption", GetEncryptionConfiguration, default_encryption::show)
-        .put_by(PutEncryptionConfiguration, Setting::Encryption, Plain(default_encryption::parse))
-        .delete_by(PutEncryptionConfiguration),
-    read("lifecycle", GetLifecycleConfiguration, lifecycle::show)
-        .put_by(PutLifecycleConfiguration, Setting::Lifecycle, InContext(lifecycle::parse_with_header))
-        .delete_by(PutLifecycleConfiguration),
-    read("notification", GetBucketNotification, notifications::show).put_by(
-        PutBucketNotification,
-        Setting::Notifications,
-        Plain(notifications::parse),
-    ),
-    read("object-lock", GetBucketObjectLockConfiguration, lock::show).put_by(
-        PutBucketObjectLockConfiguration,
-        Setting::Lock,
-        Plain(lock::parse),
-    ),
-    read("ownershipControls", GetBucketOwnershipControls, access::show_ownership)
-        .put_by(PutBucketOwnershipControls, Setting::Ownership, InContext(access::parse_ownership))
-        .delete_by(PutBucketOwnershipControls),
-    read("policy", GetBucketPolicy, access::show_policy)
-        .put_by(PutBucketPolicy, Setting::Policy, InContext(access::parse_policy))
-        .delete_by(DeleteBucketPolicy),
-    read("policyStatus", GetBucketPolicyStatus, access::show_policy_status),
-    read("publicAccessBlock", GetBucketPublicAccessBlock, access::show_block)
-        .put_by(PutBucketPublicAccessBlock, Setting::PublicAccessBlock, Plain(access::parse_block))
-        .delete_by(PutBucketPublicAccessBlock),
-    read("tagging", GetBucketTagging, show_tags)
-        .put_by(PutBucketTagging, Setting::Tags, Plain(parse_tags))
-        .delete_by(PutBucketTagging),
-    read("versioning", GetBucketVersioning, versioning::show).put_by(
-        PutBucketVersioning,
-        Setting::Versioning,
-        Plain(versioning::parse),
-    ),
-    // True answers about features that are never on. Clients read them before they copy, sync or show a bucket.
-    read("accelerate", GetAccelerateConfiguration, |_| Ok(Xml::new("AccelerateConfiguration").into())),
-    read("logging", GetBucketLogging, |_| Ok(Xml::new("BucketLoggingStatus").into())),
-    read("replication", GetReplicationConfiguration, |_| {
-        absent(Code::ReplicationConfigurationNotFoundError, "replication")
-    }),
-    read("requestPayment", GetBucketRequestPayment, show_payer),
-    read("website", GetBucketWebsite, |_| absent(Code::NoSuchWebsiteConfiguration, "website")),
-];
-
-/// The parsers that need nothing but a document.
-pub fn plain_parsers() -> impl Iterator<Item = fn(&[u8]) -> Result<Settings>> {
-    SUBRESOURCES.iter().filter_map(|subresource| match subresource.writable?.parser {
-        Plain(parse) => Some(parse),
-        InContext(_) => None,
-    })
-}
-
-impl Subresource {
-    pub fn named(name: &str) -> Option<&'static Self> {
-        SUBRESOURCES.iter().find(|subresource| subresource.name == name)
-    }
-
-    pub fn writable(&self) -> Result<&Writable> {
-        let refusal = || Code::NotImplemented.because(format!("Setting a bucket's {} is not implemented.", self.name));
-        self.writable.as_ref().ok_or_else(refusal)
-    }
-
-    pub fn deleted_by(&self) -> Result<Action> {
-        let refusal = || Code::NotImplemented.because(format!("A bucket's {} cannot be deleted.", self.name));
-        self.writable()?.delete.ok_or_else(refusal)
-    }
-
-    pub fn get(&self, call: &Call) -> Result<Reply> {
-        (self.show)(call)
-    }
-
-    pub async fn put(&self, call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
-        drop(view);
-        let Writable { setting, parser, .. } = *self.writable()?;
-        let document = body.decoder(call.headers, MAX_DOCUMENT_BYTES)?.collect().await?;
-        let mut to = match parser {
-            Plain(parse) => parse(&document)?,
-            InContext(parse) => parse(call, &document)?,
-        };
-        if let Some(default) = &mut to.encryption {
-            default_encryption::find_key(call, default).await?;
-        }
-        let mut reply = Reply::new(if setting == Setting::Policy { StatusCode::NO_CONTENT } else { StatusCode::OK });
-        if let Some(lifecycle) = &to.lifecycle {
-            reply.set_transition_minimum(lifecycle);
-        }
-        configure(call, setting, to).await?;
-        Ok(reply)
-    }
-
-    pub async fn delete(&self, call: &Call<'_>, view: View) -> Result<Reply> {
-        drop(view);
-        configure(call, self.writable()?.setting, Settings::default()).await?;
-        Ok(Reply::new(StatusCode::NO_CONTENT))
+/// Gives settings in which just this one is filled in.
+fn parse(call: &Call, subresource: Subresource, document: &[u8]) -> Result<Settings> {
+    match subresource {
+        Acl => Ok(Settings { acl: acl_document::parse(call, call.bucket, None, document)?, ..Settings::default() }),
+        Lifecycle => lifecycle::parse_with_header(call, document),
+        OwnershipControls => access::parse_ownership(call, document),
+        Policy => access::parse_policy(call, document),
+        _ => parse_alone(subresource, document),
     }
 }
 
-async fn configure(call: &Call<'_>, setting: Setting, to: Settings) -> Result<()> {
-    let if_policy = if setting == Setting::Policy { access::expected_policy(call)? } else { None };
-    call.store()
-        .change(ConfigureBucket { bucket: call.bucket.id, setting: setting.into(), to: Some(to), if_policy })
-        .await?;
+/// For the documents that can be read without their request.
+pub fn parse_alone(subresource: Subresource, document: &[u8]) -> Result<Settings> {
+    match subresource {
+        Cors => cors::parse(document),
+        Encryption => default_encryption::parse(document),
+        Lifecycle => lifecycle::parse(document),
+        Notification => notifications::parse(document),
+        ObjectLock => lock::parse(document),
+        PublicAccessBlock => access::parse_block(document),
+        Tagging => parse_tags(document),
+        Versioning => versioning::parse(document),
+        _ => Err(subresource.not_writable()),
+    }
+}
+
+pub async fn put(call: &Call<'_>, subresource: Subresource, view: View, body: Body<'_, '_>) -> Result<Reply> {
+    drop(view);
+    let mut to = parse(call, subresource, &body.collect(call.headers, MAX_DOCUMENT_BYTES).await?)?;
+    if let Some(default) = &mut to.encryption {
+        default_encryption::find_key(call, default).await?;
+    }
+    let mut reply = Reply::new(if subresource == Policy { StatusCode::NO_CONTENT } else { StatusCode::OK });
+    if let Some(lifecycle) = &to.lifecycle {
+        reply.set_transition_minimum(lifecycle);
+    }
+    configure(call, subresource, to).await.map(|()| reply)
+}
+
+pub async fn delete(call: &Call<'_>, subresource: Subresource, view: View) -> Result<Reply> {
+    drop(view);
+    configure(call, subresource, Settings::default()).await.map(|()| Reply::new(StatusCode::NO_CONTENT))
+}
+
+async fn configure(call: &Call<'_>, subresource: Subresource, to: Settings) -> Result<()> {
+    let (bucket, setting) = (call.bucket.id, subresource.put_by()?.1.into());
+    let if_policy = if subresource == Policy { access::expected_policy(call)? } else { None };
+    call.store().change(ConfigureBucket { bucket, setting, to: Some(to), if_policy }).await?;
     Ok(())
 }
 
-impl PartialEq for Subresource {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
-    }
-}
-
-impl fmt::Debug for Subresource {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.name)
-    }
-}
-
-/// A rule's id, which is made up if it has none, and must not be among those taken.
-pub fn rule_id(rule: &Element, element: &str, taken: &mut HashSet<String>) -> Result<String> {
-    let given = rule.optional(element)?.filter(|id| !id.is_empty());
-    let id = given.map_or_else(|| hex::encode(rand::random::<[u8; 16]>()), String::from);
-    if id.chars().count() > MAX_RULE_ID_CHARACTERS {
-        return Err(Code::InvalidArgument.because(format!("A rule's id may have {MAX_RULE_ID_CHARACTERS} characters.")));
-    }
-    if taken.insert(id.clone()) {
-        Ok(id)
-    } else {
-        Err(Code::InvalidArgument.because(format!("Two rules have the id {id:?}.")))
-    }
-}
-
-fn absent<T>(code: Code, what: &str) -> Result<T> {
-    Err(code.because(format!("The bucket has no {what} configuration.")))
-}
-
-fn show_payer(_: &Call) -> Result<Reply> {
+fn show_payer() -> Result<Reply> {
     let mut xml = Xml::new("RequestPaymentConfiguration");
     xml.plain("Payer", "BucketOwner");
     Ok(xml.into())

@@ -5,11 +5,9 @@ use std::collections::HashSet;
 use o3_proto::limits::MAX_KEY_BYTES;
 use o3_proto::{Notification, Notifications, Settings};
 
-use super::rule_id;
-use crate::error::{Code, Result, S3Error};
-use crate::reply::Reply;
-use crate::s3::Call;
-use crate::xml::{Element, Xml, malformed};
+use super::common::rule_id;
+use crate::http::{Code, Element, Reply, Result, S3Error, Xml, malformed};
+use crate::s3::call::Call;
 
 const ROOT: &str = "NotificationConfiguration";
 /// Each is a rule's element if `Configuration` follows, and the element of its ARN as it is.

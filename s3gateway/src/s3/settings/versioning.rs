@@ -2,10 +2,8 @@
 
 use o3_proto::{Settings, Versioning};
 
-use crate::error::{Code, Result};
-use crate::reply::Reply;
-use crate::s3::Call;
-use crate::xml::{Element, Xml, malformed};
+use crate::http::{Code, Element, Reply, Result, Xml, malformed};
+use crate::s3::call::Call;
 
 pub fn parse(document: &[u8]) -> Result<Settings> {
     let configuration = Element::parse(document, "VersioningConfiguration")?;

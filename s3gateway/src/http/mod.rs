@@ -1,0 +1,25 @@
+//! HTTP, below all of the APIs: connections, request bodies, replies, errors, checksums and XML.
+//!
+//! S3's error codes and the syntax of headers, URLs and times come from `o3_access`, which needs them for signatures.
+
+mod body;
+pub mod checksum;
+mod connection;
+mod error;
+mod reply;
+mod xml;
+
+pub use o3_access::syntax::{
+    COMPONENT, Code, Headers, LEGAL_HOLD, LOCK_MODE, PATH, Query, RETAIN_UNTIL, Result, S3Error, SSE,
+    SSE_CUSTOMER_ALGORITHM, SSE_KEY_ID, decode, decode_component, encode, encryption_headers, http_date,
+    legal_hold_name, lock_mode_name, parse_date, parse_iso_ms, parse_number, precise_iso_date, push_hex,
+    short_iso_date, url,
+};
+
+pub use body::{Body, Decoder, Fields, FormDecoder, RawBody, UNBUDGETED_BYTES};
+pub use checksum::{ALGORITHMS, Algorithm, Hasher, SDK_ALGORITHM, push_etag, wants_composite};
+pub use connection::{
+    Connection, ConnectionLimit, Connections, Port, Service, Tls, TlsFiles, Watchdog, accept_until_stopped,
+};
+pub use reply::{Reply, ReplyBody};
+pub use xml::{Element, Xml, malformed};
