@@ -10,6 +10,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .boxed("attributes")
         .boxed("properties")
         .boxed("encrypted")
+        .boxed("disk_health")
         .compile_fds(schema)?;
     Ok(())
 }

@@ -108,11 +108,11 @@ impl Node {
     }
 
     pub fn all_disks(&self) -> Vec<Disk> {
-        if self.disks.is_empty() { vec![Disk { id: self.id, ..Disk::default() }] } else { self.disks.clone() }
+        self.disks.clone()
     }
 
     pub fn has_disk(&self, id: u64) -> bool {
-        if self.disks.is_empty() { id == self.id } else { self.disks.iter().any(|disk| disk.id == id) }
+        self.disks.iter().any(|disk| disk.id == id)
     }
 
     /// Absent until it has started.

@@ -2,31 +2,13 @@
 
 use std::sync::Arc;
 
-use o3_proto::PROTOCOL;
 use o3_proto::*;
 
 use crate::node::Node;
 
-/// A node that goes back to the last release just then stops, and stays out until it is upgraded.
 pub async fn finalize(node: &Node) -> Result<()> {
-    if !node.namespace.read().await?.catalog().is_finalized() {
-        node.namespace.call_leader(GetStatus {}).await?.nodes.iter().try_for_each(check_upgraded)?;
-    }
-    node.namespace.change(FinalizeUpgrade {}).await?;
+    node.namespace.finalize_upgrade().await?;
     node.disks.raise_format().await
-}
-
-/// A node that is down may be on its way back to the last release.
-fn check_upgraded(status: &NodeStatus) -> Result<()> {
-    let node = status.node.clone().unwrap_or_default();
-    let advice = match &node.profile {
-        _ if node.state() == NodeState::Leaving && !status.up && !status.voter => return Ok(()),
-        Some(profile) if profile.protocol < PROTOCOL => format!("runs release {}: upgrade", profile.version),
-        _ if !status.up => "is down: start".into(),
-        _ => return Ok(()),
-    };
-    let named = format!("node {} at {}", node.id, node.address());
-    Err(ErrorKind::InvalidArgument.because(format!("{named} {advice} or decommission it first")))
 }
 
 /// A standalone server has no other node to wait for.

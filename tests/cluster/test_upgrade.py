@@ -4,9 +4,10 @@ from functools import partial
 
 import pytest
 
-from rigs import sdk
+from rigs import format_1, format_2, sdk
 from rigs.access import Caller, allow, denied, set_policy
 from rigs.cluster import BUCKET
+from rigs.content import MIB
 from rigs.format_3 import ARCHIVE, DISKS, STORED
 from rigs.programs import O3, Cli
 from rigs.releases import CURRENT_FORMAT, build_last_release, format_of, unpack
@@ -55,6 +56,29 @@ def test_finalizing_raises_the_format_and_binds_the_grants_that_are_there(new_se
     assert (format_of(server), format_of_backup(o3, tmp_path / "after")) == (CURRENT_FORMAT, CURRENT_FORMAT)
     check_that_grants_follow(user, bucket, o3)
     STORED.verify(server.endpoint)
+
+
+@pytest.mark.parametrize(("version", "archive"), [(1, format_1.ARCHIVE), (2, format_2.ARCHIVE)])
+def test_the_one_disk_of_an_early_format_is_known_before_and_after_finalizing(new_server, version, archive):
+    server = unpack(archive, new_server("--cluster-listen", "127.0.0.1:0"), version)
+    for command in ("status", "finalize", "status"):
+        o3 = Cli(server.start().endpoint)
+        (node,) = o3.json("admin", "status")["nodes"]
+        assert [(disk["id"], disk["condition"]) for disk in node["disks"]] == [(1, "up")]
+        sdk.Bucket.create(sdk.client(server.endpoint)).put("block", bytes(MIB))
+        assert o3.json("admin", "fsck")["clean"]
+        o3("admin", command)
+        server.stop()
+    assert format_of(server) == CURRENT_FORMAT
+
+
+def test_a_code_keeps_its_disks_before_finalizing_too(new_server):
+    server = unpack(ARCHIVE, new_server("--cluster-listen", "127.0.0.1:0", disks=DISKS), 3).start()
+    o3 = Cli(server.endpoint)
+    assert f"the cluster has {DISKS} in service" in o3.refuses("bucket", "create", "/s3v/wide", "--ec", f"{DISKS}+1")
+    o3("bucket", "create", "/s3v/wide", "--ec", f"{DISKS - 1}+1")
+    assert f"without disk 1 there would be {DISKS - 1}" in o3.refuses("admin", "disk", "remove", 1)
+    assert "needs the upgrade to be finalized" in o3.refuses("admin", "disk", "remove", 1, "--lost")
 
 
 @pytest.mark.soak

@@ -1,10 +1,12 @@
 """A running server gains and gives up disks, and fills them evenly."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 from rigs.cluster import BUCKET
 from rigs.content import MIB
 from rigs.folders import container_bytes
 from rigs.losses import verify_without
-from rigs.programs import store_many
+from rigs.programs import O3, run, store_many
 from rigs.waiting import wait_until
 
 
@@ -37,6 +39,18 @@ def test_a_disk_is_removed_only_when_another_can_take_its_shards(machine, node, 
     assert list(node.disk_rows()) == [*staying, spare]
     assert container_bytes(first) < MIB
     verify_without(machine, *staying[:2])
+
+
+def test_of_several_removals_at_once_only_one_takes_the_spare_disk(new_machine):
+    machine = new_machine(7, "4+2")
+
+    def remove(disk):
+        return run(O3, "admin", "disk", "remove", disk, env=machine.cli.env, check=False)
+
+    with ThreadPoolExecutor(7) as pool:
+        refusals = [removal.stderr for removal in pool.map(remove, range(1, 8)) if removal.returncode]
+    assert ["needs 6 disks" in refusal for refusal in refusals] == [True] * 6
+    machine.verify_when_healthy()
 
 
 def test_a_folder_that_cannot_be_a_disk_is_refused_and_left_alone(new_machine, tmp_path):

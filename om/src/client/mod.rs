@@ -2,6 +2,7 @@
 //!
 //! The files of this folder add to the `Namespace` that is defined here, and `session` starts their tasks.
 
+mod commands;
 mod members;
 mod pins;
 mod proposer;

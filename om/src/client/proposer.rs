@@ -18,21 +18,18 @@ const FULL_BYTES: usize = 512 << 10;
 const FULL_COMMANDS: usize = 256;
 
 impl Namespace {
-    /// Applies a command exactly once. After `Unavailable` it may or may not have been applied.
-    pub async fn change<C: Change>(&self, command: C) -> Result<C::Reply> {
-        self.check_in_touch()?;
-        self.unless_cut_off(self.change_eventually(command)).await
+    /// Like `change`, but waits through an outage, for a writer that has to know the outcome.
+    pub async fn change_eventually<C: Change>(&self, command: C) -> Result<C::Reply> {
+        self.send(command.into()).await
     }
 
-    /// Like `change`, but waits through an outage, for a caller that has to know the outcome.
-    pub async fn change_eventually<C: Change>(&self, command: C) -> Result<C::Reply> {
+    pub(super) async fn send<Reply: Message + Default>(&self, command: Command) -> Result<Reply> {
         let (reply, outcome) = oneshot::channel();
-        let command: Command = command.into();
         if command.adds_data() && self.heartbeat_reply.borrow().full {
             return Err(ErrorKind::DiskFull.because("the disk is full: delete some data, or free some space"));
         }
         let _ = self.commands.send(Queued { command, reply });
-        Ok(C::Reply::decode(outcome.await.map_err(|_| stopped())??)?)
+        Ok(Reply::decode(outcome.await.map_err(|_| stopped())??)?)
     }
 
     pub(super) async fn propose_in_batches(self: Arc<Self>, mut queue: mpsc::UnboundedReceiver<Queued>) {

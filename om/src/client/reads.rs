@@ -9,6 +9,7 @@ use tokio::sync::{mpsc, oneshot};
 use super::pins::{Era, Pin};
 use super::{Namespace, ReadFrom, stopped};
 use crate::db::State;
+use crate::migration::read_catalog;
 use crate::state_machine::queries;
 
 /// A voter that takes longer than this to apply a read point forwards its reads until it has caught up.
@@ -135,7 +136,7 @@ impl ReadIndexRounds<'_> {
         }
         if Some(self.catalog.version()) < catalog_version {
             let answer = self.namespace.try_leader(Ask { query: Some(GetCatalog {}.into()), min_index: index }).await?;
-            self.catalog = Arc::new(unpack::<GetCatalog>(answer)?.into());
+            self.catalog = Arc::new(read_catalog(unpack::<GetCatalog>(answer)?));
         }
         Ok(Some(ReadFrom::Leader { min_index: index.max(self.catalog.version()), catalog: self.catalog.clone() }))
     }

@@ -5,14 +5,13 @@ use o3_proto::*;
 use crate::db::{Table, Txn};
 
 pub fn add(txn: &mut Txn, command: AddDisk) -> Result<Id> {
-    let node = txn.catalog().node(command.node)?.clone();
-    let mut disks = node.all_disks();
-    if let Some(known) = disks.iter().find(|disk| disk.token == command.token || Some(disk.id) == command.former_id) {
+    let mut node = txn.catalog().node(command.node)?.clone();
+    if let Some(known) = node.disks.iter().find(|it| it.token == command.token || Some(it.id) == command.former_id) {
         return Ok(Id { id: known.id });
     }
     let id = new_id(txn, command.former_id);
-    disks.push(Disk { id, token: command.token, leaving: false });
-    txn.save_node(Node { disks, ..node });
+    node.disks.push(Disk { id, token: command.token, leaving: false });
+    txn.save_node(node);
     Ok(Id { id })
 }
 
@@ -25,14 +24,13 @@ pub fn new_id(txn: &mut Txn, former_id: Option<u64>) -> u64 {
 }
 
 pub fn remove(txn: &mut Txn, id: u64) -> Result<Done> {
-    let node = txn.catalog().node_of_disk(id)?.clone();
-    let mut disks = node.all_disks();
-    disks.iter_mut().for_each(|disk| disk.leaving |= disk.id == id);
-    if disks.iter().all(|disk| disk.leaving) {
+    let mut node = txn.catalog().node_of_disk(id)?.clone();
+    node.disks.iter_mut().for_each(|disk| disk.leaving |= disk.id == id);
+    if node.disks.iter().all(|disk| disk.leaving) {
         let advice = format!("disk {id} is the last of node {}: add another first, or decommission the node", node.id);
         return Err(ErrorKind::InvalidArgument.because(advice));
     }
-    txn.save_node(Node { disks, ..node });
+    txn.save_node(node);
     Ok(Done {})
 }
 
@@ -68,7 +66,7 @@ pub fn take_back(txn: &mut Txn, disk: u64) -> Result<Done> {
 
 /// For a node that runs again, or is to stay.
 pub fn take_back_node(txn: &mut Txn, node: &Node) -> Result<()> {
-    for Disk { id, .. } in node.all_disks() {
+    for &Disk { id, .. } in &node.disks {
         if txn.get::<GivenUp>(&Table::GivenUp.at(id))?.is_some_and(|given_up| given_up.with_node) {
             take_back(txn, id)?;
         }

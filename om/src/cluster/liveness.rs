@@ -69,7 +69,7 @@ impl Liveness {
     pub fn facts<'a>(&'a self, catalog: &'a Catalog) -> impl Iterator<Item = DiskFacts> {
         let readings = self.reports.values().flat_map(|(_, heartbeat)| &heartbeat.disks);
         let usual_capacity = readings.filter_map(|reading| Some(reading.space?.total_bytes)).max().unwrap_or(0);
-        let disks = catalog.nodes().flat_map(|node| node.all_disks().into_iter().map(move |disk| (node, disk)));
+        let disks = catalog.nodes().flat_map(|node| node.disks.iter().map(move |disk| (node, disk)));
         disks.map(move |(node, disk)| {
             let space = self.space(node.id, disk.id);
             DiskFacts {
@@ -78,7 +78,7 @@ impl Liveness {
                 rack: node.rack().into(),
                 roles: node.roles(),
                 state: if disk.leaving { NodeState::Leaving } else { node.state() },
-                health: self.health(node, &disk),
+                health: self.health(node, disk),
                 unheard: self.report(node.id).is_none(),
                 full: space.is_some_and(|space| space.free_bytes == 0 && !space.failed),
                 failed: space.is_some_and(|space| space.failed),

@@ -1,6 +1,7 @@
 //! Nodes, disks and containers: what Ozone's SCM keeps. It knows nothing of keys, and `plan` makes its decisions.
 //!
-//! Calls go from `lost_disks` to `nodes`, `sessions` and `disks`. Those, `blocks` and `replicas` call `containers`.
+//! Calls go from `safety` to `lost_disks`, `nodes`, `sessions` and `disks`. Those, `blocks` and `replicas` call
+//! `containers`.
 
 pub mod blocks;
 mod caller;
@@ -12,6 +13,7 @@ mod liveness;
 pub mod lost_disks;
 pub mod nodes;
 pub mod replicas;
+pub mod safety;
 pub mod sessions;
 
 pub use caller::Caller;

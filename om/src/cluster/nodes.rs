@@ -11,7 +11,8 @@ pub fn add(txn: &mut Txn, command: AddNode) -> Result<Id> {
         return Ok(Id { id: node.id });
     }
     let id = disks::new_id(txn, command.former_id);
-    let node = Node { id, token: command.token, profile: command.profile, ..Node::default() };
+    let disks = vec![Disk { id, ..Disk::default() }];
+    let node = Node { id, token: command.token, profile: command.profile, disks, ..Node::default() };
     // An empty node at a member's address is that member, wiped. If the old one does come back, its copies still count.
     let same_address = |other: &&Node| !node.address().is_empty() && other.address() == node.address();
     let replaced: Vec<_> = txn.catalog().nodes().filter(same_address).cloned().collect();
@@ -48,7 +49,7 @@ pub fn forget(txn: &mut Txn, node: u64) -> Result<Done> {
     if leaver.state() != NodeState::Leaving {
         return Err(ErrorKind::Raced.because(format!("node {node} is still needed")));
     }
-    leaver.all_disks().iter().try_for_each(|disk| disks::clear(txn, disk.id))?;
+    leaver.disks.iter().try_for_each(|disk| disks::clear(txn, disk.id))?;
     sessions::end_any(txn, node)?;
     txn.remove_node(node);
     Ok(Done {})

@@ -31,7 +31,7 @@ pub fn change(txn: &mut Txn, command: ChangeReplicas) -> Result<Done> {
                 ErrorKind::InvalidArgument.because("a replica that a container needs to be read cannot be dropped")
             );
         }
-        for (&disk, &shard) in command.add.iter().zip(command.shards.iter().chain(std::iter::repeat(&0))) {
+        for (&disk, &shard) in command.add.iter().zip(&command.shards) {
             container.replicas.push(Replica { stale: true, ..new_replica(txn, disk, shard)? });
         }
         command.add.iter().chain(&command.drop).for_each(|&disk| assign_replica_task(txn, disk, container.id));

@@ -31,10 +31,11 @@ pub struct State {
 }
 
 impl State {
-    pub fn load(database: Arc<Database>) -> Result<Self> {
+    /// `read_catalog` is given the rows as they are stored, which may be in the forms of earlier formats.
+    pub fn load(database: Arc<Database>, read_catalog: fn(CatalogRows) -> Catalog) -> Result<Self> {
         let mut state = Self::freeze(database, System::default(), Arc::default(), TreeGenerations::default());
         state.system = state.get(&Table::System.key())?.unwrap_or_default();
-        state.catalog = Arc::new(Catalog::from(CatalogRows {
+        state.catalog = Arc::new(read_catalog(CatalogRows {
             version: state.system.catalog_version,
             protocol: state.system.protocol,
             volumes: state.all(Table::Volumes.key())?,

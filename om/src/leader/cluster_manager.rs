@@ -56,8 +56,8 @@ impl Member {
         };
         for node in state.catalog.nodes() {
             let mut needed = 0;
-            for disk in node.all_disks() {
-                if is_needed(&disk)? {
+            for disk in &node.disks {
+                if is_needed(disk)? {
                     needed += 1;
                 } else if disk.leaving {
                     tracing::info!("disk {} has left node {}", disk.id, node.id);

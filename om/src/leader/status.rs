@@ -28,7 +28,8 @@ impl Member {
             status.problems.push("the voters are changing".into());
         }
         let schemes: HashSet<_> = state.catalog.all_buckets().filter_map(|bucket| bucket.scheme).collect();
-        let misfits = schemes.into_iter().filter_map(|scheme| survival::check_fits(&topology, scheme).err());
+        let misfits =
+            schemes.into_iter().filter_map(|scheme| survival::check_fits(scheme, topology.disks_for_data()).err());
         status.problems.extend(misfits.map(|misfit| misfit.detail));
         // With a node down, it reads the rows of all that node's containers.
         let counted = spawn_blocking(move || add_containers(&mut status, &topology, &state).map(|()| status));
@@ -45,7 +46,7 @@ impl Member {
         let up = liveness.report(node.id).is_some() && liveness.is_up(node);
         let mut status = NodeStatus { node: Some(node.clone()), up, ..NodeStatus::default() };
         let mut filesystems = HashSet::new();
-        for Disk { id, leaving, .. } in node.all_disks() {
+        for &Disk { id, leaving, .. } in &node.disks {
             let DiskReading { path, space, failure, device, unchecked_containers, .. } =
                 liveness.reading(node.id, id).cloned().unwrap_or_default();
             let condition = match space {

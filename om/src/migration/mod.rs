@@ -1,20 +1,12 @@
-//! The end of an upgrade. Until then every command applies as it did in the last release, so a cluster can go back.
+//! All that om knows of earlier formats. The rest of the code sees one form of each row and command.
+//!
+//! A cluster may go back to the last release until its upgrade is finalized, and logs and backups of any age may be
+//! replayed. So `former_forms` upgrades old forms as they are read, and `finalize` rewrites the rows once and for all.
 
+mod finalize;
+mod former_forms;
 mod former_fsck;
 
-use o3_proto::{Done, Result, User};
-
-pub use self::former_fsck::find_keys;
-use crate::db::Txn;
-
-pub fn finalize(txn: &mut Txn) -> Result<Done> {
-    if txn.is_finalized() {
-        return Ok(Done {});
-    }
-    for user in txn.catalog().users().cloned().collect::<Vec<_>>() {
-        let id = txn.new_id();
-        txn.save_user(User { id, predates_ids: true, ..user });
-    }
-    txn.mark_finalized();
-    Ok(Done {})
-}
+pub use finalize::{check_nodes_are_upgraded, finalize};
+pub use former_forms::{read_catalog, upgrade_command};
+pub use former_fsck::find_keys;

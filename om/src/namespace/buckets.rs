@@ -29,8 +29,8 @@ pub fn create(txn: &mut Txn, command: CreateBucket) -> Result<Id> {
 
 pub fn update(txn: &mut Txn, command: UpdateBucket) -> Result<Done> {
     let bucket = txn.catalog().bucket_by_id(command.bucket)?.clone();
-    let (quota, scheme) = (command.quota.or(bucket.quota), command.scheme.or(bucket.scheme));
-    save(txn, Bucket { owner: command.owner.unwrap_or(bucket.owner), quota, scheme, ..bucket })?;
+    let (owner, quota) = (command.owner.unwrap_or(bucket.owner), command.quota.or(bucket.quota));
+    save(txn, Bucket { owner, quota, ..bucket })?;
     Ok(Done {})
 }
 

@@ -10,7 +10,7 @@ use super::{DiskFacts, Topology, placement};
 
 pub fn assess(topology: &Topology, group: &Group, scheme: Option<Scheme>, rng: &mut impl Rng) -> Result<Survival> {
     Scheme::of(scheme).check()?;
-    check_fits(topology, Scheme::of(scheme))?;
+    check_fits(Scheme::of(scheme), topology.disks_for_data())?;
     let replicas = placement::place(topology, 0, &Place { scheme, avoid: Vec::new() }, rng).unwrap_or_default();
     let works = |disk: &&DiskFacts| disk.is_up() && !disk.failed;
     let replicas: Vec<_> = replicas.iter().map(|&id| topology.disk(id)).collect();
@@ -29,8 +29,7 @@ pub fn assess(topology: &Topology, group: &Group, scheme: Option<Scheme>, rng: &
 }
 
 /// Copies wait for more disks, but shards cannot.
-pub fn check_fits(topology: &Topology, scheme: Scheme) -> Result<()> {
-    let disks = topology.disks().filter(|disk| disk.keeps_data()).count();
+pub fn check_fits(scheme: Scheme, disks: usize) -> Result<()> {
     if !scheme.is_erasure_coded() || disks >= scheme.replicas as usize {
         return Ok(());
     }

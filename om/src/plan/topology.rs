@@ -110,6 +110,10 @@ impl Topology {
         self.disks.values()
     }
 
+    pub fn disks_for_data(&self) -> usize {
+        self.disks().filter(|disk| disk.keeps_data()).count()
+    }
+
     /// A disk that has been forgotten is lost, and does nothing.
     pub fn disk(&self, id: u64) -> &DiskFacts {
         static FORGOTTEN: LazyLock<DiskFacts> =

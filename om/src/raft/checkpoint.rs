@@ -13,6 +13,7 @@ use tokio::task::spawn_blocking;
 use tokio_util::io::ReaderStream;
 
 use crate::db::{Database, State};
+use crate::migration::read_catalog;
 
 const CHUNK_BYTES: usize = 1 << 20;
 
@@ -102,7 +103,7 @@ pub async fn receive(
         file.write_all(&chunk.data).await?;
     };
     let inspect = move || {
-        let system = State::load(Database::open(&scratch.0, None)?)?.system;
+        let system = State::load(Database::open(&scratch.0, None)?, read_catalog)?.system;
         fs::File::open(&scratch.0)?.sync_all()?;
         Ok((Checkpoint::Files(scratch), system, vote))
     };

@@ -20,6 +20,7 @@ use tokio::task::spawn_blocking;
 
 use super::{Checkpoint, Types, convert};
 use crate::db::{Database, State, Txn};
+use crate::migration::read_catalog;
 use crate::state_machine::commands;
 
 /// Entries are written to RocksDB together, up to this many bytes of them.
@@ -45,7 +46,7 @@ impl LocalState {
         let number = entries.iter().filter_map(number_of).max().unwrap_or_else(o3_proto::now_ms);
         let path = folder.join(number.to_string());
         create_folder(&path)?;
-        let state = State::load(Database::open(&path, cache_bytes)?)?;
+        let state = State::load(Database::open(&path, cache_bytes)?, read_catalog)?;
         for leftover in entries.iter().filter(|entry| entry.path() != path && entry.path().is_dir()) {
             fs::remove_dir_all(leftover.path())?;
         }
@@ -92,7 +93,7 @@ impl LocalState {
         let path = self.folder.join((self.number.fetch_add(1, Ordering::Relaxed) + 1).to_string());
         checkpoint.move_to(&path)?;
         sync_parent(&path)?;
-        let state = State::load(Database::open(&path, self.cache_bytes)?)?;
+        let state = State::load(Database::open(&path, self.cache_bytes)?, read_catalog)?;
         *self.flushed.lock() = convert::snapshot_meta(&state.system);
         self.state().database().mark_obsolete();
         self.publish(state);

@@ -6,7 +6,7 @@ use o3_proto::{Command, ErrorKind, FORMER_PROTOCOL, Outcome, Proposal, Receipt, 
 use prost::Message;
 
 use super::{bootstrap, reset, retry_cache};
-use crate::cluster::{Caller, containers, disks, lost_disks, nodes, replicas, sessions};
+use crate::cluster::{Caller, containers, disks, lost_disks, nodes, replicas, safety, sessions};
 use crate::db::{Table, Txn};
 use crate::identity::{access_keys, encryption_keys, users};
 use crate::migration;
@@ -48,9 +48,15 @@ pub fn apply_proposal(txn: &mut Txn, proposal: Proposal) -> Result<Receipt> {
 }
 
 fn run_command(txn: &mut Txn, caller: Caller, mut command: Command) -> Result<Bytes> {
-    let run = |txn: &mut Txn, command: Command| match command.kind {
-        Some(kind) => content::atomically(txn, |txn| apply(txn, caller, kind)),
-        None => Err(ErrorKind::Unavailable.because("the command was withdrawn")),
+    let run = |txn: &mut Txn, command: Command| {
+        let mut kind = command.kind.ok_or_else(|| ErrorKind::Unavailable.because("the command was withdrawn"))?;
+        if let Some(health) = &command.disk_health {
+            safety::check(txn.catalog(), health, &kind)?;
+        }
+        content::atomically(txn, |txn| {
+            migration::upgrade_command(txn, &mut kind)?;
+            apply(txn, caller, kind)
+        })
     };
     match command.request.take() {
         Some(request) => retry_cache::once(txn, caller, command, &request, run),

@@ -128,6 +128,6 @@ fn a_disk_is_forgotten_only_when_it_is_leaving_and_empty_and_never_a_nodes_last(
     rig.register();
     rig.reclaim_all();
     rig.change(ForgetDisk { disk: 1 }).unwrap();
-    assert_eq!(rig.state().catalog.node(1).unwrap().all_disks(), [Disk { id: 4, token: 7, leaving: false }]);
+    assert_eq!(rig.state().catalog.node(1).unwrap().disks, [Disk { id: 4, token: 7, leaving: false }]);
     rig.assert_consistent();
 }

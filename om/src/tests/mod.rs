@@ -6,7 +6,9 @@ mod conversion;
 mod files;
 mod keys;
 mod loss;
+mod migration;
 mod paths;
+mod safety;
 mod snapshots;
 mod versions;
 
@@ -18,6 +20,7 @@ use tempfile::TempDir;
 
 use crate::db::{Database, State, Table, Txn};
 use crate::fsck;
+use crate::migration::read_catalog;
 use crate::state_machine::{commands, queries};
 
 const NODES: [u64; 3] = [1, 2, 3];
@@ -35,8 +38,14 @@ struct Rig {
 
 impl Rig {
     fn new() -> Self {
+        let mut rig = Self::unfinalized();
+        rig.change(FinalizeUpgrade {}).unwrap();
+        rig
+    }
+
+    fn unfinalized() -> Self {
         let folder = TempDir::new().unwrap();
-        let state = Arc::new(State::load(Database::open(folder.path(), None).unwrap()).unwrap());
+        let state = Arc::new(State::load(Database::open(folder.path(), None).unwrap(), read_catalog).unwrap());
         let mut rig = Self {
             txn: Txn::new(state.clone()),
             state,
@@ -48,7 +57,6 @@ impl Rig {
         };
         let node = |token| AddNode { token, ..AddNode::default() };
         rig.change(Found { cluster: 1, founder: Some(node(1)) }).unwrap();
-        rig.change(FinalizeUpgrade {}).unwrap();
         NODES.iter().for_each(|&id| assert_eq!(rig.change(node(id)), Ok(Id { id })));
         rig.register();
         rig.bucket = rig.create_bucket("data");

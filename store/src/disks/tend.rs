@@ -65,7 +65,7 @@ impl Node {
         let node = books.node.clone();
         let site = blocking(move || claim(&path, &node)).await?;
         for disk in replaced {
-            self.namespace.change(RemoveDisk { disk }).await?;
+            self.namespace.remove_dead_disk(disk).await?;
         }
         // If om cannot be reached now, it is told later.
         books.unlisted.push(site.clone());
