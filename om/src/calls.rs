@@ -22,7 +22,7 @@ impl Member {
             Kind::Proposal(proposal) => self.propose(proposal).await?.encode_to_vec(),
             Kind::GetReadPoint(request) => self.read_point(request).await?.encode_to_vec(),
             Kind::GetVote(_) => self.log.vote().unwrap_or_default().encode_to_vec(),
-            Kind::Ask(ask) => {
+            Kind::RunQuery(ask) => {
                 let state = self.local.state_at(ask.min_index).await;
                 queries::answer_without_blocking(&state, ask.query.unwrap_or_default()).await?.encode_to_vec()
             }
@@ -44,7 +44,7 @@ impl Member {
                 let response = if trial { self.raft.pre_vote(request).await } else { self.raft.vote(request).await };
                 convert::vote_reply(response.map_err(unavailable)?).encode_to_vec()
             }
-            Kind::HandOver(HandOver { from, to, last }) => {
+            Kind::TransferLeader(TransferLeader { from, to, last }) => {
                 let request = TransferLeaderRequest::new(convert::vote(from), to, last.map(convert::log_id));
                 self.raft.handle_transfer_leader(request).await.map_err(unavailable)?.map_err(unavailable)?;
                 Vec::new()

@@ -132,12 +132,12 @@ fn enter_history(state: &State, ledger: &mut Ledger) -> Result<()> {
         ledger.credit(HISTORY, (bucket, Key(rest.into()).last_number(), parent, name.as_bytes()), 1);
         Ok(())
     })?;
-    for_each_row(state, Table::Retired, |[bucket, died, parent], name, _| {
+    for_each_row(state, Table::HistoryByEpoch, |[bucket, died, parent], name, _| {
         ledger.debit(HISTORY, (bucket, died, parent, name), 1);
         Ok(())
     })?;
     for_each(state, Table::Moves, |[bucket, id, epoch], (): ()| ledger.credit(HISTORY, (bucket, id, epoch), 1))?;
-    for_each(state, Table::Moved, |[bucket, epoch, id], (): ()| ledger.debit(HISTORY, (bucket, id, epoch), 1))?;
+    for_each(state, Table::MovesByEpoch, |[bucket, epoch, id], (): ()| ledger.debit(HISTORY, (bucket, id, epoch), 1))?;
     for_each(state, Table::Snapshots, |[bucket], snapshot: Snapshot| ledger.credit(HISTORY, (bucket, snapshot), 1))?;
     for_each(state, Table::SnapshotNames, |[bucket], snapshot: Snapshot| ledger.debit(HISTORY, (bucket, snapshot), 1))
 }
@@ -180,7 +180,7 @@ fn enter_containers(state: &State, ledger: &mut Ledger) -> Result<()> {
         }
     })?;
     for_each(state, Table::Holdings, |[disk, container], (): ()| ledger.debit(HOLDINGS, (disk, container), 1))?;
-    for_each(state, Table::Loads, |[disk], load| ledger.add_usage(HOLDINGS, disk, load, -1))?;
+    for_each(state, Table::DiskUsage, |[disk], load| ledger.add_usage(HOLDINGS, disk, load, -1))?;
     for table in [Table::UnderReplicated, Table::MisReplicated] {
         for_each_row(state, table, |[], row, _| {
             ledger.debit(HEALTH_INDEXES, (table as u8, row), 1);

@@ -9,7 +9,7 @@ use prost::Message;
 use crate::db::{Table, Txn};
 use crate::fsck;
 use crate::member::MemberConfig;
-use crate::raft::{Checkpoint, LocalState, Log, Machine, convert, receive_checkpoint};
+use crate::raft::{Checkpoint, LocalState, Log, StateMachine, convert, receive_checkpoint};
 use crate::state_machine::commands;
 
 /// Ids may have been issued after the state that is restored, so this many are passed over.
@@ -44,7 +44,7 @@ pub async fn restore(source: Source, target: MemberConfig, node: AddNode, disk: 
             if entries.first().is_some_and(|first| first.log_id.index != next) {
                 return Err(ErrorKind::Damaged.because("the log does not follow on from the state"));
             }
-            Machine(local.clone()).apply(stream::iter(entries.into_iter().map(|entry| Ok((entry, None))))).await?;
+            StateMachine(local.clone()).apply(stream::iter(entries.into_iter().map(|entry| Ok((entry, None))))).await?;
             check_is_current(&local.state().system, disk.map_or(node.former_id, |disk| disk.former_id).unwrap_or(0))?;
         }
     }

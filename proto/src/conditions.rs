@@ -1,4 +1,4 @@
-//! Preconditions, judged by one rule for reads in a gateway and for writes in om.
+//! Preconditions, checked by one rule for reads in a gateway and for writes in om.
 
 use crate::{Conditions, Error, ErrorKind, Object, Result, Summary};
 
@@ -7,7 +7,7 @@ const ANY_ETAG: &str = "*";
 const NO_ETAG: &str = "-";
 
 impl Conditions {
-    /// Judges a GET or HEAD, in the order of RFC 9110 section 13.2.2.
+    /// Checks a GET or HEAD, in the order of RFC 9110 section 13.2.2.
     pub fn judge_read(&self, object: &Object) -> Result<()> {
         let modified = (object.modified_ms / 1000) as i64;
         let failed = |header: &str| Err(ErrorKind::PreconditionFailed.because(format!("{header} does not hold")));
@@ -30,7 +30,7 @@ impl Conditions {
         }
     }
 
-    /// Judges a change to a key, or the source of a copy or rename. Here no failure means "not modified".
+    /// Checks a change to a key, or the source of a copy or rename. Here no failure means "not modified".
     pub fn judge_write(&self, current: Option<&Object>) -> Result<()> {
         match current {
             Some(object) if self.are_outdated_by(object.summary()) => Err(Self::outdated()),
@@ -90,7 +90,7 @@ fn names(etags: &str, summary: &Summary) -> bool {
 mod tests {
     use super::*;
 
-    fn judge(conditions: Conditions) -> Option<ErrorKind> {
+    fn refusal(conditions: Conditions) -> Option<ErrorKind> {
         let summary = Summary { md5: vec![0xab].into(), ..Summary::default() };
         let object = Object { summary: Some(summary), modified_ms: 10_900, ..Object::default() };
         conditions.judge_read(&object).err().map(|error| error.kind())
@@ -99,20 +99,20 @@ mod tests {
     #[test]
     fn etags_match_quoted_bare_or_in_a_list() {
         for etags in ["ab", "\"ab\"", "\"cd\", \"ab\"", "*"] {
-            assert_eq!(judge(Conditions { if_match: Some(etags.into()), ..Conditions::default() }), None);
+            assert_eq!(refusal(Conditions { if_match: Some(etags.into()), ..Conditions::default() }), None);
         }
         let other = Conditions { if_match: Some("cd".into()), ..Conditions::default() };
-        assert_eq!(judge(other), Some(ErrorKind::PreconditionFailed));
+        assert_eq!(refusal(other), Some(ErrorKind::PreconditionFailed));
     }
 
     #[test]
     fn times_compare_in_whole_seconds_and_yield_to_etags() {
         let since = Conditions { if_modified_since: Some(10), ..Conditions::default() };
-        assert_eq!(judge(since.clone()), Some(ErrorKind::NotModified));
-        assert_eq!(judge(Conditions { if_none_match: Some("cd".into()), ..since }), None);
+        assert_eq!(refusal(since.clone()), Some(ErrorKind::NotModified));
+        assert_eq!(refusal(Conditions { if_none_match: Some("cd".into()), ..since }), None);
 
         let until = Conditions { if_unmodified_since: Some(9), ..Conditions::default() };
-        assert_eq!(judge(until.clone()), Some(ErrorKind::PreconditionFailed));
-        assert_eq!(judge(Conditions { if_match: Some("ab".into()), ..until }), None);
+        assert_eq!(refusal(until.clone()), Some(ErrorKind::PreconditionFailed));
+        assert_eq!(refusal(Conditions { if_match: Some("ab".into()), ..until }), None);
     }
 }

@@ -105,12 +105,12 @@ impl Container {
         self.scheme().replicas as usize
     }
 
-    /// The strength that it takes to read a block.
+    /// The replicas that it takes to read a block.
     pub fn read_quorum(&self) -> usize {
         self.scheme().data_shards as usize
     }
 
-    /// The strength that it takes to commit one. A small cluster makes do with one copy.
+    /// The replicas that it takes to commit one. A small cluster makes do with one copy.
     pub fn write_quorum(&self) -> usize {
         if self.replicas.len() == 1 && self.read_quorum() == 1 { 1 } else { self.scheme().write_quorum() }
     }

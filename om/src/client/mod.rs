@@ -85,7 +85,7 @@ impl Namespace {
         .await
     }
 
-    /// One attempt, which is given up if another node takes the lead.
+    /// One attempt, which is given up if another node becomes the leader.
     pub async fn try_leader<R: Rpc>(&self, request: R) -> Result<R::Reply> {
         let mut leaders = self.leader.subscribe();
         let leader = *leaders.borrow_and_update();

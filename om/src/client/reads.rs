@@ -39,7 +39,7 @@ impl Reading {
         let mut answer = match &self.source {
             ReadFrom::Local(state) => queries::answer_without_blocking(state, question.into()).await?,
             &ReadFrom::Leader { min_index, .. } => {
-                Box::pin(self.namespace.call_leader(Ask { query: Some(question.into()), min_index })).await?
+                Box::pin(self.namespace.call_leader(RunQuery { query: Some(question.into()), min_index })).await?
             }
         };
         amend(&mut answer);
@@ -135,7 +135,8 @@ impl ReadIndexRounds<'_> {
             return Ok(state.ok().map(ReadFrom::Local));
         }
         if Some(self.catalog.version()) < catalog_version {
-            let answer = self.namespace.try_leader(Ask { query: Some(GetCatalog {}.into()), min_index: index }).await?;
+            let answer =
+                self.namespace.try_leader(RunQuery { query: Some(GetCatalog {}.into()), min_index: index }).await?;
             self.catalog = Arc::new(read_catalog(unpack::<GetCatalog>(answer)?));
         }
         Ok(Some(ReadFrom::Leader { min_index: index.max(self.catalog.version()), catalog: self.catalog.clone() }))

@@ -139,8 +139,8 @@ impl Namespace {
 
     async fn beat(&self) -> Result<()> {
         if self.session() == 0 {
-            let register = OpenSession { node: self.peers.me(), profile: Some(self.profile.clone()) };
-            let proposal = Proposal::of(vec![register.into()]);
+            let open = OpenSession { node: self.peers.me(), profile: Some(self.profile.clone()) };
+            let proposal = Proposal::of(vec![open.into()]);
             let mut receipt = timeout(OPEN_SESSION_TIMEOUT, self.try_leader(proposal)).await.map_err(unavailable)??;
             self.session.send_replace(Id::decode(receipt.outcomes.pop().unwrap_or_default().into_result()?)?.id);
         }

@@ -24,7 +24,7 @@ pub fn open(txn: &mut Txn, caller: Caller, command: OpenContainer) -> Result<Con
     Ok(container)
 }
 
-pub fn settle(txn: &mut Txn, caller: Caller, command: SettleContainer) -> Result<Done> {
+pub fn settle(txn: &mut Txn, caller: Caller, command: SettleContainer) -> Result<()> {
     let mut session = caller.session(txn)?;
     if command.close {
         session.leases.retain(|&id| id != command.container);
@@ -36,8 +36,7 @@ pub fn settle(txn: &mut Txn, caller: Caller, command: SettleContainer) -> Result
         container.lease_holder.take_if(|_| command.close);
         assign_replica_tasks(txn, container);
         Ok(())
-    })?;
-    Ok(Done {})
+    })
 }
 
 pub fn close(txn: &mut Txn, id: u64) -> Result<()> {
@@ -89,12 +88,12 @@ fn replace(txn: &mut Txn, before: Option<Container>, after: Option<Container>) -
         let Some(container) = container else { continue };
         let id = container.id;
         for replica in &container.replicas {
-            let Usage { bytes, objects } = txn.get(&Table::Loads.at(replica.disk))?.unwrap_or_default();
+            let Usage { bytes, objects } = txn.get(&Table::DiskUsage.at(replica.disk))?.unwrap_or_default();
             let load = match adding {
                 true => Usage { bytes: bytes + container.replica_bytes(), objects: objects + 1 },
                 false => Usage { bytes: bytes - container.replica_bytes(), objects: objects - 1 },
             };
-            txn.put(Table::Loads.at(replica.disk), &load);
+            txn.put(Table::DiskUsage.at(replica.disk), &load);
         }
         if !same_replicas {
             let holdings = container.replicas.iter().map(|replica| Table::Holdings.at(replica.disk).id(id));

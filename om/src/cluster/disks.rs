@@ -23,7 +23,7 @@ pub fn new_id(txn: &mut Txn, former_id: Option<u64>) -> u64 {
     id
 }
 
-pub fn remove(txn: &mut Txn, id: u64) -> Result<Done> {
+pub fn remove(txn: &mut Txn, id: u64) -> Result<()> {
     let mut node = txn.catalog().node_of_disk(id)?.clone();
     node.disks.iter_mut().for_each(|disk| disk.leaving |= disk.id == id);
     if node.disks.iter().all(|disk| disk.leaving) {
@@ -31,25 +31,25 @@ pub fn remove(txn: &mut Txn, id: u64) -> Result<Done> {
         return Err(ErrorKind::InvalidArgument.because(advice));
     }
     txn.save_node(node);
-    Ok(Done {})
+    Ok(())
 }
 
-pub fn forget(txn: &mut Txn, id: u64) -> Result<Done> {
+pub fn forget(txn: &mut Txn, id: u64) -> Result<()> {
     let mut node = txn.catalog().node_of_disk(id)?.clone();
     if node.disks.extract_if(.., |disk| disk.id == id && disk.leaving).count() == 0 {
         return Err(still_needed(id));
     }
     clear(txn, id)?;
     txn.save_node(node);
-    Ok(Done {})
+    Ok(())
 }
 
 /// Removes the rows of a disk that holds no replica.
 pub fn clear(txn: &mut Txn, id: u64) -> Result<()> {
-    if txn.get::<Usage>(&Table::Loads.at(id))?.is_some_and(|load| load.objects > 0) {
+    if txn.get::<Usage>(&Table::DiskUsage.at(id))?.is_some_and(|load| load.objects > 0) {
         return Err(still_needed(id));
     }
-    txn.delete(Table::Loads.at(id));
+    txn.delete(Table::DiskUsage.at(id));
     txn.delete(Table::GivenUp.at(id));
     txn.clear_later(Table::ReplicaTasks.at(id))
 }
@@ -59,9 +59,9 @@ fn still_needed(disk: u64) -> Error {
 }
 
 /// For a disk that was given up, and works again.
-pub fn take_back(txn: &mut Txn, disk: u64) -> Result<Done> {
+pub fn take_back(txn: &mut Txn, disk: u64) -> Result<()> {
     txn.delete(Table::GivenUp.at(disk));
-    Ok(Done {})
+    Ok(())
 }
 
 /// For a node that runs again, or is to stay.

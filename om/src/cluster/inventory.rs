@@ -8,8 +8,8 @@ use crate::plan::voters;
 
 impl State {
     /// The live bytes and the number of a disk's containers.
-    pub fn load_of(&self, disk: u64) -> Result<Usage> {
-        Ok(self.get(&Table::Loads.at(disk))?.unwrap_or_default())
+    pub fn usage_of_disk(&self, disk: u64) -> Result<Usage> {
+        Ok(self.get(&Table::DiskUsage.at(disk))?.unwrap_or_default())
     }
 
     pub fn given_up_disks(&self) -> Result<Vec<u64>> {
@@ -26,8 +26,8 @@ impl State {
 }
 
 impl Inventory for State {
-    fn under_replicated(&self, strength: usize, only_short: bool) -> Result<Vec<Container>> {
-        self.containers(self.scan(row::under_replicated_class(strength, only_short)))
+    fn under_replicated(&self, healthy: usize, only_short: bool) -> Result<Vec<Container>> {
+        self.containers(self.scan(row::under_replicated_class(healthy, only_short)))
     }
 
     fn mis_replicated(&self, replicas: usize, most: usize) -> Result<Vec<Container>> {

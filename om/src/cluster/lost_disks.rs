@@ -6,7 +6,7 @@ use super::{disks, nodes};
 use crate::db::{Table, Txn};
 
 /// The operator's word is one witness. The other is the node's silence, or for one disk, the node that runs without it.
-pub fn give_up(txn: &mut Txn, GiveUp { node, disk }: GiveUp) -> Result<Done> {
+pub fn give_up(txn: &mut Txn, GiveUp { node, disk }: GiveUp) -> Result<()> {
     let all = txn.catalog().node(node)?.disks.clone();
     let is_running = txn.get::<NodeSession>(&Table::NodeSessions.at(node))?.is_some();
     match disk {
@@ -21,7 +21,7 @@ pub fn give_up(txn: &mut Txn, GiveUp { node, disk }: GiveUp) -> Result<Done> {
     for Disk { id, .. } in all.into_iter().filter(|it| disk.is_none_or(|disk| disk == it.id)) {
         txn.put(Table::GivenUp.at(id), &GivenUp { disk: id, with_node: disk.is_none() });
     }
-    Ok(Done {})
+    Ok(())
 }
 
 pub(super) fn node_is_down(node: u64) -> Error {

@@ -24,7 +24,7 @@ pub fn add(txn: &mut Txn, command: AddNode) -> Result<Id> {
     Ok(Id { id })
 }
 
-pub fn set_state(txn: &mut Txn, command: SetNodeState) -> Result<Done> {
+pub fn set_state(txn: &mut Txn, command: SetNodeState) -> Result<()> {
     let node = txn.catalog().node(command.node)?.clone();
     let staying = || txn.catalog().nodes().filter(|other| other.id != node.id && other.state() != NodeState::Leaving);
     let last_of = if node.roles().om && !staying().any(|other| other.roles().om) {
@@ -41,10 +41,10 @@ pub fn set_state(txn: &mut Txn, command: SetNodeState) -> Result<Done> {
         disks::take_back_node(txn, &node)?;
     }
     txn.save_node(Node { state: command.state, ..node });
-    Ok(Done {})
+    Ok(())
 }
 
-pub fn forget(txn: &mut Txn, node: u64) -> Result<Done> {
+pub fn forget(txn: &mut Txn, node: u64) -> Result<()> {
     let leaver = txn.catalog().node(node)?.clone();
     if leaver.state() != NodeState::Leaving {
         return Err(ErrorKind::Raced.because(format!("node {node} is still needed")));
@@ -52,5 +52,5 @@ pub fn forget(txn: &mut Txn, node: u64) -> Result<Done> {
     leaver.disks.iter().try_for_each(|disk| disks::clear(txn, disk.id))?;
     sessions::end_any(txn, node)?;
     txn.remove_node(node);
-    Ok(Done {})
+    Ok(())
 }

@@ -5,7 +5,7 @@ use o3_proto::*;
 use super::containers::{assign_replica_task, edit, new_replica};
 use crate::db::{Table, Txn};
 
-pub fn report_damage(txn: &mut Txn, command: ReportDamage) -> Result<Done> {
+pub fn report_damage(txn: &mut Txn, command: ReportDamage) -> Result<()> {
     edit(txn, command.container, |txn, container| {
         container
             .replicas
@@ -14,11 +14,10 @@ pub fn report_damage(txn: &mut Txn, command: ReportDamage) -> Result<Done> {
             .for_each(|replica| replica.damaged = true);
         assign_replica_task(txn, command.disk, container.id);
         Ok(())
-    })?;
-    Ok(Done {})
+    })
 }
 
-pub fn change(txn: &mut Txn, command: ChangeReplicas) -> Result<Done> {
+pub fn change(txn: &mut Txn, command: ChangeReplicas) -> Result<()> {
     edit(txn, command.container, |txn, container| {
         let doubles = command.add.iter().any(|&disk| container.replica_on(disk).is_some());
         if container.revision != command.revision || !container.is_closed() || doubles {
@@ -36,11 +35,10 @@ pub fn change(txn: &mut Txn, command: ChangeReplicas) -> Result<Done> {
         }
         command.add.iter().chain(&command.drop).for_each(|&disk| assign_replica_task(txn, disk, container.id));
         Ok(())
-    })?;
-    Ok(Done {})
+    })
 }
 
-pub fn finish_tasks(txn: &mut Txn, command: FinishReplicaTasks) -> Result<Done> {
+pub fn finish_tasks(txn: &mut Txn, command: FinishReplicaTasks) -> Result<()> {
     for finished in command.replica_tasks {
         let row = Table::ReplicaTasks.at(command.disk).id(finished.container);
         if txn.get::<ReplicaTask>(&row)?.is_some_and(|replica_task| replica_task.revision == finished.revision) {
@@ -61,5 +59,5 @@ pub fn finish_tasks(txn: &mut Txn, command: FinishReplicaTasks) -> Result<Done> 
             })?;
         }
     }
-    Ok(Done {})
+    Ok(())
 }

@@ -20,12 +20,12 @@ pub fn open(txn: &mut Txn, command: OpenSession) -> Result<Id> {
     Ok(Id { id: session.id })
 }
 
-pub fn end(txn: &mut Txn, command: EndSession) -> Result<Done> {
+pub fn end(txn: &mut Txn, command: EndSession) -> Result<()> {
     let current: Option<NodeSession> = txn.get(&Table::NodeSessions.at(command.node))?;
     if current.is_some_and(|current| current.id == command.session) {
         end_any(txn, command.node)?;
     }
-    Ok(Done {})
+    Ok(())
 }
 
 pub(super) fn end_any(txn: &mut Txn, node: u64) -> Result<()> {

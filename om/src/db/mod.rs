@@ -21,5 +21,5 @@ pub use owners::{contents_held_by, owner_ranges};
 pub use rows::Rows;
 pub use state::State;
 pub use tables::{Key, LIVE, ROOT_DIRECTORY, Table, row, split_key};
-pub use tree::{Children, Life, Tree};
+pub use tree::{Children, RowVersion, Tree};
 pub use txn::Txn;

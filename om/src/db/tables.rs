@@ -38,7 +38,7 @@ pub enum Table {
     PartLists = 33,
     PendingPages = 34,
     DeadContents = 35,
-    Leftovers = 36,
+    PendingDeletes = 36,
     Detached = 37,
     Requests = 38,
     Events = 39,
@@ -46,7 +46,7 @@ pub enum Table {
     Containers = 48,
     Blocks = 49,
     Holdings = 50,
-    Loads = 51,
+    DiskUsage = 51,
     UnderReplicated = 52,
     ReplicaTasks = 53,
     MisReplicated = 54,
@@ -55,10 +55,10 @@ pub enum Table {
     Snapshots = 64,
     SnapshotNames = 65,
     History = 66,
-    Retired = 67,
-    Notes = 68,
+    HistoryByEpoch = 67,
+    ChangeNotes = 68,
     Moves = 69,
-    Moved = 70,
+    MovesByEpoch = 70,
     Sweeps = 71,
 }
 
@@ -209,9 +209,9 @@ pub mod row {
         Table::DeadContents.at(dead.died_at).id(dead.content)
     }
 
-    /// The containers of this strength: those that merely lack replicas, or those with bad or spare ones.
-    pub fn under_replicated_class(strength: usize, only_short: bool) -> Key {
-        Table::UnderReplicated.key().bytes([strength as u8, only_short.into()])
+    /// The containers with this many sound replicas: those that merely lack replicas, or those with bad or spare ones.
+    pub fn under_replicated_class(healthy: usize, only_short: bool) -> Key {
+        Table::UnderReplicated.key().bytes([healthy as u8, only_short.into()])
     }
 
     /// The containers that should have this many replicas, and that have this many on one node.
@@ -221,11 +221,11 @@ pub mod row {
 
     /// The rows by which repair finds a container. One that is whole, with each replica on its own node, has none.
     pub fn concerns(container: &Container) -> impl Iterator<Item = Key> + use<> {
-        let (strength, full, most_per_node) =
+        let (healthy, full, most_per_node) =
             (container.strength(Replica::is_sound), container.full_replicas(), container.most_per_node());
-        let all_count = strength == container.replicas.len();
+        let all_count = healthy == container.replicas.len();
         let under_replicated =
-            (!all_count || strength != full).then(|| under_replicated_class(strength, all_count && strength < full));
+            (!all_count || healthy != full).then(|| under_replicated_class(healthy, all_count && healthy < full));
         let (mis_replicated, id) =
             ((most_per_node > 1).then(|| mis_replicated_class(full, most_per_node)), container.id);
         under_replicated.into_iter().chain(mis_replicated).map(move |class| class.id(id))

@@ -7,13 +7,13 @@ use super::cursor::Cursor;
 use super::{EntryKey, Key, LIVE, ROOT_DIRECTORY, Rows, State, Table, Txn, row, split_key};
 
 /// A row of the tree, now or once. It is seen at the epochs from its birth up to, but not at, its death.
-pub struct Life {
+pub struct RowVersion {
     pub value: Vec<u8>,
     pub born: u64,
     pub died: u64,
 }
 
-impl Life {
+impl RowVersion {
     pub fn new(is_directory: bool, value: Vec<u8>, died: u64) -> Result<Self> {
         let born = if is_directory { Directory::decode(&*value)?.born_epoch } else { Birth::decode(&*value)?.epoch };
         Ok(Self { value, born, died })
@@ -74,10 +74,11 @@ impl State {
 }
 
 impl<R: Rows> Tree<'_, R> {
-    pub fn life(&self, entry_key: &EntryKey) -> Result<Option<Life>> {
+    pub fn row_version(&self, entry_key: &EntryKey) -> Result<Option<RowVersion>> {
         let seen = |value, died| {
             Result::<_>::Ok(
-                Some(Life::new(entry_key.is_directory(), value, died)?).filter(|life| life.born <= self.epoch),
+                Some(RowVersion::new(entry_key.is_directory(), value, died)?)
+                    .filter(|stored| stored.born <= self.epoch),
             )
         };
         let live = self.rows.encoded(&entry_key.row())?.map(|value| seen(value, LIVE)).transpose()?.flatten();
@@ -92,7 +93,9 @@ impl<R: Rows> Tree<'_, R> {
         if self.epoch == LIVE {
             return self.rows.row(&row::tree(self.bucket, parent, name));
         }
-        self.life(&EntryKey { bucket: self.bucket, parent, name: name.into() })?.map(|life| life.decode()).transpose()
+        self.row_version(&EntryKey { bucket: self.bucket, parent, name: name.into() })?
+            .map(|stored| stored.decode())
+            .transpose()
     }
 
     /// The id of the directory at `path`, which is empty or ends in a slash.
@@ -218,8 +221,8 @@ fn next_live<'c>(cursor: &'c mut Cursor, rows: &Key) -> Result<Option<(&'c str, 
 
 impl Past<'_> {
     fn if_seen(&self, name: String, value: Vec<u8>) -> Result<Option<Child>> {
-        let life = Life::new(name.ends_with('/'), value, LIVE)?;
-        Ok((life.born <= self.epoch).then_some((name, life.value)))
+        let stored = RowVersion::new(name.ends_with('/'), value, LIVE)?;
+        Ok((stored.born <= self.epoch).then_some((name, stored.value)))
     }
 
     /// Absent if the row that it met is not seen. It seeks past a name's other rows, however many they are.

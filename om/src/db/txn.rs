@@ -162,7 +162,7 @@ impl Txn {
     /// Leaves the rows under a prefix, which nothing will add to again, for the `Reclaim` command to clear in steps.
     pub fn clear_later(&mut self, prefix: Key) -> Result<()> {
         if !self.scan::<()>(&prefix, 1)?.is_empty() {
-            self.put(Table::Leftovers.key().bytes(&prefix.0), &Bytes::from(prefix.0));
+            self.put(Table::PendingDeletes.key().bytes(&prefix.0), &Bytes::from(prefix.0));
         }
         Ok(())
     }

@@ -1,11 +1,11 @@
 //! Users' access keys and tokens, and the root key.
 
 use o3_proto::limits::{check_identifier, check_secret};
-use o3_proto::{AccessKey, Done, ErrorKind, ROOT_USER, Result, RotateAccessKey};
+use o3_proto::{AccessKey, ErrorKind, ROOT_USER, Result, RotateAccessKey};
 
 use crate::db::Txn;
 
-pub fn create(txn: &mut Txn, key: AccessKey) -> Result<Done> {
+pub fn create(txn: &mut Txn, key: AccessKey) -> Result<()> {
     check_identifier("access key", &key.id)?;
     check_secret(&key.secret)?;
     txn.catalog().user(&key.user)?;
@@ -15,21 +15,21 @@ pub fn create(txn: &mut Txn, key: AccessKey) -> Result<Done> {
         return Err(ErrorKind::AlreadyExists.because(format!("the access key {:?} is in use", key.id)));
     }
     txn.save_access_key(AccessKey { created_ms: now_ms, ..key });
-    Ok(Done {})
+    Ok(())
 }
 
-pub fn delete(txn: &mut Txn, id: &str) -> Result<Done> {
+pub fn delete(txn: &mut Txn, id: &str) -> Result<()> {
     let missing = || ErrorKind::NoSuchUser.because(format!("no user has the access key {id:?}"));
     let key = txn.catalog().access_key(id).ok_or_else(missing)?;
     if key.user == ROOT_USER && txn.catalog().keys_of(ROOT_USER).count() == 1 {
         return Err(ErrorKind::InvalidArgument.because("the root user's last key cannot be deleted"));
     }
     txn.remove_access_key(id);
-    Ok(Done {})
+    Ok(())
 }
 
 /// With no grace the old key expires now, and so goes with the other expired ones, whatever a node's clock says.
-pub fn rotate(txn: &mut Txn, command: RotateAccessKey) -> Result<Done> {
+pub fn rotate(txn: &mut Txn, command: RotateAccessKey) -> Result<()> {
     let key = command.key.unwrap_or_default();
     let missing = || ErrorKind::NoSuchUser.because(format!("{} has no access key {:?}", key.user, command.old_id));
     let old = txn.catalog().access_key(&command.old_id).filter(|old| old.user == key.user).ok_or_else(missing)?;
@@ -38,7 +38,7 @@ pub fn rotate(txn: &mut Txn, command: RotateAccessKey) -> Result<Done> {
     create(txn, key)
 }
 
-pub fn set_root_key(txn: &mut Txn, key: AccessKey) -> Result<Done> {
+pub fn set_root_key(txn: &mut Txn, key: AccessKey) -> Result<()> {
     if txn.is_finalized() {
         let mut root = txn.catalog().user(ROOT_USER)?.clone();
         if root.has_retired(&key) {

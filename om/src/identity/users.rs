@@ -10,7 +10,7 @@ const MAX_EMAIL_BYTES: usize = 254;
 /// Each is evaluated for each of the user's requests.
 const MAX_POLICIES: usize = 20;
 
-pub fn create(txn: &mut Txn, command: CreateUser) -> Result<Done> {
+pub fn create(txn: &mut Txn, command: CreateUser) -> Result<()> {
     let mut user = User { created_ms: txn.now_ms(), ..command.user.unwrap_or_default() };
     check_identifier("user name", &user.name)?;
     if user.email.len() > MAX_EMAIL_BYTES || user.email.contains(char::is_control) {
@@ -27,10 +27,10 @@ pub fn create(txn: &mut Txn, command: CreateUser) -> Result<Done> {
         (user.id, user.name_freed_at) = (txn.new_id(), freed.unwrap_or_default().id);
     }
     txn.save_user(user);
-    command.key.map_or(Ok(Done {}), |key| access_keys::create(txn, AccessKey { user: name, ..key }))
+    command.key.map_or(Ok(()), |key| access_keys::create(txn, AccessKey { user: name, ..key }))
 }
 
-pub fn delete(txn: &mut Txn, name: &str) -> Result<Done> {
+pub fn delete(txn: &mut Txn, name: &str) -> Result<()> {
     let catalog = txn.catalog();
     if catalog.user(name)?.is_root() {
         return Err(ErrorKind::InvalidArgument.because("the root user cannot be deleted"));
@@ -45,10 +45,10 @@ pub fn delete(txn: &mut Txn, name: &str) -> Result<Done> {
     if txn.is_finalized() {
         txn.put(Table::FormerUsers.key().bytes(name), &Id { id: txn.index() });
     }
-    Ok(Done {})
+    Ok(())
 }
 
-pub fn set_policy(txn: &mut Txn, command: SetUserPolicy) -> Result<Done> {
+pub fn set_policy(txn: &mut Txn, command: SetUserPolicy) -> Result<()> {
     let (mut user, policy) = (txn.catalog().user(&command.user)?.clone(), command.policy.unwrap_or_default());
     check_identifier("policy name", &policy.name)?;
     check_replaced(command.replaces.as_deref(), user.policy(&policy.name))?;
@@ -58,5 +58,5 @@ pub fn set_policy(txn: &mut Txn, command: SetUserPolicy) -> Result<Done> {
         return Err(ErrorKind::QuotaExceeded.because(format!("a user can have {MAX_POLICIES} policies")));
     }
     txn.save_user(user);
-    Ok(Done {})
+    Ok(())
 }

@@ -52,7 +52,9 @@ impl Member {
             // Once it is forgotten, nothing would remove the files that it has given up.
             let is_clearing =
                 || Result::<_>::Ok(facts.is_up() && !facts.failed && state.has_any(Table::ReplicaTasks.at(disk.id))?);
-            Result::<_>::Ok(facts.is_staying() || in_group || state.load_of(disk.id)?.objects > 0 || is_clearing()?)
+            Result::<_>::Ok(
+                facts.is_staying() || in_group || state.usage_of_disk(disk.id)?.objects > 0 || is_clearing()?,
+            )
         };
         for node in state.catalog.nodes() {
             let mut needed = 0;
@@ -89,7 +91,7 @@ impl Member {
             |id| Ok(state.get::<Content>(&Table::Contents.at(id))?.map_or(0, |content| content.pieces.len()));
         let free = reclaim::plan(reports.iter().map(Option::as_ref), state.scan(Table::DeadContents.key()), pieces_of)?;
         let has_rows = |found: bool, table: Table| Result::<_>::Ok(found || state.has_any(table.key())?);
-        if [Table::Leftovers, Table::Detached, Table::Sweeps].into_iter().try_fold(!free.is_empty(), has_rows)? {
+        if [Table::PendingDeletes, Table::Detached, Table::Sweeps].into_iter().try_fold(!free.is_empty(), has_rows)? {
             commands.push(Reclaim { free }.into());
         }
         if topology.disks().count() > 1 {
@@ -103,7 +105,9 @@ impl Member {
             // An earlier leader stopped half way. A change of nothing completes its change.
             _ if self.is_changing_voters() => ChangeMembers::AddVoterIds([].into()),
             None | Some(Step::Wait) => return Ok(()),
-            Some(Step::HandOver(heir)) => return self.raft.trigger().transfer_leader(heir).await.map_err(unavailable),
+            Some(Step::TransferLeader(successor)) => {
+                return self.raft.trigger().transfer_leader(successor).await.map_err(unavailable);
+            }
             Some(Step::AddLearner(disk)) => ChangeMembers::AddNodes([(disk, EmptyNode {})].into()),
             Some(Step::RemoveLearner(disk)) => ChangeMembers::RemoveNodes([disk].into()),
             Some(Step::SetVoters(voters)) => {

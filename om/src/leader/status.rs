@@ -56,7 +56,7 @@ impl Member {
                 Some(_) => DiskCondition::Up,
             };
             let (Usage { bytes: stored_bytes, objects: containers }, voter) =
-                (state.load_of(id)?, group.voters.contains(&id));
+                (state.usage_of_disk(id)?, group.voters.contains(&id));
             status.voter |= voter;
             status.stored_bytes += stored_bytes;
             status.containers += containers;
@@ -107,12 +107,12 @@ fn add_containers(status: &mut Status, topology: &Topology, state: &State) -> Re
     let (given_up, mut mis_replicated, mut damaged) = (state.given_up_disks()?, 0, 0);
     let may_answer = |replica: &Replica| !given_up.contains(&replica.disk);
     for container in repair::troubled(topology, state, |disk| !disk.is_up() || disk.failed)? {
-        let strength = topology.strength(&container);
-        if container.live_blocks > 0 && strength < topology.full_strength(&container) {
+        let healthy = topology.healthy_replicas(&container);
+        if container.live_blocks > 0 && healthy < topology.wanted_replicas(&container) {
             status.under_replicated_containers += 1;
             status.under_replicated_bytes += container.live_bytes;
             let quorum = container.read_quorum();
-            if strength < quorum {
+            if healthy < quorum {
                 status.unreadable_containers += 1;
                 if container.strength(|replica| replica.is_sound() && may_answer(replica)) >= quorum {
                     status.away_containers += 1;

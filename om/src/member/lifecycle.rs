@@ -12,7 +12,7 @@ use tokio::task::spawn_blocking;
 use super::group::QUORUM_SILENCE;
 use super::{Member, MemberConfig, log_trim};
 use crate::cluster::Liveness;
-use crate::raft::{self, LocalState, Log, Machine, Network, Raft, unavailable};
+use crate::raft::{self, LocalState, Log, Network, Raft, StateMachine, unavailable};
 
 const STOP_LIMIT: Duration = Duration::from_secs(10);
 
@@ -37,9 +37,9 @@ impl Member {
             );
         }
 
-        let network = Network { peers: peers.clone(), local: local.clone(), shipments: Arc::default() };
+        let network = Network { peers: peers.clone(), local: local.clone(), checkpoint_transfers: Arc::default() };
         let settings = raft::config().validate().map_err(|error| ErrorKind::Internal.because(error))?;
-        let raft = Raft::new(id, Arc::new(settings), network.clone(), log.clone(), Machine(local.clone())).await;
+        let raft = Raft::new(id, Arc::new(settings), network.clone(), log.clone(), StateMachine(local.clone())).await;
         let raft = raft.map_err(|error| ErrorKind::Damaged.because(format!("starting Raft: {error}")))?;
         let liveness = Mutex::new(Liveness::new(config.lost_after));
         Ok(Arc::new(Self {
@@ -50,7 +50,7 @@ impl Member {
             liveness,
             network,
             sole: false.into(),
-            silent_witnesses: Mutex::default(),
+            slow_voters: Mutex::default(),
             mark_file: config.mark_file,
             trimmed: Mutex::default(),
             tasks: Mutex::default(),

@@ -48,7 +48,7 @@ impl Member {
         let followers = metrics.replication.iter().flatten().filter_map(|(_, matched)| matched.index());
         let upto = followers.filter(|_| spare_followers).fold(flushed, u64::min);
         // A follower that is being sent a checkpoint will need the log that follows it.
-        if Some(upto) > metrics.purged.index() && self.network.shipments.try_write().is_ok() {
+        if Some(upto) > metrics.purged.index() && self.network.checkpoint_transfers.try_write().is_ok() {
             let _ = self.raft.trigger().purge_log(upto).await;
         }
     }

@@ -44,8 +44,8 @@ pub struct Member {
     mark_file: PathBuf,
     /// Set while this node leads, is the only voter, and has applied all that is committed.
     sole: AtomicBool,
-    /// The voters that have failed to answer as witnesses, the latest last.
-    silent_witnesses: Mutex<Vec<u64>>,
+    /// The voters that have failed to confirm a read in time, the latest last.
+    slow_voters: Mutex<Vec<u64>>,
     trimmed: Mutex<TrimProgress>,
     pub(crate) tasks: Mutex<JoinSet<()>>,
 }
@@ -79,7 +79,7 @@ impl Member {
 
     pub(crate) fn topology(&self, state: &State) -> Result<Topology> {
         let facts: Vec<_> = self.liveness().facts(&state.catalog).collect();
-        let with_load = |disk: DiskFacts| Ok(DiskFacts { stored_bytes: state.load_of(disk.id)?.bytes, ..disk });
+        let with_load = |disk: DiskFacts| Ok(DiskFacts { stored_bytes: state.usage_of_disk(disk.id)?.bytes, ..disk });
         facts.into_iter().map(with_load).collect::<Result<Vec<_>>>().map(Topology::new)
     }
 

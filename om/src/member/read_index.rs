@@ -14,7 +14,7 @@ use super::Member;
 use crate::db::State;
 use crate::raft::unavailable;
 
-const WITNESS_TIMEOUT: Duration = Duration::from_millis(50);
+const CONFIRM_TIMEOUT: Duration = Duration::from_millis(50);
 
 impl Member {
     /// The current state, if no other node can have a later one.
@@ -42,10 +42,10 @@ impl Member {
         spawn_blocking(move || read(&state)).await.map_err(unavailable)?
     }
 
-    /// Raft's ReadIndex. The votes of just enough witnesses spare the round to all voters.
+    /// Raft's ReadIndex. The votes of just enough voters confirm the leader, and spare the round to all voters.
     pub(crate) async fn read_point(&self, request: GetReadPoint) -> Result<ReadPoint> {
         let caller = request.vote.filter(|_| request.voter != self.me()).map(|vote| (request.voter, vote));
-        let index = match self.witnessed_index(self.ask_witnesses(caller).await).await? {
+        let index = match self.confirmed_index(self.ask_for_votes(caller).await).await? {
             Some(index) => index,
             None => self.raft.get_read_log_id(ReadPolicy::ReadIndex).await.map_err(unavailable)?.0.index(),
         };
@@ -58,36 +58,35 @@ impl Member {
     }
 
     /// Voters' votes, from after the read began. The same voters are asked until one is slow to answer.
-    async fn ask_witnesses(&self, caller: Option<(u64, Ballot)>) -> Vec<(u64, Ballot)> {
+    async fn ask_for_votes(&self, caller: Option<(u64, Ballot)>) -> Vec<(u64, Ballot)> {
         let (voters, peers) = (self.voter_sets().pop().unwrap_or_default(), &self.network.peers);
         let needed = (voters.len() / 2).saturating_sub(caller.iter().count());
         let is_other = |&voter: &u64| voter != self.me() && caller.is_none_or(|(caller, _)| caller != voter);
         let mut others: Vec<u64> = voters.into_iter().filter(is_other).collect();
-        others.sort_by_key(|&voter| {
-            (self.silent_witnesses.lock().iter().position(|&id| id == voter), !peers.is_local(voter))
-        });
-        let ask = |witness| async move {
-            let vote = peers.call_within(WITNESS_TIMEOUT, witness, GetVote {}).await;
+        others
+            .sort_by_key(|&voter| (self.slow_voters.lock().iter().position(|&id| id == voter), !peers.is_local(voter)));
+        let ask = |voter| async move {
+            let vote = peers.call_within(CONFIRM_TIMEOUT, voter, GetVote {}).await;
             if vote.is_err() {
-                let mut silent = self.silent_witnesses.lock();
-                silent.retain(|&id| id != witness);
-                silent.push(witness);
+                let mut silent = self.slow_voters.lock();
+                silent.retain(|&id| id != voter);
+                silent.push(voter);
             }
-            Some((witness, vote.ok()?))
+            Some((voter, vote.ok()?))
         };
         join_all(others.into_iter().take(needed).map(ask)).await.into_iter().flatten().chain(caller).collect()
     }
 
-    /// A later leader needs the vote of this member or of a witness. They had given none when the read began,
+    /// A later leader needs the vote of this member or of one that was asked. They had given none when the read began,
     /// and this member has given none even now. The lease only makes Raft answer at once: nothing here rests on it.
-    async fn witnessed_index(&self, mut witnesses: Vec<(u64, Ballot)>) -> Result<Option<u64>> {
-        witnesses.retain(|(_, vote)| vote.node == self.me());
-        if witnesses.is_empty() {
+    async fn confirmed_index(&self, mut votes: Vec<(u64, Ballot)>) -> Result<Option<u64>> {
+        votes.retain(|(_, vote)| vote.node == self.me());
+        if votes.is_empty() {
             return Ok(None);
         }
         let (point, _) = self.raft.get_read_log_id(LinearizerOption::new(None, true)).await.map_err(unavailable)?;
-        let loyal = witnesses.iter().filter(|(_, vote)| vote.term == point.committed_leader_id().term);
-        let loyal: BTreeSet<u64> = loyal.map(|(witness, _)| *witness).chain([self.me()]).collect();
+        let loyal = votes.iter().filter(|(_, vote)| vote.term == point.committed_leader_id().term);
+        let loyal: BTreeSet<u64> = loyal.map(|(voter, _)| *voter).chain([self.me()]).collect();
         let holds =
             loyal.len() > 1 && self.voter_sets().iter().all(|set| 2 * set.intersection(&loyal).count() > set.len());
         Ok(holds.then(|| point.index()))

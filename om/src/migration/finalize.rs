@@ -5,9 +5,9 @@ use o3_proto::*;
 use crate::db::Txn;
 
 /// It rewrites only rows of the catalog, which are all in memory, so it is one step.
-pub fn finalize(txn: &mut Txn) -> Result<Done> {
+pub fn finalize(txn: &mut Txn) -> Result<()> {
     if txn.is_finalized() {
-        return Ok(Done {});
+        return Ok(());
     }
     let catalog = txn.catalog().clone();
     for user in catalog.users() {
@@ -16,7 +16,7 @@ pub fn finalize(txn: &mut Txn) -> Result<Done> {
     }
     catalog.nodes().for_each(|node| txn.save_node(node.clone()));
     txn.mark_finalized();
-    Ok(Done {})
+    Ok(())
 }
 
 /// This comes before the command is proposed, since a node of the last release stops at its log entry.

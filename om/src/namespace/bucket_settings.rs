@@ -5,7 +5,7 @@ use o3_proto::*;
 use super::buckets;
 use crate::db::Txn;
 
-pub fn configure(txn: &mut Txn, command: ConfigureBucket) -> Result<Done> {
+pub fn configure(txn: &mut Txn, command: ConfigureBucket) -> Result<()> {
     let bucket = txn.catalog().bucket_by_id(command.bucket)?.clone();
     let (setting, to) = (command.setting(), command.to.unwrap_or_default());
     let mut settings = Settings { revision: txn.index(), ..bucket.settings().clone() };
@@ -36,6 +36,5 @@ pub fn configure(txn: &mut Txn, command: ConfigureBucket) -> Result<Done> {
         }
         Setting::Trash => settings.trash_minutes = to.trash_minutes,
     }
-    buckets::save(txn, Bucket { settings: Some(settings), ..bucket })?;
-    Ok(Done {})
+    buckets::save(txn, Bucket { settings: Some(settings), ..bucket })
 }

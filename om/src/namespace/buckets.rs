@@ -27,11 +27,10 @@ pub fn create(txn: &mut Txn, command: CreateBucket) -> Result<Id> {
     Ok(Id { id })
 }
 
-pub fn update(txn: &mut Txn, command: UpdateBucket) -> Result<Done> {
+pub fn update(txn: &mut Txn, command: UpdateBucket) -> Result<()> {
     let bucket = txn.catalog().bucket_by_id(command.bucket)?.clone();
     let (owner, quota) = (command.owner.unwrap_or(bucket.owner), command.quota.or(bucket.quota));
-    save(txn, Bucket { owner, quota, ..bucket })?;
-    Ok(Done {})
+    save(txn, Bucket { owner, quota, ..bucket })
 }
 
 pub fn save(txn: &mut Txn, bucket: Bucket) -> Result<()> {
@@ -46,7 +45,7 @@ pub fn save(txn: &mut Txn, bucket: Bucket) -> Result<()> {
     Ok(())
 }
 
-pub fn delete(txn: &mut Txn, command: DeleteBucket) -> Result<Done> {
+pub fn delete(txn: &mut Txn, command: DeleteBucket) -> Result<()> {
     let bucket = txn.catalog().bucket_by_id(command.bucket)?.clone();
     let usage: Usage = txn.get(&Table::Usage.at(bucket.id))?.unwrap_or_default();
     if bucket.snapshot_count > 0 {
@@ -63,7 +62,7 @@ pub fn delete(txn: &mut Txn, command: DeleteBucket) -> Result<Done> {
     txn.clear_later(Table::Uploads.at(bucket.id))?;
     txn.clear_later(Table::Parts.at(bucket.id))?;
     txn.remove_bucket(&bucket);
-    Ok(Done {})
+    Ok(())
 }
 
 /// Refuses settings that cannot hold together.

@@ -94,26 +94,26 @@ pub fn list(state: &State, ListEvents { webhook, after, limit }: ListEvents) -> 
     Ok(Events { events: queued.take(limit.min(MAX_PAGE_KEYS) as usize).collect::<Result<_>>()? })
 }
 
-pub fn finish(txn: &mut Txn, command: FinishEvents) -> Result<Done> {
+pub fn finish(txn: &mut Txn, command: FinishEvents) -> Result<()> {
     command.sequences.iter().for_each(|&sequence| txn.delete(Table::Events.at(command.webhook).id(sequence)));
-    Ok(Done {})
+    Ok(())
 }
 
-pub fn set_webhook(txn: &mut Txn, webhook: Webhook) -> Result<Done> {
+pub fn set_webhook(txn: &mut Txn, webhook: Webhook) -> Result<()> {
     check_identifier("webhook name", &webhook.name)?;
     let (id, created_ms) = match txn.catalog().webhook(&webhook.name) {
         Ok(old) => (old.id, old.created_ms),
         Err(_) => (txn.new_id(), txn.now_ms()),
     };
     txn.save_webhook(Webhook { id, created_ms, ..webhook });
-    Ok(Done {})
+    Ok(())
 }
 
-pub fn delete_webhook(txn: &mut Txn, name: &str) -> Result<Done> {
+pub fn delete_webhook(txn: &mut Txn, name: &str) -> Result<()> {
     let id = txn.catalog().webhook(name)?.id;
     txn.clear_later(Table::Events.at(id))?;
     txn.remove_webhook(name);
-    Ok(Done {})
+    Ok(())
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 //! Frees dead content, and clears in bounded steps the rows that a deleted owner has left.
 
 use bytes::Bytes;
-use o3_proto::{Done, Id, Part, Reclaim, Result};
+use o3_proto::{Id, Part, Reclaim, Result};
 use prost::Message;
 
 use super::files::deleted_directories;
@@ -10,12 +10,12 @@ use crate::db::{Key, Table, Txn};
 
 const ROWS_PER_STEP: usize = 1000;
 
-pub fn reclaim(txn: &mut Txn, command: Reclaim) -> Result<Done> {
+pub fn reclaim(txn: &mut Txn, command: Reclaim) -> Result<()> {
     command.free.into_iter().try_for_each(|dead| content::free(txn, dead))?;
     deleted_directories::clear_some(txn)?;
     snapshots::sweep_some(txn)?;
     let mut budget = ROWS_PER_STEP;
-    for (leftover, prefix) in txn.scan::<Bytes>(&Table::Leftovers.key(), ROWS_PER_STEP)? {
+    for (leftover, prefix) in txn.scan::<Bytes>(&Table::PendingDeletes.key(), ROWS_PER_STEP)? {
         let prefix = Key(prefix.into());
         let cleared = if prefix.is_in(Table::Parts) {
             clear(txn, &prefix, budget, |txn, part: Part| content::release(txn, part.content))?
@@ -30,7 +30,7 @@ pub fn reclaim(txn: &mut Txn, command: Reclaim) -> Result<Done> {
         }
         txn.delete(leftover);
     }
-    Ok(Done {})
+    Ok(())
 }
 
 fn clear<M: Message + Default>(

@@ -23,3 +23,6 @@ mod quotas;
 pub mod snapshots;
 mod tree;
 pub mod volumes;
+
+use quotas::{Growth, charge, charge_regardless};
+use tree::ResolvedKey;

@@ -1,11 +1,11 @@
 //! Creates, updates and deletes volumes.
 
 use o3_proto::limits::check_volume_name;
-use o3_proto::{CreateVolume, DeleteVolume, Done, ErrorKind, Result, UpdateVolume, Volume};
+use o3_proto::{CreateVolume, DeleteVolume, ErrorKind, Result, UpdateVolume, Volume};
 
 use crate::db::{Table, Txn};
 
-pub fn create(txn: &mut Txn, command: CreateVolume) -> Result<Done> {
+pub fn create(txn: &mut Txn, command: CreateVolume) -> Result<()> {
     let CreateVolume { name, owner, quota } = command;
     check_volume_name(&name)?;
     txn.catalog().user(&owner)?;
@@ -14,19 +14,19 @@ pub fn create(txn: &mut Txn, command: CreateVolume) -> Result<Done> {
     }
     let volume = Volume { id: txn.new_id(), name, owner, created_ms: txn.now_ms(), quota };
     txn.save_volume(volume);
-    Ok(Done {})
+    Ok(())
 }
 
-pub fn update(txn: &mut Txn, command: UpdateVolume) -> Result<Done> {
+pub fn update(txn: &mut Txn, command: UpdateVolume) -> Result<()> {
     let volume = txn.catalog().volume(&command.name)?.clone();
     let volume =
         Volume { owner: command.owner.unwrap_or(volume.owner), quota: command.quota.or(volume.quota), ..volume };
     txn.catalog().user(&volume.owner)?;
     txn.save_volume(volume);
-    Ok(Done {})
+    Ok(())
 }
 
-pub fn delete(txn: &mut Txn, command: DeleteVolume) -> Result<Done> {
+pub fn delete(txn: &mut Txn, command: DeleteVolume) -> Result<()> {
     let DeleteVolume { name } = command;
     let volume = txn.catalog().volume(&name)?.clone();
     if let Some(bucket) = txn.catalog().buckets(volume.id, "").next() {
@@ -37,5 +37,5 @@ pub fn delete(txn: &mut Txn, command: DeleteVolume) -> Result<Done> {
     }
     txn.delete(Table::Usage.at(volume.id));
     txn.remove_volume(&volume);
-    Ok(Done {})
+    Ok(())
 }

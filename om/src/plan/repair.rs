@@ -1,4 +1,4 @@
-//! Decides which containers gain and lose replicas: first to restore their strength, then to even out the disks.
+//! Decides which containers gain and lose replicas: first to make up for missing ones, then to even out the disks.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -18,8 +18,8 @@ const MAX_REPLICAS: usize = (MAX_DATA_SHARDS + MAX_PARITY_SHARDS) as usize;
 
 /// The indexes through which a plan looks only at the containers that may need it.
 pub trait Inventory {
-    /// Those of this strength that merely lack replicas, or else that have bad or spare ones.
-    fn under_replicated(&self, strength: usize, only_short: bool) -> Result<Vec<Container>>;
+    /// Those with this many sound replicas that merely lack replicas, or else that have bad or spare ones.
+    fn under_replicated(&self, healthy: usize, only_short: bool) -> Result<Vec<Container>>;
     /// Those that should have this many replicas, and that have more than `most` on one node.
     fn mis_replicated(&self, replicas: usize, most: usize) -> Result<Vec<Container>>;
     /// Up to `limit` of a disk's containers, starting anywhere.
@@ -45,7 +45,8 @@ pub fn troubled(
     for disk in topology.disks().filter(|disk| disk.stored_bytes > 0 && is_trouble(disk)) {
         found.extend(inventory.held_by(disk.id, usize::MAX)?);
     }
-    let margin = |container: &Container| topology.strength(container) as isize - container.read_quorum() as isize;
+    let margin =
+        |container: &Container| topology.healthy_replicas(container) as isize - container.read_quorum() as isize;
     let ranked = found.into_iter().map(|container| ((margin(&container), container.id), container));
     Ok(ranked.collect::<BTreeMap<_, _>>().into_values().collect())
 }
@@ -100,7 +101,7 @@ impl Planner {
             // A replica goes only once others serve in its place. A lost disk's is kept while there is nowhere else to go.
             let mut serving: Vec<u64> =
                 kept.iter().filter(|replica| topology.serves(replica)).map(|replica| replica.disk).collect();
-            if serving.len() >= copies.min(topology.full_strength(container)) {
+            if serving.len() >= copies.min(topology.wanted_replicas(container)) {
                 drop.extend(unwanted.iter().map(|replica| replica.disk));
             }
             if serving.len() >= copies {
@@ -178,7 +179,7 @@ impl Planner {
 
     fn is_whole(&self, container: &Container) -> bool {
         container.replicas.len() == container.full_replicas()
-            && self.topology.strength(container) == container.full_replicas()
+            && self.topology.healthy_replicas(container) == container.full_replicas()
     }
 
     fn change(&mut self, container: &Container, add: Vec<(u64, u32)>, drop: Vec<u64>) {
@@ -201,7 +202,7 @@ impl Planner {
 
     fn note_incoming(&mut self, disk: u64, container: &Container) {
         // What cannot be fetched from anywhere must not hold up what can.
-        if self.topology.strength(container) >= container.read_quorum() {
+        if self.topology.healthy_replicas(container) >= container.read_quorum() {
             let (containers, bytes) = self.incoming.entry(disk).or_default();
             *containers += 1;
             *bytes += container.replica_bytes();

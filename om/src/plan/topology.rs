@@ -52,7 +52,7 @@ impl DiskFacts {
         self.is_staying() && self.health != Health::Lost && !self.failed
     }
 
-    /// Whether its replicas count towards their containers' strength.
+    /// Whether its replicas are counted when repair asks whether a container has enough.
     pub fn keeps_data(&self) -> bool {
         self.roles.datanode && self.is_kept()
     }
@@ -127,12 +127,12 @@ impl Topology {
     }
 
     /// How many copies, or different shards, can be read right now.
-    pub fn strength(&self, container: &Container) -> usize {
+    pub fn healthy_replicas(&self, container: &Container) -> usize {
         container.strength(|replica| self.serves(replica))
     }
 
     /// A container makes do with fewer copies where there are too few disks, but never with fewer shards.
-    pub fn full_strength(&self, container: &Container) -> usize {
+    pub fn wanted_replicas(&self, container: &Container) -> usize {
         let possible = if container.scheme().is_erasure_coded() { usize::MAX } else { self.staying_disks.max(1) };
         container.full_replicas().min(possible)
     }

@@ -22,7 +22,7 @@ pub enum Step {
     RemoveLearner(u64),
     /// Those that lose their vote become learners.
     SetVoters(BTreeSet<u64>),
-    HandOver(u64),
+    TransferLeader(u64),
     /// A learner has yet to catch up.
     Wait,
 }
@@ -38,15 +38,15 @@ pub fn plan(topology: &Topology, group: &Group, wanted: usize) -> Option<Step> {
     let active = |id: &u64| ready(id) && topology.disk(*id).state == NodeState::Active;
 
     if !active(&group.leader)
-        && let Some(&heir) = group.voters.iter().find(|id| active(id))
+        && let Some(&successor) = group.voters.iter().find(|id| active(id))
     {
-        return Some(Step::HandOver(heir));
+        return Some(Step::TransferLeader(successor));
     }
     // They take its entries but send no heartbeats, so they cannot call it.
     if 2 * group.voters.iter().filter(|&&id| topology.disk(id).is_up()).count() <= group.voters.len()
-        && let Some(&heir) = group.voters.intersection(&group.caught_up).find(|&&id| id != group.leader)
+        && let Some(&successor) = group.voters.intersection(&group.caught_up).find(|&&id| id != group.leader)
     {
-        return Some(Step::HandOver(heir));
+        return Some(Step::TransferLeader(successor));
     }
 
     let size = best_size(topology, group, wanted);

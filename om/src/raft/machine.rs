@@ -151,12 +151,12 @@ fn apply_entry(txn: &mut Txn, entry: EntryOf<Types>) -> Result<Result<Receipt>> 
     Ok(Ok(Receipt::default()))
 }
 
-pub type Raft = openraft::Raft<Types, Machine>;
+pub type Raft = openraft::Raft<Types, StateMachine>;
 
 #[derive(Clone)]
-pub struct Machine(pub Arc<LocalState>);
+pub struct StateMachine(pub Arc<LocalState>);
 
-impl RaftStateMachine<Types> for Machine {
+impl RaftStateMachine<Types> for StateMachine {
     type SnapshotData = Checkpoint;
     type SnapshotBuilder = Self;
 
@@ -205,7 +205,7 @@ impl RaftStateMachine<Types> for Machine {
 }
 
 /// The database is its own snapshot, once flushed. Files are set aside only when a follower needs them.
-impl RaftSnapshotBuilder<Types> for Machine {
+impl RaftSnapshotBuilder<Types> for StateMachine {
     type SnapshotData = Checkpoint;
 
     async fn build_snapshot(&mut self) -> io::Result<SnapshotOf<Types, Checkpoint>> {

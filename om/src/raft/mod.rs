@@ -12,5 +12,5 @@ mod suite;
 pub use self::checkpoint::{Checkpoint, receive as receive_checkpoint};
 pub use self::config::{Types, config, unavailable};
 pub use self::log::Log;
-pub use self::machine::{LocalState, Machine, Raft};
+pub use self::machine::{LocalState, Raft, StateMachine};
 pub use self::network::Network;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use futures::future::BoxFuture;
 use futures::stream::{self, BoxStream};
 use futures::{FutureExt, Stream, StreamExt};
-use o3_proto::{Error, ErrorKind, HandOver};
+use o3_proto::{Error, ErrorKind, TransferLeader};
 use o3_rpc::Peers;
 use openraft::errors::{RPCError, ReplicationClosed, StreamingError, Unreachable};
 use openraft::network::RPCOption;
@@ -25,7 +25,7 @@ pub struct Network {
     pub peers: Arc<Peers>,
     pub local: Arc<LocalState>,
     /// Held for reading while a checkpoint is being sent.
-    pub shipments: Arc<tokio::sync::RwLock<()>>,
+    pub checkpoint_transfers: Arc<tokio::sync::RwLock<()>>,
 }
 
 pub struct Connection {
@@ -52,7 +52,7 @@ impl Connection {
     }
 
     async fn ship(&self, vote: VoteOf<Types>, checkpoint: Checkpoint) -> o3_proto::Result<SnapshotResponse<Types>> {
-        let _shipping = self.network.shipments.read().await;
+        let _transfer = self.network.checkpoint_transfers.read().await;
         // Spares making a checkpoint for a disk that is away.
         self.network.peers.call_within(CALL_TIMEOUT, self.target, o3_proto::GetVote {}).await?;
         let chunks = checkpoint.into_chunks(self.network.local.scratch_folder(), convert::ballot(vote)).await?;
@@ -125,7 +125,7 @@ impl RaftNetworkV2<Types> for Connection {
     ) -> Reply<TransferLeaderResponse<Types>> {
         let (from, last) =
             (convert::ballot(*request.from_leader()), request.last_log_id().copied().map(convert::position));
-        let hand_over = HandOver { from: Some(from), to: *request.to_node_id(), last };
+        let hand_over = TransferLeader { from: Some(from), to: *request.to_node_id(), last };
         self.network.peers.call_within(CALL_TIMEOUT, self.target, hand_over).await.map(|_| Ok(())).map_err(unreachable)
     }
 }

@@ -8,11 +8,11 @@ use super::*;
 
 struct InNewFolder;
 
-impl StoreBuilder<Types, Log, Machine, TempDir> for InNewFolder {
-    async fn build(&self) -> Result<(TempDir, Log, Machine), StorageError<Types>> {
+impl StoreBuilder<Types, Log, StateMachine, TempDir> for InNewFolder {
+    async fn build(&self) -> Result<(TempDir, Log, StateMachine), StorageError<Types>> {
         let folder = tempfile::tempdir().unwrap();
         let log = Log::open(&folder.path().join("log")).unwrap();
-        let machine = Machine(LocalState::open(&folder.path().join("state"), None).unwrap());
+        let machine = StateMachine(LocalState::open(&folder.path().join("state"), None).unwrap());
         Ok((folder, log, machine))
     }
 }

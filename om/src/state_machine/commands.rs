@@ -64,6 +64,7 @@ fn run_command(txn: &mut Txn, caller: Caller, mut command: Command) -> Result<By
     }
 }
 
+/// A rule that returns nothing replies with no bytes, which is how `Done` is encoded.
 fn apply(txn: &mut Txn, caller: Caller, command: Kind) -> Result<Bytes> {
     fn reply(message: impl Message) -> Bytes {
         message.encode_to_vec().into()

@@ -12,7 +12,7 @@ use crate::namespace::{buckets, events, snapshots, volumes};
 
 const ALL: usize = usize::MAX / 2;
 
-pub fn reset(txn: &mut Txn) -> Result<Done> {
+pub fn reset(txn: &mut Txn) -> Result<()> {
     let before = txn.catalog().clone();
     if before.nodes().count() > 1 {
         return Err(ErrorKind::Unsupported.because("a cluster cannot be reset"));
@@ -35,21 +35,21 @@ pub fn reset(txn: &mut Txn) -> Result<Done> {
     }
     txn.save_user(User { policies: Vec::new(), ..before.user(ROOT_USER)?.clone() });
     before.keys_of(ROOT_USER).filter(|key| key.is_token).for_each(|token| txn.remove_access_key(&token.id));
-    Ok(Done {})
+    Ok(())
 }
 
-fn remove_bucket(txn: &mut Txn, bucket: u64) -> Result<Done> {
+fn remove_bucket(txn: &mut Txn, bucket: u64) -> Result<()> {
     for (_, Snapshot { name, .. }) in txn.scan(&Table::Snapshots.at(bucket), ALL)? {
         snapshots::delete(txn, bucket, &name)?;
     }
     for (row, value) in txn.scan_range(Table::Tree.at(bucket)..Table::Tree.at(bucket).end(), ALL)? {
         if !EntryKey::of_row(&row).is_directory() {
-            versions::let_go(txn, bucket, &Object::decode(&*value)?)?;
+            versions::release_object(txn, bucket, &Object::decode(&*value)?)?;
         }
         txn.delete(row);
     }
     for (row, version) in txn.scan(&Table::Versions.at(bucket), ALL)? {
-        versions::let_go(txn, bucket, &version)?;
+        versions::release_object(txn, bucket, &version)?;
         txn.delete(row);
     }
     for index in [Table::Locations, Table::NullVersions] {

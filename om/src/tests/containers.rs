@@ -45,7 +45,7 @@ fn no_block_is_committed_where_a_datanode_may_have_swept() {
     rig.put("above", block(container, 16_384, 5000)).unwrap();
 
     let page = rig.change(StagePage { draft: Some(block(container, 32_768, 5000)) }).unwrap().id;
-    rig.register();
+    rig.open_session();
     assert!(rig.put("after the lease", block(container, 65_536, 5000)).is_err());
     assert!(rig.put("after the node session", draft(5000, piece::Source::Content(page))).is_err());
     rig.reclaim_all();
@@ -57,14 +57,14 @@ fn no_block_is_committed_where_a_datanode_may_have_swept() {
 }
 
 #[test]
-fn replicas_change_only_as_they_were_judged_and_never_to_no_sound_copy() {
+fn replicas_change_only_as_they_were_planned_and_never_to_no_sound_copy() {
     let mut rig = Rig::new();
     let container = open(&mut rig);
     rig.put("dir/a", block(container, 0, 5000)).unwrap();
     let drop =
         |revision, disks: &[u64]| ChangeReplicas { container, revision, drop: disks.into(), ..Default::default() };
     assert!(rig.change(drop(0, &[1])).is_err(), "it is not closed");
-    rig.register();
+    rig.open_session();
     rig.change(ReportDamage { container, disk: 2 }).unwrap();
     assert!(rig.change(drop(0, &[1])).is_err(), "the damage is news");
 
@@ -89,7 +89,7 @@ fn shards_commit_with_one_to_spare_and_a_doubled_shard_counts_once() {
         |disk, offset| Draft { missed: vec![MissedCopy { container, disk }], ..block(container, offset, 50_000) };
     rig.put("a", missing(3, 0)).unwrap();
     assert!(rig.put("b", missing(2, 1 << 20)).is_err());
-    rig.register();
+    rig.open_session();
 
     let change = |rig: &mut Rig, add: &[u64], drop: &[u64]| {
         let revision = rig.ask(GetContainer { container, offset: None }).unwrap().revision;
@@ -105,7 +105,7 @@ fn shards_commit_with_one_to_spare_and_a_doubled_shard_counts_once() {
     for (shard, counts) in [(1, false), (0, true)] {
         let replica_tasks = vec![FinishedReplicaTask { container, revision: 0, mended: true, shard }];
         rig.change(FinishReplicaTasks { disk: more[1], replica_tasks }).unwrap();
-        assert_eq!(sound_disks(&mut rig, container).contains(&more[1]), counts, "mended as shard {shard}");
+        assert_eq!(sound_disks(&mut rig, container).contains(&more[1]), counts, "repaired as shard {shard}");
     }
     assert!(change(&mut rig, &[], &[2, more[0]]).is_err(), "two replicas would be left, both with shard 0");
     change(&mut rig, &[], &[1, 2]).unwrap();
@@ -125,7 +125,7 @@ fn a_disk_is_forgotten_only_when_it_is_leaving_and_empty_and_never_a_nodes_last(
     assert!(rig.change(ForgetDisk { disk: 1 }).is_err() && rig.change(RemoveDisk { disk: 4 }).is_err());
 
     rig.delete("a");
-    rig.register();
+    rig.open_session();
     rig.reclaim_all();
     rig.change(ForgetDisk { disk: 1 }).unwrap();
     assert_eq!(rig.state().catalog.node(1).unwrap().disks, [Disk { id: 4, token: 7, leaving: false }]);

@@ -18,9 +18,9 @@ pub struct World {
     pub writers: BTreeMap<u64, String>,
 }
 
-type Judgement = std::result::Result<(), ErrorKind>;
+type Expected = std::result::Result<(), ErrorKind>;
 
-fn require(holds: bool, otherwise: ErrorKind) -> Judgement {
+fn require(holds: bool, otherwise: ErrorKind) -> Expected {
     if holds { Ok(()) } else { Err(otherwise) }
 }
 
@@ -58,13 +58,13 @@ impl World {
         self.below(path) == [format!("{path}/")]
     }
 
-    fn check_parents(&self, path: &str, needs_parent: bool) -> Judgement {
+    fn check_parents(&self, path: &str, needs_parent: bool) -> Expected {
         let missing = path.match_indices('/').map(|(at, _)| &path[..at]).find(|above| !self.is_directory(above));
         require(missing.is_none_or(|missing| !self.keys.contains_key(missing)), ErrorKind::NotDirectory)?;
         require(missing.is_none() || !needs_parent, ErrorKind::NoSuchKey)
     }
 
-    fn check_editable(&self, path: &str) -> Judgement {
+    fn check_editable(&self, path: &str) -> Expected {
         require(!self.is_directory(path), ErrorKind::IsDirectory)?;
         require(self.keys.contains_key(path), ErrorKind::NoSuchKey)?;
         require(!self.writers.values().any(|open| open == path), ErrorKind::Busy)
@@ -87,7 +87,7 @@ impl World {
         }
     }
 
-    fn agree<T>(outcome: &Result<T>, expected: Judgement) -> bool {
+    fn agree<T>(outcome: &Result<T>, expected: Expected) -> bool {
         assert_eq!(outcome.as_ref().map(drop).map_err(Error::kind), expected, "{:?}", outcome.as_ref().err());
         expected.is_ok()
     }
@@ -220,7 +220,7 @@ impl World {
         }
     }
 
-    fn judge_rename(&self, from: &str, to: &str, mode: RenameMode) -> Judgement {
+    fn expect_rename(&self, from: &str, to: &str, mode: RenameMode) -> Expected {
         let is_directory = self.is_directory(from);
         require(is_directory || self.keys.contains_key(from), ErrorKind::NoSuchKey)?;
         if from == to {
@@ -245,7 +245,7 @@ impl World {
         if mode == RenameMode::Into && self.is_directory(&to) {
             to = format!("{to}/{}", split_key(from).1);
         }
-        if !Self::agree(&outcome, self.judge_rename(from, &to, mode)) || from == to {
+        if !Self::agree(&outcome, self.expect_rename(from, &to, mode)) || from == to {
             return;
         }
         let moved = if self.is_directory(from) { self.below(from) } else { vec![from.into()] };

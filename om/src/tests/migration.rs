@@ -46,7 +46,7 @@ fn a_logged_change_of_replicas_that_names_no_shards_adds_full_copies() {
     let mut rig = Rig::unfinalized();
     let container = rig.change(OpenContainer { scheme: None, disks: vec![1] }).unwrap().id;
     rig.put("a", block(container, 0, 5000)).unwrap();
-    rig.register();
+    rig.open_session();
     rig.change(ChangeReplicas { container, add: vec![2, 3], ..ChangeReplicas::default() }).unwrap();
     let replicas = rig.ask(GetContainer { container, offset: None }).unwrap().replicas;
     assert!(replicas.iter().map(|replica| (replica.disk, replica.shard)).eq([(1, 0), (2, 0), (3, 0)]));

@@ -58,12 +58,12 @@ impl Rig {
         let node = |token| AddNode { token, ..AddNode::default() };
         rig.change(Found { cluster: 1, founder: Some(node(1)) }).unwrap();
         NODES.iter().for_each(|&id| assert_eq!(rig.change(node(id)), Ok(Id { id })));
-        rig.register();
+        rig.open_session();
         rig.bucket = rig.create_bucket("data");
         rig
     }
 
-    fn register(&mut self) {
+    fn open_session(&mut self) {
         self.session = 0;
         self.session = self.change(OpenSession { node: 1, profile: None }).unwrap().id;
     }
@@ -129,7 +129,7 @@ impl Rig {
     }
 
     fn reclaim_all(&mut self) {
-        while [Table::DeadContents, Table::Leftovers, Table::Detached, Table::Sweeps]
+        while [Table::DeadContents, Table::PendingDeletes, Table::Detached, Table::Sweeps]
             .iter()
             .any(|&table| self.has_rows(table))
         {
@@ -145,11 +145,11 @@ impl Rig {
     fn assert_nothing_is_left(&mut self) {
         use Table::*;
         self.change(DeleteBucket { bucket: self.bucket }).unwrap();
-        self.register();
+        self.open_session();
         self.reclaim_all();
         self.assert_consistent();
         let of_keys = [Tree, Locations, Uploads, Parts, Versions, NullVersions, Writers, Events, Contents, Containers];
-        for table in of_keys.into_iter().chain([TopDirectories, Snapshots, History, Notes, Moves]) {
+        for table in of_keys.into_iter().chain([TopDirectories, Snapshots, History, ChangeNotes, Moves]) {
             assert!(!self.has_rows(table), "table {}", table as u8);
         }
     }
@@ -199,7 +199,7 @@ fn a_repeated_proposal_takes_effect_once_and_a_late_one_never() {
 #[test]
 fn the_check_notices_a_row_missing_from_any_table() {
     for table in
-        [Table::Tree, Table::Locations, Table::Usage, Table::Contents, Table::Blocks, Table::Holdings, Table::Loads]
+        [Table::Tree, Table::Locations, Table::Usage, Table::Contents, Table::Blocks, Table::Holdings, Table::DiskUsage]
     {
         let mut rig = Rig::new();
         let container = rig.change(OpenContainer { scheme: None, disks: NODES.into() }).unwrap().id;

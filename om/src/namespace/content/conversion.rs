@@ -6,22 +6,22 @@ use crate::cluster::{Caller, blocks};
 use crate::db::{Key, Rows, Table, Txn, contents_held_by};
 use crate::namespace::{buckets, content};
 
-pub fn set_scheme(txn: &mut Txn, SetScheme { bucket, scheme }: SetScheme) -> Result<Done> {
+pub fn set_scheme(txn: &mut Txn, SetScheme { bucket, scheme }: SetScheme) -> Result<()> {
     let bucket = txn.catalog().bucket_by_id(bucket)?.clone();
     let (scheme_revision, conversion) = (bucket.scheme_revision + 1, txn.index());
-    buckets::save(txn, Bucket { scheme, scheme_revision, conversion, ..bucket }).map(|()| Done {})
+    buckets::save(txn, Bucket { scheme, scheme_revision, conversion, ..bucket })
 }
 
-pub fn finish(txn: &mut Txn, command: FinishConversion) -> Result<Done> {
+pub fn finish(txn: &mut Txn, command: FinishConversion) -> Result<()> {
     let bucket = txn.catalog().bucket_by_id(command.bucket)?;
     if bucket.conversion == command.conversion {
         txn.save_bucket(Bucket { conversion: 0, ..bucket.clone() });
     }
-    Ok(Done {})
+    Ok(())
 }
 
 /// The content keeps its id, so its copies, versions and snapshots all follow. A reader that misses a block asks again.
-pub fn move_blocks(txn: &mut Txn, caller: Caller, command: MoveBlocks) -> Result<Done> {
+pub fn move_blocks(txn: &mut Txn, caller: Caller, command: MoveBlocks) -> Result<()> {
     let (batch, draft) = (command.batch.unwrap_or_default(), command.draft.unwrap_or_default());
     let (id, written_for) = (batch.path.last().copied().unwrap_or_default(), draft.written_for.unwrap_or_default());
     let (mut content, mut weakens) = (content::alive(txn, id)?, false);
@@ -40,7 +40,7 @@ pub fn move_blocks(txn: &mut Txn, caller: Caller, command: MoveBlocks) -> Result
     blocks::free(txn, &batch.pieces)?;
     txn.put(Table::Contents.at(id), &content);
     content::note_scheme(txn, written_for);
-    Ok(Done {})
+    Ok(())
 }
 
 fn parity_of(txn: &Txn, piece: &Piece) -> Result<u32> {

@@ -103,13 +103,13 @@ pub fn stage_page(txn: &mut Txn, caller: Caller, command: StagePage) -> Result<I
     Ok(page)
 }
 
-pub fn discard_pages(txn: &mut Txn, caller: Caller, pages: Vec<u64>) -> Result<Done> {
+pub fn discard_pages(txn: &mut Txn, caller: Caller, pages: Vec<u64>) -> Result<()> {
     for page in pages {
         if take_page(txn, caller, page)? {
             release(txn, page);
         }
     }
-    Ok(Done {})
+    Ok(())
 }
 
 pub fn pages_of(draft: &Draft) -> Vec<u64> {

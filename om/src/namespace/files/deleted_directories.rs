@@ -5,8 +5,8 @@ use prost::Message;
 
 use crate::db::{Table, Txn, row};
 use crate::namespace::keys::versions;
-use crate::namespace::quotas::{Growth, charge_regardless};
 use crate::namespace::tree::history;
+use crate::namespace::{Growth, charge_regardless};
 
 const ROWS_PER_STEP: usize = 1000;
 /// The directories among these all join the walk's stack, so it is small.
@@ -53,7 +53,7 @@ fn clear_next(txn: &mut Txn, tree: &mut Detached, mut level: DetachedLevel) -> R
             txn.delete(row::location(bucket, directory.id));
             below.push(level_of(&directory));
         } else {
-            freed = freed + versions::let_go(txn, bucket, &Object::decode(&*value)?)?;
+            freed = freed + versions::release_object(txn, bucket, &Object::decode(&*value)?)?;
         }
         txn.delete(row);
     }

@@ -6,10 +6,8 @@ use o3_proto::*;
 use super::deleted_directories;
 use super::paths::{self, Named};
 use crate::db::{LIVE, Rows, Txn, split_key};
-use crate::namespace::events;
 use crate::namespace::keys::{objects, properties_digest};
-use crate::namespace::quotas::Growth;
-use crate::namespace::tree::ResolvedKey;
+use crate::namespace::{Growth, ResolvedKey, events};
 
 pub fn make(txn: &mut Txn, command: MakeDirectory) -> Result<Entry> {
     let MakeDirectory { bucket, path, owner, attributes, needs_parent, exclusive } = command;
@@ -46,7 +44,7 @@ fn own_object(owner: String) -> Object {
     Object { summary: Some(Summary::of_no_bytes()), owner, ..Object::default() }
 }
 
-pub fn delete(txn: &mut Txn, command: DeletePath) -> Result<Done> {
+pub fn delete(txn: &mut Txn, command: DeletePath) -> Result<()> {
     let DeletePath { bucket, path, recursive, only_file, only_directory, rights } = command;
     let rights = rights.unwrap_or_default();
     let (mut resolved, named) = paths::existing(txn, bucket, &path)?;
@@ -72,7 +70,7 @@ pub fn delete(txn: &mut Txn, command: DeletePath) -> Result<Done> {
             events::emit(txn, bucket, &format!("{path}/"), events::DELETED, None)?;
         }
     }
-    Ok(Done {})
+    Ok(())
 }
 
 fn delete_empty(txn: &mut Txn, resolved: &mut ResolvedKey) -> Result<()> {
@@ -88,7 +86,7 @@ fn not_empty(path: &str) -> Error {
     ErrorKind::NotEmpty.because(format!("the directory {path:?} is not empty"))
 }
 
-pub fn rename(txn: &mut Txn, command: RenamePath) -> Result<Done> {
+pub fn rename(txn: &mut Txn, command: RenamePath) -> Result<()> {
     let mode = command.mode();
     let RenamePath { bucket, from, mut to, mut rights, rights_into, judged, .. } = command;
     let (mut source, named) = paths::existing(txn, bucket, &from)?;
@@ -102,7 +100,7 @@ pub fn rename(txn: &mut Txn, command: RenamePath) -> Result<Done> {
     }
     paths::require(may_move(txn, bucket, &named, rights.unwrap_or_default())?, &from)?;
     if from == to {
-        return if mode == RenameMode::Into { Ok(Done {}) } else { Err(paths::exists(&to)) };
+        return if mode == RenameMode::Into { Ok(()) } else { Err(paths::exists(&to)) };
     }
     match &named {
         Named::File(file) => properties_digest::check_object(judged, file)?,
@@ -140,7 +138,7 @@ pub fn rename(txn: &mut Txn, command: RenamePath) -> Result<Done> {
             events::emit(txn, bucket, &format!("{from}/"), events::DELETED, None)?;
         }
     }
-    Ok(Done {})
+    Ok(())
 }
 
 fn may_move(txn: &Txn, bucket: u64, named: &Named, rights: Rights) -> Result<bool> {

@@ -12,9 +12,7 @@ use crate::cluster::Caller;
 use crate::db::{Table, Txn};
 use crate::namespace::content::{self, splice};
 use crate::namespace::keys::objects;
-use crate::namespace::quotas::{Growth, charge};
-use crate::namespace::tree::ResolvedKey;
-use crate::namespace::{events, leases};
+use crate::namespace::{Growth, ResolvedKey, charge, events, leases};
 
 pub fn create(txn: &mut Txn, caller: Caller, command: CreateFile) -> Result<Entry> {
     let content = content::adopt(txn, caller, command.draft.unwrap_or_default())?;
@@ -39,7 +37,7 @@ pub fn resolve_new<'a>(txn: &Txn, file: &'a NewFile) -> Result<ResolvedKey<'a>> 
     if resolved.current.is_some() && !file.overwrite {
         return Err(paths::exists(resolved.key));
     }
-    objects::judge(&target.conditions, resolved.current.as_ref())?;
+    objects::check_conditions(&target.conditions, resolved.current.as_ref())?;
     Ok(resolved)
 }
 
@@ -61,7 +59,7 @@ pub fn append(txn: &mut Txn, caller: Caller, command: AppendObject) -> Result<En
     let AppendObject { bucket, key, offset, conditions, encryption, summary, draft } = command;
     let resolved = ResolvedKey::find(txn, bucket, &key)?;
     let mut object = claim(txn, &resolved, resolved.current.clone().ok_or_else(|| no_such_path(&key))?)?;
-    objects::judge(&conditions, Some(&object))?;
+    objects::check_conditions(&conditions, Some(&object))?;
     let size = object.summary().size;
     if offset.is_some_and(|offset| offset != size) {
         return Err(ErrorKind::WrongOffset.because(format!("an append must start at the object's size, {size}")));
@@ -77,7 +75,7 @@ pub fn append(txn: &mut Txn, caller: Caller, command: AppendObject) -> Result<En
     save(txn, resolved, object).map(Entry::from)
 }
 
-pub fn truncate(txn: &mut Txn, command: TruncateFile) -> Result<Done> {
+pub fn truncate(txn: &mut Txn, command: TruncateFile) -> Result<()> {
     let TruncateFile { bucket, path, length, content, crc32c, encrypted } = command;
     let (resolved, mut file) = editable(txn, bucket, &path)?;
     let size = file.summary().size;
@@ -87,7 +85,7 @@ pub fn truncate(txn: &mut Txn, command: TruncateFile) -> Result<Done> {
         );
     }
     if length == size {
-        return resolved.put(txn, file).map(|_| Done {});
+        return resolved.put(txn, file).map(drop);
     }
     if length > 0 && file.content != content {
         return Err(ErrorKind::Raced.because("the file has changed"));
@@ -97,10 +95,10 @@ pub fn truncate(txn: &mut Txn, command: TruncateFile) -> Result<Done> {
     file.truncations = file.truncations.wrapping_add(1);
     let summary = if length == 0 { Summary::of_no_bytes() } else { edited_summary(txn, length, crc32c, encrypted) };
     set_bytes(txn, &mut file, summary);
-    save(txn, resolved, file).map(|_| Done {})
+    save(txn, resolved, file).map(drop)
 }
 
-pub fn concat(txn: &mut Txn, command: ConcatFiles) -> Result<Done> {
+pub fn concat(txn: &mut Txn, command: ConcatFiles) -> Result<()> {
     let ConcatFiles { bucket, path, sources, fold } = command;
     let distinct: HashSet<_> = sources.iter().chain([&path]).collect();
     if !(1..=MAX_PAGE_KEYS as usize).contains(&sources.len()) || distinct.len() <= sources.len() {
@@ -127,20 +125,20 @@ pub fn concat(txn: &mut Txn, command: ConcatFiles) -> Result<Done> {
     }
     file.summary().check_runs()?;
     charge(txn, bucket, Growth::bytes(moved_bytes))?;
-    save(txn, ResolvedKey::find(txn, bucket, &path)?, file).map(|_| Done {})
+    save(txn, ResolvedKey::find(txn, bucket, &path)?, file).map(drop)
 }
 
-pub fn coalesce(txn: &mut Txn, caller: Caller, command: Coalesce) -> Result<Done> {
+pub fn coalesce(txn: &mut Txn, caller: Caller, command: Coalesce) -> Result<()> {
     let Fragmented { bucket, object, key, .. } = command.file.unwrap_or_default();
     txn.delete(Table::Fragmented.at(object));
-    let Some(draft) = command.draft else { return Ok(Done {}) };
+    let Some(draft) = command.draft else { return Ok(()) };
     let resolved = ResolvedKey::find(txn, bucket, &key)?;
     let file = resolved.current.clone().filter(|file| (file.id, file.content) == (object, command.content));
     let file = file.ok_or_else(|| ErrorKind::Raced.because("the file has changed"))?;
     let content = content::adopt(txn, caller, draft)?;
     content::release(txn, file.content);
     resolved.put(txn, Object { content, appends: 0, ..file })?;
-    Ok(Done {})
+    Ok(())
 }
 
 /// Takes the fold that a chunk brings for its file. A write of no bytes leaves the file as it is.

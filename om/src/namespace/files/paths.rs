@@ -82,7 +82,7 @@ pub fn not_directory(path: &str) -> Error {
     ErrorKind::NotDirectory.because(format!("{path:?} is not a directory"))
 }
 
-pub fn update(txn: &mut Txn, command: UpdatePath) -> Result<Done> {
+pub fn update(txn: &mut Txn, command: UpdatePath) -> Result<()> {
     let UpdatePath { bucket, path, rights, change } = command;
     let rights = rights.unwrap_or_default();
     let change = change.ok_or_else(|| ErrorKind::InvalidArgument.because("there is nothing to change"))?;
@@ -91,7 +91,7 @@ pub fn update(txn: &mut Txn, command: UpdatePath) -> Result<Done> {
         let mut top = txn.top_directory(txn.catalog().bucket_by_id(bucket)?, LIVE)?;
         apply(change, &mut top.attributes, &mut top.xattrs)?;
         txn.put(row::top_directory(bucket, LIVE), &top);
-        return Ok(Done {});
+        return Ok(());
     }
     match existing(txn, bucket, &path)? {
         (resolved, Named::Directory(mut directory)) => {
@@ -108,7 +108,7 @@ pub fn update(txn: &mut Txn, command: UpdatePath) -> Result<Done> {
             resolved.put(txn, file)?;
         }
     }
-    Ok(Done {})
+    Ok(())
 }
 
 fn apply(change: Change, attributes: &mut Option<Box<Attributes>>, xattrs: &mut Vec<Header>) -> Result<()> {

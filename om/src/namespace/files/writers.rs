@@ -6,9 +6,7 @@ use o3_proto::*;
 use super::{edits, paths};
 use crate::cluster::Caller;
 use crate::db::{Rows, Table, Txn};
-use crate::namespace::quotas::{Growth, charge, charge_regardless};
-use crate::namespace::tree::ResolvedKey;
-use crate::namespace::{content, leases};
+use crate::namespace::{Growth, ResolvedKey, charge, charge_regardless, content, leases};
 
 /// A writer that is silent for this long has its file closed, even if no one else wants it.
 pub const WRITER_IDLE_LIMIT_MS: u64 = 20 * 60_000;
@@ -122,8 +120,8 @@ fn close(txn: &mut Txn, resolved: ResolvedKey, file: Object) -> Result<Object> {
     edits::save(txn, resolved, Object { writer: 0, ..file })
 }
 
-pub fn abandon(txn: &mut Txn, id: u64) -> Result<Done> {
-    let Some(writer) = txn.get::<FileWriter>(&Table::Writers.at(id))? else { return Ok(Done {}) };
+pub fn abandon(txn: &mut Txn, id: u64) -> Result<()> {
+    let Some(writer) = txn.get::<FileWriter>(&Table::Writers.at(id))? else { return Ok(()) };
     if let Some(object) = &writer.unpublished {
         content::release(txn, object.content);
         charge_regardless(txn, writer.bucket, -Growth::bytes(object.summary().size))?;
@@ -134,15 +132,15 @@ pub fn abandon(txn: &mut Txn, id: u64) -> Result<Done> {
         close(txn, resolved, file)?;
     }
     // If its file is below a deleted directory, it ends when that is cleared.
-    Ok(Done {})
+    Ok(())
 }
 
-pub fn recover(txn: &mut Txn, command: RecoverLease) -> Result<Done> {
+pub fn recover(txn: &mut Txn, command: RecoverLease) -> Result<()> {
     let (resolved, file) = paths::file(txn, command.bucket, &command.path)?;
     if file.writer != 0 {
         close(txn, resolved, file)?;
     }
-    Ok(Done {})
+    Ok(())
 }
 
 pub fn close_idle(txn: &mut Txn, command: CloseIdleWriters) -> Result<()> {

@@ -4,14 +4,12 @@ use o3_proto::*;
 
 use super::{locks, objects, uploads, versions};
 use crate::db::{Txn, row};
-use crate::namespace::events;
-use crate::namespace::quotas::{Growth, charge};
-use crate::namespace::tree::ResolvedKey;
+use crate::namespace::{Growth, ResolvedKey, charge, events};
 
-pub fn expire(txn: &mut Txn, command: Expire) -> Result<Done> {
+pub fn expire(txn: &mut Txn, command: Expire) -> Result<()> {
     let bucket = command.bucket;
     if txn.catalog().bucket_by_id(bucket)?.settings().revision != command.settings_revision {
-        return Ok(Done {});
+        return Ok(());
     }
     let mut growth = Growth::default();
     for expiry in &command.expiries {
@@ -22,8 +20,7 @@ pub fn expire(txn: &mut Txn, command: Expire) -> Result<Done> {
             uploads::abort(txn, AbortUpload { upload: Some(upload) })?;
         }
     }
-    charge(txn, bucket, growth)?;
-    Ok(Done {})
+    charge(txn, bucket, growth)
 }
 
 fn expire_one(txn: &mut Txn, resolved: ResolvedKey, expiry: &Expiry) -> Result<Growth> {

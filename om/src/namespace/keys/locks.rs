@@ -1,4 +1,4 @@
-//! Object Lock: retention and legal holds, judged by the log's clock.
+//! Object Lock: retention and legal holds, by the log's clock.
 
 use o3_proto::*;
 

@@ -6,9 +6,7 @@ use o3_proto::*;
 use super::{locks, properties_digest, versions};
 use crate::cluster::Caller;
 use crate::db::Txn;
-use crate::namespace::quotas::{Growth, charge, charge_regardless};
-use crate::namespace::tree::ResolvedKey;
-use crate::namespace::{content, events};
+use crate::namespace::{Growth, ResolvedKey, charge, charge_regardless, content, events};
 
 pub fn put(txn: &mut Txn, caller: Caller, command: PutObject) -> Result<Stamp> {
     let content = content::adopt(txn, caller, command.draft.unwrap_or_default())?;
@@ -30,7 +28,7 @@ pub fn create(txn: &mut Txn, target: Target, object: Object, prepaid: Growth, ev
     let Target { bucket, key, owner, headers, conditions, properties } = target;
     check_new_key(&key)?;
     let resolved = ResolvedKey::find(txn, bucket, &key)?;
-    judge(&conditions, resolved.current.as_ref())?;
+    check_conditions(&conditions, resolved.current.as_ref())?;
     let versioning = resolved.versioning;
     let object = create_at(txn, resolved, Object { owner, headers, properties, ..object }, prepaid, event)?;
     Ok(versions::stamp(versioning, &object))
@@ -71,9 +69,9 @@ pub fn delete(txn: &mut Txn, command: DeleteObjects) -> Result<Deleted> {
     for (position, deletion) in (0..).zip(&command.deletions) {
         let resolved = ResolvedKey::find(txn, command.bucket, &deletion.key)?;
         let by_version = deletion.version.map(|version| versions::find(txn, &resolved, version)).transpose()?;
-        let judged = by_version.as_ref().unwrap_or(&resolved.current);
-        if judged.is_some()
-            && let Err(error) = judge(&deletion.conditions, judged.as_ref())
+        let target = by_version.as_ref().unwrap_or(&resolved.current);
+        if target.is_some()
+            && let Err(error) = check_conditions(&deletion.conditions, target.as_ref())
         {
             // The gateway compares the ETags again, unless it was this very command that changed the key.
             let is_first = || command.deletions[..position as usize].iter().all(|it| it.key != deletion.key);
@@ -84,7 +82,7 @@ pub fn delete(txn: &mut Txn, command: DeleteObjects) -> Result<Deleted> {
             continue;
         }
         let (freed, marker) = match (deletion.version, by_version.flatten()) {
-            // No condition has been judged, and a delete marker could take the place of a null version.
+            // No condition has been checked, and a delete marker could take the place of a null version.
             (None, _) if resolved.current.is_none() && deletion.conditions.is_some() && txn.is_finalized() => continue,
             (None, _) => delete_current(txn, resolved, events::DELETED)?,
             (Some(_), None) => continue,
@@ -133,13 +131,13 @@ pub fn delete_at(txn: &mut Txn, resolved: ResolvedKey) -> Result<()> {
     charge(txn, bucket, -freed)
 }
 
-pub fn rename(txn: &mut Txn, command: RenameObject) -> Result<Done> {
+pub fn rename(txn: &mut Txn, command: RenameObject) -> Result<()> {
     let RenameObject { bucket, from, to, from_conditions, to_conditions, token, judged } = command;
     check_new_key(&to)?;
     let (source, destination) = (ResolvedKey::find(txn, bucket, &from)?, ResolvedKey::find(txn, bucket, &to)?);
     let earlier = destination.current.as_ref().and_then(|object| object.rename_token);
     match token.zip(earlier) {
-        Some((token, earlier)) if token == earlier => return Ok(Done {}),
+        Some((token, earlier)) if token == earlier => return Ok(()),
         Some((token, earlier)) if token.token == earlier.token => {
             return Err(ErrorKind::TokenMismatch.because("the client token was used for a different rename"));
         }
@@ -147,12 +145,12 @@ pub fn rename(txn: &mut Txn, command: RenameObject) -> Result<Done> {
     }
     let object = source.current.clone().ok_or_else(|| ErrorKind::NoSuchKey.because("the source key does not exist"))?;
     properties_digest::check_object(judged, &object)?;
-    judge(&from_conditions, Some(&object))?;
-    judge(&to_conditions, destination.current.as_ref())?;
+    check_conditions(&from_conditions, Some(&object))?;
+    check_conditions(&to_conditions, destination.current.as_ref())?;
     if from != to {
         move_to(txn, source, destination, Object { rename_token: token, ..object })?;
     }
-    Ok(Done {})
+    Ok(())
 }
 
 pub fn move_to(txn: &mut Txn, source: ResolvedKey, destination: ResolvedKey, object: Object) -> Result<()> {
@@ -170,6 +168,6 @@ pub fn move_to(txn: &mut Txn, source: ResolvedKey, destination: ResolvedKey, obj
     events::emit(txn, bucket, from, events::DELETED, Some(&object))
 }
 
-pub fn judge(conditions: &Option<Conditions>, current: Option<&Object>) -> Result<()> {
+pub fn check_conditions(conditions: &Option<Conditions>, current: Option<&Object>) -> Result<()> {
     conditions.as_ref().map_or(Ok(()), |conditions| conditions.judge_write(current))
 }

@@ -8,8 +8,7 @@ use o3_proto::*;
 use super::objects;
 use crate::cluster::Caller;
 use crate::db::{Rows, Txn, row};
-use crate::namespace::quotas::{Growth, charge};
-use crate::namespace::{content, events};
+use crate::namespace::{Growth, charge, content, events};
 
 pub fn create(txn: &mut Txn, command: CreateUpload) -> Result<Id> {
     let upload = Upload { id: txn.new_id(), created_ms: txn.now_ms(), ..command.upload.unwrap_or_default() };
@@ -78,12 +77,11 @@ pub fn complete(txn: &mut Txn, command: CompleteUpload) -> Result<Stamp> {
     objects::create(txn, target, object, prepaid, events::COMPLETED)
 }
 
-pub fn abort(txn: &mut Txn, command: AbortUpload) -> Result<Done> {
+pub fn abort(txn: &mut Txn, command: AbortUpload) -> Result<()> {
     let reference = command.upload.unwrap_or_default();
     let (_, parts) = dismantle(txn, &reference)?;
     parts.values().for_each(|part| content::release(txn, part.content));
-    charge(txn, reference.bucket, -Growth::bytes(total_bytes(&parts)))?;
-    Ok(Done {})
+    charge(txn, reference.bucket, -Growth::bytes(total_bytes(&parts)))
 }
 
 fn find(txn: &Txn, upload: &UploadRef) -> Result<Upload> {

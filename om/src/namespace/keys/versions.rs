@@ -6,9 +6,7 @@ use o3_proto::*;
 
 use super::locks;
 use crate::db::{Rows, Txn, row};
-use crate::namespace::quotas::Growth;
-use crate::namespace::tree::ResolvedKey;
-use crate::namespace::{content, events, leases};
+use crate::namespace::{Growth, ResolvedKey, content, events, leases};
 
 pub fn stamp(versioning: Versioning, object: &Object) -> Stamp {
     Stamp { modified_ms: object.modified_ms, version: (versioning != Versioning::Never).then(|| object.version()) }
@@ -27,7 +25,7 @@ pub fn displace(txn: &mut Txn, resolved: &ResolvedKey) -> Result<Growth> {
     // Only null versions are overwritten. None is locked, for a bucket with locks stays versioned.
     if let Some(current) = &resolved.current {
         if !current.versioned && versioning != Versioning::Enabled {
-            return let_go(txn, bucket, current);
+            return release_object(txn, bucket, current);
         }
         leases::fence(txn, bucket, current)?;
         keep(txn, resolved, &Object { writer: 0, ..current.clone() });
@@ -36,7 +34,7 @@ pub fn displace(txn: &mut Txn, resolved: &ResolvedKey) -> Result<Growth> {
         && let Some(null) = txn.noncurrent(bucket, key, 0)?
     {
         forget(txn, resolved, &null);
-        return let_go(txn, bucket, &null);
+        return release_object(txn, bucket, &null);
     }
     Ok(Growth::default())
 }
@@ -59,7 +57,7 @@ pub fn add_marker(txn: &mut Txn, resolved: &ResolvedKey) -> Result<Object> {
 /// Removes a version for good, and returns what it counted for. The next takes its place if it was the latest.
 pub fn erase(txn: &mut Txn, resolved: ResolvedKey, doomed: &Object, event: &str) -> Result<Growth> {
     let ResolvedKey { bucket, key, versioning, .. } = resolved;
-    let freed = let_go(txn, bucket, doomed)?;
+    let freed = release_object(txn, bucket, doomed)?;
     events::emit(txn, bucket, key, event, Some(doomed))?;
     let was_current = resolved.current.as_ref().is_some_and(|current| current.id == doomed.id);
     if !was_current {
@@ -86,7 +84,7 @@ pub fn erase(txn: &mut Txn, resolved: ResolvedKey, doomed: &Object, event: &str)
 }
 
 /// Gives up what an object holds, and returns what it counted for.
-pub fn let_go(txn: &mut Txn, bucket: u64, object: &Object) -> Result<Growth> {
+pub fn release_object(txn: &mut Txn, bucket: u64, object: &Object) -> Result<Growth> {
     leases::fence(txn, bucket, object)?;
     content::release(txn, object.content);
     Ok(Growth::of(object))

@@ -7,9 +7,7 @@ use prost::Message;
 use crate::db::{EntryKey, Key, Rows, Table, Txn, contents_held_by, row};
 use crate::namespace::files::writers;
 use crate::namespace::keys::versions;
-use crate::namespace::quotas::{Growth, charge_regardless};
-use crate::namespace::tree::ResolvedKey;
-use crate::namespace::{content, events};
+use crate::namespace::{Growth, ResolvedKey, charge_regardless, content, events};
 
 pub fn clear(txn: &mut Txn, ClearLost { losses }: ClearLost) -> Result<LossesCleared> {
     txn.catalog().require_finalized("clearing lost data")?;
@@ -101,7 +99,7 @@ fn remove_version(txn: &mut Txn, bucket: u64, row: &Key, object: &Object) -> Res
 /// An older version must not pass for the lost one, so a delete marker hides it.
 fn remove_current(txn: &mut Txn, bucket: u64, key: &str, object: &Object) -> Result<Growth> {
     let mut resolved = ResolvedKey::find(txn, bucket, key)?;
-    let freed = versions::let_go(txn, bucket, object)?;
+    let freed = versions::release_object(txn, bucket, object)?;
     events::emit(txn, bucket, key, events::DELETED, Some(object))?;
     let older = txn.scan_from::<Object>(&row::versions(bucket, key), row::version(bucket, key, object.id), 1)?;
     if older.first().is_some_and(|(_, next)| !next.is_delete_marker) {
@@ -119,7 +117,7 @@ fn remove_from_snapshots(txn: &mut Txn, entry_key: &EntryKey, died: u64, object:
     if txn.get::<Object>(&row)?.is_some_and(|former| former == *object) {
         content::release(txn, object.content);
         txn.delete(row);
-        txn.delete(entry_key.in_epoch(Table::Retired, died));
+        txn.delete(entry_key.in_epoch(Table::HistoryByEpoch, died));
     }
     Ok(())
 }

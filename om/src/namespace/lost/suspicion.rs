@@ -56,5 +56,5 @@ impl<'a> Suspicion<'a> {
 }
 
 fn is_suspect(topology: &Topology, container: &Container) -> bool {
-    container.live_blocks > 0 && topology.strength(container) < container.read_quorum()
+    container.live_blocks > 0 && topology.healthy_replicas(container) < container.read_quorum()
 }

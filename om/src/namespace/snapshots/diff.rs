@@ -9,8 +9,8 @@ use o3_proto::DifferenceKind::*;
 use o3_proto::limits::MAX_PAGE_KEYS;
 use o3_proto::*;
 
-use super::likeness;
-use crate::db::{EntryKey, Key, LIVE, Life, ROOT_DIRECTORY, Rows, State, Table, Tree, row};
+use super::comparable;
+use crate::db::{EntryKey, Key, LIVE, ROOT_DIRECTORY, RowVersion, Rows, State, Table, Tree, row};
 
 const NOTES_PER_PAGE: usize = 5000;
 const EARLY: usize = 0;
@@ -61,13 +61,13 @@ struct Differ<'a> {
 /// A row, with what identifies it.
 struct Item {
     entry_key: EntryKey,
-    life: Life,
+    stored: RowVersion,
     id: u64,
 }
 
 impl Differ<'_> {
     fn read_notes(&mut self, cursor: &[u8]) -> Result<Option<Vec<u8>>> {
-        let notes = Table::Notes.at(self.bucket);
+        let notes = Table::ChangeNotes.at(self.bucket);
         let start = notes.clone().id(self.trees[EARLY].epoch + 1);
         if cursor.is_empty() && self.has_top_changed(start.clone())? {
             self.add(Modified, String::new(), String::new());
@@ -92,13 +92,13 @@ impl Differ<'_> {
         if self.tops[EARLY] != Some(ROOT_DIRECTORY) {
             return Ok(false);
         }
-        let mut rows = self.state.cursor(&Table::Notes.at(self.bucket), start);
+        let mut rows = self.state.cursor(&Table::ChangeNotes.at(self.bucket), start);
         while let Some((entry_key, epoch)) = rows.next()?.map(|(row, _)| EntryKey::of_epoch_row(&Key(row.into())))
             && epoch <= self.trees[LATE].epoch
         {
             let id = |side| Result::<_>::Ok(self.item(side, &entry_key)?.map(|item| item.id));
             if entry_key.parent != ROOT_DIRECTORY {
-                rows.skip_to(Table::Notes.at(self.bucket).id(epoch + 1));
+                rows.skip_to(Table::ChangeNotes.at(self.bucket).id(epoch + 1));
             } else if id(EARLY)? != id(LATE)? {
                 return Ok(true);
             }
@@ -108,8 +108,8 @@ impl Differ<'_> {
 
     fn examine(&mut self, entry_key: &EntryKey, epoch: u64) -> Result<()> {
         let (early, late) = (self.item(EARLY, entry_key)?, self.item(LATE, entry_key)?);
-        let died_here = early.as_ref().is_some_and(|item| item.life.died == epoch);
-        let born_here = late.as_ref().is_some_and(|item| item.life.born == epoch);
+        let died_here = early.as_ref().is_some_and(|item| item.stored.died == epoch);
+        let born_here = late.as_ref().is_some_and(|item| item.stored.born == epoch);
         if entry_key.name.is_empty() {
             return if died_here || (born_here && early.is_none()) {
                 self.own_object(entry_key, early, late)
@@ -197,10 +197,13 @@ impl Differ<'_> {
     }
 
     fn item(&self, side: usize, entry_key: &EntryKey) -> Result<Option<Item>> {
-        let Some(life) = self.trees[side].life(entry_key)? else { return Ok(None) };
-        let id =
-            if entry_key.is_directory() { life.decode::<Directory>()?.id } else { life.decode::<ListedObject>()?.id };
-        Ok(Some(Item { entry_key: entry_key.clone(), life, id }))
+        let Some(stored) = self.trees[side].row_version(entry_key)? else { return Ok(None) };
+        let id = if entry_key.is_directory() {
+            stored.decode::<Directory>()?.id
+        } else {
+            stored.decode::<ListedObject>()?.id
+        };
+        Ok(Some(Item { entry_key: entry_key.clone(), stored, id }))
     }
 
     fn directory(&self, side: usize, id: u64) -> Result<Option<Item>> {
@@ -265,10 +268,10 @@ impl Differ<'_> {
 fn are_alike(early: &Item, late: &Item) -> Result<bool> {
     if !early.entry_key.is_directory() {
         let lock = |object: &Object| (object.properties().retention, object.properties().legal_hold);
-        let shown = |item: &Item| item.life.decode().map(|object| (lock(&object), likeness(object.as_copied())));
+        let shown = |item: &Item| item.stored.decode().map(|object| (lock(&object), comparable(object.as_copied())));
         return Ok(shown(early)? == shown(late)?);
     }
     let shown =
-        |item: &Item| item.life.decode().map(|directory| Directory { longest_path: 0, born_epoch: 0, ..directory });
+        |item: &Item| item.stored.decode().map(|directory| Directory { longest_path: 0, born_epoch: 0, ..directory });
     Ok(shown(early)? == shown(late)?)
 }

@@ -13,7 +13,7 @@ use o3_proto::limits::{MAX_SNAPSHOTS, check_snapshot_name};
 use o3_proto::*;
 
 use super::content;
-use crate::db::{EntryKey, Key, LIVE, Life, Rows, Table, Txn, row};
+use crate::db::{EntryKey, Key, LIVE, RowVersion, Rows, Table, Txn, row};
 
 const ROWS_PER_STEP: usize = 1000;
 
@@ -33,11 +33,11 @@ pub fn create(txn: &mut Txn, bucket: u64, name: String, schedule: String) -> Res
     Ok(snapshot)
 }
 
-pub fn rename(txn: &mut Txn, command: RenameSnapshot) -> Result<Done> {
+pub fn rename(txn: &mut Txn, command: RenameSnapshot) -> Result<()> {
     let RenameSnapshot { bucket, name, new_name } = command;
     let snapshot = txn.snapshot(bucket, &name)?;
     txn.delete(row::snapshot_name(bucket, &name));
-    save(txn, bucket, &Snapshot { name: new_name, schedule: String::new(), ..snapshot }).map(|()| Done {})
+    save(txn, bucket, &Snapshot { name: new_name, schedule: String::new(), ..snapshot })
 }
 
 fn save(txn: &mut Txn, bucket: u64, snapshot: &Snapshot) -> Result<()> {
@@ -50,7 +50,7 @@ fn save(txn: &mut Txn, bucket: u64, snapshot: &Snapshot) -> Result<()> {
     Ok(())
 }
 
-pub fn delete(txn: &mut Txn, bucket: u64, name: &str) -> Result<Done> {
+pub fn delete(txn: &mut Txn, bucket: u64, name: &str) -> Result<()> {
     let (mut record, epoch) = (txn.catalog().bucket_by_id(bucket)?.clone(), txn.snapshot(bucket, name)?.epoch);
     txn.delete(row::snapshot_name(bucket, name));
     txn.delete(Table::Snapshots.at(bucket).id(epoch));
@@ -61,13 +61,13 @@ pub fn delete(txn: &mut Txn, bucket: u64, name: &str) -> Result<Done> {
     }
     // A row that it was the last to see died after it, and no later than the next.
     let end = next.unwrap_or(record.epoch) + 1;
-    plan_sweep(txn, Table::Retired.at(bucket), epoch + 1, end);
+    plan_sweep(txn, Table::HistoryByEpoch.at(bucket), epoch + 1, end);
     if !txn.has_snapshot_in(bucket, 0..epoch)? {
-        plan_sweep(txn, Table::Notes.at(bucket), epoch + 1, end);
-        plan_sweep(txn, Table::Moved.at(bucket), epoch + 1, end);
+        plan_sweep(txn, Table::ChangeNotes.at(bucket), epoch + 1, end);
+        plan_sweep(txn, Table::MovesByEpoch.at(bucket), epoch + 1, end);
     }
     txn.save_bucket(Bucket { snapshot_count: record.snapshot_count - 1, ..record });
-    Ok(Done {})
+    Ok(())
 }
 
 fn all(txn: &Txn, bucket: u64) -> Result<Vec<Snapshot>> {
@@ -100,17 +100,20 @@ pub fn sweep_some(txn: &mut Txn) -> Result<()> {
 }
 
 fn sweep_row(txn: &mut Txn, row: &Key) -> Result<()> {
-    if row.is_in(Table::Moved) {
+    if row.is_in(Table::MovesByEpoch) {
         txn.delete(row::moves(row.number(0), row.number(2)).id(row.number(1)));
-    } else if row.is_in(Table::Retired) {
+    } else if row.is_in(Table::HistoryByEpoch) {
         let (entry_key, died) = EntryKey::of_epoch_row(row);
-        let life =
-            Life::new(entry_key.is_directory(), txn.encoded(&entry_key.history().id(died))?.unwrap_or_default(), died)?;
-        if txn.has_snapshot_in(entry_key.bucket, life.born..died)? {
+        let stored = RowVersion::new(
+            entry_key.is_directory(),
+            txn.encoded(&entry_key.history().id(died))?.unwrap_or_default(),
+            died,
+        )?;
+        if txn.has_snapshot_in(entry_key.bucket, stored.born..died)? {
             return Ok(());
         }
         if !entry_key.is_directory() {
-            content::release(txn, life.decode::<Object>()?.content);
+            content::release(txn, stored.decode::<Object>()?.content);
         }
         txn.delete(entry_key.history().id(died));
     }
@@ -119,6 +122,6 @@ fn sweep_row(txn: &mut Txn, row: &Key) -> Result<()> {
 }
 
 /// What tells one copy of an object from another, however their bytes are stored.
-fn likeness(copy: Object) -> Object {
+fn comparable(copy: Object) -> Object {
     Object { content: 0, appends: 0, ..copy }
 }

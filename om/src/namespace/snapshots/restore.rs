@@ -7,15 +7,14 @@ use o3_proto::*;
 use super::undo::Undo;
 use crate::db::{LIVE, Rows, Txn, row};
 use crate::namespace::keys::{locks, objects, versions};
-use crate::namespace::tree::ResolvedKey;
-use crate::namespace::{content, events};
+use crate::namespace::{ResolvedKey, content, events};
 
 pub fn restore(txn: &mut Txn, command: RestoreKeys) -> Result<Skipped> {
     let RestoreKeys { bucket, snapshot, unrestored, undo } = command;
     let Unrestored { keys, directories, path, .. } = unrestored.unwrap_or_default();
     let epoch = txn.snapshot(bucket, &snapshot)?.epoch;
     let undo = (!undo.is_empty()).then(|| Undo::new(txn, bucket, &undo, epoch)).transpose()?;
-    // These are judged first, since bringing keys back makes directories too.
+    // These are checked first, since bringing keys back makes directories too.
     let mut relabelled = BTreeSet::new();
     if let Some(undo) = &undo {
         for directory in &directories {

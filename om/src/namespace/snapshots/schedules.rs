@@ -1,7 +1,7 @@
 //! Takes snapshots on a schedule, and deletes those that the schedule no longer keeps.
 
 use o3_proto::limits::{MAX_SCHEDULES, MAX_SNAPSHOTS, check_snapshot_name};
-use o3_proto::{Done, ErrorKind, Result, RunSchedule, Schedule, SetSchedule};
+use o3_proto::{ErrorKind, Result, RunSchedule, Schedule, SetSchedule};
 
 use crate::db::Txn;
 
@@ -9,7 +9,7 @@ const MAX_SCHEDULE_NAME_BYTES: usize = 64;
 /// A schedule that is told to keep far fewer comes down to that over its next runs.
 const MAX_DELETIONS_PER_RUN: usize = 16;
 
-pub fn set(txn: &mut Txn, command: SetSchedule) -> Result<Done> {
+pub fn set(txn: &mut Txn, command: SetSchedule) -> Result<()> {
     let (mut bucket, schedule) =
         (txn.catalog().bucket_by_id(command.bucket)?.clone(), command.schedule.unwrap_or_default());
     check_snapshot_name(&schedule.name)?;
@@ -32,13 +32,13 @@ pub fn set(txn: &mut Txn, command: SetSchedule) -> Result<Done> {
     };
     fault.map_or(Ok(()), |fault| Err(ErrorKind::InvalidArgument.because(fault)))?;
     txn.save_bucket(bucket);
-    Ok(Done {})
+    Ok(())
 }
 
-pub fn run(txn: &mut Txn, command: RunSchedule) -> Result<Done> {
+pub fn run(txn: &mut Txn, command: RunSchedule) -> Result<()> {
     let (mut bucket, now_ms) = (txn.catalog().bucket_by_id(command.bucket)?.clone(), txn.now_ms());
     let due = bucket.schedules.iter_mut().find(|schedule| schedule.name == command.name && schedule.is_due(now_ms));
-    let Some(schedule) = due else { return Ok(Done {}) };
+    let Some(schedule) = due else { return Ok(()) };
     schedule.last_ms = now_ms;
     let keep = schedule.keep as usize;
     txn.save_bucket(bucket);
@@ -50,5 +50,5 @@ pub fn run(txn: &mut Txn, command: RunSchedule) -> Result<Done> {
         super::delete(txn, command.bucket, &old.name)?;
     }
     let time = jiff::Timestamp::from_millisecond(now_ms as i64).unwrap_or_default().strftime("%Y%m%d-%H%M%S");
-    super::create(txn, command.bucket, format!("{}-{time}", command.name), command.name).map(|_| Done {})
+    super::create(txn, command.bucket, format!("{}-{time}", command.name), command.name).map(drop)
 }

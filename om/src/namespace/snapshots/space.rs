@@ -7,7 +7,7 @@ use std::ops::Range;
 use o3_proto::piece::Source;
 use o3_proto::*;
 
-use crate::db::{EntryKey, Key, LIVE, Life, Rows, State, Table, row};
+use crate::db::{EntryKey, Key, LIVE, RowVersion, Rows, State, Table, row};
 use crate::namespace::content;
 
 pub fn list(state: &State, query: ListSnapshots) -> Result<Snapshots> {
@@ -24,19 +24,19 @@ pub fn list(state: &State, query: ListSnapshots) -> Result<Snapshots> {
 /// Plays out the freeing of the former rows that were born and died in these epochs, and so are seen by one snapshot.
 fn own_bytes(state: &State, bucket: u64, born: Range<u64>, died: Range<u64>) -> Result<u64> {
     let (mut contents, mut blocks, mut bytes) = (Released::default(), Released::default(), 0);
-    let mut rows = state.cursor(&Table::Retired.at(bucket), Table::Retired.at(bucket).id(died.start));
+    let mut rows = state.cursor(&Table::HistoryByEpoch.at(bucket), Table::HistoryByEpoch.at(bucket).id(died.start));
     while let Some((entry_key, epoch)) = rows.next()?.map(|(row, _)| EntryKey::of_epoch_row(&Key(row.into())))
         && died.contains(&epoch)
     {
-        let life = Life::new(
+        let stored = RowVersion::new(
             entry_key.is_directory(),
             state.encoded(&entry_key.history().id(epoch))?.unwrap_or_default(),
             epoch,
         )?;
-        if entry_key.is_directory() || !born.contains(&life.born) {
+        if entry_key.is_directory() || !born.contains(&stored.born) {
             continue;
         }
-        let mut released = vec![life.decode::<Object>()?.content];
+        let mut released = vec![stored.decode::<Object>()?.content];
         while let Some(id) = released.pop().filter(|&id| id != 0) {
             let content = content::get(state, id)?;
             for piece in if contents.is_last(id, content.references) { content.pieces } else { Vec::new() } {

@@ -2,10 +2,9 @@
 
 use o3_proto::*;
 
-use super::likeness;
+use super::comparable;
 use crate::db::{LIVE, Rows, Txn, split_key};
-use crate::namespace::leases;
-use crate::namespace::tree::ResolvedKey;
+use crate::namespace::{ResolvedKey, leases};
 
 pub struct Undo {
     bucket: u64,
@@ -22,7 +21,7 @@ impl Undo {
     pub fn covers(&self, txn: &Txn, resolved: &ResolvedKey, is_deletion: bool) -> Result<bool> {
         let Some(live) = &resolved.current else { return Ok(true) };
         // Coalescing changes the content, and not the bytes.
-        let shown = |object: &Object| likeness(object.as_copied());
+        let shown = |object: &Object| comparable(object.as_copied());
         let saved = txn.tree(self.bucket, self.epochs[0]).object(resolved.key)?;
         // A writer may have acknowledged bytes that wait for earlier ones, and so are in no snapshot.
         if saved.as_ref().map(shown) != Some(shown(live)) || leases::check_lapsed(txn, live, resolved.key).is_err() {
@@ -44,19 +43,19 @@ impl Undo {
             return Ok(if is_saved { Vec::new() } else { vec![String::new()] });
         }
         let paths = directory.match_indices('/').map(|(slash, _)| &directory[..=slash]);
-        let judged = paths.zip(self.directories_to(txn, directory)?);
-        Ok(judged.filter(|(_, (_, is_saved))| !is_saved).map(|(path, _)| path.into()).collect())
+        let on_the_way = paths.zip(self.directories_to(txn, directory)?);
+        Ok(on_the_way.filter(|(_, (_, is_saved))| !is_saved).map(|(path, _)| path.into()).collect())
     }
 
     /// The live directories on the way to one, and for each whether either snapshot has its labels.
     fn directories_to(&self, txn: &Txn, directory: &str) -> Result<Vec<(Directory, bool)>> {
         let at = |epoch| txn.tree(self.bucket, epoch).directories_to(directory);
         let saved = [at(self.epochs[0])?, at(self.epochs[1])?];
-        let judge = |(depth, live)| {
+        let with_verdict = |(depth, live)| {
             let is_saved = has_labels_among(&live, saved.iter().filter_map(|on_the_way| on_the_way.get(depth)));
             (live, is_saved)
         };
-        Ok(at(LIVE)?.into_iter().enumerate().map(judge).collect())
+        Ok(at(LIVE)?.into_iter().enumerate().map(with_verdict).collect())
     }
 }
 

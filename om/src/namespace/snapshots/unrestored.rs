@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use o3_proto::*;
 
-use super::likeness;
+use super::comparable;
 use crate::db::{LIVE, Rows, State, Tree, split_key};
 use crate::namespace::keys::list;
 
@@ -30,7 +30,7 @@ pub fn list(state: &State, query: &ListUnrestored) -> Result<Unrestored> {
     }
     page.next = list_both(&trees, query, &mut objects)?;
 
-    let restored = |object: &Option<Object>| object.as_ref().map(Object::as_restored).map(likeness);
+    let restored = |object: &Option<Object>| object.as_ref().map(Object::as_restored).map(comparable);
     let (mut names, mut last_directory) = (0, "");
     for (key, [old, live]) in &objects {
         let (directory, depth) = (split_key(key).0, key.split('/').count());

@@ -3,7 +3,7 @@
 use o3_proto::*;
 use prost::Message;
 
-use crate::db::{EntryKey, Key, Life, Rows, Table, Txn, row};
+use crate::db::{EntryKey, Key, RowVersion, Rows, Table, Txn, row};
 use crate::namespace::content;
 
 /// What a change needs to know of its bucket's snapshots.
@@ -35,7 +35,7 @@ impl History {
     }
 
     fn note(self, txn: &mut Txn, entry_key: &EntryKey, born: Option<u64>, stays: bool, newest: u64) -> Result<()> {
-        let note = entry_key.in_epoch(Table::Notes, self.epoch);
+        let note = entry_key.in_epoch(Table::ChangeNotes, self.epoch);
         if born != Some(self.epoch) {
             if born.is_some_and(|born| born <= newest) {
                 retire(txn, entry_key, txn.encoded(&entry_key.row())?.unwrap_or_default(), self.epoch)?;
@@ -63,12 +63,12 @@ pub fn retire_detached(txn: &mut Txn, row: &Key, value: &[u8], died: u64) -> Res
     if txn.catalog().bucket_by_id(entry_key.bucket).is_ok_and(|bucket| bucket.newest_snapshot.is_none()) {
         return Ok(());
     }
-    let life = Life::new(entry_key.is_directory(), value.into(), died)?;
+    let stored = RowVersion::new(entry_key.is_directory(), value.into(), died)?;
     if entry_key.is_directory() {
-        removed_directory(txn, life.decode::<Directory>()?.id, &entry_key, died)?;
+        removed_directory(txn, stored.decode::<Directory>()?.id, &entry_key, died)?;
     }
-    if txn.has_snapshot_in(entry_key.bucket, life.born..died)? {
-        retire(txn, &entry_key, life.value, died)
+    if txn.has_snapshot_in(entry_key.bucket, stored.born..died)? {
+        retire(txn, &entry_key, stored.value, died)
     } else {
         Ok(())
     }
@@ -84,7 +84,7 @@ fn retire(txn: &mut Txn, entry_key: &EntryKey, value: Vec<u8>, died: u64) -> Res
         content::share(txn, Object::decode(&*value)?.content)?;
     }
     txn.put_encoded(entry_key.history().id(died), value);
-    txn.put(entry_key.in_epoch(Table::Retired, died), &());
+    txn.put(entry_key.in_epoch(Table::HistoryByEpoch, died), &());
     Ok(())
 }
 
@@ -92,6 +92,6 @@ fn note_move(txn: &mut Txn, id: u64, from: &EntryKey, to: Option<Location>, epoc
     let row = row::moves(from.bucket, id).id(epoch);
     let first = txn.get::<Move>(&row)?.map_or_else(|| Some(from.location()), |earlier| earlier.from);
     txn.put(row, &Move { from: first, to });
-    txn.put(Table::Moved.at(from.bucket).id(epoch).id(id), &());
+    txn.put(Table::MovesByEpoch.at(from.bucket).id(epoch).id(id), &());
     Ok(())
 }

@@ -29,8 +29,8 @@ struct Cluster {
 }
 
 impl Inventory for Cluster {
-    fn under_replicated(&self, strength: usize, only_short: bool) -> Result<Vec<Container>> {
-        let class = row::under_replicated_class(strength, only_short);
+    fn under_replicated(&self, healthy: usize, only_short: bool) -> Result<Vec<Container>> {
+        let class = row::under_replicated_class(healthy, only_short);
         Ok(self.indexed(class.clone()..class.end()))
     }
 
@@ -133,14 +133,14 @@ impl Cluster {
         self.containers.insert(container.id, container);
     }
 
-    /// One plan, and some of the mending that is due. Returns whether there was anything to do.
+    /// One plan, and some of the repairs that are due. Returns whether there was anything to do.
     fn round(&mut self) -> bool {
         let (topology, mut rng) = (self.topology(), StdRng::from_rng(&mut self.rng));
         let changes = repair::plan(self.topology(), self, &mut rng).unwrap();
         let mut busy = !changes.is_empty();
         for change in changes {
             let mut container = self.containers[&change.container].clone();
-            let before = topology.strength(&container).min(topology.full_strength(&container));
+            let before = topology.healthy_replicas(&container).min(topology.wanted_replicas(&container));
             assert!(
                 change.add.iter().all(|&disk| topology.disk(disk).takes_data() && container.replica_on(disk).is_none())
             );
@@ -148,13 +148,13 @@ impl Cluster {
             for (&disk, &shard) in change.add.iter().zip(&change.shards) {
                 container.replicas.push(Replica { stale: true, ..Replica::new(disk, topology.disk(disk).node, shard) });
             }
-            assert!(topology.strength(&container) >= before, "{change:?}");
+            assert!(topology.healthy_replicas(&container) >= before, "{change:?}");
             self.copied += change.add.len();
             self.save(container);
         }
         for id in self.concerns.values().copied().collect::<Vec<_>>() {
             let mut container = self.containers[&id].clone();
-            let has_source = topology.strength(&container) >= container.read_quorum();
+            let has_source = topology.healthy_replicas(&container) >= container.read_quorum();
             let is_mendable =
                 |replica: &&mut Replica| has_source && !replica.is_sound() && topology.disk(replica.disk).is_up();
             for replica in container.replicas.iter_mut().filter(is_mendable) {
@@ -173,11 +173,11 @@ impl Cluster {
         assert!((0..2000).any(|_| !self.round()), "the planner never comes to rest");
     }
 
-    fn assert_at_full_strength(&self, racks: usize) {
+    fn assert_at_wanted_replicas(&self, racks: usize) {
         let topology = self.topology();
         for container in self.containers.values() {
             let full = container.full_replicas();
-            assert_eq!((topology.strength(container), container.replicas.len()), (full, full), "{container:?}");
+            assert_eq!((topology.healthy_replicas(container), container.replicas.len()), (full, full), "{container:?}");
             assert!(container.replicas.iter().all(|replica| topology.disk(replica.disk).keeps_data()));
             assert_eq!(container.most_per_node(), topology.least_per_node(full), "{container:?}");
             let used: BTreeSet<_> =
@@ -196,7 +196,7 @@ impl Cluster {
                 None => return,
                 Some(Step::AddLearner(disk)) => assert!(group.learners.insert(disk) && !group.voters.contains(&disk)),
                 Some(Step::RemoveLearner(disk)) => assert!(group.learners.remove(&disk)),
-                Some(Step::HandOver(disk)) => group.leader = *group.voters.get(&disk).unwrap(),
+                Some(Step::TransferLeader(disk)) => group.leader = *group.voters.get(&disk).unwrap(),
                 Some(Step::Wait) => group.caught_up = &group.voters | &group.learners,
                 Some(Step::SetVoters(voters)) => {
                     assert!([1, 3, 5].contains(&voters.len()));

@@ -6,7 +6,7 @@ use super::*;
 fn a_thousand_nodes_heal_from_lost_racks_rot_and_decommissioning() {
     for (seed, racks) in [(1, 25), (2, 4)] {
         let mut cluster = Cluster::new(seed, 1000, racks);
-        cluster.assert_at_full_strength(racks as usize);
+        cluster.assert_at_wanted_replicas(racks as usize);
         cluster.disks.values_mut().filter(|node| node.rack == "rack 1").for_each(|node| node.health = Health::Lost);
         cluster.round();
         for id in (0..20).map(|_| cluster.rng.random_range(1..=1000)).collect::<Vec<_>>() {
@@ -18,7 +18,7 @@ fn a_thousand_nodes_heal_from_lost_racks_rot_and_decommissioning() {
             cluster.save(container);
         }
         cluster.settle();
-        cluster.assert_at_full_strength(3);
+        cluster.assert_at_wanted_replicas(3);
     }
 }
 
@@ -37,7 +37,7 @@ fn the_work_follows_the_damage_and_not_the_size_of_the_cluster() {
         cluster.round();
         assert_eq!((cluster.examined.get(), cluster.copied), (damage, damage), "with {nodes} nodes");
         cluster.settle();
-        cluster.assert_at_full_strength(3);
+        cluster.assert_at_wanted_replicas(3);
         assert!(cluster.copied <= damage, "{} more copies were moved with {nodes} nodes", cluster.copied);
 
         cluster.settle();
@@ -52,7 +52,7 @@ fn the_most_endangered_containers_are_rebuilt_first() {
     let topology = cluster.topology();
     let changes = repair::plan(cluster.topology(), &cluster, &mut StdRng::seed_from_u64(4)).unwrap();
     let strengths: Vec<_> =
-        changes.iter().map(|change| topology.strength(&cluster.containers[&change.container])).collect();
+        changes.iter().map(|change| topology.healthy_replicas(&cluster.containers[&change.container])).collect();
     assert!(strengths[0] == 1 && strengths.is_sorted(), "{strengths:?}");
 }
 
@@ -63,7 +63,7 @@ fn new_nodes_get_their_share_and_little_else_moves() {
         cluster.settle();
         (0..added).for_each(|_| cluster.add_node(1, racks));
         cluster.settle();
-        cluster.assert_at_full_strength(racks as usize);
+        cluster.assert_at_wanted_replicas(racks as usize);
         let mean = cluster.disks.values().map(|node| node.stored_bytes).sum::<u64>() / (nodes + added);
         assert!(
             cluster.disks.values().all(|node| (mean * 8 / 10..mean * 12 / 10).contains(&node.stored_bytes)),

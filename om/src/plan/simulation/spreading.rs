@@ -13,7 +13,7 @@ fn any_cluster_heals_from_losses_that_its_code_survives() {
         let disks = u64::from(scheme.replicas + 12).div_ceil(nodes) + rng.random_range(0..3);
         let mut cluster = Cluster::empty(seed, nodes, disks, rng.random_range(0..4));
         [None, Some(scheme)].into_iter().for_each(|scheme| cluster.fill(scheme, 5));
-        cluster.assert_at_full_strength(1);
+        cluster.assert_at_wanted_replicas(1);
         for _ in 0..3 {
             for _ in 0..scheme.parity().min(2) {
                 let disk = cluster.disk(rng.random_range(1..=nodes * disks));
@@ -26,7 +26,7 @@ fn any_cluster_heals_from_losses_that_its_code_survives() {
             cluster.round();
             cluster.add_node(rng.random_range(1..4), 0);
             cluster.settle();
-            cluster.assert_at_full_strength(1);
+            cluster.assert_at_wanted_replicas(1);
         }
     }
 }
@@ -38,7 +38,7 @@ fn one_machines_data_spreads_over_the_nodes_that_join_it() {
     for most_per_node in [3, 2, 2, 2, 1] {
         cluster.add_node(6, 0);
         cluster.settle();
-        cluster.assert_at_full_strength(1);
+        cluster.assert_at_wanted_replicas(1);
         assert_eq!(cluster.containers.values().map(Container::most_per_node).max(), Some(most_per_node));
     }
 }

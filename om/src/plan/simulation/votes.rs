@@ -40,7 +40,7 @@ fn a_leader_that_no_voter_can_call_hands_over_to_one_that_it_can() {
     cluster.disk(2).health = Health::Down;
     assert_eq!(voters::plan(&cluster.topology(), &group, 3), None);
     cluster.disk(3).health = Health::Down;
-    assert_eq!(voters::plan(&cluster.topology(), &group, 3), Some(Step::HandOver(3)));
+    assert_eq!(voters::plan(&cluster.topology(), &group, 3), Some(Step::TransferLeader(3)));
 }
 
 #[test]
