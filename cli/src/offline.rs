@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use o3_store::{Config, Store};
+use o3_server::Config;
 use tokio::runtime::Runtime;
 
 use crate::{output, server};
@@ -40,10 +40,10 @@ pub fn init(folder: Folder) -> Result<()> {
     let secret = match config.cluster_secret {
         Some(_) => "this O3_CLUSTER_SECRET".into(),
         None => {
-            format!("O3_CLUSTER_SECRET set to the secret in {}", config.data[0].join(o3_store::SECRET_FILE).display())
+            format!("O3_CLUSTER_SECRET set to the secret in {}", config.data[0].join(o3_server::SECRET_FILE).display())
         }
     };
-    let cluster = Runtime::new()?.block_on(Store::init(config))?;
+    let cluster = Runtime::new()?.block_on(o3_server::init(config))?;
     output::print(&format!(
         "Founded cluster {cluster:016x}. Start this node with --cluster-listen, and the others with --join too, and {secret}"
     ))
@@ -51,7 +51,7 @@ pub fn init(folder: Folder) -> Result<()> {
 
 pub fn restore(folder: Folder, backup: Option<&Path>) -> Result<()> {
     let config = folder.one_disk(backup.is_none())?;
-    let (last_change_ms, former) = Runtime::new()?.block_on(o3_store::restore(&config, backup))?;
+    let (last_change_ms, former) = Runtime::new()?.block_on(o3_server::restore(&config, backup))?;
     let last_change = jiff::Timestamp::from_millisecond(last_change_ms as i64)?;
     output::print(&format!(
         "Restored the namespace as of {last_change:.0}. Nothing is erased before this node starts."
@@ -60,7 +60,7 @@ pub fn restore(folder: Folder, backup: Option<&Path>) -> Result<()> {
 }
 
 pub fn rejoin(folder: Folder) -> Result<()> {
-    report("Start this node with --join, naming the restored one.", o3_store::rejoin(&folder.one_disk(true)?.data[0])?)
+    report("Start this node with --join, naming the restored one.", o3_server::rejoin(&folder.one_disk(true)?.data[0])?)
 }
 
 fn report(next_step: &str, former: impl IntoIterator<Item = PathBuf>) -> Result<()> {

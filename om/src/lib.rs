@@ -18,7 +18,6 @@ mod cluster;
 mod db;
 mod fsck;
 mod identity;
-mod jobs;
 mod leader;
 mod member;
 mod migration;
@@ -32,4 +31,4 @@ mod tests;
 
 pub use client::{Namespace, Pin, Reading};
 pub use member::{Member, MemberConfig};
-pub use recovery::{Restored, Source, restore};
+pub use recovery::{Freshness, Restored, Source, inspect, restore};

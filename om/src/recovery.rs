@@ -45,7 +45,11 @@ pub async fn restore(source: Source, target: MemberConfig, node: AddNode, disk: 
                 return Err(ErrorKind::Damaged.because("the log does not follow on from the state"));
             }
             StateMachine(local.clone()).apply(stream::iter(entries.into_iter().map(|entry| Ok((entry, None))))).await?;
-            check_is_current(&local.state().system, disk.map_or(node.former_id, |disk| disk.former_id).unwrap_or(0))?;
+            let (system, own_id) = (&local.state().system, disk.map_or(node.former_id, |disk| disk.former_id).unwrap_or(0));
+            if system.cluster == 0 || !has_current_copy(system, own_id) {
+                let why = "this folder is no voter, so it has no current copy of the namespace: use another";
+                return Err(ErrorKind::InvalidArgument.because(why));
+            }
         }
     }
     let state = local.state();
@@ -84,13 +88,30 @@ pub async fn restore(source: Source, target: MemberConfig, node: AddNode, disk: 
     Ok(Restored { cluster: state.system.cluster, node, last_change_ms: state.system.clock_ms, is_finalized })
 }
 
+/// How fresh a stopped disk's copy of the namespace is.
+pub struct Freshness {
+    /// Of its log's last entry, committed or not.
+    pub last: LogPosition,
+    /// Whether `restore` would take this copy.
+    pub is_voter: bool,
+}
+
+pub async fn inspect(own: MemberConfig, disk: u64) -> Result<Freshness> {
+    let mut system = LocalState::open(&own.state_folder, own.cache_bytes)?.state().system.clone();
+    let mut last = system.applied.unwrap_or_default();
+    let next = system.applied.map_or(0, |applied| applied.index + 1);
+    for entry in Log::open(&own.log_folder)?.try_get_log_entries(next..).await?.into_iter().map(convert::record) {
+        last = entry.position.unwrap_or_default();
+        if let Some(log_entry::Payload::Members(members)) = entry.payload {
+            system.members = Some(members);
+        }
+    }
+    Ok(Freshness { last, is_voter: has_current_copy(&system, disk) })
+}
+
 /// A disk that has lost its vote keeps its copy as it then was. A sole voter's learner is kept current.
-fn check_is_current(system: &System, disk: u64) -> Result<()> {
+fn has_current_copy(system: &System, disk: u64) -> bool {
     let Members { voters, nodes } = system.members.clone().unwrap_or_default();
     let follows = |set: &VoterSet| set.nodes.contains(&disk) || (set.nodes.len() == 1 && nodes.contains(&disk));
-    if system.cluster != 0 && voters.iter().any(follows) {
-        return Ok(());
-    }
-    Err(ErrorKind::InvalidArgument
-        .because("this folder is no voter, so it has no current copy of the namespace: use another"))
+    voters.iter().any(follows)
 }

@@ -23,6 +23,7 @@ pub trait Rpc: Into<Call> + Send {
 }
 
 /// A command that takes effect once for each request id, through whichever nodes it is sent.
+#[derive(Clone)]
 pub struct Once<C>(pub Option<RequestId>, pub C);
 
 impl<C: Change> From<Once<C>> for Command {
@@ -202,4 +203,5 @@ calls! {
     FindSuspects -> Suspects,
     ListSuspectBlocks -> SuspectBlocks,
     CheckBlock -> CheckedBlock,
+    GetJobs -> Jobs,
 }

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use o3_proto::MasterKey;
-use o3_store::parse_master_key;
+use o3_store::master_key::parse as parse_master_key;
 
 /// Far more than a key and its line end.
 const MAX_FILE_BYTES: u64 = 4096;

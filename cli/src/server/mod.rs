@@ -26,7 +26,7 @@ use anyhow::{Context, Result};
 use clap::ArgMatches;
 use clap::parser::ValueSource;
 use o3_proto::ErrorKind;
-use o3_store::Store;
+use o3_server::Server;
 use tokio_util::sync::CancellationToken;
 
 pub use self::cluster::cluster_secret;
@@ -78,8 +78,8 @@ fn run_until_stopped(arguments: Arguments, is_flag: impl Fn(&str) -> bool) -> Re
     let file = arguments.config.as_deref().map(Layer::read).transpose()?;
     let layer = arguments.settings.over(file.unwrap_or_default());
     let mut settings = arguments.ephemeral.resolve(layer, is_flag)?;
-    settings.store.cluster_secret = cluster_secret()?;
-    settings.store.master_key = master_key::given(settings.master_key_file.as_deref())?;
+    settings.node.cluster_secret = cluster_secret()?;
+    settings.node.master_key = master_key::given(settings.master_key_file.as_deref())?;
     let start = Start { settings, supplied_key: root_key::from_env()?, reports_json: arguments.json };
     logging::start(start.settings.log_format)?;
     if let Err(error) = process::raise_open_file_limit() {
@@ -97,13 +97,13 @@ fn run_until_stopped(arguments: Arguments, is_flag: impl Fn(&str) -> bool) -> Re
 
 async fn live(start: Start, stop: CancellationToken) -> Result<()> {
     // In a cluster this waits for a quorum.
-    let Some(store) = stop.run_until_cancelled(Store::open(start.settings.store.clone())).await.transpose()? else {
+    let Some(server) = stop.run_until_cancelled(Server::open(start.settings.node.clone())).await.transpose()? else {
         return Ok(());
     };
-    let mut serving = pin!(serve(&store, start, stop.clone()));
+    let mut serving = pin!(serve(&server, start, stop.clone()));
     let served = tokio::select! {
         served = &mut serving => served,
-        failure = store.failure() => {
+        failure = server.failure() => {
             stop.cancel();
             serving.await.and_then(|()| match failure.kind() {
                 ErrorKind::NoSuchNode => output::print(&format!("Stopping: {failure}")),
@@ -111,6 +111,6 @@ async fn live(start: Start, stop: CancellationToken) -> Result<()> {
             })
         }
     };
-    let closed = store.close().await.context("cannot close the store");
+    let closed = server.close().await.context("cannot close the store");
     served.and(closed)
 }

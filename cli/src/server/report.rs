@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::{env, path, process};
 
 use anyhow::Result;
-use o3_store::Home;
+use o3_server::NodeFiles;
 use o3_test::Report;
 
 use super::root_key::{RootKey, Secret};
@@ -16,7 +16,7 @@ const KEPT: [&str; 2] = ["O3_BIN", "O3_LOG"];
 const NO_PROFILES_FILE: &str = "empty-aws-config";
 
 /// A secret is shown only on the start that made it, as in the banner.
-pub fn line(site: &Site, key: &RootKey, buckets: Vec<String>, home: &Home) -> Result<String> {
+pub fn line(site: &Site, key: &RootKey, buckets: Vec<String>, node_files: &NodeFiles) -> Result<String> {
     let mut report = Report {
         endpoint: site.s3_url(),
         port: site.s3.port(),
@@ -32,7 +32,7 @@ pub fn line(site: &Site, key: &RootKey, buckets: Vec<String>, home: &Home) -> Re
         environment: BTreeMap::new(),
     };
     // Some clients, such as dvc, refuse a device. A lasting server starts even if it cannot write the file.
-    let no_profiles = home.write(NO_PROFILES_FILE, b"").and_then(|file| Ok(path::absolute(file)?));
+    let no_profiles = node_files.write(NO_PROFILES_FILE, b"").and_then(|file| Ok(path::absolute(file)?));
     let no_profiles = no_profiles.unwrap_or_else(|_| "/dev/null".into());
     report.environment = environment(&report, &site.s3_host(), &no_profiles.to_string_lossy());
     Ok(serde_json::to_string(&report)?)

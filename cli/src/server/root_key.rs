@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use o3_admin_api::KeyPair;
 use o3_proto::limits::{check_identifier, check_secret};
 use o3_proto::{ErrorKind, FIRST_NODE, ROOT_USER, SetRootKey};
-use o3_store::{ROOT_KEY_FILE, Store};
+use o3_server::{ROOT_KEY_FILE, Server};
 
 pub struct RootKey {
     pub access_key: String,
@@ -41,8 +41,8 @@ pub fn from_env() -> Result<Option<KeyPair>> {
 }
 
 /// Writes nothing unless the key changes, so that a server can start on a full disk.
-pub async fn establish(store: &Store, supplied: Option<&KeyPair>) -> Result<RootKey> {
-    let catalog = store.view().await?.shared_catalog();
+pub async fn establish(server: &Server, supplied: Option<&KeyPair>) -> Result<RootKey> {
+    let catalog = server.store().view().await?.shared_catalog();
     let (root, current) = (catalog.user(ROOT_USER)?, catalog.keys_of(ROOT_USER).next().cloned());
     let is_retired = supplied.is_some_and(|pair| root.has_retired(&pair.clone().for_user(ROOT_USER)));
     if is_retired {
@@ -53,14 +53,14 @@ pub async fn establish(store: &Store, supplied: Option<&KeyPair>) -> Result<Root
     let unchanged =
         current.filter(|key| supplied.is_none_or(|pair| pair.access_key == key.id && pair.secret_key == key.secret));
     if let Some(key) = unchanged {
-        let secret = match store.home().read(ROOT_KEY_FILE) {
+        let secret = match server.node_files().read(ROOT_KEY_FILE) {
             Ok(Some((file, kept))) if String::from_utf8_lossy(&kept).contains(&key.secret) => Secret::Kept { file },
             _ if supplied.is_some() => Secret::Supplied,
             _ => Secret::Elsewhere,
         };
         return Ok(RootKey { access_key: key.id, secret });
     }
-    if supplied.is_none() && store.node_id() != FIRST_NODE {
+    if supplied.is_none() && server.store().node_id() != FIRST_NODE {
         return Err(ErrorKind::Unavailable.because("the first node has yet to make the root key").into());
     }
 
@@ -70,20 +70,24 @@ pub async fn establish(store: &Store, supplied: Option<&KeyPair>) -> Result<Root
             let pair = KeyPair::generate();
             // Saved first, so that no crash leaves a key that nobody can know.
             let text = format!("O3_ACCESS_KEY={}\nO3_SECRET_KEY={}\n", pair.access_key, pair.secret_key);
-            let file = store.home().write(ROOT_KEY_FILE, text.as_bytes()).context("cannot save the root key")?;
+            let file = server.node_files().write(ROOT_KEY_FILE, text.as_bytes()).context("cannot save the root key")?;
             let secret = Secret::New { secret_key: pair.secret_key.clone(), file };
             (pair, secret)
         }
     };
     let access_key = pair.access_key.clone();
-    store.change(SetRootKey { key: Some(pair.for_user(ROOT_USER)) }).await.context("cannot set the root key")?;
+    server
+        .store()
+        .change(SetRootKey { key: Some(pair.for_user(ROOT_USER)) })
+        .await
+        .context("cannot set the root key")?;
     if had_key {
         tracing::warn!(
             "the root key is now the one in O3_ACCESS_KEY and O3_SECRET_KEY; the former one no longer works"
         );
     }
     if matches!(secret, Secret::Supplied) {
-        store.home().remove(ROOT_KEY_FILE).context("cannot remove the replaced root key")?;
+        server.node_files().remove(ROOT_KEY_FILE).context("cannot remove the replaced root key")?;
     }
     Ok(RootKey { access_key, secret })
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result};
 use o3_s3gateway::TlsFiles;
-use o3_store::{AUTHORITY_FILE, AUTHORITY_KEY_FILE, Home};
+use o3_server::{AUTHORITY_FILE, AUTHORITY_KEY_FILE, NodeFiles};
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa, KeyPair,
     KeyUsagePurpose, date_time_ymd,
@@ -31,12 +31,12 @@ pub struct Issued {
     pub authority: PathBuf,
 }
 
-pub fn issue(home: &Home, settings: &Settings) -> Result<Issued> {
-    issue_for(home, names(settings)).context("cannot make a certificate")
+pub fn issue(node_files: &NodeFiles, settings: &Settings) -> Result<Issued> {
+    issue_for(node_files, names(settings)).context("cannot make a certificate")
 }
 
-fn issue_for(home: &Home, names: Vec<String>) -> Result<Issued> {
-    let (authority, authority_file) = establish_authority(home)?;
+fn issue_for(node_files: &NodeFiles, names: Vec<String>) -> Result<Issued> {
+    let (authority, authority_file) = establish_authority(node_files)?;
     let mut params = CertificateParams::new(names)?;
     params.distinguished_name.push(DnType::CommonName, "Ozonide");
     params.not_before = date_time_ymd(1970, 1, 1) + UNIX_EPOCH.elapsed()? - BACKDATING;
@@ -46,14 +46,14 @@ fn issue_for(home: &Home, names: Vec<String>) -> Result<Issued> {
     params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     params.use_authority_key_identifier_extension = true;
     let key = KeyPair::generate()?;
-    let certificate = home.write("tls/certificate.pem", params.signed_by(&key, &authority)?.pem().as_bytes())?;
-    let key = home.write("tls/key.pem", key.serialize_pem().as_bytes())?;
+    let certificate = node_files.write("tls/certificate.pem", params.signed_by(&key, &authority)?.pem().as_bytes())?;
+    let key = node_files.write("tls/key.pem", key.serialize_pem().as_bytes())?;
     Ok(Issued { files: TlsFiles { certificate, key }, authority: authority_file })
 }
 
 /// Returns where its certificate is, too.
-fn establish_authority(home: &Home) -> Result<(Authority, PathBuf)> {
-    let kept = home.read(AUTHORITY_KEY_FILE)?;
+fn establish_authority(node_files: &NodeFiles) -> Result<(Authority, PathBuf)> {
+    let kept = node_files.read(AUTHORITY_KEY_FILE)?;
     let key = match &kept {
         Some((file, pem)) => KeyPair::from_pem(&String::from_utf8_lossy(pem))
             .with_context(|| format!("{} is damaged", file.display()))?,
@@ -67,12 +67,12 @@ fn establish_authority(home: &Home) -> Result<(Authority, PathBuf)> {
     params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
     let authority = CertifiedIssuer::self_signed(params, key)?;
     // The key comes last, so that no crash leaves it beside another key's certificate.
-    let file = match home.read(AUTHORITY_FILE)?.filter(|_| kept.is_some()) {
+    let file = match node_files.read(AUTHORITY_FILE)?.filter(|_| kept.is_some()) {
         Some((file, _)) => file,
-        None => home.write(AUTHORITY_FILE, authority.pem().as_bytes())?,
+        None => node_files.write(AUTHORITY_FILE, authority.pem().as_bytes())?,
     };
     if kept.is_none() {
-        home.write(AUTHORITY_KEY_FILE, authority.key().serialize_pem().as_bytes())?;
+        node_files.write(AUTHORITY_KEY_FILE, authority.key().serialize_pem().as_bytes())?;
     }
     Ok((authority, file))
 }

@@ -9,7 +9,7 @@ use futures::FutureExt;
 use o3_admin_api::KeyPair;
 use o3_proto::{Error, ErrorKind};
 use o3_s3gateway::Gateway;
-use o3_store::Store;
+use o3_server::Server;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -27,45 +27,45 @@ pub struct Start {
     pub reports_json: bool,
 }
 
-pub async fn serve(store: &Store, start: Start, stop: CancellationToken) -> Result<()> {
+pub async fn serve(server: &Server, start: Start, stop: CancellationToken) -> Result<()> {
     let settings = &start.settings;
-    if !settings.store.roles.gateway {
-        let Some(root_key) = prepare(store, &start, &stop).await? else { return Ok(()) };
+    if !settings.node.roles.gateway {
+        let Some(root_key) = prepare(server, &start, &stop).await? else { return Ok(()) };
         output::print(&match start.reports_json {
             true => report::without_gateway(),
-            false => format!("Ozonide node {} is running\n\n{}", store.node_id(), banner::note(&root_key)),
+            false => format!("Ozonide node {} is running\n\n{}", server.store().node_id(), banner::note(&root_key)),
         })?;
-        store.announce_serving();
+        server.announce_serving();
         stop.cancelled().await;
         return Ok(());
     }
 
     let (mut config, mut ca_bundle) = (settings.gateway.clone(), None);
     if settings.is_self_signed {
-        let issued = self_signed::issue(store.home(), settings)?;
+        let issued = self_signed::issue(server.node_files(), settings)?;
         (config.tls, ca_bundle) = (Some(issued.files), Some(issued.authority));
     }
-    let gateway = refilled(Gateway::new(store.clone(), config.clone())?, store, &settings.buckets);
+    let gateway = refilled(Gateway::new(server.clone(), config.clone())?, server, &settings.buckets);
     // Bound before a key is made, so that a port in use cannot keep a new key from being shown.
     let ports = Ports::bind(&settings.listen, &settings.console).await?;
-    let Some(root_key) = prepare(store, &start, &stop).await? else { return Ok(()) };
+    let Some(root_key) = prepare(server, &start, &stop).await? else { return Ok(()) };
     let (s3, console) = ports.open().await?;
     let console_address = console.as_ref().map(TcpListener::local_addr).transpose()?;
     let site = Site::new(&config, s3.local_addr()?, console_address, ca_bundle);
     output::print(&match start.reports_json {
-        true => report::line(&site, &root_key, settings.buckets.names(), store.home())?,
+        true => report::line(&site, &root_key, settings.buckets.names(), server.node_files())?,
         false => banner::banner(&site, &root_key, std::io::stdout().is_terminal()),
     })?;
-    store.announce_serving();
+    server.announce_serving();
     gateway.serve(s3, console, stop).await;
     Ok(())
 }
 
 /// Makes the buckets and the root key, unless it is stopped first.
-async fn prepare(store: &Store, start: &Start, stop: &CancellationToken) -> Result<Option<RootKey>> {
+async fn prepare(server: &Server, start: &Start, stop: &CancellationToken) -> Result<Option<RootKey>> {
     let attempt = || async {
-        start.settings.buckets.create(store).await?;
-        root_key::establish(store, start.supplied_key.as_ref()).await
+        start.settings.buckets.create(server.store()).await?;
+        root_key::establish(server, start.supplied_key.as_ref()).await
     };
     stop.run_until_cancelled(through_outages(attempt)).await.transpose()
 }
@@ -83,10 +83,10 @@ async fn through_outages<T, F: Future<Output = Result<T>>>(step: impl Fn() -> F)
 }
 
 /// Has a reset leave the buckets as the start did.
-fn refilled(gateway: Gateway, store: &Store, buckets: &Buckets) -> Gateway {
-    let (store, buckets) = (store.clone(), Arc::new(buckets.clone()));
+fn refilled(gateway: Gateway, server: &Server, buckets: &Buckets) -> Gateway {
+    let (server, buckets) = (server.clone(), Arc::new(buckets.clone()));
     gateway.after_reset(move || {
-        let (store, buckets) = (store.clone(), buckets.clone());
-        async move { buckets.create(&store).await.map_err(|error| format!("{error:#}")) }.boxed()
+        let (server, buckets) = (server.clone(), buckets.clone());
+        async move { buckets.create(server.store()).await.map_err(|error| format!("{error:#}")) }.boxed()
     })
 }

@@ -7,7 +7,7 @@ use anyhow::{Result, bail, ensure};
 use bytesize::ByteSize;
 use o3_proto::limits::{check_bucket_name, check_identifier};
 use o3_s3gateway::TlsFiles;
-use o3_store::ClusterConfig;
+use o3_server::ClusterConfig;
 
 use super::buckets::Buckets;
 use super::cluster::roles;
@@ -27,7 +27,7 @@ pub struct Settings {
     pub log_format: LogFormat,
     pub buckets: Buckets,
     pub master_key_file: Option<PathBuf>,
-    pub store: o3_store::Config,
+    pub node: o3_server::Config,
     pub gateway: o3_s3gateway::Config,
 }
 
@@ -43,23 +43,22 @@ impl Layer {
         let buckets = self.buckets.unwrap_or_default();
         buckets.iter().try_for_each(|name| check_bucket_name(name))?;
 
-        let mut store = o3_store::Config::new(DEFAULT_DATA.into());
-        store.data = self.data.unwrap_or(store.data);
-        store.cache_bytes = large_size("cache", self.cache)?;
-        store.write_buffer_bytes = large_size("write_buffer", self.write_buffer)?.unwrap_or(store.write_buffer_bytes);
-        store.reserve_bytes = self.reserve.map(|size| size.as_u64());
-        store.scrub_interval = self.scrub_interval.map_or(store.scrub_interval, |time| time.0);
-        store.scrub_bytes_per_second =
-            large_size("scrub_rate", self.scrub_rate)?.unwrap_or(store.scrub_bytes_per_second);
-        store.cluster = cluster_config(self.cluster_listen, self.advertise, self.join.unwrap_or_default())?;
+        let mut node = o3_server::Config::new(DEFAULT_DATA.into());
+        node.data = self.data.unwrap_or(node.data);
+        node.cache_bytes = large_size("cache", self.cache)?;
+        node.write_buffer_bytes = large_size("write_buffer", self.write_buffer)?.unwrap_or(node.write_buffer_bytes);
+        node.reserve_bytes = self.reserve.map(|size| size.as_u64());
+        node.scrub_interval = self.scrub_interval.map_or(node.scrub_interval, |time| time.0);
+        node.scrub_bytes_per_second = large_size("scrub_rate", self.scrub_rate)?.unwrap_or(node.scrub_bytes_per_second);
+        node.cluster = cluster_config(self.cluster_listen, self.advertise, self.join.unwrap_or_default())?;
         self.rack.iter().try_for_each(|rack| check_identifier("rack", rack))?;
-        store.rack = self.rack.unwrap_or_default();
-        store.roles = self.roles.as_deref().map_or(Ok(store.roles), roles)?;
+        node.rack = self.rack.unwrap_or_default();
+        node.roles = self.roles.as_deref().map_or(Ok(node.roles), roles)?;
         ensure!(
-            store.cluster.is_some() || self.roles.is_none(),
+            node.cluster.is_some() || self.roles.is_none(),
             "roles are for a node of a cluster: give cluster_listen too"
         );
-        store.repair_after = self.repair_after.map_or(store.repair_after, |time| time.0);
+        node.repair_after = self.repair_after.map_or(node.repair_after, |time| time.0);
 
         let defaults = o3_s3gateway::Config::default();
         let gateway = o3_s3gateway::Config {
@@ -72,7 +71,7 @@ impl Layer {
             ..defaults
         };
         check_identifier("region", &gateway.region)?;
-        store.region = gateway.region.clone();
+        node.region = gateway.region.clone();
         let is_self_signed = self.tls_self_signed.unwrap_or_default();
         ensure!(!is_self_signed || gateway.tls.is_none(), "give --tls-self-signed or --tls-cert, not both");
         Ok(Settings {
@@ -82,7 +81,7 @@ impl Layer {
             log_format: self.log_format.unwrap_or_default(),
             buckets: Buckets::private(buckets),
             master_key_file: self.master_key_file,
-            store,
+            node,
             gateway,
         })
     }
@@ -205,7 +204,7 @@ mod tests {
         let file = parse("listen = 'a:1'\nbuckets = ['one']\ndata = '/d'").unwrap();
         let settings = parse("listen = 'b:2'\nbuckets = ['two']").unwrap().over(file).resolve().unwrap();
         assert_eq!(
-            (&*settings.listen, settings.buckets.names(), settings.store.data),
+            (&*settings.listen, settings.buckets.names(), settings.node.data),
             ("b:2", vec!["two".into()], vec!["/d".into()])
         );
     }

@@ -11,7 +11,6 @@ use crate::member::Member;
 impl Namespace {
     pub fn attach(self: &Arc<Self>, member: Arc<Member>) {
         self.members.rcu(|members| [&members[..], std::slice::from_ref(&member)].concat());
-        member.start_jobs();
         self.tasks.lock().spawn(self.clone().follow_raft(member));
     }
 

@@ -36,7 +36,7 @@ pub struct Namespace {
     /// One for each disk that is in service.
     members: ArcSwap<Vec<Arc<Member>>>,
     profile: Profile,
-    readings: Box<dyn Fn() -> Vec<DiskReading> + Send + Sync>,
+    report: Box<dyn Fn() -> Heartbeat + Send + Sync>,
     /// A disk. Zero while none is known, as for `session`.
     leader: watch::Sender<u64>,
     session: watch::Sender<u64>,

@@ -26,13 +26,13 @@ const SEARCH_TIMEOUT: Duration = Duration::from_millis(250);
 const OUTAGE_AFTER: Duration = Duration::from_secs(3);
 
 impl Namespace {
-    /// Once `serving` has made `peers` able to call this node, it opens a session, and sends heartbeats with the
-    /// `readings` of its disks.
+    /// Once `serving` has made `peers` able to call this node, it opens a session, and sends heartbeats.
+    /// `report` gives their part on the node's disks and jobs.
     pub fn start<T>(
         peers: Arc<Peers>,
         members: Vec<Arc<Member>>,
         profile: Profile,
-        readings: impl Fn() -> Vec<DiskReading> + Send + Sync + 'static,
+        report: impl Fn() -> Heartbeat + Send + Sync + 'static,
         serving: impl FnOnce(Arc<Self>) -> T,
     ) -> T {
         let ((commands, queued), (readers, waiting)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
@@ -40,7 +40,7 @@ impl Namespace {
             peers,
             members: ArcSwap::default(),
             profile,
-            readings: Box::new(readings),
+            report: Box::new(report),
             leader: watch::Sender::default(),
             session: watch::Sender::default(),
             heartbeat_reply: watch::Sender::default(),
@@ -160,9 +160,8 @@ impl Namespace {
             session: self.session(),
             passed,
             pins,
-            disks: (self.readings)(),
-            stopping: false,
             serving: self.serving.load(Ordering::Relaxed),
+            ..(self.report)()
         }
     }
 

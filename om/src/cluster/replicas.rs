@@ -46,7 +46,7 @@ pub fn finish_tasks(txn: &mut Txn, command: FinishReplicaTasks) -> Result<()> {
         }
         // A closed container only loses blocks, so a copy that was whole at an older revision is whole now.
         // But the disk may since have been given another shard.
-        if finished.mended && txn.get::<Container>(&Table::Containers.at(finished.container))?.is_some() {
+        if finished.repaired && txn.get::<Container>(&Table::Containers.at(finished.container))?.is_some() {
             edit(txn, finished.container, |_, container| {
                 for replica in container
                     .replicas

@@ -44,7 +44,8 @@ impl Member {
     fn describe(&self, state: &State, topology: &Topology, group: &Group, node: &Node) -> Result<NodeStatus> {
         let liveness = self.liveness();
         let up = liveness.report(node.id).is_some() && liveness.is_up(node);
-        let mut status = NodeStatus { node: Some(node.clone()), up, ..NodeStatus::default() };
+        let failing_jobs = liveness.report(node.id).filter(|_| up).map_or(Vec::new(), |it| it.failing_jobs.clone());
+        let mut status = NodeStatus { node: Some(node.clone()), up, failing_jobs, ..NodeStatus::default() };
         let mut filesystems = HashSet::new();
         for &Disk { id, leaving, .. } in &node.disks {
             let DiskReading { path, space, failure, device, unchecked_containers, .. } =

@@ -53,7 +53,6 @@ impl Member {
             slow_voters: Mutex::default(),
             mark_file: config.mark_file,
             trimmed: Mutex::default(),
-            tasks: Mutex::default(),
         }))
     }
 
@@ -70,7 +69,6 @@ impl Member {
     /// Transfers the leadership to a voter on another node, if this member has it and there is one.
     pub(crate) async fn step_down(&self) {
         let Ok(group) = self.group() else { return };
-        self.tasks.lock().abort_all();
         let catalog = self.local.state().catalog.clone();
         let successors = group.voters.intersection(&group.caught_up).filter(|&&id| !self.network.peers.is_local(id));
         let successors = successors.filter_map(|&id| Some((id, catalog.node_of_disk(id).ok()?.id)));
@@ -84,9 +82,6 @@ impl Member {
     }
 
     pub async fn close(&self) -> Result<()> {
-        let mut tasks = std::mem::take(&mut *self.tasks.lock());
-        tasks.shutdown().await;
-        self.set_sole(false);
         let stop = async {
             self.raft.shutdown().await.map_err(unavailable)?;
             Ok(self.log.settle().await?)

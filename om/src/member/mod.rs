@@ -16,7 +16,6 @@ use o3_proto::{Error, ErrorKind, Proposal, Receipt, Result, Stamped, now_ms};
 use openraft::async_runtime::WatchReceiver;
 use parking_lot::{Mutex, MutexGuard};
 use prost::Message;
-use tokio::task::JoinSet;
 
 use crate::cluster::Liveness;
 use crate::db::State;
@@ -47,7 +46,6 @@ pub struct Member {
     /// The voters that have failed to confirm a read in time, the latest last.
     slow_voters: Mutex<Vec<u64>>,
     trimmed: Mutex<TrimProgress>,
-    pub(crate) tasks: Mutex<JoinSet<()>>,
 }
 
 /// What `trim_log` remembers between its rounds.

@@ -29,7 +29,7 @@ fn a_commit_marks_the_copies_that_it_missed_and_needs_two_in_sync() {
     rig.change(SettleContainer { container, offset: 0, close: true }).unwrap();
     rig.change(FinishReplicaTasks {
         disk: 3,
-        replica_tasks: vec![FinishedReplicaTask { container, revision: 0, mended: true, shard: 0 }],
+        replica_tasks: vec![FinishedReplicaTask { container, revision: 0, repaired: true, shard: 0 }],
     })
     .unwrap();
     assert_eq!(sound_disks(&mut rig, container), NODES);
@@ -103,7 +103,7 @@ fn shards_commit_with_one_to_spare_and_a_doubled_shard_counts_once() {
     };
     change(&mut rig, &more[1..], &[]).unwrap();
     for (shard, counts) in [(1, false), (0, true)] {
-        let replica_tasks = vec![FinishedReplicaTask { container, revision: 0, mended: true, shard }];
+        let replica_tasks = vec![FinishedReplicaTask { container, revision: 0, repaired: true, shard }];
         rig.change(FinishReplicaTasks { disk: more[1], replica_tasks }).unwrap();
         assert_eq!(sound_disks(&mut rig, container).contains(&more[1]), counts, "repaired as shard {shard}");
     }

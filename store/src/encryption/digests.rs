@@ -3,17 +3,13 @@
 //! Each ciphertext has a key of its own, from a new salt. om cannot join two of them, so a file that grows has one for
 //! each run of its bytes. A reader joins their CRCs, and each writer folds the runs that it finds into one.
 
-use std::sync::Arc;
-
 use bytes::{Buf, BufMut, Bytes, BytesMut};
 use o3_proto::digest_run::Source;
 use o3_proto::*;
 
-use super::Cipher;
-use super::cipher::new_salt;
+use super::cipher::{Cipher, new_salt};
 use super::crc::join_crcs;
-use crate::node::Node;
-use crate::{Store, View};
+use super::keyring::Keyring;
 
 const MD5_BYTES: usize = 16;
 
@@ -65,8 +61,11 @@ impl Cipher {
         if !summary.hides_digests() {
             return Ok(());
         }
-        let digests = self.decrypt_runs(summary.runs())?;
-        fill_in(summary, digests)
+        self.decrypt_digests_from(summary.runs().collect(), summary)
+    }
+
+    pub(crate) fn decrypt_digests_from(&self, runs: Vec<DigestRun>, summary: &mut Summary) -> Result<()> {
+        fill_in(summary, self.decrypt_runs(runs)?)
     }
 
     /// The CRC32C of all, and what follows that of the last.
@@ -104,42 +103,12 @@ fn unreadable() -> Error {
     ErrorKind::Damaged.because("the object's encrypted digests are not as they were stored")
 }
 
-impl View {
-    /// Those under a named key have been decrypted in each answer already, unless the master key is missing.
-    pub async fn decrypt_digests(&self, summary: &mut Summary, cipher: &Cipher) -> Result<()> {
-        if !summary.hides_digests() {
-            return Ok(());
-        }
-        let mut runs = Vec::new();
-        for run in summary.runs() {
-            match run.source {
-                Some(Source::Parts(content)) => {
-                    let list = Box::pin(self.ask(GetPartList { content })).await?;
-                    runs.extend(list.parts.iter().flat_map(|part| part.summary().runs()));
-                }
-                _ => runs.push(run),
-            }
-        }
-        fill_in(summary, cipher.decrypt_runs(runs)?)
-    }
-}
-
-impl Store {
-    /// Does for a command's reply what a view does for its answers.
-    pub async fn decrypt_entry(&self, entry: &mut Entry) -> Result<()> {
-        match entry.file.as_mut().and_then(|file| file.summary.as_mut()) {
-            Some(summary) => self.0.decrypt_alone(summary).await,
-            None => Ok(()),
-        }
-    }
-}
-
 /// The name of the key that would decrypt it, if that is no customer's.
 fn key_name(summary: &Summary) -> Option<&str> {
     summary.encrypted.as_ref().map(|encrypted| &*encrypted.key).filter(|name| !name.is_empty())
 }
 
-impl Node {
+impl Keyring {
     /// Decrypts the summaries that are under named keys.
     pub(crate) fn decrypt_answer(&self, catalog: &Catalog, answer: &mut Answer) {
         use answer::Kind::*;
@@ -166,9 +135,9 @@ impl Node {
     }
 
     /// The same, for a summary that came with no catalog.
-    pub(crate) async fn decrypt_alone(self: &Arc<Self>, summary: &mut Summary) -> Result<()> {
+    pub(crate) async fn decrypt_alone(&self, summary: &mut Summary) -> Result<()> {
         let Some(name) = key_name(summary) else { return Ok(()) };
-        let cipher = match self.open_keys.get(name) {
+        let cipher = match self.unwrapped(name) {
             Some(cipher) => Ok(cipher),
             None => self.named_cipher(Box::pin(self.namespace.read()).await?.catalog(), name),
         };

@@ -4,7 +4,7 @@ mod judge;
 
 use o3_proto::{DAY_MS, Lifecycle, LifecycleRule, Object, Upload};
 
-pub(crate) use self::judge::Judge;
+pub use self::judge::Judge;
 
 /// When a current version expires, and the id of the rule that says so first.
 pub fn expiry_of<'a>(lifecycle: &'a Lifecycle, key: &str, object: &Object) -> Option<(u64, &'a str)> {
@@ -24,7 +24,7 @@ pub fn abort_time_of<'a>(lifecycle: &'a Lifecycle, upload: &Upload) -> Option<(u
 }
 
 /// The fewest prefixes that cover all keys of the enabled rules that pass a test.
-pub(crate) fn prefixes(lifecycle: &Lifecycle, test: impl Fn(&LifecycleRule) -> bool) -> Vec<String> {
+pub fn prefixes(lifecycle: &Lifecycle, test: impl Fn(&LifecycleRule) -> bool) -> Vec<String> {
     let rules = lifecycle.rules.iter().filter(|rule| rule.enabled && test(rule));
     let mut prefixes: Vec<String> = rules.map(|rule| rule.prefix().into()).collect();
     prefixes.sort();
@@ -32,7 +32,7 @@ pub(crate) fn prefixes(lifecycle: &Lifecycle, test: impl Fn(&LifecycleRule) -> b
     prefixes
 }
 
-pub(crate) fn expires_versions(rule: &LifecycleRule) -> bool {
+pub fn expires_versions(rule: &LifecycleRule) -> bool {
     rule.expire_after_days.or(rule.noncurrent_days).or(rule.newer_noncurrent_versions).is_some()
         || rule.expire_at_ms.is_some()
         || rule.expire_delete_markers()

@@ -9,14 +9,13 @@ use bytes::Bytes;
 use futures::StreamExt;
 use futures::future::try_join_all;
 use futures::stream::FuturesUnordered;
-use o3_datanode::{CHUNK_BYTES, Fetch, READ_STEP_BYTES, stripe};
+use o3_datanode::{CHUNK_BYTES, Datanode, Fetch, READ_STEP_BYTES, stripe};
 use o3_proto::limits::MAX_BLOCK_BYTES;
 use o3_proto::*;
 use tokio::time::{sleep, timeout};
 
-use super::replicas::Standing;
-use crate::disks::Disk;
-use crate::node::Node;
+use super::replicas::Preference;
+use crate::cluster::Cluster;
 
 const REMOTE_STEP_BYTES: usize = 1 << 20;
 /// A disk that has not answered by then is not waited for alone.
@@ -25,7 +24,7 @@ const HEDGE_AFTER: Duration = Duration::from_millis(250);
 const COSTLY_HEDGE_AFTER: Duration = Duration::from_secs(1);
 
 pub struct Block<'a> {
-    pub node: &'a Arc<Node>,
+    pub cluster: &'a Arc<Cluster>,
     /// As it was last looked up.
     pub container: Arc<Container>,
     pub id: BlockId,
@@ -35,22 +34,23 @@ pub struct Block<'a> {
 }
 
 /// A range of one shard.
-pub(super) struct Span {
-    pub shard: u32,
-    pub range: Range<usize>,
+struct Span {
+    shard: u32,
+    range: Range<usize>,
 }
 
 impl<'a> Block<'a> {
-    pub async fn of(node: &'a Arc<Node>, piece: &Piece) -> Result<Self> {
+    pub async fn of(cluster: &'a Arc<Cluster>, piece: &Piece) -> Result<Self> {
         let id = piece.block().ok_or_else(|| ErrorKind::Internal.because("the content is of a later release"))?;
-        let (container, length) = (node.container(id.container).await?, piece.stored_length() as usize);
-        Ok(Self { node, container, id, length, fetches: &[] })
+        let (container, length) = (cluster.container(id.container).await?, piece.stored_length() as usize);
+        Ok(Self { cluster, container, id, length, fetches: &[] })
     }
 
     /// How much is best read at once. Shards that are remote come in parallel, and lost ones are rebuilt together.
     pub fn step_bytes(&self) -> usize {
-        let at_hand =
-            |replica: &Replica| replica.shard < self.data_shards() && self.standing(replica) == Standing::Local;
+        let at_hand = |replica: &Replica| {
+            replica.shard < self.data_shards() && self.cluster.preference(replica) == Preference::Local
+        };
         match self.container.strength(at_hand) >= self.container.read_quorum() {
             true => READ_STEP_BYTES,
             false if self.data_shards() > 1 => MAX_BLOCK_BYTES,
@@ -60,7 +60,7 @@ impl<'a> Block<'a> {
 
     /// Starts on a range that will soon be read, as far as this node's disks have it.
     pub fn read_ahead(&self, range: Range<usize>) -> Vec<Fetch> {
-        let start = |span: &Span| self.local_disk(span)?.datanode.read_ahead(self.request(span));
+        let start = |span: &Span| self.local_datanode(span)?.read_ahead(self.request(span));
         self.spans(range).iter().filter_map(start).collect()
     }
 
@@ -87,16 +87,24 @@ impl<'a> Block<'a> {
     /// A range with no check at all, for a caller that has its own. Gives nothing unless it is at hand in memory.
     pub fn peek(&self, range: Range<usize>) -> Option<Bytes> {
         let [span] = &self.spans(range)[..] else { return None };
-        self.local_disk(span)?.datanode.peek(self.request(span), self.fetches)
+        self.local_datanode(span)?.peek(self.request(span), self.fetches)
     }
 
-    fn local_disk(&self, span: &Span) -> Option<Arc<Disk>> {
-        self.node.disks.get(self.best_replica(span.shard)?.disk)
+    fn local_datanode(&self, span: &Span) -> Option<Arc<Datanode>> {
+        self.cluster.disks.datanode(self.best_replica(span.shard)?.disk)
     }
 
-    pub(super) fn request(&self, span: &Span) -> ReadBlock {
+    fn request(&self, span: &Span) -> ReadBlock {
         let (start, end) = (span.range.start as u32, span.range.end as u32);
         ReadBlock { block: Some(self.id), block_length: self.shard_bytes() as u32, start, end, shard: span.shard }
+    }
+
+    fn best_replica(&self, shard: u32) -> Option<&Replica> {
+        self.cluster.best_replica(&self.container, self.id, shard)
+    }
+
+    fn read_replica(&self, replica: Replica, span: &Span) -> impl Future<Output = Result<Bytes>> {
+        self.cluster.read_replica(replica, self.request(span), self.fetches)
     }
 
     fn data_shards(&self) -> u32 {
@@ -126,7 +134,7 @@ impl<'a> Block<'a> {
             if let Ok(parts) = self.read_around(spans, failed_disk).await {
                 return Ok(parts);
             }
-            self.container = self.node.look_up(self.id.container, Some(self.id.offset)).await?;
+            self.container = self.cluster.look_up(self.id.container, Some(self.id.offset)).await?;
             self.read_around(spans, None).await
         })
         .await
@@ -137,12 +145,12 @@ impl<'a> Block<'a> {
         let replicas: Vec<&Replica> =
             spans.iter().map(|span| self.best_replica(span.shard).ok_or(None)).collect::<Result<_, _>>()?;
         let read = |(replica, span): (&'_ Replica, _)| {
-            let (replica, is_cheap) = (*replica, self.data_shards() == 1 && !self.node.peers.is_local(replica.disk));
+            let (replica, is_cheap) = (*replica, self.data_shards() == 1 && !self.cluster.peers.is_local(replica.disk));
             async move {
                 let read =
                     timeout(if is_cheap { HEDGE_AFTER } else { COSTLY_HEDGE_AFTER }, self.read_replica(replica, span));
                 let Ok(read) = read.await else {
-                    self.node.suspects.add(replica.disk);
+                    self.cluster.suspects.add(replica.disk);
                     return Err(Some(replica.disk));
                 };
                 read.map_err(|_| Some(replica.disk))
@@ -177,12 +185,12 @@ impl<'a> Block<'a> {
         let (needed, mut untried) = (self.container.read_quorum(), self.container.replicas.clone());
         let is_wanted = |shard: u32| spans.iter().any(|span| span.shard == shard);
         untried.sort_by_cached_key(|replica| {
-            let standing = self.standing(replica);
+            let preference = self.cluster.preference(replica);
             (
                 Some(replica.disk) == failed_disk,
-                standing.max(Standing::Remote),
+                preference.max(Preference::Remote),
                 !is_wanted(replica.shard),
-                standing,
+                preference,
                 rand::random::<u8>(),
             )
         });

@@ -10,15 +10,15 @@ use o3_om::Pin;
 use o3_proto::piece::Source;
 use o3_proto::{Error, ErrorKind, GetContent, Piece, Result};
 
-use super::{Block, read_inline};
+use super::block::Block;
+use crate::cluster::Cluster;
 use crate::encryption::{Cipher, stored_range};
-use crate::node::Node;
 
 /// One is sent while the next comes from the disk.
 const PIECES_UNDER_WAY: usize = 2;
 
 pub struct Walk {
-    node: Arc<Node>,
+    cluster: Arc<Cluster>,
     _pin: Pin,
     cipher: Cipher,
     /// These come before all that the fields below describe.
@@ -39,9 +39,16 @@ struct Level {
 }
 
 impl Walk {
-    pub fn new(node: Arc<Node>, pin: Pin, content: u64, pieces: Vec<Piece>, range: Range<u64>, cipher: Cipher) -> Self {
+    pub fn new(
+        cluster: Arc<Cluster>,
+        pin: Pin,
+        content: u64,
+        pieces: Vec<Piece>,
+        range: Range<u64>,
+        cipher: Cipher,
+    ) -> Self {
         let (levels, remaining) = (vec![Level::new(content, pieces)], range.end - range.start);
-        Self { node, _pin: pin, cipher, ready: Default::default(), levels, skip: range.start, remaining }
+        Self { cluster, _pin: pin, cipher, ready: Default::default(), levels, skip: range.start, remaining }
     }
 
     pub async fn next(mut self) -> Result<Option<(Bytes, Self)>> {
@@ -70,21 +77,21 @@ impl Walk {
             return Ok(());
         }
         if self.remaining >= MIN_DIRECT_BYTES as u64 {
-            level.read_ahead(&self.node, self.skip..self.skip + self.remaining, &self.cipher).await;
+            level.read_ahead(&self.cluster, self.skip..self.skip + self.remaining, &self.cipher).await;
         }
         let (piece, fetches) = (&level.pieces[level.next], level.fetches.front().map_or(&[][..], Vec::as_slice));
         let wanted = self.skip as usize..piece.length.min(self.skip + self.remaining) as usize;
         let parts = match &piece.source {
             Some(Source::Inline(bytes)) => vec![read_inline(piece, bytes, wanted, &self.cipher)?],
             &Some(Source::Content(content)) => {
-                let pieces = Box::pin(self.node.namespace.ask_settled(GetContent { content })).await?.pieces;
+                let pieces = Box::pin(self.cluster.namespace.ask_settled(GetContent { content })).await?.pieces;
                 level.pass();
                 self.levels.push(Level::new(content, pieces));
                 return Ok(());
             }
-            _ => match read_step(&self.node, piece, fetches, wanted, &self.cipher).await {
+            _ => match read_step(&self.cluster, piece, fetches, wanted, &self.cipher).await {
                 Ok(parts) => parts,
-                Err(failure) => return Box::pin(level.follow_move(&self.node, failure)).await,
+                Err(failure) => return Box::pin(level.follow_move(&self.cluster, failure)).await,
             },
         };
         let length: u64 = parts.iter().map(|part| part.len() as u64).sum();
@@ -104,22 +111,22 @@ impl Level {
     }
 
     /// `wanted` counts from the start of the next piece. What is no block, or cannot be found, waits for its turn.
-    async fn read_ahead(&mut self, node: &Arc<Node>, mut wanted: Range<u64>, cipher: &Cipher) {
+    async fn read_ahead(&mut self, cluster: &Arc<Cluster>, mut wanted: Range<u64>, cipher: &Cipher) {
         for (place, piece) in self.pieces[self.next..].iter().take(PIECES_UNDER_WAY).enumerate() {
             if place == self.fetches.len() && !wanted.is_empty() {
                 let part = wanted.start as usize..piece.length.min(wanted.end) as usize;
                 let start = |block: Block| {
                     block.read_ahead(if cipher.encrypts() { stored_range(&part, block.length) } else { part })
                 };
-                self.fetches.push_back(Block::of(node, piece).await.map(start).unwrap_or_default());
+                self.fetches.push_back(Block::of(cluster, piece).await.map(start).unwrap_or_default());
             }
             wanted = 0..wanted.end.saturating_sub(piece.length);
         }
     }
 
     /// A conversion may have moved the next block. If not, the failure stands.
-    async fn follow_move(&mut self, node: &Node, failure: Error) -> Result<()> {
-        match async { node.namespace.read().await?.ask(GetContent { content: self.content }).await }.await {
+    async fn follow_move(&mut self, cluster: &Cluster, failure: Error) -> Result<()> {
+        match async { cluster.namespace.read().await?.ask(GetContent { content: self.content }).await }.await {
             Ok(now) if now.pieces.get(self.next) != self.pieces.get(self.next) => {
                 (self.pieces, self.fetches) = (now.pieces, VecDeque::new());
                 Ok(())
@@ -131,13 +138,13 @@ impl Level {
 
 /// The start of what is wanted of a block, decrypted.
 async fn read_step(
-    node: &Arc<Node>,
+    cluster: &Arc<Cluster>,
     piece: &Piece,
     fetches: &[Fetch],
     mut wanted: Range<usize>,
     cipher: &Cipher,
 ) -> Result<Vec<Bytes>> {
-    let mut block = Block { fetches, ..Block::of(node, piece).await? };
+    let mut block = Block { fetches, ..Block::of(cluster, piece).await? };
     wanted.end = wanted.end.min((wanted.start + 1).next_multiple_of(cipher.capacity(block.step_bytes())));
     let Some(key) = cipher.key_of(piece.encryption.as_ref())? else { return block.read(wanted).await };
 
@@ -149,4 +156,12 @@ async fn read_step(
     }
     let mut parts = block.read(stored).await?;
     open(if parts.len() == 1 { parts.remove(0) } else { parts.concat().into() })
+}
+
+pub fn read_inline(piece: &Piece, stored: &Bytes, wanted: Range<usize>, cipher: &Cipher) -> Result<Bytes> {
+    match cipher.key_of(piece.encryption.as_ref())? {
+        // Inline bytes are one segment.
+        Some(key) => key.open(stored.clone(), wanted).next().unwrap_or(Ok(Bytes::new())),
+        None => Ok(stored.slice(wanted)),
+    }
 }

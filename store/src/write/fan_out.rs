@@ -1,6 +1,5 @@
 //! Sends a block or its shards to all of its container's disks, and to another container if too few of them take it.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
@@ -11,7 +10,8 @@ use tokio::time::{Instant, sleep, timeout_at};
 
 use super::filling::Shape;
 use super::lease::Ticket;
-use crate::node::Node;
+use super::uploader::Uploader;
+use crate::cluster::Cluster;
 
 /// With longer and longer pauses, they last until the leader too has seen that a disk is down.
 const ATTEMPTS: u32 = 10;
@@ -26,67 +26,60 @@ pub struct Stored {
     pub missed: Vec<MissedCopy>,
 }
 
-impl Node {
-    pub(super) async fn store_block(
-        self: &Arc<Self>,
-        mut ticket: Ticket,
-        mut record: Record,
-        shape: Shape,
-    ) -> Result<Stored> {
-        let (data, mut attempts) = (record.data(), 0);
-        loop {
-            let sent = self.fan_out(ticket.container(), &record).await;
-            if !sent.as_ref().is_ok_and(Vec::is_empty) {
-                ticket.retire_lease();
-            }
-            attempts += 1;
-            match sent {
-                Ok(missed) => return Ok(Stored { ticket, shape, missed }),
-                Err(error)
-                    if attempts == ATTEMPTS
-                        || self.namespace.heartbeat_reply().fit <= 1 && error.is(ErrorKind::DiskFull) =>
-                {
-                    return Err(error);
-                }
-                Err(_) => sleep(RETRY_PAUSE * (attempts - 1)).await,
-            }
-            ticket = self.allocate(ticket.container().scheme, data.len()).await?;
-            record = Record::of(ticket.id, 0, &data);
+pub async fn store_block(uploader: &Uploader, mut ticket: Ticket, mut record: Record, shape: Shape) -> Result<Stored> {
+    let (data, mut attempts) = (record.data(), 0);
+    loop {
+        let sent = fan_out(&uploader.cluster, ticket.container(), &record).await;
+        if !sent.as_ref().is_ok_and(Vec::is_empty) {
+            ticket.retire_lease();
         }
+        attempts += 1;
+        match sent {
+            Ok(missed) => return Ok(Stored { ticket, shape, missed }),
+            Err(error)
+                if attempts == ATTEMPTS
+                    || uploader.cluster.namespace.heartbeat_reply().fit <= 1 && error.is(ErrorKind::DiskFull) =>
+            {
+                return Err(error);
+            }
+            Err(_) => sleep(RETRY_PAUSE * (attempts - 1)).await,
+        }
+        ticket = uploader.leases.allocate(ticket.container().scheme, data.len()).await?;
+        record = Record::of(ticket.id, 0, &data);
     }
+}
 
-    /// Returns the replicas that were missed, if enough were written.
-    async fn fan_out(&self, container: &Container, record: &Record) -> Result<Vec<MissedCopy>> {
-        let shards = &match container.scheme() {
-            scheme if scheme.is_erasure_coded() => stripe::encode(scheme, record.id, &record.data())?,
-            _ => vec![record.clone()],
+/// Returns the replicas that were missed, if enough were written.
+async fn fan_out(cluster: &Cluster, container: &Container, record: &Record) -> Result<Vec<MissedCopy>> {
+    let shards = &match container.scheme() {
+        scheme if scheme.is_erasure_coded() => stripe::encode(scheme, record.id, &record.data())?,
+        _ => vec![record.clone()],
+    };
+    let send = |&Replica { disk, shard, .. }: &Replica| async move {
+        let record = &shards[shard as usize];
+        let written = match cluster.disks.datanode(disk) {
+            Some(local) => local.write(record.clone()).await,
+            None => cluster.peers.call(disk, WriteBlock { record: record.bytes().clone() }).await.map(drop),
         };
-        let send = |&Replica { disk, shard, .. }: &Replica| async move {
-            let record = &shards[shard as usize];
-            let written = match self.disks.get(disk) {
-                Some(local) => local.datanode.write(record.clone()).await,
-                None => self.peers.call(disk, WriteBlock { record: record.bytes().clone() }).await.map(drop),
-            };
-            (disk, written)
-        };
-        let mut missing: Vec<u64> = container.replicas.iter().map(|replica| replica.disk).collect();
-        let mut sending: FuturesUnordered<_> = container.replicas.iter().map(send).collect();
-        let enough = |missing: &[u64]| container.replicas.len() - missing.len() >= container.write_quorum();
-        let (started, mut failure) = (Instant::now(), None);
-        let mut deadline = started + WRITE_TIMEOUT;
-        while let Ok(Some((disk, written))) = timeout_at(deadline, sending.next()).await {
-            match written {
-                Ok(()) => missing.retain(|&other| other != disk),
-                Err(error) => failure = Some(error),
-            }
-            if enough(&missing) {
-                deadline = deadline.min(Instant::now() + started.elapsed() + GRACE);
-            }
+        (disk, written)
+    };
+    let mut missing: Vec<u64> = container.replicas.iter().map(|replica| replica.disk).collect();
+    let mut sending: FuturesUnordered<_> = container.replicas.iter().map(send).collect();
+    let enough = |missing: &[u64]| container.replicas.len() - missing.len() >= container.write_quorum();
+    let (started, mut failure) = (Instant::now(), None);
+    let mut deadline = started + WRITE_TIMEOUT;
+    while let Ok(Some((disk, written))) = timeout_at(deadline, sending.next()).await {
+        match written {
+            Ok(()) => missing.retain(|&other| other != disk),
+            Err(error) => failure = Some(error),
         }
-        missing.iter().for_each(|&disk| self.suspects.add(disk));
-        if !enough(&missing) {
-            return Err(failure.unwrap_or_else(|| ErrorKind::Unavailable.because("the disks are not answering")));
+        if enough(&missing) {
+            deadline = deadline.min(Instant::now() + started.elapsed() + GRACE);
         }
-        Ok(missing.into_iter().map(|disk| MissedCopy { container: container.id, disk }).collect())
     }
+    missing.iter().for_each(|&disk| cluster.suspects.add(disk));
+    if !enough(&missing) {
+        return Err(failure.unwrap_or_else(|| ErrorKind::Unavailable.because("the disks are not answering")));
+    }
+    Ok(missing.into_iter().map(|disk| MissedCopy { container: container.id, disk }).collect())
 }

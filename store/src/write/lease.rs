@@ -12,7 +12,7 @@ use o3_proto::{
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
-use crate::node::Node;
+use crate::cluster::Cluster;
 
 /// A lease takes no more blocks after any of these.
 const MAX_BYTES: u64 = 1 << 30;
@@ -26,8 +26,8 @@ const RUNNING_OUT: f64 = 0.8;
 /// How often om is told which offsets are done with, so that dead blocks below them can be swept.
 const SETTLE_INTERVAL: Duration = Duration::from_secs(5);
 
-#[derive(Default)]
 pub struct Leases {
+    cluster: Arc<Cluster>,
     /// Oldest first.
     held: Mutex<Vec<Arc<Lease>>>,
     fetching: Arc<tokio::sync::Mutex<()>>,
@@ -119,14 +119,18 @@ impl Lease {
     }
 }
 
-impl Node {
+impl Leases {
+    pub fn new(cluster: Arc<Cluster>) -> Arc<Self> {
+        Arc::new(Self { cluster, held: Mutex::default(), fetching: Arc::default() })
+    }
+
     /// Finds a place for a block of this length.
     pub(super) async fn allocate(self: &Arc<Self>, scheme: Option<Scheme>, length: usize) -> Result<Ticket> {
         let scheme = scheme.map(|scheme| scheme.for_block(length));
         loop {
             if let Some(ticket) = self.lease_used_less_than(1.0, scheme).and_then(|lease| lease.ticket(length)) {
                 if self.lease_used_less_than(RUNNING_OUT, scheme).is_none()
-                    && let Ok(turn) = self.leases.fetching.clone().try_lock_owned()
+                    && let Ok(turn) = self.fetching.clone().try_lock_owned()
                 {
                     tokio::spawn(self.clone().fetch_lease(scheme, turn));
                 }
@@ -134,57 +138,56 @@ impl Node {
             }
             // On a task of its own, so that a lease is kept even if the upload that asked for it has gone.
             let fetched = async {
-                let turn = self.leases.fetching.clone().lock_owned().await;
+                let turn = self.fetching.clone().lock_owned().await;
                 tokio::spawn(self.clone().fetch_lease(scheme, turn)).await.map_err(std::io::Error::from)?
             };
-            self.namespace.unless_cut_off(fetched).await?;
+            self.cluster.namespace.unless_cut_off(fetched).await?;
         }
     }
 
-    /// Ends the leases that are used up or outdated, and settles the rest.
-    pub(crate) async fn tend_leases(&self, heartbeat_reply: &HeartbeatReply) -> Result<()> {
-        let session = Some(self.namespace.session());
-        self.leases.held.lock().retain(|lease| lease.container.lease_holder == session);
-        let held = self.leases.held.lock().clone();
+    pub async fn settle(&self) -> Result<()> {
+        let heartbeat_reply = &self.cluster.namespace.heartbeat_reply();
+        let session = Some(self.cluster.namespace.session());
+        self.held.lock().retain(|lease| lease.container.lease_holder == session);
+        let held = self.held.lock().clone();
         for lease in held {
-            let now = self.namespace.ask_settled(GetContainer { container: lease.container.id, offset: None }).await?;
-            if lease.is_outdated(&now, heartbeat_reply, self.suspects.list().len()) {
+            let now = self
+                .cluster
+                .namespace
+                .ask_settled(GetContainer { container: lease.container.id, offset: None })
+                .await?;
+            if lease.is_outdated(&now, heartbeat_reply, self.cluster.suspects.list().len()) {
                 lease.progress.lock().retired = true;
             }
             if let Some(settlement) = lease.settlement() {
-                self.namespace.change_eventually(settlement).await?;
-                self.leases.held.lock().retain(|other| !(settlement.close && Arc::ptr_eq(other, &lease)));
+                self.cluster.namespace.change_eventually(settlement).await?;
+                self.held.lock().retain(|other| !(settlement.close && Arc::ptr_eq(other, &lease)));
             }
         }
         Ok(())
     }
 
     fn lease_used_less_than(&self, share: f64, scheme: Option<Scheme>) -> Option<Arc<Lease>> {
-        let session = Some(self.namespace.session());
+        let session = Some(self.cluster.namespace.session());
         let suits = |container: &Container| container.scheme == scheme && container.lease_holder == session;
-        self.leases
-            .held
-            .lock()
-            .iter()
-            .find(|lease| suits(&lease.container) && lease.progress.lock().used() < share)
-            .cloned()
+        self.held.lock().iter().find(|lease| suits(&lease.container) && lease.progress.lock().used() < share).cloned()
     }
 
     async fn fetch_lease(self: Arc<Self>, scheme: Option<Scheme>, _turn: OwnedMutexGuard<()>) -> Result<()> {
         if self.lease_used_less_than(RUNNING_OUT, scheme).is_some() {
             return Ok(());
         }
-        let avoid = self.suspects.list();
+        let avoid = self.cluster.suspects.list();
         let suspects = avoid.len();
         let Placement { disks, refusal, fit, least_capacity } =
-            self.namespace.call_leader(Place { scheme, avoid }).await?;
+            self.cluster.namespace.call_leader(Place { scheme, avoid }).await?;
         refusal.map_or(Ok(()), Err)?;
-        let container = self.namespace.change_eventually(OpenContainer { scheme, disks }).await?;
+        let container = self.cluster.namespace.change_eventually(OpenContainer { scheme, disks }).await?;
         let max_bytes =
             least_capacity.map_or(MAX_BYTES, |bytes| (bytes / MIN_CONTAINERS_PER_DISK).clamp(MIN_BYTES, MAX_BYTES));
         let progress = Mutex::new(Progress { max_bytes, ..Progress::default() });
         let lease = Lease { container, fit_disks: fit, suspects, progress };
-        self.leases.held.lock().push(Arc::new(lease));
+        self.held.lock().push(Arc::new(lease));
         Ok(())
     }
 }

@@ -7,8 +7,9 @@ use o3_proto::piece::Source;
 use o3_proto::*;
 
 use super::fan_out::Stored;
-use crate::Cipher;
-use crate::node::Node;
+use super::uploader::Uploader;
+use crate::commands::ClientCommand;
+use crate::encryption::Cipher;
 
 /// Bytes that are synced, and that nothing shows yet. Dropping it gives their space back.
 pub struct Written {
@@ -42,7 +43,7 @@ impl Written {
         self.commit(|summary, draft| PutPart { upload: Some(upload), number, summary, draft, inherited }).await
     }
 
-    pub async fn commit<C: Change>(
+    pub async fn commit<C: ClientCommand>(
         self,
         command: impl FnOnce(Option<Summary>, Option<Draft>) -> C,
     ) -> Result<C::Reply> {
@@ -53,7 +54,7 @@ impl Written {
         }
         let mut draft = uncommitted.draft();
         draft.pieces.extend(inline);
-        let reply = uncommitted.node.change(command(Some(summary), Some(draft))).await?;
+        let reply = uncommitted.uploader.keyring.change(command(Some(summary), Some(draft))).await?;
         uncommitted.pages.clear();
         Ok(reply)
     }
@@ -61,16 +62,16 @@ impl Written {
 
 /// The pages that om holds for an upload, and the blocks after them.
 pub(super) struct Uncommitted {
-    node: Arc<Node>,
+    uploader: Arc<Uploader>,
     written_for: WrittenFor,
     pages: Vec<Piece>,
     blocks: Vec<Stored>,
 }
 
 impl Uncommitted {
-    pub fn new(node: Arc<Node>, bucket: &Bucket) -> Self {
+    pub fn new(uploader: Arc<Uploader>, bucket: &Bucket) -> Self {
         let written_for = WrittenFor { bucket: bucket.id, scheme_revision: bucket.scheme_revision };
-        Self { node, written_for, pages: Vec::new(), blocks: Vec::new() }
+        Self { uploader, written_for, pages: Vec::new(), blocks: Vec::new() }
     }
 
     pub fn add(&mut self, block: Stored) {
@@ -82,18 +83,22 @@ impl Uncommitted {
     }
 
     pub async fn stage_page(&mut self) -> Result<()> {
-        let (node, blocks) = (self.node.clone(), std::mem::take(&mut self.blocks));
-        let mut staged = Self { node, written_for: self.written_for, pages: Vec::new(), blocks };
+        let (uploader, blocks) = (self.uploader.clone(), std::mem::take(&mut self.blocks));
+        let mut staged = Self { uploader, written_for: self.written_for, pages: Vec::new(), blocks };
         // On a task of its own, which learns the page's id even if the upload is abandoned, and so can discard it.
         let staging = tokio::spawn(async move {
             let draft = staged.draft();
             let length = draft.pieces.iter().map(|piece| piece.length).sum();
-            let page = staged.node.namespace.change_eventually(StagePage { draft: Some(draft) }).await?;
+            let page = staged.uploader.cluster.namespace.change_eventually(StagePage { draft: Some(draft) }).await?;
             staged.pages.push(Piece::new(length, Source::Content(page.id)));
             Ok(staged)
         });
-        let mut staged =
-            self.node.namespace.unless_cut_off(async { staging.await.map_err(std::io::Error::from)? }).await?;
+        let mut staged = self
+            .uploader
+            .cluster
+            .namespace
+            .unless_cut_off(async { staging.await.map_err(std::io::Error::from)? })
+            .await?;
         self.pages.append(&mut staged.pages);
         Ok(())
     }
@@ -111,7 +116,7 @@ impl Drop for Uncommitted {
     fn drop(&mut self) {
         let pages: Vec<_> = self.pages.iter().filter_map(Piece::child).collect();
         if !pages.is_empty() {
-            let namespace = self.node.namespace.clone();
+            let namespace = self.uploader.cluster.namespace.clone();
             // If this fails the node session has ended, and its pages with it.
             tokio::spawn(async move { namespace.change_eventually(DiscardPages { pages }).await });
         }

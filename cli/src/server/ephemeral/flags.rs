@@ -63,7 +63,7 @@ impl Flags {
         }
         let mut settings = layer.resolve()?;
         if !self.ephemeral {
-            settings.store.data.iter().try_for_each(|folder| check_lasts(folder))?;
+            settings.node.data.iter().try_for_each(|folder| check_lasts(folder))?;
         }
         (settings.buckets.public, settings.buckets.seeds) = (public, seeds);
         settings.gateway.is_ephemeral = self.ephemeral;

@@ -7,7 +7,7 @@ use std::io;
 use std::time::Duration;
 
 use anyhow::Result;
-use o3_store::Store;
+use o3_server::Server;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use tokio_util::sync::CancellationToken;
 
@@ -31,13 +31,13 @@ pub fn stop_on_signal() -> io::Result<CancellationToken> {
 pub async fn live(mut start: Start, stop: CancellationToken) -> Result<()> {
     let (folder, free_bytes) = TemporaryFolder::create()?;
     // The usual reserve is more than many a CI machine has free. Half leaves room to flush all that the log holds.
-    start.settings.store.reserve_bytes.get_or_insert(MAX_RESERVE_BYTES.min(free_bytes / 2));
-    start.settings.store.data = vec![folder.data()];
+    start.settings.node.reserve_bytes.get_or_insert(MAX_RESERVE_BYTES.min(free_bytes / 2));
+    start.settings.node.data = vec![folder.data()];
     o3_disk_io::skip_syncs();
     // A stop waits for this, or the store could go on making folders while they are removed.
-    let opened = Store::open(start.settings.store.clone()).await;
+    let opened = Server::open(start.settings.node.clone()).await;
     let outcome = match &opened {
-        Ok(store) => serve_until_stopped(store, start, stop).await,
+        Ok(server) => serve_until_stopped(server, start, stop).await,
         Err(error) => Err(error.clone().into()),
     };
 
@@ -50,14 +50,14 @@ pub async fn live(mut start: Start, stop: CancellationToken) -> Result<()> {
     signal_hook::low_level::exit(i32::from(!failures.is_empty()))
 }
 
-async fn serve_until_stopped(store: &Store, start: Start, stop: CancellationToken) -> Result<()> {
+async fn serve_until_stopped(server: &Server, start: Start, stop: CancellationToken) -> Result<()> {
     let out_of_patience = async {
         stop.cancelled().await;
         tokio::time::sleep(GRACE).await;
     };
     tokio::select! {
-        served = serve(store, start, stop.clone()) => served,
-        failure = store.failure() => Err(failure.into()),
+        served = serve(server, start, stop.clone()) => served,
+        failure = server.failure() => Err(failure.into()),
         () = out_of_patience => Ok(()),
     }
 }

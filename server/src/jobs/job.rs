@@ -1,0 +1,159 @@
+//! What a background job is, and the loop that runs one.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use futures::future::BoxFuture;
+use o3_proto::{Error, JobState, JobStatus, Result, now_ms};
+use parking_lot::Mutex;
+use tokio::time::{sleep, timeout};
+
+use crate::job_board::Entry;
+use crate::node::Node;
+
+const LEADER_POLL_INTERVAL: Duration = Duration::from_millis(500);
+
+/// A job can be stopped at any `await`, and a leader's job may run twice across a failover. Both must be safe.
+pub trait Job: Send + 'static {
+    /// Does a bounded piece of the work.
+    fn step(&mut self, node: &Arc<Node>) -> impl Future<Output = Result<Step>> + Send;
+
+    /// For a count of steps that have failed in a row.
+    fn pause_after(&self, _failures: u32) -> Duration {
+        Duration::from_secs(1)
+    }
+}
+
+/// A job that keeps no state is a function.
+impl<J: Fn(Arc<Node>) -> F + Send + 'static, F: Future<Output = Result<Step>> + Send> Job for J {
+    fn step(&mut self, node: &Arc<Node>) -> impl Future<Output = Result<Step>> + Send {
+        self(node.clone())
+    }
+}
+
+pub struct Step {
+    pub next: Next,
+    /// In the job's unit: how much this step did, and how much is left, if that is known.
+    pub done: u64,
+    pub left: Option<u64>,
+    /// A failure of part of the work, which the job tries again in its own time while it goes on with the rest.
+    pub setback: Option<Error>,
+}
+
+/// When the next step is due. Until then a job costs nothing.
+pub enum Next {
+    Now,
+    After(Duration),
+    Heartbeat,
+    /// When the catalog has changed since this step began.
+    CatalogChange,
+    /// The same, or when the clock has passed a multiple of this many milliseconds.
+    CatalogChangeOrEvery(u64),
+    When(BoxFuture<'static, ()>),
+    Never,
+}
+
+impl From<Next> for Step {
+    fn from(next: Next) -> Self {
+        Self { next, done: 0, left: None, setback: None }
+    }
+}
+
+pub struct Runner {
+    node: Arc<Node>,
+    entry: Arc<Mutex<Entry>>,
+}
+
+impl Runner {
+    /// `unit` is what the job's steps count, in the plural.
+    pub fn new(node: &Arc<Node>, name: &str, subject: &str, unit: &str) -> Self {
+        let status = JobStatus { name: name.into(), subject: subject.into(), unit: unit.into(), ..<_>::default() };
+        Self { node: node.clone(), entry: node.jobs.add(status) }
+    }
+
+    /// Never returns: a job that is done stays on the board.
+    pub async fn run(self, job: impl Job) {
+        self.run_steps(job).await;
+    }
+
+    /// Runs a new job for each time that this node leads.
+    pub async fn run_while_leading<J: Job>(self, new_job: impl Fn() -> J) {
+        loop {
+            self.note_failure(None);
+            self.entry.lock().status.left = None;
+            self.set_state(JobState::Standby);
+            self.until_leading_is(true).await;
+            tokio::select! {
+                () = self.run_steps(new_job()) => {}
+                () = self.until_leading_is(false) => {}
+            }
+        }
+    }
+
+    /// By the clock too, since a leader that is cut off gets no reply to its heartbeats.
+    async fn until_leading_is(&self, wanted: bool) {
+        let mut heartbeats = self.node.namespace.watch_heartbeats();
+        while self.node.namespace.leading().is_some() != wanted {
+            let _ = timeout(LEADER_POLL_INTERVAL, heartbeats.changed()).await;
+        }
+    }
+
+    async fn run_steps(&self, mut job: impl Job) {
+        let (mut heartbeats, mut failures) = (self.node.namespace.watch_heartbeats(), 0_u32);
+        loop {
+            let (version, began_ms) = (heartbeats.borrow_and_update().catalog_version, now_ms());
+            self.set_state(JobState::Running);
+            let next = match job.step(&self.node).await {
+                Ok(Step { next, done, left, setback }) => {
+                    failures = 0;
+                    self.note_failure(setback);
+                    let status = &mut self.entry.lock().status;
+                    (status.done, status.left) = (status.done + done, left);
+                    next
+                }
+                Err(failure) => {
+                    failures = failures.saturating_add(1);
+                    self.note_failure(Some(failure));
+                    Next::After(job.pause_after(failures))
+                }
+            };
+            self.set_state(match next {
+                Next::Now => JobState::Running,
+                Next::Never => JobState::Done,
+                _ => JobState::Idle,
+            });
+            match next {
+                Next::Now => tokio::task::yield_now().await,
+                Next::After(pause) => sleep(pause).await,
+                Next::Heartbeat => drop(heartbeats.changed().await),
+                Next::CatalogChange => drop(heartbeats.wait_for(|reply| reply.catalog_version != version).await),
+                Next::CatalogChangeOrEvery(period_ms) => {
+                    let is_due = || now_ms() / period_ms != began_ms / period_ms;
+                    drop(heartbeats.wait_for(|reply| reply.catalog_version != version || is_due()).await);
+                }
+                Next::When(event) => event.await,
+                Next::Never => std::future::pending().await,
+            }
+        }
+    }
+
+    /// A job is failing until a step succeeds, whatever it is doing.
+    fn set_state(&self, state: JobState) {
+        let mut entry = self.entry.lock();
+        let state = if entry.failing_since.is_some() { JobState::Failing } else { state };
+        entry.status.set_state(state);
+    }
+
+    /// Logs a failure, unless it repeats the last or the node is cut off, which is logged once for all jobs.
+    fn note_failure(&self, failure: Option<Error>) {
+        let Entry { status, failing_since } = &mut *self.entry.lock();
+        let Some(failure) = failure else { return *failing_since = None };
+        let is_news = failing_since.is_none() || status.last_error != failure.detail;
+        if is_news && self.node.namespace.check_in_touch().is_ok() {
+            let job = [&*status.name, &status.subject].join(" ");
+            tracing::warn!("the job {} is failing: {failure}", job.trim_end());
+        }
+        failing_since.get_or_insert_with(Instant::now);
+        (status.last_error, status.last_error_ms) = (failure.detail, now_ms());
+    }
+}
