@@ -1,6 +1,8 @@
 //! MD5 for ETags. One stream cannot go faster than about 650 MB/s, but SIMD lanes hash many streams for the price of one.
 
 mod company;
+#[cfg(test)]
+mod tests;
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
@@ -167,37 +169,5 @@ fn step(engine: &Md5Many, lanes: &mut [&mut Job]) {
     for (job, state) in lanes.iter_mut().zip(states) {
         *job.state.lock() = state;
         job.bytes.advance(length);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use ::md5::{Digest, Md5};
-    use rand::prelude::*;
-
-    use super::*;
-
-    #[tokio::test]
-    async fn interleaved_streams_agree_with_the_plain_md5() {
-        let (hashers, mut rng) = (Hashers::start().unwrap(), StdRng::seed_from_u64(5));
-        for count in [1, 2, 3, 8, 17, 40] {
-            let mut streams: Vec<_> = (0..count).map(|_| (Md5Stream::default(), Md5::new())).collect();
-            let mut updates = Vec::new();
-            for _ in 0..count * 5 {
-                let mut bytes = vec![0; *[1, 63, 64, 20_000, 32_768, 100_001].choose(&mut rng).unwrap()];
-                rng.fill_bytes(&mut bytes);
-                let (stream, plain) = streams.choose_mut(&mut rng).unwrap();
-                plain.update(&bytes);
-                match rng.random() {
-                    true => updates.push(stream.update(&hashers, bytes.into())),
-                    false => stream.feed(&hashers, &bytes.into()),
-                }
-            }
-            updates.extend(streams.iter_mut().map(|(stream, _)| stream.update(&hashers, Bytes::new())));
-            futures::future::try_join_all(updates).await.unwrap();
-            for (stream, plain) in streams {
-                assert_eq!(stream.finish(), plain.finalize()[..]);
-            }
-        }
     }
 }
