@@ -3,6 +3,7 @@
 //! A call is a signed `POST` of its JSON to `/_o3/admin/NAME`. To add one, declare it here, name it in
 //! `for_each_call!`, and implement `Answer` for it.
 
+mod jobs;
 mod replies;
 mod survival;
 mod unreadable;
@@ -12,6 +13,7 @@ use rand::distr::{Alphanumeric, SampleString};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use self::jobs::{JobInfo, JobList};
 pub use self::replies::*;
 pub use self::survival::{Survival, count};
 pub use self::unreadable::*;
@@ -63,6 +65,7 @@ macro_rules! for_each_call {
             "webhook/list": ListWebhooks -> Vec<WebhookInfo>,
             "webhook/remove": RemoveWebhook -> RemovedWebhook,
             "cluster/status": GetStatus -> ClusterStatus,
+            "cluster/jobs": ListJobs -> JobList,
             "cluster/fsck": Fsck -> FsckFindings,
             "cluster/unreadable": ListUnreadable -> UnreadableList,
             "lost/clear": ClearLost -> ClearedList,
@@ -244,6 +247,8 @@ requests! {
     }
 
     pub struct GetStatus {}
+
+    pub struct ListJobs {}
 
     pub struct Fsck {}
 

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::jobs::JobInfo;
+
 use super::{NodeState, Survival, UnreadableList};
 
 #[derive(Serialize, Deserialize)]
@@ -139,6 +141,9 @@ pub struct ClusterStatus {
     pub away_containers: u64,
     #[serde(default)]
     pub lost_containers: u64,
+    /// Those that have been failing for a while. They do not count as problems.
+    #[serde(default)]
+    pub failing_jobs: Vec<JobInfo>,
     pub nodes: Vec<NodeInfo>,
 }
 

@@ -1,9 +1,11 @@
 //! The commands that work on the data folder of a stopped server.
 
+use std::iter::once;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use o3_server::Config;
+use o3_server::{Config, Inspection};
+use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
 use crate::{output, server};
@@ -19,7 +21,7 @@ pub struct Folder {
 }
 
 impl Folder {
-    fn store_config(self) -> Result<Config> {
+    fn node_config(self) -> Result<Config> {
         let in_file = self.config.as_deref().map(server::data_folders_in).transpose()?.flatten();
         let data = if self.data.is_empty() { in_file.unwrap_or_default() } else { server::split_folders(self.data) };
         let first = data.first().context("name the data folder with --data")?.clone();
@@ -28,7 +30,7 @@ impl Folder {
 
     /// The node's other disks follow this one at the next start.
     fn one_disk(self, must_exist: bool) -> Result<Config> {
-        let config = self.store_config()?;
+        let config = self.node_config()?;
         ensure!(config.data.len() == 1, "name just one of the node's data folders with --data: the others follow it");
         ensure!(!must_exist || config.data[0].is_dir(), "there is no folder {}", config.data[0].display());
         Ok(config)
@@ -36,7 +38,7 @@ impl Folder {
 }
 
 pub fn init(folder: Folder) -> Result<()> {
-    let config = folder.store_config()?;
+    let config = folder.node_config()?;
     let secret = match config.cluster_secret {
         Some(_) => "this O3_CLUSTER_SECRET".into(),
         None => {
@@ -47,6 +49,36 @@ pub fn init(folder: Folder) -> Result<()> {
     output::print(&format!(
         "Founded cluster {cluster:016x}. Start this node with --cluster-listen, and the others with --join too, and {secret}"
     ))
+}
+
+/// A folder that cannot be read holds up no other.
+pub fn inspect(folder: Folder, as_json: bool) -> Result<()> {
+    let (config, runtime) = (folder.node_config()?, Runtime::new()?);
+    let mut rows = Vec::new();
+    for path in &config.data {
+        match runtime.block_on(o3_server::inspect(&config, path)).with_context(|| path.display().to_string()) {
+            Ok(Inspection { disk, node, copy }) => rows.push(json!({
+                "disk": disk,
+                "node": node,
+                "voter": copy.as_ref().is_some_and(|copy| copy.is_voter),
+                "term": copy.as_ref().map(|copy| copy.last.term),
+                "index": copy.as_ref().map(|copy| copy.last.index),
+                "folder": path.to_string_lossy(),
+            })),
+            Err(error) => output::complain(&error),
+        }
+    }
+    let columns = ["disk", "node", "voter", "term", "index", "folder"];
+    let cell = |value: &Value| match value {
+        Value::Null => "-".into(),
+        Value::Bool(holds) => if *holds { "yes" } else { "no" }.into(),
+        other => other.as_str().map_or_else(|| other.to_string(), String::from),
+    };
+    let cells = rows.iter().map(|row| columns.map(|name| cell(&row[name])).to_vec());
+    let table = output::table(once(columns.map(str::to_uppercase).to_vec()).chain(cells));
+    if as_json { output::print_json(&rows) } else { output::print(&table) }?;
+    ensure!(rows.len() == config.data.len(), "not every folder could be read");
+    Ok(())
 }
 
 pub fn restore(folder: Folder, backup: Option<&Path>) -> Result<()> {

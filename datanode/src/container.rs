@@ -3,16 +3,17 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use o3_disk_io::{aligned_buffer, open_direct, sync_data, sync_parent};
-use o3_proto::{BlockId, ErrorKind, LiveBlock, Result, Scheme};
+use o3_disk_io::{aligned_buffer, open_direct, sync_data};
+use o3_proto::{BlockId, LiveBlock, Result, Scheme};
 use parking_lot::Mutex;
 use rustix::io::Errno;
 
 use crate::record::{HEADER_BYTES, Header, damaged};
-use crate::{Datanode, Gauge, Record, record_bytes};
+use crate::{Gauge, Record, record_bytes};
 
 /// Smaller records go through the page cache, so that one sync writes many together.
 pub const MIN_DIRECT_BYTES: usize = 128 << 10;
@@ -27,37 +28,17 @@ pub struct ContainerFile {
     synced: Mutex<u64>,
 }
 
-impl Datanode {
-    /// Opens a container's file, and makes it if there is none.
-    pub fn open_container(&self, id: u64) -> Result<ContainerFile> {
-        let path = self.path(id);
-        File::options().append(true).create(true).open(&path)?;
-        self.highest.fetch_max(id, Ordering::Relaxed);
-        sync_parent(&path).map_err(|error| self.gauge.fail(error))?;
-        self.open_existing(id)?
-            .ok_or_else(|| ErrorKind::Unavailable.because(format!("container {id} has been removed")))
-    }
-
-    pub fn open_existing(&self, id: u64) -> Result<Option<ContainerFile>> {
-        let path = self.path(id);
+impl ContainerFile {
+    pub(crate) fn open(id: u64, path: &Path, gauge: &Arc<Gauge>) -> Result<Option<Self>> {
         let (buffered, direct) =
-            match File::options().write(true).open(&path).and_then(|file| Ok((file, open_direct(&path)?))) {
+            match File::options().write(true).open(path).and_then(|file| Ok((file, open_direct(path)?))) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
                 files => files?,
             };
         // An earlier process may have left writes that it never synced.
-        Ok(Some(ContainerFile {
-            id,
-            buffered,
-            direct,
-            gauge: self.gauge.clone(),
-            writes: 1.into(),
-            synced: Mutex::new(0),
-        }))
+        Ok(Some(Self { id, buffered, direct, gauge: gauge.clone(), writes: 1.into(), synced: Mutex::new(0) }))
     }
-}
 
-impl ContainerFile {
     /// Writes a record in its place, over whatever is there.
     pub fn write(&self, record: &Record) -> Result<()> {
         self.gauge.check_room()?;

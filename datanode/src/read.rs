@@ -1,19 +1,17 @@
 //! Reads and verifies a range of a block: at once if it is in the page cache, and on another thread if not.
 
 use std::fs::File;
-use std::io::{self, IoSliceMut};
+use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use o3_proto::limits::MAX_BLOCK_BYTES;
-use o3_proto::{ErrorKind, ReadBlock, Result};
-use rustix::fs::{Advice, fadvise};
-use rustix::io::{ReadWriteFlags, preadv2};
+use o3_proto::{ReadBlock, Result};
 
 use crate::buffers::Pool;
-use crate::record::{CHUNK_BYTES, HEADER_BYTES, Header, damaged};
+use crate::excerpt::{chunks_of, file_offset, fill, read_cached, verify};
+use crate::record::{HEADER_BYTES, damaged};
 use crate::{Datanode, Fetch};
 
 /// Small enough to stay in the processor's cache between the read, the checksum and the socket.
@@ -63,37 +61,6 @@ impl Datanode {
         read_cached(&file, &mut buffer, file_offset(request, request.start)).ok()?;
         Some(buffer.into())
     }
-
-    pub(crate) fn reader(&self, container: u64) -> io::Result<Arc<File>> {
-        self.readers.get_or_insert_with(&container, || {
-            let file = File::open(self.path(container))?;
-            // What follows a block is another object's, or a hole that is about to be written.
-            fadvise(&file, 0, None, Advice::Random)?;
-            Ok(Arc::new(file))
-        })
-    }
-}
-
-/// Where a byte of the block is in its container.
-pub(crate) fn file_offset(request: ReadBlock, byte: u32) -> u64 {
-    request.block.unwrap_or_default().offset + HEADER_BYTES as u64 + u64::from(byte)
-}
-
-/// The bytes that must be read to verify a range.
-pub(crate) fn chunks_of(request: ReadBlock) -> Result<Range<usize>> {
-    let (start, end, length) = (request.start as usize, request.end as usize, request.block_length as usize);
-    if start >= end || end > length || length > MAX_BLOCK_BYTES {
-        return Err(
-            ErrorKind::InvalidArgument.because(format!("a block of {length} bytes has no range {start}..{end}"))
-        );
-    }
-    Ok(start - start % CHUNK_BYTES..end.next_multiple_of(CHUNK_BYTES).min(length))
-}
-
-pub(crate) fn read_cached(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<()> {
-    let length = buffer.len();
-    let read = preadv2(file, &mut [IoSliceMut::new(buffer)], offset, ReadWriteFlags::NOWAIT)?;
-    if read == length { Ok(()) } else { Err(io::ErrorKind::WouldBlock.into()) }
 }
 
 fn read_range(
@@ -104,26 +71,4 @@ fn read_range(
     let mut buffer = BUFFERS.take(HEADER_BYTES + chunks.len());
     fill(buffer.as_mut(), request, chunks.start, &read_at, &read_at)?;
     Ok(verify(&buffer.freeze(), chunks.start, request))
-}
-
-/// Reads a record's header, and after it the block's bytes from the chunk at `first` on.
-pub(crate) fn fill(
-    excerpt: &mut [u8],
-    request: ReadBlock,
-    first: usize,
-    read_pages: impl Fn(&mut [u8], u64) -> io::Result<()>,
-    read_header: impl Fn(&mut [u8], u64) -> io::Result<()>,
-) -> io::Result<()> {
-    let record_offset = request.block.unwrap_or_default().offset;
-    read_pages(excerpt, record_offset + first as u64)?;
-    if first > 0 { read_header(&mut excerpt[..HEADER_BYTES], record_offset) } else { Ok(()) }
-}
-
-/// Takes a range out of what `fill` read.
-pub(crate) fn verify(excerpt: &Bytes, first: usize, request: ReadBlock) -> Result<Bytes> {
-    let (id, chunks) = (request.block.unwrap_or_default(), chunks_of(request)?);
-    let within = |range: Range<usize>| HEADER_BYTES + range.start - first..HEADER_BYTES + range.end - first;
-    let header = Header::expect(excerpt, id, request.shard, request.block_length as usize)?;
-    header.verify(chunks.clone(), &excerpt[within(chunks)])?;
-    Ok(excerpt.slice(within(request.start as usize..request.end as usize)))
 }

@@ -1,4 +1,7 @@
+use std::fs::{self, File};
+use std::io;
 use std::os::unix::fs::{FileExt, MetadataExt};
+use std::sync::Arc;
 use std::time::Duration;
 
 use o3_proto::limits::MAX_BLOCK_BYTES;
@@ -137,7 +140,7 @@ async fn one_shard_never_passes_for_another() {
 
 /// Absent on a filesystem that cannot say what it has in memory, such as tmpfs.
 fn is_cached(datanode: &Datanode, offset: u64) -> Option<bool> {
-    match read::read_cached(&datanode.reader(CONTAINER).unwrap(), &mut [0], offset) {
+    match excerpt::read_cached(&datanode.reader(CONTAINER).unwrap(), &mut [0], offset) {
         Err(error) if error.kind() != io::ErrorKind::WouldBlock => None,
         read => Some(read.is_ok()),
     }
@@ -162,7 +165,7 @@ async fn what_is_read_ahead_serves_any_range_within_it_and_never_a_flipped_byte(
         let (ahead, wanted) = (range_of(*block, edges[0], edges[3] + 1), range_of(*block, edges[1], edges[2] + 1));
         let at = rng.random_range(wanted.start..wanted.end);
         for flip in [4, 0] {
-            file.write_all_at(&[data[at as usize] ^ flip], read::file_offset(wanted, at)).unwrap();
+            file.write_all_at(&[data[at as usize] ^ flip], excerpt::file_offset(wanted, at)).unwrap();
             evict(&datanode);
             let fetch = datanode.read_ahead(ahead);
             let expected = (flip == 0).then(|| &data[wanted.start as usize..wanted.end as usize]);
@@ -181,7 +184,7 @@ async fn a_large_block_enters_the_page_cache_at_its_second_read_or_when_there_is
     let mut data = vec![0; MAX_BLOCK_BYTES];
     rng.fill_bytes(&mut data);
     let mut blocks = Vec::new();
-    for number in 0..(ahead::ROOM_BYTES / data.len() + 8) as u64 {
+    for number in 0..(read_ahead::ROOM_BYTES / data.len() + 8) as u64 {
         let block = LiveBlock { offset: number * record_bytes(data.len()), length: data.len() as u32, shares: 0 };
         datanode.write(Record::of(id(block.offset), 0, &data)).await.unwrap();
         blocks.push(range_of(block, 0, block.length));
@@ -192,7 +195,7 @@ async fn a_large_block_enters_the_page_cache_at_its_second_read_or_when_there_is
     }
     // A look at the cache can fetch its page, and a quick disk may even answer in time. So each takes five new pages.
     let is_filled = |block, look: u32| {
-        (5 * look..5 * look + 5).all(|page| is_cached(&datanode, read::file_offset(block, page << 12)) == Some(true))
+        (5 * look..5 * look + 5).all(|page| is_cached(&datanode, excerpt::file_offset(block, page << 12)) == Some(true))
     };
     let one_gets_filled = |blocks: &[ReadBlock]| {
         (1..50).any(|look| {
@@ -203,7 +206,7 @@ async fn a_large_block_enters_the_page_cache_at_its_second_read_or_when_there_is
 
     let (read_once, fetches): (Vec<_>, Vec<_>) =
         blocks.iter().filter_map(|&block| Some((block, datanode.read_ahead(block)?))).unzip();
-    assert!((1..ahead::ROOM_BYTES / data.len()).contains(&fetches.len()), "{}", fetches.len());
+    assert!((1..read_ahead::ROOM_BYTES / data.len()).contains(&fetches.len()), "{}", fetches.len());
     let crowded_out: Vec<_> = blocks.iter().copied().filter(|block| !read_once.contains(block)).collect();
     assert!(one_gets_filled(&crowded_out));
 

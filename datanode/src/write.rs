@@ -1,37 +1,17 @@
 //! Writes the blocks that a lease holder sends. Those that arrive together share a sync.
 
-use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use o3_proto::{ErrorKind, Result};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::oneshot;
 
-use crate::{ContainerFile, Datanode, Record};
+use crate::write_state::{Receiving, Write};
+use crate::{Datanode, Record};
 
 /// Enough that some write while another syncs.
 const MAX_WORKERS: usize = 3;
 const BATCH_BYTES: usize = 4 << 20;
-
-#[derive(Default)]
-pub(crate) struct Queue(Mutex<Waiting>);
-
-#[derive(Default)]
-struct Waiting {
-    jobs: VecDeque<Job>,
-    workers: usize,
-}
-
-type Job = (Record, oneshot::Sender<Result<()>>);
-
-/// A container that is under a lease.
-pub(crate) struct Receiving {
-    file: ContainerFile,
-    /// No write may start below it. Writes hold it, so that raising it waits for those under way.
-    fence: RwLock<u64>,
-    /// The start and end of each record above the fence.
-    taken: Mutex<BTreeMap<u64, u64>>,
-}
 
 impl Datanode {
     /// Returns once the record is synced. It never takes the place of another.
@@ -40,8 +20,8 @@ impl Datanode {
         {
             let mut waiting = self.queue.0.lock();
             // Or else a disk that hangs would collect every block that its writers have given up on.
-            while waiting.jobs.pop_front_if(|(_, reply)| reply.is_closed()).is_some() {}
-            waiting.jobs.push_back((record, reply));
+            while waiting.writes.pop_front_if(|(_, reply)| reply.is_closed()).is_some() {}
+            waiting.writes.push_back((record, reply));
             if waiting.workers < MAX_WORKERS {
                 waiting.workers += 1;
                 let datanode = self.clone();
@@ -84,14 +64,14 @@ impl Datanode {
         }
     }
 
-    fn next_batch(&self) -> Option<Vec<Job>> {
+    fn next_batch(&self) -> Option<Vec<Write>> {
         let mut waiting = self.queue.0.lock();
         let (mut batch, mut bytes) = (Vec::new(), 0);
         while bytes < BATCH_BYTES
-            && let Some(job) = waiting.jobs.pop_front()
+            && let Some(write) = waiting.writes.pop_front()
         {
-            bytes += job.0.bytes().len();
-            batch.push(job);
+            bytes += write.0.bytes().len();
+            batch.push(write);
         }
         waiting.workers -= usize::from(batch.is_empty());
         (!batch.is_empty()).then_some(batch)

@@ -20,7 +20,7 @@ mod webhdfs;
 use std::sync::Arc;
 
 use futures::future::{BoxFuture, OptionFuture};
-use o3_store::Store;
+use o3_server::Server;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
@@ -34,8 +34,8 @@ use router::Router;
 pub struct Gateway(Router);
 
 impl Gateway {
-    pub fn new(store: Store, config: Config) -> o3_proto::Result<Self> {
-        let state = State::new(store, config, router::operation_names)?;
+    pub fn new(server: Server, config: Config) -> o3_proto::Result<Self> {
+        let state = State::new(server, config, router::operation_names)?;
         Ok(Self(Router { state, monitoring: Default::default(), ephemeral: Default::default() }))
     }
 

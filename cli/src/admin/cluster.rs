@@ -11,20 +11,22 @@ use futures::TryStreamExt;
 use o3_admin_api::*;
 
 use super::show::{Record, Show};
-use super::{Run, Server, disk, fsck, registry, wait};
+use super::{Run, Server, disk, fsck, jobs, registry, wait};
 use crate::{offline, output, units};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Show the nodes and their disks, the leader, the capacity and what is left to repair
     Status {
-        /// Return only once every node is up, the voters are in place and all data is at full strength
+        /// Return only once every node is up, the voters are in place and all data is fully replicated
         #[arg(long)]
         wait_healthy: bool,
         /// How long to wait
         #[arg(long, default_value = "5m", value_name = "TIME", requires = "wait_healthy")]
         timeout: units::Time,
     },
+    /// List each node's background jobs, with their state, progress and last error
+    Jobs,
     /// Move a node's data and vote to others, and then forget it
     Decommission {
         #[command(flatten)]
@@ -61,6 +63,8 @@ pub enum Command {
     },
     /// Save the namespace, with every secret key, to a new file
     Backup { file: PathBuf },
+    /// On a stopped node: show how fresh each disk's copy of the namespace is, to choose the one to restore
+    Inspect(offline::Folder),
     /// With all nodes stopped: make this one the only voter, of a backup's namespace or of its own copy
     Restore {
         #[command(flatten)]
@@ -89,6 +93,7 @@ impl Run for Command {
                 ensure!(status.healthy, "the cluster is not healthy after {timeout}: {}", status.problems.join("; "));
                 Ok(())
             }
+            Self::Jobs => server.show(ListJobs {}),
             Self::Decommission { named, lost, wait } => {
                 let leaving = match lost {
                     true => server.call(GiveUpNode { node: named.node })?,
@@ -116,6 +121,7 @@ impl Run for Command {
             Self::Backup { file } => {
                 back_up(server, &file).with_context(|| format!("cannot back up to {}", file.display()))
             }
+            Self::Inspect(folder) => offline::inspect(folder, server.json),
             Self::Restore { folder, file } => offline::restore(folder, file.as_deref()),
             Self::Rejoin(folder) => offline::rejoin(folder),
         }
@@ -177,6 +183,7 @@ impl Show for ClusterStatus {
             summary.push(("Upgrade", "not finalized: upgrade every node, then run `o3 admin finalize`".into()));
         }
         summary.extend(self.problems.iter().map(|problem| ("Problem", problem.clone())));
+        summary.extend(self.failing_jobs.iter().map(|job| ("Failing job", jobs::describe_failure(job))));
         let disks: Vec<_> = self.nodes.iter().flat_map(|node| node.disks.clone()).collect();
         Some([output::fields(summary), self.nodes.show()?, disks.show()?].join("\n\n"))
     }

@@ -4,6 +4,7 @@ pub mod bucket;
 pub mod cluster;
 mod disk;
 mod fsck;
+mod jobs;
 mod key;
 mod policy;
 mod quota;

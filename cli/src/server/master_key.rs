@@ -7,7 +7,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 use o3_proto::MasterKey;
-use o3_store::master_key::parse as parse_master_key;
+use o3_store::master_key;
 
 /// Far more than a key and its line end.
 const MAX_FILE_BYTES: u64 = 4096;
@@ -15,7 +15,7 @@ const MAX_FILE_BYTES: u64 = 4096;
 pub fn given(file: Option<&Path>) -> Result<Option<MasterKey>> {
     match (env::var_os("O3_MASTER_KEY"), file) {
         (None, None) => Ok(None),
-        (Some(text), None) => parse_master_key(text.as_encoded_bytes()).map(Some).context("O3_MASTER_KEY"),
+        (Some(text), None) => master_key::parse(text.as_encoded_bytes()).map(Some).context("O3_MASTER_KEY"),
         (None, Some(file)) => {
             read(file).map(Some).with_context(|| format!("cannot use the master key in {}", file.display()))
         }
@@ -26,5 +26,5 @@ pub fn given(file: Option<&Path>) -> Result<Option<MasterKey>> {
 fn read(file: &Path) -> Result<MasterKey> {
     let mut text = Vec::new();
     File::open(file)?.take(MAX_FILE_BYTES).read_to_end(&mut text)?;
-    Ok(parse_master_key(&text)?)
+    Ok(master_key::parse(&text)?)
 }

@@ -17,6 +17,7 @@ mod self_signed;
 mod serving;
 mod settings;
 mod site;
+mod temporary_folder;
 
 use std::path::{Path, PathBuf};
 use std::pin::pin;

@@ -16,7 +16,7 @@ use tokio::sync::{Semaphore, mpsc};
 use tokio::task::{JoinSet, spawn_blocking};
 use walkdir::WalkDir;
 
-use super::ephemeral::is_temporary_folder;
+use super::temporary_folder::is_temporary_folder;
 
 /// Enough for their commits to share rounds of the log.
 const FILES_AT_ONCE: usize = 256;

@@ -153,7 +153,7 @@ fn bucket_quota(settings: &Settings, current: Option<proto::Quota>) -> Result<Op
 
 async fn describe_changed(session: &Session<'_>, path: &BucketPath, choice: schemes::Choice) -> Result<BucketInfo> {
     let survives = match choice {
-        Some(scheme) => schemes::settled_survival(session.store, scheme).await,
+        Some(scheme) => schemes::settled_survival(session.server, scheme).await,
         None => None,
     };
     let view = session.store.view().await?;

@@ -2,7 +2,8 @@
 
 use o3_access::{Action, Resource};
 use o3_admin_api::{
-    ClusterStatus, DiskInfo, Done, FinalizeUpgrade, GetStatus, GiveUpNode, NodeInfo, NodeState, SetNodeState,
+    ClusterStatus, DiskInfo, Done, FinalizeUpgrade, GetStatus, GiveUpNode, JobInfo, JobList, ListJobs, NodeInfo,
+    NodeState, SetNodeState,
 };
 use o3_proto as proto;
 use o3_proto::{ErrorKind, NodeStatus};
@@ -16,7 +17,12 @@ impl Answer for GetStatus {
     async fn answer(self, session: &Session<'_>) -> Result<ClusterStatus> {
         session.check(Action::GetClusterStatus, Resource::Service)?;
         let status = session.store.status().await?;
+        let failing_jobs = status.nodes.iter().flat_map(|it| {
+            let node = it.node.as_ref().map_or(0, |node| node.id);
+            it.failing_jobs.iter().map(move |job| JobInfo::new(node, job.clone()))
+        });
         Ok(ClusterStatus {
+            failing_jobs: failing_jobs.collect(),
             cluster: format!("{:016x}", status.cluster),
             leader: status.leader,
             healthy: status.problems.is_empty(),
@@ -32,10 +38,24 @@ impl Answer for GetStatus {
     }
 }
 
+impl Answer for ListJobs {
+    async fn answer(self, session: &Session<'_>) -> Result<JobList> {
+        session.check(Action::GetClusterStatus, Resource::Service)?;
+        let mut list = JobList { jobs: Vec::new(), unanswered: Vec::new() };
+        for (node, reply) in session.server.jobs_of_all_nodes().await? {
+            match reply {
+                Ok(reply) => list.jobs.extend(reply.jobs.into_iter().map(|job| JobInfo::new(node, job))),
+                Err(error) => list.unanswered.push(format!("node {node} did not list its jobs: {error}")),
+            }
+        }
+        Ok(list)
+    }
+}
+
 impl Answer for FinalizeUpgrade {
     async fn answer(self, session: &Session<'_>) -> Result<Done> {
         session.check(Action::FinalizeUpgrade, Resource::Service)?;
-        session.store.finalize_upgrade().await?;
+        session.server.finalize_upgrade().await?;
         Ok(Done {})
     }
 }
@@ -52,7 +72,7 @@ impl Answer for SetNodeState {
             NodeState::Maintenance => proto::NodeState::Maintenance,
             NodeState::Leaving => proto::NodeState::Leaving,
         };
-        session.store.change(proto::SetNodeState { node: node.id, state: state.into() }).await?;
+        session.server.set_node_state(node.id, state).await?;
         Ok(NodeInfo { state: self.state, ..node })
     }
 }
@@ -62,7 +82,7 @@ impl Answer for GiveUpNode {
         session.check(Action::ClearLostData, Resource::Service)?;
         session.store.view().await?.catalog().require_finalized("giving up a node")?;
         let node = node_named(session, &self.node).await?;
-        session.store.change(proto::GiveUp { node: node.id, disk: None }).await?;
+        session.server.give_up(node.id, None).await?;
         let disks = node.disks.into_iter().map(|disk| DiskInfo { given_up: true, ..disk }).collect();
         Ok(NodeInfo { state: NodeState::Leaving, disks, ..node })
     }
@@ -70,7 +90,7 @@ impl Answer for GiveUpNode {
 
 pub(super) async fn backup(session: &Session<'_>) -> Result<Reply> {
     session.check(Action::BackUp, Resource::Service)?;
-    Ok(Reply::new(http::StatusCode::OK).with_unsized_stream(session.store.backup().await?))
+    Ok(Reply::new(http::StatusCode::OK).with_unsized_stream(session.server.backup().await?))
 }
 
 pub(super) async fn nodes(session: &Session<'_>) -> Result<Vec<NodeInfo>> {

@@ -13,7 +13,7 @@ impl Answer for AddDisk {
     async fn answer(self, session: &Session<'_>) -> Result<DiskInfo> {
         session.check(Action::AddDisk, Resource::Service)?;
         let node = cluster::node_named(session, &self.node).await?;
-        let disk = session.store.add_disk(node.id, &self.path).await?;
+        let disk = session.server.add_disk(node.id, &self.path).await?;
         find(session, disk).await
     }
 }
@@ -23,7 +23,7 @@ impl Answer for RemoveDisk {
         session.check(Action::RemoveDisk, Resource::Service)?;
         let disk = find(session, self.disk).await?;
         check_spare(session, &format!("disk {}", disk.id), |other| other.id == disk.id).await?;
-        session.store.change(proto::RemoveDisk { disk: disk.id }).await?;
+        session.server.remove_disk(disk.id).await?;
         Ok(DiskInfo { leaving: true, ..disk })
     }
 }
@@ -39,7 +39,7 @@ impl Answer for GiveUpDisk {
                 Err(Refusal::invalid(&format!("node {} is down: start it, or give up the whole node", disk.node)))
             }
             DiskCondition::Missing | DiskCondition::Failed => {
-                session.store.change(proto::GiveUp { node: disk.node, disk: Some(disk.id) }).await?;
+                session.server.give_up(disk.node, Some(disk.id)).await?;
                 Ok(DiskInfo { leaving: true, given_up: true, ..disk })
             }
         }

@@ -6,7 +6,7 @@ use o3_access::{Action, Resource};
 use o3_admin_api::*;
 use o3_proto as proto;
 use o3_proto::{AppearanceKind, Loss, Suspect, version_text};
-use o3_store::{DiskReport, UnreadablePage, Verdict};
+use o3_server::{DiskReport, UnreadablePage, Verdict};
 
 use super::refusal::{Refusal, Result};
 use super::session::{Answer, Session};
@@ -17,7 +17,7 @@ const MAX_LISTED: usize = 10_000;
 impl Answer for Fsck {
     async fn answer(self, session: &Session<'_>) -> Result<FsckFindings> {
         session.check(Action::CheckCluster, Resource::Service)?;
-        let report = session.store.fsck().await?;
+        let report = session.server.fsck().await?;
         let (is_sound, silent) = (report.is_clean(), report.silent_disks());
         let mut problems = report.namespace.problems;
         let disks: Vec<_> = report.disks.into_iter().map(findings).collect();
@@ -25,12 +25,12 @@ impl Answer for Fsck {
 
         let (mut list, mut lost_objects, mut unreadable_objects) = (UnreadableList::default(), 0, 0);
         let mut from = (!is_sound).then(Default::default);
-        if !is_sound && let Err(obstacle) = session.store.check_can_find_unreadable().await {
+        if !is_sound && let Err(obstacle) = session.server.check_can_find_unreadable().await {
             problems.push(obstacle.detail);
             from = None;
         }
         while let Some(start) = from {
-            let UnreadablePage { found, next } = session.store.find_unreadable(start, &silent).await?;
+            let UnreadablePage { found, next } = session.server.find_unreadable(start, &silent).await?;
             let found: Vec<_> = found.iter().flat_map(describe).collect();
             unreadable_objects += found.len() as u64;
             lost_objects += found.iter().filter(|it| it.state == UnreadableState::Lost).count() as u64;
@@ -73,7 +73,7 @@ impl Answer for ClearLost {
     async fn answer(self, session: &Session<'_>) -> Result<ClearedList> {
         session.check(Action::ClearLostData, Resource::Service)?;
         session.store.view().await?.catalog().require_finalized("clearing lost data")?;
-        if self.confirm != format!("{:016x}", session.store.cluster_id()) {
+        if self.confirm != format!("{:016x}", session.store.lineage().0) {
             return Err(Refusal::invalid(&format!("{:?} is not this cluster's id: nothing was cleared", self.confirm)));
         }
         let UnreadablePage { found, next } = find(session, self.from).await?;
@@ -90,7 +90,7 @@ impl Answer for ClearLost {
         if !losses.is_empty() {
             // A request that is broken off from here on may still take effect, so its line must have the names already.
             (session.audit_cleared)(&names.concat());
-            for position in session.store.clear_lost(proto::ClearLost { losses }).await?.spared {
+            for position in session.server.clear_lost(proto::ClearLost { losses }).await?.spared {
                 spared += std::mem::take(&mut names[position as usize]).len() as u64;
             }
         }
@@ -107,7 +107,7 @@ impl Answer for ClearLost {
 async fn find(session: &Session<'_>, from: Option<String>) -> Result<UnreadablePage> {
     let from = hex::decode(from.unwrap_or_default());
     let from = from.map_err(|_| Refusal::invalid("`from` must be the `next` of an earlier reply"))?;
-    Ok(session.store.find_unreadable(from.into(), &[]).await?)
+    Ok(session.server.find_unreadable(from.into(), &[]).await?)
 }
 
 fn describe((suspect, verdict): &(Suspect, Verdict)) -> impl Iterator<Item = Unreadable> {

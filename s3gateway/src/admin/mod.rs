@@ -41,7 +41,8 @@ pub async fn answer(exchange: &Exchange<'_>, head: &Parts, raw: &mut RawBody<'_>
     };
     exchange.record.note(|audit| audit.set_admin_target(&body));
     let audit_cleared = &|cleared: &[Unreadable]| exchange.record.note(|audit| audit.cleared = cleared.into());
-    let session = Session { store: &exchange.state.store, caller: &caller, audit_cleared };
+    let session =
+        Session { server: &exchange.state.server, store: &exchange.state.store, caller: &caller, audit_cleared };
     route(&session, head, &body).await.unwrap_or_else(Refusal::into_reply)
 }
 

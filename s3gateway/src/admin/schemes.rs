@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use o3_admin_api::{DiskCondition, NO_CODE, Settings, Survival, count};
 use o3_proto::Scheme;
+use o3_server::Server;
 use o3_store::Store;
 
 use super::disks;
@@ -69,7 +70,7 @@ pub(super) async fn warning(session: &Session<'_>, scheme: Option<Scheme>) -> Op
 }
 
 /// After a change of scheme, which may call for more voters.
-pub(super) async fn settled_survival(store: &Store, scheme: Option<Scheme>) -> Option<Survival> {
-    store.await_voters(VOTERS_PATIENCE).await;
-    survival(store, scheme).await
+pub(super) async fn settled_survival(server: &Server, scheme: Option<Scheme>) -> Option<Survival> {
+    server.await_voters(VOTERS_PATIENCE).await;
+    survival(server.store(), scheme).await
 }

@@ -2,6 +2,7 @@
 
 use o3_access::{Action, Caller, Resource};
 use o3_admin_api::{Call, Unreadable};
+use o3_server::Server;
 use o3_store::Store;
 
 use super::refusal::Result;
@@ -15,6 +16,7 @@ pub trait Answer: Call {
 }
 
 pub struct Session<'a> {
+    pub server: &'a Server,
     pub store: &'a Store,
     pub caller: &'a Caller,
     pub audit_cleared: AuditCleared<'a>,

@@ -4,7 +4,7 @@ use std::future::poll_fn;
 
 use http::Request;
 use o3_access::Caller;
-use o3_store::{Config, Store};
+use o3_server::{Config, Server};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -12,14 +12,15 @@ use super::*;
 
 /// `ann` owns the volume `team`, with the bucket `plans`. She and `bob` each own a namesake bucket in `s3v`.
 struct Site {
-    store: Store,
+    server: Server,
     _folder: TempDir,
 }
 
 impl Site {
     async fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        let site = Self { store: Store::open(Config::new(folder.path().join("data"))).await.unwrap(), _folder: folder };
+        let site =
+            Self { server: Server::open(Config::new(folder.path().join("data"))).await.unwrap(), _folder: folder };
         for name in ["ann", "bob"] {
             let key = json!({"access_key": format!("{name}-key"), "secret_key": "a-long-secret"});
             site.ok("root", "user/create", json!({"name": name, "key": key})).await;
@@ -32,10 +33,11 @@ impl Site {
     }
 
     async fn call(&self, user: &str, name: &str, body: Value) -> (StatusCode, Value) {
-        let catalog = self.store.view().await.unwrap().catalog().clone();
+        let catalog = self.server.store().view().await.unwrap().catalog().clone();
         let caller = Caller::new(&catalog, catalog.user_arc(user).unwrap().clone(), None, Default::default());
         let (head, ()) = Request::post(format!("{PATH_PREFIX}{name}")).body(()).unwrap().into_parts();
-        let session = Session { store: &self.store, caller: &caller, audit_cleared: &|_| {} };
+        let session =
+            Session { server: &self.server, store: self.server.store(), caller: &caller, audit_cleared: &|_| {} };
         let reply = route(&session, &head, body.to_string().as_bytes()).await;
         let mut reply = reply.unwrap_or_else(Refusal::into_reply).into_response();
         let text = poll_fn(|cx| reply.body_mut().poll_chunk(cx)).await.unwrap().unwrap();
@@ -57,7 +59,7 @@ impl Site {
     }
 
     async fn close(self) {
-        self.store.close().await.unwrap();
+        self.server.close().await.unwrap();
     }
 }
 

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use ipnet::IpNet;
 use o3_access::parse_network;
 use o3_proto::ErrorKind;
+use o3_server::Server;
 use o3_store::Store;
 
 use super::domains::Domains;
@@ -48,6 +49,7 @@ impl Default for Config {
 }
 
 pub struct State {
+    pub server: Server,
     pub store: Store,
     pub connections: Connections,
     pub domains: Domains,
@@ -61,7 +63,7 @@ pub struct State {
 }
 
 impl State {
-    pub fn new(store: Store, config: Config, operations: OperationNames) -> o3_proto::Result<Self> {
+    pub fn new(server: Server, config: Config, operations: OperationNames) -> o3_proto::Result<Self> {
         o3_proto::limits::check_identifier("region", &config.region)?;
         if config.max_connections == 0 {
             return Err(ErrorKind::InvalidArgument.because("max_connections must be at least 1"));
@@ -70,7 +72,8 @@ impl State {
         let invalid = |fault| ErrorKind::InvalidArgument.because(format!("the trusted proxy {fault}"));
         let tls = config.tls.map(Tls::load).transpose()?;
         Ok(Self {
-            store,
+            store: server.store().clone(),
+            server,
             connections: Connections { tls, limit: ConnectionLimit::new(config.max_connections) },
             domains: Domains::new(config.domains),
             region: config.region,

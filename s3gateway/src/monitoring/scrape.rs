@@ -7,7 +7,7 @@ use http::StatusCode;
 use http::request::Parts;
 use o3_access::signature::Audience;
 use o3_access::{Action, Resource};
-use o3_proto::Catalog;
+use o3_proto::{Catalog, JobState, JobStatus};
 use prometheus_client::encoding::prometheus_text::CONTENT_TYPE;
 use tokio::time::timeout;
 
@@ -46,6 +46,7 @@ pub async fn scrape(
     let mut page = Page::default();
     add_requests(&mut page, telemetry);
     add_server(&mut page, exchange.state);
+    add_jobs(&mut page, &exchange.state.server.jobs());
     add_process(&mut page);
     cluster::add(&mut page, store, view).await;
     let text = page.encode().map_err(|_| Code::InternalError.because("The metrics cannot be encoded."))?;
@@ -102,6 +103,18 @@ fn add_server(page: &mut Page, state: &State) {
         );
         page.single("o3_audit_lost_lines", "Lines that the audit log dropped.", Counter(log.lost_lines.load(Relaxed)));
     }
+}
+
+fn add_jobs(page: &mut Page, jobs: &[JobStatus]) {
+    // Prometheus keeps the label `job` for itself.
+    let labels = |job: &JobStatus| vec![("job_name", job.name.clone()), ("subject", job.subject.clone())];
+    let each =
+        |value: fn(&JobStatus) -> Option<Value>| jobs.iter().filter_map(move |it| Some((labels(it), value(it)?)));
+    let failing = each(|job| Some((job.state() == JobState::Failing).into()));
+    page.family("o3_job_failing", "Whether a background job's last step failed.", failing);
+    let done = each(|job| (!job.unit.is_empty()).then_some(Counter(job.done)));
+    page.family("o3_job_done", "The work that it has done, in its own unit.", done);
+    page.family("o3_job_left", "The work that it has yet to do, if that is known.", each(|job| job.left.map(Gauge)));
 }
 
 /// Only Linux has these.

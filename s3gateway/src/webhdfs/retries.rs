@@ -2,8 +2,8 @@
 
 use bytes::Bytes;
 use o3_access::Caller;
-use o3_proto::{Change, Once, RecallRequest, RequestId, now_ms};
-use o3_store::View;
+use o3_proto::{Once, RecallRequest, RequestId, now_ms};
+use o3_store::{ClientCommand, View};
 use prost::Message;
 use sha2::{Digest, Sha256};
 
@@ -51,11 +51,11 @@ pub async fn recall<R: Message + Default>(view: &View, request: Option<RequestId
 }
 
 impl Call<'_> {
-    pub fn once<C: Change>(&self, command: C) -> Once<C> {
+    pub fn once<C: ClientCommand>(&self, command: C) -> Once<C> {
         Once(self.request.clone(), command)
     }
 
-    pub async fn change<C: Change>(&self, command: C) -> Result<C::Reply> {
+    pub async fn change<C: ClientCommand>(&self, command: C) -> Result<C::Reply> {
         Ok(self.store.change(self.once(command)).await?)
     }
 

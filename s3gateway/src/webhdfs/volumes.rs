@@ -3,10 +3,10 @@
 use o3_access::{Action, Caller, Resource};
 use o3_proto::limits::{check_bucket_name, check_new_key};
 use o3_proto::{
-    Bucket, Catalog, Change, CreateBucket, CreateVolume, DeleteVolume, Directory, Done, Entry, ErrorKind, Once,
-    ROOT_USER, Volume,
+    Bucket, Catalog, CreateBucket, CreateVolume, DeleteVolume, Directory, Done, Entry, ErrorKind, Once, ROOT_USER,
+    Volume,
 };
-use o3_store::View;
+use o3_store::{ClientCommand, View};
 
 use super::call::Call;
 use super::error::{Code, Result};
@@ -129,7 +129,7 @@ pub async fn make_missing(call: &Call<'_>, view: View, needs_parent: bool, exclu
 }
 
 /// The request's id, and its wish to be the maker, are for the last name in its path.
-async fn make(call: &Call<'_>, level: Level, exclusive: bool, command: impl Change) -> Result<()> {
+async fn make(call: &Call<'_>, level: Level, exclusive: bool, command: impl ClientCommand) -> Result<()> {
     let is_last = level == call.path.level();
     match call.store.change(Once(call.request.clone().filter(|_| is_last), command)).await {
         Err(error) if !error.is(ErrorKind::AlreadyExists) || (exclusive && is_last) => Err(error.into()),

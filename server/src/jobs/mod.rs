@@ -63,7 +63,11 @@ async fn on_disk(node: Arc<Node>, disk: Arc<Disk>) {
             runner("scrub", "containers").run(scrub::Scrubber::new(disk.clone())),
         )
     };
-    tokio::join!(runner("disk-health", "").run(disk_health::DiskHealth(disk.clone())), runner("log-trim", "").run(namespace::LogTrimmer(disk.id)), once_ready);
+    tokio::join!(
+        runner("disk-health", "").run(disk_health::DiskHealth(disk.clone())),
+        runner("log-trim", "").run(namespace::LogTrimmer(disk.id)),
+        once_ready
+    );
 }
 
 fn on_node(node: &Arc<Node>, name: &str, job: impl Job) {

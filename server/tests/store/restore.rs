@@ -61,12 +61,12 @@ fn each_restore_of_one_backup_issues_new_containers_and_keeps_the_ones_it_forget
         async |server: &Server| server.backup().await.unwrap().try_collect::<Vec<_>>().await.unwrap().concat();
     std::fs::write(&backup, with_store(data.path(), back_up).unwrap()).unwrap();
 
-    let mut last = with_store(data.path(), async |store| put(server, "a").await).unwrap();
+    let mut last = with_store(data.path(), async |server| put(server, "a").await).unwrap();
     for _ in 0..2 {
         let config = Config::new(data.path().into());
         let (_, former) =
             tokio::runtime::Runtime::new().unwrap().block_on(o3_server::restore(&config, Some(&backup))).unwrap();
-        let next = with_store(data.path(), async |store| put(server, "a").await).unwrap();
+        let next = with_store(data.path(), async |server| put(server, "a").await).unwrap();
         assert!(next > last);
         assert!(former[0].join(format!("containers/{last:016x}.blocks")).exists());
         last = next;

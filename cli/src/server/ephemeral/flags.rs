@@ -7,10 +7,10 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::BoolishValueParser;
 use o3_proto::limits::check_bucket_name;
 
-use super::is_temporary_folder;
 use crate::server::layer::Layer;
 use crate::server::seed::Seed;
 use crate::server::settings::Settings;
+use crate::server::temporary_folder::is_temporary_folder;
 
 #[derive(clap::Args)]
 pub struct Flags {

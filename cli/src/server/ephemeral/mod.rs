@@ -1,7 +1,6 @@
 //! A server for tests, which leaves nothing behind.
 
 mod flags;
-mod folder;
 
 use std::io;
 use std::time::Duration;
@@ -12,10 +11,9 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use tokio_util::sync::CancellationToken;
 
 pub use self::flags::{Contents, Flags};
-use self::folder::TemporaryFolder;
-pub use self::folder::is_temporary_folder;
 use super::logging;
 use super::serving::{Start, serve};
+use super::temporary_folder::TemporaryFolder;
 use crate::process;
 
 /// How long a stop waits for the requests in flight, and for the last lines of the audit log.

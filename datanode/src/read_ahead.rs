@@ -10,8 +10,7 @@ use std::os::unix::fs::FileExt;
 use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
-use o3_disk_io::huge_pages;
-use o3_disk_io::{PAGE_BYTES, open_direct};
+use o3_disk_io::{PAGE_BYTES, huge_pages, open_direct};
 use o3_proto::ReadBlock;
 use o3_proto::limits::MAX_BLOCK_BYTES;
 use rustix::fs::{Advice, fadvise};
@@ -20,7 +19,7 @@ use tokio::task::spawn_blocking;
 
 use crate::buffers::{Buffer, Pool};
 use crate::container::MIN_DIRECT_BYTES;
-use crate::read::{chunks_of, file_offset, fill, read_cached, verify};
+use crate::excerpt::{chunks_of, file_offset, fill, read_cached, verify};
 use crate::{Datanode, record_bytes};
 
 /// For all disks together. A range that finds no room goes through the page cache.
