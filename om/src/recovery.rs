@@ -45,7 +45,8 @@ pub async fn restore(source: Source, target: MemberConfig, node: AddNode, disk: 
                 return Err(ErrorKind::Damaged.because("the log does not follow on from the state"));
             }
             StateMachine(local.clone()).apply(stream::iter(entries.into_iter().map(|entry| Ok((entry, None))))).await?;
-            let (system, own_id) = (&local.state().system, disk.map_or(node.former_id, |disk| disk.former_id).unwrap_or(0));
+            let (system, own_id) =
+                (&local.state().system, disk.map_or(node.former_id, |disk| disk.former_id).unwrap_or(0));
             if system.cluster == 0 || !has_current_copy(system, own_id) {
                 let why = "this folder is no voter, so it has no current copy of the namespace: use another";
                 return Err(ErrorKind::InvalidArgument.because(why));

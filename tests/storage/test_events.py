@@ -79,7 +79,7 @@ def test_https_needs_a_trusted_certificate(new_server, new_webhook, certificate,
     server, webhook = new_server("--bucket", "data", env=ROOT_KEY | trust).start(), new_webhook(tls=certificate)
     subscribe(server.bucket("data"), register(Cli(server.endpoint), webhook))
     server.bucket("data").put("key")
-    wait_until(lambda: webhook.records or "events wait" in server.log, "a delivery is tried", pause=0.05)
+    wait_until(lambda: webhook.records or "is failing" in server.log, "a delivery is tried", pause=0.05)
     assert webhook.keys == (["key"] if trusted else [])
 
 
