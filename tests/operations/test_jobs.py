@@ -65,7 +65,7 @@ def test_the_leaders_jobs_follow_a_failover_and_the_manual_lists_every_job(new_c
 
     wait_until(runs_on_the_leader_alone, "the followers stand by")
     former_id = cluster.status()["leader"]
-    cluster.leader.kill()
+    cluster.leader().kill()
     wait_until(lambda: cluster.find_leader() and runs_on_the_leader_alone(), "the new leader takes over")
     (sentence,) = cluster.cli.json("admin", "jobs")["unanswered"]
     assert sentence.startswith(f"node {former_id} did not list its jobs")

@@ -14,9 +14,9 @@ use crate::node::Node;
 
 const INTERVAL: Duration = Duration::from_millis(400);
 
-pub struct DiskHealth(pub Arc<Disk>);
+pub struct DiskMonitor(pub Arc<Disk>);
 
-impl Job for DiskHealth {
+impl Job for DiskMonitor {
     async fn step(&mut self, node: &Arc<Node>) -> Result<Step> {
         let (disk, member) = (&self.0, node.namespace.member(self.0.id).ok());
         let stopped = member.as_ref().and_then(|member| member.failure().now_or_never());

@@ -64,7 +64,7 @@ async fn on_disk(node: Arc<Node>, disk: Arc<Disk>) {
         )
     };
     tokio::join!(
-        runner("disk-health", "").run(disk_health::DiskHealth(disk.clone())),
+        runner("disk-health", "").run(disk_health::DiskMonitor(disk.clone())),
         runner("log-trim", "").run(namespace::LogTrimmer(disk.id)),
         once_ready
     );
