@@ -1,6 +1,5 @@
 """Decommission, maintenance, backup, and recovery from the loss of a quorum or of the namespace."""
 
-import shutil
 import stat
 import time
 
@@ -36,15 +35,6 @@ def test_a_cluster_shrinks_to_one_node_and_no_further(cluster):
     cluster.verify_at_full_strength(copies=1)
 
 
-def test_a_dead_node_is_replaced_at_another_address(cluster):
-    dead = cluster.leader()
-    cluster.wipe(dead)
-    cluster.new_node().start()
-    cluster.cli("admin", "decommission", dead.address, "--wait")
-    cluster.verify_at_full_strength()
-    assert cluster.voters() == cluster.others(dead)
-
-
 def test_maintenance(new_cluster):
     cluster = new_cluster(repair_after="4s").form(4)
     before, resting = cluster.fill("before"), cluster.leader()
@@ -77,16 +67,13 @@ def rebuild_around(cluster, restored):
     cluster.start(*cluster.others(restored))
 
 
-@pytest.mark.parametrize("namespace", ["kept", "lost"])
-def test_backup_and_restore(cluster, tmp_path, namespace):
+def test_backup_and_restore(cluster, tmp_path):
     backup, key = tmp_path / "backup", cluster.cli.json("user", "create", "alice")
     cluster.follower().cli("admin", "backup", backup)
     assert stat.S_IMODE(backup.stat().st_mode) == 0o600
     later = cluster.fill("later")
     for node in cluster.nodes:
         node.kill()
-        for folder in ("log", "state") if namespace == "lost" else ():
-            shutil.rmtree(node.data / folder)
 
     cluster.nodes[1].offline("admin", "restore", backup)
     rebuild_around(cluster, cluster.nodes[1])

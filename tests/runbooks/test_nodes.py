@@ -105,7 +105,8 @@ def test_restore_backup(page, install, tmp_path):
     page.run(BEFORE, *machines)
     page.run("Stop every node", *machines)
     for node in cluster.nodes:
-        shutil.rmtree(node.data / "state")
+        for folder in ("log", "state"):
+            shutil.rmtree(node.data / folder)
 
     page.run("Restore on one node", second, BACKUP=tmp_path / "backup")
     page.run("Start the restored node", second)
