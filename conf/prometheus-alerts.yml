@@ -59,6 +59,14 @@ groups:
           summary: "The cluster is not healthy. `o3 admin status` says why."
           runbook: docs/operations/runbooks/unhealthy.md
 
+      - alert: OzonideJobFailing
+        expr: o3_job_failing == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "On {{ $labels.instance }}, the job {{ $labels.job_name }} {{ $labels.subject }} keeps failing."
+          runbook: docs/operations/runbooks/failing-job.md
+
       - alert: OzonideDiskNearlyFull
         expr: min by (job, node, path) (o3_disk_free_bytes / o3_disk_size_bytes) < 0.1
         for: 10m

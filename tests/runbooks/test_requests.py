@@ -9,6 +9,7 @@ from rigs.monitoring import AuditLog, Metrics, scrape_with
 from rigs.raw import RawClient
 from rigs.runbook import BEFORE, OVER
 from rigs.waiting import wait_until
+from rigs.webhook import Webhook
 
 
 def test_not_scraped(page, install, tmp_path):
@@ -108,4 +109,33 @@ def test_audit_log(page, new_disk, install, tmp_path):
     log.of(server.node.request("GET", "/data"))
     kept = AuditLog(tmp_path / "archive/audit.log").lines() + log.lines()
     assert {reply.headers["x-amz-request-id"] for reply in held} <= {line["request"] for line in kept}
+    cluster.verify()
+
+
+def test_failing_job(page, install, cleanup):
+    cluster, server = install()
+    first, second = (cleanup.enter_context(closing(Webhook())) for _ in range(2))
+    cluster.cli("admin", "webhook", "add", "thumbnails", first.url)
+    bucket = server.node.bucket("photos")
+    bucket.create_bucket()
+    rule = {"QueueArn": "arn:aws:sqs:::thumbnails", "Events": ["s3:ObjectCreated:*"]}
+    bucket.put_bucket_notification_configuration(NotificationConfiguration={"QueueConfigurations": [rule]})
+    bucket.put("delivered")
+    first.wait_for("delivered")
+
+    def fail(receiver, key):
+        receiver.status = 502
+        bucket.put(key)
+        wait_until(lambda: Metrics.of(server.node.endpoint).sum("o3_job_failing") == 1, "the job fails")
+
+    fail(first, "queued")
+    page.run(BEFORE, server)
+    page.run("Read the error", server)
+    page.run("Send a webhook's events to another address", server, WEBHOOK="thumbnails", RECEIVER=second.url)
+    page.run(OVER, server, repeat=True)
+    second.wait_for("queued")
+
+    fail(second, "dropped")
+    page.run("Remove a webhook that is no longer needed", server, WEBHOOK="thumbnails")
+    page.run(OVER, server, repeat=True)
     cluster.verify()
