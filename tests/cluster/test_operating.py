@@ -3,8 +3,6 @@
 import stat
 import time
 
-import pytest
-
 from rigs.cluster import BUCKET, in_blocks
 from rigs.rot import flip
 from rigs.waiting import wait_until
