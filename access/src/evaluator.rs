@@ -13,13 +13,6 @@ use crate::request_context::RequestContext;
 use crate::resource::Resource;
 use crate::syntax::{Code, Result};
 
-/// What limits a temporary key.
-#[derive(Clone)]
-pub struct Session {
-    pub issued_ms: u64,
-    pub policy: Option<Arc<Policy>>,
-}
-
 /// Why a request is refused.
 type Reason = &'static str;
 
@@ -38,10 +31,6 @@ impl RequestContext for Original<'_> {
 struct AnyRequest;
 
 impl RequestContext for AnyRequest {
-    fn values(&self, _: &str) -> Vec<String> {
-        Vec::new()
-    }
-
     fn knows(&self, _: &str) -> bool {
         false
     }
@@ -68,12 +57,12 @@ impl Caller {
         Self { principal: Principal { info, ..Principal::default() }, policies: Vec::new(), session_policy: None }
     }
 
-    pub fn new(catalog: &Catalog, user: Arc<User>, session: Option<Session>, info: RequestInfo) -> Self {
+    /// Only a temporary key can have a `session_policy`.
+    pub fn new(catalog: &Catalog, user: Arc<User>, session_policy: Option<&str>, info: RequestInfo) -> Self {
         let policies: Vec<_> = user.policies.iter().map(|named| Policy::stored(&named.document)).collect();
-        let catalog = (!policies.is_empty() || session.is_some()).then(|| Box::new(catalog.clone()));
-        let (session_issued_ms, policy) = session.map(|session| (session.issued_ms, session.policy)).unzip();
-        let principal = Principal { user: Some(user), session_issued_ms, catalog, info };
-        Self { principal, policies, session_policy: policy.flatten() }
+        let catalog = (!policies.is_empty() || info.session_issued_ms.is_some()).then(|| Box::new(catalog.clone()));
+        let principal = Principal { user: Some(user), catalog, info };
+        Self { principal, policies, session_policy: session_policy.map(Policy::stored) }
     }
 
     pub fn check(&self, action: Action, resource: Resource, context: &dyn RequestContext) -> Result<()> {
@@ -81,12 +70,12 @@ impl Caller {
     }
 
     pub fn may(&self, action: Action, resource: Resource, context: &dyn RequestContext) -> bool {
-        self.decide(false, action, resource, context).is_ok()
+        self.decide(false, &Question::new(self, action, resource, context)).is_ok()
     }
 
     /// If `entitled`, the caller needs no grant, though a policy can still deny it.
     pub fn check_with(&self, entitled: bool, action: Action, on: Resource, context: &dyn RequestContext) -> Result<()> {
-        self.decide(entitled, action, on, context).map_err(|reason| {
+        self.decide(entitled, &Question::new(self, action, on, context)).map_err(|reason| {
             let target = match on {
                 Resource::Service => String::new(),
                 Resource::Tree { .. } => format!(" on all of {}", on.path()),
@@ -96,18 +85,13 @@ impl Caller {
         })
     }
 
-    fn decide(
-        &self,
-        entitled: bool,
-        action: Action,
-        resource: Resource,
-        context: &dyn RequestContext,
-    ) -> Result<(), Reason> {
+    fn decide(&self, entitled: bool, question: &Question) -> Result<(), Reason> {
+        let &Question { action, resource, context, .. } = question;
         let lists = matches!(action, Action::ListBucket | Action::ListBucketVersions);
         let listed = if lists { context.values(PREFIX).pop() } else { None };
         let inside = resource.key().or(listed.as_deref()).and_then(InSnapshot::parse);
         let Some((bucket, inside)) = resource.bucket().zip(inside) else {
-            return self.decide_live(entitled, action, resource, context);
+            return self.decide_live(entitled, question);
         };
         if !action.changes_nothing() {
             return Err("snapshots are read-only");
@@ -115,7 +99,7 @@ impl Caller {
         if self.user().is_none() {
             return Err("snapshots are never public");
         }
-        if self.is_denied(action, resource, context) || self.is_equivalent_denied(action, resource, context) {
+        if self.is_denied(action, resource, context) || self.is_equivalent_denied(question) {
             return Err("a policy denies it in snapshots");
         }
         // Today's rules count, for the key that it had. Its old ACL and tags may grant what has since been withdrawn.
@@ -125,7 +109,7 @@ impl Caller {
             Resource::Tree { .. } => Resource::Tree { bucket, prefix: key },
             _ => Resource::AnyObjectAt { bucket, key },
         };
-        self.decide_live(false, action, original, &Original(context))
+        self.decide_live(false, &Question::new(self, action, original, &Original(context)))
     }
 
     /// Whether a `Deny` applies, whatever is granted.
@@ -135,7 +119,7 @@ impl Caller {
             || (!self.is_root() && self.ask_standing_policies(&question) == Verdict::Deny)
     }
 
-    fn is_equivalent_denied(&self, action: Action, resource: Resource, context: &dyn RequestContext) -> bool {
+    fn is_equivalent_denied(&self, &Question { action, resource, context, .. }: &Question) -> bool {
         let equivalent = resource.bucket().and_then(|bucket| action.equivalent(bucket));
         equivalent.is_some_and(|equivalent| self.is_denied(equivalent, resource, context))
     }
@@ -152,21 +136,15 @@ impl Caller {
         self.ask_user_policies(question).max(self.ask_bucket_policy(question))
     }
 
-    fn decide_live(
-        &self,
-        entitled: bool,
-        action: Action,
-        resource: Resource,
-        context: &dyn RequestContext,
-    ) -> Result<(), Reason> {
-        let question = Question::new(self, action, resource, context);
-        if self.session_issued_ms.is_some() && action.yields_credentials() {
+    fn decide_live(&self, entitled: bool, question: &Question) -> Result<(), Reason> {
+        let &Question { action, resource, context, .. } = question;
+        if self.info.session_issued_ms.is_some() && action.yields_credentials() {
             return Err("a temporary key cannot obtain other credentials");
         }
-        if self.ask_session_policy(&question).is_some_and(|verdict| verdict != Verdict::Allow) {
+        if self.ask_session_policy(question).is_some_and(|verdict| verdict != Verdict::Allow) {
             return Err("the session's policy does not allow it");
         }
-        if self.is_equivalent_denied(action, resource, context) && !self.is_denied(action, resource, context) {
+        if self.is_equivalent_denied(question) && !self.is_denied(action, resource, context) {
             return Err("a policy denies the same act, with a version id or without one");
         }
         if self.is_root() {
@@ -176,7 +154,7 @@ impl Caller {
             return Err("only root may");
         }
 
-        match (self.ask_user_policies(&question), self.ask_bucket_policy(&question)) {
+        match (self.ask_user_policies(question), self.ask_bucket_policy(question)) {
             (Verdict::Deny, _) => Err("a policy of the user's denies it"),
             (_, Verdict::Deny) => Err("the bucket's policy denies it"),
             (Verdict::Silent, Verdict::Silent) if !(entitled || self.is_entitled(action, resource)) => {

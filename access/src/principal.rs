@@ -37,14 +37,15 @@ pub struct RequestInfo {
     pub referer: Option<HeaderValue>,
     /// When the key that was used expires.
     pub expires_ms: Option<u64>,
+    /// Only a temporary key has a session.
+    pub session_issued_ms: Option<u64>,
 }
 
 /// What policies and ACLs can ask about a caller.
 #[derive(Clone, Default)]
 pub struct Principal {
     pub(crate) user: Option<Arc<User>>,
-    /// Only a temporary key has a session.
-    pub(crate) session_issued_ms: Option<u64>,
+
     /// For the names of volumes and links. Kept only if a policy of the caller's may need them.
     pub(crate) catalog: Option<Box<Catalog>>,
     pub(crate) info: RequestInfo,
@@ -86,7 +87,7 @@ impl Principal {
 
     /// Root itself, and not a session that it has made.
     pub fn has_root_key(&self) -> bool {
-        self.is_root() && self.session_issued_ms.is_none()
+        self.is_root() && self.info.session_issued_ms.is_none()
     }
 
     pub fn volume(&self) -> &str {

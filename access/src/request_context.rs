@@ -6,7 +6,9 @@ use crate::syntax::{legal_hold_name, lock_mode_name, precise_iso_date};
 
 /// The condition keys that only the API knows, such as `s3:prefix`. Names are in lower case, but for a tag's key.
 pub trait RequestContext {
-    fn values(&self, key: &str) -> Vec<String>;
+    fn values(&self, _key: &str) -> Vec<String> {
+        Vec::new()
+    }
 
     /// If not, the question stands for any value of the key.
     fn knows(&self, _key: &str) -> bool {
@@ -36,11 +38,7 @@ impl RequestContext for Listing<'_> {
     }
 }
 
-impl RequestContext for () {
-    fn values(&self, _: &str) -> Vec<String> {
-        Vec::new()
-    }
-}
+impl RequestContext for () {}
 
 /// `s3:RequestObjectTagKeys` or `s3:RequestObjectTag/KEY`, by its name after `s3:`.
 pub fn request_tag_values(name: &str, tags: &[Tag]) -> Vec<String> {

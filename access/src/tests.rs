@@ -8,9 +8,9 @@ use proptest::sample::select;
 use serde_json::{Value, json};
 
 use crate::action::Action;
-use crate::evaluator::{Caller, Session};
+use crate::evaluator::Caller;
 use crate::origin::Origin;
-use crate::policy::{self, Policy};
+use crate::policy;
 use crate::principal::RequestInfo;
 use crate::request_context::RequestContext;
 use crate::resource::Resource;
@@ -42,8 +42,8 @@ fn caller(name: &str, own_policy: Option<String>, session_policy: Option<String>
     let catalog = Catalog::from(CatalogRows { volumes, ..CatalogRows::default() });
     let policies = own_policy.map(|document| NamedPolicy { name: "own".into(), document }).into_iter().collect();
     let user = User { name: name.into(), volume: "s3v".into(), policies, ..User::default() };
-    let session = session_policy.map(|text| Session { issued_ms: 0, policy: Some(Policy::stored(&text)) });
-    Caller::new(&catalog, user.into(), session, known)
+    let known = RequestInfo { session_issued_ms: session_policy.as_ref().map(|_| 0), ..known };
+    Caller::new(&catalog, user.into(), session_policy.as_deref(), known)
 }
 
 fn lets_bob_list(condition: &Value, context: &Value) -> bool {

@@ -9,21 +9,10 @@ use crate::resource::Resource;
 use crate::syntax::{Code, Result};
 
 impl Caller {
-    pub fn check_create_volume(&self, name: &str) -> Result<()> {
-        self.check(Action::CreateVolume, Resource::NewVolume(name), &())
-    }
-
-    pub fn check_delete_volume(&self, volume: &Volume) -> Result<()> {
-        self.check(Action::DeleteVolume, Resource::Volume(volume), &())
-    }
-
     /// A user creates buckets in the volume that S3 shows them, and in the volumes that they own.
     pub fn check_create_bucket(&self, volume: &Volume, name: &str) -> Result<()> {
-        let (action, resource) = (Action::CreateBucket, Resource::NewBucket { volume: &volume.name, name });
-        if self.is(&volume.owner) {
-            return self.check_with(true, action, resource, &());
-        }
-        self.check(action, resource, &())
+        let resource = Resource::NewBucket { volume: &volume.name, name };
+        self.check_with(self.is(&volume.owner), Action::CreateBucket, resource, &())
     }
 
     /// For taking or scheduling one. Snapshots do not count against a quota, so they would be a way around it.

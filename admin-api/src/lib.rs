@@ -294,14 +294,6 @@ requests! {
         pub disk: u64,
     }
 
-    #[derive(Clone, Copy, PartialEq)]
-    #[serde(rename_all = "snake_case")]
-    pub enum NodeState {
-        Active,
-        Maintenance,
-        Leaving,
-    }
-
     #[derive(Clone)]
     pub struct BucketPath {
         pub volume: String,

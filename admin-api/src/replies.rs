@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::jobs::JobInfo;
-
-use super::{NodeState, Survival, UnreadableList};
+use crate::survival::Survival;
+use crate::unreadable::UnreadableList;
 
 #[derive(Serialize, Deserialize)]
 pub struct Done {}
@@ -165,6 +165,14 @@ pub struct NodeInfo {
     /// The four figures above are sums over these, with the space of each filesystem once.
     #[serde(default)]
     pub disks: Vec<DiskInfo>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum NodeState {
+    Active,
+    Maintenance,
+    Leaving,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

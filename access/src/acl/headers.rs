@@ -44,11 +44,8 @@ fn canned(catalog: &Catalog, name: &str, bucket_owner: &str) -> Result<Vec<Grant
         FOR_BUCKET_OWNER => (Grantee::User(bucket_owner.into()), &[FullControl]),
         _ => return Err(Code::InvalidArgument.because(format!("There is no canned ACL called {name:.64}."))),
     };
-    Ok(permissions
-        .iter()
-        .map(|&permission| grant(catalog, grantee.clone(), permission))
-        .chain([OWNERS_CONTROL])
-        .collect())
+    let grants = permissions.iter().map(|&permission| grant(catalog, grantee.clone(), permission));
+    Ok(grants.chain([OWNERS_CONTROL]).collect())
 }
 
 /// The values of a header that would have asked for these grants. Absent for an ACL that takes no header.

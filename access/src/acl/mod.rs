@@ -31,7 +31,6 @@ pub fn for_new_object(
     catalog: &Catalog,
     caller: &Principal,
     bucket: &Bucket,
-
     headers: &HeaderMap,
 ) -> Result<(String, Option<Acl>)> {
     let grants = headers::grants(catalog, headers, &bucket.owner)?;
@@ -79,11 +78,6 @@ pub fn replacement(
     Ok(acl)
 }
 
-/// Whether a bucket can change to this kind of ownership.
-pub fn check_ownership(bucket: &Bucket, mode: Ownership) -> Result<()> {
-    check_fits_ownership(bucket.settings().acl.as_ref(), mode)
-}
-
 fn build(mut grants: Vec<Grant>, bucket_owner: &str, guest: Option<&User>) -> Option<Acl> {
     let owner = guest.map_or(bucket_owner, |guest| &guest.name);
     for grant in &mut grants {
@@ -97,7 +91,8 @@ fn build(mut grants: Vec<Grant>, bucket_owner: &str, guest: Option<&User>) -> Op
     (!is_private).then_some(Acl { grants, owner, owner_id })
 }
 
-fn check_fits_ownership(acl: Option<&Acl>, mode: Ownership) -> Result<()> {
+/// Whether a bucket that has this ACL can have this kind of ownership.
+pub fn check_fits_ownership(acl: Option<&Acl>, mode: Ownership) -> Result<()> {
     let is_shared = acl.is_some_and(|acl| acl.grants.iter().any(|grant| grant.grantee.is_some()));
     if is_shared && mode == Ownership::BucketOwnerEnforced {
         let message = "With BucketOwnerEnforced, the bucket's ACL must be private.";

@@ -4,8 +4,7 @@ use o3_proto::grant::Grantee;
 use o3_proto::{Acl, Bucket, GranteeGroup, Object, Permission};
 
 use super::grants::{are_enabled, of_guest};
-use crate::action::Action;
-use crate::action::Action::*;
+use crate::action::Action::{self, *};
 use crate::principal::Principal;
 
 pub(crate) fn opens_bucket(caller: &Principal, action: Action, bucket: &Bucket) -> bool {

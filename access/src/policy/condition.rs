@@ -1,7 +1,6 @@
 //! A statement's conditions: an operator, a key, and the values that the key's are compared with.
 
-use std::cmp::Ordering;
-use std::cmp::Ordering::{Equal, Greater, Less};
+use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ipnet::IpNet;

@@ -28,7 +28,7 @@ pub struct Question<'a> {
     pub(super) caller: &'a Principal,
     pub action: Action,
     pub resource: Resource<'a>,
-    context: &'a dyn RequestContext,
+    pub context: &'a dyn RequestContext,
     path: OnceCell<String>,
     pub(super) is_met_by_some: bool,
 }
@@ -73,7 +73,7 @@ impl<'a> Question<'a> {
 
     /// Empty if the request lacks the key, and `None` if its value cannot be known.
     pub(super) fn values(&self, key: &Key) -> Option<Vec<Value<'a>>> {
-        let (info, session) = (&self.caller.info, self.caller.session_issued_ms);
+        let (info, session) = (&self.caller.info, self.caller.info.session_issued_ms);
         let text = |text: &'a str| Value::Text(text.into());
         let header = |value: &'a HeaderValue| Value::Text(String::from_utf8_lossy(value.as_bytes()));
         let value = match key {

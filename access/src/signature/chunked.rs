@@ -75,6 +75,17 @@ impl ChunkDecoder {
         Ok(self.trailer)
     }
 
+    /// Decodes a body that arrives in pieces of the given size.
+    pub fn decode_all(mut self, body: &[u8], piece_bytes: usize) -> Result<(Vec<u8>, Option<Trailer>), Code> {
+        let mut decoded = Vec::new();
+        for mut input in body.chunks(piece_bytes).map(Bytes::copy_from_slice) {
+            while let Some(bytes) = self.decode(&mut input).map_err(|error| error.code)? {
+                decoded.extend_from_slice(&bytes);
+            }
+        }
+        Ok((decoded, self.finish().map_err(|error| error.code)?))
+    }
+
     fn end_line(&mut self) -> Result<()> {
         let mut line = std::mem::take(&mut self.line);
         let text = str::from_utf8(&line).map_err(|_| misframed("a line is not text"))?.trim_ascii();
@@ -126,19 +137,6 @@ impl ChunkDecoder {
 
 fn misframed(cause: &str) -> S3Error {
     Code::IncompleteBody.because(format!("The body is not valid aws-chunked data: {cause}."))
-}
-
-impl ChunkDecoder {
-    /// Decodes a body that arrives in pieces of the given size.
-    pub fn decode_all(mut self, body: &[u8], piece_bytes: usize) -> Result<(Vec<u8>, Option<Trailer>), Code> {
-        let mut decoded = Vec::new();
-        for mut input in body.chunks(piece_bytes).map(Bytes::copy_from_slice) {
-            while let Some(bytes) = self.decode(&mut input).map_err(|error| error.code)? {
-                decoded.extend_from_slice(&bytes);
-            }
-        }
-        Ok((decoded, self.finish().map_err(|error| error.code)?))
-    }
 }
 
 pub fn incomplete() -> S3Error {

@@ -11,8 +11,7 @@ use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
 use super::signing::keyed;
-use crate::evaluator::{Caller, Session};
-use crate::policy::Policy;
+use crate::evaluator::Caller;
 use crate::principal::{RequestInfo, SignatureInfo};
 use crate::syntax::{Code, Result};
 
@@ -75,16 +74,16 @@ impl<'k> Credential<'k> {
             return Ok(Self { key: signing_key(keys, id, id, now_ms)?, session: None });
         };
         let invalid = || Code::InvalidToken.because("The session token is not this key's. Check AWS_SESSION_TOKEN.");
-        let terms = SessionToken::read(token).ok_or_else(invalid)?;
-        if now_ms >= terms.expires_ms {
+        let session = SessionToken::read(token).ok_or_else(invalid)?;
+        if now_ms >= session.expires_ms {
             return Err(Code::ExpiredToken.because("The session token has expired."));
         }
-        let key = signing_key(keys, &terms.parent_key, id, now_ms)?;
+        let key = signing_key(keys, &session.parent_key, id, now_ms)?;
         let temporary = TemporaryKey::derive(key, token);
         if temporary.id != id {
             return Err(invalid());
         }
-        Ok(Self { key, session: Some(Box::new((terms, temporary))) })
+        Ok(Self { key, session: Some(Box::new((session, temporary))) })
     }
 
     pub fn has_secret(&self, secret: &str) -> bool {
@@ -118,11 +117,9 @@ pub struct Identity<'k> {
 impl Identity<'_> {
     pub fn into_caller(self, catalog: &Catalog, info: RequestInfo) -> Result<Caller> {
         let Credential { key, session } = self.credential;
-        let session = session.as_deref().map(|(terms, _)| Session {
-            issued_ms: terms.issued_ms,
-            policy: terms.policy.as_deref().map(Policy::stored),
-        });
-        let info = RequestInfo { signature: self.signature, expires_ms: key.expires_ms, ..info };
-        Ok(Caller::new(catalog, catalog.user_arc(&key.user)?.clone(), session, info))
+        let token = session.as_deref().map(|(token, _)| token);
+        let (session_issued_ms, policy) = (token.map(|it| it.issued_ms), token.and_then(|it| it.policy.as_deref()));
+        let info = RequestInfo { signature: self.signature, expires_ms: key.expires_ms, session_issued_ms, ..info };
+        Ok(Caller::new(catalog, catalog.user_arc(&key.user)?.clone(), policy, info))
     }
 }

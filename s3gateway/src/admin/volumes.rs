@@ -13,7 +13,7 @@ use crate::http::short_iso_date;
 
 impl Answer for CreateVolume {
     async fn answer(self, session: &Session<'_>) -> Result<VolumeInfo> {
-        session.caller.check_create_volume(&self.name)?;
+        session.check(Action::CreateVolume, Resource::NewVolume(&self.name))?;
         refuse_bucket_settings(&self.settings)?;
         let quota = quota::after(&self.settings, None);
         let owner = self.settings.owner.unwrap_or_else(|| session.caller.name().into());
@@ -58,7 +58,8 @@ impl Answer for UpdateVolume {
 
 impl Answer for DeleteVolume {
     async fn answer(self, session: &Session<'_>) -> Result<Done> {
-        session.caller.check_delete_volume(session.store.view().await?.catalog().volume(&self.name)?)?;
+        let volume = session.store.view().await?.catalog().volume(&self.name)?.clone();
+        session.check(Action::DeleteVolume, Resource::Volume(&volume))?;
         session.store.change(proto::DeleteVolume { name: self.name }).await?;
         Ok(Done {})
     }

@@ -30,14 +30,11 @@ pub fn next_marker(listing: &Listing) -> Option<&str> {
 }
 
 /// Runs an attempt again, with a new view, for as long as it loses races. The first takes `held`, if there is one.
-pub async fn retry_races<T, E: MayBeRace, F>(
+pub async fn retry_races<T, E: MayBeRace, F: Future<Output = Result<T, E>>>(
     store: &Store,
     mut held: Option<View>,
     attempt: impl Fn(View) -> F,
-) -> Result<T, E>
-where
-    F: Future<Output = Result<T, E>>,
-{
+) -> Result<T, E> {
     for _ in 0..MAX_RACES {
         let view = if let Some(view) = held.take() { view } else { store.view().await? };
         match attempt(view).await {

@@ -9,12 +9,7 @@ mod error;
 mod reply;
 mod xml;
 
-pub use o3_access::syntax::{
-    COMPONENT, Code, Headers, LEGAL_HOLD, LOCK_MODE, PATH, Query, RETAIN_UNTIL, Result, S3Error, SSE,
-    SSE_CUSTOMER_ALGORITHM, SSE_KEY_ID, decode, decode_component, encode, encryption_headers, http_date,
-    legal_hold_name, lock_mode_name, parse_date, parse_iso_ms, parse_number, precise_iso_date, push_hex,
-    short_iso_date, url,
-};
+pub use o3_access::syntax::*;
 
 pub use body::{Body, Decoder, Fields, FormDecoder, RawBody, UNBUDGETED_BYTES};
 pub use checksum::{ALGORITHMS, Algorithm, Hasher, SDK_ALGORITHM, push_etag, wants_composite};

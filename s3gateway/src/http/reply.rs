@@ -66,10 +66,6 @@ impl Reply {
         self.response.headers_mut()
     }
 
-    pub fn set_all(&mut self, headers: HeaderMap) {
-        self.response.headers_mut().extend(headers);
-    }
-
     pub fn with_status(mut self, status: StatusCode) -> Self {
         *self.response.status_mut() = status;
         self
@@ -122,7 +118,7 @@ pub struct ReplyBody {
     first: Bytes,
     rest: Option<BoxStream<'static, Result<Bytes, Error>>>,
     /// Absent if the length is not known.
-    remaining: Option<u64>,
+    pub remaining: Option<u64>,
 }
 
 impl From<Bytes> for ReplyBody {
@@ -143,9 +139,5 @@ impl ReplyBody {
         };
         self.remaining = self.remaining.map(|remaining| remaining.saturating_sub(chunk.len() as u64));
         Poll::Ready(Some(Ok(chunk)))
-    }
-
-    pub fn remaining_bytes(&self) -> Option<u64> {
-        self.remaining
     }
 }

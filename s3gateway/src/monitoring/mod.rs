@@ -32,16 +32,15 @@ impl Monitoring {
         head: &Parts,
         raw: &mut RawBody<'_>,
     ) -> Result<Reply> {
-        let query = || Query::parse(head.uri.query().unwrap_or_default());
         match (name, &head.method) {
             ("health/ready", &Method::GET | &Method::HEAD) => {
                 exchange.state.store.check_ready().await.map_err(|it| Code::ServiceUnavailable.because(it.detail))?;
                 Ok(Reply::new(StatusCode::OK).with_bytes("text/plain", "ready\n".into()))
             }
-            ("metrics", &Method::GET) => scrape(exchange, &self.last_catalog, head, &query()?).await,
+            ("metrics", &Method::GET) => scrape(exchange, &self.last_catalog, head).await,
             ("metrics/history", &Method::GET) => {
                 exchange.read_signed(head, raw).await?.0.check(Action::GetClusterStatus, Resource::Service, &())?;
-                Ok(self.history.show(query()?.number("since")?.unwrap_or(0)))
+                Ok(self.history.show(Query::parse(head.uri.query().unwrap_or_default())?.number("since")?.unwrap_or(0)))
             }
             _ => {
                 exchange.read_signed(head, raw).await?;

@@ -20,13 +20,9 @@ use crate::http::{Code, Connections, Headers, Query, Reply, Result};
 /// The unit of the times in `/proc`, whatever the kernel's own clock.
 const TICKS_PER_SECOND: f64 = 100.0;
 
-pub async fn scrape(
-    exchange: &Exchange<'_>,
-    last_catalog: &ArcSwapOption<Catalog>,
-    head: &Parts,
-    query: &Query<'_>,
-) -> Result<Reply> {
-    let State { store, telemetry, .. } = exchange.state;
+pub async fn scrape(exchange: &Exchange<'_>, last_catalog: &ArcSwapOption<Catalog>, head: &Parts) -> Result<Reply> {
+    let (State { store, telemetry, .. }, query) =
+        (exchange.state, &Query::parse(head.uri.query().unwrap_or_default())?);
     let view = timeout(cluster::PATIENCE, store.view()).await.ok().and_then(Result::ok);
     if let Some(view) = &view {
         last_catalog.store(Some(view.shared_catalog()));
@@ -96,11 +92,8 @@ fn add_server(page: &mut Page, state: &State) {
         page.single("o3_tls_reload_failing", "Whether the certificate's files cannot be used.", tls.is_stale().into());
     }
     if let Some(log) = &telemetry.audit_log {
-        page.single(
-            "o3_audit_failing",
-            "Whether the audit log cannot be written.",
-            log.is_failing.load(Relaxed).into(),
-        );
+        let is_failing = log.is_failing.load(Relaxed);
+        page.single("o3_audit_failing", "Whether the audit log cannot be written.", is_failing.into());
         page.single("o3_audit_lost_lines", "Lines that the audit log dropped.", Counter(log.lost_lines.load(Relaxed)));
     }
 }

@@ -123,11 +123,8 @@ async fn create_again(request: &Request<'_>, bucket: &Bucket, region: &str, aske
             Some(_) => acl_document::parse(request, bucket, None, &[])?,
             None => None,
         };
-        let to = Some(Settings { acl, ..Settings::default() });
-        request
-            .store()
-            .change(ConfigureBucket { bucket: bucket.id, setting: Setting::Acl.into(), to, if_policy: None })
-            .await?;
+        let (setting, to) = (Setting::Acl.into(), Some(Settings { acl, ..Settings::default() }));
+        request.store().change(ConfigureBucket { bucket: bucket.id, setting, to, if_policy: None }).await?;
     }
     Ok(())
 }

@@ -5,8 +5,7 @@ use o3_proto::{Bucket, Retention, Tag, Upload, now_ms, original_key, version_tex
 use o3_store::DEFAULT_KEY;
 
 use super::call::{Call, Request};
-use super::operation::Operation;
-use super::operation::Operation::*;
+use super::operation::Operation::{self, *};
 use super::{encryption, lock, tags};
 use crate::http::{Headers, SSE, SSE_CUSTOMER_ALGORITHM, SSE_KEY_ID, encryption_headers};
 

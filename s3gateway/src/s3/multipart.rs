@@ -100,14 +100,9 @@ pub async fn list_parts(call: &Call<'_>, view: View) -> Result<Reply> {
 pub async fn list_uploads(call: &Call<'_>, view: View) -> Result<Reply> {
     let page = Page::parse(call.query, "max-uploads")?;
     let (key_marker, id_marker) = (call.query.text("key-marker"), call.query.text("upload-id-marker"));
-    let after_id = if key_marker.is_empty() || id_marker.is_empty() {
-        None
-    } else {
-        Some(
-            parse_hex_id(id_marker)
-                .ok_or_else(|| Code::InvalidArgument.because("upload-id-marker is not an upload id."))?,
-        )
-    };
+    let invalid = || Code::InvalidArgument.because("upload-id-marker is not an upload id.");
+    let resumes_in_key = !key_marker.is_empty() && !id_marker.is_empty();
+    let after_id = resumes_in_key.then(|| parse_hex_id(id_marker).ok_or_else(invalid)).transpose()?;
     let (prefix, delimiter, after_key) = (page.prefix.into(), page.delimiter.into(), key_marker.into());
     let query = ListUploads { bucket: call.bucket.id, prefix, delimiter, after_key, after_id, limit: page.limit };
     let listing = view.ask(query).await?;

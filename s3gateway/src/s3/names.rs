@@ -1,7 +1,6 @@
 //! Each operation's name in S3's API, by which it is counted, audited and made to fail.
 
-use super::operation::Operation;
-use super::operation::Operation::*;
+use super::operation::Operation::{self, *};
 use super::subresource::Property::*;
 use super::subresource::Subresource;
 use crate::context::{Api, Label};

@@ -1,7 +1,7 @@
 //! What a PUT, a POST, a copy or a multipart upload gives its object beside the bytes.
 
 use o3_access::acl;
-use o3_proto::{Encryption, Header, Object, Properties, Stamp, Summary, Target};
+use o3_proto::{Header, Object, Properties, Stamp, Summary, Target};
 
 use super::call::Call;
 use super::encryption::Protection;
@@ -50,13 +50,10 @@ impl Created {
         Self { size: summary.size, properties: properties.clone() }
     }
 
-    fn encryption(&self) -> Option<&Encryption> {
-        self.properties.as_ref()?.encryption.as_ref()
-    }
-
     pub fn describe(self, call: &Call, stamp: Stamp, reply: &mut Reply) {
+        let encryption = self.properties.as_ref().and_then(|properties| properties.encryption.as_ref());
         // As on AWS, a write that makes the null version does not name it.
-        reply.set_version(stamp.version.filter(|&version| version != 0)).set_encryption(call, self.encryption());
+        reply.set_version(stamp.version.filter(|&version| version != 0)).set_encryption(call, encryption);
         if call.bucket.settings().lifecycle.is_some() {
             let summary = Some(Summary { size: self.size, ..Summary::default() });
             let (modified_ms, properties) = (stamp.modified_ms, self.properties);

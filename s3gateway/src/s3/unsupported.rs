@@ -3,8 +3,7 @@
 use http::HeaderMap;
 
 use super::encryption;
-use super::operation::Operation;
-use super::operation::Operation::*;
+use super::operation::Operation::{self, *};
 use super::subresource::{Property, Subresource};
 use crate::http::{Code, Query, Result, SSE, SSE_KEY_ID};
 

@@ -30,11 +30,8 @@ pub fn role(caller: &Caller, parent: &AccessKey, parameters: &Query, now_ms: u64
     }
     let seconds = parameters.number("DurationSeconds")?.unwrap_or(DEFAULT_SECONDS);
     if !ALLOWED_SECONDS.contains(&seconds) {
-        return invalid(format!(
-            "DurationSeconds must be from {} to {}.",
-            ALLOWED_SECONDS.start(),
-            ALLOWED_SECONDS.end()
-        ));
+        let (least, most) = ALLOWED_SECONDS.into_inner();
+        return invalid(format!("DurationSeconds must be from {least} to {most}."));
     }
     let (name, policy) = (parameters.text("RoleSessionName"), parameters.get("Policy"));
     if name.len() > MAX_NAME_BYTES || policy.is_some_and(|text| text.len() > MAX_POLICY_BYTES) {

@@ -63,7 +63,8 @@ pub async fn set_times(call: &Call<'_>, view: View) -> Result<Reply> {
 /// A file has its bucket's number of copies, so this is true only if it asks for that.
 pub async fn set_replication(call: &Call<'_>, view: View) -> Result<Reply> {
     let bucket = call.writable_bucket(&view)?;
-    let is_met = call.parameters.number::<usize>("replication")?.is_none_or(|it| it == copies(view.catalog(), bucket));
+    let is_met =
+        call.parameters.number::<usize>("replication")?.is_none_or(|it| it == copies(view.catalog(), bucket.scheme));
     let found = call.find(&view, bucket, false).await?.ok_or_else(|| call.not_found())?;
     Ok(call.boolean(is_met && matches!(found, Found::File(_))))
 }

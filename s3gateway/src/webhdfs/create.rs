@@ -51,7 +51,7 @@ pub async fn file(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Rep
     }
     keep_encryption(call, &view, bucket, &mut file).await?;
     copy::keep_protection(call, &view, bucket, &mut file).await?;
-    let copies = copies(view.catalog(), bucket);
+    let copies = copies(view.catalog(), bucket.scheme);
     let upload = Upload::begin(call, &view, bucket, present(&file.target)?.properties().encryption.as_ref(), body)?;
     drop(view);
     let written = upload.receive().await?;

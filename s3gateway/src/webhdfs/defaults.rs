@@ -5,7 +5,7 @@ use o3_store::View;
 use super::call::Call;
 use super::error::Result;
 use super::json::Json;
-use super::status::{BLOCK_SIZE, copies_under};
+use super::status::{BLOCK_SIZE, copies};
 use crate::http::Reply;
 
 /// The id that Hadoop's `DataChecksum.Type` gives to CRC32C.
@@ -19,7 +19,7 @@ pub fn defaults(call: &Call, view: &View) -> Result<Reply> {
     let bucket = call.usable_bucket(view)?;
     let mut json = Json::new();
     json.object("FsServerDefaults").number("blockSize", BLOCK_SIZE);
-    json.number("replication", copies_under(view.catalog(), bucket.and_then(|bucket| bucket.scheme)));
+    json.number("replication", copies(view.catalog(), bucket.and_then(|bucket| bucket.scheme)));
     json.number("bytesPerChecksum", BYTES_PER_CHECKSUM).number("checksumType", CRC32C_TYPE);
     json.number("writePacketSize", PACKET_BYTES).number("fileBufferSize", BUFFER_BYTES);
     json.boolean("encryptDataTransfer", false).plain("keyProviderUri", "").number("defaultStoragePolicyId", 0);

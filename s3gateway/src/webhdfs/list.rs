@@ -77,7 +77,7 @@ async fn first_page(call: &Call<'_>, view: &View, start: Start) -> Result<(Liste
         return Ok((lister, DirectoryListing { entries, next: None }));
     }
     let bucket = call.bucket(view)?;
-    (lister.bucket, lister.copies) = (bucket.id, copies(view.catalog(), bucket));
+    (lister.bucket, lister.copies) = (bucket.id, copies(view.catalog(), bucket.scheme));
     if !rights::may_list(&call.caller, bucket, call.path.prefix()) {
         // Only a file can pass, so a refusal costs no page.
         call.look_up(view, bucket, false).await?;

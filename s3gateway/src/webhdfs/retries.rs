@@ -25,10 +25,9 @@ pub fn request_id(given: &Parameters, caller: &Caller, operation: &str, path: &P
     if issued_ms.abs_diff(now_ms()) > MAX_AGE_MS {
         return Err(Code::Invalid.because("The time in requestid is more than 15 minutes from the server's."));
     }
-    // Only the last can have a slash.
-    let parts =
-        [operation.as_bytes(), b"/", user_name(caller).as_bytes(), b"/", random.as_bytes(), b"/", path.as_bytes()];
-    let digest = parts.iter().fold(Sha256::new(), |hash, part| hash.chain_update(part)).finalize();
+    // Only the path can have a slash.
+    let start = format!("{operation}/{}/{random}/", user_name(caller));
+    let digest = Sha256::new().chain_update(start).chain_update(path.as_bytes()).finalize();
     Ok(Some(RequestId { issued_ms, digest: Bytes::copy_from_slice(&digest[..DIGEST_BYTES]) }))
 }
 

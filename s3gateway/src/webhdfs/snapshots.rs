@@ -162,7 +162,7 @@ pub async fn restore(call: &Call<'_>, view: View) -> Result<Reply> {
     let (snapshot, cursor) = (call.parameters.required("snapshotname")?.to_owned(), call.parameters.get("cursor"));
     let (path, after) = (call.path.key().into(), cursor.unwrap_or_default().into());
     let unrestored = view.ask(ListUnrestored { bucket: bucket.id, snapshot: snapshot.clone(), path, after }).await?;
-    check_restored_properties(call, &view, bucket, &snapshot, &unrestored.keys).await?;
+    check_restored(call, &view, bucket, &snapshot, &unrestored.keys).await?;
     let has_changes = !unrestored.keys.is_empty() || !unrestored.directories.is_empty();
     let wants_undo = call.parameters.flag_or("undo", true)?;
     let mut undo = if wants_undo { existing_undo(call, &view, bucket).await? } else { None };
@@ -198,13 +198,7 @@ pub async fn restore(call: &Call<'_>, view: View) -> Result<Reply> {
 }
 
 /// What comes back has its old tags, lock and encryption, which policies may deny the caller.
-async fn check_restored_properties(
-    call: &Call<'_>,
-    view: &View,
-    bucket: &Bucket,
-    snapshot: &str,
-    keys: &[String],
-) -> Result<()> {
+async fn check_restored(call: &Call<'_>, view: &View, bucket: &Bucket, snapshot: &str, keys: &[String]) -> Result<()> {
     for key in keys {
         if !call.caller.depends_on_properties(Resource::Object { bucket, key, object: None }, call) {
             continue;

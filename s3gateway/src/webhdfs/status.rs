@@ -1,7 +1,7 @@
 //! A file's or a directory's status.
 
 use o3_access::Action;
-use o3_proto::{Attributes, Bucket, Catalog, Directory, Entry, ListedObject, Scheme};
+use o3_proto::{Attributes, Catalog, Directory, Entry, ListedObject, Scheme};
 use o3_store::View;
 
 use super::call::{Call, Found, done};
@@ -33,7 +33,7 @@ pub async fn get(call: &Call<'_>, view: View) -> Result<Reply> {
                 if object.encryption().is_some() {
                     json.boolean("encBit", true);
                 }
-                json.file("", &object.into(), copies(view.catalog(), bucket))
+                json.file("", &object.into(), copies(view.catalog(), bucket.scheme))
             }
         };
     }
@@ -66,12 +66,8 @@ pub async fn check_access(call: &Call<'_>, view: View) -> Result<Reply> {
     Ok(done())
 }
 
-/// How many copies the bucket's files have, or are as safe as.
-pub fn copies(catalog: &Catalog, bucket: &Bucket) -> usize {
-    copies_under(catalog, bucket.scheme)
-}
-
-pub fn copies_under(catalog: &Catalog, scheme: Option<Scheme>) -> usize {
+/// How many copies the files under this scheme have, or are as safe as.
+pub fn copies(catalog: &Catalog, scheme: Option<Scheme>) -> usize {
     let disks = catalog.nodes().filter(|node| node.roles().datanode).flat_map(|node| node.all_disks());
     disks.take(Scheme::of(scheme).parity() as usize + 1).count().max(1)
 }

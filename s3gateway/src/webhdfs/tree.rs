@@ -52,7 +52,7 @@ pub async fn page(call: &Call<'_>, view: &View, after: &str) -> Result<Page> {
     let bucket = call.bucket(view)?;
     if let Found::File(file) = call.look_up(view, bucket, false).await? {
         let entries = vec![(String::new(), file.object.unwrap_or_default().into())];
-        return Ok(Page { entries, copies: copies(view.catalog(), bucket), ..Page::default() });
+        return Ok(Page { entries, copies: copies(view.catalog(), bucket.scheme), ..Page::default() });
     }
     in_bucket(call, view, bucket, after, MAX_PAGE_KEYS).await
 }
@@ -65,7 +65,7 @@ async fn in_bucket(call: &Call<'_>, view: &View, bucket: &Bucket, after: &str, l
     let listing = view.ask(query).await?;
     let last = next_marker(&listing).map(String::from);
 
-    let mut page = Page { copies: copies(view.catalog(), bucket), ..Page::default() };
+    let mut page = Page { copies: copies(view.catalog(), bucket.scheme), ..Page::default() };
     let mut entries = listing.entries.into_iter();
     while let Some(ListEntry { mut key, object }) = entries.next() {
         // A directory of a file's name hides it. Its keys come later, perhaps after this page.

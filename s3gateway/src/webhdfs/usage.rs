@@ -7,7 +7,7 @@ use super::call::Call;
 use super::error::Result;
 use super::json::Json;
 use super::path::Level;
-use super::status::copies_under;
+use super::status::copies;
 use super::{tree, volumes};
 use crate::context::Capacity;
 use crate::http::Reply;
@@ -89,7 +89,7 @@ pub async fn space(call: &Call<'_>, view: View) -> Result<Reply> {
     let bucket = call.usable_bucket(&view)?;
     let scheme = match bucket.and_then(|bucket| bucket.scheme) {
         Some(code) if code.is_erasure_coded() => code,
-        copies => Scheme::copies(copies_under(view.catalog(), copies) as u32),
+        scheme => Scheme::copies(copies(view.catalog(), scheme) as u32),
     };
     let usable = |bytes: u64| bytes / u64::from(scheme.replicas) * u64::from(scheme.data_shards);
     let mut limits = Vec::new();

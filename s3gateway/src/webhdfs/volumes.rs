@@ -86,7 +86,7 @@ pub fn check_add(call: &Call, catalog: &Catalog) -> Result<()> {
     let (volume, name) = (call.path.volume(), call.path.bucket());
     Ok(match catalog.volume(volume) {
         Ok(volume) => call.caller.check_create_bucket(volume, name),
-        Err(_) => call.caller.check_create_volume(volume),
+        Err(_) => call.caller.check(Action::CreateVolume, Resource::NewVolume(volume), &()),
     }?)
 }
 
@@ -144,7 +144,7 @@ pub async fn delete(call: &Call<'_>, view: View) -> Result<()> {
         Ok(volume) => volume,
         Err(error) => return call.recall_or::<Done>(&view, error.into()).await.map(drop),
     };
-    call.caller.check_delete_volume(volume)?;
+    call.caller.check(Action::DeleteVolume, Resource::Volume(volume), &())?;
     let command = DeleteVolume { name: volume.name.clone() };
     drop(view);
     call.change(command).await.map(drop)

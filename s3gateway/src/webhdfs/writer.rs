@@ -47,7 +47,7 @@ pub async fn open(call: &Call<'_>, view: View) -> Result<Reply> {
     let mut file = new_file(call, bucket, mode.overwrites(call)?)?;
     keep_encryption(call, &view, bucket, &mut file).await?;
     copy::keep_protection(call, &view, bucket, &mut file).await?;
-    let copies = copies(view.catalog(), bucket);
+    let copies = copies(view.catalog(), bucket.scheme);
     drop(view);
 
     let command = OpenWriter { file: Some(file), append, hidden, user: user_name(&call.caller).into() };
@@ -72,7 +72,7 @@ async fn own_writer(call: &Call<'_>, view: &View, bucket: &Bucket) -> Result<Fil
 pub async fn write(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
     let bucket = call.writable_bucket(&view)?;
     let (offset, close) = (call.parameters.required_number("offset")?, call.parameters.flag("close")?);
-    let copies = copies(view.catalog(), bucket);
+    let copies = copies(view.catalog(), bucket.scheme);
     let mut entry: Entry = match own_writer(call, &view, bucket).await {
         Ok(writer) => {
             let upload =

@@ -2,7 +2,6 @@
 
 use std::io::{self, Write};
 use std::net::IpAddr;
-use std::time::Duration;
 
 use http::Method;
 use http::request::Parts;
@@ -96,6 +95,18 @@ pub struct Line {
     pub fields: AuditFields,
 }
 
+impl Line {
+    pub fn new(head: &Parts, address: Option<IpAddr>, time_ms: u64) -> Self {
+        Self { time_ms, method: head.method.clone(), address, fields: AuditFields::default() }
+    }
+
+    pub fn finish(mut self, request: &str, (api, operation): (&str, &str), outcome: Outcome) -> Vec<u8> {
+        self.fields.clip_names();
+        let (time, method) = (precise_iso_date(self.time_ms), clip(self.method.as_str()));
+        to_line(&Entry { time, request, address: self.address, api, method, operation, fields: self.fields, outcome })
+    }
+}
+
 #[derive(Serialize)]
 struct Entry<'a> {
     time: String,
@@ -103,45 +114,20 @@ struct Entry<'a> {
     address: Option<IpAddr>,
     #[serde(rename = "face")]
     api: &'a str,
-    method: &'a str,
+    method: String,
     operation: &'a str,
     #[serde(flatten)]
-    fields: &'a AuditFields,
-    status: u16,
-    received_bytes: u64,
-    sent_bytes: u64,
-    duration_ms: f64,
+    fields: AuditFields,
+    #[serde(flatten)]
+    outcome: Outcome,
 }
 
-impl Line {
-    pub fn new(head: &Parts, address: Option<IpAddr>, time_ms: u64) -> Self {
-        Self { time_ms, method: head.method.clone(), address, fields: AuditFields::default() }
-    }
-
-    pub fn finish(
-        mut self,
-        request: &str,
-        (api, operation): (&str, &str),
-        status: u16,
-        took: Duration,
-        received: u64,
-        sent: u64,
-    ) -> Vec<u8> {
-        self.fields.clip_names();
-        to_line(&Entry {
-            time: precise_iso_date(self.time_ms),
-            request,
-            address: self.address,
-            api,
-            method: &clip(self.method.as_str()),
-            operation,
-            fields: &self.fields,
-            status,
-            received_bytes: received,
-            sent_bytes: sent,
-            duration_ms: took.as_micros() as f64 / 1000.0,
-        })
-    }
+#[derive(Serialize)]
+pub struct Outcome {
+    pub status: u16,
+    pub received_bytes: u64,
+    pub sent_bytes: u64,
+    pub duration_ms: f64,
 }
 
 /// Stands where lines are missing.

@@ -16,7 +16,7 @@ use hyper::body::{Body, Frame, SizeHint};
 use parking_lot::Mutex;
 
 use super::Telemetry;
-use super::audit::{AuditFields, Line};
+use super::audit::{AuditFields, Line, Outcome};
 use super::counters::UNANSWERED;
 use super::label::{Api, Label};
 use crate::http::{Reply, ReplyBody, Watchdog};
@@ -102,9 +102,9 @@ impl Drop for Record {
         let (received_bytes, sent_bytes) = (*self.received_bytes.get_mut(), self.sent_bytes);
         telemetry.counters.add(label, status, latency, received_bytes, sent_bytes);
         if let Some((log, line)) = telemetry.audit_log.as_ref().zip(self.line.take()) {
-            let line = line.into_inner();
-            let (names, took) = (telemetry.names(label), self.started.elapsed());
-            log.add(&line.finish(self.id.as_str(), names, status, took, received_bytes, sent_bytes));
+            let duration_ms = self.started.elapsed().as_micros() as f64 / 1000.0;
+            let outcome = Outcome { status, received_bytes, sent_bytes, duration_ms };
+            log.add(&line.into_inner().finish(self.id.as_str(), telemetry.names(label), outcome));
         }
     }
 }
@@ -149,10 +149,10 @@ impl Body for RecordedBody {
     }
 
     fn is_end_stream(&self) -> bool {
-        self.cut_after_bytes.is_none() && self.body.remaining_bytes() == Some(0)
+        self.cut_after_bytes.is_none() && self.body.remaining == Some(0)
     }
 
     fn size_hint(&self) -> SizeHint {
-        self.body.remaining_bytes().map_or_else(SizeHint::new, SizeHint::with_exact)
+        self.body.remaining.map_or_else(SizeHint::new, SizeHint::with_exact)
     }
 }

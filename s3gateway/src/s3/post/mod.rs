@@ -70,11 +70,9 @@ pub async fn object(
 
     let mut reply = success(call, &fields, &written.summary)?;
     let created = Created::new(&written.summary, &target.properties);
-    created.describe(
-        call,
-        written.commit(|summary, draft| PutObject { target: Some(target), summary, draft, posted: true }).await?,
-        &mut reply,
-    );
+    let stamp =
+        written.commit(|summary, draft| PutObject { target: Some(target), summary, draft, posted: true }).await?;
+    created.describe(call, stamp, &mut reply);
     Ok(reply)
 }
 

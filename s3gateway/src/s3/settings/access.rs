@@ -26,7 +26,7 @@ pub fn parse_ownership(call: &Call, document: &[u8]) -> Result<Settings> {
     let controls = Element::parse(document, "OwnershipControls")?;
     let rule = controls.only(&["Rule"])?.required_child("Rule")?.only(&["ObjectOwnership"])?;
     let ownership = ownership_named(rule.required("ObjectOwnership")?)?;
-    acl::check_ownership(call.bucket, ownership)?;
+    acl::check_fits_ownership(call.bucket.settings().acl.as_ref(), ownership)?;
     Ok(Settings { ownership: ownership.into(), ..Settings::default() })
 }
 

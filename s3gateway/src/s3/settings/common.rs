@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::http::{Code, Element, Result};
+use crate::http::{Code, Element, Result, S3Error};
 
 const MAX_RULE_ID_CHARACTERS: usize = 255;
 
@@ -11,15 +11,15 @@ pub fn rule_id(rule: &Element, element: &str, taken: &mut HashSet<String>) -> Re
     let given = rule.optional(element)?.filter(|id| !id.is_empty());
     let id = given.map_or_else(|| hex::encode(rand::random::<[u8; 16]>()), String::from);
     if id.chars().count() > MAX_RULE_ID_CHARACTERS {
-        return Err(Code::InvalidArgument.because(format!("A rule's id may have {MAX_RULE_ID_CHARACTERS} characters.")));
+        return Err(invalid(format!("A rule's id may have {MAX_RULE_ID_CHARACTERS} characters.")));
     }
-    if taken.insert(id.clone()) {
-        Ok(id)
-    } else {
-        Err(Code::InvalidArgument.because(format!("Two rules have the id {id:?}.")))
-    }
+    if taken.insert(id.clone()) { Ok(id) } else { Err(invalid(format!("Two rules have the id {id:?}."))) }
 }
 
 pub fn absent<T>(code: Code, what: &str) -> Result<T> {
     Err(code.because(format!("The bucket has no {what} configuration.")))
+}
+
+pub fn invalid(message: String) -> S3Error {
+    Code::InvalidArgument.because(message)
 }

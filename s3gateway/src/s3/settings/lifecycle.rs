@@ -6,10 +6,8 @@ use o3_proto::limits::MAX_KEY_BYTES;
 use o3_proto::{DAY_MS, FilterForm, Lifecycle, LifecycleRule, Object, Settings, Upload};
 use o3_store::lifecycle::{abort_time_of, expiry_of};
 
-use super::common::rule_id;
-use crate::http::{
-    COMPONENT, Code, Element, Headers, Reply, Result, S3Error, Xml, encode, http_date, malformed, parse_iso_ms,
-};
+use super::common::{invalid, rule_id};
+use crate::http::{COMPONENT, Code, Element, Headers, Reply, Result, Xml, encode, http_date, malformed, parse_iso_ms};
 use crate::s3::call::Call;
 use crate::s3::tags;
 
@@ -152,10 +150,6 @@ fn count(parent: &Element, name: &str, most: u32) -> Result<Option<u32>> {
     let in_range = |number: i32| u32::try_from(number).ok().filter(|number| (1..=most).contains(number));
     let refusal = || invalid(format!("{name} must be from 1 to {}.", most.min(i32::MAX as u32)));
     parent.number(name)?.map(|number| in_range(number).ok_or_else(refusal)).transpose()
-}
-
-fn invalid(message: String) -> S3Error {
-    Code::InvalidArgument.because(message)
 }
 
 pub fn show(call: &Call) -> Result<Reply> {

@@ -12,8 +12,7 @@ use o3_proto::{ConfigureBucket, Settings, Tags};
 use o3_store::View;
 
 use super::call::Call;
-use super::subresource::Subresource;
-use super::subresource::Subresource::*;
+use super::subresource::Subresource::{self, *};
 use super::{acl_document, cors, lock, tags};
 use crate::http::{Body, Code, Reply, Result, Xml};
 pub use access::ownership_named;

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use o3_proto::limits::MAX_KEY_BYTES;
 use o3_proto::{Notification, Notifications, Settings};
 
-use super::common::rule_id;
-use crate::http::{Code, Element, Reply, Result, S3Error, Xml, malformed};
+use super::common::{invalid, rule_id};
+use crate::http::{Element, Reply, Result, Xml, malformed};
 use crate::s3::call::Call;
 
 const ROOT: &str = "NotificationConfiguration";
@@ -78,10 +78,6 @@ fn read_term(term: &Element, rule: &mut Notification) -> Result<()> {
         return Err(invalid(format!("A filter may have one prefix and one suffix, of up to {MAX_KEY_BYTES} bytes.")));
     }
     Ok(())
-}
-
-fn invalid(message: String) -> S3Error {
-    Code::InvalidArgument.because(message)
 }
 
 pub fn show(call: &Call) -> Result<Reply> {
