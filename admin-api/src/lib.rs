@@ -80,12 +80,14 @@ macro_rules! for_each_call {
 }
 
 macro_rules! pair {
-    ($($name:literal: $call:ident -> $reply:ty,)*) => {$(
-        impl Call for $call {
+    ($($name:literal: $call:ident -> $reply:ty,)*) => {
+        pub const NAMES: &[&str] = &["cluster/backup", $($name,)*];
+
+        $(impl Call for $call {
             const NAME: &'static str = $name;
             type Reply = $reply;
-        }
-    )*};
+        })*
+    };
 }
 for_each_call!(pair);
 

@@ -36,7 +36,7 @@ pub fn operation_names(api: Api) -> &'static [&'static str] {
         Api::S3 => s3::NAMES,
         Api::WebHdfs => webhdfs::NAMES,
         Api::Sts => sts::NAMES,
-        Api::Admin => admin::NAMES,
+        Api::Admin => o3_admin_api::NAMES,
         Api::System => &["health/ready", "metrics", "metrics/history", "test/reset", "test/faults"],
         Api::Console => &[],
     }

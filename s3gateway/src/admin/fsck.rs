@@ -4,20 +4,19 @@ use std::collections::BTreeMap;
 
 use o3_access::{Action, Resource};
 use o3_admin_api::*;
-use o3_proto as proto;
-use o3_proto::{AppearanceKind, Loss, Suspect, version_text};
+use o3_proto::{self as proto, AppearanceKind, Loss, Suspect, version_text};
 use o3_server::{DiskReport, UnreadablePage, Verdict};
 
 use super::refusal::{Refusal, Result};
-use super::session::{Answer, Session};
+use super::request::{Answer, Request};
 
 /// The reply to `cluster/fsck` lists no more pages once it has this many. `cluster/unreadable` gives the rest.
 const MAX_LISTED: usize = 10_000;
 
 impl Answer for Fsck {
-    async fn answer(self, session: &Session<'_>) -> Result<FsckFindings> {
-        session.check(Action::CheckCluster, Resource::Service)?;
-        let report = session.server.fsck().await?;
+    async fn answer(self, request: &Request<'_>) -> Result<FsckFindings> {
+        request.check(Action::CheckCluster, Resource::Service)?;
+        let report = request.server.fsck().await?;
         let (is_sound, silent) = (report.is_clean(), report.silent_disks());
         let mut problems = report.namespace.problems;
         let disks: Vec<_> = report.disks.into_iter().map(findings).collect();
@@ -25,12 +24,12 @@ impl Answer for Fsck {
 
         let (mut list, mut lost_objects, mut unreadable_objects) = (UnreadableList::default(), 0, 0);
         let mut from = (!is_sound).then(Default::default);
-        if !is_sound && let Err(obstacle) = session.server.check_can_find_unreadable().await {
+        if !is_sound && let Err(obstacle) = request.server.check_can_find_unreadable().await {
             problems.push(obstacle.detail);
             from = None;
         }
         while let Some(start) = from {
-            let UnreadablePage { found, next } = session.server.find_unreadable(start, &silent).await?;
+            let UnreadablePage { found, next } = request.server.find_unreadable(start, &silent).await?;
             let found: Vec<_> = found.iter().flat_map(describe).collect();
             unreadable_objects += found.len() as u64;
             lost_objects += found.iter().filter(|it| it.state == UnreadableState::Lost).count() as u64;
@@ -62,21 +61,21 @@ impl Answer for Fsck {
 }
 
 impl Answer for ListUnreadable {
-    async fn answer(self, session: &Session<'_>) -> Result<UnreadableList> {
-        session.check(Action::CheckCluster, Resource::Service)?;
-        let UnreadablePage { found, next } = find(session, self.from).await?;
+    async fn answer(self, request: &Request<'_>) -> Result<UnreadableList> {
+        request.check(Action::CheckCluster, Resource::Service)?;
+        let UnreadablePage { found, next } = find(request, self.from).await?;
         Ok(UnreadableList { unreadable: found.iter().flat_map(describe).collect(), next: next.map(hex::encode) })
     }
 }
 
 impl Answer for ClearLost {
-    async fn answer(self, session: &Session<'_>) -> Result<ClearedList> {
-        session.check(Action::ClearLostData, Resource::Service)?;
-        session.store.view().await?.catalog().require_finalized("clearing lost data")?;
-        if self.confirm != format!("{:016x}", session.store.lineage().0) {
+    async fn answer(self, request: &Request<'_>) -> Result<ClearedList> {
+        request.check(Action::ClearLostData, Resource::Service)?;
+        request.store.view().await?.catalog().require_finalized("clearing lost data")?;
+        if self.confirm != format!("{:016x}", request.store.lineage().0) {
             return Err(Refusal::invalid(&format!("{:?} is not this cluster's id: nothing was cleared", self.confirm)));
         }
-        let UnreadablePage { found, next } = find(session, self.from).await?;
+        let UnreadablePage { found, next } = find(request, self.from).await?;
         let (mut losses, mut names, mut away) = (Vec::new(), Vec::new(), 0);
         for entry @ (suspect, verdict) in &found {
             if let Verdict::Lost(loss) = verdict {
@@ -89,13 +88,13 @@ impl Answer for ClearLost {
         let mut spared = 0;
         if !losses.is_empty() {
             // A request that is broken off from here on may still take effect, so its line must have the names already.
-            (session.audit_cleared)(&names.concat());
-            for position in session.server.clear_lost(proto::ClearLost { losses }).await?.spared {
+            (request.audit_cleared)(&names.concat());
+            for position in request.server.clear_lost(proto::ClearLost { losses }).await?.spared {
                 spared += std::mem::take(&mut names[position as usize]).len() as u64;
             }
         }
         let cleared = names.concat();
-        (session.audit_cleared)(&cleared);
+        (request.audit_cleared)(&cleared);
         // Not every server has an audit log.
         for entry @ Unreadable { version, snapshot, upload, part, locked, .. } in &cleared {
             tracing::warn!(path = ?entry.path(), version, snapshot, upload, part, locked, "cleared as lost");
@@ -104,10 +103,10 @@ impl Answer for ClearLost {
     }
 }
 
-async fn find(session: &Session<'_>, from: Option<String>) -> Result<UnreadablePage> {
+async fn find(request: &Request<'_>, from: Option<String>) -> Result<UnreadablePage> {
     let from = hex::decode(from.unwrap_or_default());
     let from = from.map_err(|_| Refusal::invalid("`from` must be the `next` of an earlier reply"))?;
-    Ok(session.server.find_unreadable(from.into(), &[]).await?)
+    Ok(request.server.find_unreadable(from.into(), &[]).await?)
 }
 
 fn describe((suspect, verdict): &(Suspect, Verdict)) -> impl Iterator<Item = Unreadable> {

@@ -3,11 +3,10 @@
 use o3_access::signature::{is_live, token};
 use o3_access::{Action, Resource};
 use o3_admin_api::{CreateKey, CreateToken, DeleteKey, Done, KeyInfo, KeyPair, ListKeys, NewKey, NewToken, RotateKey};
-use o3_proto as proto;
-use o3_proto::{AccessKey, Catalog, ErrorKind, ROOT_USER};
+use o3_proto::{self as proto, AccessKey, Catalog, ErrorKind, ROOT_USER};
 
 use super::refusal::{Refusal, Result};
-use super::session::{Answer, Session};
+use super::request::{Answer, Request};
 use crate::http::short_iso_date;
 
 /// Every node keeps every key in memory, and any user can make them. Tokens count too.
@@ -24,43 +23,43 @@ fn expiry_after(key: &AccessKey, seconds: Option<u64>) -> Option<u64> {
 }
 
 impl Answer for CreateKey {
-    async fn answer(self, session: &Session<'_>) -> Result<NewKey> {
-        session.check(Action::CreateAccessKey, Resource::User(&self.user))?;
+    async fn answer(self, request: &Request<'_>) -> Result<NewKey> {
+        request.check(Action::CreateAccessKey, Resource::User(&self.user))?;
         refuse_root_key(&self.user)?;
-        let key = new_key(session, &self.user, self.key, self.lifetime_seconds).await?;
-        session.store.change(proto::CreateAccessKey { key: Some(key.clone()) }).await?;
+        let key = new_key(request, &self.user, self.key, self.lifetime_seconds).await?;
+        request.store.change(proto::CreateAccessKey { key: Some(key.clone()) }).await?;
         Ok(describe_new(key, self.lifetime_seconds))
     }
 }
 
 impl Answer for RotateKey {
-    async fn answer(self, session: &Session<'_>) -> Result<NewKey> {
-        let old = key_to_delete(session, &self.access_key).await?;
-        session.check(Action::CreateAccessKey, Resource::User(&old.user))?;
+    async fn answer(self, request: &Request<'_>) -> Result<NewKey> {
+        let old = key_to_delete(request, &self.access_key).await?;
+        request.check(Action::CreateAccessKey, Resource::User(&old.user))?;
         if old.is_token {
             return Err(Refusal::invalid("a token cannot be rotated: make another, and delete this one"));
         }
         let old_lifetime = old.expires_ms.map(|end| (end.saturating_sub(old.created_ms) + 500) / 1000);
         let lifetime_seconds = self.lifetime_seconds.or(old_lifetime.map(|seconds| seconds.max(1)));
-        let key = new_key(session, &old.user, self.key, lifetime_seconds).await?;
+        let key = new_key(request, &old.user, self.key, lifetime_seconds).await?;
         let grace_ms = self.grace_seconds.saturating_mul(1000);
-        session.store.change(proto::RotateAccessKey { key: Some(key.clone()), old_id: old.id, grace_ms }).await?;
+        request.store.change(proto::RotateAccessKey { key: Some(key.clone()), old_id: old.id, grace_ms }).await?;
         Ok(describe_new(key, lifetime_seconds))
     }
 }
 
 impl Answer for DeleteKey {
-    async fn answer(self, session: &Session<'_>) -> Result<Done> {
-        let id = key_to_delete(session, &self.access_key).await?.id;
-        session.store.change(proto::DeleteAccessKey { id }).await?;
+    async fn answer(self, request: &Request<'_>) -> Result<Done> {
+        let id = key_to_delete(request, &self.access_key).await?.id;
+        request.store.change(proto::DeleteAccessKey { id }).await?;
         Ok(Done {})
     }
 }
 
 impl Answer for ListKeys {
-    async fn answer(self, session: &Session<'_>) -> Result<Vec<KeyInfo>> {
-        session.check(Action::GetUser, Resource::User(&self.user))?;
-        let view = session.store.view().await?;
+    async fn answer(self, request: &Request<'_>) -> Result<Vec<KeyInfo>> {
+        request.check(Action::GetUser, Resource::User(&self.user))?;
+        let view = request.store.view().await?;
         view.catalog().user(&self.user)?;
         let describe = |key: &AccessKey| KeyInfo {
             id: key.id.clone(),
@@ -73,15 +72,15 @@ impl Answer for ListKeys {
 }
 
 impl Answer for CreateToken {
-    async fn answer(self, session: &Session<'_>) -> Result<NewToken> {
-        session.check(Action::CreateToken, Resource::User(&self.user))?;
-        let key = new_key(session, &self.user, None, Some(self.lifetime_seconds)).await?;
+    async fn answer(self, request: &Request<'_>) -> Result<NewToken> {
+        request.check(Action::CreateToken, Resource::User(&self.user))?;
+        let key = new_key(request, &self.user, None, Some(self.lifetime_seconds)).await?;
         let token = token::write(&key.id, &key.secret, &self.service, self.tls)
             .ok_or_else(|| Refusal::invalid("the service is too long for a token: give it as IP:PORT"))?;
         let reply =
             NewToken { user: self.user, id: key.id.clone(), token, expires: key.expires_ms.map(short_iso_date) };
         let key = AccessKey { secret: token::hash(key.secret.as_bytes()), is_token: true, ..key };
-        session.store.change(proto::CreateAccessKey { key: Some(key) }).await?;
+        request.store.change(proto::CreateAccessKey { key: Some(key) }).await?;
         Ok(reply)
     }
 }
@@ -93,22 +92,22 @@ pub(super) fn live_keys<'c>(catalog: &'c Catalog, user: &str) -> impl Iterator<I
 }
 
 /// Not yet stored.
-async fn new_key(session: &Session<'_>, user: &str, pair: Option<KeyPair>, seconds: Option<u64>) -> Result<AccessKey> {
+async fn new_key(request: &Request<'_>, user: &str, pair: Option<KeyPair>, seconds: Option<u64>) -> Result<AccessKey> {
     if seconds == Some(0) {
         return Err(Refusal::invalid("a key or a token must last for at least a second"));
     }
-    if live_keys(session.store.view().await?.catalog(), user).count() >= MAX_KEYS_PER_USER {
+    if live_keys(request.store.view().await?.catalog(), user).count() >= MAX_KEYS_PER_USER {
         let detail = format!("a user can have {MAX_KEYS_PER_USER} keys and tokens: delete one first");
         return Err(ErrorKind::QuotaExceeded.because(detail).into());
     }
     let key = pair.unwrap_or_else(KeyPair::generate).for_user(user);
-    Ok(AccessKey { expires_ms: session.caller.limit_expiry(expiry_after(&key, seconds)), ..key })
+    Ok(AccessKey { expires_ms: request.caller.limit_expiry(expiry_after(&key, seconds)), ..key })
 }
 
-async fn key_to_delete(session: &Session<'_>, id: &str) -> Result<AccessKey> {
-    let key = session.store.view().await?.catalog().access_key(id).cloned();
+async fn key_to_delete(request: &Request<'_>, id: &str) -> Result<AccessKey> {
+    let key = request.store.view().await?.catalog().access_key(id).cloned();
     let key = key.ok_or_else(|| ErrorKind::NoSuchKey.because(format!("there is no access key {id:?}")))?;
-    session.check(Action::DeleteAccessKey, Resource::User(&key.user))?;
+    request.check(Action::DeleteAccessKey, Resource::User(&key.user))?;
     if !key.is_token {
         refuse_root_key(&key.user)?;
     }

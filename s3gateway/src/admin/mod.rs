@@ -6,11 +6,12 @@ mod cluster;
 mod disks;
 mod fsck;
 mod keys;
+mod nodes;
 mod quota;
 mod refusal;
 mod registry;
+mod request;
 mod schemes;
-mod session;
 #[cfg(test)]
 mod tests;
 mod users;
@@ -24,14 +25,7 @@ use o3_proto::ErrorKind;
 use crate::context::{Api, Exchange};
 use crate::http::{RawBody, Reply};
 use refusal::{Refusal, Result};
-use session::{Answer, Session};
-
-macro_rules! names {
-    ($($name:literal: $call:ident -> $reply:ty,)*) => {
-        pub const NAMES: &[&str] = &["cluster/backup", $($name,)*];
-    };
-}
-for_each_call!(names);
+use request::{Answer, Request};
 
 pub async fn answer(exchange: &Exchange<'_>, head: &Parts, raw: &mut RawBody<'_>) -> Reply {
     exchange.name_operation(Api::Admin, head.uri.path().strip_prefix(PATH_PREFIX).unwrap_or_default());
@@ -41,20 +35,20 @@ pub async fn answer(exchange: &Exchange<'_>, head: &Parts, raw: &mut RawBody<'_>
     };
     exchange.record.note(|audit| audit.set_admin_target(&body));
     let audit_cleared = &|cleared: &[Unreadable]| exchange.record.note(|audit| audit.cleared = cleared.into());
-    let session =
-        Session { server: &exchange.state.server, store: &exchange.state.store, caller: &caller, audit_cleared };
-    route(&session, head, &body).await.unwrap_or_else(Refusal::into_reply)
+    let request =
+        Request { server: &exchange.state.server, store: &exchange.state.store, caller: &caller, audit_cleared };
+    route(&request, head, &body).await.unwrap_or_else(Refusal::into_reply)
 }
 
-async fn route(session: &Session<'_>, head: &Parts, body: &[u8]) -> Result<Reply> {
+async fn route(request: &Request<'_>, head: &Parts, body: &[u8]) -> Result<Reply> {
     let path = head.uri.path();
     if path == BACKUP_PATH && head.method == Method::POST {
-        return cluster::backup(session).await;
+        return cluster::backup(request).await;
     }
     macro_rules! dispatch {
         ($($name:literal: $call:ident -> $reply:ty,)*) => {
             match path.strip_prefix(PATH_PREFIX) {
-                $(Some($name) => run::<o3_admin_api::$call>(session, head, body).await,)*
+                $(Some($name) => run::<o3_admin_api::$call>(request, head, body).await,)*
                 _ => Err(Refusal::new(StatusCode::NOT_IMPLEMENTED, "NotImplemented", format!("{path} is not a call"))),
             }
         };
@@ -62,11 +56,11 @@ async fn route(session: &Session<'_>, head: &Parts, body: &[u8]) -> Result<Reply
     for_each_call!(dispatch)
 }
 
-async fn run<C: Answer>(session: &Session<'_>, head: &Parts, body: &[u8]) -> Result<Reply> {
+async fn run<C: Answer>(request: &Request<'_>, head: &Parts, body: &[u8]) -> Result<Reply> {
     if head.method != Method::POST {
         return Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "MethodNotAllowed", "admin calls use POST".into()));
     }
     let call: C = serde_json::from_slice(body)
         .map_err(|error| ErrorKind::InvalidArgument.because(format!("the body does not fit {}: {error}", C::NAME)))?;
-    Ok(Reply::json(&call.answer(session).await?))
+    Ok(Reply::json(&call.answer(request).await?))
 }

@@ -6,35 +6,34 @@ use o3_admin_api::{
     AddWebhook, CreateEncryptionKey, EncryptionKeyInfo, ListEncryptionKeys, ListWebhooks, RemoveWebhook,
     RemovedWebhook, WebhookInfo,
 };
-use o3_proto as proto;
-use o3_proto::{Bucket, EncryptionKey, Webhook};
+use o3_proto::{self as proto, Bucket, EncryptionKey, Webhook};
 
 use super::buckets::path_of;
 use super::refusal::{Refusal, Result};
-use super::session::{Answer, Session};
+use super::request::{Answer, Request};
 use crate::http::short_iso_date;
 
 const MAX_URL_BYTES: usize = 2048;
 const MAX_TOKEN_BYTES: usize = 4096;
 
 impl Answer for CreateEncryptionKey {
-    async fn answer(self, session: &Session<'_>) -> Result<EncryptionKeyInfo> {
-        session.check(Action::CreateEncryptionKey, Resource::Service)?;
-        session.store.create_encryption_key(&self.name).await?;
-        Ok(describe_key(session.store.view().await?.catalog().encryption_key(&self.name)?))
+    async fn answer(self, request: &Request<'_>) -> Result<EncryptionKeyInfo> {
+        request.check(Action::CreateEncryptionKey, Resource::Service)?;
+        request.store.create_encryption_key(&self.name).await?;
+        Ok(describe_key(request.store.view().await?.catalog().encryption_key(&self.name)?))
     }
 }
 
 impl Answer for ListEncryptionKeys {
-    async fn answer(self, session: &Session<'_>) -> Result<Vec<EncryptionKeyInfo>> {
-        session.check(Action::ListEncryptionKeys, Resource::Service)?;
-        Ok(session.store.view().await?.catalog().encryption_keys().map(describe_key).collect())
+    async fn answer(self, request: &Request<'_>) -> Result<Vec<EncryptionKeyInfo>> {
+        request.check(Action::ListEncryptionKeys, Resource::Service)?;
+        Ok(request.store.view().await?.catalog().encryption_keys().map(describe_key).collect())
     }
 }
 
 impl Answer for AddWebhook {
-    async fn answer(self, session: &Session<'_>) -> Result<WebhookInfo> {
-        session.check(Action::ManageWebhooks, Resource::Service)?;
+    async fn answer(self, request: &Request<'_>) -> Result<WebhookInfo> {
+        request.check(Action::ManageWebhooks, Resource::Service)?;
         if !is_web_address(&self.url) {
             let rule = format!("a webhook needs an http or https URL of up to {MAX_URL_BYTES} bytes, with no password");
             return Err(Refusal::invalid(&rule));
@@ -45,23 +44,23 @@ impl Answer for AddWebhook {
             return Err(Refusal::invalid(&rule));
         }
         let webhook = Webhook { name: self.name.clone(), url: self.url, token, ..Webhook::default() };
-        session.store.change(proto::SetWebhook { webhook: Some(webhook) }).await?;
-        Ok(describe_webhook(session.store.view().await?.catalog().webhook(&self.name)?))
+        request.store.change(proto::SetWebhook { webhook: Some(webhook) }).await?;
+        Ok(describe_webhook(request.store.view().await?.catalog().webhook(&self.name)?))
     }
 }
 
 impl Answer for ListWebhooks {
-    async fn answer(self, session: &Session<'_>) -> Result<Vec<WebhookInfo>> {
-        session.check(Action::ManageWebhooks, Resource::Service)?;
-        Ok(session.store.view().await?.catalog().webhooks().map(describe_webhook).collect())
+    async fn answer(self, request: &Request<'_>) -> Result<Vec<WebhookInfo>> {
+        request.check(Action::ManageWebhooks, Resource::Service)?;
+        Ok(request.store.view().await?.catalog().webhooks().map(describe_webhook).collect())
     }
 }
 
 impl Answer for RemoveWebhook {
-    async fn answer(self, session: &Session<'_>) -> Result<RemovedWebhook> {
-        session.check(Action::ManageWebhooks, Resource::Service)?;
-        session.store.change(proto::DeleteWebhook { name: self.name.clone() }).await?;
-        let view = session.store.view().await?;
+    async fn answer(self, request: &Request<'_>) -> Result<RemovedWebhook> {
+        request.check(Action::ManageWebhooks, Resource::Service)?;
+        request.store.change(proto::DeleteWebhook { name: self.name.clone() }).await?;
+        let view = request.store.view().await?;
         let names_it = |bucket: &&Bucket| {
             bucket.settings().notifications.iter().flat_map(|all| &all.rules).any(|rule| rule.webhook == self.name)
         };

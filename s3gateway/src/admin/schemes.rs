@@ -7,9 +7,9 @@ use o3_proto::Scheme;
 use o3_server::Server;
 use o3_store::Store;
 
-use super::disks;
+use super::nodes;
 use super::refusal::{Refusal, Result};
-use super::session::Session;
+use super::request::Request;
 
 /// New voters first copy the namespace, which may take longer than a caller should be kept.
 const VOTERS_PATIENCE: Duration = Duration::from_secs(20);
@@ -56,10 +56,10 @@ pub(super) async fn survival(store: &Store, scheme: Option<Scheme>) -> Option<Su
 }
 
 /// What it means for a bucket that its code is short of disks.
-pub(super) async fn warning(session: &Session<'_>, scheme: Option<Scheme>) -> Option<String> {
+pub(super) async fn warning(request: &Request<'_>, scheme: Option<Scheme>) -> Option<String> {
     let code = scheme.filter(Scheme::is_erasure_coded)?;
     let up =
-        disks::disks_for_data(session).await.ok()?.iter().filter(|disk| disk.condition == DiskCondition::Up).count();
+        nodes::disks_for_data(request).await.ok()?.iter().filter(|disk| disk.condition == DiskCondition::Up).count();
     let outlook = match (up as u32).checked_sub(code.data_shards) {
         None => "its larger objects can be neither read nor written".into(),
         Some(0) => "no more can be lost, and writes of larger objects have stopped".into(),

@@ -2,7 +2,6 @@
 
 use std::future::poll_fn;
 
-use http::Request;
 use o3_access::Caller;
 use o3_server::{Config, Server};
 use serde_json::{Value, json};
@@ -35,10 +34,10 @@ impl Site {
     async fn call(&self, user: &str, name: &str, body: Value) -> (StatusCode, Value) {
         let catalog = self.server.store().view().await.unwrap().catalog().clone();
         let caller = Caller::new(&catalog, catalog.user_arc(user).unwrap().clone(), None, Default::default());
-        let (head, ()) = Request::post(format!("{PATH_PREFIX}{name}")).body(()).unwrap().into_parts();
-        let session =
-            Session { server: &self.server, store: self.server.store(), caller: &caller, audit_cleared: &|_| {} };
-        let reply = route(&session, &head, body.to_string().as_bytes()).await;
+        let (head, ()) = http::Request::post(format!("{PATH_PREFIX}{name}")).body(()).unwrap().into_parts();
+        let request =
+            Request { server: &self.server, store: self.server.store(), caller: &caller, audit_cleared: &|_| {} };
+        let reply = route(&request, &head, body.to_string().as_bytes()).await;
         let mut reply = reply.unwrap_or_else(Refusal::into_reply).into_response();
         let text = poll_fn(|cx| reply.body_mut().poll_chunk(cx)).await.unwrap().unwrap();
         (reply.status(), serde_json::from_slice(&text).unwrap())

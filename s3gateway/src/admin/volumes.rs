@@ -2,30 +2,29 @@
 
 use o3_access::{Action, Resource};
 use o3_admin_api::{CreateVolume, DeleteVolume, Done, GetVolume, ListVolumes, Settings, UpdateVolume, VolumeInfo};
-use o3_proto as proto;
-use o3_proto::Volume;
+use o3_proto::{self as proto, Volume};
 use o3_store::View;
 
 use super::quota;
 use super::refusal::{Refusal, Result};
-use super::session::{Answer, Session};
+use super::request::{Answer, Request};
 use crate::http::short_iso_date;
 
 impl Answer for CreateVolume {
-    async fn answer(self, session: &Session<'_>) -> Result<VolumeInfo> {
-        session.check(Action::CreateVolume, Resource::NewVolume(&self.name))?;
+    async fn answer(self, request: &Request<'_>) -> Result<VolumeInfo> {
+        request.check(Action::CreateVolume, Resource::NewVolume(&self.name))?;
         refuse_bucket_settings(&self.settings)?;
         let quota = quota::after(&self.settings, None);
-        let owner = self.settings.owner.unwrap_or_else(|| session.caller.name().into());
-        session.store.change(proto::CreateVolume { name: self.name.clone(), owner, quota }).await?;
-        describe_latest(session, &self.name).await
+        let owner = self.settings.owner.unwrap_or_else(|| request.caller.name().into());
+        request.store.change(proto::CreateVolume { name: self.name.clone(), owner, quota }).await?;
+        describe_latest(request, &self.name).await
     }
 }
 
 impl Answer for ListVolumes {
-    async fn answer(self, session: &Session<'_>) -> Result<Vec<VolumeInfo>> {
-        let view = session.store.view().await?;
-        let is_visible = |volume: &&Volume| session.may(Action::GetVolume, Resource::Volume(volume));
+    async fn answer(self, request: &Request<'_>) -> Result<Vec<VolumeInfo>> {
+        let view = request.store.view().await?;
+        let is_visible = |volume: &&Volume| request.may(Action::GetVolume, Resource::Volume(volume));
         let visible: Vec<_> = view.catalog().volumes().filter(is_visible).collect();
         let mut volumes = Vec::new();
         for volume in visible {
@@ -36,31 +35,31 @@ impl Answer for ListVolumes {
 }
 
 impl Answer for GetVolume {
-    async fn answer(self, session: &Session<'_>) -> Result<VolumeInfo> {
-        let view = session.store.view().await?;
+    async fn answer(self, request: &Request<'_>) -> Result<VolumeInfo> {
+        let view = request.store.view().await?;
         let volume = view.catalog().volume(&self.name)?;
-        session.check(Action::GetVolume, Resource::Volume(volume))?;
+        request.check(Action::GetVolume, Resource::Volume(volume))?;
         describe(&view, volume).await
     }
 }
 
 impl Answer for UpdateVolume {
-    async fn answer(self, session: &Session<'_>) -> Result<VolumeInfo> {
-        let volume = session.store.view().await?.catalog().volume(&self.name)?.clone();
-        session.check(Action::UpdateVolume, Resource::Volume(&volume))?;
+    async fn answer(self, request: &Request<'_>) -> Result<VolumeInfo> {
+        let volume = request.store.view().await?.catalog().volume(&self.name)?.clone();
+        request.check(Action::UpdateVolume, Resource::Volume(&volume))?;
         refuse_bucket_settings(&self.settings)?;
         let quota = quota::after(&self.settings, volume.quota);
         let update = proto::UpdateVolume { name: self.name.clone(), owner: self.settings.owner, quota };
-        session.store.change(update).await?;
-        describe_latest(session, &self.name).await
+        request.store.change(update).await?;
+        describe_latest(request, &self.name).await
     }
 }
 
 impl Answer for DeleteVolume {
-    async fn answer(self, session: &Session<'_>) -> Result<Done> {
-        let volume = session.store.view().await?.catalog().volume(&self.name)?.clone();
-        session.check(Action::DeleteVolume, Resource::Volume(&volume))?;
-        session.store.change(proto::DeleteVolume { name: self.name }).await?;
+    async fn answer(self, request: &Request<'_>) -> Result<Done> {
+        let volume = request.store.view().await?.catalog().volume(&self.name)?.clone();
+        request.check(Action::DeleteVolume, Resource::Volume(&volume))?;
+        request.store.change(proto::DeleteVolume { name: self.name }).await?;
         Ok(Done {})
     }
 }
@@ -72,8 +71,8 @@ fn refuse_bucket_settings(settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-async fn describe_latest(session: &Session<'_>, name: &str) -> Result<VolumeInfo> {
-    let view = session.store.view().await?;
+async fn describe_latest(request: &Request<'_>, name: &str) -> Result<VolumeInfo> {
+    let view = request.store.view().await?;
     describe(&view, view.catalog().volume(name)?).await
 }
 

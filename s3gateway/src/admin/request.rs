@@ -12,17 +12,17 @@ type AuditCleared<'a> = &'a (dyn Fn(&[Unreadable]) + Sync);
 
 /// The server's side of a call. It checks the caller's rights itself.
 pub trait Answer: Call {
-    async fn answer(self, session: &Session<'_>) -> Result<Self::Reply>;
+    async fn answer(self, request: &Request<'_>) -> Result<Self::Reply>;
 }
 
-pub struct Session<'a> {
+pub struct Request<'a> {
     pub server: &'a Server,
     pub store: &'a Store,
     pub caller: &'a Caller,
     pub audit_cleared: AuditCleared<'a>,
 }
 
-impl Session<'_> {
+impl Request<'_> {
     pub fn check(&self, action: Action, resource: Resource) -> Result<()> {
         Ok(self.caller.check(action, resource, &())?)
     }
