@@ -35,7 +35,7 @@ impl Namespace {
         self.unless_cut_off(self.send(RemoveDisk { disk }.into())).await
     }
 
-    /// Fails while a node is down or runs the last release. One that goes back just then stays out until it is upgraded.
+    /// Fails while a node is down or runs the last release. One that goes back just then has to be upgraded again.
     pub async fn finalize_upgrade(self: &Arc<Self>) -> Result<Done> {
         if !self.read().await?.catalog().is_finalized() {
             migration::check_nodes_are_upgraded(self.call_leader(GetStatus {}).await?)?;

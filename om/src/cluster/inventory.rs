@@ -1,10 +1,10 @@
 //! Gives the planners their facts, from the rows.
 
-use o3_proto::{Container, GivenUp, Id, Result, Usage};
+use o3_proto::{Container, GivenUp, Id, NodeSession, Result, Usage};
 
 use crate::db::{State, Table, row};
 use crate::plan::repair::Inventory;
-use crate::plan::voters;
+use crate::plan::{DiskFacts, Topology, voters};
 
 impl State {
     /// The live bytes and the number of a disk's containers.
@@ -14,6 +14,14 @@ impl State {
 
     pub fn given_up_disks(&self) -> Result<Vec<u64>> {
         self.scan(Table::GivenUp.key()).map(|row| row.map(|GivenUp { disk, .. }| disk)).collect()
+    }
+
+    /// The disks that were given up, and work again. A node counts as up for a moment after its last heartbeat, even if
+    /// it has been replaced since, so it must have a session too.
+    pub fn returned_disks(&self, topology: &Topology) -> Result<Vec<u64>> {
+        let sessions: Vec<NodeSession> = self.all(Table::NodeSessions.key())?;
+        let works = |disk: &DiskFacts| disk.is_working() && sessions.iter().any(|session| session.node == disk.node);
+        Ok(self.given_up_disks()?.into_iter().filter(|&disk| works(topology.disk(disk))).collect())
     }
 
     pub fn wanted_voters(&self) -> usize {

@@ -1,4 +1,4 @@
-//! The rows in RocksDB. `tables` says how each is keyed, a `State` reads them at one log index, and a `Txn` changes them.
+//! The rows in RocksDB. `tables` has their keys, a `State` reads them at one log index, and a `Txn` changes them.
 //!
 //! Calls go from `tree` to `rows`, `txn`, `state`, `cursor` and `database`, in that order.
 

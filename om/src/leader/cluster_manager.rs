@@ -52,9 +52,8 @@ impl Member {
             // Once it is forgotten, nothing would remove the files that it has given up.
             let is_clearing =
                 || Result::<_>::Ok(facts.is_up() && !facts.failed && state.has_any(Table::ReplicaTasks.at(disk.id))?);
-            Result::<_>::Ok(
-                facts.is_staying() || in_group || state.usage_of_disk(disk.id)?.objects > 0 || is_clearing()?,
-            )
+            let holds_data = state.usage_of_disk(disk.id)?.objects > 0;
+            Result::<_>::Ok(facts.is_staying() || in_group || holds_data || is_clearing()?)
         };
         for node in state.catalog.nodes() {
             let mut needed = 0;
@@ -72,7 +71,7 @@ impl Member {
             }
         }
 
-        for disk in state.given_up_disks()?.into_iter().filter(|&disk| topology.disk(disk).is_working()) {
+        for disk in state.returned_disks(&topology)? {
             tracing::warn!("disk {disk} was given up as lost, and is back");
             commands.push(TakeBackDisk { disk }.into());
         }

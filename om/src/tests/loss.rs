@@ -155,3 +155,13 @@ fn each_key_of_each_snapshot_is_named_as_it_was_and_only_those_are_cleared() {
         rig.assert_nothing_is_left();
     }
 }
+
+#[test]
+fn a_disk_that_was_given_up_is_back_only_if_its_node_has_a_session() {
+    let mut rig = Rig::new();
+    rig.change(AddDisk { node: 1, token: 7, former_id: None }).unwrap();
+    rig.change(GiveUp { node: 1, disk: Some(4) }).unwrap();
+    rig.change(GiveUp { node: 3, disk: None }).unwrap();
+    let lately_heard = [(1, 1), (4, 1), (3, 3)].map(|(id, node)| DiskFacts { id, node, ..DiskFacts::default() });
+    assert_eq!(rig.state().returned_disks(&Topology::new(lately_heard)), Ok(vec![4]));
+}

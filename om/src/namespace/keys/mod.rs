@@ -1,6 +1,6 @@
 //! A bucket as S3 sees it: objects by key, their versions and locks, multipart uploads, and listings.
 //!
-//! Commands go from `expiry` and `uploads` to `objects`, `versions` and `locks`. Queries are in `get` and the `list` files.
+//! Commands go from `expiry` and `uploads` to `objects`, `versions` and `locks`. Queries are in `get` and `list*`.
 
 pub mod expiry;
 pub mod get;

@@ -1,4 +1,6 @@
-//! Finds the keys whose data cannot be read, and clears them. `referrers` and `suspect_blocks` search with a `suspicion`.
+//! Finds the keys whose data cannot be read, and clears them.
+//!
+//! `referrers` and `suspect_blocks` search with a `suspicion`.
 
 pub mod clear;
 mod names;
