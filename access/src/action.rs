@@ -72,7 +72,7 @@ impl Action {
         self.name().contains(":Get") || self.name().contains(":List")
     }
 
-    /// Each would let its kind become root, make the server use any address or folder, or cannot be undone.
+    /// Each would let its holder become root, make the server use any address or folder, or cannot be undone.
     /// No policy grants them.
     pub(super) fn is_for_root_alone(self) -> bool {
         matches!(self, SetUserPolicy | BackUp | ManageWebhooks | AddDisk | ClearLostData | FinalizeUpgrade)

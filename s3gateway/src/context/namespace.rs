@@ -8,7 +8,7 @@ use crate::http::{Code, Result, S3Error};
 /// How often a command is rebuilt when what it was built from changes under it.
 const MAX_RACES: usize = 16;
 
-/// A API's error.
+/// An API's error.
 pub trait MayBeRace: From<S3Error> + From<o3_proto::Error> {
     fn is_race(&self) -> bool;
 }

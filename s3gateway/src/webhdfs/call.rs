@@ -12,7 +12,7 @@ use super::parameters::Parameters;
 use super::path::{Level, Path};
 use crate::http::Reply;
 
-/// Its handler asks for the rights that it needs.
+/// Nothing has been allowed yet: each handler asks for the rights that it needs.
 pub struct Call<'a> {
     pub store: &'a Store,
     pub head: &'a Parts,
