@@ -120,6 +120,7 @@ def admin_calls(owner, volume, bucket):
         "cluster/unreadable": {},
         **{name: {} for name in ("encryption-key/list", "webhook/list", "cluster/status", "cluster/fsck", *LISTS)},
         "cluster/backup": {},
+        "cluster/jobs": {},
         "cluster/finalize": {},
     }
 
