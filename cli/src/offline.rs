@@ -51,22 +51,22 @@ pub fn init(folder: Folder) -> Result<()> {
     ))
 }
 
-/// A folder that cannot be read holds up no other.
+/// It also visits the other disks that these know of. A folder that cannot be read holds up no other.
 pub fn inspect(folder: Folder, as_json: bool) -> Result<()> {
     let (config, runtime) = (folder.node_config()?, Runtime::new()?);
-    let mut rows = Vec::new();
-    for path in &config.data {
-        match runtime.block_on(o3_server::inspect(&config, path)).with_context(|| path.display().to_string()) {
-            Ok(Inspection { disk, node, copy }) => rows.push(json!({
-                "disk": disk,
-                "node": node,
-                "voter": copy.as_ref().is_some_and(|copy| copy.is_voter),
-                "term": copy.as_ref().map(|copy| copy.last.term),
-                "index": copy.as_ref().map(|copy| copy.last.index),
-                "folder": path.to_string_lossy(),
-            })),
-            Err(error) => output::complain(&error),
-        }
+    let mut paths = config.data.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
+    let (mut rows, mut next) = (Vec::new(), 0);
+    while let Some(path) = paths.get(next).cloned() {
+        next += 1;
+        let inspected = runtime.block_on(o3_server::inspect(&config, &path));
+        let inspected = inspected.with_context(|| path.display().to_string()).inspect_err(output::complain);
+        let Ok(Inspection { disk, node, copy, mut all_disks }) = inspected else { continue };
+        all_disks.retain(|other| !paths.contains(other));
+        paths.append(&mut all_disks);
+        let is_voter = copy.as_ref().is_some_and(|copy| copy.is_voter);
+        let (term, index) = copy.map(|copy| (copy.last.term, copy.last.index)).unzip();
+        let folder = path.to_string_lossy();
+        rows.push(json!({"disk": disk, "node": node, "voter": is_voter, "term": term, "index": index, "folder": folder}));
     }
     let columns = ["disk", "node", "voter", "term", "index", "folder"];
     let cell = |value: &Value| match value {
@@ -77,7 +77,7 @@ pub fn inspect(folder: Folder, as_json: bool) -> Result<()> {
     let cells = rows.iter().map(|row| columns.map(|name| cell(&row[name])).to_vec());
     let table = output::table(once(columns.map(str::to_uppercase).to_vec()).chain(cells));
     if as_json { output::print_json(&rows) } else { output::print(&table) }?;
-    ensure!(rows.len() == config.data.len(), "not every folder could be read");
+    ensure!(rows.len() == paths.len(), "not every folder could be read");
     Ok(())
 }
 

@@ -1,14 +1,16 @@
 //! Work on the data folder of a stopped node: inspecting its namespace, restoring it, and rejoining a restored one.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use o3_om::{Freshness, Restored, Source};
 use o3_proto::*;
+use rustix::process::geteuid;
 
 use crate::backup::{self, format_of};
 use crate::config::Config;
-use crate::disks::{Folder, LOG, Label, LabelledFolder, NodeFiles, STATE, discover, member_config, move_durably};
+use crate::disks::{LOCK, Manifest, Folder, LOG, Label, LabelledFolder, NodeFiles, STATE, discover, member_config, move_durably};
 
 const DRAFT: &str = "restoring";
 
@@ -70,18 +72,25 @@ pub struct Inspection {
     pub node: u64,
     /// Absent if the disk has no copy of the namespace.
     pub copy: Option<Freshness>,
+    /// Where it last knew its node's disks to be.
+    pub all_disks: Vec<PathBuf>,
 }
 
 /// It opens the log and the namespace as a start would, and proposes and applies nothing.
 pub async fn inspect(config: &Config, data: &Path) -> Result<Inspection> {
     if !Folder::is_labelled(data)? {
-        return Err(ErrorKind::InvalidArgument.because(format!("{} is no data folder", data.display())));
+        return Err(ErrorKind::InvalidArgument.because("it is empty or absent, and so is no data folder"));
+    }
+    if fs::metadata(data.join(LOCK)).is_ok_and(|lock| lock.uid() != geteuid().as_raw()) {
+        let why = "run this as the user who owns the folder, or the server could not open the files that it leaves";
+        return Err(ErrorKind::InvalidArgument.because(why));
     }
     let LabelledFolder { folder, label } = LabelledFolder::lock(data)?;
+    let all_disks = Manifest::read(&folder).disks.into_iter().map(|disk| disk.path).collect();
     let copy = match [STATE, LOG].map(|name| folder.has_files_in(name)) {
         [true, true] => Some(o3_om::inspect(member_config(config, data), label.disk_id()).await?),
         [true, false] => return Err(folder.damage("has lost its Raft log, in log/")),
         [false, _] => None,
     };
-    Ok(Inspection { disk: label.disk_id(), node: label.node, copy: copy.filter(|copy| copy.last.index > 0) })
+    Ok(Inspection { disk: label.disk_id(), node: label.node, copy: copy.filter(|copy| copy.last.index > 0), all_disks })
 }

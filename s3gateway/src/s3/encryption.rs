@@ -123,9 +123,10 @@ pub fn server_choice<'a>(algorithm: &str, key: Option<&'a str>) -> Result<KeyCho
     }
 }
 
-/// A key may be named as KMS would have it: `key/NAME` or `alias/NAME`, bare or in an ARN. None is the default key.
+/// A key may be named as KMS would have it: `key/NAME` or `alias/NAME`, bare or in an ARN, which MinIO shortens.
+/// None is the default key.
 pub fn key_name(id: &str) -> Option<&str> {
-    let resource = id.strip_prefix("arn:").and_then(|arn| arn.splitn(5, ':').nth(4)).unwrap_or(id);
+    let resource = id.strip_prefix("arn:").and_then(|arn| arn.splitn(5, ':').last()).unwrap_or(id);
     let name = resource.strip_prefix("key/").or_else(|| resource.strip_prefix("alias/")).unwrap_or(resource);
     (name != "aws/s3").then_some(name)
 }
@@ -174,7 +175,7 @@ mod tests {
 
     #[test]
     fn a_key_is_named_plainly_or_as_kms_would() {
-        for id in ["k1", "alias/k1", "arn:aws:kms:us-east-1:123:key/k1", "arn:aws:kms:::alias/k1"] {
+        for id in ["k1", "alias/k1", "arn:aws:kms:us-east-1:123:key/k1", "arn:aws:kms:::alias/k1", "arn:aws:kms:k1"] {
             assert_eq!(key_name(id), Some("k1"), "{id}");
         }
         assert_eq!(key_name("alias/aws/s3"), None);

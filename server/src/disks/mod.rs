@@ -12,5 +12,6 @@ pub use self::changes::close_member;
 pub use self::discovery::{Discovery, LabelledFolder, discover};
 pub use self::disk::{Disk, member_config};
 pub use self::folder::*;
+pub use self::manifest::Manifest;
 pub use self::node_files::*;
 pub use self::set::Disks;
