@@ -66,7 +66,9 @@ pub fn inspect(folder: Folder, as_json: bool) -> Result<()> {
         let is_voter = copy.as_ref().is_some_and(|copy| copy.is_voter);
         let (term, index) = copy.map(|copy| (copy.last.term, copy.last.index)).unzip();
         let folder = path.to_string_lossy();
-        rows.push(json!({"disk": disk, "node": node, "voter": is_voter, "term": term, "index": index, "folder": folder}));
+        rows.push(
+            json!({"disk": disk, "node": node, "voter": is_voter, "term": term, "index": index, "folder": folder}),
+        );
     }
     let columns = ["disk", "node", "voter", "term", "index", "folder"];
     let cell = |value: &Value| match value {

@@ -10,7 +10,9 @@ use rustix::process::geteuid;
 
 use crate::backup::{self, format_of};
 use crate::config::Config;
-use crate::disks::{LOCK, Manifest, Folder, LOG, Label, LabelledFolder, NodeFiles, STATE, discover, member_config, move_durably};
+use crate::disks::{
+    Folder, LOCK, LOG, Label, LabelledFolder, Manifest, NodeFiles, STATE, discover, member_config, move_durably,
+};
 
 const DRAFT: &str = "restoring";
 

@@ -90,7 +90,10 @@ impl Answer for UpdateBucket {
         if (quota.is_some() || choice.is_some()) && bucket.link_target.is_some() {
             return Err(Refusal::invalid("a link has no quota or scheme: set it on the bucket that the link shows"));
         }
-        schemes::check_placement(request.store, choice.flatten()).await?;
+        if choice.flatten().is_some_and(|scheme| scheme.is_erasure_coded()) {
+            // om would refuse a code that does not fit, but only after the other settings had changed.
+            request.store.assess(choice.flatten()).await?;
+        }
         if let Some(minutes) = *trash_minutes {
             set_trash(request, &bucket, minutes).await?;
         }
@@ -115,7 +118,6 @@ impl Answer for DeleteBucket {
 
 async fn create(request: &Request<'_>, path: &BucketPath, bucket: proto::CreateBucket) -> Result<()> {
     request.caller.check_create_bucket(request.store.view().await?.catalog().volume(&path.volume)?, &path.bucket)?;
-    schemes::check_placement(request.store, bucket.scheme).await?;
     let command = proto::CreateBucket { volume: path.volume.clone(), name: path.bucket.clone(), ..bucket };
     request.store.change(command).await?;
     Ok(())

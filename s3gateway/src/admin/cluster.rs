@@ -7,9 +7,9 @@ use o3_admin_api::{
 };
 use o3_proto as proto;
 
+use super::nodes;
 use super::refusal::Result;
 use super::request::{Answer, Request};
-use super::{disks, nodes};
 use crate::http::Reply;
 
 impl Answer for GetStatus {
@@ -63,9 +63,6 @@ impl Answer for SetNodeState {
     async fn answer(self, request: &Request<'_>) -> Result<NodeInfo> {
         request.check(Action::SetNodeState, Resource::Service)?;
         let node = nodes::named(request, &self.node).await?;
-        if self.state == NodeState::Leaving {
-            disks::check_spare(request, &format!("node {}", node.id), |disk| disk.node == node.id).await?;
-        }
         let state = match self.state {
             NodeState::Active => proto::NodeState::Active,
             NodeState::Maintenance => proto::NodeState::Maintenance,
@@ -79,7 +76,6 @@ impl Answer for SetNodeState {
 impl Answer for GiveUpNode {
     async fn answer(self, request: &Request<'_>) -> Result<NodeInfo> {
         request.check(Action::ClearLostData, Resource::Service)?;
-        request.store.view().await?.catalog().require_finalized("giving up a node")?;
         let node = nodes::named(request, &self.node).await?;
         request.server.give_up(node.id, None).await?;
         let disks = node.disks.into_iter().map(|disk| DiskInfo { given_up: true, ..disk }).collect();

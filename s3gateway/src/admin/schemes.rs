@@ -40,14 +40,6 @@ fn parse_code(text: &str) -> Result<Scheme> {
     }
 }
 
-/// Refuses a code that the cluster has too few disks for. Copies make do with the disks that there are.
-pub(super) async fn check_placement(store: &Store, scheme: Option<Scheme>) -> Result<()> {
-    if scheme.is_some_and(|scheme| scheme.is_erasure_coded()) {
-        store.assess(scheme).await?;
-    }
-    Ok(())
-}
-
 /// `None` if the leader cannot say, or can no longer place the code. That is no reason to fail a call.
 pub(super) async fn survival(store: &Store, scheme: Option<Scheme>) -> Option<Survival> {
     let o3_proto::Survival { disks, nodes, racks, data_disks, voters, voters_changing, shares_filesystem } =
