@@ -27,7 +27,7 @@ impl Member {
                 queries::answer_without_blocking(&state, ask.query.unwrap_or_default()).await?.encode_to_vec()
             }
             Kind::Heartbeat(heartbeat) => self.heartbeat(from, heartbeat)?.encode_to_vec(),
-            Kind::Place(request) => self.place(from, &request)?.encode_to_vec(),
+            Kind::PlaceContainer(request) => self.place(from, &request)?.encode_to_vec(),
             Kind::Assess(Assess { scheme }) => self.assess(scheme).await?.encode_to_vec(),
             Kind::FindUnconverted(request) => {
                 self.long_read(move |state| unconverted::find(state, &request)).await?.encode_to_vec()
@@ -62,18 +62,18 @@ impl Member {
             .boxed()
     }
 
-    pub async fn install(&self, chunks: BoxStream<'static, CheckpointChunk>) -> Result<Ballot> {
+    pub async fn install(&self, chunks: BoxStream<'static, CheckpointChunk>) -> Result<VoteRecord> {
         let (snapshot, system, vote) = receive_checkpoint(self.local.scratch_folder(), chunks).await?;
         tracing::info!("installing a checkpoint of the namespace from disk {}", vote.node);
         let snapshot = SnapshotOf::<Types, Checkpoint> { meta: convert::snapshot_meta(&system), snapshot };
         let response =
             self.raft.install_full_snapshot(convert::vote(Some(vote)), snapshot).await.map_err(unavailable)?;
-        Ok(convert::ballot(response.vote))
+        Ok(convert::vote_record(response.vote))
     }
 
     /// A checkpoint with all that was committed before the call. Only the leader has one.
     pub async fn export(&self) -> Result<BoxStream<'static, Result<CheckpointChunk>>> {
         let checkpoint = Checkpoint::Live(self.current_state().await?.database().clone());
-        checkpoint.into_chunks(self.local.scratch_folder(), Ballot::default()).await
+        checkpoint.into_chunks(self.local.scratch_folder(), VoteRecord::default()).await
     }
 }

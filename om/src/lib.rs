@@ -29,6 +29,6 @@ mod state_machine;
 #[cfg(test)]
 mod tests;
 
-pub use client::{Namespace, Pin, Reading};
+pub use client::{Namespace, Pin, ReadView};
 pub use member::{Member, MemberConfig};
-pub use recovery::{Freshness, Restored, Source, inspect, restore};
+pub use recovery::{Freshness, RestoreFrom, Restored, inspect, restore};

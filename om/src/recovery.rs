@@ -25,18 +25,23 @@ pub struct Restored {
     pub is_finalized: bool,
 }
 
-pub enum Source {
+pub enum RestoreFrom {
     Backup(BoxStream<'static, CheckpointChunk>),
     /// A node's own copy, with all of its log, committed or not.
     Own(MemberConfig),
 }
 
 /// Writes the namespace to the empty folders of `target`. `disk` is absent for a node's first.
-pub async fn restore(source: Source, target: MemberConfig, node: AddNode, disk: Option<AddDisk>) -> Result<Restored> {
+pub async fn restore(
+    source: RestoreFrom,
+    target: MemberConfig,
+    node: AddNode,
+    disk: Option<AddDisk>,
+) -> Result<Restored> {
     let local = LocalState::open(&target.state_folder, target.cache_bytes)?;
     match source {
-        Source::Backup(chunks) => local.install(receive_checkpoint(local.scratch_folder(), chunks).await?.0)?,
-        Source::Own(own) => {
+        RestoreFrom::Backup(chunks) => local.install(receive_checkpoint(local.scratch_folder(), chunks).await?.0)?,
+        RestoreFrom::Own(own) => {
             let database = LocalState::open(&own.state_folder, own.cache_bytes)?.state().database().clone();
             local.install(Checkpoint::Live(database))?;
             let next = local.state().system.applied.map_or(0, |applied| applied.index + 1);
@@ -83,7 +88,8 @@ pub async fn restore(source: Source, target: MemberConfig, node: AddNode, disk: 
 
     let mut log = Log::open(&target.log_folder)?;
     log.purge(convert::log_id(position)).await?;
-    log.save_vote(&convert::vote(Some(Ballot { term: position.term, node: position.leader, committed: true }))).await?;
+    log.save_vote(&convert::vote(Some(VoteRecord { term: position.term, node: position.leader, committed: true })))
+        .await?;
     log.settle().await?;
     let is_finalized = state.catalog.is_finalized();
     Ok(Restored { cluster: state.system.cluster, node, last_change_ms: state.system.clock_ms, is_finalized })

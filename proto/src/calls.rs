@@ -5,12 +5,12 @@ use prost::Message;
 use crate::*;
 
 /// A command that om applies.
-pub trait Change: Into<Command> + Send {
+pub trait OmCommand: Into<Command> + Send {
     type Reply: Message + Default;
 }
 
 /// A query that om answers.
-pub trait Question: Into<Query> + Clone + Send + Sync {
+pub trait OmQuery: Into<Query> + Clone + Send + Sync {
     type Answer: Message + Default;
 
     /// Takes this question's answer out of the envelope that carries any.
@@ -26,13 +26,13 @@ pub trait Rpc: Into<Call> + Send {
 #[derive(Clone)]
 pub struct Once<C>(pub Option<RequestId>, pub C);
 
-impl<C: Change> From<Once<C>> for Command {
+impl<C: OmCommand> From<Once<C>> for Command {
     fn from(Once(request, command): Once<C>) -> Self {
         Self { request, ..command.into() }
     }
 }
 
-impl<C: Change> Change for Once<C> {
+impl<C: OmCommand> OmCommand for Once<C> {
     type Reply = C::Reply;
 }
 
@@ -62,7 +62,7 @@ macro_rules! questions {
     ($($query:ident -> $answer:ty,)*) => {$(
         envelop!($query in Query(query::Kind));
 
-        impl Question for $query {
+        impl OmQuery for $query {
             type Answer = $answer;
 
             fn unpack(answer: Answer) -> Option<$answer> {
@@ -76,7 +76,7 @@ macro_rules! questions {
 }
 
 calls! {
-    Change in Command(command::Kind):
+    OmCommand in Command(command::Kind):
     PutObject -> Stamp,
     DeleteObjects -> Deleted,
     CopyObject -> Stamp,
@@ -119,7 +119,7 @@ calls! {
     SetScheme -> Done,
     MoveBlocks -> Done,
     FinishConversion -> Done,
-    Found -> Done,
+    Bootstrap -> Done,
     FinalizeUpgrade -> Done,
     AddNode -> Id,
     SetNodeState -> Done,
@@ -183,10 +183,10 @@ calls! {
     Join -> Admission,
     Proposal -> Receipt,
     GetReadPoint -> ReadPoint,
-    GetVote -> Ballot,
+    GetVote -> VoteRecord,
     RunQuery -> Answer,
     Heartbeat -> HeartbeatReply,
-    Place -> Placement,
+    PlaceContainer -> Placement,
     GetStatus -> Status,
     RequestVote -> VoteReply,
     TransferLeader -> Done,

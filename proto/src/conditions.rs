@@ -8,7 +8,7 @@ const NO_ETAG: &str = "-";
 
 impl Conditions {
     /// Checks a GET or HEAD, in the order of RFC 9110 section 13.2.2.
-    pub fn judge_read(&self, object: &Object) -> Result<()> {
+    pub fn check_read(&self, object: &Object) -> Result<()> {
         let modified = (object.modified_ms / 1000) as i64;
         let failed = |header: &str| Err(ErrorKind::PreconditionFailed.because(format!("{header} does not hold")));
         match (&self.if_match, self.if_unmodified_since) {
@@ -31,10 +31,10 @@ impl Conditions {
     }
 
     /// Checks a change to a key, or the source of a copy or rename. Here no failure means "not modified".
-    pub fn judge_write(&self, current: Option<&Object>) -> Result<()> {
+    pub fn check_write(&self, current: Option<&Object>) -> Result<()> {
         match current {
             Some(object) if self.are_outdated_by(object.summary()) => Err(Self::outdated()),
-            Some(object) => self.judge_read(object).map_err(|error| ErrorKind::PreconditionFailed.because(error)),
+            Some(object) => self.check_read(object).map_err(|error| ErrorKind::PreconditionFailed.because(error)),
             None if self.if_match.is_some() => Err(ErrorKind::NoSuchKey.because("If-Match needs the key to exist")),
             None => Ok(()),
         }
@@ -93,7 +93,7 @@ mod tests {
     fn refusal(conditions: Conditions) -> Option<ErrorKind> {
         let summary = Summary { md5: vec![0xab].into(), ..Summary::default() };
         let object = Object { summary: Some(summary), modified_ms: 10_900, ..Object::default() };
-        conditions.judge_read(&object).err().map(|error| error.kind())
+        conditions.check_read(&object).err().map(|error| error.kind())
     }
 
     #[test]

@@ -116,7 +116,7 @@ impl Container {
     }
 
     /// How many copies, or different shards, the replicas that count have.
-    pub fn strength(&self, counts: impl Fn(&Replica) -> bool) -> usize {
+    pub fn count_replicas(&self, counts: impl Fn(&Replica) -> bool) -> usize {
         let replicas = self.replicas.iter().filter(|replica| counts(replica));
         match self.scheme().is_erasure_coded() {
             true => replicas.fold(0u64, |shards, replica| shards | 1 << replica.shard).count_ones() as usize,

@@ -19,7 +19,7 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/ozonide.rs"));
 }
 
-pub use calls::{Change, Once, Question, Rpc};
+pub use calls::{OmCommand, OmQuery, Once, Rpc};
 pub use catalog::Catalog;
 pub use commands::{FORMER_PROTOCOL, PROTOCOL};
 pub use containers::SHARD_UNIT_BYTES;

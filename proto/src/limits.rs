@@ -16,7 +16,7 @@ pub const MAX_PARITY_SHARDS: u32 = MAX_COPIES - 1;
 /// The most keys in one `DeleteObjects` command, and the most entries in a listing page.
 pub const MAX_PAGE_KEYS: u32 = 1000;
 /// The files and directories that one rename may move, if policies have to be asked about each.
-pub const MAX_JUDGED_ENTRIES: usize = 50_000;
+pub const MAX_CHECKED_ENTRIES: usize = 50_000;
 /// The most rows that one `ClearLost` command removes.
 pub const MAX_LOSSES: usize = 500;
 /// How long a file stays its writer's alone after a write.

@@ -79,8 +79,8 @@ impl Object {
         Self { properties: Properties { acl: None, ..copy.properties().clone() }.stored(), ..copy }
     }
 
-    pub fn judged(&self) -> Judged {
-        Judged { id: self.id, revision: self.revision }
+    pub fn seen(&self) -> VersionSeen {
+        VersionSeen { id: self.id, revision: self.revision }
     }
 }
 

@@ -4,7 +4,7 @@ use aws_lc_rs::digest::{Context, SHA256};
 use bytes::Bytes;
 use prost::Message;
 
-use crate::limits::MAX_JUDGED_ENTRIES;
+use crate::limits::MAX_CHECKED_ENTRIES;
 use crate::{ErrorKind, Object, Result};
 
 /// Of the objects that have properties, in order of key.
@@ -31,12 +31,12 @@ impl PropertiesDigest {
     }
 
     pub fn check_count(entries: usize) -> Result<()> {
-        if entries <= MAX_JUDGED_ENTRIES {
+        if entries <= MAX_CHECKED_ENTRIES {
             return Ok(());
         }
         Err(ErrorKind::AccessDenied.because(format!(
             "a policy limits the tags, ACLs, locks or encryption at the destination, so each object has to be checked, \
-             and the directory has over {MAX_JUDGED_ENTRIES} entries: move it in parts"
+             and the directory has over {MAX_CHECKED_ENTRIES} entries: move it in parts"
         )))
     }
 }

@@ -107,10 +107,6 @@ impl Node {
         self.profile.as_ref().and_then(|profile| profile.roles).unwrap_or_default()
     }
 
-    pub fn all_disks(&self) -> Vec<Disk> {
-        self.disks.clone()
-    }
-
     pub fn has_disk(&self, id: u64) -> bool {
         self.disks.iter().any(|disk| disk.id == id)
     }

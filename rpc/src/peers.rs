@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use futures::future::BoxFuture;
 use futures::{Stream, StreamExt};
-use o3_proto::{Append, Appended, Ballot, Call, CheckpointChunk, Contact, ErrorKind, Result, Route, Rpc};
+use o3_proto::{Append, Appended, Call, CheckpointChunk, Contact, ErrorKind, Result, Route, Rpc, VoteRecord};
 use parking_lot::RwLock;
 use prost::Message;
 use tokio::sync::watch;
@@ -161,7 +161,7 @@ impl Peers {
     }
 
     /// Sends chunks up to the first that fails. Without the last, the disk installs nothing.
-    pub fn install(&self, disk: u64, chunks: Replies<CheckpointChunk>) -> BoxFuture<'static, Result<Ballot>> {
+    pub fn install(&self, disk: u64, chunks: Replies<CheckpointChunk>) -> BoxFuture<'static, Result<VoteRecord>> {
         if self.is_local(disk) {
             let service = self.local();
             return Box::pin(async move { service?.install(disk, until_failure(chunks).boxed()).await });

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use futures::{Stream, StreamExt};
-use o3_proto::{Append, Appended, Ballot, Call, CheckpointChunk, Result, Route, call};
+use o3_proto::{Append, Appended, Call, CheckpointChunk, Result, Route, VoteRecord, call};
 
 pub trait Transport: Send + Sync {
     /// Returns at once. A link connects when it is used, and again after it breaks.
@@ -19,7 +19,7 @@ pub trait Link: Send + Sync {
     fn rerouted(&self, route: Route) -> Box<dyn Link>;
     fn exchange(&self, call: Call) -> BoxFuture<'_, Result<Bytes>>;
     fn replicate(&self, appends: BoxStream<'static, Append>) -> BoxFuture<'_, Result<Replies<Appended>>>;
-    fn install(&self, chunks: BoxStream<'static, CheckpointChunk>) -> BoxFuture<'_, Result<Ballot>>;
+    fn install(&self, chunks: BoxStream<'static, CheckpointChunk>) -> BoxFuture<'_, Result<VoteRecord>>;
     fn export(&self) -> BoxFuture<'_, Result<Replies<CheckpointChunk>>>;
 }
 
@@ -34,7 +34,7 @@ pub trait Service: Send + Sync + 'static {
         self: Arc<Self>,
         to: u64,
         chunks: BoxStream<'static, CheckpointChunk>,
-    ) -> BoxFuture<'static, Result<Ballot>>;
+    ) -> BoxFuture<'static, Result<VoteRecord>>;
     fn export(self: Arc<Self>, to: u64) -> BoxFuture<'static, Result<Replies<CheckpointChunk>>>;
 }
 

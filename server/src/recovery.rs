@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use o3_om::{Freshness, Restored, Source};
+use o3_om::{Freshness, RestoreFrom, Restored};
 use o3_proto::*;
 use rustix::process::geteuid;
 
@@ -24,8 +24,8 @@ pub async fn restore(config: &Config, backup: Option<&Path>) -> Result<(u64, Vec
     let latest_generation = others[0].label.generation;
     let LabelledFolder { folder, label } = others.remove(named);
     let source = match backup {
-        Some(file) => Source::Backup(backup::read(file).await.map_err(|error| error.context(file.display()))?),
-        None if folder.has_files_in(STATE) => Source::Own(member_config(config, folder.path())),
+        Some(file) => RestoreFrom::Backup(backup::read(file).await.map_err(|error| error.context(file.display()))?),
+        None if folder.has_files_in(STATE) => RestoreFrom::Own(member_config(config, folder.path())),
         None => return Err(folder.refuse("has no copy of the namespace: name a backup")),
     };
     let draft = folder.join(DRAFT);

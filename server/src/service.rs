@@ -63,7 +63,7 @@ impl Service for Node {
         self: Arc<Self>,
         to: u64,
         chunks: BoxStream<'static, CheckpointChunk>,
-    ) -> BoxFuture<'static, Result<Ballot>> {
+    ) -> BoxFuture<'static, Result<VoteRecord>> {
         async move { self.namespace.member(to)?.install(chunks).await }.boxed()
     }
 

@@ -129,7 +129,7 @@ async fn assemble(config: Config, mut discovery: Discovery) -> Result<Arc<Node>>
     contacts.iter().for_each(|contact| peers.learn(contact));
     for (labelled, member) in members.iter_mut().filter(|(labelled, _)| !labelled.label.established) {
         if member.me() == FIRST_NODE && label.generation == 0 {
-            member.found(Found { cluster: label.cluster, founder: Some(me.clone()) }).await?;
+            member.bootstrap(Bootstrap { cluster: label.cluster, founder: Some(me.clone()) }).await?;
         }
         labelled.relabel(Label { established: true, ..labelled.label.clone() })?;
     }

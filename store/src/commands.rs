@@ -5,7 +5,7 @@ use o3_proto::*;
 /// Conditions that name ETags, with the query for the object that they are about.
 type EtagConditions<'a> = (GetObject, &'a mut Conditions);
 
-pub trait ClientCommand: Change + Clone {
+pub trait ClientCommand: OmCommand + Clone {
     fn etag_conditions(&mut self) -> Vec<EtagConditions<'_>> {
         Vec::new()
     }

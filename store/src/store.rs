@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use o3_om::Reading;
+use o3_om::ReadView;
 use o3_proto::digest_run::Source;
 use o3_proto::*;
 
@@ -124,7 +124,7 @@ impl Store {
 
 /// Sees all that was acknowledged before it began.
 pub struct View {
-    reading: Reading,
+    reading: ReadView,
     store: Arc<Parts>,
 }
 
@@ -139,7 +139,7 @@ impl View {
     }
 
     /// Digests that are encrypted under a named key come decrypted.
-    pub async fn ask<Q: Question>(&self, query: Q) -> Result<Q::Answer> {
+    pub async fn ask<Q: OmQuery>(&self, query: Q) -> Result<Q::Answer> {
         self.reading.ask_and_amend(query, |answer| self.store.keyring.decrypt_answer(self.catalog(), answer)).await
     }
 

@@ -10,7 +10,7 @@ use crate::migration;
 
 impl Namespace {
     /// Applies a command exactly once. After `Unavailable` it may or may not have been applied.
-    pub async fn change<C: Change>(self: &Arc<Self>, command: C) -> Result<C::Reply> {
+    pub async fn change<C: OmCommand>(self: &Arc<Self>, command: C) -> Result<C::Reply> {
         self.check_in_touch()?;
         let mut command: Command = command.into();
         if let Some(kind) = command.kind.as_ref().filter(|kind| safety::has_rule_for(kind)) {

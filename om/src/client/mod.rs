@@ -23,7 +23,7 @@ use tokio::task::JoinSet;
 
 pub use self::pins::Pin;
 use self::pins::Pins;
-pub use self::reads::Reading;
+pub use self::reads::ReadView;
 use crate::db::State;
 use crate::member::Member;
 

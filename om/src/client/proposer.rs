@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
-use o3_proto::{Change, Command, ErrorKind, Proposal, Result};
+use o3_proto::{Command, ErrorKind, OmCommand, Proposal, Result};
 use prost::Message;
 use tokio::sync::{mpsc, oneshot};
 
@@ -19,7 +19,7 @@ const FULL_COMMANDS: usize = 256;
 
 impl Namespace {
     /// Like `change`, but waits through an outage, for a writer that has to know the outcome.
-    pub async fn change_eventually<C: Change>(&self, command: C) -> Result<C::Reply> {
+    pub async fn change_eventually<C: OmCommand>(&self, command: C) -> Result<C::Reply> {
         self.send(command.into()).await
     }
 

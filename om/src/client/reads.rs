@@ -16,13 +16,13 @@ use crate::state_machine::queries;
 const MAX_APPLY_WAIT: Duration = Duration::from_millis(300);
 
 /// Sees all that was acknowledged before it began. While it lives, no content that it can find is freed.
-pub struct Reading {
+pub struct ReadView {
     namespace: Arc<Namespace>,
     source: ReadFrom,
     _era: Arc<Era>,
 }
 
-impl Reading {
+impl ReadView {
     pub fn catalog(&self) -> &Arc<Catalog> {
         match &self.source {
             ReadFrom::Local(state) => &state.catalog,
@@ -30,12 +30,12 @@ impl Reading {
         }
     }
 
-    pub fn ask<Q: Question>(&self, question: Q) -> impl Future<Output = Result<Q::Answer>> {
+    pub fn ask<Q: OmQuery>(&self, question: Q) -> impl Future<Output = Result<Q::Answer>> {
         self.ask_and_amend(question, |_| {})
     }
 
     /// Lets the caller change an answer of any kind, while it is still in its envelope.
-    pub async fn ask_and_amend<Q: Question>(&self, question: Q, amend: impl FnOnce(&mut Answer)) -> Result<Q::Answer> {
+    pub async fn ask_and_amend<Q: OmQuery>(&self, question: Q, amend: impl FnOnce(&mut Answer)) -> Result<Q::Answer> {
         let mut answer = match &self.source {
             ReadFrom::Local(state) => queries::answer_without_blocking(state, question.into()).await?,
             &ReadFrom::Leader { min_index, .. } => {
@@ -52,22 +52,22 @@ impl Reading {
     }
 }
 
-fn unpack<Q: Question>(answer: Answer) -> Result<Q::Answer> {
+fn unpack<Q: OmQuery>(answer: Answer) -> Result<Q::Answer> {
     Q::unpack(answer).ok_or_else(|| ErrorKind::Internal.because("om answered another question"))
 }
 
 impl Namespace {
-    pub async fn read(self: &Arc<Self>) -> Result<Reading> {
+    pub async fn read(self: &Arc<Self>) -> Result<ReadView> {
         let era = self.pins.era();
         let source = match self.sole_state() {
             Some(state) => ReadFrom::Local(state),
             None => Box::pin(self.wait_for_round()).await?,
         };
-        Ok(Reading { namespace: self.clone(), source, _era: era })
+        Ok(ReadView { namespace: self.clone(), source, _era: era })
     }
 
     /// For rows of which an old copy will do, such as pinned content: this node's copy is asked first, with no round.
-    pub async fn ask_settled<Q: Question>(self: &Arc<Self>, question: Q) -> Result<Q::Answer> {
+    pub async fn ask_local_first<Q: OmQuery>(self: &Arc<Self>, question: Q) -> Result<Q::Answer> {
         if let Some(state) = self.freshest_member().map(|member| member.local.state())
             && let Ok(answer) = queries::answer_without_blocking(&state, question.clone().into()).await
         {

@@ -16,7 +16,7 @@ pub fn commit(txn: &mut Txn, caller: Caller, draft: &Draft) -> Result<()> {
             for replica in &mut container.replicas {
                 replica.stale |= draft.missed.contains(&MissedCopy { container: id, disk: replica.disk });
             }
-            if container.strength(|replica| !replica.stale) < container.write_quorum() {
+            if container.count_replicas(|replica| !replica.stale) < container.write_quorum() {
                 return Err(ErrorKind::Unavailable.because(format!("too few replicas of container {id} are in sync")));
             }
             for block in blocks {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use o3_proto::{Catalog, Disk, DiskReading, Heartbeat, Node, NodeState, Space};
+use o3_proto::{Catalog, Disk, Heartbeat, Node, NodeState, Space, StorageReport};
 
 use crate::plan::{DiskFacts, Health};
 
@@ -51,7 +51,7 @@ impl Liveness {
         self.reports.get(&node).map_or(self.listening_since, |(at, _)| *at).elapsed()
     }
 
-    pub fn reading(&self, node: u64, disk: u64) -> Option<&DiskReading> {
+    pub fn reading(&self, node: u64, disk: u64) -> Option<&StorageReport> {
         self.report(node)?.disks.iter().find(|reading| reading.disk == disk)
     }
 

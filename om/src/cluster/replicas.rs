@@ -23,9 +23,9 @@ pub fn change(txn: &mut Txn, command: ChangeReplicas) -> Result<()> {
         if container.revision != command.revision || !container.is_closed() || doubles {
             return Err(ErrorKind::Raced.because("the container's replicas have changed"));
         }
-        let needed = container.strength(Replica::is_sound).min(container.read_quorum());
+        let needed = container.count_replicas(Replica::is_sound).min(container.read_quorum());
         container.replicas.retain(|replica| !command.drop.contains(&replica.disk));
-        if container.strength(Replica::is_sound) < needed {
+        if container.count_replicas(Replica::is_sound) < needed {
             return Err(
                 ErrorKind::InvalidArgument.because("a replica that a container needs to be read cannot be dropped")
             );

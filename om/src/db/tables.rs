@@ -222,7 +222,7 @@ pub mod row {
     /// The rows by which repair finds a container. One that is whole, with each replica on its own node, has none.
     pub fn concerns(container: &Container) -> impl Iterator<Item = Key> + use<> {
         let (healthy, full, most_per_node) =
-            (container.strength(Replica::is_sound), container.full_replicas(), container.most_per_node());
+            (container.count_replicas(Replica::is_sound), container.full_replicas(), container.most_per_node());
         let all_count = healthy == container.replicas.len();
         let under_replicated =
             (!all_count || healthy != full).then(|| under_replicated_class(healthy, all_count && healthy < full));

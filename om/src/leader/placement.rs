@@ -6,7 +6,7 @@ use crate::member::Member;
 use crate::plan::{placement, survival};
 
 impl Member {
-    pub(crate) fn place(&self, writer: u64, request: &Place) -> Result<Placement> {
+    pub(crate) fn place(&self, writer: u64, request: &PlaceContainer) -> Result<Placement> {
         self.group()?;
         let topology = self.topology(&self.local.state())?;
         Ok(match placement::place(&topology, writer, request, &mut rand::rng()) {

@@ -48,7 +48,7 @@ impl Member {
         let mut status = NodeStatus { node: Some(node.clone()), up, failing_jobs, ..NodeStatus::default() };
         let mut filesystems = HashSet::new();
         for &Disk { id, leaving, .. } in &node.disks {
-            let DiskReading { path, space, failure, device, unchecked_containers, .. } =
+            let StorageReport { path, space, failure, device, unchecked_containers, .. } =
                 liveness.reading(node.id, id).cloned().unwrap_or_default();
             let condition = match space {
                 _ if !up => DiskCondition::Down,
@@ -115,9 +115,9 @@ fn add_containers(status: &mut Status, topology: &Topology, state: &State) -> Re
             let quorum = container.read_quorum();
             if healthy < quorum {
                 status.unreadable_containers += 1;
-                if container.strength(|replica| replica.is_sound() && may_answer(replica)) >= quorum {
+                if container.count_replicas(|replica| replica.is_sound() && may_answer(replica)) >= quorum {
                     status.away_containers += 1;
-                } else if container.strength(may_answer) < quorum {
+                } else if container.count_replicas(may_answer) < quorum {
                     status.lost_containers += 1;
                 } else {
                     damaged += 1;

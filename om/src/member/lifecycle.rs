@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use o3_proto::{ErrorKind, FinalizeUpgrade, Found, Proposal, Result};
+use o3_proto::{Bootstrap, ErrorKind, FinalizeUpgrade, Proposal, Result};
 use o3_rpc::Peers;
 use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
@@ -57,12 +57,12 @@ impl Member {
     }
 
     /// Starts a cluster of which this is the only member. After a crash it can be called again.
-    pub async fn found(&self, found: Found) -> Result<()> {
+    pub async fn bootstrap(&self, command: Bootstrap) -> Result<()> {
         if !self.raft.is_initialized().await.map_err(unavailable)? {
             self.raft.initialize(BTreeSet::from([self.me()])).await.map_err(unavailable)?;
         }
         self.raft.wait(None).current_leader(self.me(), "founding").await.map_err(unavailable)?;
-        let receipt = self.propose(Proposal::of(vec![found.into(), FinalizeUpgrade {}.into()])).await?;
+        let receipt = self.propose(Proposal::of(vec![command.into(), FinalizeUpgrade {}.into()])).await?;
         receipt.outcomes.into_iter().try_for_each(|outcome| outcome.into_result().map(drop))
     }
 

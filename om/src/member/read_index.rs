@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use futures::future::join_all;
-use o3_proto::{Ballot, GetReadPoint, GetVote, ReadPoint, Result};
+use o3_proto::{GetReadPoint, GetVote, ReadPoint, Result, VoteRecord};
 use openraft::{LinearizerOption, ReadPolicy};
 use tokio::task::spawn_blocking;
 
@@ -58,7 +58,7 @@ impl Member {
     }
 
     /// Voters' votes, from after the read began. The same voters are asked until one is slow to answer.
-    async fn ask_for_votes(&self, caller: Option<(u64, Ballot)>) -> Vec<(u64, Ballot)> {
+    async fn ask_for_votes(&self, caller: Option<(u64, VoteRecord)>) -> Vec<(u64, VoteRecord)> {
         let (voters, peers) = (self.voter_sets().pop().unwrap_or_default(), &self.network.peers);
         let needed = (voters.len() / 2).saturating_sub(caller.iter().count());
         let is_other = |&voter: &u64| voter != self.me() && caller.is_none_or(|(caller, _)| caller != voter);
@@ -79,7 +79,7 @@ impl Member {
 
     /// A later leader needs the vote of this member or of one that was asked. They had given none when the read began,
     /// and this member has given none even now. The lease only makes Raft answer at once: nothing here rests on it.
-    async fn confirmed_index(&self, mut votes: Vec<(u64, Ballot)>) -> Result<Option<u64>> {
+    async fn confirmed_index(&self, mut votes: Vec<(u64, VoteRecord)>) -> Result<Option<u64>> {
         votes.retain(|(_, vote)| vote.node == self.me());
         if votes.is_empty() {
             return Ok(None);

@@ -1,6 +1,6 @@
 //! Chooses disks for new replicas: on as many racks and nodes as can be, and the emptier of a few.
 
-use o3_proto::{ErrorKind, Place, Result, Scheme};
+use o3_proto::{ErrorKind, PlaceContainer, Result, Scheme};
 use rand::{Rng, RngExt};
 
 use super::{DiskFacts, Topology};
@@ -9,7 +9,7 @@ use super::{DiskFacts, Topology};
 const CANDIDATES: usize = 4;
 
 /// The disks for a new container. One of the writer's own is among them, so that one replica skips the network.
-pub fn place(topology: &Topology, writer: u64, request: &Place, rng: &mut impl Rng) -> Result<Vec<u64>> {
+pub fn place(topology: &Topology, writer: u64, request: &PlaceContainer, rng: &mut impl Rng) -> Result<Vec<u64>> {
     let scheme = Scheme::of(request.scheme);
     let (replicas, quorum) = (scheme.replicas as usize, scheme.write_quorum());
     let trusted = |disk: &DiskFacts| !request.avoid.contains(&disk.id);

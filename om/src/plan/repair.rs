@@ -87,7 +87,8 @@ impl Planner {
             topology.disk(replica.disk).keeps_data() && (replica.is_sound() || !topology.disk(replica.disk).full)
         };
         let mut holders: Vec<u64> = container.replicas.iter().filter(is_kept).map(|replica| replica.disk).collect();
-        let has_source = container.strength(|replica| topology.disk(replica.disk).is_up()) >= container.read_quorum();
+        let has_source =
+            container.count_replicas(|replica| topology.disk(replica.disk).is_up()) >= container.read_quorum();
         let (shards, copies) = container.scheme().shards_and_copies();
         let (mut add, mut drop) = (Vec::new(), Vec::new());
         for shard in 0..shards {

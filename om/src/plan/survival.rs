@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use o3_proto::{ErrorKind, Place, Result, Scheme, Survival};
+use o3_proto::{ErrorKind, PlaceContainer, Result, Scheme, Survival};
 use rand::Rng;
 
 use super::voters::Group;
@@ -11,7 +11,8 @@ use super::{DiskFacts, Topology, placement};
 pub fn assess(topology: &Topology, group: &Group, scheme: Option<Scheme>, rng: &mut impl Rng) -> Result<Survival> {
     Scheme::of(scheme).check()?;
     check_fits(Scheme::of(scheme), topology.disks_for_data())?;
-    let replicas = placement::place(topology, 0, &Place { scheme, avoid: Vec::new() }, rng).unwrap_or_default();
+    let replicas =
+        placement::place(topology, 0, &PlaceContainer { scheme, avoid: Vec::new() }, rng).unwrap_or_default();
     let works = |disk: &&DiskFacts| disk.is_up() && !disk.failed;
     let replicas: Vec<_> = replicas.iter().map(|&id| topology.disk(id)).collect();
     let voters: Vec<_> = group.voters.iter().map(|&id| topology.disk(id)).filter(works).collect();

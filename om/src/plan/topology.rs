@@ -128,7 +128,7 @@ impl Topology {
 
     /// How many copies, or different shards, can be read right now.
     pub fn healthy_replicas(&self, container: &Container) -> usize {
-        container.strength(|replica| self.serves(replica))
+        container.count_replicas(|replica| self.serves(replica))
     }
 
     /// A container makes do with fewer copies where there are too few disks, but never with fewer shards.

@@ -7,7 +7,7 @@ use std::{fs, io};
 
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt, TryStreamExt};
-use o3_proto::{Ballot, CheckpointChunk, ErrorKind, Result, System};
+use o3_proto::{CheckpointChunk, ErrorKind, Result, System, VoteRecord};
 use tokio::io::AsyncWriteExt;
 use tokio::task::spawn_blocking;
 use tokio_util::io::ReaderStream;
@@ -45,7 +45,7 @@ impl Checkpoint {
     pub async fn into_chunks(
         self,
         scratch: PathBuf,
-        vote: Ballot,
+        vote: VoteRecord,
     ) -> Result<BoxStream<'static, Result<CheckpointChunk>>> {
         let set_aside = move || {
             let scratch = Scratch(scratch);
@@ -77,7 +77,7 @@ async fn chunks_of(path: PathBuf, name: String) -> io::Result<impl Stream<Item =
 pub async fn receive(
     scratch: PathBuf,
     mut chunks: impl Stream<Item = CheckpointChunk> + Unpin,
-) -> Result<(Checkpoint, System, Ballot)> {
+) -> Result<(Checkpoint, System, VoteRecord)> {
     tokio::fs::create_dir(&scratch).await?;
     let scratch = Scratch(scratch);
     let mut open: Option<(String, tokio::fs::File)> = None;

@@ -18,12 +18,12 @@ pub fn log_id(position: LogPosition) -> LogIdOf<Types> {
     LogId::new(LeaderIdOf::<Types> { term: position.term, node_id: position.leader }, position.index)
 }
 
-pub fn ballot(vote: VoteOf<Types>) -> Ballot {
-    Ballot { term: vote.leader_id.term, node: vote.leader_id.node_id, committed: vote.committed }
+pub fn vote_record(vote: VoteOf<Types>) -> VoteRecord {
+    VoteRecord { term: vote.leader_id.term, node: vote.leader_id.node_id, committed: vote.committed }
 }
 
-pub fn vote(ballot: Option<Ballot>) -> VoteOf<Types> {
-    let Ballot { term, node, committed } = ballot.unwrap_or_default();
+pub fn vote(vote_record: Option<VoteRecord>) -> VoteOf<Types> {
+    let VoteRecord { term, node, committed } = vote_record.unwrap_or_default();
     VoteOf::<Types> { leader_id: LeaderIdOf::<Types> { term, node_id: node }, committed }
 }
 
@@ -65,7 +65,7 @@ pub fn entry(record: LogEntry) -> EntryOf<Types> {
 
 pub fn append(request: AppendEntriesRequest<Types>) -> Append {
     Append {
-        vote: Some(ballot(request.vote)),
+        vote: Some(vote_record(request.vote)),
         previous: request.prev_log_id.map(position),
         entries: request.entries.into_iter().map(record).collect(),
         committed: request.leader_commit.map(position),
@@ -84,7 +84,7 @@ pub fn append_request(append: Append) -> AppendEntriesRequest<Types> {
 pub fn appended(result: AppendResult<Types>) -> Appended {
     match result {
         Ok(matched) => Appended { matched: matched.map(position), ..Appended::default() },
-        Err(AppendError::HigherVote(vote)) => Appended { higher_vote: Some(ballot(vote)), ..Appended::default() },
+        Err(AppendError::HigherVote(vote)) => Appended { higher_vote: Some(vote_record(vote)), ..Appended::default() },
         Err(AppendError::Conflict { log_id, hint }) => Appended {
             conflict: Some(position(log_id)),
             conflict_hint: hint.into_iter().flat_map(|hint| hint.log_ids).map(position).collect(),
@@ -103,8 +103,8 @@ pub fn append_result(appended: Appended) -> AppendResult<Types> {
 }
 
 pub fn request_vote(request: VoteRequest<Types>, trial: bool) -> RequestVote {
-    let (vote, last) = (Some(ballot(request.vote)), request.last_log_id.map(position));
-    RequestVote { vote, last, handed_over_by: request.leadership_transfer_from.map(ballot), trial }
+    let (vote, last) = (Some(vote_record(request.vote)), request.last_log_id.map(position));
+    RequestVote { vote, last, handed_over_by: request.leadership_transfer_from.map(vote_record), trial }
 }
 
 pub fn vote_request(request: RequestVote) -> VoteRequest<Types> {
@@ -114,7 +114,7 @@ pub fn vote_request(request: RequestVote) -> VoteRequest<Types> {
 
 pub fn vote_reply(response: VoteResponse<Types>) -> VoteReply {
     let last = response.last_log_id.map(position);
-    VoteReply { vote: Some(ballot(response.vote)), granted: response.vote_granted, last }
+    VoteReply { vote: Some(vote_record(response.vote)), granted: response.vote_granted, last }
 }
 
 pub fn vote_response(reply: VoteReply) -> VoteResponse<Types> {

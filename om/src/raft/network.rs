@@ -55,7 +55,7 @@ impl Connection {
         let _transfer = self.network.checkpoint_transfers.read().await;
         // Spares making a checkpoint for a disk that is away.
         self.network.peers.call_within(CALL_TIMEOUT, self.target, o3_proto::GetVote {}).await?;
-        let chunks = checkpoint.into_chunks(self.network.local.scratch_folder(), convert::ballot(vote)).await?;
+        let chunks = checkpoint.into_chunks(self.network.local.scratch_folder(), convert::vote_record(vote)).await?;
         let vote = self.network.peers.install(self.target, chunks).await?;
         Ok(SnapshotResponse::new(convert::vote(Some(vote))))
     }
@@ -124,7 +124,7 @@ impl RaftNetworkV2<Types> for Connection {
         _: RPCOption,
     ) -> Reply<TransferLeaderResponse<Types>> {
         let (from, last) =
-            (convert::ballot(*request.from_leader()), request.last_log_id().copied().map(convert::position));
+            (convert::vote_record(*request.from_leader()), request.last_log_id().copied().map(convert::position));
         let hand_over = TransferLeader { from: Some(from), to: *request.to_node_id(), last };
         self.network.peers.call_within(CALL_TIMEOUT, self.target, hand_over).await.map(|_| Ok(())).map_err(unreachable)
     }

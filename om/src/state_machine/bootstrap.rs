@@ -1,12 +1,12 @@
 //! The first command of a cluster, which makes root, the default volume and the first node.
 
-use o3_proto::{CreateVolume, DEFAULT_VOLUME, Found, ROOT_USER, Result, User};
+use o3_proto::{Bootstrap, CreateVolume, DEFAULT_VOLUME, ROOT_USER, Result, User};
 
 use crate::cluster::nodes;
 use crate::db::Txn;
 use crate::namespace::volumes;
 
-pub fn bootstrap(txn: &mut Txn, command: Found) -> Result<()> {
+pub fn bootstrap(txn: &mut Txn, command: Bootstrap) -> Result<()> {
     if txn.system.cluster != 0 {
         return Ok(());
     }

@@ -141,7 +141,7 @@ fn apply(txn: &mut Txn, caller: Caller, command: Kind) -> Result<Bytes> {
         Kind::DiscardPages(command) => content::discard_pages(txn, caller, command.pages).map(reply),
         Kind::Reclaim(command) => garbage::reclaim(txn, command).map(reply),
 
-        Kind::Found(command) => bootstrap::bootstrap(txn, command).map(reply),
+        Kind::Bootstrap(command) => bootstrap::bootstrap(txn, command).map(reply),
         Kind::FinalizeUpgrade(_) => migration::finalize(txn).map(reply),
         Kind::AddNode(command) => nodes::add(txn, command).map(reply),
         Kind::SetNodeState(command) => nodes::set_state(txn, command).map(reply),

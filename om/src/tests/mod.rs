@@ -56,7 +56,7 @@ impl Rig {
             _folder: folder,
         };
         let node = |token| AddNode { token, ..AddNode::default() };
-        rig.change(Found { cluster: 1, founder: Some(node(1)) }).unwrap();
+        rig.change(Bootstrap { cluster: 1, founder: Some(node(1)) }).unwrap();
         NODES.iter().for_each(|&id| assert_eq!(rig.change(node(id)), Ok(Id { id })));
         rig.open_session();
         rig.bucket = rig.create_bucket("data");
@@ -79,7 +79,7 @@ impl Rig {
         commands::apply_proposal(&mut self.txn, Proposal { node: 1, session, sequence, lowest_unanswered, ..proposal })
     }
 
-    fn change<C: Change>(&mut self, command: C) -> Result<C::Reply> {
+    fn change<C: OmCommand>(&mut self, command: C) -> Result<C::Reply> {
         self.sequence += 1;
         let outcome = self.propose(self.sequence, self.sequence, command)?.outcomes.remove(0);
         Ok(C::Reply::decode(outcome.into_result()?)?)
@@ -91,7 +91,7 @@ impl Rig {
         &self.state
     }
 
-    fn ask<Q: Question>(&mut self, question: Q) -> Result<Q::Answer> {
+    fn ask<Q: OmQuery>(&mut self, question: Q) -> Result<Q::Answer> {
         Ok(Q::unpack(queries::answer(self.state(), question.into())?).unwrap())
     }
 

@@ -28,7 +28,7 @@ impl Rig {
 
     pub fn rename(&mut self, from: &str, to: &str, mode: RenameMode) -> Result<Done> {
         let (bucket, from, to) = (self.bucket, from.into(), to.into());
-        self.change(RenamePath { bucket, from, to, mode: mode.into(), rights: ALL, rights_into: ALL, judged: None })
+        self.change(RenamePath { bucket, from, to, mode: mode.into(), rights: ALL, rights_into: ALL, seen: None })
     }
 
     pub fn delete_path(&mut self, path: &str, recursive: bool) -> Result<Done> {
@@ -187,7 +187,7 @@ fn rights_on_a_file_or_an_empty_directory_do_not_reach_a_full_one() {
         mode: mode.into(),
         rights,
         rights_into: None,
-        judged: None,
+        seen: None,
     };
     assert_eq!(kind(rig.change(delete("full"))), Some(ErrorKind::AccessDenied));
     assert_eq!(kind(rig.change(rename("full", "other", RenameMode::Exact))), Some(ErrorKind::AccessDenied));

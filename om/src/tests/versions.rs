@@ -28,9 +28,9 @@ impl Rig {
     }
 
     fn expire(&mut self, kind: ExpiryKind, version: &Object, newer: &[Object]) {
-        let (bucket, newer) = (self.bucket, newer.iter().map(Object::judged).collect());
+        let (bucket, newer) = (self.bucket, newer.iter().map(Object::seen).collect());
         let settings_revision = self.txn.catalog().bucket_by_id(bucket).unwrap().settings().revision;
-        let expiries = vec![Expiry { key: "a".into(), kind: kind.into(), version: Some(version.judged()), newer }];
+        let expiries = vec![Expiry { key: "a".into(), kind: kind.into(), version: Some(version.seen()), newer }];
         self.change(Expire { bucket, settings_revision, expiries, uploads: Vec::new() }).unwrap();
     }
 }
@@ -170,7 +170,7 @@ fn nothing_removes_a_locked_version_before_its_time() {
             bucket: rig.bucket,
             key: "a".into(),
             version,
-            judged: Some(locked.judged()),
+            seen: Some(locked.seen()),
             change,
             bypass_governance: false,
         };

@@ -6,7 +6,7 @@ use bytes::Bytes;
 use futures::future::BoxFuture;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
-use o3_proto::{Append, Appended, Ballot, Call, CheckpointChunk, Done, Error, ErrorKind, Result, Route, call};
+use o3_proto::{Append, Appended, Call, CheckpointChunk, Done, Error, ErrorKind, Result, Route, VoteRecord, call};
 use parking_lot::Mutex;
 use prost::Message;
 use tonic::IntoStreamingRequest;
@@ -66,7 +66,7 @@ impl Link for Connections {
         Box::pin(replicate(client(&self.control), self.request(appends)))
     }
 
-    fn install(&self, chunks: BoxStream<'static, CheckpointChunk>) -> BoxFuture<'_, Result<Ballot>> {
+    fn install(&self, chunks: BoxStream<'static, CheckpointChunk>) -> BoxFuture<'_, Result<VoteRecord>> {
         Box::pin(install(client(&self.bulk), self.request(chunks)))
     }
 
@@ -113,7 +113,7 @@ async fn replicate(
 async fn install(
     mut client: PeerClient<Channel>,
     chunks: impl IntoStreamingRequest<Message = CheckpointChunk>,
-) -> Result<Ballot> {
+) -> Result<VoteRecord> {
     Ok(client.install(chunks).await.map_err(unreached)?.into_inner())
 }
 

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use o3_proto::{
-    Append, Appended, Ballot, Call, CheckpointChunk, Done, Error, ErrorKind, NumberedCall, NumberedOutcome, Outcome,
-    Result, Route, call,
+    Append, Appended, Call, CheckpointChunk, Done, Error, ErrorKind, NumberedCall, NumberedOutcome, Outcome, Result,
+    Route, VoteRecord, call,
 };
 use prost::Message;
 use tokio::net::TcpListener;
@@ -106,7 +106,7 @@ impl Peer for Port {
         ))
     }
 
-    async fn install(&self, request: Request<Streaming<CheckpointChunk>>) -> Result<Response<Ballot>, Status> {
+    async fn install(&self, request: Request<Streaming<CheckpointChunk>>) -> Result<Response<VoteRecord>, Status> {
         let (_, to) = self.admit(&request, false)?;
         Ok(Response::new(
             self.service.clone().install(to, until_failure(request.into_inner()).boxed()).await.map_err(failed)?,

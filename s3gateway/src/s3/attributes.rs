@@ -24,7 +24,7 @@ pub async fn get(call: &Call<'_>, view: &View, found: FoundObject) -> Result<Rep
     let cipher = encryption::cipher(call, view, object.encryption(), encryption::CUSTOMER)?;
     let summary = &mut object.summary().clone();
     view.decrypt_digests(summary, &cipher).await?;
-    conditions::for_read(call.headers)?.unwrap_or_default().judge_read(object)?;
+    conditions::for_read(call.headers)?.unwrap_or_default().check_read(object)?;
 
     let mut xml = Xml::new("GetObjectAttributesResponse");
     if wants("ETag") {

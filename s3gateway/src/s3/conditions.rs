@@ -33,7 +33,7 @@ pub fn for_delete(headers: &HeaderMap) -> Result<Option<Conditions>> {
 /// Refuses a write before its body is sent. Without the master key that is left to the commit, which says so.
 pub fn judge_early(conditions: &Conditions, current: Option<&Object>) -> Result<()> {
     if current.is_none_or(|object| !object.summary().hides_etag()) {
-        conditions.judge_write(current)?;
+        conditions.check_write(current)?;
     }
     Ok(())
 }

@@ -38,7 +38,7 @@ impl<'a> Original<'a> {
         }
         let cipher = encryption::cipher(call, view, object.encryption(), encryption::SOURCE_CUSTOMER)?;
         if let Some(conditions) = conditions::with_prefix(call.headers, "x-amz-copy-source-if-")? {
-            conditions.judge_write(Some(object))?;
+            conditions.check_write(Some(object))?;
         }
         Ok(Self { source, found, cipher })
     }

@@ -139,7 +139,7 @@ async fn dry_run(call: &Call<'_>, command: DeleteObjects) -> Result<Deleted> {
             found => found?,
         };
         let object = present(&found.object)?;
-        if deletion.conditions.is_some_and(|conditions| conditions.judge_read(object).is_err()) {
+        if deletion.conditions.is_some_and(|conditions| conditions.check_read(object).is_err()) {
             deleted.refused.push(position);
         } else if deletion.version.is_some() && object.is_protected(call.exchange.now_ms, deletion.bypass_governance) {
             deleted.locked.push(position);

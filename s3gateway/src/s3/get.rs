@@ -21,7 +21,7 @@ pub async fn object(call: &Call<'_>, view: View, found: FoundObject) -> Result<R
     }
     let part = if call.query.has("partNumber") { Some(Box::pin(find_part(call, &view, object)).await?) } else { None };
     let cipher = encryption::cipher(call, &view, object.encryption(), encryption::CUSTOMER)?;
-    match conditions::for_read(call.headers)?.map(|conditions| conditions.judge_read(object)) {
+    match conditions::for_read(call.headers)?.map(|conditions| conditions.check_read(object)) {
         Some(Err(error)) if error.is(ErrorKind::NotModified) => return Ok(not_modified(call, object)),
         Some(outcome) => outcome?,
         None => {}

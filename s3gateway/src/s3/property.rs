@@ -104,7 +104,7 @@ async fn try_update(call: &Call<'_>, view: View, document: &[u8]) -> Result<Repl
         bucket: call.bucket.id,
         key: call.key.into(),
         version: call.version,
-        judged: Some(object.judged()),
+        seen: Some(object.seen()),
         change: Some(change),
         bypass_governance,
     };

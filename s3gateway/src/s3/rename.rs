@@ -27,7 +27,7 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
             "x-amz-rename-source could mean the key {from:?} or {whole:?}. Send the key alone, with each slash as %2F."
         )));
     }
-    let (context, mut judged) = (call.context(), None);
+    let (context, mut seen) = (call.context(), None);
     if call
         .caller
         .depends_on_properties(Resource::Object { bucket: call.bucket, key: call.key, object: None }, &context)
@@ -39,7 +39,7 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
     {
         let moved = RenamedObjects::of_object(call.peek(&view, &from).await?);
         moved.check(call.caller, call.bucket, &from, call.key, &context)?;
-        judged = moved.digest(view.catalog());
+        seen = moved.digest(view.catalog());
     }
     drop(view);
     let mut command = RenameObject {
@@ -57,6 +57,6 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
         let parameters = xxh3_64(&prost::Message::encode_to_vec(&command));
         command.token = Some(RenameToken { token: xxh3_64(token.as_bytes()), parameters });
     }
-    call.store().change(RenameObject { judged, ..command }).await?;
+    call.store().change(RenameObject { seen, ..command }).await?;
     Ok(Reply::new(StatusCode::OK))
 }

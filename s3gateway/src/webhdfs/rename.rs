@@ -61,7 +61,7 @@ async fn rename(call: &Call<'_>, view: View, to: &Path, mode: RenameMode) -> Res
     }
 
     let mut destinations = [(Some(to), &mut rights), (into.as_ref(), &mut rights_into)];
-    let (mut judged, mut refusal) = (None, None);
+    let (mut seen, mut refusal) = (None, None);
     if call.may_hide_properties(bucket, from)
         || destinations.iter().any(|(to, rights)| to.is_some_and(|to| call.depends_on_properties(bucket, to, **rights)))
     {
@@ -77,7 +77,7 @@ async fn rename(call: &Call<'_>, view: View, to: &Path, mode: RenameMode) -> Res
                 (**rights, refusal) = (Rights::default(), Some(error));
             }
         }
-        judged = moved.digest(view.catalog());
+        seen = moved.digest(view.catalog());
     }
     let command = RenamePath {
         bucket: bucket.id,
@@ -86,7 +86,7 @@ async fn rename(call: &Call<'_>, view: View, to: &Path, mode: RenameMode) -> Res
         mode: mode.into(),
         rights: Some(rights),
         rights_into: Some(rights_into),
-        judged,
+        seen,
     };
     drop(view);
     // Only om knows which destination counts.

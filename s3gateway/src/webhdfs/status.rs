@@ -68,7 +68,7 @@ pub async fn check_access(call: &Call<'_>, view: View) -> Result<Reply> {
 
 /// How many copies the files under this scheme have, or are as safe as.
 pub fn copies(catalog: &Catalog, scheme: Option<Scheme>) -> usize {
-    let disks = catalog.nodes().filter(|node| node.roles().datanode).flat_map(|node| node.all_disks());
+    let disks = catalog.nodes().filter(|node| node.roles().datanode).flat_map(|node| &node.disks);
     disks.take(Scheme::of(scheme).parity() as usize + 1).count().max(1)
 }
 

@@ -69,14 +69,14 @@ impl Disk {
         None
     }
 
-    pub fn reading(&self) -> DiskReading {
+    pub fn reading(&self) -> StorageReport {
         let (at, space) = *self.measured.lock();
         let (space, failure) = match self.gauge.check_in_service() {
             Err(failure) => (Some(Space { failed: true, ..space }), failure.detail),
             Ok(()) if at.elapsed() > MEASURE_PATIENCE => (None, "it does not answer".into()),
             Ok(()) => (Some(space), String::new()),
         };
-        DiskReading {
+        StorageReport {
             disk: self.id,
             path: self.folder.path().display().to_string(),
             space,

@@ -29,7 +29,7 @@ pub struct Disks {
     opened: UnboundedSender<Arc<Disk>>,
     in_service: ArcSwap<Vec<Arc<Disk>>>,
     /// The others that the node should have.
-    pub(super) absent: Mutex<BTreeMap<u64, DiskReading>>,
+    pub(super) absent: Mutex<BTreeMap<u64, StorageReport>>,
     /// Held while the set of disks changes.
     pub(super) records: tokio::sync::Mutex<Records>,
 }
@@ -142,7 +142,7 @@ impl Disks {
         blocking(move || folders.into_iter().try_for_each(raise)).await
     }
 
-    pub fn readings(&self) -> Vec<DiskReading> {
+    pub fn readings(&self) -> Vec<StorageReport> {
         self.all().iter().map(|disk| disk.reading()).chain(self.absent.lock().values().cloned()).collect()
     }
 
@@ -168,6 +168,6 @@ impl Disks {
             .map_or("it is empty or absent: mount it, or replace it with `o3 admin disk add`".into(), Error::to_string);
         tracing::error!("disk {disk} at {} is out of service: {failure}", path.display());
         let (path, space) = (path.display().to_string(), cause.map(|_| Space { failed: true, ..Space::default() }));
-        self.absent.lock().insert(disk, DiskReading { disk, path, space, failure, ..DiskReading::default() });
+        self.absent.lock().insert(disk, StorageReport { disk, path, space, failure, ..StorageReport::default() });
     }
 }

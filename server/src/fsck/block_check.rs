@@ -119,7 +119,7 @@ impl<'a> BlockCheck<'a> {
             return Ok(known.clone());
         }
         let catalog = self.node.catalog().await?;
-        let disks = catalog.nodes().filter(|node| node.roles().datanode).flat_map(|node| node.all_disks());
+        let disks = catalog.nodes().filter(|node| node.roles().datanode).flat_map(|node| &node.disks);
         let others: Vec<_> = disks.map(|disk| disk.id).filter(|&disk| container.replica_on(disk).is_none()).collect();
         let block = Some(BlockId { container: container.id, offset: 0 });
         let if_holder = |disk| async move {
@@ -164,7 +164,7 @@ impl Node {
             folder.device()?.map(|_| checked).ok_or_else(|| folder.vanished())
         })
         .await?;
-        let works = |it: &DiskReading| it.disk == disk.id && it.space.is_some_and(|space| !space.failed);
+        let works = |it: &StorageReport| it.disk == disk.id && it.space.is_some_and(|space| !space.failed);
         checked.failed |= !self.disks.readings().iter().any(works);
         Ok(checked)
     }

@@ -45,7 +45,7 @@ impl FsckReport {
 
 pub async fn run(node: &Arc<Node>) -> Result<FsckReport> {
     let catalog = node.catalog().await?;
-    let ids: Vec<_> = catalog.nodes().flat_map(|it| it.all_disks().into_iter().map(|disk| (it.id, disk.id))).collect();
+    let ids: Vec<_> = catalog.nodes().flat_map(|it| it.disks.iter().map(|disk| (it.id, disk.id))).collect();
     let check = |(id, disk)| async move {
         DiskReport { node: id, disk, copies: with_retries(|| node.peers.call(disk, CheckCopies {})).await }
     };
@@ -67,7 +67,7 @@ impl Node {
             let (holding, lacking) = self.check_container(disk, container, None).await?;
             if let Some(record) = holding.record.as_ref().filter(|_| !lacking.is_empty()) {
                 let is_empty_extra = record.replica_on(disk.id).is_some_and(|replica| replica.stale)
-                    && record.strength(Replica::is_sound) >= record.full_replicas();
+                    && record.count_replicas(Replica::is_sound) >= record.full_replicas();
                 let list = if is_empty_extra { &mut report.awaited } else { &mut report.bad };
                 list.push(BadBlocks { container, offsets: lacking.iter().map(|block| block.offset).collect() });
             }

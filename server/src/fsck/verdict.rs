@@ -43,7 +43,7 @@ pub fn weigh(container: &Container, by_disk: &HashMap<u64, Evidence>, stored: us
         };
         let is_enough = |counts: &dyn Fn(&Replica) -> bool| {
             let mut wanted = 0..(used - start).div_ceil(shard_bytes) as u32;
-            container.strength(counts) >= container.read_quorum()
+            container.count_replicas(counts) >= container.read_quorum()
                 || wanted
                     .all(|shard| container.replicas.iter().any(|replica| replica.shard == shard && counts(replica)))
         };

@@ -42,7 +42,7 @@ fn judge(object: &Object, references: u64, bucket: &Bucket, now_ms: u64) -> Verd
 impl Job for Coalescer {
     async fn step(&mut self, node: &Arc<Node>) -> Result<Step> {
         let query = ListFragmented { after_object: self.after_object };
-        let files = node.namespace.ask_settled(query).await?.files;
+        let files = node.namespace.ask_local_first(query).await?.files;
         self.after_object = files.last().map_or(0, |file| file.object);
         let mut done = 0;
         for file in files {

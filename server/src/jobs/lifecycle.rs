@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use o3_om::Reading;
+use o3_om::ReadView;
 use o3_proto::*;
 use o3_store::lifecycle::{Judge, abort_time_of, expires_versions, prefixes};
 
@@ -90,7 +90,7 @@ impl Pass {
         Ok(due as u64)
     }
 
-    async fn due_versions(&mut self, reading: &Reading, bucket: u64, lifecycle: &Lifecycle) -> Result<Vec<Expiry>> {
+    async fn due_versions(&mut self, reading: &ReadView, bucket: u64, lifecycle: &Lifecycle) -> Result<Vec<Expiry>> {
         let (prefix, (after_key, after_id)) = (last(&self.of_versions), self.position());
         let query = ListVersions { bucket, prefix, after_key, after_id, limit: PAGE_ENTRIES, ..Default::default() };
         let listing = reading.ask(query).await?;
@@ -100,7 +100,7 @@ impl Pass {
         Ok(self.judge.page(lifecycle, listing, now_ms()))
     }
 
-    async fn due_uploads(&mut self, reading: &Reading, bucket: u64, lifecycle: &Lifecycle) -> Result<Vec<UploadRef>> {
+    async fn due_uploads(&mut self, reading: &ReadView, bucket: u64, lifecycle: &Lifecycle) -> Result<Vec<UploadRef>> {
         let (prefix, (after_key, after_id)) = (last(&self.of_uploads), self.position());
         let query = ListUploads { bucket, prefix, after_key, after_id, limit: PAGE_ENTRIES, ..Default::default() };
         let UploadListing { entries, truncated } = reading.ask(query).await?;

@@ -42,7 +42,7 @@ impl Keyring {
     async fn compare(&self, query: GetObject, conditions: &mut Conditions, is_fresh: bool) -> Result<()> {
         let found = match is_fresh {
             true => self.namespace.read().await?.ask(query).await,
-            false => self.namespace.ask_settled(query).await,
+            false => self.namespace.ask_local_first(query).await,
         };
         let stored = match found {
             Ok(found) => found.object.and_then(|object| object.summary),

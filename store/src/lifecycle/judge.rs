@@ -1,6 +1,6 @@
 //! Goes through a listing of versions, page by page, and says which are due.
 
-use o3_proto::{Expiry, ExpiryKind, Judged, Lifecycle, LifecycleRule, Object, VersionListing};
+use o3_proto::{Expiry, ExpiryKind, Lifecycle, LifecycleRule, Object, VersionListing, VersionSeen};
 
 use super::{days_after, expiry_of, rules_for};
 
@@ -15,7 +15,7 @@ struct History {
     key: String,
     current: Object,
     /// The newest versions that stay, the current one first. om checks that those which made another due are still there.
-    staying: Vec<Judged>,
+    staying: Vec<VersionSeen>,
     /// When the version that is judged next stopped being current.
     succeeded_ms: u64,
 }
@@ -44,7 +44,7 @@ impl Judge {
 
 impl History {
     fn new(key: String, current: Object) -> Self {
-        Self { key, staying: vec![current.judged()], succeeded_ms: current.modified_ms, current }
+        Self { key, staying: vec![current.seen()], succeeded_ms: current.modified_ms, current }
     }
 
     fn judge_older(&mut self, lifecycle: &Lifecycle, version: &Object, now_ms: u64) -> Option<Expiry> {
@@ -59,7 +59,7 @@ impl History {
             return Some(expiry(self.key.clone(), ExpiryKind::Noncurrent, version, newer.to_vec()));
         }
         if self.staying.len() <= MAX_KEPT_VERSIONS {
-            self.staying.push(version.judged());
+            self.staying.push(version.seen());
         }
         None
     }
@@ -76,8 +76,8 @@ impl History {
     }
 }
 
-fn expiry(key: String, kind: ExpiryKind, version: &Object, newer: Vec<Judged>) -> Expiry {
-    Expiry { key, kind: kind.into(), version: Some(version.judged()), newer }
+fn expiry(key: String, kind: ExpiryKind, version: &Object, newer: Vec<VersionSeen>) -> Expiry {
+    Expiry { key, kind: kind.into(), version: Some(version.seen()), newer }
 }
 
 #[cfg(test)]

@@ -51,7 +51,7 @@ impl<'a> Block<'a> {
         let at_hand = |replica: &Replica| {
             replica.shard < self.data_shards() && self.cluster.preference(replica) == Preference::Local
         };
-        match self.container.strength(at_hand) >= self.container.read_quorum() {
+        match self.container.count_replicas(at_hand) >= self.container.read_quorum() {
             true => READ_STEP_BYTES,
             false if self.data_shards() > 1 => MAX_BLOCK_BYTES,
             false => REMOTE_STEP_BYTES,

@@ -9,7 +9,7 @@ use std::task::{Context, Poll};
 use bytes::Bytes;
 use futures::stream::{self, BoxStream};
 use futures::{Stream, StreamExt};
-use o3_om::Reading;
+use o3_om::ReadView;
 use o3_proto::piece::Source;
 use o3_proto::{BlockId, FoundObject, GetContainer, GetContent, Piece, Replica, Result};
 
@@ -28,7 +28,7 @@ enum Kind {
 impl Reader {
     pub(crate) fn new(
         cluster: &Arc<Cluster>,
-        reading: &Reading,
+        reading: &ReadView,
         found: &FoundObject,
         range: Range<u64>,
         cipher: Cipher,
@@ -59,7 +59,7 @@ impl Stream for Reader {
     }
 }
 
-pub async fn locate(reading: &Reading, found: &FoundObject, mut offset: u64) -> Result<Vec<u64>> {
+pub async fn locate(reading: &ReadView, found: &FoundObject, mut offset: u64) -> Result<Vec<u64>> {
     let mut pieces = found.content.clone().unwrap_or_default().pieces.into_iter();
     while let Some(piece) = pieces.next() {
         match piece.source {

@@ -84,7 +84,7 @@ impl Walk {
         let parts = match &piece.source {
             Some(Source::Inline(bytes)) => vec![read_inline(piece, bytes, wanted, &self.cipher)?],
             &Some(Source::Content(content)) => {
-                let pieces = Box::pin(self.cluster.namespace.ask_settled(GetContent { content })).await?.pieces;
+                let pieces = Box::pin(self.cluster.namespace.ask_local_first(GetContent { content })).await?.pieces;
                 level.pass();
                 self.levels.push(Level::new(content, pieces));
                 return Ok(());

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use o3_datanode::record_bytes;
 use o3_proto::{
-    BlockId, Container, GetContainer, HeartbeatReply, OpenContainer, Place, Placement, Replica, Result, Scheme,
-    SettleContainer,
+    BlockId, Container, GetContainer, HeartbeatReply, OpenContainer, PlaceContainer, Placement, Replica, Result,
+    Scheme, SettleContainer,
 };
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
@@ -154,7 +154,7 @@ impl Leases {
             let now = self
                 .cluster
                 .namespace
-                .ask_settled(GetContainer { container: lease.container.id, offset: None })
+                .ask_local_first(GetContainer { container: lease.container.id, offset: None })
                 .await?;
             if lease.is_outdated(&now, heartbeat_reply, self.cluster.suspects.list().len()) {
                 lease.progress.lock().retired = true;
@@ -180,7 +180,7 @@ impl Leases {
         let avoid = self.cluster.suspects.list();
         let suspects = avoid.len();
         let Placement { disks, refusal, fit, least_capacity } =
-            self.cluster.namespace.call_leader(Place { scheme, avoid }).await?;
+            self.cluster.namespace.call_leader(PlaceContainer { scheme, avoid }).await?;
         refusal.map_or(Ok(()), Err)?;
         let container = self.cluster.namespace.change_eventually(OpenContainer { scheme, disks }).await?;
         let max_bytes =

@@ -88,7 +88,7 @@ fn not_empty(path: &str) -> Error {
 
 pub fn rename(txn: &mut Txn, command: RenamePath) -> Result<()> {
     let mode = command.mode();
-    let RenamePath { bucket, from, mut to, mut rights, rights_into, judged, .. } = command;
+    let RenamePath { bucket, from, mut to, mut rights, rights_into, seen, .. } = command;
     let (mut source, named) = paths::existing(txn, bucket, &from)?;
     let mut destination = ResolvedKey::find(txn, bucket, &to)?;
     let mut occupant = paths::named_at(txn, &destination)?;
@@ -103,11 +103,11 @@ pub fn rename(txn: &mut Txn, command: RenamePath) -> Result<()> {
         return if mode == RenameMode::Into { Ok(()) } else { Err(paths::exists(&to)) };
     }
     match &named {
-        Named::File(file) => properties_digest::check_object(judged, file)?,
+        Named::File(file) => properties_digest::check_object(seen, file)?,
         Named::Directory(directory) => {
             paths::check_unversioned(&source, "rename a directory")?;
             check_move(directory, &from, &to)?;
-            properties_digest::check_directory(txn, judged, bucket, directory)?;
+            properties_digest::check_directory(txn, seen, bucket, directory)?;
         }
     }
     paths::check_not_top(&to)?;

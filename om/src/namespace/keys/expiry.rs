@@ -24,12 +24,12 @@ pub fn expire(txn: &mut Txn, command: Expire) -> Result<()> {
 }
 
 fn expire_one(txn: &mut Txn, resolved: ResolvedKey, expiry: &Expiry) -> Result<Growth> {
-    let unchanged = |judged: Judged| -> Result<Option<Object>> {
+    let unchanged = |seen: VersionSeen| -> Result<Option<Object>> {
         let found = match &resolved.current {
-            Some(current) if current.id == judged.id => Some(current.clone()),
-            _ => txn.get(&row::version(resolved.bucket, resolved.key, judged.id))?,
+            Some(current) if current.id == seen.id => Some(current.clone()),
+            _ => txn.get(&row::version(resolved.bucket, resolved.key, seen.id))?,
         };
-        Ok(found.filter(|version| version.judged() == judged))
+        Ok(found.filter(|version| version.seen() == seen))
     };
     let Some(version) = unchanged(expiry.version.unwrap_or_default())? else { return Ok(Growth::default()) };
     for &newer in &expiry.newer {

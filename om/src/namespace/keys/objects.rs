@@ -132,7 +132,7 @@ pub fn delete_at(txn: &mut Txn, resolved: ResolvedKey) -> Result<()> {
 }
 
 pub fn rename(txn: &mut Txn, command: RenameObject) -> Result<()> {
-    let RenameObject { bucket, from, to, from_conditions, to_conditions, token, judged } = command;
+    let RenameObject { bucket, from, to, from_conditions, to_conditions, token, seen } = command;
     check_new_key(&to)?;
     let (source, destination) = (ResolvedKey::find(txn, bucket, &from)?, ResolvedKey::find(txn, bucket, &to)?);
     let earlier = destination.current.as_ref().and_then(|object| object.rename_token);
@@ -144,7 +144,7 @@ pub fn rename(txn: &mut Txn, command: RenameObject) -> Result<()> {
         _ => {}
     }
     let object = source.current.clone().ok_or_else(|| ErrorKind::NoSuchKey.because("the source key does not exist"))?;
-    properties_digest::check_object(judged, &object)?;
+    properties_digest::check_object(seen, &object)?;
     check_conditions(&from_conditions, Some(&object))?;
     check_conditions(&to_conditions, destination.current.as_ref())?;
     if from != to {
@@ -169,5 +169,5 @@ pub fn move_to(txn: &mut Txn, source: ResolvedKey, destination: ResolvedKey, obj
 }
 
 pub fn check_conditions(conditions: &Option<Conditions>, current: Option<&Object>) -> Result<()> {
-    conditions.as_ref().map_or(Ok(()), |conditions| conditions.judge_write(current))
+    conditions.as_ref().map_or(Ok(()), |conditions| conditions.check_write(current))
 }

@@ -1,21 +1,21 @@
 //! Holds a rename to what policies were asked about, so that no tag or ACL slips in between the check and the move.
 
 use bytes::Bytes;
-use o3_proto::limits::MAX_JUDGED_ENTRIES;
+use o3_proto::limits::MAX_CHECKED_ENTRIES;
 use o3_proto::*;
 use prost::Message;
 
 use crate::db::{EntryKey, Txn, row};
 
-pub fn check_object(judged: Option<Bytes>, object: &Object) -> Result<()> {
-    check(judged, |digest| {
+pub fn check_object(seen: Option<Bytes>, object: &Object) -> Result<()> {
+    check(seen, |digest| {
         digest.add("", object);
         Ok(())
     })
 }
 
-pub fn check_directory(txn: &Txn, judged: Option<Bytes>, bucket: u64, directory: &Directory) -> Result<()> {
-    check(judged, |digest| {
+pub fn check_directory(txn: &Txn, seen: Option<Bytes>, bucket: u64, directory: &Directory) -> Result<()> {
+    check(seen, |digest| {
         // The rows that are yet to be seen, the next one last.
         let (mut rows, mut count) = (vec![("/".to_owned(), directory.encode_to_vec(), true)], 0);
         while let Some((rest, row, is_directory)) = rows.pop() {
@@ -24,7 +24,7 @@ pub fn check_directory(txn: &Txn, judged: Option<Bytes>, bucket: u64, directory:
                 continue;
             }
             let prefix = row::tree(bucket, Directory::decode(&*row)?.id, "");
-            let children = txn.scan_range(prefix.clone()..prefix.end(), MAX_JUDGED_ENTRIES + 1 - count)?;
+            let children = txn.scan_range(prefix.clone()..prefix.end(), MAX_CHECKED_ENTRIES + 1 - count)?;
             count += children.len();
             PropertiesDigest::check_count(count)?;
             for (key, row) in children.into_iter().rev() {
@@ -36,9 +36,9 @@ pub fn check_directory(txn: &Txn, judged: Option<Bytes>, bucket: u64, directory:
     })
 }
 
-fn check(judged: Option<Bytes>, add: impl FnOnce(&mut PropertiesDigest) -> Result<()>) -> Result<()> {
-    let Some(judged) = judged else { return Ok(()) };
+fn check(seen: Option<Bytes>, add: impl FnOnce(&mut PropertiesDigest) -> Result<()>) -> Result<()> {
+    let Some(seen) = seen else { return Ok(()) };
     let mut digest = PropertiesDigest::default();
     add(&mut digest)?;
-    (digest.finish() == judged).then_some(()).ok_or_else(|| ErrorKind::Raced.because("the source has changed"))
+    (digest.finish() == seen).then_some(()).ok_or_else(|| ErrorKind::Raced.because("the source has changed"))
 }

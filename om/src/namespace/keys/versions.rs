@@ -91,11 +91,11 @@ pub fn release_object(txn: &mut Txn, bucket: u64, object: &Object) -> Result<Gro
 }
 
 pub fn update(txn: &mut Txn, command: UpdateObject) -> Result<Stamp> {
-    let UpdateObject { bucket, key, version, judged, change, bypass_governance } = command;
+    let UpdateObject { bucket, key, version, seen, change, bypass_governance } = command;
     let resolved = ResolvedKey::find(txn, bucket, &key)?;
     let found = version.map_or(Ok(resolved.current.clone()), |version| find(txn, &resolved, version))?;
     let mut object = found
-        .filter(|object| Some(object.judged()) == judged && !object.is_delete_marker)
+        .filter(|object| Some(object.seen()) == seen && !object.is_delete_marker)
         .ok_or_else(|| ErrorKind::Raced.because("the object has changed"))?;
     let mut properties = object.properties().clone();
     let event = match change.ok_or_else(|| ErrorKind::InvalidArgument.because("there is nothing to change"))? {

@@ -48,7 +48,7 @@ fn is_lost(txn: &Txn, loss: &Loss) -> Result<bool> {
             ruled_out.push(replica.disk);
         }
     }
-    Ok(container.strength(|replica| !ruled_out.contains(&replica.disk)) < container.read_quorum())
+    Ok(container.count_replicas(|replica| !ruled_out.contains(&replica.disk)) < container.read_quorum())
 }
 
 /// Returns false, and changes nothing, unless the row still is what was found, and has the first content of the path.

@@ -67,7 +67,8 @@ impl Cluster {
             let topology = self.topology();
             for writer in self.nodes() {
                 let placed =
-                    placement::place(&topology, writer, &Place { scheme, avoid: Vec::new() }, &mut self.rng).unwrap();
+                    placement::place(&topology, writer, &PlaceContainer { scheme, avoid: Vec::new() }, &mut self.rng)
+                        .unwrap();
                 let shards = (0..Scheme::of(scheme).shards_and_copies().0).cycle();
                 let replicas = placed
                     .into_iter()

@@ -100,9 +100,13 @@ fn a_damaged_copy_on_a_full_disk_is_replaced() {
 fn a_suspected_node_is_used_rather_than_one_copy_made() {
     for (nodes, copies) in [(2, 2), (3, 2), (4, 3)] {
         let mut cluster = Cluster::new(11, nodes, 0);
-        let placed =
-            placement::place(&cluster.topology(), 2, &Place { scheme: None, avoid: vec![1] }, &mut cluster.rng)
-                .unwrap();
+        let placed = placement::place(
+            &cluster.topology(),
+            2,
+            &PlaceContainer { scheme: None, avoid: vec![1] },
+            &mut cluster.rng,
+        )
+        .unwrap();
         assert_eq!((placed.len(), placed.contains(&1)), (copies, nodes == 2));
     }
 }

@@ -55,7 +55,7 @@ fn disks_of_different_sizes_fill_evenly() {
 #[test]
 fn a_write_needs_one_disk_more_than_a_read() {
     let mut cluster = Cluster::empty(3, 6, 1, 0);
-    let request = Place { scheme: CODE, avoid: Vec::new() };
+    let request = PlaceContainer { scheme: CODE, avoid: Vec::new() };
     let mut place_without = |disk| {
         cluster.disk(disk).health = Health::Down;
         placement::place(&cluster.topology(), 1, &request, &mut cluster.rng).map(|disks| disks.len())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use o3_proto::log_record::Kind;
-use o3_proto::{Ballot, LogEntry, LogPosition, LogRecord};
+use o3_proto::{LogEntry, LogPosition, LogRecord, VoteRecord};
 use prost::Message;
 
 use super::segment::Segment;
@@ -12,7 +12,7 @@ use super::segment::Segment;
 #[derive(Default)]
 pub struct Index {
     pub entries: BTreeMap<u64, Indexed>,
-    pub vote: Option<Ballot>,
+    pub vote: Option<VoteRecord>,
     pub purged: Option<LogPosition>,
     /// The bytes of the frames that hold entries: all that were ever written or replayed, and those still on disk.
     pub written_bytes: u64,

@@ -13,7 +13,7 @@ use std::path::Path;
 use std::sync::{Arc, mpsc};
 
 use o3_proto::log_record::Kind;
-use o3_proto::{Ballot, LogEntry, LogRecord, Result};
+use o3_proto::{LogEntry, LogRecord, Result, VoteRecord};
 use openraft::storage::{IOFlushed, RaftLogStorage};
 use openraft::type_config::alias::{EntryOf, LogIdOf, VoteOf};
 use openraft::{LogIdOptionExt, LogState, RaftLogReader};
@@ -43,7 +43,7 @@ impl Log {
     }
 
     /// Raft saves a vote before it tells anyone of it, so this is never behind what another node has heard.
-    pub fn vote(&self) -> Option<Ballot> {
+    pub fn vote(&self) -> Option<VoteRecord> {
         self.index.lock().vote
     }
 
@@ -145,7 +145,7 @@ impl RaftLogReader<Types> for Log {
     }
 
     async fn read_vote(&mut self) -> io::Result<Option<VoteOf<Types>>> {
-        Ok(self.vote().map(|ballot| convert::vote(Some(ballot))))
+        Ok(self.vote().map(|vote_record| convert::vote(Some(vote_record))))
     }
 }
 
@@ -166,7 +166,7 @@ impl RaftLogStorage<Types> for Log {
     }
 
     async fn save_vote(&mut self, vote: &VoteOf<Types>) -> io::Result<()> {
-        self.write_and_wait([Kind::Vote(convert::ballot(*vote))]).await
+        self.write_and_wait([Kind::Vote(convert::vote_record(*vote))]).await
     }
 
     async fn append<I>(&mut self, entries: I, flushed: IOFlushed<Types>) -> io::Result<()>

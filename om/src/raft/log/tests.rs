@@ -33,7 +33,7 @@ async fn any_history_reads_back_after_reopening() {
     for seed in 0..4 {
         let (folder, mut rng) = (tempfile::tempdir().unwrap(), StdRng::seed_from_u64(seed));
         let mut log = Log::open(folder.path()).unwrap();
-        let (mut model, mut next, mut vote) = (Vec::<LogEntry>::new(), 0, Ballot::default());
+        let (mut model, mut next, mut vote) = (Vec::<LogEntry>::new(), 0, VoteRecord::default());
         for _ in 0..300 {
             let some = rng.random_range(0..model.len().max(1));
             let record = match (rng.random_range(0..20), model.get(some).and_then(|entry| entry.position)) {

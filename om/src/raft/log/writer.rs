@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use o3_disk_io::{create_folder, open_direct, sync_data, sync_parent};
 use o3_proto::log_record::Kind;
-use o3_proto::{Ballot, ErrorKind, LogFrame, LogPosition, LogRecord, Result};
+use o3_proto::{ErrorKind, LogFrame, LogPosition, LogRecord, Result, VoteRecord};
 use parking_lot::Mutex;
 
 use super::index::{Index, positions};
@@ -47,7 +47,7 @@ pub struct Writer {
     file: Option<(File, u64)>,
     spares: Vec<PathBuf>,
     /// As synced. Each segment starts with them, so that older segments can go.
-    vote: Option<Ballot>,
+    vote: Option<VoteRecord>,
     purged: Option<LogPosition>,
 }
 

@@ -52,7 +52,7 @@ impl Job for Sender {
         let (webhook, started, mut heartbeats) = (self.webhook.id, Instant::now(), node.namespace.watch_heartbeats());
         let applied = heartbeats.borrow().applied;
         let queued =
-            node.namespace.ask_settled(ListEvents { webhook, after: self.finished, limit: BATCH_EVENTS }).await?;
+            node.namespace.ask_local_first(ListEvents { webhook, after: self.finished, limit: BATCH_EVENTS }).await?;
         let (mut sequences, mut outcome) = (Vec::new(), Ok(()));
         for mut event in queued.events {
             outcome = self.deliver(node, &mut event).await;
