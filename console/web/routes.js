@@ -1,6 +1,7 @@
 // A page's address is in the URL's fragment, as `#objects?volume=s3v&bucket=photos`.
 
 import { checkPlace } from "./api/place.js";
+import { h } from "./ui/dom.js";
 
 /** @typedef {Record<string, string | undefined>} Parameters */
 
@@ -12,6 +13,9 @@ export function linkTo(page, parameters = {}) {
   for (const [name, value] of Object.entries(parameters)) if (value) query.set(name, value);
   return query.size ? `#${page}?${query}` : `#${page}`;
 }
+
+/** @type {(label: string, page: string, parameters?: Parameters) => HTMLElement} */
+export const link = (label, page, parameters) => h("a", { href: linkTo(page, parameters) }, label);
 
 /** @type {(page: string, parameters?: Parameters) => void} */
 export function goTo(page, parameters) {

@@ -20,12 +20,12 @@ import { askToConfirm, closeDialogs } from "./ui/dialog.js";
 import { box, h, swap } from "./ui/dom.js";
 import { counted } from "./ui/format.js";
 import { icon } from "./ui/icons.js";
-import { empty, heading } from "./ui/layout.js";
+import { brand, empty, heading } from "./ui/layout.js";
 import { failure } from "./ui/notices.js";
 import { switchTheme } from "./ui/theme.js";
 
 /** @import { PageMaker } from "./routes.js" */
-/** @typedef {{label: string, icon: import("./ui/icons.js").IconName, href: string, pages: string[]}} Section */
+/** @typedef {{label: string, icon: import("./ui/icons.js").IconName, pages: string[]}} Section Its link leads to its first page. */
 
 /** @type {Map<string, PageMaker>} */
 const PAGES = new Map([
@@ -48,16 +48,16 @@ const missingPage = () => [heading("Not found"), empty("alert", "The console has
 function sections() {
   /** @type {Section[]} */
   const cluster = [
-    { label: "Overview", icon: "pulse", href: linkTo("overview"), pages: ["overview"] },
-    { label: "Nodes", icon: "server", href: linkTo("nodes"), pages: ["nodes"] },
+    { label: "Overview", icon: "pulse", pages: ["overview"] },
+    { label: "Nodes", icon: "server", pages: ["nodes"] },
   ];
   const bucketPages = ["buckets", "objects", "snapshots", "diff", "space", "settings"];
   return [
     ...(mayTry("GetClusterStatus") ? cluster : []),
-    { label: "Buckets", icon: "bucket", href: linkTo("buckets"), pages: bucketPages },
+    { label: "Buckets", icon: "bucket", pages: bucketPages },
     mayTry("GetUser") || mayTry("CreateUser")
-      ? { label: "Users", icon: "user", href: linkTo("users"), pages: ["users", "user"] }
-      : { label: "My keys", icon: "key", href: linkTo("user"), pages: ["user"] },
+      ? { label: "Users", icon: "user", pages: ["users", "user"] }
+      : { label: "My keys", icon: "key", pages: ["user"] },
   ];
 }
 
@@ -76,7 +76,7 @@ export function shell(signal) {
   const main = h("main", { class: "stack", tabindex: -1 });
   const links = sections().map((section) => ({
     ...section,
-    element: h("a", { href: section.href }, icon(section.icon), section.label),
+    element: h("a", { href: linkTo(section.pages[0]) }, icon(section.icon), section.label),
   }));
   let stay = new AbortController();
 
@@ -104,13 +104,7 @@ export function shell(signal) {
   const sidebar = h(
     "header",
     { class: "sidebar" },
-    h(
-      "a",
-      { class: "brand", href: "#" },
-      h("img", { src: "logo.svg", alt: "" }),
-      "Ozonide",
-      h("small", {}, server.version),
-    ),
+    h("a", { class: "brand", href: "#" }, brand(), h("small", {}, server.version)),
     h("nav", { "aria-label": "Sections" }, ...links.map((link) => link.element)),
     box(
       "account",

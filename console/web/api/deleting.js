@@ -44,7 +44,7 @@ async function* nonEmpty(batches) {
 /** @param {Entry[]} entries */
 function digestOf(entries) {
   const marks = entries.map(({ key, versionId, etag, modified }) => [key, versionId, etag, modified]);
-  return hex(sha256(new TextEncoder().encode(JSON.stringify(marks))));
+  return hex(sha256(JSON.stringify(marks)));
 }
 
 class Refusal extends Error {

@@ -4,7 +4,7 @@ import { beginSession } from "../api/session.js";
 import { field, input } from "../ui/controls.js";
 import { form } from "../ui/dialog.js";
 import { box, h } from "../ui/dom.js";
-import { note } from "../ui/layout.js";
+import { brand, note } from "../ui/layout.js";
 import { notice } from "../ui/notices.js";
 
 const WRONG_KEY = "The access key or the secret key is wrong.";
@@ -40,7 +40,7 @@ export function signInPage(reason, done) {
     { class: "lobby" },
     box(
       "card stack",
-      h("h1", { class: "brand" }, h("img", { src: "logo.svg", alt: "" }), "Ozonide"),
+      h("h1", { class: "brand" }, brand()),
       note("Sign in with an S3 key. Its secret stays in this browser."),
       form(content, [h("button", { type: "submit", class: "primary" }, "Sign in")], signIn),
     ),

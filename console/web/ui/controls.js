@@ -35,9 +35,9 @@ export const iconButton = (name, label, action, className = "") =>
 export const input = (attributes = {}) =>
   h("input", { type: "text", autocomplete: "off", autocapitalize: "none", spellcheck: "false", ...attributes });
 
-/** @type {(choices: [value: string | number, label: string][], chosen?: string | number) => HTMLSelectElement} */
-export const select = (choices, chosen) =>
-  h("select", {}, ...choices.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+/** @type {<Value extends string | number>(values: Value[], chosen?: Value, labelOf?: (value: Value) => string) => HTMLSelectElement} */
+export const select = (values, chosen, labelOf = String) =>
+  h("select", {}, ...values.map((value) => h("option", { value, selected: value === chosen }, labelOf(value))));
 
 let fields = 0;
 

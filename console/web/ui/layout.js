@@ -6,6 +6,8 @@ import { icon } from "./icons.js";
 /** @import { Child } from "./dom.js" */
 /** @import { IconName } from "./icons.js" */
 
+export const brand = () => [h("img", { src: "logo.svg", alt: "" }), "Ozonide"];
+
 /** @type {(title: string, ...actions: Child[]) => HTMLElement} */
 export const heading = (title, ...actions) =>
   box("heading", h("h1", { class: "name" }, title), box("actions", ...actions));
@@ -47,14 +49,6 @@ export const facts = (pairs) =>
 /** A name, which may be anything, with its icon. @type {(name: IconName, label: Child, ...badges: Child[]) => HTMLElement} */
 export const named = (name, label, ...badges) =>
   box("named", icon(name), h("bdi", { class: "name" }, label), ...badges);
-
-/** @type {(links: [label: string, href: string][]) => HTMLElement} */
-export const trail = (links) =>
-  h(
-    "nav",
-    { class: "trail", "aria-label": "Path" },
-    ...links.map(([label, href]) => h("a", { class: "name", href }, label)),
-  );
 
 /**
  * The class `wide` keeps a column off narrow screens.

@@ -7,11 +7,8 @@ export function applyTheme() {
 }
 
 export function switchTheme() {
-  const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  if (document.documentElement.style.colorScheme === (system === "dark" ? "light" : "dark")) {
-    localStorage.removeItem(STORAGE_NAME);
-  } else {
-    localStorage.setItem(STORAGE_NAME, system === "dark" ? "light" : "dark");
-  }
+  const notSystem = matchMedia("(prefers-color-scheme: dark)").matches ? "light" : "dark";
+  if (document.documentElement.style.colorScheme === notSystem) localStorage.removeItem(STORAGE_NAME);
+  else localStorage.setItem(STORAGE_NAME, notSystem);
   applyTheme();
 }

@@ -45,7 +45,7 @@ export const askToDeleteVolume = (name, done) =>
 /** @param {string[]} volumes */
 export function askForBucket(volumes) {
   const name = input({ required: true });
-  const volume = select(volumes.map((each) => [each, each]));
+  const volume = select(volumes);
   const versioning = input({ type: "checkbox" });
   const [protection, quotas] = [protectionFields(), quotaFields("bucket")];
   ask({

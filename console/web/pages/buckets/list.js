@@ -5,9 +5,9 @@ import { visibleNames } from "../../api/filesystem.js";
 import { nullOn } from "../../api/http.js";
 import { currentUser } from "../../api/session.js";
 import { DEFAULT_VOLUME, grantedFolders, isRoot, mayTry, ownVolume } from "../../rights.js";
-import { linkTo } from "../../routes.js";
+import { link } from "../../routes.js";
 import { button, iconButton, input } from "../../ui/controls.js";
-import { box, h, swap } from "../../ui/dom.js";
+import { box, swap } from "../../ui/dom.js";
 import { counted, size } from "../../ui/format.js";
 import { badge, card, empty, heading, named, note, table } from "../../ui/layout.js";
 import { region } from "../../ui/region.js";
@@ -75,7 +75,7 @@ export function bucketsPage() {
 
 function sharedFolders() {
   const links = grantedFolders().map((folder) =>
-    named("folder", h("a", { href: linkTo("objects", folder) }, `/${folder.volume}/${folder.bucket}/${folder.prefix}`)),
+    named("folder", link(`/${folder.volume}/${folder.bucket}/${folder.prefix}`, "objects", folder)),
   );
   return links.length > 0 && card("Folders that your policies name", null, links);
 }
@@ -91,16 +91,11 @@ function volumeCard({ name: volume, info, buckets }, filter, reload) {
       volume !== DEFAULT_VOLUME &&
       iconButton("trash", `Delete the volume ${volume}`, () => askToDeleteVolume(volume, reload)),
   ];
+  /** @type {(row: [string, Bucket | undefined]) => HTMLElement} */
+  const nameCell = ([bucket, known]) =>
+    named("bucket", link(bucket, "objects", { volume, bucket }), known ? marks(known) : badge("shared with you"));
   const list = table(rows, [
-    [
-      "Bucket",
-      ([bucket, known]) =>
-        named(
-          "bucket",
-          h("a", { href: linkTo("objects", { volume, bucket }) }, bucket),
-          known ? marks(known) : badge("shared with you"),
-        ),
-    ],
+    ["Bucket", nameCell],
     ["Protection", ([, known]) => known && !known.is_link && protectionOf(known), "wide medium"],
     ["Owner", ([, known]) => known?.owner, "wide medium name"],
     ["Objects", ([, known]) => known && !known.is_link && objectsUsed(known), "wide space"],

@@ -6,6 +6,9 @@ import { counted } from "../../ui/format.js";
 
 /** @import { Bucket, Survival } from "../../api/types.js" */
 
+/** @type {Record<string, string>} */
+const KINDS = { default: "Default: up to three copies", copies: "A number of copies", code: "An erasure code" };
+
 /** @param {Bucket} bucket */
 export const protectionOf = ({ ec, copies }) =>
   ec ? `erasure code ${ec}` : copies ? counted(copies, "copy", "copies") : "default copies";
@@ -27,12 +30,8 @@ export function describeSurvival({ disks, nodes, racks, data_disks, voters, vote
 
 /** `settings` gives what the user has changed. @param {Bucket} [bucket] */
 export function protectionFields(bucket) {
-  const choices = /** @type {[string, string][]} */ ([
-    ["default", "Default: up to three copies"],
-    ["copies", "A number of copies"],
-    ["code", "An erasure code"],
-  ]);
-  const kind = select(choices, bucket?.ec ? "code" : bucket?.copies ? "copies" : "default");
+  const current = bucket?.ec ? "code" : bucket?.copies ? "copies" : "default";
+  const kind = select(Object.keys(KINDS), current, (name) => KINDS[name]);
   const copies = input({ type: "number", min: 1, max: 9, required: true, value: bucket?.copies ?? 3 });
   const code = input({ required: true, value: bucket?.ec ?? "4+2" });
   const copiesField = field("Copies", copies);

@@ -6,14 +6,14 @@ import { readBucketPolicy, readVersioning, replaceBucketPolicy, setVersioning } 
 import { mayTry } from "../../rights.js";
 import { placeOf } from "../../routes.js";
 import { button } from "../../ui/controls.js";
-import { ask, askToConfirm } from "../../ui/dialog.js";
+import { askToConfirm } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
 import { moment } from "../../ui/format.js";
 import { badge, card, facts, note } from "../../ui/layout.js";
 import { notice } from "../../ui/notices.js";
 import { region } from "../../ui/region.js";
 import { SUSPENSION } from "../objects/suspension.js";
-import { bucketTemplates, policyEditor } from "../users/policy-editor.js";
+import { askToSavePolicy, POLICY_REMOVAL, bucketTemplates, policyEditor } from "../users/policy-editor.js";
 import { askToDeleteBucket, askToEditBucket } from "./dialogs.js";
 import { bucketFrame } from "./frame.js";
 import { describeSurvival, protectionOf } from "./protection.js";
@@ -83,26 +83,10 @@ function policyCard(place, seen, done) {
   const policy = seen.text;
   const edit = () => {
     const editor = policyEditor(policy, bucketTemplates(place.bucket));
-    const action = async () => replaceBucketPolicy(place, seen, editor.text());
-    ask({
-      title: "Bucket policy",
-      content: editor.element,
-      submit: "Save",
-      className: "broad",
-      action,
-      failed: done,
-      done,
-    });
+    askToSavePolicy("Bucket policy", editor.element, async () => replaceBucketPolicy(place, seen, editor.text()), done);
   };
-  const remove = () =>
-    askToConfirm(
-      "Remove",
-      "the policy",
-      "Its grants and its denials end at once.",
-      () => replaceBucketPolicy(place, seen, ""),
-      done,
-      done,
-    );
+  const erase = () => replaceBucketPolicy(place, seen, "");
+  const remove = () => askToConfirm("Remove", "the policy", POLICY_REMOVAL, erase, done, done);
   return card(
     "Bucket policy",
     [

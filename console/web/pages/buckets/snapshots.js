@@ -10,7 +10,7 @@ import {
 } from "../../api/filesystem.js";
 import { ApiError, nullOn } from "../../api/http.js";
 import { nowMs } from "../../api/server.js";
-import { goTo, linkTo, placeOf } from "../../routes.js";
+import { goTo, link, linkTo, placeOf } from "../../routes.js";
 import { button, field, iconButton, input, select, tick } from "../../ui/controls.js";
 import { ask, askToConfirm } from "../../ui/dialog.js";
 import { box, h } from "../../ui/dom.js";
@@ -22,6 +22,9 @@ import { bucketFrame } from "./frame.js";
 
 /** @import { Difference, Place, Schedule, Snapshot } from "../../api/types.js" */
 /** @import { Reload } from "../../ui/region.js" */
+
+/** @type {Record<string, number>} */
+const PERIODS = { hourly: SECONDS.hour, daily: SECONDS.day, weekly: SECONDS.week };
 
 /** @type {Record<Difference["type"], Parameters<typeof badge>>} */
 const CHANGES = {
@@ -49,29 +52,19 @@ function snapshotsCard(place, snapshots, done) {
     const action = () => createSnapshot(place, name.value.trim());
     ask({ title: "Take a snapshot", content: field("Name", name), submit: "Take", action, done });
   };
+  const remove = (/** @type {string} */ name) => {
+    const action = () => deleteSnapshot(place, name);
+    askToConfirm("Delete", `the snapshot ${name}`, "What only it holds is gone for good.", action, done);
+  };
   const tools = (/** @type {Snapshot} */ { name }) => [
     iconButton("compare", `Changes since ${name}`, () => goTo("diff", { ...place, from: name })),
     iconButton("restore", `Restore ${name}`, () => askToRestore(place, name, done)),
-    iconButton("trash", `Delete ${name}`, () =>
-      askToConfirm(
-        "Delete",
-        `the snapshot ${name}`,
-        "What only it holds is gone for good.",
-        () => deleteSnapshot(place, name),
-        done,
-      ),
-    ),
+    iconButton("trash", `Delete ${name}`, () => remove(name)),
   ];
+  const nameCell = (/** @type {Snapshot} */ { name, schedule }) =>
+    named("camera", link(name, "objects", { ...place, snapshot: name }), schedule && badge(schedule));
   const list = table(snapshots.toReversed(), [
-    [
-      "Name",
-      ({ name, schedule }) =>
-        named(
-          "camera",
-          h("a", { href: linkTo("objects", { ...place, snapshot: name }) }, name),
-          schedule && badge(schedule),
-        ),
-    ],
+    ["Name", nameCell],
     ["Taken", (snapshot) => moment(snapshot.createdTime), "wide time"],
     ["Holds alone", (snapshot) => size(snapshot.ownBytes ?? 0), "wide number"],
     ["", tools, "tools"],
@@ -120,19 +113,11 @@ function askToRestore(place, name, reload) {
 /** @type {(place: Place, schedules: Schedule[], reload: Reload) => HTMLElement} */
 function schedulesCard(place, schedules, done) {
   const add = () => {
-    const periods = new Map([
-      ["hourly", SECONDS.hour],
-      ["daily", SECONDS.day],
-      ["weekly", SECONDS.week],
-    ]);
-    const period = select(
-      [...periods.keys()].map((name) => [name, name]),
-      "daily",
-    );
+    const period = select(Object.keys(PERIODS), "daily");
     const keep = input({ type: "number", min: 1, required: true, value: 7 });
     /** Gives what is to happen next. @returns {Promise<() => unknown>} */
     const action = async () => {
-      const schedule = { name: period.value, everySeconds: periods.get(period.value) ?? 0, keep: keep.valueAsNumber };
+      const schedule = { name: period.value, everySeconds: PERIODS[period.value], keep: keep.valueAsNumber };
       try {
         await setSchedule(place, schedule);
         return done;
@@ -145,14 +130,10 @@ function schedulesCard(place, schedules, done) {
     const content = box("pair", field("How often", period), field("How many to keep", keep));
     ask({ title: "Schedule snapshots", content, submit: "Schedule", action, done: (next) => next() });
   };
-  const remove = (/** @type {Schedule} */ schedule) =>
-    askToConfirm(
-      "Remove",
-      `the schedule ${schedule.name}`,
-      "Its snapshots stay.",
-      () => setSchedule(place, { ...schedule, keep: 0 }),
-      done,
-    );
+  const remove = (/** @type {Schedule} */ schedule) => {
+    const action = () => setSchedule(place, { ...schedule, keep: 0 });
+    askToConfirm("Remove", `the schedule ${schedule.name}`, "Its snapshots stay.", action, done);
+  };
   const list = table(schedules, [
     ["Name", (schedule) => schedule.name, "name"],
     ["Every", (schedule) => duration(schedule.everySeconds)],
@@ -175,10 +156,7 @@ export function diffPage(parameters) {
     const names = (await listSnapshots(place, false)).Snapshots.map(({ name }) => name).reverse();
     /** @type {(label: string, end: "from" | "to") => HTMLElement} */
     const chooser = (label, end) => {
-      const control = select(
-        ["", ...names].map((name) => [name, name || "Now"]),
-        ends[end],
-      );
+      const control = select(["", ...names], ends[end], (name) => name || "Now");
       control.onchange = () => {
         ends[end] = control.value;
         history.replaceState(null, "", linkTo("diff", { ...place, ...ends }));
@@ -195,11 +173,10 @@ export function diffPage(parameters) {
 function drawDifferences(differences) {
   if (!differences.length) return empty("check", "No differences");
   const name = (/** @type {string} */ path) => h("bdi", { class: "name" }, path || "/");
+  const pathCell = (/** @type {Difference} */ { type, path, newPath }) =>
+    type === "RENAME" ? [name(path), " → ", name(newPath)] : name(path || newPath);
   return table(differences, [
     ["Change", ({ type }) => badge(...CHANGES[type]), "tight"],
-    [
-      "Path",
-      ({ type, path, newPath }) => (type === "RENAME" ? [name(path), " → ", name(newPath)] : name(path || newPath)),
-    ],
+    ["Path", pathCell],
   ]);
 }

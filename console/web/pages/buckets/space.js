@@ -6,10 +6,10 @@ import { nullOn } from "../../api/http.js";
 import { allPages, listObjects, listUploads } from "../../api/listing.js";
 import { abortUpload } from "../../api/s3.js";
 import { limiter } from "../../limiter.js";
-import { linkTo, placeOf } from "../../routes.js";
+import { link, placeOf } from "../../routes.js";
 import { iconButton } from "../../ui/controls.js";
 import { askToConfirm } from "../../ui/dialog.js";
-import { box, h, swap } from "../../ui/dom.js";
+import { box, swap } from "../../ui/dom.js";
 import { count, counted, moment, percent, size, sum } from "../../ui/format.js";
 import { card, empty, named, note, progress, table, tile } from "../../ui/layout.js";
 import { failure } from "../../ui/notices.js";
@@ -80,7 +80,7 @@ function drawParts(place, prefix, { largest, parts, bytes }) {
   if (!parts) return empty("folder", "Nothing is stored here");
   const name = (/** @type {Part} */ { key, isFolder }) =>
     isFolder
-      ? named("folder", h("a", { href: linkTo("space", { ...place, prefix: key }) }, key.slice(prefix.length)))
+      ? named("folder", link(key.slice(prefix.length), "space", { ...place, prefix: key }))
       : named("file", key.slice(prefix.length));
   const share = (/** @type {Part} */ part) => (bytes ? part.bytes / bytes : 0);
   const rest = bytes - sum(largest, (part) => part.bytes);
@@ -112,24 +112,17 @@ async function unlistedTiles(path, listedBytes) {
 
 /** @type {(place: Place, prefix: string) => HTMLElement} */
 function unfinishedUploads(place, prefix) {
-  return paged(
-    async (/** @type {import("../../api/signing.js").Query | undefined} */ cursor) =>
-      (await listUploads(place, prefix, cursor).catch(nullOn(403, 404))) ?? { items: [] },
-    (uploads, reload) => {
-      const abort = (/** @type {(typeof uploads)[0]} */ { key, id }) =>
-        askToConfirm(
-          "Abort",
-          "this upload",
-          "Its parts are deleted. If it is still going on, it fails.",
-          () => abortUpload(place, key, id),
-          reload,
-        );
-      const list = table(uploads, [
-        ["Key", (upload) => named("upload", upload.key)],
-        ["Begun", (upload) => moment(upload.begun), "wide time"],
-        ["", (upload) => iconButton("trash", `Abort ${upload.key}`, () => abort(upload)), "tools"],
-      ]);
-      return uploads.length > 0 && card("Unfinished uploads", null, list);
-    },
-  ).element;
+  const fetchPage = async (/** @type {import("../../api/signing.js").Query | undefined} */ cursor) =>
+    (await listUploads(place, prefix, cursor).catch(nullOn(403, 404))) ?? { items: [] };
+  return paged(fetchPage, (uploads, reload) => {
+    const consequence = "Its parts are deleted. If it is still going on, it fails.";
+    const abort = (/** @type {(typeof uploads)[0]} */ { key, id }) =>
+      askToConfirm("Abort", "this upload", consequence, () => abortUpload(place, key, id), reload);
+    const list = table(uploads, [
+      ["Key", (upload) => named("upload", upload.key)],
+      ["Begun", (upload) => moment(upload.begun), "wide time"],
+      ["", (upload) => iconButton("trash", `Abort ${upload.key}`, () => abort(upload)), "tools"],
+    ]);
+    return uploads.length > 0 && card("Unfinished uploads", null, list);
+  }).element;
 }

@@ -85,20 +85,14 @@ function nodeActions({ id, state, up, address }, reload) {
   const set = (/** @type {ClusterNode["state"]} */ to) => admin("node/state", { node: String(id), state: to });
   const pause = "It gets no new data, and is not rebuilt elsewhere however long it is away.";
   const leave = "Its data and its vote move to other nodes, and then it exits.";
+  const maintain = () => askToConfirm("Start", `maintenance of node ${id}`, pause, () => set("maintenance"), reload);
+  const decommission = () => askToConfirm("Decommission", `node ${id}`, leave, () => set("leaving"), reload);
   // A server that stands alone has no address in a cluster, and nowhere to move its work.
   return [
     up && button("Add disk", () => askForDisk(id, reload), { icon: "plus" }),
     state !== "active" && button("Activate", () => set("active").then(reload)),
-    address &&
-      state === "active" &&
-      button("Maintenance", () =>
-        askToConfirm("Start", `maintenance of node ${id}`, pause, () => set("maintenance"), reload),
-      ),
-    address &&
-      state !== "leaving" &&
-      button("Decommission", () => askToConfirm("Decommission", `node ${id}`, leave, () => set("leaving"), reload), {
-        kind: "danger",
-      }),
+    address && state === "active" && button("Maintenance", maintain),
+    address && state !== "leaving" && button("Decommission", decommission, { kind: "danger" }),
   ];
 }
 

@@ -2,7 +2,7 @@
 
 import { admin, readStatus } from "../../api/admin.js";
 import { isRoot } from "../../rights.js";
-import { linkTo } from "../../routes.js";
+import { link } from "../../routes.js";
 import { box, h } from "../../ui/dom.js";
 import { count, counted, percent, size, sum } from "../../ui/format.js";
 import { card, gauge, heading, note, progress, tile } from "../../ui/layout.js";
@@ -52,7 +52,7 @@ function totals({ nodes }, buckets) {
     tile(
       "Nodes up",
       `${nodes.filter((node) => node.up).length} of ${nodes.length}`,
-      h("a", { href: linkTo("nodes") }, `${live.length} of ${counted(disks.length, "disk")} up`),
+      link(`${live.length} of ${counted(disks.length, "disk")} up`, "nodes"),
     ),
   );
 }

@@ -77,10 +77,7 @@ export function plots(signal) {
   draw();
   update().then(() => repeat(REFRESH_MS, signal, update));
 
-  const span = select(
-    SPANS_SECONDS.map((seconds) => [seconds, `Last ${duration(seconds).replace(/^1 /, "")}`]),
-    spanSeconds,
-  );
+  const span = select(SPANS_SECONDS, spanSeconds, (seconds) => `Last ${duration(seconds).replace(/^1 /, "")}`);
   span.ariaLabel = "Time shown";
   span.onchange = () => {
     spanSeconds = Number(span.value);

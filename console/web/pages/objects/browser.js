@@ -3,7 +3,7 @@
 import { countChildren } from "../../api/filesystem.js";
 import { listObjects, listVersions } from "../../api/listing.js";
 import { download, readVersioning } from "../../api/s3.js";
-import { linkTo, placeOf } from "../../routes.js";
+import { link, linkTo, placeOf } from "../../routes.js";
 import { button, iconButton, input, tick } from "../../ui/controls.js";
 import { box, h, swap } from "../../ui/dom.js";
 import { count, moment, size } from "../../ui/format.js";
@@ -95,7 +95,7 @@ export function objectsPage(parameters, signal) {
       () => {},
     );
   }
-  const live = h("a", { href: linkTo("objects", { ...folder.place, prefix }) }, "See it as it is now");
+  const live = link("See it as it is now", "objects", { ...folder.place, prefix });
   const banner =
     snapshot &&
     notice(

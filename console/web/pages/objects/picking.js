@@ -30,18 +30,15 @@ export function acceptDrops(folder, target, signal) {
   const show = (event, isOver) => {
     target.classList.toggle("dropping", isOver && Boolean(event.dataTransfer?.types.includes("Files")));
   };
+  const drop = async (/** @type {DragEvent} */ event) => {
+    show(event, false);
+    // They can be asked for only during the event.
+    const entries = Array.from(event.dataTransfer?.items ?? [], (item) => item.webkitGetAsEntry());
+    for (const entry of entries) if (entry) await take(folder, entry);
+  };
   addEventListener("dragover", (event) => show(event, true), { signal });
   addEventListener("dragleave", (event) => show(event, event.relatedTarget !== null), { signal });
-  addEventListener(
-    "drop",
-    async (event) => {
-      show(event, false);
-      // They can be asked for only during the event.
-      const entries = Array.from(event.dataTransfer?.items ?? [], (item) => item.webkitGetAsEntry());
-      for (const entry of entries) if (entry) await take(folder, entry);
-    },
-    { signal },
-  );
+  addEventListener("drop", drop, { signal });
 }
 
 /** @type {(folder: Folder, entry: FileSystemEntry) => Promise<void>} */

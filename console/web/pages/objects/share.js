@@ -16,10 +16,7 @@ export async function showShareLink(place, key) {
   await headersOf(place, key);
   const usual = `${location.protocol}//${location.hostname}:${server.s3Port}`;
   const address = input({ type: "url", value: localStorage.getItem(STORAGE_NAME) ?? usual, placeholder: usual });
-  const lifetime = select(
-    LIFETIMES.map((seconds) => [seconds, duration(seconds)]),
-    SECONDS.day,
-  );
+  const lifetime = select(LIFETIMES, SECONDS.day, duration);
   const link = input();
 
   function update() {

@@ -13,12 +13,8 @@ import { notice } from "../../ui/notices.js";
 /** @import { KeyInfo, NewKey } from "../../api/types.js" */
 /** @import { Reload } from "../../ui/region.js" */
 
-/** @type {(zero: string, seconds: number[], chosen: number) => HTMLSelectElement} */
-const chooseTime = (zero, seconds, chosen) =>
-  select(
-    [0, ...seconds].map((each) => [each, each ? duration(each) : zero]),
-    chosen,
-  );
+const LIFETIMES = [0, 1, 30, 90, 365].map((days) => days * SECONDS.day);
+const GRACE_PERIODS = [0, SECONDS.hour, SECONDS.day, SECONDS.week];
 
 /** Nothing is asked of the server until it closes, since the session's own key may just have been replaced. @type {(key: NewKey, closed: Reload) => void} */
 export function showNewKey({ user, access_key, secret_key, expires }, closed) {
@@ -35,16 +31,12 @@ export function showNewKey({ user, access_key, secret_key, expires }, closed) {
 export function keysCard(user, keys, reload) {
   const done = (/** @type {NewKey} */ key) => showNewKey(key, reload);
   const create = () => {
-    const lifetime = chooseTime(
-      "Never",
-      [1, 30, 90, 365].map((days) => days * SECONDS.day),
-      0,
-    );
+    const lifetime = select(LIFETIMES, 0, (seconds) => (seconds ? duration(seconds) : "Never"));
     const action = () => admin("key/create", { user, lifetime_seconds: Number(lifetime.value) || undefined });
     ask({ title: "New key", content: field("Expires after", lifetime), submit: "Create", action, done });
   };
   const rotate = (/** @type {string} */ access_key, /** @type {boolean} */ expires) => {
-    const grace = chooseTime("No longer", [SECONDS.hour, SECONDS.day, SECONDS.week], SECONDS.day);
+    const grace = select(GRACE_PERIODS, SECONDS.day, (seconds) => (seconds ? duration(seconds) : "No longer"));
     const action = () => admin("key/rotate", { access_key, grace_seconds: Number(grace.value) });
     ask({
       title: `Replace ${access_key}`,
@@ -65,17 +57,12 @@ export function keysCard(user, keys, reload) {
     !is_token && user !== ROOT && iconButton("restore", `Replace ${id}`, () => rotate(id, Boolean(expires))),
     (is_token || user !== ROOT) && iconButton("trash", `Delete ${id}`, () => remove(id)),
   ];
+  const nameCell = (/** @type {KeyInfo} */ { id, is_token }) => {
+    const badges = [is_token && badge("token"), id === currentAccessKey() && badge("this session", "info")];
+    return named("key", h("code", {}, id), badges);
+  };
   const list = table(keys, [
-    [
-      "Access key",
-      ({ id, is_token }) =>
-        named(
-          "key",
-          h("code", {}, id),
-          is_token && badge("token"),
-          id === currentAccessKey() && badge("this session", "info"),
-        ),
-    ],
+    ["Access key", nameCell],
     ["Created", (key) => moment(key.created), "wide time"],
     ["Expires", (key) => (key.expires ? moment(key.expires) : "Never"), "wide time"],
     ["", tools, "tools"],

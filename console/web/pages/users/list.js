@@ -2,10 +2,10 @@
 
 import { admin } from "../../api/admin.js";
 import { DEFAULT_VOLUME, mayTry } from "../../rights.js";
-import { linkTo } from "../../routes.js";
+import { link } from "../../routes.js";
 import { button, field, input, select } from "../../ui/controls.js";
 import { ask } from "../../ui/dialog.js";
-import { box, h } from "../../ui/dom.js";
+import { box } from "../../ui/dom.js";
 import { count, moment } from "../../ui/format.js";
 import { badge, heading, named, note, table } from "../../ui/layout.js";
 import { region } from "../../ui/region.js";
@@ -15,7 +15,7 @@ import { showNewKey } from "./keys.js";
 export function usersPage() {
   const { element, reload } = region(async () => {
     const list = table(await admin("user/list"), [
-      ["Name", ({ name }) => named("user", h("a", { href: linkTo("user", { name }) }, name))],
+      ["Name", ({ name }) => named("user", link(name, "user", { name }))],
       ["Email", (user) => user.email, "wide name"],
       ["Volume", (user) => user.volume, "name"],
       ["Policies", (user) => box("actions", ...user.policies.map((name) => badge(name))), "wide"],
@@ -32,7 +32,7 @@ export function usersPage() {
 async function askForUser(reload) {
   const volumes = new Set([DEFAULT_VOLUME, ...(await admin("volume/list")).map((each) => each.name)]);
   const [name, email] = [input({ required: true }), input({ inputmode: "email" })];
-  const volume = select([...volumes].map((each) => [each, each]));
+  const volume = select([...volumes]);
   ask({
     title: "New user",
     content: [

@@ -1,9 +1,12 @@
 // Edits a policy as JSON, from a template if the user likes. The server checks it.
 
 import { field, select } from "../../ui/controls.js";
+import { ask } from "../../ui/dialog.js";
 import { box, h } from "../../ui/dom.js";
 
 /** Statements, by what they allow. @typedef {Record<string, object[]>} Templates */
+
+export const POLICY_REMOVAL = "Its grants and its denials end at once.";
 
 const READ = ["s3:GetObject", "s3:ListBucket"];
 const WRITE = [...READ, "s3:PutObject", "s3:DeleteObject"];
@@ -36,7 +39,7 @@ export const bucketTemplates = (bucket) => ({
 /** @type {(current: string, templates: Templates) => {element: HTMLElement, text: () => string}} */
 export function policyEditor(current, templates) {
   const editor = h("textarea", { rows: 16, required: true, spellcheck: "false", autocapitalize: "none" }, current);
-  const template = select(["", ...Object.keys(templates)].map((name) => [name, name || "None"]));
+  const template = select(["", ...Object.keys(templates)], "", (name) => name || "None");
   template.onchange = () => {
     const statements = templates[template.value]?.map((statement) => ({ Effect: "Allow", ...statement }));
     editor.value = statements ? JSON.stringify({ Version: "2012-10-17", Statement: statements }, null, 2) : current;
@@ -49,3 +52,7 @@ export function policyEditor(current, templates) {
   };
   return { element: box("stack", !current && field("Template", template), field("Document", editor)), text };
 }
+
+/** It reloads after a failure too, which may be a change made elsewhere. @type {(title: string, content: import("../../ui/dom.js").Child, action: () => Promise<unknown>, reload: () => unknown) => void} */
+export const askToSavePolicy = (title, content, action, reload) =>
+  ask({ title, content, submit: "Save", className: "broad", action, failed: reload, done: reload });

@@ -6,13 +6,13 @@ import { currentUser } from "../../api/session.js";
 import { ROOT, isRoot, mayTry } from "../../rights.js";
 import { goTo } from "../../routes.js";
 import { button, field, iconButton, input } from "../../ui/controls.js";
-import { ask, askToConfirm } from "../../ui/dialog.js";
+import { askToConfirm } from "../../ui/dialog.js";
 import { box, h } from "../../ui/dom.js";
 import { moment } from "../../ui/format.js";
 import { card, facts, heading, named, note } from "../../ui/layout.js";
 import { region } from "../../ui/region.js";
 import { keysCard } from "./keys.js";
-import { policyEditor, userTemplates } from "./policy-editor.js";
+import { askToSavePolicy, POLICY_REMOVAL, policyEditor, userTemplates } from "./policy-editor.js";
 
 /** @import { Policy } from "../../api/types.js" */
 /** @import { Reload } from "../../ui/region.js" */
@@ -58,25 +58,13 @@ function policiesCard(user, policies, done) {
       return admin("policy/set", request).catch(explainConflict(`The policy ${chosen}`));
     }
     const title = current ? `Edit the policy ${current.name}` : "New policy";
-    ask({
-      title,
-      content: [!current && field("Name", name), editor.element],
-      submit: "Save",
-      className: "broad",
-      action,
-      failed: done,
-      done,
-    });
+    askToSavePolicy(title, [!current && field("Name", name), editor.element], action, done);
   }
-  const remove = (/** @type {Policy} */ { name, document }) =>
-    askToConfirm(
-      "Delete",
-      `the policy ${name}`,
-      "Its grants and its denials end at once.",
-      () => admin("policy/delete", { user, name, replaces: document }).catch(explainConflict(`The policy ${name}`)),
-      done,
-      done,
-    );
+  const remove = (/** @type {Policy} */ { name, document }) => {
+    const action = () =>
+      admin("policy/delete", { user, name, replaces: document }).catch(explainConflict(`The policy ${name}`));
+    askToConfirm("Delete", `the policy ${name}`, POLICY_REMOVAL, action, done, done);
+  };
 
   const shown = policies.map((policy) => {
     const tools = isRoot() && [
