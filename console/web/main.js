@@ -1,6 +1,6 @@
 // Starts the console: the sign-in page, or the pages of whoever is signed in.
 
-import { meetServer } from "./api/server.js";
+import { loadServerInfo } from "./api/server.js";
 import { currentUser } from "./api/session.js";
 import { countUnstored } from "./pages/objects/uploads.js";
 import { signInPage } from "./pages/sign-in.js";
@@ -14,22 +14,22 @@ import { failure } from "./ui/notices.js";
 import { applyTheme } from "./ui/theme.js";
 
 const app = /** @type {HTMLElement} */ (document.getElementById("app"));
-let visit = new AbortController();
+let session = new AbortController();
 
 /** @param {string} reason Why the last session ended. */
 async function start(reason = "") {
-  visit.abort();
-  visit = new AbortController();
-  const { signal } = visit;
+  session.abort();
+  session = new AbortController();
+  const { signal } = session;
   closeDialogs();
   swap(app);
   try {
-    await meetServer();
+    await loadServerInfo();
     if (currentUser()) await loadRights();
     if (!signal.aborted) swap(app, currentUser() ? shell(signal) : signInPage(reason, start));
     if (!currentUser()) app.querySelector("input")?.focus();
   } catch (error) {
-    if (!signal.aborted) swap(app, box("lobby", box("card stack", failure(error), button("Try again", start))));
+    if (!signal.aborted) swap(app, box("centered", box("card stack", failure(error), button("Try again", start))));
   }
 }
 

@@ -1,6 +1,6 @@
 // A page's address is in the URL's fragment, as `#objects?volume=s3v&bucket=photos`.
 
-import { checkPlace } from "./api/place.js";
+import { checkBucketPath } from "./api/place.js";
 import { h } from "./ui/dom.js";
 
 /** @typedef {Record<string, string | undefined>} Parameters */
@@ -30,5 +30,5 @@ export function currentRoute() {
   return { page, parameters };
 }
 
-/** @type {(parameters: Parameters) => import("./api/types.js").Place} */
-export const placeOf = ({ volume = "", bucket = "" }) => checkPlace({ volume, bucket });
+/** @type {(parameters: Parameters) => import("./api/types.js").BucketPath} */
+export const bucketPathOf = ({ volume = "", bucket = "" }) => checkBucketPath({ volume, bucket });

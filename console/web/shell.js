@@ -78,17 +78,17 @@ export function shell(signal) {
     ...section,
     element: h("a", { href: linkTo(section.pages[0]) }, icon(section.icon), section.label),
   }));
-  let stay = new AbortController();
+  let pageLifetime = new AbortController();
 
   function showPage() {
-    stay.abort();
-    stay = new AbortController();
+    pageLifetime.abort();
+    pageLifetime = new AbortController();
     closeDialogs();
     const route = currentRoute();
     const page = route.page || links[0].pages[0];
     for (const link of links) link.element.ariaCurrent = link.pages.includes(page) ? "page" : null;
     try {
-      swap(main, (PAGES.get(page) ?? missingPage)(route.parameters, AbortSignal.any([signal, stay.signal])));
+      swap(main, (PAGES.get(page) ?? missingPage)(route.parameters, AbortSignal.any([signal, pageLifetime.signal])));
     } catch (error) {
       swap(main, heading("Not found"), failure(error));
     }

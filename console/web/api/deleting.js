@@ -1,5 +1,5 @@
-// Deleting in two steps. A plan counts what would go, and has the server's word that all of it may. Carrying the plan
-// out deletes just that.
+// Deleting in two steps. A plan counts what would go, and has the server's word that all of it may. Executing the
+// plan deletes just that.
 
 import { stopIfAsked } from "../stopping.js";
 import { count, counted, sum } from "../ui/format.js";
@@ -11,7 +11,7 @@ import { hex, sha256 } from "./sha256.js";
 import { leaf, textOf, wrap } from "./xml.js";
 
 /** @import { Entry } from "./listing.js" */
-/** @import { Place } from "./types.js" */
+/** @import { BucketPath } from "./types.js" */
 
 /** Lists what is to go, afresh each time, in batches of up to 1,000. @typedef {() => AsyncIterable<Entry[]>} Batches */
 
@@ -24,17 +24,17 @@ import { leaf, textOf, wrap } from "./xml.js";
  * @property {{digest: string, isConditional: boolean}[]} batches
  */
 
-/** Files as they were listed, and folders with all that is in them. @type {(place: Place, entries: Entry[]) => Batches} */
-export const selection = (place, entries) =>
+/** Files as they were listed, and folders with all that is in them. @type {(bucket: BucketPath, entries: Entry[]) => Batches} */
+export const selection = (bucket, entries) =>
   async function* () {
     // Without their version ids, so that a versioned bucket keeps them.
     const files = entries.filter(({ kind }) => kind === "file").map((file) => ({ ...file, versionId: undefined }));
     yield files;
-    for (const { key, kind } of entries) if (kind === "folder") yield* allPages(listObjects, place, { prefix: key });
+    for (const { key, kind } of entries) if (kind === "folder") yield* allPages(listObjects, bucket, { prefix: key });
   };
 
-/** Old versions too. @type {(place: Place) => Batches} */
-export const wholeBucket = (place) => () => allPages(listVersions, place, { prefix: "" });
+/** Old versions too. @type {(bucket: BucketPath) => Batches} */
+export const wholeBucket = (bucket) => () => allPages(listVersions, bucket, { prefix: "" });
 
 /** @param {Batches} batches */
 async function* nonEmpty(batches) {
@@ -47,7 +47,7 @@ function digestOf(entries) {
   return hex(sha256(JSON.stringify(marks)));
 }
 
-class Refusal extends Error {
+class PartialFailure extends Error {
   /** The text is read, since a key with a control character makes XML that does not parse. @param {XMLHttpRequest} reply */
   constructor({ responseText, responseXML }) {
     const codes = Array.from(responseText.matchAll(/<Code>(\w+)</g), ([, code]) => code);
@@ -68,41 +68,41 @@ function conditionOn({ kind, versionId = "null", etag, modified }) {
 
 /**
  * With conditions, an object that has been replaced since it was listed stays.
- * @type {(place: Place, entries: Entry[], how: {isConditional: boolean, isDryRun?: boolean}) => Promise<void>}
+ * @type {(bucket: BucketPath, entries: Entry[], how: {isConditional: boolean, isDryRun?: boolean}) => Promise<void>}
  */
-async function sendBatch(place, entries, { isConditional, isDryRun }) {
+async function sendBatch(bucket, entries, { isConditional, isDryRun }) {
   const named = entries.map((entry) => {
     const version = entry.versionId ? leaf("VersionId", entry.versionId) : "";
     return wrap("Object", leaf("Key", entry.key), version, isConditional ? conditionOn(entry) : "");
   });
   const body = wrap("Delete", leaf("Quiet", "true"), isDryRun ? leaf("DryRun", "true") : "", ...named);
-  const reply = await send("POST", pathOf(place), { query: { delete: "" }, body });
-  if (reply.responseText.includes("<Error>")) throw new Refusal(reply);
+  const reply = await send("POST", pathOf(bucket), { query: { delete: "" }, body });
+  if (reply.responseText.includes("<Error>")) throw new PartialFailure(reply);
 }
 
-/** Fails if any would be refused. @type {(place: Place, entries: Entry[]) => Promise<{isConditional: boolean}>} */
-async function tryBatch(place, entries) {
+/** Fails if any would be refused. @type {(bucket: BucketPath, entries: Entry[]) => Promise<{isConditional: boolean}>} */
+async function tryBatch(bucket, entries) {
   try {
-    await sendBatch(place, entries, { isConditional: true, isDryRun: true });
+    await sendBatch(bucket, entries, { isConditional: true, isDryRun: true });
     return { isConditional: true };
   } catch (error) {
-    if (!(error instanceof Refusal && error.codes.every((code) => code === "AccessDenied"))) throw error;
+    if (!(error instanceof PartialFailure && error.codes.every((code) => code === "AccessDenied"))) throw error;
     // A condition needs the right to read, which one who may delete can lack.
-    await sendBatch(place, entries, { isConditional: false, isDryRun: true });
+    await sendBatch(bucket, entries, { isConditional: false, isDryRun: true });
     return { isConditional: false };
   }
 }
 
-/** @type {(place: Place, version: Entry) => Promise<void>} */
-export const deleteVersion = async (place, version) => sendBatch(place, [version], await tryBatch(place, [version]));
+/** @type {(bucket: BucketPath, version: Entry) => Promise<void>} */
+export const deleteVersion = async (bucket, version) => sendBatch(bucket, [version], await tryBatch(bucket, [version]));
 
-/** @type {(place: Place, batches: Batches, signal: AbortSignal, onProgress: (soFar: Plan) => void) => Promise<Plan>} */
-export async function makePlan(place, batches, signal, onProgress) {
+/** @type {(bucket: BucketPath, batches: Batches, signal: AbortSignal, onProgress: (soFar: Plan) => void) => Promise<Plan>} */
+export async function makePlan(bucket, batches, signal, onProgress) {
   /** @type {Plan} */
   const plan = { objects: 0, oldVersions: 0, bytes: 0, batches: [] };
   for await (const entries of nonEmpty(batches)) {
     stopIfAsked(signal, "Nothing was deleted.");
-    const how = await tryBatch(place, entries).catch((error) => {
+    const how = await tryBatch(bucket, entries).catch((error) => {
       throw new Error(`${messageOf(error)} Nothing was deleted.`, { cause: error });
     });
     plan.batches.push({ digest: digestOf(entries), ...how });
@@ -116,15 +116,15 @@ export async function makePlan(place, batches, signal, onProgress) {
 }
 
 /** @type {(one: Plan, other: Plan) => boolean} */
-export const deleteTheSame = (one, other) =>
+export const isSamePlan = (one, other) =>
   one.batches.length === other.batches.length &&
   one.batches.every(({ digest }, index) => digest === other.batches[index].digest);
 
 /**
  * If it stops midway, its error says what is gone.
- * @type {(place: Place, batches: Batches, plan: Plan, signal: AbortSignal, onProgress: (deleted: number) => void) => Promise<void>}
+ * @type {(bucket: BucketPath, batches: Batches, plan: Plan, signal: AbortSignal, onProgress: (deleted: number) => void) => Promise<void>}
  */
-export async function carryOut(place, batches, plan, signal, onProgress) {
+export async function executePlan(bucket, batches, plan, signal, onProgress) {
   let [index, deleted, lastKey] = [0, 0, ""];
   /** Those that have been sent, and not answered. @type {Entry[]} */
   let sent = [];
@@ -138,11 +138,11 @@ export async function carryOut(place, batches, plan, signal, onProgress) {
       const planned = plan.batches.at(index++);
       if (planned?.digest !== digestOf(entries)) throw new Error("What is left has changed since it was counted.");
       sent = entries;
-      await sendBatch(place, entries, planned);
+      await sendBatch(bucket, entries, planned);
       noteAnswer(0);
     }
   } catch (error) {
-    if (error instanceof Refusal) noteAnswer(error.codes.length);
+    if (error instanceof PartialFailure) noteAnswer(error.codes.length);
     const all = counted(plan.objects + plan.oldVersions, plan.oldVersions ? "version" : "object");
     const outcome = [
       deleted && `Deleted: ${count(deleted)} of ${all}, as far as ${lastKey}.`,

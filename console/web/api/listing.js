@@ -4,7 +4,7 @@ import { send } from "./http.js";
 import { pathOf } from "./place.js";
 import { elementsOf, keyOf, textOf } from "./xml.js";
 
-/** @import { Page, Place } from "./types.js" */
+/** @import { Page, BucketPath } from "./types.js" */
 /** @import { Query } from "./signing.js" */
 
 /**
@@ -19,11 +19,11 @@ import { elementsOf, keyOf, textOf } from "./xml.js";
  */
 
 /** @typedef {{prefix: string, delimiter?: string, "max-keys"?: number}} Scope */
-/** @typedef {(place: Place, scope: Scope, cursor?: Query) => Promise<Page<Entry, Query>>} Lister */
+/** @typedef {(bucket: BucketPath, scope: Scope, cursor?: Query) => Promise<Page<Entry, Query>>} Lister */
 
-/** @type {(place: Place, query: Query) => Promise<Document | null>} */
-const list = async (place, query) =>
-  (await send("GET", pathOf(place), { query: { ...query, "encoding-type": "url" } })).responseXML;
+/** @type {(bucket: BucketPath, query: Query) => Promise<Document | null>} */
+const list = async (bucket, query) =>
+  (await send("GET", pathOf(bucket), { query: { ...query, "encoding-type": "url" } })).responseXML;
 
 /** @type {(element: Element) => Entry} */
 function toEntry(element) {
@@ -48,28 +48,28 @@ const toPage = (reply, next) => ({
 });
 
 /** @type {Lister} */
-export async function listObjects(place, scope, cursor) {
-  const reply = await list(place, { "list-type": 2, ...scope, ...cursor });
+export async function listObjects(bucket, scope, cursor) {
+  const reply = await list(bucket, { "list-type": 2, ...scope, ...cursor });
   return toPage(reply, { "continuation-token": textOf(reply, "NextContinuationToken") });
 }
 
 /** @type {Lister} */
-export async function listVersions(place, scope, cursor) {
-  const reply = await list(place, { versions: "", ...scope, ...cursor });
+export async function listVersions(bucket, scope, cursor) {
+  const reply = await list(bucket, { versions: "", ...scope, ...cursor });
   const version = textOf(reply, "NextVersionIdMarker") || undefined;
   return toPage(reply, { "key-marker": keyOf(reply, "NextKeyMarker"), "version-id-marker": version });
 }
 
 /**
  * @param {Lister} lister
- * @param {Place} place
+ * @param {BucketPath} bucket
  * @param {Scope} scope
  */
-export async function* allPages(lister, place, scope) {
+export async function* allPages(lister, bucket, scope) {
   /** @type {Query | undefined} */
   let cursor;
   do {
-    const page = await lister(place, scope, cursor);
+    const page = await lister(bucket, scope, cursor);
     yield page.items;
     cursor = page.next;
   } while (cursor);
@@ -77,9 +77,9 @@ export async function* allPages(lister, place, scope) {
 
 /** @typedef {{key: string, id: string, begun: string}} Upload */
 
-/** Those that are not finished. @type {(place: Place, prefix: string, cursor?: Query) => Promise<Page<Upload, Query>>} */
-export async function listUploads(place, prefix, cursor) {
-  const reply = await list(place, { uploads: "", prefix, "max-uploads": 50, ...cursor });
+/** Those that are not finished. @type {(bucket: BucketPath, prefix: string, cursor?: Query) => Promise<Page<Upload, Query>>} */
+export async function listUploads(bucket, prefix, cursor) {
+  const reply = await list(bucket, { uploads: "", prefix, "max-uploads": 50, ...cursor });
   const items = elementsOf(reply, "Upload").map((upload) => ({
     key: keyOf(upload, "Key"),
     id: textOf(upload, "UploadId"),

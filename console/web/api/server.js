@@ -2,7 +2,7 @@
 
 export const server = { version: "", s3Port: 0, clockOffsetMs: 0 };
 
-export async function meetServer() {
+export async function loadServerInfo() {
   const reply = await fetch("server.json");
   if (!reply.ok) throw new Error(`The server answered with status ${reply.status}.`);
   /** @type {{version: string, s3_port: number, time_ms: number}} */

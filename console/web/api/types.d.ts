@@ -1,6 +1,6 @@
 // The JSON of the server's replies, as far as the console reads it. Only the type checker uses this file.
 
-export type Place = { volume: string; bucket: string };
+export type BucketPath = { volume: string; bucket: string };
 export type Page<Item, Cursor> = { items: Item[]; next?: Cursor };
 
 export type Usage = {
@@ -69,7 +69,7 @@ export type Cluster = {
   unreadable_containers: number;
   nodes: ClusterNode[];
 };
-export type Findings = {
+export type FsckResult = {
   clean: boolean;
   problems: string[];
   objects: number;
@@ -102,7 +102,7 @@ export type AdminReplies = {
   "key/create": NewKey;
   "key/rotate": NewKey;
   "policy/list": Policy[];
-  "cluster/fsck": Findings;
+  "cluster/fsck": FsckResult;
 } & Record<
   | `volume/${"create" | "update"}`
   | `${"volume" | "bucket" | "user" | "key" | "policy"}/delete`

@@ -9,7 +9,7 @@ import { leaf, wrap } from "./xml.js";
 
 /**
  * @typedef {object} Transfer
- * @property {import("./types.js").Place} place
+ * @property {import("./types.js").BucketPath} bucket
  * @property {string} key
  * @property {Blob} file
  * @property {boolean} mayReplace
@@ -23,7 +23,7 @@ const RETRY_PAUSE_MS = 1000;
 
 /** A browser opens six connections to a server, and the pages need some. */
 export const MAX_SENDING = 4;
-const inTurn = limiter(MAX_SENDING);
+const limited = limiter(MAX_SENDING);
 
 /**
  * False if the key is taken, and may not be replaced.
@@ -37,11 +37,11 @@ export async function upload(transfer, signal) {
   transfer.sentBytes = 0;
   try {
     if (file.size <= PART_BYTES) {
-      await inTurn(() => put(transfer, file, { headers: { ...type, ...condition }, signal }));
+      await limited(() => put(transfer, file, { headers: { ...type, ...condition }, signal }));
       return true;
     }
     // The condition is judged last, which would be a long time to wait for a refusal.
-    if (!mayReplace && (await headersOf(transfer.place, transfer.key).catch(nullOn(400, 403, 404)))) return false;
+    if (!mayReplace && (await headersOf(transfer.bucket, transfer.key).catch(nullOn(400, 403, 404)))) return false;
     await uploadInParts(transfer, type, condition, signal);
     return true;
   } catch (error) {
@@ -59,7 +59,8 @@ async function put(transfer, body, options) {
     transfer.sentBytes += sentBytes - counted;
     counted = sentBytes;
   };
-  return send("PUT", pathOf(transfer.place, transfer.key), { ...options, headers, body, onProgress }).catch((error) => {
+  const path = pathOf(transfer.bucket, transfer.key);
+  return send("PUT", path, { ...options, headers, body, onProgress }).catch((error) => {
     onProgress(0);
     throw error;
   });
@@ -67,31 +68,31 @@ async function put(transfer, body, options) {
 
 /** @type {(transfer: Transfer, type: Record<string, string>, condition: Record<string, string>, signal: AbortSignal) => Promise<void>} */
 async function uploadInParts(transfer, type, condition, signal) {
-  const { place, key, file } = transfer;
+  const { bucket, key, file } = transfer;
   const headers = { ...type, "x-amz-checksum-algorithm": "CRC32" };
-  const created = await send("POST", pathOf(place, key), { query: { uploads: "" }, headers });
+  const created = await send("POST", pathOf(bucket, key), { query: { uploads: "" }, headers });
   // The reply has the key too, and a browser does not parse XML with a control character.
   const uploadId = /<UploadId>(\w+)</.exec(created.responseText)?.[1] ?? "";
   const partBytes = Math.max(PART_BYTES, Math.ceil(file.size / MAX_PARTS));
   const failure = new AbortController();
-  const ownTurn = limiter(MAX_SENDING);
+  const limitedPerFile = limiter(MAX_SENDING);
 
   /** @type {(index: number) => Promise<string>} */
   const sendPart = async (index) => {
     const body = file.slice(index * partBytes, (index + 1) * partBytes);
     const options = { query: { uploadId, partNumber: index + 1 }, signal: AbortSignal.any([signal, failure.signal]) };
-    const reply = await withRetries(() => inTurn(() => put(transfer, body, options)));
+    const reply = await withRetries(() => limited(() => put(transfer, body, options)));
     return wrap("Part", leaf("PartNumber", String(index + 1)), leaf("ETag", reply.getResponseHeader("etag") ?? ""));
   };
   try {
     const length = Math.ceil(file.size / partBytes);
-    const parts = await Promise.all(Array.from({ length }, (_, index) => ownTurn(() => sendPart(index))));
+    const parts = await Promise.all(Array.from({ length }, (_, index) => limitedPerFile(() => sendPart(index))));
     const body = wrap("CompleteMultipartUpload", parts.join(""));
-    await withRetries(() => send("POST", pathOf(place, key), { query: { uploadId }, headers: condition, body }));
+    await withRetries(() => send("POST", pathOf(bucket, key), { query: { uploadId }, headers: condition, body }));
   } catch (error) {
     failure.abort();
     // If this fails too, the bucket's Space page lists the upload.
-    await abortUpload(place, key, uploadId).catch(() => {});
+    await abortUpload(bucket, key, uploadId).catch(() => {});
     throw error;
   }
 }

@@ -37,7 +37,7 @@ export function signInPage(reason, done) {
   document.title = "Sign in · Ozonide";
   return h(
     "main",
-    { class: "lobby" },
+    { class: "centered" },
     box(
       "card stack",
       h("h1", { class: "brand" }, brand()),

@@ -8,7 +8,7 @@ import { messageOf, toast } from "./notices.js";
 /** @import { IconName } from "./icons.js" */
 
 /** @type {(attributes: Attributes, action: () => unknown, ...children: Child[]) => HTMLButtonElement} */
-function acting(attributes, action, ...children) {
+function actionButton(attributes, action, ...children) {
   const element = h("button", { type: "button", ...attributes }, ...children);
   element.onclick = async () => {
     if (element.ariaBusy) return;
@@ -25,11 +25,11 @@ function acting(attributes, action, ...children) {
 
 /** It is busy while its action runs, and says why that failed. @type {(label: string, action: () => unknown, look?: {icon?: IconName, kind?: "primary" | "danger" | "plain"}) => HTMLButtonElement} */
 export const button = (label, action, look = {}) =>
-  acting({ class: look.kind }, action, look.icon && icon(look.icon), label);
+  actionButton({ class: look.kind }, action, look.icon && icon(look.icon), label);
 
 /** @type {(name: IconName, label: string, action: () => unknown, className?: string) => HTMLButtonElement} */
 export const iconButton = (name, label, action, className = "") =>
-  acting({ class: `bare ${className}`, "aria-label": label, title: label }, action, icon(name));
+  actionButton({ class: `bare ${className}`, "aria-label": label, title: label }, action, icon(name));
 
 /** @param {Attributes} attributes */
 export const input = (attributes = {}) =>
@@ -50,7 +50,7 @@ export function field(label, control, hint) {
 }
 
 /** @type {(label: Child, control: HTMLInputElement) => HTMLElement} */
-export const tick = (label, control) => h("label", { class: "tick" }, control, label);
+export const checkboxField = (label, control) => h("label", { class: "checkbox-field" }, control, label);
 
 /** A value to copy. @type {(label: string, control: HTMLInputElement) => HTMLElement} */
 export function copyable(label, control) {

@@ -35,7 +35,7 @@ export function failure(error) {
 export function toast(message, tone = "good") {
   const element = notice(tone, message);
   // All that is outside an open dialog is dimmed, and hidden from screen readers.
-  const shelves = document.querySelectorAll("body > .toasts, dialog[open] > .toasts");
-  shelves[shelves.length - 1].append(element);
+  const lists = document.querySelectorAll("body > .toasts, dialog[open] > .toasts");
+  lists[lists.length - 1].append(element);
   setTimeout(() => element.remove(), TOAST_MS[tone]);
 }

@@ -8,7 +8,7 @@ import { listUploads } from "../../api/listing.js";
 import { setVersioning } from "../../api/s3.js";
 import { mayTry, ownVolume } from "../../rights.js";
 import { goTo } from "../../routes.js";
-import { field, input, select, tick } from "../../ui/controls.js";
+import { field, input, select, checkboxField } from "../../ui/controls.js";
 import { ask, askToConfirm } from "../../ui/dialog.js";
 import { box, h } from "../../ui/dom.js";
 import { note } from "../../ui/layout.js";
@@ -17,7 +17,7 @@ import { countedDelete } from "../objects/counting.js";
 import { protectionFields } from "./protection.js";
 import { quotaFields } from "./quotas.js";
 
-/** @import { Bucket, Place, Volume } from "../../api/types.js" */
+/** @import { Bucket, BucketPath, Volume } from "../../api/types.js" */
 /** @import { Reload } from "../../ui/region.js" */
 
 /** @type {(current: Volume | undefined, done: Reload) => void} */
@@ -55,7 +55,7 @@ export function askForBucket(volumes) {
       box("pair", field("Volume", volume), mayTry("UpdateBucket") && quotas.owner),
       protection.element,
       quotas.limits,
-      tick("Keep old versions of objects", versioning),
+      checkboxField("Keep old versions of objects", versioning),
     ],
     submit: "Create",
     async action() {
@@ -84,10 +84,10 @@ export function askToEditBucket(bucket, done) {
   });
 }
 
-/** What else deleting a bucket costs, as far as the user may know. @type {(place: Place) => Promise<HTMLElement[]>} */
-async function sideEffects(place) {
-  const [buckets, uploads] = await Promise.all([admin("bucket/list"), listUploads(place, "").catch(nullOn(403))]);
-  const links = buckets.filter(({ link_target }) => link_target === `/${place.volume}/${place.bucket}`);
+/** What else deleting a bucket costs, as far as the user may know. @type {(path: BucketPath) => Promise<HTMLElement[]>} */
+async function sideEffects(path) {
+  const [buckets, uploads] = await Promise.all([admin("bucket/list"), listUploads(path, "").catch(nullOn(403))]);
+  const links = buckets.filter(({ link_target }) => link_target === `/${path.volume}/${path.bucket}`);
   return [
     links.length > 0 && `These links to it break: ${links.map(({ volume, name }) => `/${volume}/${name}`).join(", ")}.`,
     uploads?.items.length && "Its unfinished uploads are deleted too.",
@@ -103,7 +103,7 @@ export function askToDeleteBucket({ volume, name, is_link }, failed) {
     title: `Delete ${name}?`,
     content: [
       h("p", {}, is_link ? "Only the link goes. The bucket that it shows stays." : "This cannot be undone."),
-      !is_link && tick(h("span", {}, "Delete all that it holds too: ", contents.element), withContents),
+      !is_link && checkboxField(h("span", {}, "Delete all that it holds too: ", contents.element), withContents),
       warnings,
       field("Type its name to confirm", typed),
     ],

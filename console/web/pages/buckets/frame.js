@@ -1,6 +1,6 @@
 // The top of each of a bucket's pages.
 
-import { linkTo, placeOf } from "../../routes.js";
+import { linkTo, bucketPathOf } from "../../routes.js";
 import { box, h } from "../../ui/dom.js";
 import { heading } from "../../ui/layout.js";
 
@@ -10,17 +10,17 @@ const TABS = { objects: "Objects", space: "Space", snapshots: "Snapshots", setti
 
 /** @type {(tab: keyof typeof TABS, parameters: Parameters) => HTMLElement} */
 export function bucketFrame(tab, parameters) {
-  const place = placeOf(parameters);
+  const path = bucketPathOf(parameters);
   const tabs = Object.entries(TABS).map(([page, label]) => {
     const prefix = page === "objects" || page === "space" ? parameters.prefix : undefined;
-    return h("a", { href: linkTo(page, { ...place, prefix }), "aria-current": page === tab && "page" }, label);
+    return h("a", { href: linkTo(page, { ...path, prefix }), "aria-current": page === tab && "page" }, label);
   });
-  const above = h("a", { class: "muted name", href: linkTo("buckets") }, `Buckets / ${place.volume}`);
-  return box("frame", above, heading(place.bucket), h("nav", { class: "tabs", "aria-label": "Bucket" }, tabs));
+  const above = h("a", { class: "muted name", href: linkTo("buckets") }, `Buckets / ${path.volume}`);
+  return box("frame", above, heading(path.bucket), h("nav", { class: "tabs", "aria-label": "Bucket" }, tabs));
 }
 
 /** A link to each folder on the way to `parameters.prefix`. @type {(page: string, parameters: Parameters) => HTMLElement} */
-export function folderTrail(page, parameters) {
+export function breadcrumbs(page, parameters) {
   const names = (parameters.prefix ?? "").split("/").slice(0, -1);
   const crumb = (/** @type {string} */ label, prefix = "") =>
     h("a", { class: "name", href: linkTo(page, { ...parameters, prefix }) }, label);

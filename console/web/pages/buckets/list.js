@@ -19,50 +19,50 @@ import { objectsUsed, spaceUsed } from "./quotas.js";
 /** @import { Reload } from "../../ui/region.js" */
 
 /** A user may see a name, and not be told more. */
-/** @typedef {{name: string, info?: Volume, buckets: Map<string, Bucket | undefined>}} Shelf */
+/** @typedef {{name: string, info?: Volume, buckets: Map<string, Bucket | undefined>}} VolumeEntry */
 
-/** @returns {Promise<Shelf[]>} */
-async function loadShelves() {
-  const [volumes, buckets] = await Promise.all([admin("volume/list"), admin("bucket/list")]);
-  /** @type {Map<string, Shelf>} */
-  const shelves = new Map(volumes.map((info) => [info.name, { name: info.name, info, buckets: new Map() }]));
-  const shelf = (/** @type {string} */ name) => {
-    const found = shelves.get(name) ?? { name, buckets: new Map() };
-    shelves.set(name, found);
+/** @returns {Promise<VolumeEntry[]>} */
+async function loadVolumes() {
+  const [infos, buckets] = await Promise.all([admin("volume/list"), admin("bucket/list")]);
+  /** @type {Map<string, VolumeEntry>} */
+  const volumes = new Map(infos.map((info) => [info.name, { name: info.name, info, buckets: new Map() }]));
+  const entry = (/** @type {string} */ name) => {
+    const found = volumes.get(name) ?? { name, buckets: new Map() };
+    volumes.set(name, found);
     return found;
   };
   if (!isRoot()) {
     const namesIn = async (volume = "") => (await visibleNames(volume).catch(nullOn(403))) ?? [];
     for (const volume of await namesIn()) {
-      const { buckets: known } = shelf(volume);
+      const { buckets: known } = entry(volume);
       for (const name of await namesIn(volume)) known.set(name, undefined);
     }
   }
-  for (const bucket of buckets) shelf(bucket.volume).buckets.set(bucket.name, bucket);
-  const rank = (/** @type {Shelf} */ { name }) => (name === ownVolume() ? "" : name);
-  return [...shelves.values()].sort((one, other) => rank(one).localeCompare(rank(other)));
+  for (const bucket of buckets) entry(bucket.volume).buckets.set(bucket.name, bucket);
+  const rank = (/** @type {VolumeEntry} */ { name }) => (name === ownVolume() ? "" : name);
+  return [...volumes.values()].sort((one, other) => rank(one).localeCompare(rank(other)));
 }
 
 /** @type {import("../../routes.js").PageMaker} */
 export function bucketsPage() {
-  /** @type {Shelf[]} */
-  let shelves = [];
+  /** @type {VolumeEntry[]} */
+  let volumes = [];
   const filter = input({ type: "search", placeholder: "Find a bucket", "aria-label": "Find a bucket", oninput: draw });
   const cards = box("stack");
   const { element, reload } = region(async () => {
-    shelves = await loadShelves();
+    volumes = await loadVolumes();
     draw();
     return cards;
   });
 
   function draw() {
-    const shown = shelves.map((shelf) => volumeCard(shelf, filter.value.trim().toLowerCase(), reload)).filter(Boolean);
+    const shown = volumes.map((entry) => volumeCard(entry, filter.value.trim().toLowerCase(), reload)).filter(Boolean);
     swap(cards, sharedFolders(), shown.length ? shown : box("card", empty("bucket", "No buckets to show")));
   }
 
   const newBucket = () => {
-    const owned = shelves.filter(({ info }) => info && (isRoot() || info.owner === currentUser()));
-    askForBucket([...new Set([ownVolume(), ...owned.map((shelf) => shelf.name)])]);
+    const owned = volumes.filter(({ info }) => info && (isRoot() || info.owner === currentUser()));
+    askForBucket([...new Set([ownVolume(), ...owned.map((entry) => entry.name)])]);
   };
   const actions = [
     filter,
@@ -80,7 +80,7 @@ function sharedFolders() {
   return links.length > 0 && card("Folders that your policies name", null, links);
 }
 
-/** @type {(shelf: Shelf, filter: string, reload: Reload) => HTMLElement | false} */
+/** @type {(entry: VolumeEntry, filter: string, reload: Reload) => HTMLElement | false} */
 function volumeCard({ name: volume, info, buckets }, filter, reload) {
   const rows = [...buckets].filter(([name]) => name.includes(filter));
   if (filter && !rows.length) return false;

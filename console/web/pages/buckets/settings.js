@@ -4,7 +4,7 @@ import { admin } from "../../api/admin.js";
 import { nullOn } from "../../api/http.js";
 import { readBucketPolicy, readVersioning, replaceBucketPolicy, setVersioning } from "../../api/s3.js";
 import { mayTry } from "../../rights.js";
-import { placeOf } from "../../routes.js";
+import { bucketPathOf } from "../../routes.js";
 import { button } from "../../ui/controls.js";
 import { askToConfirm } from "../../ui/dialog.js";
 import { h } from "../../ui/dom.js";
@@ -19,12 +19,12 @@ import { bucketFrame } from "./frame.js";
 import { describeSurvival, protectionOf } from "./protection.js";
 import { objectsUsed, spaceUsed } from "./quotas.js";
 
-/** @import { Bucket, Place } from "../../api/types.js" */
+/** @import { Bucket, BucketPath } from "../../api/types.js" */
 /** @import { Reload } from "../../ui/region.js" */
 
 /** @type {import("../../routes.js").PageMaker} */
 export function settingsPage(parameters) {
-  const path = placeOf(parameters);
+  const path = bucketPathOf(parameters);
   const { element } = region(async (reload) => {
     // A link whose bucket is gone has no settings, and can still be deleted.
     const [bucket, versioning, policy] = await Promise.all([
@@ -61,12 +61,12 @@ function aboutCard(bucket, reload) {
   return card("About", actions, about);
 }
 
-/** @type {(place: Place, status: string, reload: Reload) => HTMLElement} */
-function versioningCard(place, status, reload) {
+/** @type {(path: BucketPath, status: string, reload: Reload) => HTMLElement} */
+function versioningCard(path, status, reload) {
   const isOn = status === "Enabled";
   const verb = isOn ? "Suspend" : "Turn on";
   const warning = "It can be suspended later, but never turned off, and folders here can then no longer be renamed.";
-  const change = () => setVersioning(place, isOn ? "Suspended" : "Enabled");
+  const change = () => setVersioning(path, isOn ? "Suspended" : "Enabled");
   const onClick = () =>
     status === "Suspended"
       ? change().then(reload)
@@ -78,14 +78,14 @@ function versioningCard(place, status, reload) {
   );
 }
 
-/** @type {(place: Place, seen: import("../../api/s3.js").BucketPolicy, reload: Reload) => HTMLElement} */
-function policyCard(place, seen, done) {
+/** @type {(path: BucketPath, seen: import("../../api/s3.js").BucketPolicy, reload: Reload) => HTMLElement} */
+function policyCard(path, seen, done) {
   const policy = seen.text;
   const edit = () => {
-    const editor = policyEditor(policy, bucketTemplates(place.bucket));
-    askToSavePolicy("Bucket policy", editor.element, async () => replaceBucketPolicy(place, seen, editor.text()), done);
+    const editor = policyEditor(policy, bucketTemplates(path.bucket));
+    askToSavePolicy("Bucket policy", editor.element, async () => replaceBucketPolicy(path, seen, editor.text()), done);
   };
-  const erase = () => replaceBucketPolicy(place, seen, "");
+  const erase = () => replaceBucketPolicy(path, seen, "");
   const remove = () => askToConfirm("Remove", "the policy", POLICY_REMOVAL, erase, done, done);
   return card(
     "Bucket policy",

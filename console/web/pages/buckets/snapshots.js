@@ -10,8 +10,8 @@ import {
 } from "../../api/filesystem.js";
 import { ApiError, nullOn } from "../../api/http.js";
 import { nowMs } from "../../api/server.js";
-import { goTo, link, linkTo, placeOf } from "../../routes.js";
-import { button, field, iconButton, input, select, tick } from "../../ui/controls.js";
+import { goTo, link, linkTo, bucketPathOf } from "../../routes.js";
+import { button, field, iconButton, input, select, checkboxField } from "../../ui/controls.js";
 import { ask, askToConfirm } from "../../ui/dialog.js";
 import { box, h } from "../../ui/dom.js";
 import { SECONDS, count, counted, duration, moment, size } from "../../ui/format.js";
@@ -20,7 +20,7 @@ import { notice, toast } from "../../ui/notices.js";
 import { paged, region } from "../../ui/region.js";
 import { bucketFrame } from "./frame.js";
 
-/** @import { Difference, Place, Schedule, Snapshot } from "../../api/types.js" */
+/** @import { Difference, BucketPath, Schedule, Snapshot } from "../../api/types.js" */
 /** @import { Reload } from "../../ui/region.js" */
 
 /** @type {Record<string, number>} */
@@ -36,33 +36,33 @@ const CHANGES = {
 
 /** @type {import("../../routes.js").PageMaker} */
 export function snapshotsPage(parameters) {
-  const place = placeOf(parameters);
+  const bucket = bucketPathOf(parameters);
   const { element } = region(async (reload) => {
-    const listed = await listSnapshots(place, true).catch(nullOn(403));
+    const listed = await listSnapshots(bucket, true).catch(nullOn(403));
     if (!listed) return notice("info", "This bucket's snapshots are its owner's to manage.");
-    return [snapshotsCard(place, listed.Snapshots, reload), schedulesCard(place, listed.Schedules, reload)];
+    return [snapshotsCard(bucket, listed.Snapshots, reload), schedulesCard(bucket, listed.Schedules, reload)];
   });
   return [bucketFrame("snapshots", parameters), element];
 }
 
-/** @type {(place: Place, snapshots: Snapshot[], reload: Reload) => HTMLElement} */
-function snapshotsCard(place, snapshots, done) {
+/** @type {(bucket: BucketPath, snapshots: Snapshot[], reload: Reload) => HTMLElement} */
+function snapshotsCard(bucket, snapshots, done) {
   const take = () => {
     const name = input({ placeholder: "The date and time" });
-    const action = () => createSnapshot(place, name.value.trim());
+    const action = () => createSnapshot(bucket, name.value.trim());
     ask({ title: "Take a snapshot", content: field("Name", name), submit: "Take", action, done });
   };
   const remove = (/** @type {string} */ name) => {
-    const action = () => deleteSnapshot(place, name);
+    const action = () => deleteSnapshot(bucket, name);
     askToConfirm("Delete", `the snapshot ${name}`, "What only it holds is gone for good.", action, done);
   };
   const tools = (/** @type {Snapshot} */ { name }) => [
-    iconButton("compare", `Changes since ${name}`, () => goTo("diff", { ...place, from: name })),
-    iconButton("restore", `Restore ${name}`, () => askToRestore(place, name, done)),
+    iconButton("compare", `Changes since ${name}`, () => goTo("diff", { ...bucket, from: name })),
+    iconButton("restore", `Restore ${name}`, () => askToRestore(bucket, name, done)),
     iconButton("trash", `Delete ${name}`, () => remove(name)),
   ];
   const nameCell = (/** @type {Snapshot} */ { name, schedule }) =>
-    named("camera", link(name, "objects", { ...place, snapshot: name }), schedule && badge(schedule));
+    named("camera", link(name, "objects", { ...bucket, snapshot: name }), schedule && badge(schedule));
   const list = table(snapshots.toReversed(), [
     ["Name", nameCell],
     ["Taken", (snapshot) => moment(snapshot.createdTime), "wide time"],
@@ -81,14 +81,14 @@ function snapshotsCard(place, snapshots, done) {
   );
 }
 
-/** @type {(place: Place, name: string, reload: Reload) => void} */
-function askToRestore(place, name, reload) {
+/** @type {(bucket: BucketPath, name: string, reload: Reload) => void} */
+function askToRestore(bucket, name, reload) {
   const keepsUndo = input({ type: "checkbox", checked: true });
   ask({
     title: `Restore ${name}?`,
     content: [
       h("p", {}, "The whole bucket becomes as it was then: what is newer is deleted."),
-      tick("First take a snapshot of what is there now", keepsUndo),
+      checkboxField("First take a snapshot of what is there now", keepsUndo),
     ],
     submit: "Restore",
     isDangerous: true,
@@ -96,8 +96,8 @@ function askToRestore(place, name, reload) {
     async action(signal) {
       const time = new Date(nowMs()).toISOString().replace(/[-:Z]/g, "").replace("T", "-");
       const undo = keepsUndo.checked ? `before-restore-${time}` : undefined;
-      if (undo) await createSnapshot(place, undo);
-      return restoreSnapshot(place, name, undo, signal);
+      if (undo) await createSnapshot(bucket, undo);
+      return restoreSnapshot(bucket, name, undo, signal);
     },
     async done(skipped) {
       await reload();
@@ -110,8 +110,8 @@ function askToRestore(place, name, reload) {
   });
 }
 
-/** @type {(place: Place, schedules: Schedule[], reload: Reload) => HTMLElement} */
-function schedulesCard(place, schedules, done) {
+/** @type {(bucket: BucketPath, schedules: Schedule[], reload: Reload) => HTMLElement} */
+function schedulesCard(bucket, schedules, done) {
   const add = () => {
     const period = select(Object.keys(PERIODS), "daily");
     const keep = input({ type: "number", min: 1, required: true, value: 7 });
@@ -119,11 +119,11 @@ function schedulesCard(place, schedules, done) {
     const action = async () => {
       const schedule = { name: period.value, everySeconds: PERIODS[period.value], keep: keep.valueAsNumber };
       try {
-        await setSchedule(place, schedule);
+        await setSchedule(bucket, schedule);
         return done;
       } catch (error) {
         if (!(error instanceof ApiError && error.code === "NotEmpty")) throw error;
-        const prune = () => setSchedule(place, schedule, true);
+        const prune = () => setSchedule(bucket, schedule, true);
         return () => askToConfirm("Prune", "the older snapshots", error.message, prune, done);
       }
     };
@@ -131,7 +131,7 @@ function schedulesCard(place, schedules, done) {
     ask({ title: "Schedule snapshots", content, submit: "Schedule", action, done: (next) => next() });
   };
   const remove = (/** @type {Schedule} */ schedule) => {
-    const action = () => setSchedule(place, { ...schedule, keep: 0 });
+    const action = () => setSchedule(bucket, { ...schedule, keep: 0 });
     askToConfirm("Remove", `the schedule ${schedule.name}`, "Its snapshots stay.", action, done);
   };
   const list = table(schedules, [
@@ -146,20 +146,20 @@ function schedulesCard(place, schedules, done) {
 
 /** @type {import("../../routes.js").PageMaker} */
 export function diffPage(parameters) {
-  const place = placeOf(parameters);
+  const bucket = bucketPathOf(parameters);
   const ends = { from: parameters.from ?? "", to: parameters.to ?? "" };
   const differences = paged(
-    (/** @type {string | undefined} */ cursor) => diffSnapshots(place, ends.from, ends.to, cursor),
+    (/** @type {string | undefined} */ cursor) => diffSnapshots(bucket, ends.from, ends.to, cursor),
     drawDifferences,
   );
   const choosers = region(async () => {
-    const names = (await listSnapshots(place, false)).Snapshots.map(({ name }) => name).reverse();
+    const names = (await listSnapshots(bucket, false)).Snapshots.map(({ name }) => name).reverse();
     /** @type {(label: string, end: "from" | "to") => HTMLElement} */
     const chooser = (label, end) => {
       const control = select(["", ...names], ends[end], (name) => name || "Now");
       control.onchange = () => {
         ends[end] = control.value;
-        history.replaceState(null, "", linkTo("diff", { ...place, ...ends }));
+        history.replaceState(null, "", linkTo("diff", { ...bucket, ...ends }));
         differences.restart();
       };
       return field(label, control);

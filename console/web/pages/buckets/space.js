@@ -6,7 +6,7 @@ import { nullOn } from "../../api/http.js";
 import { allPages, listObjects, listUploads } from "../../api/listing.js";
 import { abortUpload } from "../../api/s3.js";
 import { limiter } from "../../limiter.js";
-import { link, placeOf } from "../../routes.js";
+import { link, bucketPathOf } from "../../routes.js";
 import { iconButton } from "../../ui/controls.js";
 import { askToConfirm } from "../../ui/dialog.js";
 import { box, swap } from "../../ui/dom.js";
@@ -14,9 +14,9 @@ import { count, counted, moment, percent, size, sum } from "../../ui/format.js";
 import { card, empty, named, note, progress, table, tile } from "../../ui/layout.js";
 import { failure } from "../../ui/notices.js";
 import { paged } from "../../ui/region.js";
-import { bucketFrame, folderTrail } from "./frame.js";
+import { bucketFrame, breadcrumbs } from "./frame.js";
 
-/** @import { Place } from "../../api/types.js" */
+/** @import { BucketPath } from "../../api/types.js" */
 /** @typedef {{key: string, isFolder: boolean, bytes: number, objects: number}} Part */
 /** @typedef {{largest: Part[], parts: number, bytes: number, objects: number}} Tally */
 
@@ -25,41 +25,41 @@ const FOLDERS_AT_ONCE = 3;
 
 /** @type {import("../../routes.js").PageMaker} */
 export function spacePage(parameters, signal) {
-  const [place, prefix] = [placeOf(parameters), parameters.prefix ?? ""];
+  const [path, prefix] = [bucketPathOf(parameters), parameters.prefix ?? ""];
   const [tiles, parts, state] = [box("tiles"), box("stack"), box("problem", progress("Measuring"))];
   const measure = async () => {
     let bytes = 0;
-    for await (const tally of tallies(place, prefix, signal)) {
+    for await (const tally of tallies(path, prefix, signal)) {
       bytes = tally.bytes;
       swap(
         tiles,
         tile(prefix ? "In this folder" : "Current objects", size(bytes), note(counted(tally.objects, "object"))),
       );
-      swap(parts, drawParts(place, prefix, tally));
+      swap(parts, drawParts(path, prefix, tally));
     }
-    if (!prefix) tiles.append(...(await unlistedTiles(place, bytes)));
+    if (!prefix) tiles.append(...(await unlistedTiles(path, bytes)));
     swap(state);
   };
   measure().catch((error) => swap(state, failure(error)));
-  const largest = box("card stack", folderTrail("space", parameters), state, parts);
-  return [bucketFrame("space", parameters), tiles, largest, unfinishedUploads(place, prefix)];
+  const largest = box("card stack", breadcrumbs("space", parameters), state, parts);
+  return [bucketFrame("space", parameters), tiles, largest, unfinishedUploads(path, prefix)];
 }
 
 /**
  * The tally so far, after each page of the folder's listing.
- * @type {(place: Place, prefix: string, signal: AbortSignal) => AsyncGenerator<Tally>}
+ * @type {(path: BucketPath, prefix: string, signal: AbortSignal) => AsyncGenerator<Tally>}
  */
-async function* tallies(place, prefix, signal) {
+async function* tallies(path, prefix, signal) {
   /** @type {Tally} */
   const tally = { largest: [], parts: 0, bytes: 0, objects: 0 };
-  const inTurn = limiter(FOLDERS_AT_ONCE);
+  const limited = limiter(FOLDERS_AT_ONCE);
   /** @type {(key: string) => Promise<Part>} */
   const folder = (key) =>
-    inTurn(async () => {
+    limited(async () => {
       signal.throwIfAborted();
-      return { key, isFolder: true, ...(await measureFolder(place, key)) };
+      return { key, isFolder: true, ...(await measureFolder(path, key)) };
     });
-  for await (const entries of allPages(listObjects, place, { prefix, delimiter: "/" })) {
+  for await (const entries of allPages(listObjects, path, { prefix, delimiter: "/" })) {
     signal.throwIfAborted();
     const others = entries.filter(({ key }) => key !== prefix);
     const parts = await Promise.all(
@@ -75,12 +75,12 @@ async function* tallies(place, prefix, signal) {
   }
 }
 
-/** @type {(place: Place, prefix: string, tally: Tally) => import("../../ui/dom.js").Child} */
-function drawParts(place, prefix, { largest, parts, bytes }) {
+/** @type {(path: BucketPath, prefix: string, tally: Tally) => import("../../ui/dom.js").Child} */
+function drawParts(path, prefix, { largest, parts, bytes }) {
   if (!parts) return empty("folder", "Nothing is stored here");
   const name = (/** @type {Part} */ { key, isFolder }) =>
     isFolder
-      ? named("folder", link(key.slice(prefix.length), "space", { ...place, prefix: key }))
+      ? named("folder", link(key.slice(prefix.length), "space", { ...path, prefix: key }))
       : named("file", key.slice(prefix.length));
   const share = (/** @type {Part} */ part) => (bytes ? part.bytes / bytes : 0);
   const rest = bytes - sum(largest, (part) => part.bytes);
@@ -95,7 +95,7 @@ function drawParts(place, prefix, { largest, parts, bytes }) {
   ];
 }
 
-/** @type {(place: Place, listedBytes: number) => Promise<HTMLElement[]>} */
+/** @type {(path: BucketPath, listedBytes: number) => Promise<HTMLElement[]>} */
 async function unlistedTiles(path, listedBytes) {
   const [bucket, listed] = await Promise.all([
     admin("bucket/info", { path }).catch(nullOn(403)),
@@ -110,14 +110,14 @@ async function unlistedTiles(path, listedBytes) {
   ].flatMap((made) => made || []);
 }
 
-/** @type {(place: Place, prefix: string) => HTMLElement} */
-function unfinishedUploads(place, prefix) {
+/** @type {(path: BucketPath, prefix: string) => HTMLElement} */
+function unfinishedUploads(path, prefix) {
   const fetchPage = async (/** @type {import("../../api/signing.js").Query | undefined} */ cursor) =>
-    (await listUploads(place, prefix, cursor).catch(nullOn(403, 404))) ?? { items: [] };
+    (await listUploads(path, prefix, cursor).catch(nullOn(403, 404))) ?? { items: [] };
   return paged(fetchPage, (uploads, reload) => {
     const consequence = "Its parts are deleted. If it is still going on, it fails.";
     const abort = (/** @type {(typeof uploads)[0]} */ { key, id }) =>
-      askToConfirm("Abort", "this upload", consequence, () => abortUpload(place, key, id), reload);
+      askToConfirm("Abort", "this upload", consequence, () => abortUpload(path, key, id), reload);
     const list = table(uploads, [
       ["Key", (upload) => named("upload", upload.key)],
       ["Begun", (upload) => moment(upload.begun), "wide time"],

@@ -11,7 +11,7 @@ import { notice } from "../../ui/notices.js";
 import { liveRegion } from "../../ui/region.js";
 import { CONTAINER, REFRESH_MS, bullets, health, usedBytes } from "./health.js";
 
-/** @import { ClusterNode, Disk, Findings } from "../../api/types.js" */
+/** @import { ClusterNode, Disk, FsckResult } from "../../api/types.js" */
 /** @import { Reload } from "../../ui/region.js" */
 
 const MAX_KEYS_SHOWN = 100;
@@ -118,7 +118,7 @@ function askToCheck() {
   });
 }
 
-/** @param {Findings} found */
+/** @param {FsckResult} found */
 function report(found) {
   const unchecked = found.nodes.flatMap(({ id, error }) =>
     error ? [`Node ${id} could not be checked: ${error}`] : [],
@@ -137,7 +137,7 @@ function report(found) {
 }
 
 /**
- * @param {Findings} found
+ * @param {FsckResult} found
  * @param {"away" | "lost"} state
  */
 function unreadable(found, state) {

@@ -14,7 +14,7 @@ import { plots } from "./plots.js";
 /** @import { Bucket, Cluster } from "../../api/types.js" */
 
 /** The most that has waited for repair since all was well, against which progress is shown. */
-let peakWeakBytes = 0;
+let peakRepairBytes = 0;
 
 /** @type {import("../../routes.js").PageMaker} */
 export function overviewPage(_, signal) {
@@ -59,7 +59,7 @@ function totals({ nodes }, buckets) {
 
 /** @type {(cluster: Cluster, buckets: Bucket[]) => HTMLElement | false} */
 function work({ weak_containers, weak_bytes, nodes }, buckets) {
-  peakWeakBytes = weak_containers ? Math.max(peakWeakBytes, weak_bytes) : 0;
+  peakRepairBytes = weak_containers ? Math.max(peakRepairBytes, weak_bytes) : 0;
   const jobs = buckets
     .filter((bucket) => bucket.converting)
     .map((bucket) =>
@@ -69,17 +69,17 @@ function work({ weak_containers, weak_bytes, nodes }, buckets) {
   return jobs.length > 0 && card("Repair and conversion", null, jobs);
 }
 
-/** @type {(weakBytes: number, nodes: Cluster["nodes"]) => HTMLElement} */
-function repair(weakBytes, nodes) {
+/** @type {(repairBytes: number, nodes: Cluster["nodes"]) => HTMLElement} */
+function repair(repairBytes, nodes) {
   const away = nodes.flatMap(({ id, up, disks }) =>
     up ? disks.filter((disk) => disk.condition === "missing").map((disk) => `disk ${disk.id}`) : [`node ${id}`],
   );
-  if (!away.length || weakBytes < peakWeakBytes)
-    return job("Data to repair", `${size(weakBytes)} left`, 1 - weakBytes / peakWeakBytes);
+  if (!away.length || repairBytes < peakRepairBytes)
+    return job("Data to repair", `${size(repairBytes)} left`, 1 - repairBytes / peakRepairBytes);
   const waiting =
     `Waiting for ${away.join(", ")} to return. After --repair-after (10 minutes by default), ` +
     "what is not in maintenance is rebuilt elsewhere, if there are other disks for it.";
-  return h("div", {}, h("strong", {}, `Data to repair: ${size(weakBytes)}`), note(waiting));
+  return h("div", {}, h("strong", {}, `Data to repair: ${size(repairBytes)}`), note(waiting));
 }
 
 /** @type {(title: string, detail: string, fraction?: number) => HTMLElement} */

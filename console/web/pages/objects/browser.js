@@ -3,14 +3,14 @@
 import { countChildren } from "../../api/filesystem.js";
 import { listObjects, listVersions } from "../../api/listing.js";
 import { download, readVersioning } from "../../api/s3.js";
-import { link, linkTo, placeOf } from "../../routes.js";
-import { button, iconButton, input, tick } from "../../ui/controls.js";
+import { link, linkTo, bucketPathOf } from "../../routes.js";
+import { button, iconButton, input, checkboxField } from "../../ui/controls.js";
 import { box, h, swap } from "../../ui/dom.js";
 import { count, moment, size } from "../../ui/format.js";
 import { badge, empty, named, table } from "../../ui/layout.js";
 import { notice } from "../../ui/notices.js";
 import { paged } from "../../ui/region.js";
-import { bucketFrame, folderTrail } from "../buckets/frame.js";
+import { bucketFrame, breadcrumbs } from "../buckets/frame.js";
 import { askForFolder, askToDelete, askToRename } from "./changes.js";
 import { showDetails } from "./details.js";
 import { acceptDrops, uploadButtons } from "./picking.js";
@@ -24,7 +24,7 @@ import { uploads } from "./uploads.js";
 
 /**
  * @typedef {object} Folder
- * @property {import("../../api/types.js").Place} place
+ * @property {import("../../api/types.js").BucketPath} bucket
  * @property {string} prefix Of its keys. In a snapshot, that starts with `.snapshot/NAME/`.
  * @property {boolean} isWritable
  * @property {(name: string) => string} linkInto
@@ -39,7 +39,7 @@ export function objectsPage(parameters, signal) {
   const { prefix = "", snapshot } = parameters;
   /** @type {Folder} */
   const folder = {
-    place: placeOf(parameters),
+    bucket: bucketPathOf(parameters),
     prefix: snapshot ? `.snapshot/${snapshot}/${prefix}` : prefix,
     isWritable: !snapshot,
     linkInto: (name) => linkTo("objects", { ...parameters, prefix: prefix + name }),
@@ -51,19 +51,19 @@ export function objectsPage(parameters, signal) {
     "aria-label": "Names that start with",
   });
   const withDeleted = input({ type: "checkbox", onchange: () => listing.restart() });
-  const deletedOption = tick("Show deleted", withDeleted);
+  const deletedOption = checkboxField("Show deleted", withDeleted);
   deletedOption.hidden = true;
 
   /** @param {Query} [cursor] */
   async function fetchPage(cursor) {
     const scope = { prefix: folder.prefix + search.value, delimiter: "/", "max-keys": PAGE_ENTRIES };
-    const { items, next } = await (withDeleted.checked ? listVersions : listObjects)(folder.place, scope, cursor);
+    const { items, next } = await (withDeleted.checked ? listVersions : listObjects)(folder.bucket, scope, cursor);
     return { items: items.filter((entry) => entry.isLatest && entry.key !== folder.prefix), next };
   }
   const describeAll = async () =>
     search.value || withDeleted.checked
       ? ""
-      : countChildren(folder.place, folder.prefix).then(
+      : countChildren(folder.bucket, folder.prefix).then(
           (all) => `${count(all)} in all`,
           () => "",
         );
@@ -82,12 +82,12 @@ export function objectsPage(parameters, signal) {
     ...uploadButtons(folder),
   ];
   const toolbar = box("heading", box("actions", search, deletedOption), box("actions", tools));
-  const browser = box("card stack browser", folderTrail("objects", parameters), toolbar, listing.element);
+  const browser = box("card stack browser", breadcrumbs("objects", parameters), toolbar, listing.element);
   if (folder.isWritable) {
     acceptDrops(folder, browser, signal);
     uploads.addEventListener("stored", folder.reload, { signal });
     // A user who may not ask may not list versions either, as a rule.
-    readVersioning(folder.place).then(
+    readVersioning(folder.bucket).then(
       (status) => {
         deletedOption.hidden = !status;
         if (status === "Suspended") browser.before(notice("warn", SUSPENSION));
@@ -95,7 +95,7 @@ export function objectsPage(parameters, signal) {
       () => {},
     );
   }
-  const live = link("See it as it is now", "objects", { ...folder.place, prefix });
+  const live = link("See it as it is now", "objects", { ...folder.bucket, prefix });
   const banner =
     snapshot &&
     notice(
@@ -134,8 +134,8 @@ function drawEntries(folder, entries) {
     const [name, spare] = [nameOf(entry), isFile(entry) ? "wide" : ""];
     const mayChange = folder.isWritable && entry.kind !== "deleted";
     return [
-      isFile(entry) && iconButton("download", `Download ${name}`, () => download(folder.place, entry.key)),
-      isFile(entry) && iconButton("link", `Share ${name}`, () => showShareLink(folder.place, entry.key), spare),
+      isFile(entry) && iconButton("download", `Download ${name}`, () => download(folder.bucket, entry.key)),
+      isFile(entry) && iconButton("link", `Share ${name}`, () => showShareLink(folder.bucket, entry.key), spare),
       mayChange && iconButton("edit", `Rename ${name}`, () => askToRename(folder, entry), spare),
       mayChange && iconButton("trash", `Delete ${name}`, () => askToDelete(folder, [entry]), spare),
     ];

@@ -1,6 +1,6 @@
 // The part of a dialog that counts what a delete would take, and then deletes no more than it showed.
 
-import { carryOut, deleteTheSame, makePlan } from "../../api/deleting.js";
+import { executePlan, isSamePlan, makePlan } from "../../api/deleting.js";
 import { h } from "../../ui/dom.js";
 import { count, counted, size } from "../../ui/format.js";
 
@@ -13,10 +13,10 @@ const describe = ({ objects, oldVersions, bytes }) =>
     .join(", ");
 
 /**
- * @param {import("../../api/types.js").Place} place
+ * @param {import("../../api/types.js").BucketPath} bucket
  * @param {Batches} batches
  */
-export function countedDelete(place, batches) {
+export function countedDelete(bucket, batches) {
   const element = h("strong", {}, "not counted");
   /** @type {Plan | undefined} */
   let shown;
@@ -28,10 +28,10 @@ export function countedDelete(place, batches) {
     try {
       shown = undefined;
       element.textContent = "counting…";
-      shown = await makePlan(place, batches, signal, (soFar) => {
+      shown = await makePlan(bucket, batches, signal, (soFar) => {
         element.textContent = `counting… ${describe(soFar)}`;
       });
-      return { plan: shown, isAsBefore: before && deleteTheSame(before, shown) };
+      return { plan: shown, isAsBefore: before && isSamePlan(before, shown) };
     } finally {
       element.textContent = shown ? describe(shown) : "not counted";
     }
@@ -46,7 +46,7 @@ export function countedDelete(place, batches) {
       throw new Error(`This has changed, and is now ${describe(plan)}. Nothing was deleted. ${advice}`);
     }
     try {
-      await carryOut(place, batches, plan, signal, (deleted) => {
+      await executePlan(bucket, batches, plan, signal, (deleted) => {
         element.textContent = `${count(deleted)} of ${count(plan.objects + plan.oldVersions)} deleted…`;
       });
     } finally {

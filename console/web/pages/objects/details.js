@@ -27,7 +27,7 @@ const METADATA_PREFIX = "x-amz-meta-";
 /** @type {(folder: Folder, entry: Entry) => void} */
 export function showDetails(folder, { key }) {
   const current = region(async () => {
-    const headers = await headersOf(folder.place, key).catch(nullOn(404));
+    const headers = await headersOf(folder.bucket, key).catch(nullOn(404));
     return headers ? drawCurrent(folder, key, headers) : note("This object is deleted.");
   });
   const changed = async () => void (await Promise.all([current.reload(), folder.reload()]));
@@ -40,15 +40,15 @@ export function showDetails(folder, { key }) {
 
 /** @type {(folder: Folder, key: string, headers: Map<string, string>) => Child} */
 function drawCurrent(folder, key, headers) {
-  const { place, isWritable } = folder;
+  const { bucket, isWritable } = folder;
   const [bytes, modified] = [Number(headers.get("content-length")), headers.get("last-modified") ?? ""];
   /** @type {Entry} */
   const entry = { key, kind: "file", size: bytes, modified, etag: headers.get("etag") ?? "", isLatest: true };
   const leaving = { ...folder, reload: () => folder.reload().then(closeDialogs) };
   const actions = box(
     "actions",
-    button("Download", () => download(place, key), { icon: "download", kind: "primary" }),
-    button("Share", () => showShareLink(place, key), { icon: "link" }),
+    button("Download", () => download(bucket, key), { icon: "download", kind: "primary" }),
+    button("Share", () => showShareLink(bucket, key), { icon: "link" }),
     isWritable && button("Rename", () => askToRename(leaving, entry), { icon: "edit" }),
     isWritable && button("Delete", () => askToDelete(leaving, [entry]), { icon: "trash", kind: "danger" }),
   );
@@ -75,7 +75,7 @@ function drawCurrent(folder, key, headers) {
     h("summary", {}, bytes > TEXT_BYTES ? `The first ${size(TEXT_BYTES)} as text` : "As text"),
   );
   const readText = async () => {
-    const start = await readStart(place, key, TEXT_BYTES);
+    const start = await readStart(bucket, key, TEXT_BYTES);
     return start.includes("\0") ? note("It is not text.") : h("pre", { tabindex: 0 }, start);
   };
   text.addEventListener("toggle", () => text.append(region(readText).element), { once: true });
@@ -83,10 +83,10 @@ function drawCurrent(folder, key, headers) {
 }
 
 /** @type {(folder: Folder, key: string, changed: Reload) => HTMLElement} */
-function versions({ place }, key, changed) {
+function versions({ bucket }, key, changed) {
   /** @param {Query} [cursor] */
   async function fetchPage(cursor) {
-    const page = await listVersions(place, { prefix: key, "max-keys": PAGE_VERSIONS }, cursor).catch(nullOn(403));
+    const page = await listVersions(bucket, { prefix: key, "max-keys": PAGE_VERSIONS }, cursor).catch(nullOn(403));
     // Its own come before those of longer keys.
     return {
       items: page?.items.filter((entry) => entry.key === key) ?? [],
@@ -100,10 +100,10 @@ function versions({ place }, key, changed) {
     const done = async () => void (await Promise.all([list.restart(), changed()]));
     const consequence = kind === "deleted" ? "It only marks a deletion." : "Its bytes are gone for good.";
     const remove = () =>
-      askToConfirm("Delete", `the version ${versionId}`, consequence, () => deleteVersion(place, version), done, done);
-    const copy = () => restoreVersion(place, key, versionId);
+      askToConfirm("Delete", `the version ${versionId}`, consequence, () => deleteVersion(bucket, version), done, done);
+    const copy = () => restoreVersion(bucket, key, versionId);
     const restore = async () => {
-      if (versionId === "null" || !(await writeDestroysVersion(place, key))) return copy().then(done);
+      if (versionId === "null" || !(await writeDestroysVersion(bucket, key))) return copy().then(done);
       const loss = [
         "Versioning is suspended, so the restored copy takes the place of the version null. ",
         h("strong", {}, "What was last written while versioning was not on is gone for good. "),
@@ -113,7 +113,7 @@ function versions({ place }, key, changed) {
     };
     return [
       kind === "file" &&
-        iconButton("download", `Download the version ${versionId}`, () => download(place, key, versionId)),
+        iconButton("download", `Download the version ${versionId}`, () => download(bucket, key, versionId)),
       kind === "file" && !isLatest && iconButton("restore", `Restore the version ${versionId}`, restore),
       iconButton("trash", `Delete the version ${versionId}`, remove),
     ];

@@ -7,11 +7,11 @@ import { enqueue } from "./uploads.js";
 /** @import { Folder } from "./browser.js" */
 
 /** @param {Folder} folder */
-export function uploadButtons({ place, prefix }) {
+export function uploadButtons({ bucket, prefix }) {
   const [files, folders] = [{ multiple: true }, { webkitdirectory: true }].map((kind) => {
     const picker = input({ type: "file", hidden: true, ...kind });
     picker.onchange = () => {
-      for (const file of picker.files ?? []) enqueue(place, prefix + (file.webkitRelativePath || file.name), file);
+      for (const file of picker.files ?? []) enqueue(bucket, prefix + (file.webkitRelativePath || file.name), file);
       picker.value = "";
     };
     return picker;
@@ -47,13 +47,13 @@ async function take(folder, entry) {
   try {
     if (entry.isFile) {
       const fileEntry = /** @type {FileSystemFileEntry} */ (entry);
-      return enqueue(folder.place, key, await new Promise((resolve, reject) => fileEntry.file(resolve, reject)));
+      return enqueue(folder.bucket, key, await new Promise((resolve, reject) => fileEntry.file(resolve, reject)));
     }
     const reader = /** @type {FileSystemDirectoryEntry} */ (entry).createReader();
     /** @type {() => Promise<FileSystemEntry[]>} */
     const readSome = () => new Promise((resolve, reject) => reader.readEntries(resolve, reject));
     let children = await readSome();
-    if (!children.length) enqueue(folder.place, `${key}/`, new Blob());
+    if (!children.length) enqueue(folder.bucket, `${key}/`, new Blob());
     for (; children.length; children = await readSome()) {
       for (const child of children) await take(folder, child);
     }

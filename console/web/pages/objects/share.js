@@ -10,10 +10,10 @@ import { note } from "../../ui/layout.js";
 const LIFETIMES = [15 * SECONDS.minute, SECONDS.hour, SECONDS.day, SECONDS.week];
 const STORAGE_NAME = "s3-address";
 
-/** @type {(place: import("../../api/types.js").Place, key: string) => Promise<void>} */
-export async function showShareLink(place, key) {
+/** @type {(bucket: import("../../api/types.js").BucketPath, key: string) => Promise<void>} */
+export async function showShareLink(bucket, key) {
   // The link would be refused too.
-  await headersOf(place, key);
+  await headersOf(bucket, key);
   const usual = `${location.protocol}//${location.hostname}:${server.s3Port}`;
   const address = input({ type: "url", value: localStorage.getItem(STORAGE_NAME) ?? usual, placeholder: usual });
   const lifetime = select(LIFETIMES, SECONDS.day, duration);
@@ -22,7 +22,7 @@ export async function showShareLink(place, key) {
   function update() {
     const origin = address.value.trim() || usual;
     const isValid = /^https?:\/\//.test(origin) && URL.canParse(origin);
-    link.value = isValid ? shareLink(new URL(origin), place, key, Number(lifetime.value)) : "";
+    link.value = isValid ? shareLink(new URL(origin), bucket, key, Number(lifetime.value)) : "";
     if (origin === usual) localStorage.removeItem(STORAGE_NAME);
     else if (isValid) localStorage.setItem(STORAGE_NAME, origin);
   }

@@ -9,9 +9,9 @@ import {
   bucketOf,
   clearUploads,
   countUnstored,
-  replaceTaken,
+  replaceConflicts,
   retryFailed,
-  skipTaken,
+  skipConflict,
   uploads,
 } from "./uploads.js";
 
@@ -111,19 +111,19 @@ function problemLines() {
     lines.push([one, () => line(one.transfer.key, h("small", { class: "bad" }, text))]);
   }
   more(failed, "failed");
-  for (const [bucket, taken] of Map.groupBy(batch.taken.values(), bucketOf)) {
-    const label = `Replace all ${count(taken.length)} in ${bucket}`;
-    const replaceAll = () => replaceTaken([...batch.taken.values()].filter((one) => bucketOf(one) === bucket));
-    if (taken.length > 1) lines.push([label, () => button(label, replaceAll)]);
-    for (const transfer of taken.slice(0, PROBLEMS_SHOWN)) lines.push([transfer, () => drawTaken(transfer)]);
-    more(taken, `in ${bucket}`);
+  for (const [bucket, conflicts] of Map.groupBy(batch.conflicts.values(), bucketOf)) {
+    const label = `Replace all ${count(conflicts.length)} in ${bucket}`;
+    const replaceAll = () => replaceConflicts([...batch.conflicts.values()].filter((one) => bucketOf(one) === bucket));
+    if (conflicts.length > 1) lines.push([label, () => button(label, replaceAll)]);
+    for (const transfer of conflicts.slice(0, PROBLEMS_SHOWN)) lines.push([transfer, () => drawConflict(transfer)]);
+    more(conflicts, `in ${bucket}`);
   }
   return lines;
 }
 
 /** @param {Transfer} transfer */
-function drawTaken(transfer) {
-  const choices = [button("Replace", () => replaceTaken([transfer])), button("Skip", () => skipTaken(transfer))];
+function drawConflict(transfer) {
+  const choices = [button("Replace", () => replaceConflicts([transfer])), button("Skip", () => skipConflict(transfer))];
   const text = `An object of this name exists in ${bucketOf(transfer)}.`;
   const element = line(transfer.key, h("small", { class: "warn" }, text), box("actions", choices));
   element.role = "group";

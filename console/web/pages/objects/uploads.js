@@ -21,19 +21,19 @@ const newBatch = () => ({
   /** @type {Set<Transfer>} */
   sending: new Set(),
   /** Held back, since their keys are in use. By `targetOf`, as is the next. @type {Map<string, Transfer>} */
-  taken: new Map(),
+  conflicts: new Map(),
   /** @type {Map<string, {transfer: Transfer, reason: string}>} */
   failed: new Map(),
 });
 
 export let batch = newBatch();
-const inTurn = limiter(MAX_SENDING);
+const limited = limiter(MAX_SENDING);
 
 /** The end of the last upload to each target that has one under way. @type {Map<string, Promise<void>>} */
 const lastUploads = new Map();
 
 /** @param {Transfer} transfer */
-export const bucketOf = ({ place }) => `/${place.volume}/${place.bucket}`;
+export const bucketOf = ({ bucket: { volume, bucket } }) => `/${volume}/${bucket}`;
 
 /** @param {Transfer} transfer */
 const targetOf = (transfer) => `${bucketOf(transfer)}/${transfer.key}`;
@@ -41,17 +41,17 @@ const targetOf = (transfer) => `${bucketOf(transfer)}/${transfer.key}`;
 const announce = () => uploads.dispatchEvent(new Event("change"));
 
 /** How many would be dropped if the session ended now. */
-export const countUnstored = () => batch.unfinished + batch.taken.size + batch.failed.size;
+export const countUnstored = () => batch.unfinished + batch.conflicts.size + batch.failed.size;
 
-/** @type {(place: Transfer["place"], key: string, file: Blob) => void} */
-export function enqueue(place, key, file) {
-  start({ place, key, file, mayReplace: false, sentBytes: 0 });
+/** @type {(bucket: Transfer["bucket"], key: string, file: Blob) => void} */
+export function enqueue(bucket, key, file) {
+  start({ bucket, key, file, mayReplace: false, sentBytes: 0 });
 }
 
 /** Uploads to one key go in the order given, and only the last of them can be left waiting. @param {Transfer} transfer */
 async function start(transfer) {
   const [own, target] = [batch, targetOf(transfer)];
-  if (own.taken.delete(target) || own.failed.delete(target)) own.skipped += 1;
+  if (own.conflicts.delete(target) || own.failed.delete(target)) own.skipped += 1;
   own.unfinished += 1;
   own.unfinishedBytes += transfer.file.size;
   announce();
@@ -72,7 +72,7 @@ async function start(transfer) {
 async function run(own, transfer, isLast) {
   let [isStored, reason] = [false, ""];
   try {
-    isStored = await inTurn(() => {
+    isStored = await limited(() => {
       own.cancel.signal.throwIfAborted();
       own.sending.add(transfer);
       return upload(transfer, own.cancel.signal);
@@ -90,21 +90,21 @@ async function run(own, transfer, isLast) {
   } else if (reason) {
     own.failed.set(targetOf(transfer), { transfer, reason });
   } else {
-    own.taken.set(targetOf(transfer), transfer);
+    own.conflicts.set(targetOf(transfer), transfer);
   }
 }
 
 /** False if it is held back no more. The panel may not show that yet. @param {Transfer} transfer */
 const release = (transfer) =>
-  batch.taken.get(targetOf(transfer)) === transfer && batch.taken.delete(targetOf(transfer));
+  batch.conflicts.get(targetOf(transfer)) === transfer && batch.conflicts.delete(targetOf(transfer));
 
 /** @param {Transfer[]} transfers */
-export function replaceTaken(transfers) {
+export function replaceConflicts(transfers) {
   for (const transfer of transfers) if (release(transfer)) start({ ...transfer, mayReplace: true });
 }
 
 /** @param {Transfer} transfer */
-export function skipTaken(transfer) {
+export function skipConflict(transfer) {
   if (release(transfer)) batch.skipped += 1;
   announce();
 }
