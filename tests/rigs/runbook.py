@@ -12,6 +12,7 @@ import subprocess
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
+from textwrap import dedent
 
 from .node import Node
 from .programs import O3, REPOSITORY, Argument
@@ -123,7 +124,8 @@ class Runbook:
             assert title or language in ("sh", "text"), f"{page.name} has a block that is neither commands nor output"
             assert next_language != "text" or language == "sh", f"{page.name} shows output of no command"
             if language == "sh":
-                self.blocks.append(Block(heading, body, next_body if next_language == "text" else ""))
+                # An example value that was indented would not be replaced, and the commands would act on its real path.
+                self.blocks.append(Block(heading, dedent(body), next_body if next_language == "text" else ""))
 
     def run(self, heading: str, *machines: Machine, repeat: bool = False, **values: Argument) -> str:
         """Runs the blocks under a heading on each machine in turn, and returns what they print.
