@@ -116,7 +116,7 @@ mod tests {
             let mut bytes = whole(&payload, 7);
             prop_assert_eq!(payload.md5(7).to_be_bytes(), <[u8; 16]>::from(Md5::digest(&bytes)));
 
-            let mut offsets = offsets.map(|location| location.index(size));
+            let mut offsets = offsets.map(|offset| offset.index(size));
             offsets.sort();
             let [start, flipped, last] = offsets;
             prop_assert!(payload.matches(7, start as u64, &bytes[start..=last]));

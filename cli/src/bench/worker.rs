@@ -154,8 +154,8 @@ impl Worker {
         let md5 = self.s3.put(object).await?;
         self.uploaded += 1;
         self.etags = fold(self.etags, md5);
-        if let Some(slot) = self.plan.etag_of(object) {
-            slot.get_or_init(|| md5);
+        if let Some(etag) = self.plan.etag_of(object) {
+            etag.get_or_init(|| md5);
         }
         Ok(())
     }

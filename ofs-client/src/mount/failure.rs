@@ -1,4 +1,4 @@
-//! Why a system call fails, and the one dentry where the server's errors become errnos.
+//! Why a system call fails, and the one place where the server's errors become errnos.
 
 use fuser::Errno;
 

@@ -224,7 +224,7 @@ mod tests {
     }
 
     #[test]
-    fn an_append_keeps_the_node_and_a_replacement_does_not() {
+    fn an_append_keeps_the_inode_and_a_replacement_does_not() {
         let mut inodes = inodes();
         let first = inodes.remember(ROOT, "a", file("1", 1), Instant::now()).unwrap();
         assert_eq!(inodes.remember(ROOT, "a", file("1", 2), Instant::now()).unwrap(), first);

@@ -28,7 +28,7 @@ pub enum SyncError {
     /// A directory or a snapshot does not exist.
     #[error("{0}")]
     Missing(String),
-    /// The target can never hold this key.
+    /// This key or file can never be copied, such as one whose name the target cannot hold.
     #[error("{0}")]
     Unfit(&'static str),
     /// The key cannot be read, or its copy would be less protected. The text says what to do.

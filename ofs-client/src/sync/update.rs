@@ -9,7 +9,7 @@ use super::{Result, Syncer};
 /// What the target's key lacks. One that is better protected than its source lacks nothing.
 #[derive(Default)]
 pub struct Changes {
-    /// Only a new copy can close it.
+    /// It lacks something that only a new copy can have.
     pub needs_copy: bool,
     attributes: bool,
     tags: bool,
