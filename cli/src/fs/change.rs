@@ -4,21 +4,10 @@ use anyhow::{Context, Result, bail, ensure};
 use ofs_client::{CreateOptions, Delete, ErrorKind, FileSystem, FsPath, Location};
 use serde_json::json;
 
-use super::operand::{Operand, check_names_differ};
+use super::operand::{Operand, check_names_differ, without_final_dot};
 use super::reporter::ShellError;
 use super::shell::Shell;
 use crate::output::printable;
-
-#[derive(clap::Args)]
-pub struct Mv {
-    /// Replace a file, or an empty directory, that is in the way
-    #[arg(short, long)]
-    force: bool,
-    #[arg(value_name = "PATH", required = true, value_parser = without_final_dot)]
-    sources: Vec<Location>,
-    /// The new name, or a directory to move them into
-    destination: Operand<Location>,
-}
 
 #[derive(clap::Args)]
 pub struct Rm {
@@ -35,39 +24,21 @@ pub struct Rm {
     paths: Vec<Location>,
 }
 
-#[derive(clap::Args)]
-pub struct Mkdir {
-    /// Make missing parents too, and accept a directory that exists
-    #[arg(short, long)]
-    parents: bool,
-    #[arg(value_name = "PATH", required = true)]
-    paths: Vec<Location>,
-}
-
-/// Elsewhere `DIRECTORY/.` stands for what is in it, so it must not take the directory away here.
-fn without_final_dot(text: &str) -> Result<Location> {
-    let operand: Operand<Location> = text.parse()?;
-    ensure!(!operand.ends_in_dot, "a path that is moved or deleted cannot end in \".\"");
-    Ok(operand.value)
-}
-
-impl Mv {
-    pub async fn run(self, shell: &Shell) -> Result<()> {
-        let fs = shell.connection.open(self.sources.iter().chain([&self.destination.value]))?;
-        let destination = &self.destination.value.path;
-        let goes_inside = self.destination.takes_inside(fs.is_directory(destination).await?, self.sources.len())?;
-        check_names_differ(self.sources.iter().filter_map(|source| source.path.name()))?;
-        for Location { path: from, .. } in &self.sources {
-            let rename = async {
-                let name = from.name().filter(|_| goes_inside);
-                let to = name.map_or_else(|| Ok(destination.clone()), |name| destination.join(name))?;
-                fs.rename(from, &to, self.force).await.with_context(|| format!("cannot move it to {to}"))?;
-                shell.reporter.record(|| json!({ "source": from.as_str(), "destination": to.as_str() }))
-            };
-            shell.reporter.record_outcome(from, rename.await)?;
-        }
-        Ok(())
+pub async fn mv(shell: &Shell, sources: &[Location], destination: Operand, force: bool) -> Result<()> {
+    let fs = shell.connection.open(sources.iter().chain([&destination.value]))?;
+    let top = &destination.value.path;
+    let goes_inside = destination.takes_inside(fs.is_directory(top).await?, sources.len())?;
+    check_names_differ(sources.iter().filter_map(|source| source.path.name()))?;
+    for Location { path: from, .. } in sources {
+        let rename = async {
+            let name = from.name().filter(|_| goes_inside);
+            let to = name.map_or_else(|| Ok(top.clone()), |name| top.join(name))?;
+            fs.rename(from, &to, force).await.with_context(|| format!("cannot move it to {to}"))?;
+            shell.reporter.record(|| json!({ "source": from.as_str(), "destination": to.as_str() }))
+        };
+        shell.reporter.record_outcome(from, rename.await)?;
     }
+    Ok(())
 }
 
 impl Rm {
@@ -102,13 +73,11 @@ impl Rm {
     }
 }
 
-impl Mkdir {
-    pub async fn run(self, shell: &Shell) -> Result<()> {
-        let options = CreateOptions { overwrite: self.parents, needs_parent: !self.parents, ..Default::default() };
-        let make = async |fs: &FileSystem, path: &FsPath| {
-            fs.create_directory(path, &options).await?;
-            shell.reporter.record(|| json!({ "path": path.as_str() }))
-        };
-        shell.for_each(&self.paths, make).await
-    }
+pub async fn mkdir(shell: &Shell, paths: &[Location], parents: bool) -> Result<()> {
+    let options = CreateOptions { overwrite: parents, needs_parent: !parents, ..Default::default() };
+    let make = async |fs: &FileSystem, path: &FsPath| {
+        fs.create_directory(path, &options).await?;
+        shell.reporter.record(|| json!({ "path": path.as_str() }))
+    };
+    shell.for_each(paths, make).await
 }

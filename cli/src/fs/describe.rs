@@ -12,81 +12,51 @@ use serde_json::{Value, json};
 use super::shell::Shell;
 use crate::output::{fields, printable};
 
-#[derive(clap::Args)]
-pub struct Ls {
-    /// List all that is below too
-    #[arg(short, short_alias = 'R', long)]
-    recursive: bool,
-    #[arg(value_name = "PATH", default_value = "/")]
-    paths: Vec<Location>,
-}
-
-#[derive(clap::Args)]
-pub struct Stat {
-    #[arg(value_name = "PATH", required = true)]
-    paths: Vec<Location>,
-}
-
-#[derive(clap::Args)]
-pub struct Du {
-    /// Give a line to each entry of a directory, in place of its total
-    #[arg(short, long)]
-    each: bool,
-    #[arg(value_name = "PATH", required = true)]
-    paths: Vec<Location>,
-}
-
-impl Ls {
-    pub async fn run(self, shell: &Shell) -> Result<()> {
-        let list = async |fs: &FileSystem, top: &FsPath| {
-            let mut open = vec![(top.clone(), fs.list(top))];
-            while let Some((directory, entries)) = open.last_mut() {
-                let Some(entry) = entries.try_next().await? else {
-                    open.pop();
-                    continue;
-                };
-                let path = path_of(directory, &entry)?;
-                shell.reporter.show(|| to_json(&path, &entry), || to_line(&path, &entry))?;
-                if self.recursive && entry.is_directory() {
-                    open.push((path.clone(), fs.list(&path)));
-                }
+pub async fn ls(shell: &Shell, paths: &[Location], recursive: bool) -> Result<()> {
+    let list = async |fs: &FileSystem, top: &FsPath| {
+        let mut open = vec![(top.clone(), fs.list(top))];
+        while let Some((directory, entries)) = open.last_mut() {
+            let Some(entry) = entries.try_next().await? else {
+                open.pop();
+                continue;
+            };
+            let path = path_of(directory, &entry)?;
+            shell.reporter.show(|| to_json(&path, &entry), || to_line(&path, &entry))?;
+            if recursive && entry.is_directory() {
+                open.push((path.clone(), fs.list(&path)));
             }
-            Ok(())
-        };
-        shell.for_each(&self.paths, list).await
-    }
+        }
+        Ok(())
+    };
+    shell.for_each(paths, list).await
 }
 
-impl Stat {
-    pub async fn run(self, shell: &Shell) -> Result<()> {
-        let describe = async |fs: &FileSystem, path: &FsPath| {
-            let status = fs.status(path).await?;
-            shell.reporter.show(|| to_json(path, &status), || to_fields(path, &status))
-        };
-        shell.for_each(&self.paths, describe).await
-    }
+pub async fn stat(shell: &Shell, paths: &[Location]) -> Result<()> {
+    let describe = async |fs: &FileSystem, path: &FsPath| {
+        let status = fs.status(path).await?;
+        shell.reporter.show(|| to_json(path, &status), || to_fields(path, &status))
+    };
+    shell.for_each(paths, describe).await
 }
 
-impl Du {
-    pub async fn run(self, shell: &Shell) -> Result<()> {
-        let total = async |fs: &FileSystem, path: &FsPath| {
-            let summary = fs.summary(path).await?;
-            let (length, files, directories) = (summary.bytes, summary.files, summary.directories);
-            shell.reporter.show(
-                || json!({ "path": path.as_str(), "length": length, "files": files, "directories": directories }),
-                || format!("{:>10} {files:>9} files  {}", ByteSize(length).to_string(), printable(path.as_str())),
-            )
-        };
-        let each = async |fs: &FileSystem, directory: &FsPath| {
-            let mut entries = fs.list(directory);
-            while let Some(entry) = entries.try_next().await? {
-                let path = path_of(directory, &entry)?;
-                shell.reporter.record_outcome(&path, total(fs, &path).await)?;
-            }
-            Ok(())
-        };
-        if self.each { shell.for_each(&self.paths, each).await } else { shell.for_each(&self.paths, total).await }
-    }
+pub async fn du(shell: &Shell, paths: &[Location], by_entry: bool) -> Result<()> {
+    let total = async |fs: &FileSystem, path: &FsPath| {
+        let summary = fs.summary(path).await?;
+        let (length, files, directories) = (summary.bytes, summary.files, summary.directories);
+        shell.reporter.show(
+            || json!({ "path": path.as_str(), "length": length, "files": files, "directories": directories }),
+            || format!("{:>10} {files:>9} files  {}", ByteSize(length).to_string(), printable(path.as_str())),
+        )
+    };
+    let each = async |fs: &FileSystem, directory: &FsPath| {
+        let mut entries = fs.list(directory);
+        while let Some(entry) = entries.try_next().await? {
+            let path = path_of(directory, &entry)?;
+            shell.reporter.record_outcome(&path, total(fs, &path).await)?;
+        }
+        Ok(())
+    };
+    if by_entry { shell.for_each(paths, each).await } else { shell.for_each(paths, total).await }
 }
 
 fn path_of(listed: &FsPath, entry: &FileStatus) -> ofs_client::Result<FsPath> {

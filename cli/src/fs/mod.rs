@@ -10,9 +10,13 @@ mod reporter;
 mod shell;
 mod transfer;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
+use ofs_client::Location;
+
 pub use self::interruption::Interruption;
+use self::operand::{Operand, without_final_dot};
 pub use self::reporter::{Reporter, ShellError, with_status};
 pub use self::shell::{ConnectionFlags, Shell, ShellFlags};
 pub use self::transfer::WaiverFlags;
@@ -33,41 +37,112 @@ pub struct Arguments {
 #[derive(clap::Subcommand)]
 enum Command {
     /// List directories
-    Ls(describe::Ls),
+    Ls {
+        /// List all that is below too
+        #[arg(short, short_alias = 'R', long)]
+        recursive: bool,
+        #[arg(value_name = "PATH", default_value = "/")]
+        paths: Vec<Location>,
+    },
     /// Describe files and directories
-    Stat(describe::Stat),
+    Stat {
+        #[arg(value_name = "PATH", required = true)]
+        paths: Vec<Location>,
+    },
     /// Add up the bytes and files below paths
-    Du(describe::Du),
+    Du {
+        /// Give a line to each entry of a directory, in place of its total
+        #[arg(short, long)]
+        each: bool,
+        #[arg(value_name = "PATH", required = true)]
+        paths: Vec<Location>,
+    },
     /// Print files
-    Cat(print::Cat),
+    Cat {
+        #[arg(value_name = "PATH", required = true)]
+        paths: Vec<Location>,
+    },
     /// Print the end of a file, or follow it
-    Tail(print::Tail),
+    Tail {
+        /// How many lines
+        #[arg(short = 'n', long, value_name = "N", default_value_t = 10)]
+        lines: usize,
+        /// How many bytes, in place of lines
+        #[arg(short = 'c', long, value_name = "N", conflicts_with = "lines")]
+        bytes: Option<u64>,
+        /// Go on printing what is appended, and any file that takes this one's name
+        #[arg(short, long)]
+        follow: bool,
+        path: Location,
+    },
     /// Upload local files
-    Put(transfer::Put),
+    Put {
+        #[command(flatten)]
+        flags: transfer::Flags,
+        /// Local files, or - for standard input
+        #[arg(value_name = "LOCAL", required = true)]
+        sources: Vec<PathBuf>,
+        /// The copy's name, or a directory to put the copies in
+        #[arg(value_name = "PATH")]
+        destination: Operand,
+    },
     /// Download files
-    Get(transfer::Get),
+    Get {
+        #[command(flatten)]
+        flags: transfer::Flags,
+        #[arg(value_name = "PATH", required = true)]
+        sources: Vec<Operand>,
+        /// The copy's name, or a folder to put the copies in
+        #[arg(value_name = "LOCAL")]
+        destination: PathBuf,
+    },
     /// Copy files, within a bucket or between buckets
-    Cp(transfer::Cp),
+    Cp {
+        #[command(flatten)]
+        flags: transfer::Flags,
+        #[command(flatten)]
+        waivers: WaiverFlags,
+        #[arg(value_name = "PATH", required = true)]
+        sources: Vec<Operand>,
+        /// The copy's name, or a directory to put the copies in
+        destination: Operand,
+    },
     /// Rename files and directories within a bucket
-    Mv(change::Mv),
+    Mv {
+        /// Replace a file, or an empty directory, that is in the way
+        #[arg(short, long)]
+        force: bool,
+        #[arg(value_name = "PATH", required = true, value_parser = without_final_dot)]
+        sources: Vec<Location>,
+        /// The new name, or a directory to move them into
+        destination: Operand,
+    },
     /// Delete files, or move them to the bucket's trash if it has one
     Rm(change::Rm),
     /// Make directories
-    Mkdir(change::Mkdir),
+    Mkdir {
+        /// Make missing parents too, and accept a directory that exists
+        #[arg(short, long)]
+        parents: bool,
+        #[arg(value_name = "PATH", required = true)]
+        paths: Vec<Location>,
+    },
 }
 
 pub fn run(Arguments { command, flags }: Arguments) -> ExitCode {
     flags.run(async |shell| match command {
-        Command::Ls(ls) => ls.run(shell).await,
-        Command::Stat(stat) => stat.run(shell).await,
-        Command::Du(du) => du.run(shell).await,
-        Command::Cat(cat) => cat.run(shell).await,
-        Command::Tail(tail) => tail.run(shell).await,
-        Command::Put(put) => put.run(shell).await,
-        Command::Get(get) => get.run(shell).await,
-        Command::Cp(cp) => cp.run(shell).await,
-        Command::Mv(mv) => mv.run(shell).await,
+        Command::Ls { recursive, paths } => describe::ls(shell, &paths, recursive).await,
+        Command::Stat { paths } => describe::stat(shell, &paths).await,
+        Command::Du { each, paths } => describe::du(shell, &paths, each).await,
+        Command::Cat { paths } => print::cat(shell, &paths).await,
+        Command::Tail { lines, bytes, follow, path } => print::tail(shell, path, lines, bytes, follow).await,
+        Command::Put { flags, sources, destination } => transfer::put(shell, flags, sources, destination).await,
+        Command::Get { flags, sources, destination } => transfer::get(shell, flags, sources, destination).await,
+        Command::Cp { flags, waivers, sources, destination } => {
+            transfer::cp(shell, flags, waivers, sources, destination).await
+        }
+        Command::Mv { force, sources, destination } => change::mv(shell, &sources, destination, force).await,
         Command::Rm(rm) => rm.run(shell).await,
-        Command::Mkdir(mkdir) => mkdir.run(shell).await,
+        Command::Mkdir { parents, paths } => change::mkdir(shell, &paths, parents).await,
     })
 }

@@ -11,7 +11,7 @@ use ofs_client::Location;
 use super::reporter::ShellError;
 
 #[derive(Clone)]
-pub struct Operand<P> {
+pub struct Operand<P = Location> {
     pub value: P,
     /// As a destination, it is a directory even if it does not exist yet.
     ends_in_slash: bool,
@@ -37,6 +37,13 @@ impl<P> Operand<P> {
     }
 }
 
+/// Elsewhere `DIRECTORY/.` stands for what is in it, so it must not take the directory away here.
+pub fn without_final_dot(text: &str) -> Result<Location> {
+    let operand: Operand = text.parse()?;
+    ensure!(!operand.ends_in_dot, "a path that is moved or deleted cannot end in \".\"");
+    Ok(operand.value)
+}
+
 /// For sources that go into one directory, where the later of two would replace the earlier.
 pub fn check_names_differ<'a>(mut names: impl Iterator<Item = &'a str>) -> Result<()> {
     let mut seen = HashSet::new();
@@ -50,7 +57,7 @@ impl Operand<PathBuf> {
     }
 }
 
-impl FromStr for Operand<Location> {
+impl FromStr for Operand {
     type Err = ofs_client::Error;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {

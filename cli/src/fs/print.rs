@@ -12,44 +12,20 @@ use crate::output::{printable, remark};
 const POLL_EVERY: Duration = Duration::from_millis(250);
 const SEARCH_BYTES: u64 = 64 << 10;
 
-#[derive(clap::Args)]
-pub struct Cat {
-    #[arg(value_name = "PATH", required = true)]
-    paths: Vec<Location>,
+pub async fn cat(shell: &Shell, paths: &[Location]) -> Result<()> {
+    shell.for_each(paths, async |fs, path| print_rest(&mut fs.open(path).await?).await).await
 }
 
-#[derive(clap::Args)]
-pub struct Tail {
-    /// How many lines
-    #[arg(short = 'n', long, value_name = "N", default_value_t = 10)]
-    lines: usize,
-    /// How many bytes, in place of lines
-    #[arg(short = 'c', long, value_name = "N", conflicts_with = "lines")]
-    bytes: Option<u64>,
-    /// Go on printing what is appended, and any file that takes this one's name
-    #[arg(short, long)]
-    follow: bool,
-    path: Location,
-}
-
-impl Cat {
-    pub async fn run(self, shell: &Shell) -> Result<()> {
-        shell.for_each(&self.paths, async |fs, path| print_rest(&mut fs.open(path).await?).await).await
-    }
-}
-
-impl Tail {
-    pub async fn run(self, shell: &Shell) -> Result<()> {
-        let tail = async |fs: &FileSystem, path: &FsPath| {
-            let mut reader = fs.open(path).await?;
-            reader.set_position(match self.bytes {
-                Some(bytes) => reader.status().length.saturating_sub(bytes),
-                None => start_of_last_lines(&reader, self.lines).await?,
-            });
-            if self.follow { follow(fs, reader).await } else { print_rest(&mut reader).await }
-        };
-        shell.for_each(std::slice::from_ref(&self.path), tail).await
-    }
+pub async fn tail(shell: &Shell, path: Location, lines: usize, bytes: Option<u64>, follows: bool) -> Result<()> {
+    let tail = async |fs: &FileSystem, path: &FsPath| {
+        let mut reader = fs.open(path).await?;
+        reader.set_position(match bytes {
+            Some(bytes) => reader.status().length.saturating_sub(bytes),
+            None => start_of_last_lines(&reader, lines).await?,
+        });
+        if follows { follow(fs, reader).await } else { print_rest(&mut reader).await }
+    };
+    shell.for_each(&[path], tail).await
 }
 
 async fn print_rest(reader: &mut Reader) -> Result<()> {

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail, ensure};
 use futures::{StreamExt, TryStreamExt};
 use ofs_client::sync::SyncError;
 use ofs_client::transfer::{Destination, Entry, Source, Transfer};
-use ofs_client::{FileSystem, Location, Protection};
+use ofs_client::{FileSystem, Protection};
 use serde_json::json;
 
 use super::interruption::Interruption;
@@ -34,7 +34,7 @@ pub struct WaiverFlags {
 }
 
 #[derive(clap::Args)]
-struct Flags {
+pub struct Flags {
     /// Take directories too, with all that is in them. With `DIRECTORY/.`, only what is in it.
     #[arg(short, short_alias = 'R', long)]
     recursive: bool,
@@ -46,75 +46,33 @@ struct Flags {
     jobs: u16,
 }
 
-#[derive(clap::Args)]
-pub struct Put {
-    #[command(flatten)]
-    flags: Flags,
-    /// Local files, or - for standard input
-    #[arg(value_name = "LOCAL", required = true)]
-    sources: Vec<PathBuf>,
-    /// The copy's name, or a directory to put the copies in
-    #[arg(value_name = "PATH")]
-    destination: Operand<Location>,
+pub async fn put(shell: &Shell, flags: Flags, sources: Vec<PathBuf>, to: Operand) -> Result<()> {
+    let fs = shell.connection.open([&to.value])?;
+    let source = |path: PathBuf| if path.as_os_str() == "-" { Source::StandardInput } else { Source::Local(path) };
+    let sources = sources.into_iter().map(|path| Operand::local(path).map(source)).collect();
+    let destination = to.map(|location| Destination::Remote(location.path));
+    Job { shell, fs, flags, sources, destination }.run(Vec::new()).await
 }
 
-#[derive(clap::Args)]
-pub struct Get {
-    #[command(flatten)]
-    flags: Flags,
-    #[arg(value_name = "PATH", required = true)]
-    sources: Vec<Operand<Location>>,
-    /// The copy's name, or a folder to put the copies in
-    #[arg(value_name = "LOCAL")]
-    destination: PathBuf,
+pub async fn get(shell: &Shell, flags: Flags, sources: Vec<Operand>, to: PathBuf) -> Result<()> {
+    ensure!(to.as_os_str() != "-", ShellError::Usage("to print a file, use `o3 fs cat`"));
+    let fs = shell.connection.open(sources.iter().map(|source| &source.value))?;
+    let destination = Operand::local(to).map(Destination::local);
+    Job { shell, fs, flags, sources: remote(sources), destination }.run(Vec::new()).await
 }
 
-#[derive(clap::Args)]
-pub struct Cp {
-    #[command(flatten)]
-    flags: Flags,
-    #[command(flatten)]
-    waivers: WaiverFlags,
-    #[arg(value_name = "PATH", required = true)]
-    sources: Vec<Operand<Location>>,
-    /// The copy's name, or a directory to put the copies in
-    destination: Operand<Location>,
+pub async fn cp(shell: &Shell, flags: Flags, waivers: WaiverFlags, sources: Vec<Operand>, to: Operand) -> Result<()> {
+    let fs = shell.connection.open(sources.iter().chain([&to]).map(|one| &one.value))?;
+    let waived = [
+        waivers.no_locks.then_some(Protection::Locks),
+        waivers.no_encryption.then_some(Protection::Encryption),
+        waivers.allow_public.then_some(Protection::Privacy),
+    ];
+    let destination = to.map(|location| Destination::Remote(location.path));
+    Job { shell, fs, flags, sources: remote(sources), destination }.run(waived.into_iter().flatten().collect()).await
 }
 
-impl Put {
-    pub async fn run(self, shell: &Shell) -> Result<()> {
-        let fs = shell.connection.open([&self.destination.value])?;
-        let source = |path: PathBuf| if path.as_os_str() == "-" { Source::StandardInput } else { Source::Local(path) };
-        let sources = self.sources.into_iter().map(|path| Operand::local(path).map(source)).collect();
-        let destination = self.destination.map(|location| Destination::Remote(location.path));
-        Job { shell, fs, flags: self.flags, sources, destination }.run(Vec::new()).await
-    }
-}
-
-impl Get {
-    pub async fn run(self, shell: &Shell) -> Result<()> {
-        ensure!(self.destination.as_os_str() != "-", ShellError::Usage("to print a file, use `o3 fs cat`"));
-        let fs = shell.connection.open(self.sources.iter().map(|source| &source.value))?;
-        let destination = Operand::local(self.destination).map(Destination::local);
-        Job { shell, fs, flags: self.flags, sources: remote(self.sources), destination }.run(Vec::new()).await
-    }
-}
-
-impl Cp {
-    pub async fn run(self, shell: &Shell) -> Result<()> {
-        let fs = shell.connection.open(self.sources.iter().chain([&self.destination]).map(|one| &one.value))?;
-        let waived = [
-            self.waivers.no_locks.then_some(Protection::Locks),
-            self.waivers.no_encryption.then_some(Protection::Encryption),
-            self.waivers.allow_public.then_some(Protection::Privacy),
-        ];
-        let destination = self.destination.map(|location| Destination::Remote(location.path));
-        let job = Job { shell, fs, flags: self.flags, sources: remote(self.sources), destination };
-        job.run(waived.into_iter().flatten().collect()).await
-    }
-}
-
-fn remote(sources: Vec<Operand<Location>>) -> Vec<Operand<Source>> {
+fn remote(sources: Vec<Operand>) -> Vec<Operand<Source>> {
     sources.into_iter().map(|source| source.map(|location| Source::Remote(location.path))).collect()
 }
 
