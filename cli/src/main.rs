@@ -2,7 +2,6 @@
 
 mod admin;
 mod bench;
-mod completions;
 mod examples;
 mod fs;
 mod mount;
@@ -17,7 +16,9 @@ mod units;
 
 use std::process::ExitCode;
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{CommandFactory, FromArgMatches, Parser};
+use clap_complete::Shell;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -51,11 +52,21 @@ enum Command {
     /// Measure any S3 server
     Bench(bench::Arguments),
     /// Print a script with which a shell completes these commands
-    Completions(completions::Arguments),
+    Completions {
+        /// The shell that will read it
+        #[arg(value_parser = PossibleValuesParser::new(["bash", "zsh", "fish"]).try_map(|name| name.parse::<Shell>()))]
+        shell: Shell,
+    },
 }
 
 fn command_line() -> clap::Command {
     examples::add_to(Command::command())
+}
+
+fn print_completions(shell: Shell) -> anyhow::Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut command_line(), "o3", &mut script);
+    output::print(str::from_utf8(&script)?.trim_end())
 }
 
 fn main() -> ExitCode {
@@ -77,7 +88,7 @@ fn main() -> ExitCode {
         Command::Snapshot(arguments) => return snapshot::run(arguments),
         Command::Sync(arguments) => return sync::run(*arguments),
         Command::Bench(arguments) => bench::run(arguments),
-        Command::Completions(arguments) => completions::print(arguments, command_line()),
+        Command::Completions { shell } => print_completions(shell),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -78,7 +78,7 @@ async fn measure(plan: &Plan, workers: &mut Vec<Worker>, pauses: bool) -> Result
             plan.stop.run_until_cancelled(process::line_of_input()).await;
         }
         let start = Instant::now();
-        run_step(workers, Step::Measure { until: start + remaining }).await?;
+        run_step(workers, Step::MeasureUntil(start + remaining)).await?;
         let elapsed = start.elapsed();
         windows.push(Window::just_ended(elapsed));
         remaining = if plan.once { Duration::ZERO } else { remaining.saturating_sub(elapsed) };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::StatusCode;
 use md5::{Digest, Md5};
@@ -165,8 +165,7 @@ impl S3 {
 
     fn refuse_error_body(&self) -> Result<()> {
         let Some(start) = memmem::find(&self.xml, b"<Error>") else { return Ok(()) };
-        Err(anyhow::Error::new(ofs_client::Error::refused(StatusCode::OK, &self.xml[start..]))
-            .context(self.path.clone()))
+        Err(ofs_client::Error::refused(StatusCode::OK, &self.xml[start..])).context(self.path.clone())
     }
 
     fn count(&self, text: &str) -> u64 {

@@ -20,9 +20,7 @@ const STRIDE: u128 = (1 << 61) - 1;
 pub enum Step {
     /// Stores the objects that the load needs, which also warms the server up.
     Seed,
-    Measure {
-        until: Instant,
-    },
+    MeasureUntil(Instant),
     CheckEtags,
     CleanUp,
 }
@@ -54,7 +52,7 @@ impl Worker {
     pub async fn run(&mut self, step: Step) -> Result<()> {
         let outcome = match step {
             Step::Seed => self.seed().await,
-            Step::Measure { until } => self.measure(until).await,
+            Step::MeasureUntil(end) => self.measure(end).await,
             Step::CheckEtags => self.check_etags().await,
             Step::CleanUp => self.clean_up().await,
         };

@@ -72,6 +72,11 @@ impl Reporter {
         self.print(line)
     }
 
+    /// Prints a line to standard error, above the progress bar.
+    pub fn remark(&self, text: &str) {
+        self.progress.suspend(|| remark(&printable(text)));
+    }
+
     fn print(&self, line: String) -> Result<()> {
         self.progress.suspend(|| write_out((line + "\n").as_bytes()))
     }
@@ -103,7 +108,7 @@ impl Reporter {
 
     /// Reports a failure, and notes it for the exit status.
     pub fn fail(&self, error: &Error) {
-        self.progress.suspend(|| remark(&printable(&format!("error: {error:#}"))));
+        self.remark(&format!("error: {error:#}"));
         if self.first_failure.get() == 0 {
             self.first_failure.set(status_of(error));
         }

@@ -19,6 +19,8 @@ use crate::units::Time;
 
 /// For removing unfinished uploads on the way out. The next run removes what is left.
 const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
+const STOPPED_FOLLOWING: &str =
+    "Stopped. The source keeps the snapshot follow-…, from which the next run goes on; delete it if none will.";
 
 #[derive(clap::Args)]
 #[command(
@@ -102,7 +104,8 @@ async fn sync(arguments: Arguments, Shell { connection, reporter }: &Shell) -> R
     let _ = tokio::time::timeout(EXIT_TIMEOUT, syncer.abort_uploads()).await;
     match outcome {
         Err(error) if follow && matches!(error.downcast_ref(), Some(ShellError::Signal(_))) => {
-            progress.stop_following()
+            reporter.remark(STOPPED_FOLLOWING);
+            Ok(())
         }
         outcome => progress.finish(outcome.is_ok()).and(outcome),
     }

@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use crate::fs::{Reporter, with_status};
-use crate::output::{printable, remark};
+use crate::output::printable;
 
 pub struct Progress<'a> {
     reporter: &'a Reporter,
@@ -66,7 +66,7 @@ impl<'a> Progress<'a> {
                 totals.failed += 1;
                 self.reporter.fail(&with_status(error).context(key.to_owned()));
             }
-            Event::Notice(text) => self.remark(&text),
+            Event::Notice(text) => self.reporter.remark(&text),
             Event::Reached(name) => {
                 drop(totals);
                 self.reached.replace(Some(name.into()));
@@ -75,10 +75,6 @@ impl<'a> Progress<'a> {
                 }
             }
         }
-    }
-
-    fn remark(&self, text: &str) {
-        self.reporter.progress.suspend(|| remark(&printable(text)));
     }
 
     fn show_step(&self, action: &str, key: &str, new_key: Option<&str>) {
@@ -105,12 +101,5 @@ impl<'a> Progress<'a> {
         text.extend(reached.as_ref().map(|name| format!("; the target is at {name}")));
         text.extend(self.is_dry_run.then_some(" (dry run)"));
         self.reporter.show(|| json!({ "totals": totals, "snapshot": *reached }), || printable(&text))
-    }
-
-    pub fn stop_following(&self) -> Result<()> {
-        self.remark(
-            "Stopped. The source keeps the snapshot follow-…, from which the next run goes on; delete it if none will.",
-        );
-        Ok(())
     }
 }
