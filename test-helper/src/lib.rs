@@ -26,7 +26,6 @@
 #![warn(missing_docs)]
 
 mod builder;
-mod control;
 mod fault;
 mod process;
 mod report;
