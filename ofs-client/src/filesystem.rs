@@ -80,14 +80,6 @@ pub enum Protection {
     Privacy,
 }
 
-impl Original {
-    fn add_to(&self, message: Message) -> Message {
-        let waived = Vec::from_iter(self.waived.iter().map(|protection| format!("{protection:?}")));
-        let message = message.with("copyof", &self.path).with("lineage", &self.lineage);
-        message.with_some("waive", (!waived.is_empty()).then(|| waived.join(",")))
-    }
-}
-
 impl CreateOptions {
     /// The defaults, with `overwrite`.
     pub fn overwriting() -> Self {
@@ -95,8 +87,12 @@ impl CreateOptions {
     }
 
     pub(crate) fn message(&self, operation: &str, path: &FsPath) -> Message {
-        let message = Message::change(Method::PUT, operation, path);
-        (self.copy_of.iter().fold(message, |message, original| original.add_to(message)))
+        let original = self.copy_of.as_ref();
+        let waived = Vec::from_iter(original.iter().flat_map(|it| &it.waived).map(|what| format!("{what:?}")));
+        Message::change(Method::PUT, operation, path)
+            .with_some("copyof", original.map(|it| &it.path))
+            .with_some("lineage", original.map(|it| &it.lineage))
+            .with_some("waive", (!waived.is_empty()).then(|| waived.join(",")))
             .with("createparent", !self.needs_parent)
             .with_some("permission", self.mode.map(|mode| format!("{mode:o}")))
             .with_some("owner", self.owner.as_ref())

@@ -63,12 +63,10 @@ impl FileSystem {
     async fn page(&self, operation: &str, path: &FsPath, cursor: Option<&str>) -> Result<Page> {
         let message = Message::query(operation, path).with_some("cursor", cursor);
         let listing: DirectoryListing = self.field(message, "DirectoryListing").await?;
-        let cursor = match listing.remaining_entries {
-            0 => None,
-            _ => Some(
-                listing.cursor.ok_or_else(|| Error::BadReply("a page that is not the last has no cursor".into()))?,
-            ),
-        };
+        let cursor = listing.cursor.filter(|_| listing.remaining_entries > 0);
+        if listing.remaining_entries > 0 && cursor.is_none() {
+            return Err(Error::BadReply("a page that is not the last has no cursor".into()));
+        }
         Ok(Page { entries: listing.partial_listing.statuses.entries, cursor, omitted: listing.omitted })
     }
 

@@ -86,14 +86,12 @@ impl InodeTable {
         if self.pinned.contains(&ino) || inode.as_of > as_of {
             return true;
         }
-        match found.filter(|found| (found.file_type, &found.lineage) == (inode.status.file_type, &inode.status.lineage))
-        {
-            Some(found) => (inode.status, inode.as_of, inode.expires) = (found.clone(), as_of, as_of + self.lifetime),
-            None => {
-                self.unlink(ino);
-                return false;
-            }
-        }
+        let known = &inode.status;
+        let Some(found) = found.filter(|it| it.file_type == known.file_type && it.lineage == known.lineage) else {
+            self.unlink(ino);
+            return false;
+        };
+        (inode.status, inode.as_of, inode.expires) = (found.clone(), as_of, as_of + self.lifetime);
         true
     }
 

@@ -96,7 +96,8 @@ impl Reader {
     pub async fn refresh(&mut self) -> Result<()> {
         let status = self.window.file.fs.status(self.path()).await?;
         if status.lineage != self.status.lineage {
-            return Err(RemoteFile::changed());
+            let message = "the file was replaced or truncated";
+            return Err(Error::implied(StatusCode::PRECONDITION_FAILED, ErrorKind::Changed, message));
         }
         self.status = status;
         Ok(())

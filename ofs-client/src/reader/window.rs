@@ -6,12 +6,11 @@ use std::ops::Range;
 use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::{BoxFuture, Shared};
-use http::StatusCode;
 use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::client::Message;
-use crate::{CHUNK_BYTES, Error, ErrorKind, FileSystem, FsPath, Result};
+use crate::{CHUNK_BYTES, Error, FileSystem, FsPath, Result};
 
 const MIN_FETCH_BYTES: u64 = 64 << 10;
 const MAX_FETCH_BYTES: u64 = CHUNK_BYTES as u64;
@@ -40,10 +39,6 @@ impl RemoteFile {
             Some(length) if bytes.len() as u64 == wanted => Ok((bytes, length)),
             _ => Err(Error::BadReply(format!("it has {} bytes of the file, and not {wanted}", bytes.len()))),
         }
-    }
-
-    pub fn changed() -> Error {
-        Error::implied(StatusCode::PRECONDITION_FAILED, ErrorKind::Changed, "the file was replaced or truncated")
     }
 }
 

@@ -109,11 +109,10 @@ impl Syncer<'_> {
                 outcome => return outcome.map(drop),
             }
         }
-        let replace = async {
-            self.check_may_replace()?;
-            self.copy(from, cache, source).await
+        let outcome = match self.check_may_replace() {
+            Ok(()) => self.copy(from, cache, source).await,
+            refused => refused,
         };
-        let outcome = replace.await;
         if is_lost && outcome.is_err() {
             self.leave_lost_key();
         }

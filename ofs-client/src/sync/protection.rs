@@ -74,15 +74,13 @@ impl Syncer<'_> {
     pub(super) async fn check_stays_private(&self, from: &Tree, entry: &Entry, wanted: &Details) -> Result<()> {
         let Tree::Remote(target) = &self.target else { return Ok(()) };
         let is_marker = is_directory(&entry.key) && entry.size == 0;
-        if !wanted.is_public && !is_marker && target.would_expose(&entry.key, &wanted.tags).await? {
-            match from {
-                Tree::Remote(source) if !source.lists_details() && source.is_public().await? => {}
-                _ => {
-                    return Err(SyncError::exposure("the target's policy would let anyone read it: narrow the policy"));
-                }
-            }
+        if wanted.is_public || is_marker || !target.would_expose(&entry.key, &wanted.tags).await? {
+            return Ok(());
         }
-        Ok(())
+        match from {
+            Tree::Remote(source) if !source.lists_details() && source.is_public().await? => Ok(()),
+            _ => Err(SyncError::exposure("the target's policy would let anyone read it: narrow the policy")),
+        }
     }
 }
 

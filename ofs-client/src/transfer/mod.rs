@@ -44,9 +44,9 @@ impl Transfer {
         let _turn = if is_large { self.large_files.acquire().await.ok() } else { None };
 
         // Only a file on the server has protection for a copy to keep.
-        let original = match (from, entry.status.as_ref().map(|status| status.lineage.clone())) {
-            (Source::Remote(path), Some(lineage)) => {
-                Some(Original { path: path.clone(), lineage, waived: self.waived.clone() })
+        let original = match (from, &entry.status) {
+            (Source::Remote(path), Some(status)) => {
+                Some(Original { path: path.clone(), lineage: status.lineage.clone(), waived: self.waived.clone() })
             }
             _ => None,
         };

@@ -108,13 +108,11 @@ impl Remote {
     }
 
     pub async fn exists(&self) -> Result<bool> {
-        let Some(path) = &self.0.path else { return Ok(self.has_keys().await? || self.0.prefix.is_empty()) };
-        Ok(self.0.fs.is_directory(path).await?)
-    }
-
-    async fn has_keys(&self) -> Result<bool> {
+        if let Some((fs, path)) = self.as_ozonide() {
+            return Ok(fs.is_directory(path).await?);
+        }
         let page: Objects = self.xml(self.bucket_query("list-type=2&max-keys=1", "")).await?;
-        Ok(page.is_truncated || !page.contents.is_empty())
+        Ok(page.is_truncated || !page.contents.is_empty() || self.0.prefix.is_empty())
     }
 
     pub async fn abort_uploads(&self, key: &str) -> Result<()> {

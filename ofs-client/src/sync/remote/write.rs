@@ -172,12 +172,9 @@ impl Remote {
             }
             Ok::<_, Error>(true)
         };
+        let needs_key_by_key = [AlreadyExists, NotDirectory, NameTooLong, Invalid, Unsupported];
         match rename.await {
-            Err(error)
-                if matches!(error.kind(), AlreadyExists | NotDirectory | NameTooLong | Invalid | Unsupported) =>
-            {
-                Ok(false)
-            }
+            Err(error) if needs_key_by_key.contains(&error.kind()) => Ok(false),
             outcome => Ok(outcome?),
         }
     }
