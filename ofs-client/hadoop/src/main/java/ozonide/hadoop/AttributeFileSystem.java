@@ -28,7 +28,7 @@ import org.apache.hadoop.util.DataChecksum;
 import ozonide.hadoop.wire.Json;
 import ozonide.hadoop.wire.Request;
 
-/** The part of the filesystem that gets and sets facts about paths: labels, xattrs, checksums, usage and trash. */
+/** The part of the filesystem that is about metadata: owners, modes, times, xattrs, checksums, usage and trash. */
 abstract class AttributeFileSystem extends BaseFileSystem {
     /** A composite CRC does not depend on it, but DistCp asks. This is HDFS's. */
     private static final int BYTES_PER_CRC = 512;

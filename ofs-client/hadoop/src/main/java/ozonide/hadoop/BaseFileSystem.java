@@ -19,7 +19,7 @@ abstract class BaseFileSystem extends FileSystem {
 
     Remote remote;
     Uploads uploads;
-    /** The Hadoop user's short name, which labels what is made. */
+    /** The Hadoop user's short name, which is recorded as the owner of new files and directories. */
     String user;
     FsPermission umask;
     private volatile Path workingDirectory;

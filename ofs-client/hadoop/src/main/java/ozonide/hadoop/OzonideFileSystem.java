@@ -150,7 +150,7 @@ public abstract class OzonideFileSystem extends AttributeFileSystem {
         String located = locate(path);
         Request open = remote.change("PUT", "OPENWRITER", located).with("mode", mode);
         if (exact != null) {
-            made(open, exact, createParent);
+            withCreateOptions(open, exact, createParent);
         }
         FileOutput output = new FileOutput(uploads, located, open);
         return new FSDataOutputStream(output, statistics, output.firstOffset());
@@ -162,10 +162,10 @@ public abstract class OzonideFileSystem extends AttributeFileSystem {
     }
 
     boolean mkdir(Path path, FsPermission exact, boolean createParent) throws IOException {
-        return remote.call(made(put("MKDIRS", path), exact, createParent)).is("boolean");
+        return remote.call(withCreateOptions(put("MKDIRS", path), exact, createParent)).is("boolean");
     }
 
-    private Request made(Request request, FsPermission exact, boolean createParent) {
+    private Request withCreateOptions(Request request, FsPermission exact, boolean createParent) {
         return request.with("permission", octal(exact)).with("owner", user).with("createparent", createParent);
     }
 

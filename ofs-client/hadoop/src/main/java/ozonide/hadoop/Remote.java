@@ -31,7 +31,7 @@ final class Remote {
 
     Request change(String method, String operation, String path) {
         statistics.incrementWriteOps(1);
-        return new Request(method, operation, path).once();
+        return new Request(method, operation, path).idempotent();
     }
 
     Json call(Request request) throws IOException {

@@ -3,6 +3,7 @@ package ozonide.hadoop.stream;
 import java.io.EOFException;
 import java.io.IOException;
 import java.nio.ByteBuffer;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
@@ -26,6 +27,8 @@ public final class FileInput extends FSInputStream
     private static final int FIRST_WINDOW_BYTES = 32 << 10;
     private static final int WINDOW_GROWTH = 8;
     private static final int LARGEST_WINDOW_BYTES = 128 << 20;
+    private static final List<String> CAPABILITIES =
+            Arrays.asList(READBYTEBUFFER, PREADBYTEBUFFER, UNBUFFER, VECTOREDIO);
 
     private final RemoteFile file;
     private final FileSystem.Statistics statistics;
@@ -191,15 +194,7 @@ public final class FileInput extends FSInputStream
 
     @Override
     public boolean hasCapability(String capability) {
-        switch (capability.toLowerCase(Locale.ROOT)) {
-            case READBYTEBUFFER:
-            case PREADBYTEBUFFER:
-            case UNBUFFER:
-            case VECTOREDIO:
-                return true;
-            default:
-                return false;
-        }
+        return CAPABILITIES.contains(capability.toLowerCase(Locale.ROOT));
     }
 
     @Override

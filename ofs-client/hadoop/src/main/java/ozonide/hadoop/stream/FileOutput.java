@@ -137,7 +137,7 @@ public final class FileOutput extends OutputStream implements Syncable, StreamCa
             checkUsable();
             attempt(() -> {
                 awaitAllBut(0);
-                uploads.client.call(request(offset).with("close", true).once().body(buffer, buffered));
+                uploads.client.call(request(offset).with("close", true).idempotent().body(buffer, buffered));
             });
             uploads.giveBack(buffer);
         } finally {
@@ -184,7 +184,7 @@ public final class FileOutput extends OutputStream implements Syncable, StreamCa
         failure = cause instanceof IOException ? (IOException) cause : new IOException(cause.getMessage(), cause);
         end();
         try {
-            uploads.client.call(new Request("POST", "ABANDON", path).with("writer", writer).impatient());
+            uploads.client.call(new Request("POST", "ABANDON", path).with("writer", writer).withoutRetries());
         } catch (IOException | RuntimeException e) {
             failure.addSuppressed(e);
         }
@@ -200,7 +200,7 @@ public final class FileOutput extends OutputStream implements Syncable, StreamCa
     /** If the lease is lost, the next WRITE says so. */
     private void renewLease() {
         if (lastRenewal == null || lastRenewal.isDone()) {
-            lastRenewal = uploads.renewals.submit(() -> uploads.client.call(request(firstOffset).impatient()));
+            lastRenewal = uploads.renewals.submit(() -> uploads.client.call(request(firstOffset).withoutRetries()));
         }
     }
 

@@ -22,16 +22,16 @@ final class RangeReader implements AutoCloseable {
         this.end = end;
     }
 
-    /** Whether a place is here or a little ahead. */
-    boolean isNear(long place) {
-        return place >= position && place - position <= GAP_BYTES;
+    /** Whether an offset is here or a little ahead. */
+    boolean isNear(long offset) {
+        return offset >= position && offset - position <= GAP_BYTES;
     }
 
-    void skipTo(long place) throws IOException {
+    void skipTo(long offset) throws IOException {
         if (reply == null) {
-            position = place;
-        } else if (place > position) {
-            readFully(ByteBuffer.allocate((int) (place - position)));
+            position = offset;
+        } else if (offset > position) {
+            readFully(ByteBuffer.allocate((int) (offset - position)));
         }
     }
 

@@ -25,16 +25,16 @@ public final class Uploads {
     final int chunkBytes;
     final int parallelism;
     final Set<FileOutput> open = ConcurrentHashMap.newKeySet();
-    /** Of leases. They take no slot, so that slow chunks cannot cost an idle writer its file. */
+    /** Of leases. They take no permit, so that slow chunks cannot cost an idle writer its file. */
     final ExecutorService renewals = Background.atMost(PARALLEL_RENEWALS);
-    private final Semaphore slots;
+    private final Semaphore permits;
     private final Queue<SoftReference<byte[]>> spareChunks;
 
     public Uploads(Client client, Settings settings) {
         this.client = client;
         chunkBytes = settings.chunkBytes();
         parallelism = settings.parallelWrites();
-        slots = new Semaphore(parallelism, true);
+        permits = new Semaphore(parallelism, true);
         spareChunks = new ArrayBlockingQueue<>(parallelism);
     }
 
@@ -50,20 +50,20 @@ public final class Uploads {
         }
     }
 
-    /** Waits for a slot, then sends a whole chunk in the background and keeps its array. */
+    /** Waits for a permit, then sends a whole chunk in the background and keeps its array. */
     Future<?> send(Request write, byte[] chunk) throws InterruptedException {
-        slots.acquire();
+        permits.acquire();
         try {
             return Background.WORKERS.submit(() -> {
                 try {
                     return client.call(write.body(chunk, chunk.length));
                 } finally {
                     giveBack(chunk);
-                    slots.release();
+                    permits.release();
                 }
             });
         } catch (OutOfMemoryError noThread) {
-            slots.release();
+            permits.release();
             throw noThread;
         }
     }

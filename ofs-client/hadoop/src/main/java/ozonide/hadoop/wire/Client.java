@@ -6,6 +6,7 @@ import java.net.ProtocolException;
 import java.net.UnknownHostException;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Comparator;
 import java.util.List;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.TimeUnit;
@@ -18,6 +19,7 @@ public final class Client {
     private static final Logger LOG = LoggerFactory.getLogger(Client.class);
     private static final int FIRST_PAUSE_MILLIS = 50;
     private static final int LONGEST_PAUSE_MILLIS = 2000;
+    private static final Comparator<Endpoint> LEAST_RECENTLY_FAILED = Comparator.comparingLong(Endpoint::sinceFailure);
 
     /** Those on this machine first, since a task is placed on a node that holds its blocks. */
     private final List<Endpoint> endpoints = new ArrayList<>();
@@ -47,25 +49,25 @@ public final class Client {
         return Json.parse(exchange(request, Reply::readAll));
     }
 
-    /** For any reply. The server's refusal is thrown as the exception that Hadoop's programs expect. */
+    /** For any reply. An error reply is thrown as the exception that Hadoop's programs expect. */
     public <T> T exchange(Request request, Reader<T> reader) throws IOException {
         long started = System.nanoTime();
         long pauseMillis = FIRST_PAUSE_MILLIS;
         int misconfigured = 0;
         for (int attempts = 1; ; attempts++) {
-            Endpoint endpoint = mostTrusted();
-            Refusal refusal;
+            Endpoint endpoint = Collections.max(endpoints, LEAST_RECENTLY_FAILED);
+            ErrorReply error;
             try {
                 Reply reply = endpoint.send(request, signer);
                 if (reply.status / 100 == 2) {
                     return reader.read(reply);
                 }
-                refusal = new Refusal(reply);
-                refusal.throwIfPassing();
+                error = new ErrorReply(reply);
+                error.throwIfTransient();
             } catch (IOException e) {
                 endpoint.noteFailure();
                 misconfigured = isMisconfiguration(e) ? misconfigured + 1 : 0;
-                boolean late = !request.patient || System.nanoTime() - started >= retryNanos;
+                boolean late = !request.retries || System.nanoTime() - started >= retryNanos;
                 String message = request + " failed at " + endpoint + ": " + e;
                 if (late && attempts >= endpoints.size() || misconfigured >= endpoints.size()) {
                     throw new IOException(message, e);
@@ -79,21 +81,11 @@ public final class Client {
                 }
                 continue;
             }
-            throw refusal.toException(request);
+            throw error.toException(request);
         }
     }
 
-    private Endpoint mostTrusted() {
-        Endpoint best = endpoints.get(0);
-        for (Endpoint endpoint : endpoints) {
-            if (endpoint.trust() > best.trust()) {
-                best = endpoint;
-            }
-        }
-        return best;
-    }
-
-    /** A retry does not help with these. TLS also wraps plain failures of the network, which may pass. */
+    /** A retry does not help with these. TLS also wraps plain failures of the network, which are transient. */
     private static boolean isMisconfiguration(IOException failure) {
         return failure instanceof UnknownHostException || failure instanceof ProtocolException
                 || failure instanceof SSLException && !(failure.getCause() instanceof IOException);

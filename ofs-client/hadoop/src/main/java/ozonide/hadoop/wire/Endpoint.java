@@ -30,7 +30,7 @@ import org.apache.hadoop.net.NetUtils;
 final class Endpoint {
     private static final Pattern URL =
             Pattern.compile("(https?)://((?:\\[([\\p{XDigit}:.]+)]|([\\w.-]+))(?::(\\d{1,5}))?)/?");
-    private static final long SHUN_NANOS = TimeUnit.MINUTES.toNanos(5);
+    private static final long BACKOFF_NANOS = TimeUnit.MINUTES.toNanos(5);
     private static final Map<List<Object>, Endpoint> KNOWN = new HashMap<>();
 
     private final String url;
@@ -40,7 +40,7 @@ final class Endpoint {
     private final SSLSocketFactory tls;
     private final int timeoutMillis;
     private final Deque<Connection> idle = new ConcurrentLinkedDeque<>();
-    private volatile long failedNanos = System.nanoTime() - SHUN_NANOS;
+    private volatile long failedNanos = System.nanoTime() - BACKOFF_NANOS;
 
     private Endpoint(String url, String caFile, int timeoutMillis) throws IOException {
         Matcher parts = URL.matcher(url);
@@ -127,9 +127,9 @@ final class Endpoint {
         failedNanos = System.nanoTime();
     }
 
-    /** The time since it last failed. All that have not failed lately give the same. */
-    long trust() {
-        return Math.min(System.nanoTime() - failedNanos, SHUN_NANOS);
+    /** In nanoseconds. All that have not failed lately give the same. */
+    long sinceFailure() {
+        return Math.min(System.nanoTime() - failedNanos, BACKOFF_NANOS);
     }
 
     boolean isOnThisMachine() {

@@ -26,7 +26,7 @@ public final class Request {
     ByteBuffer body = ByteBuffer.allocate(0);
     /** The body's CRC32C in base64, or null. */
     String checksum;
-    boolean patient = true;
+    boolean retries = true;
     private final List<String[]> parameters = new ArrayList<>();
 
     /** The path starts with the volume. */
@@ -46,13 +46,13 @@ public final class Request {
     }
 
     /** Gives a change an id, so that it takes effect once however often it is sent. */
-    public Request once() {
+    public Request idempotent() {
         return with("requestid", System.currentTimeMillis() + "-" + JVM_ID + CHANGES.incrementAndGet());
     }
 
     /** Has it tried once at each endpoint, and no more. */
-    public Request impatient() {
-        patient = false;
+    public Request withoutRetries() {
+        retries = false;
         return this;
     }
 

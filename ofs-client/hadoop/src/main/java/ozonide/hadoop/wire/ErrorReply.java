@@ -11,12 +11,12 @@ import org.apache.hadoop.fs.PathIsNotEmptyDirectoryException;
 import org.apache.hadoop.security.AccessControlException;
 
 /** An error reply, and the exception that stands for it. */
-final class Refusal {
+final class ErrorReply {
     private final int status;
     private String code = "";
     private String message;
 
-    Refusal(Reply reply) throws IOException {
+    ErrorReply(Reply reply) throws IOException {
         status = reply.status;
         byte[] body = reply.readAll();
         try {
@@ -29,7 +29,7 @@ final class Refusal {
     }
 
     /** The node has no quorum, or a load balancer could not reach it. */
-    void throwIfPassing() throws IOException {
+    void throwIfTransient() throws IOException {
         if (status >= 502 && status <= 504) {
             throw new IOException(message);
         }
