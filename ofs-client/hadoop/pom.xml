@@ -3,7 +3,7 @@
   <modelVersion>4.0.0</modelVersion>
   <groupId>ozonide</groupId>
   <artifactId>ozonide-hadoop</artifactId>
-  <version>0.2.0</version>
+  <version>0.5.0</version>
   <description>The o3fs:// and ofs:// filesystems for Hadoop 3.3 or later</description>
 
   <properties>

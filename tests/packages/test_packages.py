@@ -9,6 +9,7 @@ import re
 import subprocess
 import sys
 import tomllib
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -55,7 +56,9 @@ def unpack_archive(dist, home):
     folder = home / f"ozonide-{VERSION}-linux-{os.uname().machine}"
     for name in ["LICENSE", "README.md", "conf/ozonide.service", "conf/single-node.toml", "docs/guides/install.md"]:
         assert (folder / name).read_bytes() == (REPOSITORY / name).read_bytes()
-    assert "ozonide/hadoop/O3fs.class" in run("jar", "--list", "--file", folder / "hadoop/ozonide-hadoop.jar").stdout
+    with zipfile.ZipFile(folder / "hadoop/ozonide-hadoop.jar") as jar:
+        assert "ozonide/hadoop/O3fs.class" in jar.namelist()
+        assert f"version={VERSION}" in jar.read("META-INF/maven/ozonide/ozonide-hadoop/pom.properties").decode().split()
     run("bash", "-ec", 'source "$0" && complete -p o3', folder / "completions/o3.bash")
     assert (folder / "completions/_o3").read_text().startswith("#compdef o3")
     assert "complete -c o3" in (folder / "completions/o3.fish").read_text()
