@@ -7,6 +7,7 @@ use crate::db::{Table, Txn};
 
 /// The operator's word is one witness. The other is the node's silence, or for one disk, the node that runs without it.
 pub fn give_up(txn: &mut Txn, GiveUp { node, disk }: GiveUp) -> Result<()> {
+    txn.catalog().require_finalized("giving up a node or a disk")?;
     let all = txn.catalog().node(node)?.disks.clone();
     let is_running = txn.get::<NodeSession>(&Table::NodeSessions.at(node))?.is_some();
     match disk {

@@ -33,7 +33,7 @@ pub fn disk_health(status: &Status) -> DiskHealth {
 pub fn check(catalog: &Catalog, health: &DiskHealth, command: &Kind) -> Result<()> {
     match *command {
         Kind::RemoveDisk(RemoveDisk { disk }) => check_spare(catalog, health, &[disk], &format!("disk {disk}")),
-        Kind::SetNodeState(SetNodeState { node, .. }) => {
+        Kind::SetNodeState(SetNodeState { node, state }) if state == NodeState::Leaving as i32 => {
             let disks: Vec<_> = catalog.node(node)?.disks.iter().map(|disk| disk.id).collect();
             check_spare(catalog, health, &disks, &format!("node {node}"))
         }

@@ -82,6 +82,7 @@ impl Member {
     }
 
     pub async fn close(&self) -> Result<()> {
+        self.set_sole(false);
         let stop = async {
             self.raft.shutdown().await.map_err(unavailable)?;
             Ok(self.log.settle().await?)

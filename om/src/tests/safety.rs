@@ -74,3 +74,15 @@ fn a_command_of_the_last_release_is_held_to_no_new_rule() {
     assert_eq!(rig.refusal(&DiskHealth::default(), rig.coded(2, 2)), "");
     rig.change(RemoveDisk { disk: 4 }).unwrap();
 }
+
+#[test]
+fn nothing_is_given_up_before_the_upgrade_is_finalized() {
+    assert_eq!(kind(Rig::unfinalized().change(GiveUp { node: 2, disk: None })), Some(ErrorKind::Unsupported));
+}
+
+#[test]
+fn a_node_may_enter_maintenance_with_no_disk_to_spare() {
+    let (mut rig, all_up) = (four_disks(), DiskHealth::default());
+    assert_eq!(rig.refusal(&all_up, rig.coded(2, 2)), "");
+    assert_eq!(rig.refusal(&all_up, SetNodeState { node: 2, state: NodeState::Maintenance.into() }), "");
+}
