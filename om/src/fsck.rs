@@ -180,7 +180,7 @@ fn enter_containers(state: &State, ledger: &mut Ledger) -> Result<()> {
         }
     })?;
     for_each(state, Table::Holdings, |[disk, container], (): ()| ledger.debit(HOLDINGS, (disk, container), 1))?;
-    for_each(state, Table::DiskUsage, |[disk], load| ledger.add_usage(HOLDINGS, disk, load, -1))?;
+    for_each(state, Table::DiskUsage, |[disk], usage| ledger.add_usage(HOLDINGS, disk, usage, -1))?;
     for table in [Table::UnderReplicated, Table::MisReplicated] {
         for_each_row(state, table, |[], row, _| {
             ledger.debit(HEALTH_INDEXES, (table as u8, row), 1);

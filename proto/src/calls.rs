@@ -13,7 +13,7 @@ pub trait OmCommand: Into<Command> + Send {
 pub trait OmQuery: Into<Query> + Clone + Send + Sync {
     type Answer: Message + Default;
 
-    /// Takes this question's answer out of the envelope that carries any.
+    /// Takes this query's answer out of the envelope that carries any.
     fn unpack(answer: Answer) -> Option<Self::Answer>;
 }
 
@@ -58,7 +58,7 @@ macro_rules! calls {
     )*};
 }
 
-macro_rules! questions {
+macro_rules! queries {
     ($($query:ident -> $answer:ty,)*) => {$(
         envelop!($query in Query(query::Kind));
 
@@ -152,7 +152,7 @@ calls! {
     Reset -> Done,
 }
 
-questions! {
+queries! {
     GetObject -> FoundObject,
     ListObjects -> Listing,
     GetContent -> Content,

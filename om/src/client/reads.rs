@@ -30,30 +30,30 @@ impl ReadView {
         }
     }
 
-    pub fn ask<Q: OmQuery>(&self, question: Q) -> impl Future<Output = Result<Q::Answer>> {
-        self.ask_and_amend(question, |_| {})
+    pub fn ask<Q: OmQuery>(&self, query: Q) -> impl Future<Output = Result<Q::Answer>> {
+        self.ask_and_amend(query, |_| {})
     }
 
     /// Lets the caller change an answer of any kind, while it is still in its envelope.
-    pub async fn ask_and_amend<Q: OmQuery>(&self, question: Q, amend: impl FnOnce(&mut Answer)) -> Result<Q::Answer> {
+    pub async fn ask_and_amend<Q: OmQuery>(&self, query: Q, amend: impl FnOnce(&mut Answer)) -> Result<Q::Answer> {
         let mut answer = match &self.source {
-            ReadFrom::Local(state) => queries::answer_without_blocking(state, question.into()).await?,
+            ReadFrom::Local(state) => queries::answer_without_blocking(state, query.into()).await?,
             &ReadFrom::Leader { min_index, .. } => {
-                Box::pin(self.namespace.call_leader(RunQuery { query: Some(question.into()), min_index })).await?
+                Box::pin(self.namespace.call_leader(RunQuery { query: Some(query.into()), min_index })).await?
             }
         };
         amend(&mut answer);
         unpack::<Q>(answer)
     }
 
-    /// Keeps a content that was found here from being freed, after this reading has ended too.
+    /// Keeps a content that was found here from being freed, after this view has ended too.
     pub fn pin(&self, content: u64) -> Pin {
         self.namespace.pins.pin(content)
     }
 }
 
 fn unpack<Q: OmQuery>(answer: Answer) -> Result<Q::Answer> {
-    Q::unpack(answer).ok_or_else(|| ErrorKind::Internal.because("om answered another question"))
+    Q::unpack(answer).ok_or_else(|| ErrorKind::Internal.because("om answered another query"))
 }
 
 impl Namespace {
@@ -67,13 +67,13 @@ impl Namespace {
     }
 
     /// For rows of which an old copy will do, such as pinned content: this node's copy is asked first, with no round.
-    pub async fn ask_local_first<Q: OmQuery>(self: &Arc<Self>, question: Q) -> Result<Q::Answer> {
+    pub async fn ask_local_first<Q: OmQuery>(self: &Arc<Self>, query: Q) -> Result<Q::Answer> {
         if let Some(state) = self.freshest_member().map(|member| member.local.state())
-            && let Ok(answer) = queries::answer_without_blocking(&state, question.clone().into()).await
+            && let Ok(answer) = queries::answer_without_blocking(&state, query.clone().into()).await
         {
             return unpack::<Q>(answer);
         }
-        self.read().await?.ask(question).await
+        self.read().await?.ask(query).await
     }
 
     fn sole_state(&self) -> Option<Arc<State>> {

@@ -105,7 +105,7 @@ impl Namespace {
         tasks.shutdown().await;
     }
 
-    pub(super) async fn keep_session(self: Arc<Self>) {
+    async fn keep_session(self: Arc<Self>) {
         let mut last_answer = Instant::now();
         while self.expulsion.borrow().is_none() {
             let mut leaders = self.leader.subscribe();
@@ -145,12 +145,12 @@ impl Namespace {
             self.session.send_replace(Id::decode(receipt.outcomes.pop().unwrap_or_default().into_result()?)?.id);
         }
         let late = |_| unavailable("the leader does not answer");
-        let heartbeat_reply = timeout(HEARTBEAT_TIMEOUT, self.try_leader(self.heartbeat())).await.map_err(late)??;
-        if !heartbeat_reply.has_session {
+        let reply = timeout(HEARTBEAT_TIMEOUT, self.try_leader(self.heartbeat())).await.map_err(late)??;
+        if !reply.has_session {
             self.session.send_replace(0);
             self.beat_now.notify_one();
         }
-        self.heartbeat_reply.send_replace(Arc::new(heartbeat_reply));
+        self.heartbeat_reply.send_replace(Arc::new(reply));
         Ok(())
     }
 

@@ -80,7 +80,7 @@ pub(super) fn edit(txn: &mut Txn, id: u64, change: impl FnOnce(&mut Txn, &mut Co
     replace(txn, Some(before), in_use.then_some(after))
 }
 
-/// Swaps a container's row, and keeps the indexes and the disks' loads in step with it.
+/// Swaps a container's row, and keeps the indexes and the disks' usage in step with it.
 fn replace(txn: &mut Txn, before: Option<Container>, after: Option<Container>) -> Result<()> {
     let same_replicas =
         before.as_ref().map(|container| &container.replicas) == after.as_ref().map(|container| &container.replicas);
@@ -89,11 +89,11 @@ fn replace(txn: &mut Txn, before: Option<Container>, after: Option<Container>) -
         let id = container.id;
         for replica in &container.replicas {
             let Usage { bytes, objects } = txn.get(&Table::DiskUsage.at(replica.disk))?.unwrap_or_default();
-            let load = match adding {
+            let usage = match adding {
                 true => Usage { bytes: bytes + container.replica_bytes(), objects: objects + 1 },
                 false => Usage { bytes: bytes - container.replica_bytes(), objects: objects - 1 },
             };
-            txn.put(Table::DiskUsage.at(replica.disk), &load);
+            txn.put(Table::DiskUsage.at(replica.disk), &usage);
         }
         if !same_replicas {
             let holdings = container.replicas.iter().map(|replica| Table::Holdings.at(replica.disk).id(id));

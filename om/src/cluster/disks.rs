@@ -46,7 +46,7 @@ pub fn forget(txn: &mut Txn, id: u64) -> Result<()> {
 
 /// Removes the rows of a disk that holds no replica.
 pub fn clear(txn: &mut Txn, id: u64) -> Result<()> {
-    if txn.get::<Usage>(&Table::DiskUsage.at(id))?.is_some_and(|load| load.objects > 0) {
+    if txn.get::<Usage>(&Table::DiskUsage.at(id))?.is_some_and(|usage| usage.objects > 0) {
         return Err(still_needed(id));
     }
     txn.delete(Table::DiskUsage.at(id));

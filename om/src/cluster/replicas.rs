@@ -41,7 +41,7 @@ pub fn change(txn: &mut Txn, command: ChangeReplicas) -> Result<()> {
 pub fn finish_tasks(txn: &mut Txn, command: FinishReplicaTasks) -> Result<()> {
     for finished in command.replica_tasks {
         let row = Table::ReplicaTasks.at(command.disk).id(finished.container);
-        if txn.get::<ReplicaTask>(&row)?.is_some_and(|replica_task| replica_task.revision == finished.revision) {
+        if txn.get::<ReplicaTask>(&row)?.is_some_and(|task| task.revision == finished.revision) {
             txn.delete(row);
         }
         // A closed container only loses blocks, so a copy that was whole at an older revision is whole now.

@@ -49,7 +49,7 @@ impl Member {
         let is_needed = |disk: &Disk| {
             let in_group = group.voters.contains(&disk.id) || group.learners.contains(&disk.id);
             let facts = topology.disk(disk.id);
-            // Once it is forgotten, nothing would remove the files that it has given up.
+            // Once it is forgotten, nothing would remove the files of its dropped replicas.
             let is_clearing =
                 || Result::<_>::Ok(facts.is_up() && !facts.failed && state.has_any(Table::ReplicaTasks.at(disk.id))?);
             let holds_data = state.usage_of_disk(disk.id)?.objects > 0;

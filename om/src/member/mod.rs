@@ -77,8 +77,8 @@ impl Member {
 
     pub(crate) fn topology(&self, state: &State) -> Result<Topology> {
         let facts: Vec<_> = self.liveness().facts(&state.catalog).collect();
-        let with_load = |disk: DiskFacts| Ok(DiskFacts { stored_bytes: state.usage_of_disk(disk.id)?.bytes, ..disk });
-        facts.into_iter().map(with_load).collect::<Result<Vec<_>>>().map(Topology::new)
+        let with_usage = |disk: DiskFacts| Ok(DiskFacts { stored_bytes: state.usage_of_disk(disk.id)?.bytes, ..disk });
+        facts.into_iter().map(with_usage).collect::<Result<Vec<_>>>().map(Topology::new)
     }
 
     pub(crate) async fn propose(&self, mut proposal: Proposal) -> Result<Receipt> {

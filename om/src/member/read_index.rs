@@ -68,9 +68,9 @@ impl Member {
         let ask = |voter| async move {
             let vote = peers.call_within(CONFIRM_TIMEOUT, voter, GetVote {}).await;
             if vote.is_err() {
-                let mut silent = self.slow_voters.lock();
-                silent.retain(|&id| id != voter);
-                silent.push(voter);
+                let mut slow = self.slow_voters.lock();
+                slow.retain(|&id| id != voter);
+                slow.push(voter);
             }
             Some((voter, vote.ok()?))
         };

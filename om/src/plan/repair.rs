@@ -26,7 +26,7 @@ pub trait Inventory {
     fn held_by(&self, disk: u64, limit: usize) -> Result<Vec<Container>>;
 }
 
-/// The containers that are under-replicated or mis-replicated, or that have a replica on a disk that `is_trouble`. The most endangered come first.
+/// Those that are under- or mis-replicated, or have a replica on a disk that `is_trouble`, the most endangered first.
 pub fn troubled(
     topology: &Topology,
     inventory: &impl Inventory,

@@ -22,8 +22,8 @@ pub fn vote_record(vote: VoteOf<Types>) -> VoteRecord {
     VoteRecord { term: vote.leader_id.term, node: vote.leader_id.node_id, committed: vote.committed }
 }
 
-pub fn vote(vote_record: Option<VoteRecord>) -> VoteOf<Types> {
-    let VoteRecord { term, node, committed } = vote_record.unwrap_or_default();
+pub fn vote(record: Option<VoteRecord>) -> VoteOf<Types> {
+    let VoteRecord { term, node, committed } = record.unwrap_or_default();
     VoteOf::<Types> { leader_id: LeaderIdOf::<Types> { term, node_id: node }, committed }
 }
 

@@ -125,7 +125,7 @@ impl RaftNetworkV2<Types> for Connection {
     ) -> Reply<TransferLeaderResponse<Types>> {
         let (from, last) =
             (convert::vote_record(*request.from_leader()), request.last_log_id().copied().map(convert::position));
-        let hand_over = TransferLeader { from: Some(from), to: *request.to_node_id(), last };
-        self.network.peers.call_within(CALL_TIMEOUT, self.target, hand_over).await.map(|_| Ok(())).map_err(unreachable)
+        let transfer = TransferLeader { from: Some(from), to: *request.to_node_id(), last };
+        self.network.peers.call_within(CALL_TIMEOUT, self.target, transfer).await.map(|_| Ok(())).map_err(unreachable)
     }
 }

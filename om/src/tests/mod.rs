@@ -91,8 +91,8 @@ impl Rig {
         &self.state
     }
 
-    fn ask<Q: OmQuery>(&mut self, question: Q) -> Result<Q::Answer> {
-        Ok(Q::unpack(queries::answer(self.state(), question.into())?).unwrap())
+    fn ask<Q: OmQuery>(&mut self, query: Q) -> Result<Q::Answer> {
+        Ok(Q::unpack(queries::answer(self.state(), query.into())?).unwrap())
     }
 
     fn target(&self, key: &str) -> Option<Target> {

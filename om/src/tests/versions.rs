@@ -187,7 +187,7 @@ fn nothing_removes_a_locked_version_before_its_time() {
 }
 
 #[test]
-fn an_expiry_does_nothing_once_what_it_judged_has_changed() {
+fn an_expiry_does_nothing_once_what_it_saw_has_changed() {
     let mut rig = Rig::new();
     rig.set_versioning(Versioning::Enabled).unwrap();
     (0..3).for_each(|_| assert!(rig.put_bytes("a", b"x").is_ok()));

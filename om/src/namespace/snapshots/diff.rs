@@ -1,7 +1,7 @@
 //! What changed between two epochs, read from the notes of the epochs between them.
 //!
-//! A entry key may be noted in many epochs. Its earlier row is reported at the note of that row's death, and its later row
-//! at that of its birth, so each is reported once and nothing has to be remembered from page to page.
+//! An entry key may be noted in many epochs. Its earlier row is reported at the note of that row's death, and its later
+//! row at that of its birth, so each is reported once and nothing has to be remembered from page to page.
 
 use std::collections::HashMap;
 
@@ -215,7 +215,7 @@ impl Differ<'_> {
         Ok(found.flatten().filter(|found| found.id == id))
     }
 
-    /// The path of a entry key on one side, if its directory is at or below the top there.
+    /// The path of an entry key on one side, if its directory is at or below the top there.
     fn path(&mut self, side: usize, entry_key: &EntryKey) -> Result<Option<String>> {
         let (mut id, mut unknown) = (entry_key.parent, Vec::new());
         let mut path = loop {

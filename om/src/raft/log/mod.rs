@@ -145,7 +145,7 @@ impl RaftLogReader<Types> for Log {
     }
 
     async fn read_vote(&mut self) -> io::Result<Option<VoteOf<Types>>> {
-        Ok(self.vote().map(|vote_record| convert::vote(Some(vote_record))))
+        Ok(self.vote().map(|record| convert::vote(Some(record))))
     }
 }
 
