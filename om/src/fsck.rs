@@ -68,9 +68,8 @@ pub fn check(state: &State) -> Result<NamespaceReport> {
     enter_history(state, &mut ledger)?;
     enter_contents(state, &mut ledger, &mut report)?;
     enter_containers(state, &mut ledger)?;
-    report
-        .problems
-        .extend(ledger.balances.iter().filter(|(_, balance)| **balance != 0).map(|(&wrong, _)| wrong.to_owned()));
+    let unbalanced = ledger.balances.into_iter().filter(|&(_, balance)| balance != 0);
+    report.problems.extend(unbalanced.map(|(wrong, _)| wrong.to_owned()));
     report.problems.sort();
     Ok(report)
 }
@@ -207,7 +206,7 @@ pub fn for_each_row<const N: usize>(
     table: Table,
     mut visit: impl FnMut([u64; N], &[u8], &[u8]) -> Result<()>,
 ) -> Result<()> {
-    let prefix: Key = table.key();
+    let prefix = table.key();
     let mut cursor = state.cursor(&prefix, prefix.clone());
     while let Some((key, value)) = cursor.next()? {
         let (ids, rest) =

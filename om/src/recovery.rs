@@ -70,14 +70,14 @@ pub async fn restore(
     txn.system.last_id += SKIPPED_IDS;
     txn.system.last_container = (txn.system.last_container + (1 << 24)).max(now_ms() * CONTAINERS_PER_MS);
     txn.system.last_node += SKIPPED_NODES;
-    let endings = state.all::<NodeSession>(Table::NodeSessions.key())?.into_iter();
-    let endings = endings.map(|ended| EndSession { node: ended.node, session: ended.id }.into());
     let mut run = |command: Command| {
         let mut receipt =
             commands::apply_proposal(&mut txn, Proposal { commands: vec![command], ..Proposal::default() })?;
         Result::<_>::Ok(Id::decode(receipt.outcomes.remove(0).into_result()?)?.id)
     };
-    endings.into_iter().try_for_each(|ending| run(ending).map(drop))?;
+    for NodeSession { node, id, .. } in state.all(Table::NodeSessions.key())? {
+        run(EndSession { node, session: id }.into())?;
+    }
     let node = run(node.into())?;
     position.leader = disk.map_or(Ok(node), |disk| run(AddDisk { node, ..disk }.into()))?;
     txn.system.members =

@@ -24,10 +24,6 @@ pub struct Catalog {
 }
 
 impl Catalog {
-    pub fn version(&self) -> u64 {
-        self.version
-    }
-
     /// Whether every node runs this release for good. No command, field or format that is new in it is used before.
     pub fn is_finalized(&self) -> bool {
         self.protocol >= PROTOCOL
@@ -56,10 +52,9 @@ impl Catalog {
 
     /// The entry itself, which may be a link.
     pub fn bucket(&self, volume: &str, name: &str) -> Result<&Bucket> {
+        let missing = || ErrorKind::NoSuchBucket.because(format!("the bucket {name:?} does not exist"));
         let bucket = self.buckets.get(&self.volume(volume)?.id).and_then(|buckets| buckets.get(name));
-        bucket
-            .map(Arc::as_ref)
-            .ok_or_else(|| ErrorKind::NoSuchBucket.because(format!("the bucket {name:?} does not exist")))
+        bucket.map(Arc::as_ref).ok_or_else(missing)
     }
 
     pub fn bucket_by_id(&self, id: u64) -> Result<&Bucket> {

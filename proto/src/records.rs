@@ -84,13 +84,8 @@ impl Bucket {
 
 impl Profile {
     pub fn contact(&self, node: u64) -> Contact {
-        Contact {
-            node,
-            address: self.address.clone(),
-            incarnation: self.incarnation,
-            om: self.roles.is_some_and(|roles| roles.om),
-            disks: Vec::new(),
-        }
+        let om = self.roles.is_some_and(|roles| roles.om);
+        Contact { node, address: self.address.clone(), incarnation: self.incarnation, om, disks: Vec::new() }
     }
 }
 

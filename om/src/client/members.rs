@@ -16,9 +16,8 @@ impl Namespace {
 
     /// The caller is to close it.
     pub fn detach(&self, disk: u64) -> Option<Arc<Member>> {
-        let before = self
-            .members
-            .rcu(|members| members.iter().filter(|member| member.me() != disk).cloned().collect::<Vec<_>>());
+        let is_other = |member: &&Arc<Member>| member.me() != disk;
+        let before = self.members.rcu(|members| Vec::from_iter(members.iter().filter(is_other).cloned()));
         before.iter().find(|member| member.me() == disk).cloned()
     }
 

@@ -134,11 +134,11 @@ impl ReadIndexRounds<'_> {
             }
             return Ok(state.ok().map(ReadFrom::Local));
         }
-        if Some(self.catalog.version()) < catalog_version {
+        if Some(self.catalog.version) < catalog_version {
             let answer =
                 self.namespace.try_leader(RunQuery { query: Some(GetCatalog {}.into()), min_index: index }).await?;
             self.catalog = Arc::new(read_catalog(unpack::<GetCatalog>(answer)?));
         }
-        Ok(Some(ReadFrom::Leader { min_index: index.max(self.catalog.version()), catalog: self.catalog.clone() }))
+        Ok(Some(ReadFrom::Leader { min_index: index.max(self.catalog.version), catalog: self.catalog.clone() }))
     }
 }

@@ -156,13 +156,8 @@ impl Namespace {
 
     fn heartbeat(&self) -> Heartbeat {
         let (passed, pins) = self.pins.report(self.heartbeat_reply().applied);
-        Heartbeat {
-            session: self.session(),
-            passed,
-            pins,
-            serving: self.serving.load(Ordering::Relaxed),
-            ..(self.report)()
-        }
+        let serving = self.serving.load(Ordering::Relaxed);
+        Heartbeat { session: self.session(), passed, pins, serving, ..(self.report)() }
     }
 
     /// Asks each om node whether it leads.

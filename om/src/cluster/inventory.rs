@@ -39,10 +39,8 @@ impl Inventory for State {
     }
 
     fn mis_replicated(&self, replicas: usize, most: usize) -> Result<Vec<Container>> {
-        self.containers(self.scan_from(
-            &Table::MisReplicated.key().bytes([replicas as u8]),
-            row::mis_replicated_class(replicas, most + 1),
-        ))
+        let of_scheme = Table::MisReplicated.key().bytes([replicas as u8]);
+        self.containers(self.scan_from(&of_scheme, row::mis_replicated_class(replicas, most + 1)))
     }
 
     fn held_by(&self, disk: u64, limit: usize) -> Result<Vec<Container>> {

@@ -7,11 +7,9 @@ use crate::db::{Table, Txn};
 
 pub fn report_damage(txn: &mut Txn, command: ReportDamage) -> Result<()> {
     edit(txn, command.container, |txn, container| {
-        container
-            .replicas
-            .iter_mut()
-            .filter(|replica| replica.disk == command.disk)
-            .for_each(|replica| replica.damaged = true);
+        for replica in &mut container.replicas {
+            replica.damaged |= replica.disk == command.disk;
+        }
         assign_replica_task(txn, command.disk, container.id);
         Ok(())
     })
@@ -26,9 +24,8 @@ pub fn change(txn: &mut Txn, command: ChangeReplicas) -> Result<()> {
         let needed = container.count_replicas(Replica::is_sound).min(container.read_quorum());
         container.replicas.retain(|replica| !command.drop.contains(&replica.disk));
         if container.count_replicas(Replica::is_sound) < needed {
-            return Err(
-                ErrorKind::InvalidArgument.because("a replica that a container needs to be read cannot be dropped")
-            );
+            let why = "a replica that a container needs to be read cannot be dropped";
+            return Err(ErrorKind::InvalidArgument.because(why));
         }
         for (&disk, &shard) in command.add.iter().zip(&command.shards) {
             container.replicas.push(Replica { stale: true, ..new_replica(txn, disk, shard)? });
@@ -48,11 +45,8 @@ pub fn finish_tasks(txn: &mut Txn, command: FinishReplicaTasks) -> Result<()> {
         // But the disk may since have been given another shard.
         if finished.repaired && txn.get::<Container>(&Table::Containers.at(finished.container))?.is_some() {
             edit(txn, finished.container, |_, container| {
-                for replica in container
-                    .replicas
-                    .iter_mut()
-                    .filter(|replica| (replica.disk, replica.shard) == (command.disk, finished.shard))
-                {
+                let is_repaired = |it: &&mut Replica| (it.disk, it.shard) == (command.disk, finished.shard);
+                for replica in container.replicas.iter_mut().filter(is_repaired) {
                     (replica.stale, replica.damaged) = (false, false);
                 }
                 Ok(())

@@ -17,7 +17,7 @@ mod txn;
 
 pub use database::Database;
 pub use entry_key::EntryKey;
-pub use owners::{contents_held_by, owner_ranges};
+pub use owners::{OWNER_TABLES, contents_held_by, owner_ranges};
 pub use rows::Rows;
 pub use state::State;
 pub use tables::{Key, LIVE, ROOT_DIRECTORY, Table, row, split_key};

@@ -5,16 +5,12 @@ use prost::Message;
 
 use super::{Key, Table};
 
-/// Their prefixes, in order. The writers are those of all buckets.
+/// In order. Clearing a row moves others only to a later table.
+pub const OWNER_TABLES: [Table; 5] = [Table::Tree, Table::Parts, Table::Versions, Table::Writers, Table::History];
+
+/// A bucket's prefixes in them. The writers are those of all buckets.
 pub fn owner_ranges(bucket: u64) -> [Key; 5] {
-    let of_bucket = |table: Table| table.at(bucket);
-    [
-        of_bucket(Table::Tree),
-        of_bucket(Table::Parts),
-        of_bucket(Table::Versions),
-        Table::Writers.key(),
-        of_bucket(Table::History),
-    ]
+    OWNER_TABLES.map(|table| if table == Table::Writers { table.key() } else { table.at(bucket) })
 }
 
 impl Key {

@@ -68,11 +68,8 @@ impl State {
     }
 
     pub fn get<M: Message + Default>(&self, key: &Key) -> Result<Option<M>> {
-        let value = self
-            .frozen
-            .borrow_dependent()
-            .get_pinned_cf(self.database().family(key.family()), &key.0)
-            .map_err(failure)?;
+        let family = self.database().family(key.family());
+        let value = self.frozen.borrow_dependent().get_pinned_cf(family, &key.0).map_err(failure)?;
         Ok(value.map(|value| M::decode(&*value)).transpose()?)
     }
 

@@ -221,13 +221,11 @@ pub mod row {
 
     /// The rows by which repair finds a container. One that is whole, with each replica on its own node, has none.
     pub fn concerns(container: &Container) -> impl Iterator<Item = Key> + use<> {
-        let (healthy, full, most_per_node) =
-            (container.count_replicas(Replica::is_sound), container.full_replicas(), container.most_per_node());
-        let all_count = healthy == container.replicas.len();
-        let under_replicated =
-            (!all_count || healthy != full).then(|| under_replicated_class(healthy, all_count && healthy < full));
-        let (mis_replicated, id) =
-            ((most_per_node > 1).then(|| mis_replicated_class(full, most_per_node)), container.id);
-        under_replicated.into_iter().chain(mis_replicated).map(move |class| class.id(id))
+        let (id, full, most_per_node) = (container.id, container.full_replicas(), container.most_per_node());
+        let sound = container.count_replicas(Replica::is_sound);
+        let all_count = sound == container.replicas.len();
+        let under = (!all_count || sound != full).then(|| under_replicated_class(sound, all_count && sound < full));
+        let mis = (most_per_node > 1).then(|| mis_replicated_class(full, most_per_node));
+        under.into_iter().chain(mis).map(move |class| class.id(id))
     }
 }

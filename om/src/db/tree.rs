@@ -1,6 +1,6 @@
 //! The tree as it was at the end of an epoch: the live rows that are old enough, and the former rows that outlived it.
 
-use o3_proto::{Directory, Object, Result};
+use o3_proto::{Directory, Location, Move, Object, Result};
 use prost::Message;
 
 use super::cursor::Cursor;
@@ -17,6 +17,11 @@ impl RowVersion {
     pub fn new(is_directory: bool, value: Vec<u8>, died: u64) -> Result<Self> {
         let born = if is_directory { Directory::decode(&*value)?.born_epoch } else { Birth::decode(&*value)?.epoch };
         Ok(Self { value, born, died })
+    }
+
+    /// The row of the history that died in an epoch.
+    pub fn former(rows: &impl Rows, entry: &EntryKey, died: u64) -> Result<Self> {
+        Self::new(entry.is_directory(), rows.encoded(&entry.history().id(died))?.unwrap_or_default(), died)
     }
 
     pub fn decode<M: Message + Default>(&self) -> Result<M> {
@@ -75,11 +80,9 @@ impl State {
 
 impl<R: Rows> Tree<'_, R> {
     pub fn row_version(&self, entry_key: &EntryKey) -> Result<Option<RowVersion>> {
-        let seen = |value, died| {
-            Result::<_>::Ok(
-                Some(RowVersion::new(entry_key.is_directory(), value, died)?)
-                    .filter(|stored| stored.born <= self.epoch),
-            )
+        let seen = |value, died| -> Result<_> {
+            let stored = RowVersion::new(entry_key.is_directory(), value, died)?;
+            Ok((stored.born <= self.epoch).then_some(stored))
         };
         let live = self.rows.encoded(&entry_key.row())?.map(|value| seen(value, LIVE)).transpose()?.flatten();
         if live.is_some() || self.epoch == LIVE {
@@ -93,9 +96,8 @@ impl<R: Rows> Tree<'_, R> {
         if self.epoch == LIVE {
             return self.rows.row(&row::tree(self.bucket, parent, name));
         }
-        self.row_version(&EntryKey { bucket: self.bucket, parent, name: name.into() })?
-            .map(|stored| stored.decode())
-            .transpose()
+        let stored = self.row_version(&EntryKey { bucket: self.bucket, parent, name: name.into() })?;
+        stored.map(|stored| stored.decode()).transpose()
     }
 
     /// The id of the directory at `path`, which is empty or ends in a slash.
@@ -147,18 +149,22 @@ impl<R: Rows> Tree<'_, R> {
 }
 
 impl<'a> Tree<'a, State> {
+    /// Where a directory was, if it had been made by then: where its next move took it from, or else where it is now.
+    pub fn location(&self, id: u64) -> Result<Option<Location>> {
+        let moves = row::moves(self.bucket, id);
+        match self.rows.scan_from::<Move>(&moves, moves.clone().id(self.epoch).end()).next().transpose()? {
+            Some(next_move) => Ok(next_move.from),
+            None => self.rows.get(&row::location(self.bucket, id)),
+        }
+    }
+
     /// The rows of a directory whose names have a prefix, from the name `from` on.
     pub fn children(&self, parent: u64, prefix: &str, from: &str) -> Children<'a> {
-        let (rows, former_rows) = (row::tree(self.bucket, parent, ""), || Table::History.at(self.bucket).id(parent));
+        let rows = row::tree(self.bucket, parent, "");
         let past = (self.epoch != LIVE).then(|| {
-            let cursor = self.rows.cursor(&former_rows().shifted(prefix), former_rows().shifted(from));
-            Box::new(Past {
-                cursor,
-                rows: former_rows(),
-                epoch: self.epoch,
-                ahead: [None, None],
-                last: Default::default(),
-            })
+            let rows = Table::History.at(self.bucket).id(parent);
+            let cursor = self.rows.cursor(&rows.clone().shifted(prefix), rows.clone().shifted(from));
+            Box::new(Past { cursor, rows, epoch: self.epoch, ahead: [None, None], last: Child::default() })
         });
         Children { live: self.rows.cursor(&rows.clone().bytes(prefix), rows.clone().bytes(from)), rows, past }
     }

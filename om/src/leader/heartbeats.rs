@@ -15,7 +15,7 @@ impl Member {
         let mut reply = HeartbeatReply {
             applied: state.index(),
             has_session,
-            catalog_version: state.catalog.version(),
+            catalog_version: state.catalog.version,
             ..HeartbeatReply::default()
         };
         let mut liveness = self.liveness();

@@ -9,19 +9,13 @@ impl Member {
     pub(crate) fn place(&self, writer: u64, request: &PlaceContainer) -> Result<Placement> {
         self.group()?;
         let topology = self.topology(&self.local.state())?;
-        Ok(match placement::place(&topology, writer, request, &mut rand::rng()) {
-            Ok(disks) => Placement {
-                fit: topology.disks().filter(|disk| disk.takes_data()).count() as u32,
-                least_capacity: disks
-                    .iter()
-                    .map(|&id| topology.disk(id).capacity_bytes)
-                    .filter(|&bytes| bytes > 0)
-                    .min(),
-                disks,
-                refusal: None,
-            },
-            Err(refusal) => Placement { refusal: Some(refusal), ..Placement::default() },
-        })
+        let disks = match placement::place(&topology, writer, request, &mut rand::rng()) {
+            Ok(disks) => disks,
+            Err(refusal) => return Ok(Placement { refusal: Some(refusal), ..Placement::default() }),
+        };
+        let fit = topology.disks().filter(|disk| disk.takes_data()).count() as u32;
+        let least_capacity = disks.iter().map(|&id| topology.disk(id).capacity_bytes).filter(|&bytes| bytes > 0).min();
+        Ok(Placement { disks, refusal: None, fit, least_capacity })
     }
 
     pub(crate) async fn assess(&self, scheme: Option<Scheme>) -> Result<Survival> {

@@ -67,11 +67,10 @@ impl Member {
                 sum.total_bytes += space.total_bytes;
                 sum.free_bytes += space.free_bytes;
             }
-            let condition = condition.into();
             status.disks.push(DiskStatus {
                 id,
                 path,
-                condition,
+                condition: condition.into(),
                 leaving,
                 voter,
                 space,

@@ -19,10 +19,8 @@ impl Member {
     }
 
     pub(crate) async fn list_suspect_blocks(&self, request: ListSuspectBlocks) -> Result<SuspectBlocks> {
-        self.with_suspicion(request.silent, move |suspicion| {
-            suspect_blocks::list(suspicion, request.content, request.after)
-        })
-        .await
+        let ListSuspectBlocks { content, after, silent } = request;
+        self.with_suspicion(silent, move |suspicion| suspect_blocks::list(suspicion, content, after)).await
     }
 
     async fn with_suspicion<T: Send + 'static>(

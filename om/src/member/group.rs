@@ -64,10 +64,6 @@ impl Member {
     }
 
     /// Waits until Raft names another leader, or none, and returns that.
-    pub async fn leader_change(&self) -> Option<u64> {
-        self.leader_other_than(self.raft.current_leader().await).await
-    }
-
     pub(crate) async fn leader_other_than(&self, known: Option<u64>) -> Option<u64> {
         let mut metrics = self.raft.server_metrics();
         loop {

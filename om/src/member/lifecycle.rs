@@ -32,9 +32,8 @@ impl Member {
         }
         let cluster = local.state().system.cluster;
         if cluster != 0 && cluster != peers.identity().cluster {
-            return Err(
-                ErrorKind::InvalidArgument.because(format!("the namespace is that of another cluster, {cluster:016x}"))
-            );
+            let why = format!("the namespace is that of another cluster, {cluster:016x}");
+            return Err(ErrorKind::InvalidArgument.because(why));
         }
 
         let network = Network { peers: peers.clone(), local: local.clone(), checkpoint_transfers: Arc::default() };

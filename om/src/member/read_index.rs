@@ -51,7 +51,7 @@ impl Member {
         };
         // A sole voter reads with no round, so no other node may show what it has not shown yet.
         let catalog_version = match request.forwarding || (request.voter != self.me() && self.is_only_voter()) {
-            true => Some(self.local.state_at(index).await.catalog.version()),
+            true => Some(self.local.state_at(index).await.catalog.version),
             false => None,
         };
         Ok(ReadPoint { index, catalog_version })

@@ -17,33 +17,20 @@ pub fn reclaim(txn: &mut Txn, command: Reclaim) -> Result<()> {
     let mut budget = ROWS_PER_STEP;
     for (leftover, prefix) in txn.scan::<Bytes>(&Table::PendingDeletes.key(), ROWS_PER_STEP)? {
         let prefix = Key(prefix.into());
-        let cleared = if prefix.is_in(Table::Parts) {
-            clear(txn, &prefix, budget, |txn, part: Part| content::release(txn, part.content))?
-        } else if prefix.is_in(Table::PendingPages) {
-            clear(txn, &prefix, budget, |txn, page: Id| content::release(txn, page.id))?
-        } else {
-            clear(txn, &prefix, budget, |_, (): ()| {})?
-        };
-        budget -= cleared;
+        let rows = txn.scan_range(prefix.clone()..prefix.end(), budget)?;
+        budget -= rows.len();
+        for (row, value) in rows {
+            if row.is_in(Table::Parts) {
+                content::release(txn, Part::decode(&*value)?.content);
+            } else if row.is_in(Table::PendingPages) {
+                content::release(txn, Id::decode(&*value)?.id);
+            }
+            txn.delete(row);
+        }
         if budget == 0 {
             break;
         }
         txn.delete(leftover);
     }
     Ok(())
-}
-
-fn clear<M: Message + Default>(
-    txn: &mut Txn,
-    prefix: &Key,
-    limit: usize,
-    let_go: impl Fn(&mut Txn, M),
-) -> Result<usize> {
-    let rows = txn.scan(prefix, limit)?;
-    let count = rows.len();
-    for (key, row) in rows {
-        txn.delete(key);
-        let_go(txn, row);
-    }
-    Ok(count)
 }

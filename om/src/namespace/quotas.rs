@@ -1,6 +1,6 @@
 //! Counts the usage of buckets and volumes, and holds it to their quotas.
 
-use std::ops::{Add, Neg, Sub};
+use std::ops::{Neg, Sub};
 
 use o3_proto::{Error, ErrorKind, Object, Quota, Result, Usage};
 
@@ -23,19 +23,11 @@ impl Growth {
     }
 }
 
-impl Add for Growth {
-    type Output = Self;
-
-    fn add(self, other: Self) -> Self {
-        Self { bytes: self.bytes + other.bytes, objects: self.objects + other.objects }
-    }
-}
-
 impl Sub for Growth {
     type Output = Self;
 
     fn sub(self, other: Self) -> Self {
-        self + -other
+        Self { bytes: self.bytes - other.bytes, objects: self.objects - other.objects }
     }
 }
 

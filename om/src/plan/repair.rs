@@ -52,16 +52,15 @@ pub fn troubled(
 }
 
 pub fn plan(topology: Topology, inventory: &impl Inventory, rng: &mut impl Rng) -> Result<Vec<ChangeReplicas>> {
-    let troubled = troubled(&topology, inventory, |disk| !disk.keeps_data())?;
+    let mut troubled = troubled(&topology, inventory, |disk| !disk.keeps_data())?;
+    troubled.retain(Container::is_closed);
     let mut planner = Planner { topology, incoming: HashMap::new(), changes: Vec::new() };
-    for container in troubled.iter().filter(|container| container.is_closed()) {
-        container
-            .replicas
-            .iter()
-            .filter(|replica| replica.stale)
-            .for_each(|replica| planner.note_incoming(replica.disk, container));
+    for container in &troubled {
+        for replica in container.replicas.iter().filter(|replica| replica.stale) {
+            planner.note_incoming(replica.disk, container);
+        }
     }
-    for container in troubled.iter().filter(|container| container.is_closed()) {
+    for container in &troubled {
         if planner.changes.len() < MAX_CHANGES {
             planner.repair(container, rng);
         }
@@ -191,13 +190,8 @@ impl Planner {
         }
         drop.iter().for_each(|&disk| self.topology.add_stored_bytes(disk, -(container.replica_bytes() as i64)));
         if !add.is_empty() || !drop.is_empty() {
-            self.changes.push(ChangeReplicas {
-                container: container.id,
-                revision: container.revision,
-                add,
-                drop,
-                shards,
-            });
+            let Container { id, revision, .. } = *container;
+            self.changes.push(ChangeReplicas { container: id, revision, add, drop, shards });
         }
     }
 

@@ -61,6 +61,7 @@ impl Checkpoint {
 }
 
 impl Scratch {
+    /// A closure that calls this owns the whole `Scratch`, and so keeps the folder.
     fn path_of(&self, name: &str) -> PathBuf {
         self.0.join(name)
     }
@@ -82,10 +83,8 @@ pub async fn receive(
     let scratch = Scratch(scratch);
     let mut open: Option<(String, tokio::fs::File)> = None;
     let vote = loop {
-        let chunk = chunks
-            .next()
-            .await
-            .ok_or_else(|| ErrorKind::Unavailable.because("the copy of the namespace is cut short or damaged"))?;
+        let cut_short = || ErrorKind::Unavailable.because("the copy of the namespace is cut short or damaged");
+        let chunk = chunks.next().await.ok_or_else(cut_short)?;
         if let Some((_, mut file)) = open.take_if(|(name, _)| *name != chunk.file) {
             file.flush().await?;
             file.sync_all().await?;

@@ -108,27 +108,23 @@ impl LocalState {
 
     /// Writes a batch and shows it to readers. A full disk makes it wait.
     pub async fn commit(&self, mut txn: Txn) -> Result<()> {
-        let mut written = txn.commit(false);
-        if written.is_err() {
-            written = spawn_blocking(move || {
-                loop {
-                    match txn.commit(true) {
-                        Err(error) if error.is(ErrorKind::DiskFull) => std::thread::sleep(Duration::from_millis(200)),
-                        written => break written,
-                    }
-                }
-            })
-            .await
-            .map_err(io::Error::from)?;
-        }
-        written.map(|state| self.publish(state))
+        let with_patience = |mut txn: Txn| loop {
+            match txn.commit(true) {
+                Err(error) if error.is(ErrorKind::DiskFull) => std::thread::sleep(Duration::from_millis(200)),
+                written => break written,
+            }
+        };
+        let state = match txn.commit(false) {
+            Ok(state) => state,
+            Err(_) => spawn_blocking(move || with_patience(txn)).await.map_err(io::Error::from)??,
+        };
+        self.publish(state);
+        Ok(())
     }
 
     fn snapshot(&self) -> SnapshotOf<Types, Checkpoint> {
-        SnapshotOf::<Types, _> {
-            meta: self.flushed.lock().clone(),
-            snapshot: Checkpoint::Live(self.state().database().clone()),
-        }
+        let meta = self.flushed.lock().clone();
+        SnapshotOf::<Types, _> { meta, snapshot: Checkpoint::Live(self.state().database().clone()) }
     }
 }
 

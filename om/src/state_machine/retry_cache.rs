@@ -19,9 +19,8 @@ pub fn once(
     apply: impl FnOnce(&mut Txn, Command) -> Result<Bytes>,
 ) -> Result<Bytes> {
     if request.issued_ms.abs_diff(txn.now_ms()) > REQUEST_MEMORY_MS {
-        return Err(
-            ErrorKind::InvalidArgument.because("the request id's time is more than 20 minutes from the server's")
-        );
+        let why = "the request id's time is more than 20 minutes from the server's";
+        return Err(ErrorKind::InvalidArgument.because(why));
     }
     let row = row::request(request);
     if let Some(outcome) = txn.get::<Outcome>(&row)? {

@@ -26,8 +26,7 @@ pub fn clear_some(txn: &mut Txn) -> Result<()> {
         while budget > 0
             && let Some(level) = tree.levels.pop()
         {
-            let (freed, count) = clear_next(txn, &mut tree, level)?;
-            (growth, budget) = (growth - freed, budget.saturating_sub(count));
+            budget = budget.saturating_sub(clear_next(txn, &mut tree, level, &mut growth)?);
         }
         charge_regardless(txn, tree.bucket, growth)?;
         if !tree.levels.is_empty() {
@@ -39,12 +38,12 @@ pub fn clear_some(txn: &mut Txn) -> Result<()> {
     Ok(())
 }
 
-/// Returns what the next rows of a directory counted for, and how many they were.
-fn clear_next(txn: &mut Txn, tree: &mut Detached, mut level: DetachedLevel) -> Result<(Growth, usize)> {
+/// Clears the next rows of a directory, takes what they counted for off `growth`, and returns how many they were.
+fn clear_next(txn: &mut Txn, tree: &mut Detached, mut level: DetachedLevel, growth: &mut Growth) -> Result<usize> {
     let (bucket, prefix) = (tree.bucket, row::tree(tree.bucket, level.directory, ""));
     // It starts after the rows that are gone, or each step would cross all their tombstones.
     let rows = txn.scan_range(prefix.clone().bytes(&level.from)..prefix.end(), ROWS_PER_SEEK)?;
-    let (count, mut freed, mut below) = (rows.len(), Growth::default(), Vec::new());
+    let (count, mut below) = (rows.len(), Vec::new());
     for (row, value) in rows {
         history::retire_detached(txn, &row, &value, tree.epoch)?;
         level.from = row.text_after(2);
@@ -53,14 +52,14 @@ fn clear_next(txn: &mut Txn, tree: &mut Detached, mut level: DetachedLevel) -> R
             txn.delete(row::location(bucket, directory.id));
             below.push(level_of(&directory));
         } else {
-            freed = freed + versions::release_object(txn, bucket, &Object::decode(&*value)?)?;
+            *growth = *growth - versions::release_object(txn, bucket, &Object::decode(&*value)?)?;
         }
         txn.delete(row);
     }
     level.children = level.children.saturating_sub(count as u64);
     tree.levels.extend((level.children > 0 && count > 0).then_some(level));
     tree.levels.append(&mut below);
-    Ok((freed, count))
+    Ok(count)
 }
 
 fn level_of(directory: &Directory) -> DetachedLevel {

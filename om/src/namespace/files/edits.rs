@@ -80,9 +80,8 @@ pub fn truncate(txn: &mut Txn, command: TruncateFile) -> Result<()> {
     let (resolved, mut file) = editable(txn, bucket, &path)?;
     let size = file.summary().size;
     if length > size {
-        return Err(
-            ErrorKind::InvalidArgument.because(format!("{path:?} has only {size} bytes, and cannot be cut to more"))
-        );
+        let why = format!("{path:?} has only {size} bytes, and cannot be cut to more");
+        return Err(ErrorKind::InvalidArgument.because(why));
     }
     if length == size {
         return resolved.put(txn, file).map(drop);

@@ -2,7 +2,7 @@
 
 use o3_proto::*;
 
-use super::{locks, objects, uploads, versions};
+use super::{objects, uploads, versions};
 use crate::db::{Txn, row};
 use crate::namespace::{Growth, ResolvedKey, charge, events};
 
@@ -48,7 +48,7 @@ fn expire_one(txn: &mut Txn, resolved: ResolvedKey, expiry: &Expiry) -> Result<G
         ExpiryKind::Noncurrent => !is_current && (resolved.current.is_some() || newest()?[0].1.id != version.id),
         ExpiryKind::LoneMarker => version.is_delete_marker && resolved.current.is_none() && newest()?.len() == 1,
     };
-    if !is_due || locks::protects(txn, &version, false) {
+    if !is_due || version.is_protected(txn.now_ms(), false) {
         return Ok(Growth::default());
     }
     versions::erase(txn, resolved, &version, events::EXPIRED)

@@ -7,11 +7,8 @@ use crate::namespace::content;
 
 pub fn object(state: &State, query: &GetObject) -> Result<FoundObject> {
     let &GetObject { bucket, ref key, version, or_marker, .. } = query;
-    let found = if version.is_some() || or_marker {
-        find_version(state, bucket, key, version)
-    } else {
-        current(state, bucket, key)
-    };
+    let by_version = version.is_some() || or_marker;
+    let found = if by_version { find_version(state, bucket, key, version) } else { current(state, bucket, key) };
     match found?.filter(|object| or_marker || !object.is_delete_marker) {
         Some(object) => content::attach(state, object, query.with_content),
         None if version.is_some() => Err(ErrorKind::NoSuchVersion.because("the version does not exist")),

@@ -38,11 +38,6 @@ pub fn inherit(txn: &Txn, bucket: u64, copy: &mut Object, sources: &[&Object]) -
     Ok(())
 }
 
-/// Whether a version may not be removed.
-pub fn protects(txn: &Txn, version: &Object, bypass_governance: bool) -> bool {
-    version.is_protected(txn.now_ms(), bypass_governance)
-}
-
 /// A retention in force can only grow longer, in the same mode.
 pub fn check_retention_change(txn: &Txn, bucket: u64, version: &Object, new: Retention, bypass: bool) -> Result<()> {
     settings(txn, bucket)?;

@@ -86,7 +86,7 @@ pub fn delete(txn: &mut Txn, command: DeleteObjects) -> Result<Deleted> {
             (None, _) if resolved.current.is_none() && deletion.conditions.is_some() && txn.is_finalized() => continue,
             (None, _) => delete_current(txn, resolved, events::DELETED)?,
             (Some(_), None) => continue,
-            (Some(_), Some(doomed)) if locks::protects(txn, &doomed, deletion.bypass_governance) => {
+            (Some(_), Some(doomed)) if doomed.is_protected(txn.now_ms(), deletion.bypass_governance) => {
                 reply.locked.push(position);
                 continue;
             }
@@ -107,12 +107,10 @@ pub fn delete_current(txn: &mut Txn, resolved: ResolvedKey, event: &str) -> Resu
     let freed = versions::displace(txn, &resolved)?;
     let marker =
         (resolved.versioning != Versioning::Never).then(|| versions::add_marker(txn, &resolved)).transpose()?;
-    match (&marker, &resolved.current) {
-        (Some(marker), _) => {
-            events::emit(txn, resolved.bucket, resolved.key, &format!("{event}MarkerCreated"), Some(marker))?
-        }
-        (None, Some(object)) => events::emit(txn, resolved.bucket, resolved.key, event, Some(object))?,
-        (None, None) => {}
+    if let Some(marker) = &marker {
+        events::emit(txn, resolved.bucket, resolved.key, &format!("{event}MarkerCreated"), Some(marker))?;
+    } else if let Some(object) = &resolved.current {
+        events::emit(txn, resolved.bucket, resolved.key, event, Some(object))?;
     }
     if resolved.current.is_some() {
         resolved.remove(txn)?;

@@ -51,9 +51,8 @@ fn settle_encryption(
     }
     let key = part.and_then(|part| part.encrypted.as_ref()).map(|encrypted| &encrypted.key);
     if txn.is_finalized() && key != upload.properties().encryption.as_ref().map(|encryption| &encryption.key) {
-        return Err(
-            ErrorKind::Unavailable.because("the upload's encryption was settled meanwhile: send the part again")
-        );
+        let why = "the upload's encryption was settled meanwhile: send the part again";
+        return Err(ErrorKind::Unavailable.because(why));
     }
     Ok(())
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use o3_proto::*;
 use prost::Message;
 
-use crate::db::{EntryKey, Key, LIVE, ROOT_DIRECTORY, Rows, State, Table, row};
+use crate::db::{EntryKey, Key, LIVE, ROOT_DIRECTORY, Rows, State, Table};
 
 /// Absent for a row that no client sees, and that waits to be removed. A part is named by `name_uploads`.
 pub fn describe(state: &State, bucket: u64, row: Key, value: &[u8]) -> Result<Option<Suspect>> {
@@ -79,12 +79,7 @@ fn appearances(state: &State, bucket: u64, row: &Key, object: &Object) -> Result
 fn key_at(state: &State, entry_key: &EntryKey, epoch: u64) -> Result<Option<String>> {
     let (tree, mut id, mut key) = (state.tree(entry_key.bucket, epoch), entry_key.parent, entry_key.name.clone());
     while id != ROOT_DIRECTORY {
-        let moves = row::moves(entry_key.bucket, id);
-        let location = match state.scan_from::<Move>(&moves, moves.clone().id(epoch).end()).next().transpose()? {
-            Some(next_move) => next_move.from,
-            None => state.get(&row::location(entry_key.bucket, id))?,
-        };
-        let Some(Location { parent, name }) = location else { return Ok(None) };
+        let Some(Location { parent, name }) = tree.location(id)? else { return Ok(None) };
         if tree.get::<Directory>(parent, &name)?.is_none_or(|directory| directory.id != id) {
             return Ok(None);
         }

@@ -7,10 +7,8 @@ use o3_proto::*;
 
 use super::names;
 use super::suspicion::Suspicion;
-use crate::db::{Key, Table, contents_held_by};
+use crate::db::{Key, OWNER_TABLES, Table, contents_held_by};
 
-/// In order. Clearing a row moves others only to a later table.
-const TABLES: [Table; 5] = [Table::Tree, Table::Parts, Table::Versions, Table::Writers, Table::History];
 /// A page ends when it has read this many rows and pieces.
 const READS_PER_PAGE: usize = 100_000;
 /// Or when its keys have this many names in all, since the work of clearing a key grows with its depth.
@@ -19,7 +17,7 @@ const NAMES_PER_PAGE: usize = 4000;
 pub fn find(suspicion: &mut Suspicion, from: &[u8]) -> Result<Suspects> {
     let (state, mut page) = (suspicion.state, Suspects::default());
     let (mut verdicts, mut reads, mut name_count) = (HashMap::new(), 0, 0);
-    'tables: for table in TABLES.map(Table::key).iter().filter(|table| *table.end().0 > *from) {
+    'tables: for table in OWNER_TABLES.map(Table::key).iter().filter(|table| *table.end().0 > *from) {
         let mut rows = state.cursor(table, Key(from.into()));
         while let Some((row, value)) = rows.next()? {
             if reads >= READS_PER_PAGE || name_count >= NAMES_PER_PAGE || page.suspects.len() == MAX_LOSSES {

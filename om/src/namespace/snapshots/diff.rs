@@ -28,9 +28,8 @@ pub fn diff(state: &State, query: &DiffSnapshots) -> Result<Diff> {
     let mut differ = Differ { state, bucket, trees, tops, paths: HashMap::new(), found: Vec::new() };
     let next = match tops {
         [None, None] => {
-            return Err(
-                ErrorKind::NoSuchKey.because(format!("{:?} is not a directory on either side of the diff", query.path))
-            );
+            let why = format!("{:?} is not a directory on either side of the diff", query.path);
+            return Err(ErrorKind::NoSuchKey.because(why));
         }
         _ if from == to => None,
         [early, late] if early == late => differ.read_notes(&query.cursor)?,
@@ -111,11 +110,8 @@ impl Differ<'_> {
         let died_here = early.as_ref().is_some_and(|item| item.stored.died == epoch);
         let born_here = late.as_ref().is_some_and(|item| item.stored.born == epoch);
         if entry_key.name.is_empty() {
-            return if died_here || (born_here && early.is_none()) {
-                self.own_object(entry_key, early, late)
-            } else {
-                Ok(())
-            };
+            let has_changed = died_here || (born_here && early.is_none());
+            return if has_changed { self.own_object(entry_key, early, late) } else { Ok(()) };
         }
         if !died_here && !born_here {
             return Ok(());
@@ -167,14 +163,11 @@ impl Differ<'_> {
     /// An item and the same one on the other side, with their paths, if both are below the top.
     fn follow(&mut self, side: usize, item: Option<&Item>) -> Result<Option<[(Item, String); 2]>> {
         let Some(item) = item else { return Ok(None) };
-        let moves = self.moves_after(self.trees[EARLY].epoch, item.id);
-        let moves: Vec<_> = moves
-            .take_while(|found| found.as_ref().is_ok_and(|found| found.0 <= self.trees[LATE].epoch) || found.is_err())
-            .collect::<Result<_>>()?;
+        let moves = self.moves_between(item.id)?;
         let location = match (side, moves.first().zip(moves.last())) {
             (_, None) => Some(item.entry_key.location()),
-            (EARLY, Some((_, (_, last)))) => last.to.clone(),
-            (_, Some(((_, first), _))) => first.from.clone(),
+            (EARLY, Some((_, last))) => last.to.clone(),
+            (_, Some((first, _))) => first.from.clone(),
         };
         let Some(location) = location.filter(|location| !location.name.is_empty()) else { return Ok(None) };
         let mut entry_keys = [item.entry_key.clone(), EntryKey::new(self.bucket, location)];
@@ -187,13 +180,16 @@ impl Differ<'_> {
         Ok(end(EARLY)?.zip(end(LATE)?).map(Into::into))
     }
 
-    fn moves_after(&self, epoch: u64, id: u64) -> impl Iterator<Item = Result<(u64, Move)>> {
-        let moves = row::moves(self.bucket, id);
-        let mut rows = self.state.cursor(&moves, moves.clone().id(epoch).end());
-        std::iter::from_fn(move || {
-            let row = rows.next().transpose()?;
-            Some(row.and_then(|(row, value)| Ok((Key(row.into()).last_number(), prost::Message::decode(value)?))))
-        })
+    /// Those between the two sides, the oldest first.
+    fn moves_between(&self, id: u64) -> Result<Vec<Move>> {
+        let (prefix, mut moves) = (row::moves(self.bucket, id), Vec::new());
+        let mut rows = self.state.cursor(&prefix, prefix.clone().id(self.trees[EARLY].epoch).end());
+        while let Some((row, value)) = rows.next()?
+            && Key(row.into()).last_number() <= self.trees[LATE].epoch
+        {
+            moves.push(prost::Message::decode(value)?);
+        }
+        Ok(moves)
     }
 
     fn item(&self, side: usize, entry_key: &EntryKey) -> Result<Option<Item>> {
@@ -207,10 +203,7 @@ impl Differ<'_> {
     }
 
     fn directory(&self, side: usize, id: u64) -> Result<Option<Item>> {
-        let location = match self.moves_after(self.trees[side].epoch, id).next().transpose()? {
-            Some((_, next_move)) => next_move.from,
-            None => self.state.get(&row::location(self.bucket, id))?,
-        };
+        let location = self.trees[side].location(id)?;
         let found = location.map(|location| self.item(side, &EntryKey::new(self.bucket, location))).transpose()?;
         Ok(found.flatten().filter(|found| found.id == id))
     }

@@ -71,11 +71,8 @@ pub fn delete(txn: &mut Txn, bucket: u64, name: &str) -> Result<()> {
 }
 
 fn all(txn: &Txn, bucket: u64) -> Result<Vec<Snapshot>> {
-    Ok(txn
-        .scan(&Table::Snapshots.at(bucket), MAX_SNAPSHOTS as usize)?
-        .into_iter()
-        .map(|(_, snapshot)| snapshot)
-        .collect())
+    let rows = txn.scan(&Table::Snapshots.at(bucket), MAX_SNAPSHOTS as usize)?;
+    Ok(rows.into_iter().map(|(_, snapshot)| snapshot).collect())
 }
 
 fn plan_sweep(txn: &mut Txn, by_epoch: Key, from: u64, end: u64) {
@@ -104,11 +101,7 @@ fn sweep_row(txn: &mut Txn, row: &Key) -> Result<()> {
         txn.delete(row::moves(row.number(0), row.number(2)).id(row.number(1)));
     } else if row.is_in(Table::HistoryByEpoch) {
         let (entry_key, died) = EntryKey::of_epoch_row(row);
-        let stored = RowVersion::new(
-            entry_key.is_directory(),
-            txn.encoded(&entry_key.history().id(died))?.unwrap_or_default(),
-            died,
-        )?;
+        let stored = RowVersion::former(txn, &entry_key, died)?;
         if txn.has_snapshot_in(entry_key.bucket, stored.born..died)? {
             return Ok(());
         }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use o3_proto::piece::Source;
 use o3_proto::*;
 
-use crate::db::{EntryKey, Key, LIVE, RowVersion, Rows, State, Table, row};
+use crate::db::{EntryKey, Key, LIVE, RowVersion, State, Table, row};
 use crate::namespace::content;
 
 pub fn list(state: &State, query: ListSnapshots) -> Result<Snapshots> {
@@ -28,11 +28,7 @@ fn own_bytes(state: &State, bucket: u64, born: Range<u64>, died: Range<u64>) -> 
     while let Some((entry_key, epoch)) = rows.next()?.map(|(row, _)| EntryKey::of_epoch_row(&Key(row.into())))
         && died.contains(&epoch)
     {
-        let stored = RowVersion::new(
-            entry_key.is_directory(),
-            state.encoded(&entry_key.history().id(epoch))?.unwrap_or_default(),
-            epoch,
-        )?;
+        let stored = RowVersion::former(state, &entry_key, epoch)?;
         if entry_key.is_directory() || !born.contains(&stored.born) {
             continue;
         }

@@ -16,10 +16,8 @@ pub struct History {
 
 impl History {
     pub fn of(bucket: &Bucket) -> Self {
-        Self {
-            epoch: bucket.epoch,
-            newest: bucket.newest_snapshot.as_ref().map(|newest| (newest.epoch, newest.last_id)),
-        }
+        let newest = bucket.newest_snapshot.as_ref().map(|newest| (newest.epoch, newest.last_id));
+        Self { epoch: bucket.epoch, newest }
     }
 
     /// Writes or removes a row of the tree. `born` is the epoch of the row that is there, if there is one.
@@ -64,18 +62,13 @@ pub fn retire_detached(txn: &mut Txn, row: &Key, value: &[u8], died: u64) -> Res
         return Ok(());
     }
     let stored = RowVersion::new(entry_key.is_directory(), value.into(), died)?;
-    if entry_key.is_directory() {
-        removed_directory(txn, stored.decode::<Directory>()?.id, &entry_key, died)?;
+    if entry_key.is_directory() && txn.has_snapshot_in(entry_key.bucket, 0..died)? {
+        note_move(txn, stored.decode::<Directory>()?.id, &entry_key, None, died)?;
     }
     if txn.has_snapshot_in(entry_key.bucket, stored.born..died)? {
-        retire(txn, &entry_key, stored.value, died)
-    } else {
-        Ok(())
+        retire(txn, &entry_key, stored.value, died)?;
     }
-}
-
-fn removed_directory(txn: &mut Txn, id: u64, entry_key: &EntryKey, epoch: u64) -> Result<()> {
-    if txn.has_snapshot_in(entry_key.bucket, 0..epoch)? { note_move(txn, id, entry_key, None, epoch) } else { Ok(()) }
+    Ok(())
 }
 
 /// The former row gets a reference of its own to an object's content.

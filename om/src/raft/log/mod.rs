@@ -8,7 +8,7 @@ mod writer;
 
 use std::fmt::Debug;
 use std::io;
-use std::ops::RangeBounds;
+use std::ops::{Bound, RangeBounds};
 use std::path::Path;
 use std::sync::{Arc, mpsc};
 
@@ -76,9 +76,8 @@ impl Log {
         let mut index = self.index.lock();
         records.iter().for_each(|record| index.apply(record));
         drop(index);
-        self.writes
-            .send(Write { records, synced: Box::new(synced) })
-            .map_err(|_| io::Error::other("the log has stopped"))
+        let write = Write { records, synced: Box::new(synced) };
+        self.writes.send(write).map_err(|_| io::Error::other("the log has stopped"))
     }
 
     async fn write_and_wait(&self, records: impl IntoIterator<Item = Kind>) -> io::Result<()> {
@@ -90,13 +89,9 @@ impl Log {
     async fn read(&self, range: impl RangeBounds<u64>, max_bytes: usize) -> io::Result<Vec<EntryOf<Types>>> {
         let mut bytes = 0;
         let wanted: Vec<Indexed> = {
-            let first = match range.start_bound() {
-                std::ops::Bound::Included(&first) | std::ops::Bound::Excluded(&first) => first,
-                std::ops::Bound::Unbounded => 0,
-            };
             let index = self.index.lock();
-            let from_first =
-                index.entries.range(first..).skip_while(|(index, _)| **index == first && !range.contains(index));
+            // `range` would panic at an end that is before the start.
+            let from_first = index.entries.range((range.start_bound().cloned(), Bound::Unbounded));
             let within_limits = from_first.take_while(|(index, entry)| {
                 let fits = bytes < max_bytes;
                 bytes += entry.bytes;

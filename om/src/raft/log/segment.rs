@@ -35,11 +35,8 @@ impl Segment {
 
     pub fn parse(path: PathBuf) -> Option<Self> {
         let (sequence, salt) = path.file_name()?.to_str()?.strip_suffix(".log")?.split_once('-')?;
-        Some(Self {
-            sequence: u64::from_str_radix(sequence, 16).ok()?,
-            salt: u64::from_str_radix(salt, 16).ok()?,
-            path,
-        })
+        let hex = |digits| u64::from_str_radix(digits, 16).ok();
+        Some(Self { sequence: hex(sequence)?, salt: hex(salt)?, path })
     }
 
     /// The frame as whole pages, with room for `spare_bytes` more.

@@ -71,9 +71,8 @@ impl Writer {
         let index = writer.index.lock();
         let first = index.purged.map_or(0, |purged| purged.index + 1);
         if let Some((missing, _)) = (first..).zip(index.entries.keys()).find(|(expected, found)| expected != *found) {
-            return Err(
-                ErrorKind::Damaged.because(format!("the Raft log in {} lacks entry {missing}", folder.display()))
-            );
+            let why = format!("the Raft log in {} lacks entry {missing}", folder.display());
+            return Err(ErrorKind::Damaged.because(why));
         }
         drop(index);
         // A killed process may have written the last frame without syncing it.
