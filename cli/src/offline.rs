@@ -4,6 +4,7 @@ use std::iter::once;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
 use o3_server::{Config, Inspection};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
@@ -52,7 +53,8 @@ pub fn init(folder: Folder) -> Result<()> {
 }
 
 /// It also visits the other disks that these know of. A folder that cannot be read holds up no other.
-pub fn inspect(folder: Folder, as_json: bool) -> Result<()> {
+pub fn inspect(mut folder: Folder, more: Vec<PathBuf>, as_json: bool) -> Result<()> {
+    folder.data.extend(more);
     let (config, runtime) = (folder.node_config()?, Runtime::new()?);
     let mut paths = config.data.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
     let (mut rows, mut next) = (Vec::new(), 0);
@@ -60,17 +62,19 @@ pub fn inspect(folder: Folder, as_json: bool) -> Result<()> {
         next += 1;
         let inspected = runtime.block_on(o3_server::inspect(&config, &path));
         let inspected = inspected.with_context(|| path.display().to_string()).inspect_err(output::complain);
-        let Ok(Inspection { disk, node, copy, mut all_disks }) = inspected else { continue };
+        let Ok(Inspection { disk, node, copy, restored_ms, mut all_disks }) = inspected else { continue };
         all_disks.retain(|other| !paths.contains(other));
         paths.append(&mut all_disks);
         let is_voter = copy.as_ref().is_some_and(|copy| copy.is_voter);
         let (term, index) = copy.map(|copy| (copy.last.term, copy.last.index)).unzip();
-        let folder = path.to_string_lossy();
-        rows.push(
-            json!({"disk": disk, "node": node, "voter": is_voter, "term": term, "index": index, "folder": folder}),
-        );
+        let restored = restored_ms.map(|ms| Timestamp::from_millisecond(ms as i64)).transpose()?;
+        rows.push(json!({
+            "disk": disk, "node": node, "voter": is_voter, "term": term, "index": index,
+            "restored": restored.map(|time| format!("{time:.0}")), "folder": path.to_string_lossy(),
+        }));
     }
-    let columns = ["disk", "node", "voter", "term", "index", "folder"];
+    ensure!(!rows.is_empty(), "no folder could be read");
+    let columns = ["disk", "node", "voter", "term", "index", "restored", "folder"];
     let cell = |value: &Value| match value {
         Value::Null => "-".into(),
         Value::Bool(holds) => if *holds { "yes" } else { "no" }.into(),
@@ -86,7 +90,7 @@ pub fn inspect(folder: Folder, as_json: bool) -> Result<()> {
 pub fn restore(folder: Folder, backup: Option<&Path>) -> Result<()> {
     let config = folder.one_disk(backup.is_none())?;
     let (last_change_ms, former) = Runtime::new()?.block_on(o3_server::restore(&config, backup))?;
-    let last_change = jiff::Timestamp::from_millisecond(last_change_ms as i64)?;
+    let last_change = Timestamp::from_millisecond(last_change_ms as i64)?;
     output::print(&format!(
         "Restored the namespace as of {last_change:.0}. Nothing is erased before this node starts."
     ))?;

@@ -74,6 +74,8 @@ pub struct Inspection {
     pub node: u64,
     /// Absent if the disk has no copy of the namespace.
     pub copy: Option<Freshness>,
+    /// When that namespace was last restored. A restore raises the term, so only copies that agree on this compare.
+    pub restored_ms: Option<u64>,
     /// Where it last knew its node's disks to be.
     pub all_disks: Vec<PathBuf>,
 }
@@ -81,7 +83,7 @@ pub struct Inspection {
 /// It opens the log and the namespace as a start would, and proposes and applies nothing.
 pub async fn inspect(config: &Config, data: &Path) -> Result<Inspection> {
     if !Folder::is_labelled(data)? {
-        return Err(ErrorKind::InvalidArgument.because("it is empty or absent, and so is no data folder"));
+        return Err(ErrorKind::InvalidArgument.because("it has no o3.toml, so it is no data folder"));
     }
     if fs::metadata(data.join(LOCK)).is_ok_and(|lock| lock.uid() != geteuid().as_raw()) {
         let why = "run this as the user who owns the folder, or the server could not open the files that it leaves";
@@ -92,7 +94,15 @@ pub async fn inspect(config: &Config, data: &Path) -> Result<Inspection> {
     let copy = match [STATE, LOG].map(|name| folder.has_files_in(name)) {
         [true, true] => Some(o3_om::inspect(member_config(config, data), label.disk_id()).await?),
         [true, false] => return Err(folder.damage("has lost its Raft log, in log/")),
+        [false, _] if label.established => return Err(folder.damage("has lost its namespace, in state/")),
         [false, _] => None,
     };
-    Ok(Inspection { disk: label.disk_id(), node: label.node, copy: copy.filter(|copy| copy.last.index > 0), all_disks })
+    let restored_ms = Some(label.generation).filter(|&ms| ms > 0);
+    Ok(Inspection {
+        disk: label.disk_id(),
+        node: label.node,
+        copy: copy.filter(|copy| copy.last.index > 0),
+        restored_ms,
+        all_disks,
+    })
 }

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 
 import pytest
 
@@ -10,8 +11,8 @@ from rigs.programs import O3, run
 
 
 def inspect(*folders):
-    done = run(O3, "admin", "inspect", "--json", *(f"--data={folder}" for folder in folders), check=False)
-    return json.loads(done.stdout), done
+    done = run(O3, "admin", "inspect", "--json", "--data", *folders, check=False)
+    return json.loads(done.stdout or "[]"), done
 
 
 def test_a_voter_that_stopped_early_is_behind_and_all_start_again(new_cluster):
@@ -39,6 +40,17 @@ def test_one_folder_leads_to_all_disks_and_a_bad_one_holds_up_no_other(new_clust
     assert {row["folder"] for row in rows} == set(map(str, node.disks))
     assert {row["folder"] for row in rows if row["voter"]} == voters
     assert (done.returncode, "no data folder" in done.stderr, (tmp_path / "absent").exists()) == (1, True, False)
+
+
+def test_it_shows_a_restore_and_a_namespace_that_has_gone(new_cluster):
+    (node,) = new_cluster().stand_alone(1).nodes
+    node.stop()
+    assert inspect(*node.disks)[0][0]["restored"] is None
+    run(O3, "admin", "restore", "--data", node.disks[0])
+    assert inspect(*node.disks)[0][0]["restored"]
+    shutil.rmtree(node.disks[0] / "state")
+    rows, done = inspect(*node.disks)
+    assert (rows, done.returncode, "has lost its namespace" in done.stderr) == ([], 1, True)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")

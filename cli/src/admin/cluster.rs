@@ -64,7 +64,13 @@ pub enum Command {
     /// Save the namespace, with every secret key, to a new file
     Backup { file: PathBuf },
     /// On a stopped node: show how fresh each disk's copy of the namespace is, to choose the one to restore
-    Inspect(offline::Folder),
+    Inspect {
+        #[command(flatten)]
+        folder: offline::Folder,
+        /// More data folders, as a shell pattern after --data gives them
+        #[arg(value_name = "DIR")]
+        more: Vec<PathBuf>,
+    },
     /// With all nodes stopped: make this one the only voter, of a backup's namespace or of its own copy
     Restore {
         #[command(flatten)]
@@ -121,7 +127,7 @@ impl Run for Command {
             Self::Backup { file } => {
                 back_up(server, &file).with_context(|| format!("cannot back up to {}", file.display()))
             }
-            Self::Inspect(folder) => offline::inspect(folder, server.json),
+            Self::Inspect { folder, more } => offline::inspect(folder, more, server.json),
             Self::Restore { folder, file } => offline::restore(folder, file.as_deref()),
             Self::Rejoin(folder) => offline::rejoin(folder),
         }
