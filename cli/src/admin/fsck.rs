@@ -55,29 +55,29 @@ fn read_everything(server: &Server) -> Result<FsckFindings> {
 pub fn preview(server: &Server) -> Result<()> {
     let cluster = server.call(GetStatus {})?.cluster;
     let first = step(server, || ListUnreadable { from: None })?;
-    let (mut report, mut tally) = (Report::begin(server, "lost")?, Tally::default());
+    let (mut report, mut totals) = (Report::begin(server, "lost")?, LostTotals::default());
     for_each_unreadable(server, first, |found| {
-        tally.away_objects += u64::from(found.state == UnreadableState::Away);
-        if found.state == UnreadableState::Away { Ok(()) } else { report.add(tally.count(found)) }
+        totals.away_objects += u64::from(found.state == UnreadableState::Away);
+        if found.state == UnreadableState::Away { Ok(()) } else { report.add(totals.count(found)) }
     })?;
-    report.end(&tally)?;
-    let lost = count(tally.lost_objects, "lost object");
-    ensure!(tally.lost_objects == 0, "nothing was cleared: to remove {lost} for good, add --confirm {cluster}");
+    report.end(&totals)?;
+    let lost = count(totals.lost_objects, "lost object");
+    ensure!(totals.lost_objects == 0, "nothing was cleared: to remove {lost} for good, add --confirm {cluster}");
     Ok(())
 }
 
 pub fn clear(server: &Server, confirm: &str) -> Result<()> {
     let call = |from: &Option<String>| step(server, || ClearLost { confirm: confirm.into(), from: from.clone() });
     let mut page = call(&None)?;
-    let (mut report, mut tally) = (Report::begin(server, "cleared")?, Tally::default());
+    let (mut report, mut totals) = (Report::begin(server, "cleared")?, LostTotals::default());
     // Clients may move lost data to where a pass has already been, so it goes on until a whole pass clears nothing.
     let (mut cleared_before, mut away, mut spared) = (0, 0, 0);
     let outcome = loop {
-        page.cleared.iter().try_for_each(|cleared| report.add(tally.count(cleared)))?;
+        page.cleared.iter().try_for_each(|cleared| report.add(totals.count(cleared)))?;
         (away, spared) = (away + page.away, spared + page.spared);
         if page.next.is_none() {
-            tally.away_objects = std::mem::take(&mut away);
-            if std::mem::replace(&mut cleared_before, tally.lost_objects) == tally.lost_objects {
+            totals.away_objects = std::mem::take(&mut away);
+            if std::mem::replace(&mut cleared_before, totals.lost_objects) == totals.lost_objects {
                 break Ok(());
             }
             spared = 0;
@@ -87,8 +87,8 @@ pub fn clear(server: &Server, confirm: &str) -> Result<()> {
             Err(error) => break Err(error),
         }
     };
-    report.end(&tally)?;
-    output::remark(&format!("Cleared {}", count(tally.lost_objects, "lost object")));
+    report.end(&totals)?;
+    output::remark(&format!("Cleared {}", count(totals.lost_objects, "lost object")));
     outcome.context("stopped half way: run it again to go on")?;
     if spared > 0 {
         bail!("{} changed while being cleared: run `o3 admin fsck`, and then this again", count(spared, "object"));
@@ -170,13 +170,13 @@ fn line(entry: &Unreadable) -> String {
 }
 
 #[derive(Default, Serialize)]
-struct Tally {
+struct LostTotals {
     lost_objects: u64,
     locked_objects: u64,
     away_objects: u64,
 }
 
-impl Tally {
+impl LostTotals {
     fn count<'a>(&mut self, lost: &'a Unreadable) -> &'a Unreadable {
         self.lost_objects += 1;
         self.locked_objects += u64::from(lost.locked);
@@ -184,7 +184,7 @@ impl Tally {
     }
 }
 
-impl Show for Tally {
+impl Show for LostTotals {
     fn show(&self) -> Option<String> {
         let lost = format!("{}, {} of them locked", count(self.lost_objects, "object"), self.locked_objects);
         let away =
@@ -208,8 +208,8 @@ impl Show for FsckTotals {
             }
         }
         // A server of 0.4 does not tell the two apart.
-        let untold = self.unreadable_objects - self.away_objects - self.lost_objects;
-        let counts = [("Away", self.away_objects), ("Lost", self.lost_objects), ("Away or lost", untold)];
+        let away_or_lost = self.unreadable_objects - self.away_objects - self.lost_objects;
+        let counts = [("Away", self.away_objects), ("Lost", self.lost_objects), ("Away or lost", away_or_lost)];
         lines.extend(counts.into_iter().filter(|(_, it)| *it > 0).map(|(state, it)| (state, count(it, "object"))));
         lines.extend(self.clean.then(|| ("Result", "clean".into())));
         Some(output::fields(lines))

@@ -11,12 +11,7 @@ use super::{Run, Server, quota};
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Create a volume
-    Create {
-        #[arg(value_parser = name)]
-        name: String,
-        #[command(flatten)]
-        flags: VolumeFlags,
-    },
+    Create(NameAndFlags),
     /// List your volumes
     List,
     /// Show a volume's owner, usage and quotas
@@ -25,12 +20,7 @@ pub enum Command {
         name: String,
     },
     /// Change a volume's owner or quotas
-    Update {
-        #[arg(value_parser = name)]
-        name: String,
-        #[command(flatten)]
-        flags: VolumeFlags,
-    },
+    Update(NameAndFlags),
     /// Delete an empty volume
     Delete {
         #[arg(value_parser = name)]
@@ -39,7 +29,9 @@ pub enum Command {
 }
 
 #[derive(clap::Args)]
-pub struct VolumeFlags {
+pub struct NameAndFlags {
+    #[arg(value_parser = name)]
+    name: String,
     #[command(flatten)]
     common: quota::Flags,
     /// The most buckets that it may hold, or `none`
@@ -47,9 +39,9 @@ pub struct VolumeFlags {
     bucket_quota: Option<Limit>,
 }
 
-impl VolumeFlags {
-    fn settings(self) -> Settings {
-        self.common.settings(self.bucket_quota)
+impl NameAndFlags {
+    fn into_call<C>(self, call: impl FnOnce(String, Settings) -> C) -> C {
+        call(self.name, self.common.settings(self.bucket_quota))
     }
 }
 
@@ -61,10 +53,10 @@ pub fn name(text: &str) -> Result<String, Infallible> {
 impl Run for Command {
     fn run(self, server: &Server) -> Result<()> {
         match self {
-            Self::Create { name, flags } => server.show(CreateVolume { name, settings: flags.settings() }),
+            Self::Create(new) => server.show(new.into_call(|name, settings| CreateVolume { name, settings })),
             Self::List => server.show(ListVolumes {}),
             Self::Info { name } => server.show(GetVolume { name }),
-            Self::Update { name, flags } => server.show(UpdateVolume { name, settings: flags.settings() }),
+            Self::Update(new) => server.show(new.into_call(|name, settings| UpdateVolume { name, settings })),
             Self::Delete { name } => server.show(DeleteVolume { name }),
         }
     }
