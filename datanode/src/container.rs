@@ -12,7 +12,7 @@ use o3_proto::{BlockId, LiveBlock, Result, Scheme};
 use parking_lot::Mutex;
 use rustix::io::Errno;
 
-use crate::record::{HEADER_BYTES, Header, damaged};
+use crate::record::{HEADER_BYTES, Header, unreadable};
 use crate::{Gauge, Record, record_bytes};
 
 /// Smaller records go through the page cache, so that one sync writes many together.
@@ -70,9 +70,7 @@ impl ContainerFile {
         let length = scheme.shard_bytes(block.length as usize);
         let mut record = aligned_buffer(record_bytes(length) as usize);
         record.resize(record_bytes(length) as usize, 0);
-        self.direct
-            .read_exact_at(&mut record, id.offset)
-            .map_err(|error| damaged(id, format!("cannot be read: {error}")))?;
+        self.direct.read_exact_at(&mut record, id.offset).map_err(|error| unreadable(id, error))?;
         Header::expect(&record, id, shard, length)?.verify(0..length, &record[HEADER_BYTES..][..length])
     }
 }

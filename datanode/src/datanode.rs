@@ -29,7 +29,7 @@ pub struct Datanode {
     pub(crate) receiving: Mutex<HashMap<u64, Arc<Receiving>>>,
     /// Containers that were lately closed or removed, so that a write that was held up cannot bring one back.
     pub(crate) closed: Cache<u64, ()>,
-    pub(crate) queue: Queue,
+    pub(crate) queue: Mutex<Queue>,
 }
 
 impl Datanode {
@@ -45,7 +45,7 @@ impl Datanode {
             readers: Cache::new(OPEN_FILES),
             receiving: Mutex::default(),
             closed: Cache::new(REMEMBERED_CLOSURES),
-            queue: Queue::default(),
+            queue: Mutex::default(),
         };
         let highest = datanode.containers()?.pop();
         let found = match fs::read_to_string(&owner_file) {

@@ -20,9 +20,8 @@ pub fn file_offset(request: ReadBlock, byte: u32) -> u64 {
 pub fn chunks_of(request: ReadBlock) -> Result<Range<usize>> {
     let (start, end, length) = (request.start as usize, request.end as usize, request.block_length as usize);
     if start >= end || end > length || length > MAX_BLOCK_BYTES {
-        return Err(
-            ErrorKind::InvalidArgument.because(format!("a block of {length} bytes has no range {start}..{end}"))
-        );
+        let why = format!("a block of {length} bytes has no range {start}..{end}");
+        return Err(ErrorKind::InvalidArgument.because(why));
     }
     Ok(start - start % CHUNK_BYTES..end.next_multiple_of(CHUNK_BYTES).min(length))
 }

@@ -11,7 +11,7 @@ use o3_proto::{ReadBlock, Result};
 
 use crate::buffers::Pool;
 use crate::excerpt::{chunks_of, file_offset, fill, read_cached, verify};
-use crate::record::{HEADER_BYTES, damaged};
+use crate::record::{HEADER_BYTES, damaged, unreadable};
 use crate::{Datanode, Fetch};
 
 /// Small enough to stay in the processor's cache between the read, the checksum and the socket.
@@ -36,11 +36,8 @@ impl Datanode {
         if let Ok(verified) = read_range(request, chunks.clone(), |buffer, offset| read_cached(&file, buffer, offset)) {
             return verified;
         }
-        let from_disk = move || {
-            let verified = read_range(request, chunks, |buffer, offset| file.read_exact_at(buffer, offset));
-            verified.map_err(|error| damaged(id, format!("cannot be read: {error}")))?
-        };
-        tokio::task::spawn_blocking(from_disk).await.map_err(io::Error::from)?
+        let from_disk = move || read_range(request, chunks, |buffer, offset| file.read_exact_at(buffer, offset));
+        tokio::task::spawn_blocking(from_disk).await.map_err(io::Error::from)?.map_err(|error| unreadable(id, error))?
     }
 
     /// Whether a range is there and sound. It fails if the disk returns an error, which says nothing of the bytes.

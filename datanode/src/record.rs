@@ -155,3 +155,7 @@ impl<'a> Header<'a> {
 pub(crate) fn damaged(id: BlockId, how: impl std::fmt::Display) -> Error {
     ErrorKind::Damaged.because(format!("the block at byte {} of container {} {how}", id.offset, id.container))
 }
+
+pub(crate) fn unreadable(id: BlockId, error: std::io::Error) -> Error {
+    damaged(id, format_args!("cannot be read: {error}"))
+}

@@ -70,10 +70,7 @@ impl Gauge {
     fn sizes(&self) -> io::Result<(u64, u64, u64)> {
         let disk = statvfs(&self.folder)?;
         let total = disk.f_blocks * disk.f_frsize;
-        Ok((
-            total,
-            disk.f_bavail * disk.f_frsize,
-            self.reserve_bytes.unwrap_or((total / 20).clamp(128 << 20, 10 << 30)),
-        ))
+        let reserve = self.reserve_bytes.unwrap_or((total / 20).clamp(128 << 20, 10 << 30));
+        Ok((total, disk.f_bavail * disk.f_frsize, reserve))
     }
 }

@@ -54,11 +54,8 @@ pub fn rebuild(scheme: Scheme, sources: &[(u32, Bytes)], shard: u32) -> Result<B
     let (mut rebuilt, mut sum) = (Vec::with_capacity(size), [0; TILE_BYTES]);
     for start in (0..size).step_by(TILE_BYTES) {
         let length = TILE_BYTES.min(size - start);
-        add_up(
-            &weights[shard as usize],
-            sources.iter().map(|(_, bytes)| &bytes[start..][..length]),
-            &mut sum[..length],
-        );
+        let tiles = sources.iter().map(|(_, bytes)| &bytes[start..][..length]);
+        add_up(&weights[shard as usize], tiles, &mut sum[..length]);
         rebuilt.extend_from_slice(&sum[..length]);
     }
     Ok(rebuilt.into())

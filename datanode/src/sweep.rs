@@ -6,7 +6,7 @@ use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 use o3_disk_io::{sync_all, sync_parent};
-use o3_proto::{Holding, LiveBlock, Result, Scheme};
+use o3_proto::{Error, Holding, LiveBlock, Result, Scheme};
 use rustix::fs::{FallocateFlags, SeekFrom, fallocate, seek};
 use rustix::io::Errno;
 
@@ -26,13 +26,9 @@ impl Datanode {
         let mut punched = false;
         for gap in gaps(holding, file.metadata()?.len()) {
             if next_data(&file, gap.clone())?.is_some() {
-                fallocate(
-                    &file,
-                    FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE,
-                    gap.start,
-                    gap.end - gap.start,
-                )
-                .map_err(|errno| o3_proto::Error::from(io::Error::from(errno)).context("punching a hole"))?;
+                let flags = FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE;
+                fallocate(&file, flags, gap.start, gap.end - gap.start)
+                    .map_err(|errno| Error::from(io::Error::from(errno)).context("punching a hole"))?;
                 punched = true;
             }
         }

@@ -18,12 +18,12 @@ impl Datanode {
     pub async fn write(self: &Arc<Self>, record: Record) -> Result<()> {
         let (reply, synced) = oneshot::channel();
         {
-            let mut waiting = self.queue.0.lock();
+            let mut queue = self.queue.lock();
             // Or else a disk that hangs would collect every block that its writers have given up on.
-            while waiting.writes.pop_front_if(|(_, reply)| reply.is_closed()).is_some() {}
-            waiting.writes.push_back((record, reply));
-            if waiting.workers < MAX_WORKERS {
-                waiting.workers += 1;
+            while queue.writes.pop_front_if(|(_, reply)| reply.is_closed()).is_some() {}
+            queue.writes.push_back((record, reply));
+            if queue.workers < MAX_WORKERS {
+                queue.workers += 1;
                 let datanode = self.clone();
                 tokio::task::spawn_blocking(move || datanode.work());
             }
@@ -65,15 +65,15 @@ impl Datanode {
     }
 
     fn next_batch(&self) -> Option<Vec<Write>> {
-        let mut waiting = self.queue.0.lock();
+        let mut queue = self.queue.lock();
         let (mut batch, mut bytes) = (Vec::new(), 0);
         while bytes < BATCH_BYTES
-            && let Some(write) = waiting.writes.pop_front()
+            && let Some(write) = queue.writes.pop_front()
         {
             bytes += write.0.bytes().len();
             batch.push(write);
         }
-        waiting.workers -= usize::from(batch.is_empty());
+        queue.workers -= usize::from(batch.is_empty());
         (!batch.is_empty()).then_some(batch)
     }
 

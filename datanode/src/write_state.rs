@@ -10,10 +10,7 @@ use crate::container::ContainerFile;
 use crate::record::Record;
 
 #[derive(Default)]
-pub struct Queue(pub Mutex<Waiting>);
-
-#[derive(Default)]
-pub struct Waiting {
+pub struct Queue {
     pub writes: VecDeque<Write>,
     pub workers: usize,
 }
