@@ -7,4 +7,4 @@ mod peers;
 mod transport;
 
 pub use peers::{Identity, Peers};
-pub use transport::{Link, Replies, Service, Transport};
+pub use transport::{Link, Replies, Requests, Service, Transport};

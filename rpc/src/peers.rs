@@ -178,10 +178,8 @@ impl Peers {
     }
 
     fn local(&self) -> Result<Arc<dyn Service>> {
-        self.local
-            .get()
-            .and_then(Weak::upgrade)
-            .ok_or_else(|| ErrorKind::Unavailable.because("the node is not running"))
+        let service = self.local.get().and_then(Weak::upgrade);
+        service.ok_or_else(|| ErrorKind::Unavailable.because("the node is not running"))
     }
 
     fn peer(&self, to: u64) -> Result<Arc<Peer>> {

@@ -18,23 +18,20 @@ pub trait Link: Send + Sync {
     /// A link to another disk of the same node, over the same connections.
     fn rerouted(&self, route: Route) -> Box<dyn Link>;
     fn exchange(&self, call: Call) -> BoxFuture<'_, Result<Bytes>>;
-    fn replicate(&self, appends: BoxStream<'static, Append>) -> BoxFuture<'_, Result<Replies<Appended>>>;
-    fn install(&self, chunks: BoxStream<'static, CheckpointChunk>) -> BoxFuture<'_, Result<VoteRecord>>;
+    fn replicate(&self, appends: Requests<Append>) -> BoxFuture<'_, Result<Replies<Appended>>>;
+    fn install(&self, chunks: Requests<CheckpointChunk>) -> BoxFuture<'_, Result<VoteRecord>>;
     fn export(&self) -> BoxFuture<'_, Result<Replies<CheckpointChunk>>>;
 }
 
+pub type Requests<T> = BoxStream<'static, T>;
 pub type Replies<T> = BoxStream<'static, Result<T>>;
 
 /// The answering end. A call is `to` the node, or to one of its disks.
 pub trait Service: Send + Sync + 'static {
     /// Returns the call's reply, encoded.
     fn exchange(self: Arc<Self>, from: u64, to: u64, call: call::Kind) -> BoxFuture<'static, Result<Bytes>>;
-    fn replicate(&self, to: u64, appends: BoxStream<'static, Append>) -> Result<Replies<Appended>>;
-    fn install(
-        self: Arc<Self>,
-        to: u64,
-        chunks: BoxStream<'static, CheckpointChunk>,
-    ) -> BoxFuture<'static, Result<VoteRecord>>;
+    fn replicate(&self, to: u64, appends: Requests<Append>) -> Result<Replies<Appended>>;
+    fn install(self: Arc<Self>, to: u64, chunks: Requests<CheckpointChunk>) -> BoxFuture<'static, Result<VoteRecord>>;
     fn export(self: Arc<Self>, to: u64) -> BoxFuture<'static, Result<Replies<CheckpointChunk>>>;
 }
 

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use futures::FutureExt;
 use futures::future::BoxFuture;
-use futures::stream::BoxStream;
 use o3_datanode::Record;
 use o3_proto::call::Kind;
 use o3_proto::*;
-use o3_rpc::{Replies, Service};
+use o3_rpc::{Replies, Requests, Service};
 use prost::Message;
 
 use crate::node::Node;
@@ -55,15 +54,11 @@ impl Service for Node {
         .boxed()
     }
 
-    fn replicate(&self, to: u64, appends: BoxStream<'static, Append>) -> Result<Replies<Appended>> {
+    fn replicate(&self, to: u64, appends: Requests<Append>) -> Result<Replies<Appended>> {
         Ok(self.namespace.member(to)?.replicate(appends))
     }
 
-    fn install(
-        self: Arc<Self>,
-        to: u64,
-        chunks: BoxStream<'static, CheckpointChunk>,
-    ) -> BoxFuture<'static, Result<VoteRecord>> {
+    fn install(self: Arc<Self>, to: u64, chunks: Requests<CheckpointChunk>) -> BoxFuture<'static, Result<VoteRecord>> {
         async move { self.namespace.member(to)?.install(chunks).await }.boxed()
     }
 

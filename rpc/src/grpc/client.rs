@@ -4,7 +4,6 @@ use std::error::Error as _;
 
 use bytes::Bytes;
 use futures::future::BoxFuture;
-use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use o3_proto::{Append, Appended, Call, CheckpointChunk, Done, Error, ErrorKind, Result, Route, VoteRecord, call};
 use parking_lot::Mutex;
@@ -17,7 +16,7 @@ use super::multiplexer::Multiplexer;
 use super::tls::Credentials;
 use super::wire::peer_client::PeerClient;
 use super::wire::*;
-use crate::transport::{Link, Replies, Transport};
+use crate::transport::{Link, Replies, Requests, Transport};
 
 pub struct Client(pub Credentials);
 
@@ -62,11 +61,11 @@ impl Link for Connections {
         })
     }
 
-    fn replicate(&self, appends: BoxStream<'static, Append>) -> BoxFuture<'_, Result<Replies<Appended>>> {
+    fn replicate(&self, appends: Requests<Append>) -> BoxFuture<'_, Result<Replies<Appended>>> {
         Box::pin(replicate(client(&self.control), self.request(appends)))
     }
 
-    fn install(&self, chunks: BoxStream<'static, CheckpointChunk>) -> BoxFuture<'_, Result<VoteRecord>> {
+    fn install(&self, chunks: Requests<CheckpointChunk>) -> BoxFuture<'_, Result<VoteRecord>> {
         Box::pin(install(client(&self.bulk), self.request(chunks)))
     }
 

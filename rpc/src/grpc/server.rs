@@ -4,10 +4,7 @@ use std::sync::Arc;
 
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
-use o3_proto::{
-    Append, Appended, Call, CheckpointChunk, Done, Error, ErrorKind, NumberedCall, NumberedOutcome, Outcome, Result,
-    Route, VoteRecord, call,
-};
+use o3_proto::*;
 use prost::Message;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -97,20 +94,14 @@ impl Peer for Port {
 
     async fn replicate(&self, request: Request<Streaming<Append>>) -> Result<Response<Self::ReplicateStream>, Status> {
         let (_, to) = self.admit(&request, false)?;
-        Ok(Response::new(
-            self.service
-                .replicate(to, until_failure(request.into_inner()).boxed())
-                .map_err(failed)?
-                .map_err(failed)
-                .boxed(),
-        ))
+        let replies = self.service.replicate(to, until_failure(request.into_inner()).boxed()).map_err(failed)?;
+        Ok(Response::new(replies.map_err(failed).boxed()))
     }
 
     async fn install(&self, request: Request<Streaming<CheckpointChunk>>) -> Result<Response<VoteRecord>, Status> {
         let (_, to) = self.admit(&request, false)?;
-        Ok(Response::new(
-            self.service.clone().install(to, until_failure(request.into_inner()).boxed()).await.map_err(failed)?,
-        ))
+        let chunks = until_failure(request.into_inner()).boxed();
+        self.service.clone().install(to, chunks).await.map(Response::new).map_err(failed)
     }
 
     async fn export(&self, request: Request<Done>) -> Result<Response<Self::ExportStream>, Status> {
