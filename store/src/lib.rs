@@ -13,8 +13,6 @@ mod read;
 mod store;
 mod write;
 
-pub use o3_proto::Catalog;
-
 pub use self::cluster::{Cluster, LocalDisks};
 pub use self::commands::ClientCommand;
 pub use self::encryption::{Cipher, CustomerKey, DEFAULT_KEY, KeyChoice, master_key, stored_range};

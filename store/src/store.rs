@@ -57,9 +57,9 @@ impl Store {
     /// Begins a request's reads. Drop it before any long wait: it keeps deleted content from being freed.
     pub async fn view(&self) -> Result<View> {
         self.0.cluster.pace.note_request();
-        let reading = self.0.cluster.namespace.read().await?;
-        self.0.keyring.observe(reading.catalog());
-        Ok(View { reading, store: self.0.clone() })
+        let view = self.0.cluster.namespace.read().await?;
+        self.0.keyring.observe(view.catalog());
+        Ok(View { om: view, store: self.0.clone() })
     }
 
     /// Applies a command exactly once, and durably. After `Unavailable` it may or may not have been applied.
@@ -124,28 +124,28 @@ impl Store {
 
 /// Sees all that was acknowledged before it began.
 pub struct View {
-    reading: ReadView,
+    om: ReadView,
     store: Arc<Parts>,
 }
 
 impl View {
     pub fn catalog(&self) -> &Catalog {
-        self.reading.catalog()
+        self.om.catalog()
     }
 
     /// For a request that needs the catalog after it has dropped its view.
     pub fn shared_catalog(&self) -> Arc<Catalog> {
-        self.reading.catalog().clone()
+        self.om.catalog().clone()
     }
 
     /// Digests that are encrypted under a named key come decrypted.
     pub async fn ask<Q: OmQuery>(&self, query: Q) -> Result<Q::Answer> {
-        self.reading.ask_and_amend(query, |answer| self.store.keyring.decrypt_answer(self.catalog(), answer)).await
+        self.om.ask_and_amend(query, |answer| self.store.keyring.decrypt_answer(self.catalog(), answer)).await
     }
 
     /// Streams a range of an object that this view found with its content. The reader may outlive both.
     pub fn read(&self, found: &FoundObject, range: Range<u64>, cipher: Cipher) -> Reader {
-        Reader::new(&self.store.cluster, &self.reading, found, range, cipher)
+        read::open(&self.store.cluster, &self.om, found, range, cipher)
     }
 
     /// Fails as `InvalidArgument` if a customer's key is lacking or is not needed, and as `AccessDenied` if it is wrong.
@@ -155,7 +155,7 @@ impl View {
 
     /// The nodes that hold the byte at this offset of an object found with its content. None holds inline bytes.
     pub async fn locate(&self, found: &FoundObject, offset: u64) -> Result<Vec<u64>> {
-        read::locate(&self.reading, found, offset).await
+        read::locate(&self.om, found, offset).await
     }
 
     /// Those under a named key have been decrypted in each answer already, unless the master key is missing.

@@ -46,9 +46,7 @@ impl ObjectKey {
     pub fn decrypt(&self, stored: &Bytes) -> Result<Bytes> {
         let (salt, segment) = stored.split_at_checked(SALT_BYTES).unwrap_or_default();
         let key = self.secret.piece_key(salt, Self::PURPOSE);
-        key.open(stored.slice_ref(segment), 0..segment.len().saturating_sub(TAG_BYTES))
-            .next()
-            .unwrap_or(Ok(Bytes::new()))
+        key.decrypt(stored.slice_ref(segment), 0..segment.len().saturating_sub(TAG_BYTES))
     }
 
     /// A number that is the same for the same bytes, and says nothing of them. They must be as long as a salt.
@@ -155,9 +153,30 @@ impl PieceKey {
         piece.freeze()
     }
 
+    /// For a piece of one segment.
+    pub fn decrypt(&self, stored: Bytes, wanted: Range<usize>) -> Result<Bytes> {
+        self.open(stored, wanted).next().unwrap_or(Ok(Bytes::new()))
+    }
+
     /// Decrypts a range in place. `stored` has the piece's bytes from the start of [`stored_range`].
-    pub fn open(&self, stored: Bytes, wanted: Range<usize>) -> Opening<'_> {
-        Opening { key: self, stored: stored.into(), wanted }
+    /// It gives what is wanted of each segment, once its tag has been checked.
+    pub fn open(&self, stored: Bytes, mut wanted: Range<usize>) -> impl Iterator<Item = Result<Bytes>> {
+        let mut stored = BytesMut::from(stored);
+        std::iter::from_fn(move || {
+            if wanted.is_empty() {
+                return None;
+            }
+            let (number, skip) = (wanted.start / SEGMENT_BYTES, wanted.start % SEGMENT_BYTES);
+            let end = SEGMENT_BYTES.min(skip + wanted.len());
+            wanted.start += end - skip;
+            let mut segment = stored.split_to(CHUNK_BYTES.min(stored.len()));
+            if !self.0.open_in_place(nonce(number), Aad::empty(), &mut segment).is_ok_and(|plain| plain.len() >= end) {
+                return Some(Err(ErrorKind::Damaged.because("the encrypted bytes are not those that were stored")));
+            }
+            segment.truncate(end);
+            segment.advance(skip);
+            Some(Ok(segment.freeze()))
+        })
     }
 }
 
@@ -168,33 +187,6 @@ fn nonce(segment: usize) -> Nonce {
 /// The stored bytes of the segments that hold a range of a piece.
 pub fn stored_range(wanted: &Range<usize>, stored_length: usize) -> Range<usize> {
     wanted.start / SEGMENT_BYTES * CHUNK_BYTES..stored_length.min(wanted.end.div_ceil(SEGMENT_BYTES) * CHUNK_BYTES)
-}
-
-/// Gives what is wanted of each segment, once its tag has been checked.
-pub struct Opening<'a> {
-    key: &'a PieceKey,
-    stored: BytesMut,
-    wanted: Range<usize>,
-}
-
-impl Iterator for Opening<'_> {
-    type Item = Result<Bytes>;
-
-    fn next(&mut self) -> Option<Result<Bytes>> {
-        if self.wanted.is_empty() {
-            return None;
-        }
-        let (number, skip) = (self.wanted.start / SEGMENT_BYTES, self.wanted.start % SEGMENT_BYTES);
-        let end = SEGMENT_BYTES.min(skip + self.wanted.len());
-        self.wanted.start += end - skip;
-        let mut segment = self.stored.split_to(CHUNK_BYTES.min(self.stored.len()));
-        if !self.key.0.open_in_place(nonce(number), Aad::empty(), &mut segment).is_ok_and(|plain| plain.len() >= end) {
-            return Some(Err(ErrorKind::Damaged.because("the encrypted bytes are not those that were stored")));
-        }
-        segment.truncate(end);
-        segment.advance(skip);
-        Some(Ok(segment.freeze()))
-    }
 }
 
 #[cfg(test)]

@@ -53,9 +53,8 @@ pub fn new_key(master: &MasterKey, name: &str) -> CreateEncryptionKey {
 
 pub(super) fn unwrap(master: &MasterKey, key: &EncryptionKey) -> Result<Secret> {
     let (salt, encrypted) = key.wrapped.split_at_checked(SALT_BYTES).unwrap_or_default();
-    let wrapping_key = wrapping_key(master, salt, &key.name);
-    let opening = wrapping_key.open(key.wrapped.slice_ref(encrypted), 0..KEY_BYTES);
-    Ok(Secret::new(&opening.collect::<Result<Vec<_>>>()?.concat()))
+    let secret = wrapping_key(master, salt, &key.name).decrypt(key.wrapped.slice_ref(encrypted), 0..KEY_BYTES)?;
+    Ok(Secret::new(&secret))
 }
 
 #[cfg(test)]

@@ -29,9 +29,9 @@ impl Judge {
                 Some(history) if history.key == entry.key && !entry.is_latest => {
                     due.extend(history.judge_older(lifecycle, &version, now_ms))
                 }
-                replica => {
-                    due.extend(replica.take().and_then(|history| history.judge_current(lifecycle, now_ms)));
-                    *replica = entry.is_latest.then(|| History::new(entry.key, version));
+                previous => {
+                    due.extend(previous.take().and_then(|history| history.judge_current(lifecycle, now_ms)));
+                    *previous = entry.is_latest.then(|| History::new(entry.key, version));
                 }
             }
         }

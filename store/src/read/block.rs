@@ -99,8 +99,13 @@ impl<'a> Block<'a> {
         ReadBlock { block: Some(self.id), block_length: self.shard_bytes() as u32, start, end, shard: span.shard }
     }
 
+    /// One that can be counted on for a shard. Equals take turns by block, so that each disk caches its own share.
     fn best_replica(&self, shard: u32) -> Option<&Replica> {
-        self.cluster.best_replica(&self.container, self.id, shard)
+        let replicas = self.container.replicas.iter().filter(|replica| replica.shard == shard);
+        let turn = |disk: u64| crc_fast::crc32_iscsi(&self.id.offset.wrapping_mul(2 * disk + 1).to_le_bytes());
+        let ranked = replicas.map(|replica| (self.cluster.preference(replica), replica));
+        let (preference, replica) = ranked.min_by_key(|&(preference, replica)| (preference, turn(replica.disk)))?;
+        (preference <= Preference::Remote).then_some(replica)
     }
 
     fn read_replica(&self, replica: Replica, span: &Span) -> impl Future<Output = Result<Bytes>> {
@@ -147,9 +152,8 @@ impl<'a> Block<'a> {
         let read = |(replica, span): (&'_ Replica, _)| {
             let (replica, is_cheap) = (*replica, self.data_shards() == 1 && !self.cluster.peers.is_local(replica.disk));
             async move {
-                let read =
-                    timeout(if is_cheap { HEDGE_AFTER } else { COSTLY_HEDGE_AFTER }, self.read_replica(replica, span));
-                let Ok(read) = read.await else {
+                let patience = if is_cheap { HEDGE_AFTER } else { COSTLY_HEDGE_AFTER };
+                let Ok(read) = timeout(patience, self.read_replica(replica, span)).await else {
                     self.cluster.suspects.add(replica.disk);
                     return Err(Some(replica.disk));
                 };
@@ -186,13 +190,9 @@ impl<'a> Block<'a> {
         let is_wanted = |shard: u32| spans.iter().any(|span| span.shard == shard);
         untried.sort_by_cached_key(|replica| {
             let preference = self.cluster.preference(replica);
-            (
-                Some(replica.disk) == failed_disk,
-                preference.max(Preference::Remote),
-                !is_wanted(replica.shard),
-                preference,
-                rand::random::<u8>(),
-            )
+            let has_failed = Some(replica.disk) == failed_disk;
+            let doubt = preference.max(Preference::Remote);
+            (has_failed, doubt, !is_wanted(replica.shard), preference, rand::random::<u8>())
         });
         let ask = |replica: Replica| {
             let span = Span { shard: replica.shard, range: range.clone() };

@@ -6,4 +6,4 @@ mod replicas;
 mod walk;
 
 pub use self::block::Block;
-pub use self::reader::{Reader, locate};
+pub use self::reader::{Reader, locate, open};

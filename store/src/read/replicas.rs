@@ -1,11 +1,11 @@
-//! Where a block's replicas are, which to trust, and what to make of one that fails.
+//! Which of a block's replicas to trust, and what to make of one that fails.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use o3_datanode::Fetch;
-use o3_proto::{BlockId, Container, Error, ErrorKind, ReadBlock, Replica, ReportDamage, Result};
+use o3_proto::{BlockId, Error, ErrorKind, ReadBlock, Replica, ReportDamage, Result};
 
 use crate::cluster::Cluster;
 
@@ -38,17 +38,6 @@ impl Cluster {
         } else {
             Preference::Remote
         }
-    }
-
-    /// One that can be counted on for a shard. Equals take turns by block, so that each disk caches its own share.
-    pub(super) fn best_replica<'a>(&self, container: &'a Container, block: BlockId, shard: u32) -> Option<&'a Replica> {
-        let replicas = container.replicas.iter().filter(|replica| replica.shard == shard);
-        let turn =
-            |replica: &Replica| crc_fast::crc32_iscsi(&block.offset.wrapping_mul(2 * replica.disk + 1).to_le_bytes());
-        let (preference, replica) = replicas
-            .map(|replica| (self.preference(replica), replica))
-            .min_by_key(|&(preference, replica)| (preference, turn(replica)))?;
-        (preference <= Preference::Remote).then_some(replica)
     }
 
     pub(super) async fn read_replica(

@@ -160,8 +160,7 @@ async fn read_step(
 
 pub fn read_inline(piece: &Piece, stored: &Bytes, wanted: Range<usize>, cipher: &Cipher) -> Result<Bytes> {
     match cipher.key_of(piece.encryption.as_ref())? {
-        // Inline bytes are one segment.
-        Some(key) => key.open(stored.clone(), wanted).next().unwrap_or(Ok(Bytes::new())),
+        Some(key) => key.decrypt(stored.clone(), wanted),
         None => Ok(stored.slice(wanted)),
     }
 }

@@ -5,10 +5,10 @@ use std::time::Duration;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use o3_datanode::{Record, stripe};
-use o3_proto::{Container, ErrorKind, MissedCopy, Replica, Result, WriteBlock};
+use o3_proto::piece::Source;
+use o3_proto::{Container, ErrorKind, MissedCopy, Piece, Replica, Result, WriteBlock};
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::filling::Shape;
 use super::lease::Ticket;
 use super::uploader::Uploader;
 use crate::cluster::Cluster;
@@ -21,12 +21,13 @@ const WRITE_TIMEOUT: Duration = Duration::from_secs(60);
 const GRACE: Duration = Duration::from_millis(750);
 
 pub struct Stored {
-    pub ticket: Ticket,
-    pub shape: Shape,
+    _ticket: Ticket,
+    pub piece: Piece,
     pub missed: Vec<MissedCopy>,
 }
 
-pub async fn store_block(uploader: &Uploader, mut ticket: Ticket, mut record: Record, shape: Shape) -> Result<Stored> {
+/// It fills in the piece's source.
+pub async fn store_block(uploader: &Uploader, mut ticket: Ticket, mut record: Record, piece: Piece) -> Result<Stored> {
     let (data, mut attempts) = (record.data(), 0);
     loop {
         let sent = fan_out(&uploader.cluster, ticket.container(), &record).await;
@@ -34,14 +35,14 @@ pub async fn store_block(uploader: &Uploader, mut ticket: Ticket, mut record: Re
             ticket.retire_lease();
         }
         attempts += 1;
+        let has_no_other_disk = || uploader.cluster.namespace.heartbeat_reply().fit <= 1;
         match sent {
-            Ok(missed) => return Ok(Stored { ticket, shape, missed }),
-            Err(error)
-                if attempts == ATTEMPTS
-                    || uploader.cluster.namespace.heartbeat_reply().fit <= 1 && error.is(ErrorKind::DiskFull) =>
-            {
-                return Err(error);
+            Ok(missed) => {
+                let piece = Piece { source: Some(Source::Block(ticket.id)), ..piece };
+                return Ok(Stored { _ticket: ticket, piece, missed });
             }
+            Err(error) if attempts == ATTEMPTS => return Err(error),
+            Err(error) if error.is(ErrorKind::DiskFull) && has_no_other_disk() => return Err(error),
             Err(_) => sleep(RETRY_PAUSE * (attempts - 1)).await,
         }
         ticket = uploader.leases.allocate(ticket.container().scheme, data.len()).await?;

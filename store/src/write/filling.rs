@@ -1,8 +1,7 @@
 //! A block that is being filled. If it is to be encrypted, each segment is, in place, as soon as it is whole.
 
 use o3_datanode::RecordBuffer;
-use o3_proto::piece::Source;
-use o3_proto::{BlockId, Piece, PieceEncryption};
+use o3_proto::{Piece, PieceEncryption};
 
 use crate::encryption::{Cipher, PieceKey, SEGMENT_BYTES};
 
@@ -12,13 +11,6 @@ pub struct Filling {
     /// These two count the upload's bytes, and no tags.
     length: usize,
     capacity: usize,
-}
-
-/// What a block's piece says, but for where the block is.
-pub struct Shape {
-    pub length: usize,
-    stored_length: usize,
-    encryption: Option<PieceEncryption>,
 }
 
 impl Filling {
@@ -46,34 +38,20 @@ impl Filling {
         }
     }
 
-    pub fn finish(mut self) -> (RecordBuffer, Shape) {
+    /// The piece says all but where the block is.
+    pub fn finish(mut self) -> (RecordBuffer, Piece) {
         if !self.length.is_multiple_of(SEGMENT_BYTES) {
             self.encrypt_last(self.length % SEGMENT_BYTES);
         }
         let encryption = self.encrypting.map(|(encryption, _)| encryption);
-        let shape = Shape { length: self.length, stored_length: self.buffer.length(), encryption };
-        (self.buffer, shape)
+        let block_length = if encryption.is_some() { self.buffer.length() as u32 } else { 0 };
+        (self.buffer, Piece { length: self.length as u64, block_length, encryption, ..Piece::default() })
     }
 
     fn encrypt_last(&mut self, bytes: usize) {
         if let Some((_, key)) = &self.encrypting {
             let tag = key.encrypt_segment((self.length - bytes) / SEGMENT_BYTES, self.buffer.last_mut(bytes));
             self.buffer.extend(tag.as_ref());
-        }
-    }
-}
-
-impl Shape {
-    pub fn plain(length: usize) -> Self {
-        Self { length, stored_length: length, encryption: None }
-    }
-
-    pub fn at(&self, block: BlockId) -> Piece {
-        let block_length = if self.encryption.is_some() { self.stored_length as u32 } else { 0 };
-        Piece {
-            block_length,
-            encryption: self.encryption.clone(),
-            ..Piece::new(self.length as u64, Source::Block(block))
         }
     }
 }

@@ -5,10 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use o3_datanode::record_bytes;
-use o3_proto::{
-    BlockId, Container, GetContainer, HeartbeatReply, OpenContainer, PlaceContainer, Placement, Replica, Result,
-    Scheme, SettleContainer,
-};
+use o3_proto::*;
 use parking_lot::Mutex;
 use tokio::sync::OwnedMutexGuard;
 
@@ -98,12 +95,10 @@ impl Lease {
     }
 
     /// Whether a new container would be better placed than this one, as it now is.
-    fn is_outdated(&self, now: &Container, heartbeat_reply: &HeartbeatReply, suspects: usize) -> bool {
+    fn is_outdated(&self, now: &Container, reply: &HeartbeatReply, suspects: usize) -> bool {
         let made_do = now.replicas.len() < now.full_replicas() || now.most_per_node() > 1;
-        let is_good = |replica: &Replica| replica.is_sound() && !heartbeat_reply.unfit.contains(&replica.disk);
-        heartbeat_reply.fit > self.fit_disks
-            || (made_do && suspects < self.suspects)
-            || !now.replicas.iter().all(is_good)
+        let is_good = |replica: &Replica| replica.is_sound() && !reply.unfit.contains(&replica.disk);
+        reply.fit > self.fit_disks || (made_do && suspects < self.suspects) || !now.replicas.iter().all(is_good)
     }
 
     /// What om should now be told, if anything.
@@ -146,17 +141,14 @@ impl Leases {
     }
 
     pub async fn settle(&self) -> Result<()> {
-        let heartbeat_reply = &self.cluster.namespace.heartbeat_reply();
+        let reply = &self.cluster.namespace.heartbeat_reply();
         let session = Some(self.cluster.namespace.session());
         self.held.lock().retain(|lease| lease.container.lease_holder == session);
         let held = self.held.lock().clone();
         for lease in held {
-            let now = self
-                .cluster
-                .namespace
-                .ask_local_first(GetContainer { container: lease.container.id, offset: None })
-                .await?;
-            if lease.is_outdated(&now, heartbeat_reply, self.cluster.suspects.list().len()) {
+            let query = GetContainer { container: lease.container.id, offset: None };
+            let now = self.cluster.namespace.ask_local_first(query).await?;
+            if lease.is_outdated(&now, reply, self.cluster.suspects.list().len()) {
                 lease.progress.lock().retired = true;
             }
             if let Some(settlement) = lease.settlement() {

@@ -6,13 +6,12 @@ use o3_datanode::RecordBuffer;
 use o3_proto::{Bucket, Piece, Result};
 
 use super::fan_out::store_block;
-use super::filling::Shape;
 use super::uploader::Uploader;
 use super::written::{Uncommitted, Written};
 use crate::read::Block;
 
 pub async fn rewrite_blocks(uploader: &Arc<Uploader>, bucket: &Bucket, pieces: &[Piece]) -> Result<Written> {
-    let mut blocks = Uncommitted::new(uploader.clone(), bucket);
+    let mut uncommitted = Uncommitted::new(uploader.clone(), bucket);
     for piece in pieces {
         let rewrite = async {
             let old = Block::of(&uploader.cluster, piece).await?;
@@ -21,9 +20,9 @@ pub async fn rewrite_blocks(uploader: &Arc<Uploader>, bucket: &Bucket, pieces: &
             Block { fetches: &fetches, ..old }.read(0..length).await?.iter().for_each(|part| buffer.extend(part));
             let ticket = uploader.leases.allocate(bucket.scheme, length).await?;
             let record = buffer.finish(ticket.id, 0);
-            store_block(uploader, ticket, record, Shape::plain(length)).await
+            store_block(uploader, ticket, record, Piece { length: length as u64, ..Piece::default() }).await
         };
-        blocks.add(uploader.cluster.pace.politely(rewrite).await?);
+        uncommitted.blocks.push(uploader.cluster.pace.politely(rewrite).await?);
     }
-    Ok(Written::of_blocks(blocks))
+    Ok(Written::of_blocks(uncommitted))
 }

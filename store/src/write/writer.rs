@@ -136,7 +136,7 @@ impl Writer {
             }
         }
         if self.page_begun.is_some_and(|begun| begun.elapsed() > PAGE_DELAY)
-            || self.uncommitted.block_count() >= PAGE_BLOCKS
+            || self.uncommitted.blocks.len() >= PAGE_BLOCKS
         {
             self.collect_all_but(0).await?;
             self.uncommitted.stage_page().await?;
@@ -164,9 +164,9 @@ impl Writer {
 
     async fn send_block(&mut self) -> Result<()> {
         let Some((filling, share)) = self.filling.take() else { return Ok(()) };
-        let (buffer, shape) = filling.finish();
+        let (buffer, piece) = filling.finish();
         self.collect_all_but(BLOCKS_IN_FLIGHT - 1).await?;
-        self.blocked_bytes += shape.length as u64;
+        self.blocked_bytes += piece.length;
         self.page_begun.get_or_insert_with(Instant::now);
         let ticket = self.uploader.leases.allocate(self.scheme, buffer.length()).await?;
         let record = buffer.finish(ticket.id, 0);
@@ -176,7 +176,7 @@ impl Writer {
         let uploader = self.uploader.clone();
         self.in_flight.push_back(AbortOnDropHandle::new(tokio::spawn(async move {
             let hashed = async { OptionFuture::from(hashed).await.transpose() };
-            let (stored, _) = tokio::try_join!(store_block(&uploader, ticket, record, shape), hashed)?;
+            let (stored, _) = tokio::try_join!(store_block(&uploader, ticket, record, piece), hashed)?;
             drop(share);
             Ok(stored)
         })));
@@ -187,7 +187,7 @@ impl Writer {
         while self.in_flight.len() > count
             && let Some(oldest) = self.in_flight.pop_front()
         {
-            self.uncommitted.add(oldest.await.map_err(std::io::Error::from)??);
+            self.uncommitted.blocks.push(oldest.await.map_err(std::io::Error::from)??);
         }
         Ok(())
     }

@@ -25,14 +25,8 @@ pub struct Written {
 
 impl Written {
     pub(super) fn of_blocks(uncommitted: Uncommitted) -> Self {
-        Self {
-            summary: Summary::default(),
-            md5: None,
-            inline: None,
-            cipher: Cipher::default(),
-            fold: None,
-            uncommitted,
-        }
+        let (summary, cipher) = Default::default();
+        Self { summary, md5: None, inline: None, cipher, fold: None, uncommitted }
     }
 
     pub async fn put_object(self, target: Target) -> Result<Stamp> {
@@ -65,21 +59,13 @@ pub(super) struct Uncommitted {
     uploader: Arc<Uploader>,
     written_for: WrittenFor,
     pages: Vec<Piece>,
-    blocks: Vec<Stored>,
+    pub blocks: Vec<Stored>,
 }
 
 impl Uncommitted {
     pub fn new(uploader: Arc<Uploader>, bucket: &Bucket) -> Self {
         let written_for = WrittenFor { bucket: bucket.id, scheme_revision: bucket.scheme_revision };
         Self { uploader, written_for, pages: Vec::new(), blocks: Vec::new() }
-    }
-
-    pub fn add(&mut self, block: Stored) {
-        self.blocks.push(block);
-    }
-
-    pub fn block_count(&self) -> usize {
-        self.blocks.len()
     }
 
     pub async fn stage_page(&mut self) -> Result<()> {
@@ -93,18 +79,14 @@ impl Uncommitted {
             staged.pages.push(Piece::new(length, Source::Content(page.id)));
             Ok(staged)
         });
-        let mut staged = self
-            .uploader
-            .cluster
-            .namespace
-            .unless_cut_off(async { staging.await.map_err(std::io::Error::from)? })
-            .await?;
+        let staging = async { staging.await.map_err(std::io::Error::from)? };
+        let mut staged = self.uploader.cluster.namespace.unless_cut_off(staging).await?;
         self.pages.append(&mut staged.pages);
         Ok(())
     }
 
     fn draft(&self) -> Draft {
-        let blocks = self.blocks.iter().map(|block| block.shape.at(block.ticket.id));
+        let blocks = self.blocks.iter().map(|block| block.piece.clone());
         let pieces: Vec<_> = self.pages.iter().cloned().chain(blocks).collect();
         let mut missed: Vec<_> = self.blocks.iter().flat_map(|block| &block.missed).copied().collect();
         missed.dedup();
