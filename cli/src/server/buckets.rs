@@ -12,16 +12,12 @@ use super::seed::Seed;
 /// A name may be in several of the lists.
 #[derive(Clone, Default)]
 pub struct Buckets {
-    private: Vec<String>,
+    pub private: Vec<String>,
     pub public: Vec<String>,
     pub seeds: Vec<Seed>,
 }
 
 impl Buckets {
-    pub fn private(private: Vec<String>) -> Self {
-        Self { private, ..Self::default() }
-    }
-
     pub fn names(&self) -> Vec<String> {
         let names = self.private.iter().chain(&self.public).chain(self.seeds.iter().map(|seed| &seed.bucket));
         names.cloned().collect::<BTreeSet<_>>().into_iter().collect()

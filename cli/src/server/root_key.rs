@@ -76,11 +76,8 @@ pub async fn establish(server: &Server, supplied: Option<&KeyPair>) -> Result<Ro
         }
     };
     let access_key = pair.access_key.clone();
-    server
-        .store()
-        .change(SetRootKey { key: Some(pair.for_user(ROOT_USER)) })
-        .await
-        .context("cannot set the root key")?;
+    let key = Some(pair.for_user(ROOT_USER));
+    server.store().change(SetRootKey { key }).await.context("cannot set the root key")?;
     if had_key {
         tracing::warn!(
             "the root key is now the one in O3_ACCESS_KEY and O3_SECRET_KEY; the former one no longer works"

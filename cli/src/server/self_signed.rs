@@ -32,12 +32,8 @@ pub struct Issued {
 }
 
 pub fn issue(node_files: &NodeFiles, settings: &Settings) -> Result<Issued> {
-    issue_for(node_files, names(settings)).context("cannot make a certificate")
-}
-
-fn issue_for(node_files: &NodeFiles, names: Vec<String>) -> Result<Issued> {
     let (authority, authority_file) = establish_authority(node_files)?;
-    let mut params = CertificateParams::new(names)?;
+    let mut params = CertificateParams::new(names(settings))?;
     params.distinguished_name.push(DnType::CommonName, "Ozonide");
     params.not_before = date_time_ymd(1970, 1, 1) + UNIX_EPOCH.elapsed()? - BACKDATING;
     params.not_after = params.not_before + LIFETIME - Duration::from_secs(1);

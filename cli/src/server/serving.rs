@@ -4,7 +4,7 @@ use std::io::IsTerminal;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use futures::FutureExt;
 use o3_admin_api::KeyPair;
 use o3_proto::{Error, ErrorKind};
@@ -42,7 +42,7 @@ pub async fn serve(server: &Server, start: Start, stop: CancellationToken) -> Re
 
     let (mut config, mut ca_bundle) = (settings.gateway.clone(), None);
     if settings.is_self_signed {
-        let issued = self_signed::issue(server.node_files(), settings)?;
+        let issued = self_signed::issue(server.node_files(), settings).context("cannot make a certificate")?;
         (config.tls, ca_bundle) = (Some(issued.files), Some(issued.authority));
     }
     let gateway = refilled(Gateway::new(server.clone(), config.clone())?, server, &settings.buckets);
@@ -67,16 +67,11 @@ async fn prepare(server: &Server, start: &Start, stop: &CancellationToken) -> Re
         start.settings.buckets.create(server.store()).await?;
         root_key::establish(server, start.supplied_key.as_ref()).await
     };
-    stop.run_until_cancelled(through_outages(attempt)).await.transpose()
-}
-
-/// A node that loses its quorum while it starts goes on waiting.
-async fn through_outages<T, F: Future<Output = Result<T>>>(step: impl Fn() -> F) -> Result<T> {
+    // A node that loses its quorum while it starts goes on waiting.
+    let is_outage = |error: &anyhow::Error| error.downcast_ref().map(Error::kind) == Some(ErrorKind::Unavailable);
     loop {
-        match step().await {
-            Err(error) if error.downcast_ref().is_some_and(|error: &Error| error.is(ErrorKind::Unavailable)) => {
-                tokio::time::sleep(Duration::from_millis(200)).await;
-            }
+        match stop.run_until_cancelled(attempt()).await.transpose() {
+            Err(error) if is_outage(&error) => tokio::time::sleep(Duration::from_millis(200)).await,
             outcome => return outcome,
         }
     }

@@ -79,7 +79,7 @@ impl Layer {
             console,
             is_self_signed,
             log_format: self.log_format.unwrap_or_default(),
-            buckets: Buckets::private(buckets),
+            buckets: Buckets { private: buckets, ..Buckets::default() },
             master_key_file: self.master_key_file,
             node,
             gateway,

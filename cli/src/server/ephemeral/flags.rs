@@ -39,10 +39,8 @@ impl Contents {
             Err(VarError::NotPresent) => String::new(),
             listed => listed.context("O3_SEEDS")?,
         };
-        listed
-            .split_terminator(',')
-            .map(|seed| seed.parse::<Seed>().with_context(|| format!("{seed:?} in O3_SEEDS")))
-            .collect()
+        let parse = |seed: &str| seed.parse::<Seed>().with_context(|| format!("{seed:?} in O3_SEEDS"));
+        listed.split_terminator(',').map(parse).collect()
     }
 }
 
