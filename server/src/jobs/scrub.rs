@@ -46,7 +46,8 @@ impl Job for Scrubber {
             return if saved.is_none() { save(disk, resting).await } else { Ok(()) }.map(|()| Next::Now.into());
         };
         if progress.after_container.is_none() {
-            let since = Duration::from_millis(now_ms().saturating_sub(progress.pass_began_ms));
+            // A pass that began while the clock was years ahead must not put off the next for years.
+            let since = Duration::from_millis(now_ms().abs_diff(progress.pass_began_ms));
             if let Some(rest) = node.config.scrub_interval.max(MIN_INTERVAL).checked_sub(since) {
                 return Ok(Next::After(rest).into());
             }
