@@ -16,7 +16,6 @@ mod repair;
 mod server;
 mod service;
 mod start;
-mod upgrade;
 
 pub use self::config::{ClusterConfig, Config};
 pub use self::disks::{AUTHORITY_FILE, AUTHORITY_KEY_FILE, NodeFiles, ROOT_KEY_FILE, SECRET_FILE};

@@ -149,11 +149,8 @@ impl MasterKeyHolder {
                 return Ok(());
             }
             if !key.given {
-                write_keys(
-                    &self.disks.node_files,
-                    OFFERS_FILE,
-                    &[offers(&self.disks.node_files)?, vec![key.clone()]].concat(),
-                )?;
+                let node_files = &self.disks.node_files;
+                write_keys(node_files, OFFERS_FILE, &[offers(node_files)?, vec![key.clone()]].concat())?;
             }
             self.keys.lock().push(key);
             Ok(())

@@ -5,11 +5,11 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use o3_om::Namespace;
-use o3_proto::{Assess, Catalog, Error, Result};
+use o3_proto::{Assess, Catalog, Error, OmQuery, Result};
 use o3_rpc::Peers;
 use o3_store::Store;
 use parking_lot::Mutex;
-use tokio::sync::watch;
+use tokio::sync::SetOnce;
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -31,9 +31,10 @@ pub struct Node {
     pub jobs: Arc<JobBoard>,
     pub job_tasks: Mutex<JoinSet<()>>,
     pub close_port: CancellationToken,
-    pub is_ready: watch::Sender<bool>,
+    /// Set once the node knows that its namespace can be believed. Containers are left alone until then.
+    pub ready: SetOnce<()>,
     /// Set if a disk fails that the node cannot do without.
-    pub failure: watch::Sender<Option<Error>>,
+    pub failed: SetOnce<Error>,
 }
 
 impl Node {
@@ -42,9 +43,9 @@ impl Node {
         Ok(self.namespace.read().await?.catalog().clone())
     }
 
-    /// Resolves once the node knows that its namespace can be believed. Containers are left alone until then.
-    pub async fn until_ready(&self) {
-        let _ = self.is_ready.subscribe().wait_for(|&is_ready| is_ready).await;
+    /// The answer, too, has all that was acknowledged.
+    pub async fn ask<Q: OmQuery>(&self, query: Q) -> Result<Q::Answer> {
+        self.namespace.read().await?.ask(query).await
     }
 
     pub async fn close(&self) -> Result<()> {
@@ -53,8 +54,7 @@ impl Node {
         self.namespace.step_down().await;
         self.namespace.close().await;
         self.close_port.cancel();
-        let members: Vec<_> = self.disks.all().iter().filter_map(|disk| self.namespace.member(disk.id).ok()).collect();
-        join_all(members.iter().map(|member| member.close())).await.into_iter().collect()
+        join_all(self.namespace.members().iter().map(|member| member.close())).await.into_iter().collect()
     }
 
     pub async fn await_voters(&self, patience: Duration) {
@@ -67,10 +67,8 @@ impl Node {
     }
 
     pub async fn failure(&self) -> Error {
-        let mut failures = self.failure.subscribe();
-        let failure = async { failures.wait_for(Option::is_some).await.ok().and_then(|failure| failure.clone()) };
         tokio::select! {
-            Some(failure) = failure => failure,
+            failure = self.failed.wait() => failure.clone(),
             expulsion = self.namespace.expulsion() => expulsion,
         }
     }

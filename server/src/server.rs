@@ -13,7 +13,7 @@ use crate::config::Config;
 use crate::disks::NodeFiles;
 use crate::fsck::{self, BlockCheck, FsckReport, UnreadablePage};
 use crate::node::Node;
-use crate::{backup, start, upgrade};
+use crate::{backup, start};
 
 const JOBS_PATIENCE: Duration = Duration::from_secs(3);
 
@@ -47,7 +47,8 @@ impl Server {
 
     /// Ends an upgrade, after which no node can go back. Fails while some node runs an earlier release.
     pub async fn finalize_upgrade(&self) -> Result<()> {
-        upgrade::finalize(&self.0).await
+        self.0.namespace.finalize_upgrade().await?;
+        self.0.disks.raise_format().await
     }
 
     /// Returns once no change of voters is due, or after `patience`.

@@ -17,7 +17,7 @@ use crate::disks::{Discovery, Disks, FORMAT, FORMER_FORMAT, Label, LabelledFolde
 use crate::job_board::JobBoard;
 use crate::master_key::{self, MasterKeyHolder};
 use crate::node::Node;
-use crate::{jobs, repair, upgrade};
+use crate::{jobs, repair};
 
 /// Long enough for nodes that are started together to find each other.
 const JOIN_PATIENCE: Duration = Duration::from_secs(30);
@@ -64,11 +64,14 @@ async fn get_ready(node: &Arc<Node>) -> Result<()> {
     for disk in node.disks.all().iter() {
         repair::check_om_is_current(node, disk).await?;
     }
-    upgrade::finalize_if_alone(node).await?;
+    // A standalone server has no other node to wait for.
+    if node.config.cluster.is_none() && !node.catalog().await?.is_finalized() {
+        node.namespace.change(FinalizeUpgrade {}).await?;
+    }
     // A wrong master key stops the start. Without one, all that is not encrypted can still be served.
     node.master_key.find().await.err().filter(|error| error.is(ErrorKind::InvalidArgument)).map_or(Ok(()), Err)?;
     let has_new_disks = node.disks.has_new().await;
-    node.is_ready.send_replace(true);
+    let _ = node.ready.set(());
     jobs::start_when_ready(node);
     // So that even the first write survives what the disks promise. A job tries again, and says why, if this fails.
     if has_new_disks
@@ -105,11 +108,8 @@ async fn assemble(config: Config, mut discovery: Discovery) -> Result<Arc<Node>>
     }
 
     let profile = profile(&config, port.as_ref(), &label);
-    let me = AddNode {
-        token: label.token,
-        profile: Some(profile.clone()),
-        former_id: label.rejoining.then_some(label.node),
-    };
+    let former_id = label.rejoining.then_some(label.node);
+    let me = AddNode { token: label.token, profile: Some(profile.clone()), former_id };
     let transport = || port.as_ref().map(|port| Box::new(grpc::Client(port.credentials.clone())) as _);
     if let Some(cluster) = config.cluster.as_ref().filter(|_| label.cluster == 0 || label.rejoining) {
         let stranger = Peers::new(Identity { cluster: 0, ..identity(&label, &profile) }, transport());
@@ -137,16 +137,16 @@ async fn assemble(config: Config, mut discovery: Discovery) -> Result<Arc<Node>>
     let (disks, members) = (Arc::new(disks), members.into_iter().map(|(_, member)| member).collect());
     let (board, hashers) = (Arc::new(JobBoard::default()), Hashers::start()?);
     let (measured, jobs) = (disks.clone(), board.clone());
-    let report = move || Heartbeat { disks: measured.readings(), failing_jobs: jobs.failing(), ..Heartbeat::default() };
+    let report = move || Heartbeat { disks: measured.reports(), failing_jobs: jobs.failing(), ..Heartbeat::default() };
     let with_namespace = |namespace: Arc<Namespace>| {
         let given = config.master_key.clone();
         let master_key = MasterKeyHolder::new(namespace.clone(), peers.clone(), disks.clone(), given, master_keys);
         let cluster = Cluster::new(namespace.clone(), peers.clone(), disks.clone());
         let store = Store::new(cluster, master_key.clone(), hashers, config.write_buffer_bytes);
         let (peers, jobs) = (peers.clone(), board.clone());
-        let (job_tasks, close_port, is_ready, failure) = Default::default();
+        let (job_tasks, close_port, ready, failed) = Default::default();
         let node =
-            Node { config, peers, namespace, disks, store, master_key, jobs, job_tasks, close_port, is_ready, failure };
+            Node { config, peers, namespace, disks, store, master_key, jobs, job_tasks, close_port, ready, failed };
         let node = Arc::new(node);
         node.peers.attach(Arc::<Node>::downgrade(&node));
         node
@@ -209,16 +209,14 @@ fn credentials(config: &Config, node_files: &NodeFiles, may_generate: bool) -> R
 }
 
 async fn bind(cluster: &ClusterConfig, credentials: Credentials) -> Result<Port> {
-    let listener = TcpListener::bind(&cluster.listen).await;
-    let listener =
-        listener.map_err(|error| Error::from(error).context(format_args!("listening on {}", cluster.listen)))?;
+    let failed = |error| Error::from(error).context(format_args!("listening on {}", cluster.listen));
+    let listener = TcpListener::bind(&cluster.listen).await.map_err(failed)?;
     let bound = listener.local_addr()?;
     let address = match &cluster.advertise {
         Some(address) => address.clone(),
         None if bound.ip().is_unspecified() => {
-            return Err(
-                ErrorKind::InvalidArgument.because(format!("other nodes cannot call {bound}: give --advertise"))
-            );
+            let why = format!("other nodes cannot call {bound}: give --advertise");
+            return Err(ErrorKind::InvalidArgument.because(why));
         }
         None => bound.to_string(),
     };
@@ -232,10 +230,10 @@ async fn join(peers: &Peers, seeds: &[String], request: Join) -> Result<Admissio
     let mut failure = ErrorKind::InvalidArgument.because("--join names no node but this one");
     for (attempt, seed) in seeds.iter().filter(|&seed| seed != own_address).cycle().enumerate() {
         let reply = timeout(JOIN_PATIENCE / 3, peers.call_address(seed, request.clone())).await;
-        failure = match reply.unwrap_or_else(|_| Err(ErrorKind::Unavailable.because(format!("{seed} does not answer"))))
-        {
-            Ok(admission) => return Ok(admission),
-            Err(failure) => failure,
+        failure = match reply {
+            Ok(Ok(admission)) => return Ok(admission),
+            Ok(Err(failure)) => failure,
+            Err(_) => ErrorKind::Unavailable.because(format!("{seed} does not answer")),
         };
         if !failure.is(ErrorKind::Unavailable) || Instant::now() > deadline {
             break;

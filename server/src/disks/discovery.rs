@@ -98,10 +98,8 @@ pub fn discover(given: &[PathBuf]) -> Result<Discovery> {
     }
     for (path, cause) in given.iter().filter_map(|path| diskless.remove_entry(path)) {
         if discovery.manifest.paths.contains(&path) {
-            tracing::warn!(
-                "{} is not used: a disk was there before. `o3 admin disk add` makes it a new one",
-                path.display()
-            );
+            let path = path.display();
+            tracing::warn!("{path} is not used: a disk was there before. `o3 admin disk add` makes it a new one");
             continue;
         }
         let labelled = cause.map_or_else(|| LabelledFolder::lock(&path), Err)?;
@@ -140,11 +138,8 @@ impl Discovery {
     fn untried_path(&self, diskless: &BTreeMap<PathBuf, Option<Error>>) -> Option<PathBuf> {
         let is_tried =
             |path: &PathBuf| diskless.contains_key(path) || self.folders.iter().any(|it| it.folder.path() == path);
-        self.manifest
-            .disks
-            .iter()
-            .find(|entry| !self.has(entry.id) && !is_tried(&entry.path))
-            .map(|entry| entry.path.clone())
+        let untried = self.manifest.disks.iter().find(|entry| !self.has(entry.id) && !is_tried(&entry.path))?;
+        Some(untried.path.clone())
     }
 
     fn probe(&mut self, path: &Path, diskless: &mut BTreeMap<PathBuf, Option<Error>>) -> Result<()> {

@@ -69,7 +69,7 @@ impl Disk {
         None
     }
 
-    pub fn reading(&self) -> StorageReport {
+    pub fn report(&self) -> StorageReport {
         let (at, space) = *self.measured.lock();
         let (space, failure) = match self.gauge.check_in_service() {
             Err(failure) => (Some(Space { failed: true, ..space }), failure.detail),

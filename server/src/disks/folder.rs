@@ -123,9 +123,8 @@ impl Folder {
         };
         let Version { format } = toml::from_slice(&text).map_err(unreadable)?;
         if format > FORMAT {
-            return Err(
-                self.refuse(format!("has format {format}, which is newer than this release's {FORMAT}: upgrade o3"))
-            );
+            let why = format!("has format {format}, which is newer than this release's {FORMAT}: upgrade o3");
+            return Err(self.refuse(why));
         }
         toml::from_slice(&text).map_err(unreadable)
     }

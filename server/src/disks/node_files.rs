@@ -21,6 +21,8 @@ pub const AUTHORITY_KEY_FILE: &str = "tls/ca-key.pem";
 pub const MASTER_KEY_FILE: &str = "master-key";
 /// Has a line for each key that may yet become the master key.
 pub const OFFERS_FILE: &str = "master-key-offers";
+const COPIED_TO_NEW_DISKS: [&str; 7] =
+    [CONTACTS, SECRET_FILE, ROOT_KEY_FILE, AUTHORITY_FILE, AUTHORITY_KEY_FILE, MASTER_KEY_FILE, OFFERS_FILE];
 
 /// The lock is held while files are written, so that a disk that is being added misses none.
 pub struct NodeFiles(Mutex<Vec<Arc<Folder>>>);
@@ -33,9 +35,7 @@ impl NodeFiles {
     /// Gives a disk the files that it lacks, and from now on those that are written.
     pub(crate) fn include(&self, folder: &Arc<Folder>) -> Result<()> {
         let mut folders = self.0.lock();
-        for name in
-            [CONTACTS, SECRET_FILE, ROOT_KEY_FILE, AUTHORITY_FILE, AUTHORITY_KEY_FILE, MASTER_KEY_FILE, OFFERS_FILE]
-        {
+        for name in COPIED_TO_NEW_DISKS {
             if let (None, Some((_, contents))) = (folder.read(name)?, find(&folders, name)?) {
                 folder.write(name, &contents)?;
             }

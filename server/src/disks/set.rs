@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use arc_swap::ArcSwap;
+use futures::future::join_all;
 use o3_datanode::Datanode;
 use o3_om::Member;
 use o3_proto::*;
@@ -31,10 +32,10 @@ pub struct Disks {
     /// The others that the node should have.
     pub(super) absent: Mutex<BTreeMap<u64, StorageReport>>,
     /// Held while the set of disks changes.
-    pub(super) records: tokio::sync::Mutex<Records>,
+    pub(super) inventory: tokio::sync::Mutex<Inventory>,
 }
 
-pub(super) struct Records {
+pub(super) struct Inventory {
     /// What a label says of the node.
     pub node: Label,
     pub manifest: Manifest,
@@ -63,8 +64,7 @@ impl Disks {
         let Discovery { folders, manifest, absent } = discovery;
         let (new, mut known): (Vec<_>, Vec<_>) =
             folders.into_iter().partition(|labelled| labelled.label.disk == Some(0));
-        let records =
-            tokio::sync::Mutex::new(Records { node: node.clone(), manifest, unlisted: new, checked_version: 0 });
+        let inventory = Inventory { node: node.clone(), manifest, unlisted: new, checked_version: 0 }.into();
         let disks = Self {
             node_files,
             config: config.clone(),
@@ -72,7 +72,7 @@ impl Disks {
             opened,
             in_service: ArcSwap::default(),
             absent: Mutex::default(),
-            records,
+            inventory,
         };
         for (id, path, cause) in absent {
             peers.add_own_disk(id);
@@ -80,16 +80,18 @@ impl Disks {
         }
 
         known.iter().for_each(|labelled| peers.add_own_disk(labelled.label.disk_id()));
-        let outcomes =
-            futures::future::join_all(known.iter_mut().map(|labelled| Disk::open(labelled, &node, config, peers)))
-                .await;
-        let (mut records, mut members) = (disks.records.lock().await, Vec::new());
+        let outcomes = join_all(known.iter_mut().map(|labelled| Disk::open(labelled, &node, config, peers))).await;
+        let (mut inventory, mut members) = (disks.inventory.lock().await, Vec::new());
         let is_hopeless = outcomes.iter().all(Result::is_err);
         for (labelled, outcome) in known.into_iter().zip(outcomes) {
-            records.manifest.note_path(labelled.label.disk_id(), labelled.folder.path());
+            inventory.manifest.note_path(labelled.label.disk_id(), labelled.folder.path());
             match outcome {
                 Ok((disk, member)) => {
                     disks.put_in_service(disk);
+                    if labelled.label.unlisted {
+                        let label = Label { established: true, ..labelled.label.clone() };
+                        inventory.unlisted.push(LabelledFolder { label, ..labelled.clone() });
+                    }
                     members.push((labelled, member));
                 }
                 Err(error) if is_hopeless => return Err(error),
@@ -102,14 +104,9 @@ impl Disks {
         if members.is_empty() {
             return Err(ErrorKind::InvalidArgument.because("none of this node's disks is among its data folders"));
         }
-        let unlisted = members.iter().filter(|(labelled, _)| labelled.label.unlisted);
-        records.unlisted.extend(unlisted.map(|(labelled, _)| LabelledFolder {
-            label: Label { established: true, ..labelled.label.clone() },
-            ..labelled.clone()
-        }));
         // Full disks must not stop a start, and the last manifest will mostly do.
-        let _ = records.manifest.save(&disks.node_files);
-        drop(records);
+        let _ = inventory.manifest.save(&disks.node_files);
+        drop(inventory);
         Ok((disks, members))
     }
 
@@ -127,13 +124,13 @@ impl Disks {
 
     /// Whether it was given folders that are not yet its disks.
     pub async fn has_new(&self) -> bool {
-        self.records.lock().await.unlisted.iter().any(|labelled| labelled.label.disk == Some(0))
+        self.inventory.lock().await.unlisted.iter().any(|labelled| labelled.label.disk == Some(0))
     }
 
     /// A disk that is out of service follows when it returns.
     pub async fn raise_format(&self) -> Result<()> {
-        let mut records = self.records.lock().await;
-        records.node.format = FORMAT;
+        let mut inventory = self.inventory.lock().await;
+        inventory.node.format = FORMAT;
         let folders: Vec<_> = self.all().iter().map(|disk| disk.folder.clone()).collect();
         let raise = |folder: Arc<Folder>| {
             let mut labelled = LabelledFolder { label: folder.read_label()?, folder };
@@ -142,8 +139,8 @@ impl Disks {
         blocking(move || folders.into_iter().try_for_each(raise)).await
     }
 
-    pub fn readings(&self) -> Vec<StorageReport> {
-        self.all().iter().map(|disk| disk.reading()).chain(self.absent.lock().values().cloned()).collect()
+    pub fn reports(&self) -> Vec<StorageReport> {
+        self.all().iter().map(|disk| disk.report()).chain(self.absent.lock().values().cloned()).collect()
     }
 
     pub(super) fn put_in_service(&self, disk: Disk) {

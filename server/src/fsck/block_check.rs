@@ -83,11 +83,10 @@ impl<'a> BlockCheck<'a> {
         let container = container.ok_or_else(|| ErrorKind::Internal.because("the leader left out a container"))?;
         let shard_length = container.scheme().shard_bytes(stored) as u32;
         let ask = |replica: Replica| async move {
+            let request = CheckBlock { block: Some(block), shard: replica.shard, shard_length };
             let checked = match replica.is_sound() && !page.doubted.contains(&replica.disk) {
                 true => Some(CheckedBlock { sound_chunks: u64::MAX, ..CheckedBlock::default() }),
-                false => {
-                    self.ask(replica.disk, CheckBlock { block: Some(block), shard: replica.shard, shard_length }).await
-                }
+                false => self.ask(replica.disk, request).await,
             };
             let evidence = Evidence {
                 sound_chunks: checked.map_or(0, |checked| checked.sound_chunks),
@@ -164,8 +163,7 @@ impl Node {
             folder.device()?.map(|_| checked).ok_or_else(|| folder.vanished())
         })
         .await?;
-        let works = |it: &StorageReport| it.disk == disk.id && it.space.is_some_and(|space| !space.failed);
-        checked.failed |= !self.disks.readings().iter().any(works);
+        checked.failed |= self.disks.get(disk.id).and_then(|disk| disk.report().space).is_none_or(|space| space.failed);
         Ok(checked)
     }
 }

@@ -49,10 +49,8 @@ pub async fn run(node: &Arc<Node>) -> Result<FsckReport> {
     let check = |(id, disk)| async move {
         DiskReport { node: id, disk, copies: with_retries(|| node.peers.call(disk, CheckCopies {})).await }
     };
-    let (namespace, disks) = tokio::join!(
-        with_retries(|| node.namespace.try_leader(CheckNamespace {})),
-        join_all(ids.into_iter().map(check))
-    );
+    let namespace = with_retries(|| node.namespace.try_leader(CheckNamespace {}));
+    let (namespace, disks) = tokio::join!(namespace, join_all(ids.into_iter().map(check)));
     Ok(FsckReport { namespace: namespace?, disks })
 }
 

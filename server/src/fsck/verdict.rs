@@ -43,9 +43,8 @@ pub fn weigh(container: &Container, by_disk: &HashMap<u64, Evidence>, stored: us
         };
         let is_enough = |counts: &dyn Fn(&Replica) -> bool| {
             let mut wanted = 0..(used - start).div_ceil(shard_bytes) as u32;
-            container.count_replicas(counts) >= container.read_quorum()
-                || wanted
-                    .all(|shard| container.replicas.iter().any(|replica| replica.shard == shard && counts(replica)))
+            let is_there = |shard| container.replicas.iter().any(|replica| replica.shard == shard && counts(replica));
+            container.count_replicas(counts) >= container.read_quorum() || wanted.all(is_there)
         };
         let without = container.replicas.iter().filter(|replica| !has(replica));
         if !is_enough(&may_have) {
@@ -54,8 +53,8 @@ pub fn weigh(container: &Container, by_disk: &HashMap<u64, Evidence>, stored: us
             return Verdict::Lost(Loss { lacking, ..Loss::default() });
         }
         if !is_enough(&has) {
-            verdict = verdict
-                .and(Verdict::Away(without.filter(|replica| may_have(replica)).map(|replica| replica.disk).collect()));
+            let away = without.filter(|replica| may_have(replica)).map(|replica| replica.disk).collect();
+            verdict = verdict.and(Verdict::Away(away));
         }
     }
     verdict

@@ -56,10 +56,8 @@ impl Job for Coalescer {
                 Ok(is_rewritten) => done += u64::from(is_rewritten),
             }
         }
-        Ok(Step {
-            done,
-            ..if self.after_object != 0 { Next::Now } else { Next::CatalogChangeOrEvery(INTERVAL_MS) }.into()
-        })
+        let next = if self.after_object != 0 { Next::Now } else { Next::CatalogChangeOrEvery(INTERVAL_MS) };
+        Ok(Step { done, ..next.into() })
     }
 }
 

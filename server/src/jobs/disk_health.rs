@@ -27,7 +27,7 @@ impl Job for DiskMonitor {
         if member.as_ref().is_some_and(|member| member.is_only_voter() || !node.disks.all().iter().any(is_spare)) {
             // A failed write to a container leaves the reads, and the namespace.
             let Some(failure) = vanished.or(stopped) else { return Ok(Next::After(INTERVAL).into()) };
-            node.failure.send_replace(Some(failure));
+            let _ = node.failed.set(failure);
             return Ok(Next::Never.into());
         }
         stopped.into_iter().chain(vanished.clone()).for_each(|failure| drop(disk.gauge.fail(io::Error::from(failure))));
@@ -35,11 +35,8 @@ impl Job for DiskMonitor {
             close_member(&node.namespace, disk.id);
         }
         if vanished.is_some() {
-            node.disks.note_absent(
-                disk.id,
-                disk.folder.path(),
-                Some(&ErrorKind::Damaged.because("it has been removed or unmounted")),
-            );
+            let cause = ErrorKind::Damaged.because("it has been removed or unmounted");
+            node.disks.note_absent(disk.id, disk.folder.path(), Some(&cause));
             node.disks.take_out_of_service(disk);
         }
         Ok(Next::After(INTERVAL).into())

@@ -12,16 +12,12 @@ use crate::job_board::Entry;
 use crate::node::Node;
 
 const LEADER_POLL_INTERVAL: Duration = Duration::from_millis(500);
+const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
 
 /// A job can be stopped at any `await`, and a leader's job may run twice across a failover. Both must be safe.
 pub trait Job: Send + 'static {
-    /// Does a bounded piece of the work.
+    /// Does a bounded piece of the work. After an error, the next step comes a second later.
     fn step(&mut self, node: &Arc<Node>) -> impl Future<Output = Result<Step>> + Send;
-
-    /// For a count of steps that have failed in a row.
-    fn pause_after(&self, _failures: u32) -> Duration {
-        Duration::from_secs(1)
-    }
 }
 
 /// A job that keeps no state is a function.
@@ -36,8 +32,14 @@ pub struct Step {
     /// In the job's unit: how much this step did, and how much is left, if that is known.
     pub done: u64,
     pub left: Option<u64>,
-    /// A failure of part of the work, which the job tries again in its own time while it goes on with the rest.
+    /// A failure of some or all of the work, which the job tries again in its own time.
     pub setback: Option<Error>,
+}
+
+impl Step {
+    pub fn retry_after(pause: Duration, failure: Error) -> Self {
+        Self { setback: Some(failure), ..Next::After(pause).into() }
+    }
 }
 
 /// When the next step is due. Until then a job costs nothing.
@@ -80,7 +82,7 @@ impl Runner {
     pub async fn run_while_leading<J: Job>(self, new_job: impl Fn() -> J) {
         loop {
             self.note_failure(None);
-            self.entry.lock().status.left = None;
+            self.note_progress(0, None);
             self.set_state(JobState::Standby);
             self.until_leading_is(true).await;
             tokio::select! {
@@ -99,24 +101,15 @@ impl Runner {
     }
 
     async fn run_steps(&self, mut job: impl Job) {
-        let (mut heartbeats, mut failures) = (self.node.namespace.watch_heartbeats(), 0_u32);
+        let mut heartbeats = self.node.namespace.watch_heartbeats();
         loop {
             let (version, began_ms) = (heartbeats.borrow_and_update().catalog_version, now_ms());
             self.set_state(JobState::Running);
-            let next = match job.step(&self.node).await {
-                Ok(Step { next, done, left, setback }) => {
-                    failures = 0;
-                    self.note_failure(setback);
-                    let status = &mut self.entry.lock().status;
-                    (status.done, status.left) = (status.done + done, left);
-                    next
-                }
-                Err(failure) => {
-                    failures = failures.saturating_add(1);
-                    self.note_failure(Some(failure));
-                    Next::After(job.pause_after(failures))
-                }
-            };
+            let step = job.step(&self.node).await;
+            let Step { next, done, left, setback } =
+                step.unwrap_or_else(|error| Step::retry_after(PAUSE_AFTER_ERROR, error));
+            self.note_progress(done, left);
+            self.note_failure(setback);
             self.set_state(match next {
                 Next::Now => JobState::Running,
                 Next::Never => JobState::Done,
@@ -135,6 +128,12 @@ impl Runner {
                 Next::Never => std::future::pending().await,
             }
         }
+    }
+
+    fn note_progress(&self, done: u64, left: Option<u64>) {
+        let status = &mut self.entry.lock().status;
+        status.done += done;
+        status.left = left;
     }
 
     /// A job is failing until a step succeeds, whatever it is doing.

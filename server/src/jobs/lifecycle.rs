@@ -19,6 +19,7 @@ pub struct Expirer {
     passes: HashMap<u64, Pass>,
 }
 
+#[derive(Default)]
 struct Pass {
     /// The bucket's settings revision and the day, when it began.
     occasion: (u64, u64),
@@ -26,22 +27,21 @@ struct Pass {
     of_versions: Vec<String>,
     of_uploads: Vec<String>,
     /// The key and the id of the last entry that was seen under the last of them.
-    after: Option<(String, u64)>,
+    after: (String, Option<u64>),
     judge: Judge,
 }
 
 impl Job for Expirer {
     /// A page of each bucket, so that a large one holds up no other.
     async fn step(&mut self, node: &Arc<Node>) -> Result<Step> {
-        let (reading, mut earlier) = (node.namespace.read().await?, std::mem::take(&mut self.passes));
-        for bucket in reading.catalog().all_buckets() {
+        let (catalog, mut earlier) = (node.catalog().await?, std::mem::take(&mut self.passes));
+        for bucket in catalog.all_buckets() {
             let Some(lifecycle) = &bucket.settings().lifecycle else { continue };
             let occasion = (bucket.settings().revision, now_ms() / DAY_MS);
             // One that is under way goes on by the new rules, or else frequent changes would keep it from its end.
             let pass = earlier.remove(&bucket.id).filter(|pass| !pass.is_done() || pass.occasion == occasion);
             self.passes.insert(bucket.id, pass.unwrap_or_else(|| Pass::new(lifecycle, occasion)));
         }
-        drop(reading);
         let mut outcome = Ok(Step::from(Next::CatalogChangeOrEvery(DAY_MS)));
         for (&bucket, pass) in self.passes.iter_mut().filter(|(_, pass)| !pass.is_done()) {
             let stepped = node.store.pace().politely(pass.step(node, bucket)).await;
@@ -53,13 +53,9 @@ impl Job for Expirer {
 
 impl Pass {
     fn new(lifecycle: &Lifecycle, occasion: (u64, u64)) -> Self {
-        Self {
-            occasion,
-            of_versions: prefixes(lifecycle, expires_versions),
-            of_uploads: prefixes(lifecycle, |rule| rule.abort_uploads_after_days.is_some()),
-            after: None,
-            judge: Judge::default(),
-        }
+        let of_versions = prefixes(lifecycle, expires_versions);
+        let of_uploads = prefixes(lifecycle, |rule| rule.abort_uploads_after_days.is_some());
+        Self { occasion, of_versions, of_uploads, ..Self::default() }
     }
 
     fn is_done(&self) -> bool {
@@ -68,20 +64,20 @@ impl Pass {
 
     /// Returns how many versions and uploads were due.
     async fn step(&mut self, node: &Arc<Node>, bucket: u64) -> Result<u64> {
-        let reading = node.namespace.read().await?;
-        let settings = reading.catalog().bucket_by_id(bucket).ok().map(Bucket::settings);
+        let view = node.namespace.read().await?;
+        let settings = view.catalog().bucket_by_id(bucket).ok().map(Bucket::settings);
         let Some(Settings { lifecycle: Some(lifecycle), revision, .. }) = settings else { return Ok(0) };
-        let (nothing, mut commands) =
-            (Expire { bucket, settings_revision: *revision, ..Expire::default() }, Vec::new());
+        let nothing = Expire { bucket, settings_revision: *revision, ..Expire::default() };
+        let mut commands = Vec::new();
         if self.of_uploads.is_empty() {
-            let expiries = self.due_versions(&reading, bucket, lifecycle).await?;
+            let expiries = self.due_versions(&view, bucket, lifecycle).await?;
             commands.extend((!expiries.is_empty()).then_some(Expire { expiries, ..nothing }));
         } else {
             // Each may have 10,000 parts, which is work enough for one command.
-            let uploads = self.due_uploads(&reading, bucket, lifecycle).await?.into_iter();
+            let uploads = self.due_uploads(&view, bucket, lifecycle).await?.into_iter();
             commands.extend(uploads.map(|upload| Expire { uploads: vec![upload], ..nothing.clone() }));
         }
-        drop(reading);
+        drop(view);
         let due: usize = commands.iter().map(|command| command.expiries.len() + command.uploads.len()).sum();
         for command in commands {
             // What this page had is then left for another pass, straight after this one.
@@ -90,29 +86,25 @@ impl Pass {
         Ok(due as u64)
     }
 
-    async fn due_versions(&mut self, reading: &ReadView, bucket: u64, lifecycle: &Lifecycle) -> Result<Vec<Expiry>> {
-        let (prefix, (after_key, after_id)) = (last(&self.of_versions), self.position());
+    async fn due_versions(&mut self, view: &ReadView, bucket: u64, lifecycle: &Lifecycle) -> Result<Vec<Expiry>> {
+        let (prefix, (after_key, after_id)) = (last(&self.of_versions), self.after.clone());
         let query = ListVersions { bucket, prefix, after_key, after_id, limit: PAGE_ENTRIES, ..Default::default() };
-        let listing = reading.ask(query).await?;
+        let listing = view.ask(query).await?;
         let end = listing.entries.last().filter(|_| listing.truncated);
-        self.after = end.and_then(|entry| Some((entry.key.clone(), entry.object.as_ref()?.id)));
+        self.after = end.and_then(|it| Some((it.key.clone(), Some(it.object.as_ref()?.id)))).unwrap_or_default();
         self.of_versions.pop_if(|_| !listing.truncated);
         Ok(self.judge.page(lifecycle, listing, now_ms()))
     }
 
-    async fn due_uploads(&mut self, reading: &ReadView, bucket: u64, lifecycle: &Lifecycle) -> Result<Vec<UploadRef>> {
-        let (prefix, (after_key, after_id)) = (last(&self.of_uploads), self.position());
+    async fn due_uploads(&mut self, view: &ReadView, bucket: u64, lifecycle: &Lifecycle) -> Result<Vec<UploadRef>> {
+        let (prefix, (after_key, after_id)) = (last(&self.of_uploads), self.after.clone());
         let query = ListUploads { bucket, prefix, after_key, after_id, limit: PAGE_ENTRIES, ..Default::default() };
-        let UploadListing { entries, truncated } = reading.ask(query).await?;
+        let UploadListing { entries, truncated } = view.ask(query).await?;
         let uploads: Vec<Upload> = entries.into_iter().filter_map(|entry| entry.upload).collect();
-        self.after = uploads.last().filter(|_| truncated).map(|upload| (upload.key.clone(), upload.id));
+        self.after = uploads.last().filter(|_| truncated).map(|it| (it.key.clone(), Some(it.id))).unwrap_or_default();
         self.of_uploads.pop_if(|_| !truncated);
         let is_due = |upload: &Upload| abort_time_of(lifecycle, upload).is_some_and(|(time_ms, _)| time_ms <= now_ms());
         Ok(uploads.into_iter().filter(is_due).map(|Upload { key, id, .. }| UploadRef { bucket, key, id }).collect())
-    }
-
-    fn position(&self) -> (String, Option<u64>) {
-        self.after.clone().map_or_else(Default::default, |(key, id)| (key, Some(id)))
     }
 }
 

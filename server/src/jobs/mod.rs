@@ -23,7 +23,7 @@ use crate::node::Node;
 
 /// What has to run before the node is ready, since a quorum may depend on it.
 pub fn start_early(node: &Arc<Node>, mut opened_disks: UnboundedReceiver<Arc<Disk>>) {
-    on_leader(node, "cluster-manager", "", || namespace::ClusterManager);
+    on_leader(node, "cluster-manager", "", || namespace::manage_cluster);
     on_node(node, "missing-disks", node_state::take_back_missing_disks);
     if node.config.cluster.is_some() {
         on_node(node, "seeds", contacts::greet_seeds);
@@ -35,6 +35,7 @@ pub fn start_early(node: &Arc<Node>, mut opened_disks: UnboundedReceiver<Arc<Dis
     tasks.spawn(async move {
         let mut disks = tokio::task::JoinSet::new();
         while let Some(disk) = opened_disks.recv().await {
+            while disks.try_join_next().is_some() {}
             disks.spawn(disk.retired.clone().run_until_cancelled_owned(on_disk(node.clone(), disk)));
         }
     });
@@ -45,8 +46,8 @@ pub fn start_when_ready(node: &Arc<Node>) {
     on_node(node, "disk-list", node_state::follow_list_of_disks);
     on_node(node, "upgrade", node_state::raise_format);
     on_node(node, "master-key", node_state::find_master_key);
-    on_leader(node, "snapshot-schedules", "", || namespace::SnapshotScheduler);
-    on_leader(node, "idle-writers", "", || namespace::close_idle_writers);
+    on_leader(node, "snapshot-schedules", "", || namespace::take_scheduled_snapshots);
+    on_leader(node, "idle-writers", "", namespace::IdleWriterCloser::default);
     on_leader(node, "lifecycle", "expiries", lifecycle::Expirer::default);
     on_leader(node, "trash", "", trash::Emptier::default);
     on_leader(node, "coalescing", "files", coalescing::Coalescer::default);
@@ -57,7 +58,7 @@ pub fn start_when_ready(node: &Arc<Node>) {
 async fn on_disk(node: Arc<Node>, disk: Arc<Disk>) {
     let runner = |name, unit| Runner::new(&node, name, &format!("disk {}", disk.id), unit);
     let once_ready = async {
-        node.until_ready().await;
+        node.ready.wait().await;
         tokio::join!(
             runner("replica-tasks", "containers").run(replica_tasks::ReplicaTasks::new(disk.clone())),
             runner("scrub", "containers").run(scrub::Scrubber::new(disk.clone())),

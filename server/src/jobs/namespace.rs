@@ -15,35 +15,36 @@ const MINUTE: Duration = Duration::from_secs(60);
 const BRIEF_PAUSE: Duration = Duration::from_millis(25);
 
 /// Chooses the voters, ends the sessions of silent nodes, plans repairs and frees dead contents.
-pub struct ClusterManager;
-
-impl Job for ClusterManager {
-    async fn step(&mut self, node: &Arc<Node>) -> Result<Step> {
-        let Some(leader) = node.namespace.leading_member() else { return Ok(Next::Heartbeat.into()) };
-        Ok(Next::After(if leader.manage_cluster().await? { BRIEF_PAUSE } else { HALF_SECOND }).into())
-    }
-
-    fn pause_after(&self, _: u32) -> Duration {
-        HALF_SECOND
-    }
-}
-
-pub struct SnapshotScheduler;
-
-impl Job for SnapshotScheduler {
-    async fn step(&mut self, node: &Arc<Node>) -> Result<Step> {
-        let Some(leader) = node.namespace.leading_member() else { return Ok(Next::Heartbeat.into()) };
-        leader.take_scheduled_snapshots().await.map(|()| Next::After(2 * HALF_SECOND).into())
-    }
-
-    fn pause_after(&self, _: u32) -> Duration {
-        MINUTE / 2
-    }
-}
-
-pub async fn close_idle_writers(node: Arc<Node>) -> Result<Step> {
+pub async fn manage_cluster(node: Arc<Node>) -> Result<Step> {
     let Some(leader) = node.namespace.leading_member() else { return Ok(Next::Heartbeat.into()) };
-    Ok(Next::After(if leader.close_idle_writers().await? { BRIEF_PAUSE } else { MINUTE }).into())
+    Ok(match leader.manage_cluster().await {
+        Ok(has_more) => Next::After(if has_more { BRIEF_PAUSE } else { HALF_SECOND }).into(),
+        Err(failure) => Step::retry_after(HALF_SECOND, failure),
+    })
+}
+
+pub async fn take_scheduled_snapshots(node: Arc<Node>) -> Result<Step> {
+    let Some(leader) = node.namespace.leading_member() else { return Ok(Next::Heartbeat.into()) };
+    Ok(match leader.take_scheduled_snapshots().await {
+        Ok(()) => Next::After(2 * HALF_SECOND).into(),
+        Err(failure) => Step::retry_after(MINUTE / 2, failure),
+    })
+}
+
+#[derive(Default)]
+pub struct IdleWriterCloser {
+    has_waited: bool,
+}
+
+impl Job for IdleWriterCloser {
+    async fn step(&mut self, node: &Arc<Node>) -> Result<Step> {
+        // After a long outage every writer looks idle, so those that have waited for it get time to renew.
+        if !std::mem::replace(&mut self.has_waited, true) {
+            return Ok(Next::After(MINUTE).into());
+        }
+        let Some(leader) = node.namespace.leading_member() else { return Ok(Next::Heartbeat.into()) };
+        Ok(Next::After(if leader.close_idle_writers().await? { BRIEF_PAUSE } else { MINUTE }).into())
+    }
 }
 
 /// Holds a disk's id.

@@ -15,6 +15,7 @@ use crate::repair;
 
 const REBUILDS_AT_ONCE: usize = 2;
 const RECONCILE_INTERVAL: Duration = Duration::from_secs(3600);
+const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(5);
 /// A rebuild that fails is tried again after a pause, which doubles from the first of these to the second.
 const REBUILD_PAUSES: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(600));
 
@@ -29,7 +30,7 @@ pub struct ReplicaTasks {
 struct Rebuild {
     /// Absent once it has ended.
     task: Option<AbortOnDropHandle<Result<()>>>,
-    /// Of the last attempt that has ended.
+    /// Of the last attempt that has ended. During the next, it stands only while no other rebuild succeeds.
     failure: Option<Error>,
     /// What it was started for, and with how many disks up. A change in either is worth another try.
     circumstances: (u64, u32),
@@ -39,11 +40,27 @@ struct Rebuild {
 
 impl Job for ReplicaTasks {
     async fn step(&mut self, node: &Arc<Node>) -> Result<Step> {
+        Ok(self.work(node).await.unwrap_or_else(|error| Step::retry_after(PAUSE_AFTER_ERROR, error)))
+    }
+}
+
+impl ReplicaTasks {
+    pub fn new(disk: Arc<Disk>) -> Self {
+        Self { disk, rebuilds: HashMap::new(), turns: Arc::new(Semaphore::new(REBUILDS_AT_ONCE)), reconciled: None }
+    }
+
+    async fn work(&mut self, node: &Arc<Node>) -> Result<Step> {
+        let mut has_rebuilt = false;
         for (container, rebuild) in &mut self.rebuilds {
             if let Some(task) = rebuild.task.take_if(|task| task.is_finished()) {
                 let failure = task.await.map_err(std::io::Error::from)?.err();
                 rebuild.failure = failure.map(|failure| failure.context(format_args!("container {container}")));
+                has_rebuilt |= rebuild.failure.is_none();
             }
+        }
+        // A retry may wait hours for its turn, and a repair that is getting on is not failing meanwhile.
+        for retry in self.rebuilds.values_mut().filter(|rebuild| has_rebuilt && rebuild.task.is_some()) {
+            retry.failure = None;
         }
         let mut outcome = Ok(());
         if self.reconciled.is_none_or(|at| at.elapsed() > RECONCILE_INTERVAL) {
@@ -64,22 +81,12 @@ impl Job for ReplicaTasks {
         Ok(Step { next: Next::Heartbeat, done, left: Some(pending.len() as u64), setback })
     }
 
-    fn pause_after(&self, _: u32) -> Duration {
-        Duration::from_secs(5)
-    }
-}
-
-impl ReplicaTasks {
-    pub fn new(disk: Arc<Disk>) -> Self {
-        Self { disk, rebuilds: HashMap::new(), turns: Arc::new(Semaphore::new(REBUILDS_AT_ONCE)), reconciled: None }
-    }
-
     /// Returns how many tasks it finished, and notes the containers of the others. One that fails holds up no other.
     async fn attend_all(&mut self, node: &Arc<Node>, pending: &mut BTreeSet<u64>) -> Result<u64> {
-        let (mut query, mut done, mut outcome) =
-            (ListReplicaTasks { disk: self.disk.id, after_container: 0 }, 0, Ok(()));
+        let mut query = ListReplicaTasks { disk: self.disk.id, after_container: 0 };
+        let (mut done, mut outcome) = (0, Ok(()));
         loop {
-            let page = node.namespace.read().await?.ask(query).await?.replica_tasks;
+            let page = node.ask(query).await?.replica_tasks;
             let Some(last) = page.last() else { return outcome.map(|()| done) };
             query.after_container = last.container;
             let mut finished = Vec::new();

@@ -134,12 +134,8 @@ impl Directories {
                 return Ok(Some(found));
             }
             let Some(query) = self.query.take() else { return Ok(None) };
-            let listing =
-                node.store.pace().politely(async { node.namespace.read().await?.ask(query.clone()).await }).await;
-            let DirectoryListing { entries, next } = match listing {
-                Err(error) if matches!(error.kind(), ErrorKind::NoSuchKey | ErrorKind::NoSuchBucket) => {
-                    return Ok(None);
-                }
+            let DirectoryListing { entries, next } = match node.store.pace().politely(node.ask(query.clone())).await {
+                Err(error) if error.is(ErrorKind::NoSuchKey) || error.is(ErrorKind::NoSuchBucket) => return Ok(None),
                 listing => listing?,
             };
             (self.page, self.query) = (entries.into_iter(), next.map(|after| ListDirectory { after, ..query }));

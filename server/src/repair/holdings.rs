@@ -14,7 +14,7 @@ impl Node {
     /// What a disk should now hold of a container.
     pub async fn holding(&self, disk: &Disk, container: u64) -> Result<Holding> {
         let highest = disk.datanode.highest_container();
-        let holding = self.namespace.read().await?.ask(GetHolding { disk: disk.id, container }).await?;
+        let holding = self.ask(GetHolding { disk: disk.id, container }).await?;
         check_not_behind(highest, holding.last_container).map(|()| holding)
     }
 
@@ -23,7 +23,7 @@ impl Node {
         let mut held = BTreeSet::new();
         loop {
             let query = ListHoldings { disk, after_container: held.last().copied().unwrap_or(0) };
-            let page = self.namespace.read().await?.ask(query).await?.containers;
+            let page = self.ask(query).await?.containers;
             if page.is_empty() {
                 return Ok(held);
             }
@@ -36,7 +36,7 @@ pub async fn check_om_is_current(node: &Node, disk: &Disk) -> Result<()> {
     let highest = disk.datanode.highest_container();
     let query = ListHoldings { disk: disk.id, after_container: u64::MAX };
     loop {
-        match async { node.namespace.read().await?.ask(query).await }.await {
+        match node.ask(query).await {
             Err(error) if error.is(ErrorKind::Unavailable) => tokio::time::sleep(RETRY_PAUSE).await,
             holdings => return check_not_behind(highest, holdings?.last_container),
         }

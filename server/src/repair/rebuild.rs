@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use futures::{StreamExt, stream};
 use o3_datanode::{ContainerFile, Record};
-use o3_proto::{
-    BlockId, Container, ErrorKind, FinishReplicaTasks, FinishedReplicaTask, LiveBlock, ReplicaTask, Result,
-};
+use o3_proto::*;
 
 use crate::blocking::blocking;
 use crate::disks::Disk;

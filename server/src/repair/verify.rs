@@ -15,7 +15,7 @@ const RUN_BYTES: u64 = 4 << 20;
 
 impl Node {
     /// Returns what a disk should hold of a container, and the live blocks that it lacks.
-    /// If the copy was counted on, it is reported.
+    /// If om took the replica for sound, it is told of the damage.
     pub async fn check_container(
         &self,
         disk: &Disk,
@@ -25,7 +25,7 @@ impl Node {
         let revision_of = |holding: &Holding| holding.record.as_ref().map(|record| record.revision);
         let mut holding = self.holding(disk, container).await?;
         let mut bad = holding.live.clone();
-        // Blocks may be freed, or the copy repaired, while they are read. So what fails is read again until neither is so.
+        // Blocks may be freed, or the replica repaired, during the reading. So what fails is read again until neither is.
         while let Some(record) = holding.record.as_ref().filter(|_| !bad.is_empty()) {
             bad = self.failing_blocks(disk, record, bad, bytes_per_second).await?;
             let before = std::mem::replace(&mut holding, self.holding(disk, container).await?);
@@ -34,9 +34,8 @@ impl Node {
                 break;
             }
         }
-        if !bad.is_empty()
-            && holding.record.as_ref().and_then(|record| record.replica_on(disk.id)).is_some_and(Replica::is_sound)
-        {
+        let replica = holding.record.as_ref().and_then(|record| record.replica_on(disk.id));
+        if !bad.is_empty() && replica.is_some_and(Replica::is_sound) {
             tracing::error!("the copy of container {container} on disk {} has {} damaged blocks", disk.id, bad.len());
             self.namespace.change(ReportDamage { container, disk: disk.id }).await?;
         }
@@ -64,12 +63,8 @@ impl Node {
                 run.push(block);
             }
             let fails = move |block: &LiveBlock| file.verify(*block, scheme, shard).is_err();
-            bad.extend(
-                self.store
-                    .pace()
-                    .politely(blocking(move || Ok(run.into_iter().filter(fails).collect::<Vec<_>>())))
-                    .await?,
-            );
+            let check = blocking(move || Ok(Vec::from_iter(run.into_iter().filter(fails))));
+            bad.extend(self.store.pace().politely(check).await?);
             if let Some(rate) = bytes_per_second {
                 sleep_until(started + Duration::from_secs_f64(bytes as f64 / rate.max(1) as f64)).await;
             }

@@ -27,11 +27,11 @@ pub struct Senders(HashMap<u64, (Webhook, AbortOnDropHandle<()>)>);
 
 impl Job for Senders {
     async fn step(&mut self, node: &Arc<Node>) -> Result<Step> {
-        let reading = node.namespace.read().await?;
-        self.0.retain(|_, (known, _)| reading.catalog().webhook(&known.name).is_ok_and(|now| now == known));
-        for webhook in reading.catalog().webhooks() {
+        let catalog = node.catalog().await?;
+        self.0.retain(|_, (known, _)| catalog.webhook(&known.name).is_ok_and(|now| now == known));
+        for webhook in catalog.webhooks() {
             self.0.entry(webhook.id).or_insert_with(|| {
-                let sender = Sender { webhook: webhook.clone(), poster: None, finished: 0 };
+                let sender = Sender { webhook: webhook.clone(), poster: None, finished: 0, failures: 0 };
                 let running = Runner::new(node, "webhook", &webhook.name, "events").run(sender);
                 (webhook.clone(), AbortOnDropHandle::new(tokio::spawn(running)))
             });
@@ -45,6 +45,8 @@ struct Sender {
     poster: Option<Poster>,
     /// The sequence of the last event that it took off the queue. A search from there meets no tombstones.
     finished: u64,
+    /// Since the last delivery.
+    failures: u32,
 }
 
 impl Job for Sender {
@@ -61,19 +63,21 @@ impl Job for Sender {
                 break;
             }
         }
-        let Some(&last) = sequences.last() else {
-            let change = async move { drop(heartbeats.wait_for(|reply| reply.applied != applied).await) };
-            return outcome.map(|()| Next::When(Box::pin(change)).into());
-        };
         let done = sequences.len() as u64;
-        node.namespace.change_eventually(FinishEvents { webhook, sequences }).await?;
-        self.finished = last;
-        let next = if outcome.is_ok() { Next::Now } else { Next::After(FIRST_PAUSE) };
-        Ok(Step { next, done, left: None, setback: outcome.err() })
-    }
-
-    fn pause_after(&self, failures: u32) -> Duration {
-        pause_after(failures)
+        if let Some(&last) = sequences.last() {
+            node.namespace.change_eventually(FinishEvents { webhook, sequences }).await?;
+            (self.finished, self.failures) = (last, 0);
+        }
+        let change = async move { drop(heartbeats.wait_for(|reply| reply.applied != applied).await) };
+        let step = match outcome {
+            Ok(()) if done == 0 => Next::When(Box::pin(change)).into(),
+            Ok(()) => Next::Now.into(),
+            Err(failure) => {
+                self.failures = self.failures.saturating_add(1);
+                Step::retry_after(pause_after(self.failures), failure)
+            }
+        };
+        Ok(Step { done, ..step })
     }
 }
 
