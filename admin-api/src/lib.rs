@@ -1,7 +1,7 @@
 //! The requests and replies of the admin API, for the server and its clients alike.
 //!
 //! A call is a signed `POST` of its JSON to `/_o3/admin/NAME`. To add one, declare it here, name it in
-//! `for_each_call!`, and implement `Answer` for it.
+//! `calls!`, and route it to its handler in the gateway's `admin` module.
 
 mod jobs;
 mod replies;
@@ -31,55 +31,7 @@ pub trait Call: Serialize + DeserializeOwned {
     type Reply: Serialize + DeserializeOwned;
 }
 
-/// Hands the table of calls to another macro.
-#[macro_export]
-macro_rules! for_each_call {
-    ($apply:ident) => {
-        $apply! {
-            "volume/create": CreateVolume -> VolumeInfo,
-            "volume/list": ListVolumes -> Vec<VolumeInfo>,
-            "volume/info": GetVolume -> VolumeInfo,
-            "volume/update": UpdateVolume -> VolumeInfo,
-            "volume/delete": DeleteVolume -> Done,
-            "bucket/create": CreateBucket -> BucketInfo,
-            "bucket/link": LinkBucket -> BucketInfo,
-            "bucket/list": ListBuckets -> Vec<BucketInfo>,
-            "bucket/info": GetBucket -> BucketInfo,
-            "bucket/update": UpdateBucket -> BucketInfo,
-            "bucket/delete": DeleteBucket -> Done,
-            "user/create": CreateUser -> NewKey,
-            "user/list": ListUsers -> Vec<UserInfo>,
-            "user/info": GetUser -> UserInfo,
-            "user/delete": DeleteUser -> Done,
-            "key/create": CreateKey -> NewKey,
-            "key/list": ListKeys -> Vec<KeyInfo>,
-            "key/rotate": RotateKey -> NewKey,
-            "key/delete": DeleteKey -> Done,
-            "token/create": CreateToken -> NewToken,
-            "policy/set": SetPolicy -> Done,
-            "policy/list": ListPolicies -> Vec<PolicyInfo>,
-            "policy/delete": DeletePolicy -> Done,
-            "encryption-key/create": CreateEncryptionKey -> EncryptionKeyInfo,
-            "encryption-key/list": ListEncryptionKeys -> Vec<EncryptionKeyInfo>,
-            "webhook/add": AddWebhook -> WebhookInfo,
-            "webhook/list": ListWebhooks -> Vec<WebhookInfo>,
-            "webhook/remove": RemoveWebhook -> RemovedWebhook,
-            "cluster/status": GetStatus -> ClusterStatus,
-            "cluster/jobs": ListJobs -> JobList,
-            "cluster/fsck": Fsck -> FsckFindings,
-            "cluster/unreadable": ListUnreadable -> UnreadableList,
-            "lost/clear": ClearLost -> ClearedList,
-            "cluster/finalize": FinalizeUpgrade -> Done,
-            "node/state": SetNodeState -> NodeInfo,
-            "node/lost": GiveUpNode -> NodeInfo,
-            "disk/lost": GiveUpDisk -> DiskInfo,
-            "disk/add": AddDisk -> DiskInfo,
-            "disk/remove": RemoveDisk -> DiskInfo,
-        }
-    };
-}
-
-macro_rules! pair {
+macro_rules! calls {
     ($($name:literal: $call:ident -> $reply:ty,)*) => {
         pub const NAMES: &[&str] = &["cluster/backup", $($name,)*];
 
@@ -89,7 +41,48 @@ macro_rules! pair {
         })*
     };
 }
-for_each_call!(pair);
+
+calls! {
+    "volume/create": CreateVolume -> VolumeInfo,
+    "volume/list": ListVolumes -> Vec<VolumeInfo>,
+    "volume/info": GetVolume -> VolumeInfo,
+    "volume/update": UpdateVolume -> VolumeInfo,
+    "volume/delete": DeleteVolume -> Done,
+    "bucket/create": CreateBucket -> BucketInfo,
+    "bucket/link": LinkBucket -> BucketInfo,
+    "bucket/list": ListBuckets -> Vec<BucketInfo>,
+    "bucket/info": GetBucket -> BucketInfo,
+    "bucket/update": UpdateBucket -> BucketInfo,
+    "bucket/delete": DeleteBucket -> Done,
+    "user/create": CreateUser -> NewKey,
+    "user/list": ListUsers -> Vec<UserInfo>,
+    "user/info": GetUser -> UserInfo,
+    "user/delete": DeleteUser -> Done,
+    "key/create": CreateKey -> NewKey,
+    "key/list": ListKeys -> Vec<KeyInfo>,
+    "key/rotate": RotateKey -> NewKey,
+    "key/delete": DeleteKey -> Done,
+    "token/create": CreateToken -> NewToken,
+    "policy/set": SetPolicy -> Done,
+    "policy/list": ListPolicies -> Vec<PolicyInfo>,
+    "policy/delete": DeletePolicy -> Done,
+    "encryption-key/create": CreateEncryptionKey -> EncryptionKeyInfo,
+    "encryption-key/list": ListEncryptionKeys -> Vec<EncryptionKeyInfo>,
+    "webhook/add": AddWebhook -> WebhookInfo,
+    "webhook/list": ListWebhooks -> Vec<WebhookInfo>,
+    "webhook/remove": RemoveWebhook -> RemovedWebhook,
+    "cluster/status": GetStatus -> ClusterStatus,
+    "cluster/jobs": ListJobs -> JobList,
+    "cluster/fsck": Fsck -> FsckFindings,
+    "cluster/unreadable": ListUnreadable -> UnreadableList,
+    "lost/clear": ClearLost -> ClearedList,
+    "cluster/finalize": FinalizeUpgrade -> Done,
+    "node/state": SetNodeState -> NodeInfo,
+    "node/lost": GiveUpNode -> NodeInfo,
+    "disk/lost": GiveUpDisk -> DiskInfo,
+    "disk/add": AddDisk -> DiskInfo,
+    "disk/remove": RemoveDisk -> DiskInfo,
+}
 
 /// A server refuses a field that it does not know, since it could not honour it. So a field that is added to a call
 /// is sent only if it is set.

@@ -1,122 +1,110 @@
 //! The calls on buckets and links.
 
+use std::time::Duration;
+
 use o3_access::{Action, Resource};
-use o3_admin_api::{
-    BucketInfo, BucketPath, CreateBucket, DeleteBucket, Done, GetBucket, LinkBucket, ListBuckets, Settings,
-    UpdateBucket,
-};
+use o3_admin_api::*;
 use o3_proto::{self as proto, Bucket, Catalog};
 use o3_store::View;
 
 use super::refusal::{Refusal, Result};
-use super::request::{Answer, Request};
+use super::request::Request;
 use super::{quota, schemes};
 use crate::http::short_iso_date;
 
 const TRASH_PREFIX: &str = ".Trash/";
+/// A scheme may call for more voters. They first copy the namespace, which may take longer than a caller should wait.
+const VOTERS_PATIENCE: Duration = Duration::from_secs(20);
 
-impl Answer for CreateBucket {
-    async fn answer(self, request: &Request<'_>) -> Result<BucketInfo> {
-        let quota = bucket_quota(&self.settings, None)?;
-        let choice = schemes::choice(&self.settings)?;
-        let owner = self.settings.owner.unwrap_or_else(|| request.caller.name().into());
-        let new = Resource::NewBucket { volume: &self.path.volume, name: &self.path.bucket };
-        if !request.caller.is(&owner) {
-            request.check(Action::UpdateBucket, new)?;
-        }
-        let scheme = choice.flatten();
-        let settings = self.settings.trash_minutes.filter(|&minutes| minutes > 0).map(with_trash);
-        let bucket = proto::CreateBucket { owner, quota, scheme, settings, ..Default::default() };
-        create(request, &self.path, bucket).await?;
-        describe_changed(request, &self.path, choice).await
+pub async fn create(request: &Request<'_>, call: CreateBucket) -> Result<BucketInfo> {
+    let quota = bucket_quota(&call.settings, None)?;
+    let choice = schemes::choice(&call.settings)?;
+    let owner = call.settings.owner.unwrap_or_else(|| request.caller.name().into());
+    let new = Resource::NewBucket { volume: &call.path.volume, name: &call.path.bucket };
+    if !request.caller.is(&owner) {
+        request.check(Action::UpdateBucket, new)?;
     }
+    let scheme = choice.flatten();
+    let settings = call.settings.trash_minutes.filter(|&minutes| minutes > 0).map(with_trash);
+    let bucket = proto::CreateBucket { owner, quota, scheme, settings, ..Default::default() };
+    create_entry(request, &call.path, bucket).await?;
+    describe_changed(request, &call.path, choice).await
 }
 
-impl Answer for LinkBucket {
-    async fn answer(self, request: &Request<'_>) -> Result<BucketInfo> {
-        let link = {
-            let view = request.store.view().await?;
-            let target = view.catalog().follow(entry(request, &view, &self.target, Action::LinkBucket)?)?;
-            request.check(Action::LinkBucket, Resource::Bucket(target))?;
-            proto::CreateBucket { owner: target.owner.clone(), link_target: Some(target.id), ..Default::default() }
-        };
-        create(request, &self.link, link).await?;
-        describe_changed(request, &self.link, None).await
-    }
-}
-
-impl Answer for ListBuckets {
-    async fn answer(self, request: &Request<'_>) -> Result<Vec<BucketInfo>> {
+pub async fn link(request: &Request<'_>, call: LinkBucket) -> Result<BucketInfo> {
+    let link = {
         let view = request.store.view().await?;
-        let catalog = view.catalog();
-        let volumes = match &self.volume {
-            Some(name) => vec![catalog.volume(name)?],
-            None => catalog.volumes().collect(),
-        };
-        let all = volumes.into_iter().flat_map(|volume| catalog.buckets(volume.id, ""));
-        let visible: Vec<_> =
-            all.filter(|bucket| request.may(Action::GetBucketInfo, Resource::Bucket(bucket))).collect();
-        let mut buckets = Vec::new();
-        for bucket in visible {
-            buckets.push(describe(&view, bucket).await?);
-        }
-        Ok(buckets)
-    }
+        let target = view.catalog().follow(entry(request, &view, &call.target, Action::LinkBucket)?)?;
+        request.check(Action::LinkBucket, Resource::Bucket(target))?;
+        proto::CreateBucket { owner: target.owner.clone(), link_target: Some(target.id), ..Default::default() }
+    };
+    create_entry(request, &call.link, link).await?;
+    describe_changed(request, &call.link, None).await
 }
 
-impl Answer for GetBucket {
-    async fn answer(self, request: &Request<'_>) -> Result<BucketInfo> {
-        let view = request.store.view().await?;
-        let bucket = entry(request, &view, &self.path, Action::GetBucketInfo)?;
-        let survives = match bucket.link_target {
-            Some(_) => None,
-            None => schemes::survival(request.store, bucket.scheme).await,
-        };
-        let warning = schemes::warning(request, bucket.scheme).await;
-        Ok(BucketInfo { survives, warning, ..describe(&view, bucket).await? })
+pub async fn list(request: &Request<'_>, call: ListBuckets) -> Result<Vec<BucketInfo>> {
+    let view = request.store.view().await?;
+    let catalog = view.catalog();
+    let volumes = match &call.volume {
+        Some(name) => vec![catalog.volume(name)?],
+        None => catalog.volumes().collect(),
+    };
+    let all = volumes.into_iter().flat_map(|volume| catalog.buckets(volume.id, ""));
+    let visible: Vec<_> = all.filter(|bucket| request.may(Action::GetBucketInfo, Resource::Bucket(bucket))).collect();
+    let mut buckets = Vec::new();
+    for bucket in visible {
+        buckets.push(describe(&view, bucket).await?);
     }
+    Ok(buckets)
 }
 
-impl Answer for UpdateBucket {
-    async fn answer(self, request: &Request<'_>) -> Result<BucketInfo> {
-        let Settings { owner, space_quota, object_quota, trash_minutes, .. } = &self.settings;
-        let choice = schemes::choice(&self.settings)?;
-        let changes_limits = owner.is_some() || space_quota.or(*object_quota).is_some();
-        let bucket = request.store.view().await?.catalog().bucket(&self.path.volume, &self.path.bucket)?.clone();
-        if changes_limits || choice.is_some() || trash_minutes.is_none() {
-            request.check(Action::UpdateBucket, Resource::Bucket(&bucket))?;
-        }
-        let quota = bucket_quota(&self.settings, bucket.quota)?;
-        if (quota.is_some() || choice.is_some()) && bucket.link_target.is_some() {
-            return Err(Refusal::invalid("a link has no quota or scheme: set it on the bucket that the link shows"));
-        }
-        if choice.flatten().is_some_and(|scheme| scheme.is_erasure_coded()) {
-            // om would refuse a code that does not fit, but only after the other settings had changed.
-            request.store.assess(choice.flatten()).await?;
-        }
-        if let Some(minutes) = *trash_minutes {
-            set_trash(request, &bucket, minutes).await?;
-        }
-        if changes_limits {
-            let update = proto::UpdateBucket { bucket: bucket.id, owner: owner.clone(), quota, ..Default::default() };
-            request.store.change(update).await?;
-        }
-        if let Some(scheme) = choice {
-            request.store.change(proto::SetScheme { bucket: bucket.id, scheme }).await?;
-        }
-        describe_changed(request, &self.path, choice).await
-    }
+pub async fn get(request: &Request<'_>, call: GetBucket) -> Result<BucketInfo> {
+    let view = request.store.view().await?;
+    let bucket = entry(request, &view, &call.path, Action::GetBucketInfo)?;
+    let survives = match bucket.link_target {
+        Some(_) => None,
+        None => schemes::survival(request.store, bucket.scheme).await,
+    };
+    let warning = schemes::warning(request.store, bucket.scheme).await;
+    Ok(BucketInfo { survives, warning, ..describe(&view, bucket).await? })
 }
 
-impl Answer for DeleteBucket {
-    async fn answer(self, request: &Request<'_>) -> Result<Done> {
-        let bucket = entry(request, &request.store.view().await?, &self.path, Action::DeleteBucket)?.id;
-        request.store.change(proto::DeleteBucket { bucket }).await?;
-        Ok(Done {})
+pub async fn update(request: &Request<'_>, call: UpdateBucket) -> Result<BucketInfo> {
+    let Settings { owner, space_quota, object_quota, trash_minutes, .. } = &call.settings;
+    let choice = schemes::choice(&call.settings)?;
+    let changes_limits = owner.is_some() || space_quota.or(*object_quota).is_some();
+    let bucket = request.store.view().await?.catalog().bucket(&call.path.volume, &call.path.bucket)?.clone();
+    if changes_limits || choice.is_some() || trash_minutes.is_none() {
+        request.check(Action::UpdateBucket, Resource::Bucket(&bucket))?;
     }
+    let quota = bucket_quota(&call.settings, bucket.quota)?;
+    if (quota.is_some() || choice.is_some()) && bucket.link_target.is_some() {
+        return Err(Refusal::invalid("a link has no quota or scheme: set it on the bucket that the link shows"));
+    }
+    if choice.flatten().is_some_and(|scheme| scheme.is_erasure_coded()) {
+        // om would refuse a code that does not fit, but only after the other settings had changed.
+        request.store.assess(choice.flatten()).await?;
+    }
+    if let Some(minutes) = *trash_minutes {
+        set_trash(request, &bucket, minutes).await?;
+    }
+    if changes_limits {
+        let update = proto::UpdateBucket { bucket: bucket.id, owner: owner.clone(), quota, ..Default::default() };
+        request.store.change(update).await?;
+    }
+    if let Some(scheme) = choice {
+        request.store.change(proto::SetScheme { bucket: bucket.id, scheme }).await?;
+    }
+    describe_changed(request, &call.path, choice).await
 }
 
-async fn create(request: &Request<'_>, path: &BucketPath, bucket: proto::CreateBucket) -> Result<()> {
+pub async fn delete(request: &Request<'_>, call: DeleteBucket) -> Result<Done> {
+    let bucket = entry(request, &request.store.view().await?, &call.path, Action::DeleteBucket)?.id;
+    request.store.change(proto::DeleteBucket { bucket }).await?;
+    Ok(Done {})
+}
+
+async fn create_entry(request: &Request<'_>, path: &BucketPath, bucket: proto::CreateBucket) -> Result<()> {
     request.caller.check_create_bucket(request.store.view().await?.catalog().volume(&path.volume)?, &path.bucket)?;
     let command = proto::CreateBucket { volume: path.volume.clone(), name: path.bucket.clone(), ..bucket };
     request.store.change(command).await?;
@@ -153,10 +141,11 @@ fn bucket_quota(settings: &Settings, current: Option<proto::Quota>) -> Result<Op
 }
 
 async fn describe_changed(request: &Request<'_>, path: &BucketPath, choice: schemes::Choice) -> Result<BucketInfo> {
-    let survives = match choice {
-        Some(scheme) => schemes::settled_survival(request.server, scheme).await,
-        None => None,
-    };
+    let mut survives = None;
+    if let Some(scheme) = choice {
+        request.server.await_voters(VOTERS_PATIENCE).await;
+        survives = schemes::survival(request.store, scheme).await;
+    }
     let view = request.store.view().await?;
     Ok(BucketInfo { survives, ..describe(&view, view.catalog().bucket(&path.volume, &path.bucket)?).await? })
 }

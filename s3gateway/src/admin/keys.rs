@@ -2,11 +2,11 @@
 
 use o3_access::signature::{is_live, token};
 use o3_access::{Action, Resource};
-use o3_admin_api::{CreateKey, CreateToken, DeleteKey, Done, KeyInfo, KeyPair, ListKeys, NewKey, NewToken, RotateKey};
+use o3_admin_api::*;
 use o3_proto::{self as proto, AccessKey, Catalog, ErrorKind, ROOT_USER};
 
 use super::refusal::{Refusal, Result};
-use super::request::{Answer, Request};
+use super::request::Request;
 use crate::http::short_iso_date;
 
 /// Every node keeps every key in memory, and any user can make them. Tokens count too.
@@ -22,67 +22,56 @@ fn expiry_after(key: &AccessKey, seconds: Option<u64>) -> Option<u64> {
     seconds.map(|seconds| key.created_ms.saturating_add(seconds.saturating_mul(1000)))
 }
 
-impl Answer for CreateKey {
-    async fn answer(self, request: &Request<'_>) -> Result<NewKey> {
-        request.check(Action::CreateAccessKey, Resource::User(&self.user))?;
-        refuse_root_key(&self.user)?;
-        let key = new_key(request, &self.user, self.key, self.lifetime_seconds).await?;
-        request.store.change(proto::CreateAccessKey { key: Some(key.clone()) }).await?;
-        Ok(describe_new(key, self.lifetime_seconds))
-    }
+pub async fn create(request: &Request<'_>, call: CreateKey) -> Result<NewKey> {
+    request.check(Action::CreateAccessKey, Resource::User(&call.user))?;
+    refuse_root_key(&call.user)?;
+    let key = new_key(request, &call.user, call.key, call.lifetime_seconds).await?;
+    request.store.change(proto::CreateAccessKey { key: Some(key.clone()) }).await?;
+    Ok(describe_new(key, call.lifetime_seconds))
 }
 
-impl Answer for RotateKey {
-    async fn answer(self, request: &Request<'_>) -> Result<NewKey> {
-        let old = key_to_delete(request, &self.access_key).await?;
-        request.check(Action::CreateAccessKey, Resource::User(&old.user))?;
-        if old.is_token {
-            return Err(Refusal::invalid("a token cannot be rotated: make another, and delete this one"));
-        }
-        let old_lifetime = old.expires_ms.map(|end| (end.saturating_sub(old.created_ms) + 500) / 1000);
-        let lifetime_seconds = self.lifetime_seconds.or(old_lifetime.map(|seconds| seconds.max(1)));
-        let key = new_key(request, &old.user, self.key, lifetime_seconds).await?;
-        let grace_ms = self.grace_seconds.saturating_mul(1000);
-        request.store.change(proto::RotateAccessKey { key: Some(key.clone()), old_id: old.id, grace_ms }).await?;
-        Ok(describe_new(key, lifetime_seconds))
+pub async fn rotate(request: &Request<'_>, call: RotateKey) -> Result<NewKey> {
+    let old = key_to_delete(request, &call.access_key).await?;
+    request.check(Action::CreateAccessKey, Resource::User(&old.user))?;
+    if old.is_token {
+        return Err(Refusal::invalid("a token cannot be rotated: make another, and delete this one"));
     }
+    let old_lifetime = old.expires_ms.map(|end| (end.saturating_sub(old.created_ms) + 500) / 1000);
+    let lifetime_seconds = call.lifetime_seconds.or(old_lifetime.map(|seconds| seconds.max(1)));
+    let key = new_key(request, &old.user, call.key, lifetime_seconds).await?;
+    let grace_ms = call.grace_seconds.saturating_mul(1000);
+    request.store.change(proto::RotateAccessKey { key: Some(key.clone()), old_id: old.id, grace_ms }).await?;
+    Ok(describe_new(key, lifetime_seconds))
 }
 
-impl Answer for DeleteKey {
-    async fn answer(self, request: &Request<'_>) -> Result<Done> {
-        let id = key_to_delete(request, &self.access_key).await?.id;
-        request.store.change(proto::DeleteAccessKey { id }).await?;
-        Ok(Done {})
-    }
+pub async fn delete(request: &Request<'_>, call: DeleteKey) -> Result<Done> {
+    let id = key_to_delete(request, &call.access_key).await?.id;
+    request.store.change(proto::DeleteAccessKey { id }).await?;
+    Ok(Done {})
 }
 
-impl Answer for ListKeys {
-    async fn answer(self, request: &Request<'_>) -> Result<Vec<KeyInfo>> {
-        request.check(Action::GetUser, Resource::User(&self.user))?;
-        let view = request.store.view().await?;
-        view.catalog().user(&self.user)?;
-        let describe = |key: &AccessKey| KeyInfo {
-            id: key.id.clone(),
-            is_token: key.is_token,
-            created: short_iso_date(key.created_ms),
-            expires: key.expires_ms.map(short_iso_date),
-        };
-        Ok(live_keys(view.catalog(), &self.user).map(describe).collect())
-    }
+pub async fn list(request: &Request<'_>, call: ListKeys) -> Result<Vec<KeyInfo>> {
+    request.check(Action::GetUser, Resource::User(&call.user))?;
+    let view = request.store.view().await?;
+    view.catalog().user(&call.user)?;
+    let describe = |key: &AccessKey| KeyInfo {
+        id: key.id.clone(),
+        is_token: key.is_token,
+        created: short_iso_date(key.created_ms),
+        expires: key.expires_ms.map(short_iso_date),
+    };
+    Ok(live_keys(view.catalog(), &call.user).map(describe).collect())
 }
 
-impl Answer for CreateToken {
-    async fn answer(self, request: &Request<'_>) -> Result<NewToken> {
-        request.check(Action::CreateToken, Resource::User(&self.user))?;
-        let key = new_key(request, &self.user, None, Some(self.lifetime_seconds)).await?;
-        let token = token::write(&key.id, &key.secret, &self.service, self.tls)
-            .ok_or_else(|| Refusal::invalid("the service is too long for a token: give it as IP:PORT"))?;
-        let reply =
-            NewToken { user: self.user, id: key.id.clone(), token, expires: key.expires_ms.map(short_iso_date) };
-        let key = AccessKey { secret: token::hash(key.secret.as_bytes()), is_token: true, ..key };
-        request.store.change(proto::CreateAccessKey { key: Some(key) }).await?;
-        Ok(reply)
-    }
+pub async fn create_token(request: &Request<'_>, call: CreateToken) -> Result<NewToken> {
+    request.check(Action::CreateToken, Resource::User(&call.user))?;
+    let key = new_key(request, &call.user, None, Some(call.lifetime_seconds)).await?;
+    let token = token::write(&key.id, &key.secret, &call.service, call.tls)
+        .ok_or_else(|| Refusal::invalid("the service is too long for a token: give it as IP:PORT"))?;
+    let reply = NewToken { user: call.user, id: key.id.clone(), token, expires: key.expires_ms.map(short_iso_date) };
+    let key = AccessKey { secret: token::hash(key.secret.as_bytes()), is_token: true, ..key };
+    request.store.change(proto::CreateAccessKey { key: Some(key) }).await?;
+    Ok(reply)
 }
 
 /// Oldest first.

@@ -1,34 +1,66 @@
-//! Nodes and disks as the admin calls show them, read from the cluster's status.
+//! The calls on nodes and disks, which are described from the cluster's status.
 
-use o3_admin_api::{DiskCondition, DiskInfo, NodeInfo, NodeState};
+use o3_access::{Action, Resource};
+use o3_admin_api::*;
 use o3_proto::{self as proto, DiskStatus, ErrorKind, NodeStatus};
 
 use super::refusal::Result;
 use super::request::Request;
 
+pub async fn set_state(request: &Request<'_>, call: SetNodeState) -> Result<NodeInfo> {
+    request.check(Action::SetNodeState, Resource::Service)?;
+    let node = find_node(request, &call.node).await?;
+    let state = match call.state {
+        NodeState::Active => proto::NodeState::Active,
+        NodeState::Maintenance => proto::NodeState::Maintenance,
+        NodeState::Leaving => proto::NodeState::Leaving,
+    };
+    request.server.set_node_state(node.id, state).await?;
+    Ok(NodeInfo { state: call.state, ..node })
+}
+
+pub async fn give_up(request: &Request<'_>, call: GiveUpNode) -> Result<NodeInfo> {
+    request.check(Action::ClearLostData, Resource::Service)?;
+    let node = find_node(request, &call.node).await?;
+    request.server.give_up(node.id, None).await?;
+    let disks = node.disks.into_iter().map(|disk| DiskInfo { given_up: true, ..disk }).collect();
+    Ok(NodeInfo { state: NodeState::Leaving, disks, ..node })
+}
+
+pub async fn add_disk(request: &Request<'_>, call: AddDisk) -> Result<DiskInfo> {
+    request.check(Action::AddDisk, Resource::Service)?;
+    let node = find_node(request, &call.node).await?;
+    let disk = request.server.add_disk(node.id, &call.path).await?;
+    find_disk(request, disk).await
+}
+
+pub async fn remove_disk(request: &Request<'_>, call: RemoveDisk) -> Result<DiskInfo> {
+    request.check(Action::RemoveDisk, Resource::Service)?;
+    let disk = find_disk(request, call.disk).await?;
+    request.server.remove_disk(disk.id).await?;
+    Ok(DiskInfo { leaving: true, ..disk })
+}
+
+pub async fn give_up_disk(request: &Request<'_>, call: GiveUpDisk) -> Result<DiskInfo> {
+    request.check(Action::ClearLostData, Resource::Service)?;
+    let disk = find_disk(request, call.disk).await?;
+    request.server.give_up(disk.node, Some(disk.id)).await?;
+    Ok(DiskInfo { leaving: true, given_up: true, ..disk })
+}
+
 async fn all(request: &Request<'_>) -> Result<Vec<NodeInfo>> {
     Ok(request.store.status().await?.nodes.into_iter().map(describe).collect())
 }
 
-pub async fn named(request: &Request<'_>, name: &str) -> Result<NodeInfo> {
+async fn find_node(request: &Request<'_>, name: &str) -> Result<NodeInfo> {
     // A wiped node's old id shares its address for a while. The newer is the one that runs there.
     let named = all(request).await?.into_iter().rfind(|node| node.id.to_string() == name || node.address == name);
     Ok(named.ok_or_else(|| ErrorKind::NoSuchNode.because(format!("no node has the id or address {name:?}")))?)
 }
 
-pub async fn disk(request: &Request<'_>, id: u64) -> Result<DiskInfo> {
+async fn find_disk(request: &Request<'_>, id: u64) -> Result<DiskInfo> {
     let found = all(request).await?.into_iter().flat_map(|node| node.disks).find(|disk| disk.id == id);
     Ok(found.ok_or_else(|| ErrorKind::NoSuchNode.because(format!("no disk has the id {id}")))?)
-}
-
-/// Those that om counts on, and that work as far as is known.
-pub async fn disks_for_data(request: &Request<'_>) -> Result<Vec<DiskInfo>> {
-    let of_node = |status: NodeStatus| {
-        let node = status.node.unwrap_or_default().id;
-        status.disks.into_iter().filter(|disk| !disk.keeps_no_data).map(move |disk| describe_disk(node, disk))
-    };
-    let disks = request.store.status().await?.nodes.into_iter().flat_map(of_node);
-    Ok(disks.filter(|disk| matches!(disk.condition, DiskCondition::Up | DiskCondition::Down)).collect())
 }
 
 pub fn describe(status: NodeStatus) -> NodeInfo {

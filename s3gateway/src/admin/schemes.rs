@@ -1,18 +1,10 @@
 //! How a bucket keeps its data: as copies, or under an erasure code.
 
-use std::time::Duration;
-
-use o3_admin_api::{DiskCondition, NO_CODE, Settings, Survival, count};
-use o3_proto::Scheme;
-use o3_server::Server;
+use o3_admin_api::{NO_CODE, Settings, Survival, count};
+use o3_proto::{DiskCondition, Scheme};
 use o3_store::Store;
 
-use super::nodes;
 use super::refusal::{Refusal, Result};
-use super::request::Request;
-
-/// New voters first copy the namespace, which may take longer than a caller should be kept.
-const VOTERS_PATIENCE: Duration = Duration::from_secs(20);
 
 /// `None` leaves the scheme alone, and `Some(None)` is the default.
 pub(super) type Choice = Option<Option<Scheme>>;
@@ -48,21 +40,14 @@ pub(super) async fn survival(store: &Store, scheme: Option<Scheme>) -> Option<Su
 }
 
 /// What it means for a bucket that its code is short of disks.
-pub(super) async fn warning(request: &Request<'_>, scheme: Option<Scheme>) -> Option<String> {
+pub(super) async fn warning(store: &Store, scheme: Option<Scheme>) -> Option<String> {
     let code = scheme.filter(Scheme::is_erasure_coded)?;
-    let up =
-        nodes::disks_for_data(request).await.ok()?.iter().filter(|disk| disk.condition == DiskCondition::Up).count();
-    let outlook = match (up as u32).checked_sub(code.data_shards) {
+    let disks = store.status().await.ok()?.nodes.into_iter().flat_map(|node| node.disks);
+    let up = disks.filter(|disk| !disk.keeps_no_data && disk.condition() == DiskCondition::Up).count() as u32;
+    let outlook = match up.checked_sub(code.data_shards) {
         None => "its larger objects can be neither read nor written".into(),
         Some(0) => "no more can be lost, and writes of larger objects have stopped".into(),
         Some(spare) => format!("at most {} more can be lost", count(spare, "disk")),
     };
-    (up < code.replicas as usize)
-        .then(|| format!("only {up} of the {} disks that it needs are up: {outlook}", code.replicas))
-}
-
-/// After a change of scheme, which may call for more voters.
-pub(super) async fn settled_survival(server: &Server, scheme: Option<Scheme>) -> Option<Survival> {
-    server.await_voters(VOTERS_PATIENCE).await;
-    survival(server.store(), scheme).await
+    (up < code.replicas).then(|| format!("only {up} of the {} disks that it needs are up: {outlook}", code.replicas))
 }

@@ -35,10 +35,10 @@ impl Site {
         let catalog = self.server.store().view().await.unwrap().catalog().clone();
         let caller = Caller::new(&catalog, catalog.user_arc(user).unwrap().clone(), None, Default::default());
         let (head, ()) = http::Request::post(format!("{PATH_PREFIX}{name}")).body(()).unwrap().into_parts();
+        let (server, body) = (&self.server, &serde_json::to_vec(&body).unwrap());
         let request =
-            Request { server: &self.server, store: self.server.store(), caller: &caller, audit_cleared: &|_| {} };
-        let reply = route(&request, &head, body.to_string().as_bytes()).await;
-        let mut reply = reply.unwrap_or_else(Refusal::into_reply).into_response();
+            Request { server, store: server.store(), caller: &caller, head: &head, body, audit_cleared: &|_| {} };
+        let mut reply = route(&request).await.unwrap_or_else(Refusal::into_reply).into_response();
         let text = poll_fn(|cx| reply.body_mut().poll_chunk(cx)).await.unwrap().unwrap();
         (reply.status(), serde_json::from_slice(&text).unwrap())
     }

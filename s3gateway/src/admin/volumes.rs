@@ -1,67 +1,57 @@
 //! The calls on volumes.
 
 use o3_access::{Action, Resource};
-use o3_admin_api::{CreateVolume, DeleteVolume, Done, GetVolume, ListVolumes, Settings, UpdateVolume, VolumeInfo};
+use o3_admin_api::*;
 use o3_proto::{self as proto, Volume};
 use o3_store::View;
 
 use super::quota;
 use super::refusal::{Refusal, Result};
-use super::request::{Answer, Request};
+use super::request::Request;
 use crate::http::short_iso_date;
 
-impl Answer for CreateVolume {
-    async fn answer(self, request: &Request<'_>) -> Result<VolumeInfo> {
-        request.check(Action::CreateVolume, Resource::NewVolume(&self.name))?;
-        refuse_bucket_settings(&self.settings)?;
-        let quota = quota::after(&self.settings, None);
-        let owner = self.settings.owner.unwrap_or_else(|| request.caller.name().into());
-        request.store.change(proto::CreateVolume { name: self.name.clone(), owner, quota }).await?;
-        describe_latest(request, &self.name).await
-    }
+pub async fn create(request: &Request<'_>, call: CreateVolume) -> Result<VolumeInfo> {
+    request.check(Action::CreateVolume, Resource::NewVolume(&call.name))?;
+    refuse_bucket_settings(&call.settings)?;
+    let quota = quota::after(&call.settings, None);
+    let owner = call.settings.owner.unwrap_or_else(|| request.caller.name().into());
+    request.store.change(proto::CreateVolume { name: call.name.clone(), owner, quota }).await?;
+    describe_latest(request, &call.name).await
 }
 
-impl Answer for ListVolumes {
-    async fn answer(self, request: &Request<'_>) -> Result<Vec<VolumeInfo>> {
-        let view = request.store.view().await?;
-        let is_visible = |volume: &&Volume| request.may(Action::GetVolume, Resource::Volume(volume));
-        let visible: Vec<_> = view.catalog().volumes().filter(is_visible).collect();
-        let mut volumes = Vec::new();
-        for volume in visible {
-            volumes.push(describe(&view, volume).await?);
-        }
-        Ok(volumes)
+pub async fn list(request: &Request<'_>, _: ListVolumes) -> Result<Vec<VolumeInfo>> {
+    let view = request.store.view().await?;
+    let is_visible = |volume: &&Volume| request.may(Action::GetVolume, Resource::Volume(volume));
+    let visible: Vec<_> = view.catalog().volumes().filter(is_visible).collect();
+    let mut volumes = Vec::new();
+    for volume in visible {
+        volumes.push(describe(&view, volume).await?);
     }
+    Ok(volumes)
 }
 
-impl Answer for GetVolume {
-    async fn answer(self, request: &Request<'_>) -> Result<VolumeInfo> {
-        let view = request.store.view().await?;
-        let volume = view.catalog().volume(&self.name)?;
-        request.check(Action::GetVolume, Resource::Volume(volume))?;
-        describe(&view, volume).await
-    }
+pub async fn get(request: &Request<'_>, call: GetVolume) -> Result<VolumeInfo> {
+    let view = request.store.view().await?;
+    let volume = view.catalog().volume(&call.name)?;
+    request.check(Action::GetVolume, Resource::Volume(volume))?;
+    describe(&view, volume).await
 }
 
-impl Answer for UpdateVolume {
-    async fn answer(self, request: &Request<'_>) -> Result<VolumeInfo> {
-        let volume = request.store.view().await?.catalog().volume(&self.name)?.clone();
-        request.check(Action::UpdateVolume, Resource::Volume(&volume))?;
-        refuse_bucket_settings(&self.settings)?;
-        let quota = quota::after(&self.settings, volume.quota);
-        let update = proto::UpdateVolume { name: self.name.clone(), owner: self.settings.owner, quota };
-        request.store.change(update).await?;
-        describe_latest(request, &self.name).await
-    }
+pub async fn update(request: &Request<'_>, call: UpdateVolume) -> Result<VolumeInfo> {
+    let volume = request.store.view().await?.catalog().volume(&call.name)?.clone();
+    request.check(Action::UpdateVolume, Resource::Volume(&volume))?;
+    refuse_bucket_settings(&call.settings)?;
+    let quota = quota::after(&call.settings, volume.quota);
+    let update = proto::UpdateVolume { name: call.name.clone(), owner: call.settings.owner, quota };
+    request.store.change(update).await?;
+    describe_latest(request, &call.name).await
 }
 
-impl Answer for DeleteVolume {
-    async fn answer(self, request: &Request<'_>) -> Result<Done> {
-        let volume = request.store.view().await?.catalog().volume(&self.name)?.clone();
-        request.check(Action::DeleteVolume, Resource::Volume(&volume))?;
-        request.store.change(proto::DeleteVolume { name: self.name }).await?;
-        Ok(Done {})
-    }
+pub async fn delete(request: &Request<'_>, call: DeleteVolume) -> Result<Done> {
+    let volume = request.store.view().await?.catalog().volume(&call.name)?.clone();
+    request.check(Action::DeleteVolume, Resource::Volume(&volume))?;
+    request.store.change(proto::DeleteVolume { name: call.name }).await?;
+    Ok(Done {})
 }
 
 fn refuse_bucket_settings(settings: &Settings) -> Result<()> {
