@@ -1,8 +1,8 @@
 //! Ozonide's HTTP gateway.
 //!
-//! A request goes one way. `http` reads it, and `router` hands it to one API: `s3`, `webhdfs`, `sts`, `admin`,
+//! A request goes one way. `listener` reads it, and `router` hands it to one API: `s3`, `webhdfs`, `sts`, `admin`,
 //! `monitoring`, `ephemeral` or `console`. The API names the caller through `context`, has `o3_access` allow the call,
-//! and asks the store. No API imports another.
+//! and asks the store. No API imports another. `http` is below them all.
 
 mod admin;
 mod console;
@@ -11,6 +11,7 @@ mod ephemeral;
 #[doc(hidden)]
 pub mod fuzz;
 mod http;
+mod listener;
 mod monitoring;
 mod router;
 mod s3;
@@ -27,16 +28,14 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub use context::Config;
 use context::{Faults, State};
+use http::Tls;
 pub use http::TlsFiles;
-use http::{Connections, Tls, accept_until_stopped};
-use router::Router;
-
-pub struct Gateway(Router);
+pub use router::Gateway;
 
 impl Gateway {
     pub fn new(server: Server, config: Config) -> o3_proto::Result<Self> {
         let state = State::new(server, config, router::operation_names)?;
-        Ok(Self(Router { state, monitoring: Default::default(), ephemeral: Default::default() }))
+        Ok(Self { state, monitoring: Default::default(), after_reset: Default::default() })
     }
 
     /// Sets what runs each time that a reset has emptied the store. Its error is the reset's.
@@ -44,29 +43,29 @@ impl Gateway {
         mut self,
         hook: impl Fn() -> BoxFuture<'static, Result<(), String>> + Send + Sync + 'static,
     ) -> Self {
-        *self.0.ephemeral.after_reset.get_mut() = Some(Box::new(hook));
+        *self.after_reset.get_mut() = Some(Box::new(hook));
         self
     }
 
     /// Serves until `stop` is cancelled, then finishes the requests in flight.
     pub async fn serve(mut self, listener: TcpListener, console: Option<TcpListener>, stop: CancellationToken) {
-        self.0.state.s3_port = listener.local_addr().map_or(0, |address| address.port());
-        let router = Arc::new(self.0);
-        let _tasks = AbortOnDropHandle::new(tokio::spawn(run_in_background(router.clone(), stop.clone())));
-        accept_until_stopped(&router, listener, console, stop).await;
-        router.state.telemetry.close().await;
+        self.state.s3_port = listener.local_addr().map_or(0, |address| address.port());
+        let gateway = Arc::new(self);
+        let _tasks = AbortOnDropHandle::new(tokio::spawn(run_in_background(gateway.clone(), stop.clone())));
+        listener::accept_until_stopped(&gateway, listener, console, stop).await;
+        gateway.state.telemetry.close().await;
     }
 }
 
-async fn run_in_background(router: Arc<Router>, stop: CancellationToken) {
-    let Router { state, monitoring, .. } = &*router;
-    let Connections { tls, limit } = &state.connections;
-    let reloading = OptionFuture::from(tls.as_ref().map(Tls::keep_reloading));
+async fn run_in_background(gateway: Arc<Gateway>, stop: CancellationToken) {
+    let Gateway { state, monitoring, .. } = &*gateway;
+    let reloading = OptionFuture::from(state.tls.as_ref().map(Tls::keep_reloading));
     let ending_delays = async {
         stop.cancelled().await;
         state.faults.iter().for_each(Faults::clear);
     };
-    tokio::join!(limit.keep_making_room(), monitoring.history.keep_sampling(state), reloading, ending_delays);
+    let making_room = state.connection_limit.keep_making_room();
+    tokio::join!(making_room, monitoring.history.keep_sampling(state), reloading, ending_delays);
 }
 
 /// Property tests try the same cases on each run, unless `PROPTEST_RNG_SEED` picks others.

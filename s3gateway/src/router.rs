@@ -6,29 +6,40 @@ use std::sync::{Arc, OnceLock};
 use http::request::Parts;
 use http::{HeaderValue, Method, Request, Response, header};
 use hyper::body::Incoming;
-use o3_access::origin;
 use o3_access::signature::Verifier;
+use o3_access::{Origin, origin};
 use o3_proto::now_ms;
 
 use crate::console::{self, relay};
 use crate::context::{Api, Exchange, Record, RecordedBody, Recorder, State};
-use crate::ephemeral::Ephemeral;
-use crate::http::{Connection, Connections, Port, RawBody, Reply, Service};
+use crate::ephemeral::{self, AfterReset};
+use crate::http::{RawBody, Reply, Watchdog};
 use crate::monitoring::Monitoring;
 use crate::{admin, s3, sts, webhdfs};
 
 const SYSTEM_PREFIX: &str = "/_o3/";
 
-pub struct Router {
-    pub state: State,
-    pub monitoring: Monitoring,
-    pub ephemeral: Ephemeral,
+pub struct Gateway {
+    pub(crate) state: State,
+    pub(crate) monitoring: Monitoring,
+    pub(crate) after_reset: AfterReset,
 }
 
-pub struct Session {
-    connection: Connection,
+#[derive(Clone, Copy)]
+pub enum Port {
+    S3,
+    Console,
+}
+
+/// The state of one connection.
+pub struct Session<'a> {
+    pub gateway: &'a Gateway,
+    pub recorder: Arc<Recorder>,
+    pub peer: Origin,
+    port: Port,
+    /// If not, it is beyond the limit, and is only told to slow down.
+    is_admitted: bool,
     verifier: Verifier,
-    recorder: Arc<Recorder>,
 }
 
 pub fn operation_names(api: Api) -> &'static [&'static str] {
@@ -42,40 +53,35 @@ pub fn operation_names(api: Api) -> &'static [&'static str] {
     }
 }
 
-impl Service for Router {
-    type Session = Session;
-    type Body = RecordedBody;
-
-    fn connections(&self) -> &Connections {
-        &self.state.connections
+impl<'a> Session<'a> {
+    pub fn new(gateway: &'a Gateway, watchdog: Arc<Watchdog>, port: Port, peer: Origin, is_admitted: bool) -> Self {
+        let (telemetry, next_request_id) = (gateway.state.telemetry.clone(), rand::random::<u64>().into());
+        let recorder = Arc::new(Recorder { telemetry, watchdog, next_request_id });
+        Self { gateway, recorder, peer, port, is_admitted, verifier: Verifier::default() }
     }
 
-    fn open(&self, connection: Connection) -> Session {
-        let (telemetry, watchdog) = (self.state.telemetry.clone(), connection.watchdog.clone());
-        let recorder = Arc::new(Recorder { telemetry, watchdog, next_request_id: rand::random::<u64>().into() });
-        Session { connection, verifier: Verifier::default(), recorder }
-    }
-
-    async fn respond(&self, session: &Session, request: Request<Incoming>) -> io::Result<Response<RecordedBody>> {
-        let Session { connection, verifier, recorder } = session;
-        let (state, watchdog, now_ms) = (&self.state, &connection.watchdog, now_ms());
+    /// An error closes the connection with no reply.
+    pub async fn respond(&self, request: Request<Incoming>) -> io::Result<Response<RecordedBody>> {
+        let Self { gateway, ref recorder, is_admitted, ref verifier, .. } = *self;
+        let (state, watchdog, now_ms) = (&gateway.state, &recorder.watchdog, now_ms());
         watchdog.restart();
         watchdog.set_server_busy(true);
         let (mut head, incoming) = request.into_parts();
-        let origin = origin(connection.peer, &head.headers, &state.trusted_proxies);
+        let origin = origin(self.peer, &head.headers, &state.trusted_proxies);
         let record = Record::begin(recorder.clone(), &head, origin.address, now_ms);
         let mut raw = RawBody::new(incoming, watchdog, &record.received_bytes);
         // hyper sends no 100 for an empty body, and boto3 then misreads the next reply on the connection.
         let continue_is_owed = raw.is_finished() && head.headers.contains_key(header::EXPECT);
 
-        let exchange = Exchange { state, connection, verifier, record: &record, now_ms, origin, loss: OnceLock::new() };
-        let mut reply = match connection.port {
-            Port::S3 => self.route(&exchange, &mut head, &mut raw).await,
-            Port::Console => Box::pin(self.route_console(&exchange, &mut head, &mut raw)).await,
+        let loss = OnceLock::new();
+        let exchange = Exchange { state, is_admitted, verifier, record: &record, now_ms, origin, loss };
+        let mut reply = match self.port {
+            Port::S3 => gateway.route(&exchange, &mut head, &mut raw).await,
+            Port::Console => Box::pin(gateway.route_console(&exchange, &mut head, &mut raw)).await,
         };
         reply.set("x-amz-request-id", record.id.as_str());
-        let must_close = continue_is_owed || !raw.is_finished() || !connection.is_admitted;
-        if must_close || state.connections.limit.should_close_after_reply() {
+        let must_close = continue_is_owed || !raw.is_finished() || !is_admitted;
+        if must_close || state.connection_limit.should_close_after_reply() {
             reply.set(header::CONNECTION, HeaderValue::from_static("close"));
         }
         watchdog.restart();
@@ -91,7 +97,7 @@ impl Service for Router {
     }
 }
 
-impl Router {
+impl Gateway {
     fn api_of(&self, head: &Parts) -> Api {
         let path = head.uri.path();
         let api = match path.strip_prefix(webhdfs::URL_PREFIX) {
@@ -121,7 +127,7 @@ impl Router {
         let name = head.uri.path().strip_prefix(SYSTEM_PREFIX).unwrap_or_default();
         exchange.name_operation(Api::System, name);
         if name.starts_with("test/") {
-            return self.ephemeral.answer(exchange, name, head, raw).await;
+            return ephemeral::answer(exchange, &self.after_reset, head, raw).await;
         }
         let outcome = self.monitoring.answer(exchange, name, head, raw).await;
         outcome.unwrap_or_else(|error| exchange.error_reply(head, error))

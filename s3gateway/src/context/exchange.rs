@@ -13,14 +13,15 @@ use o3_store::View;
 use super::faults::ReplyLoss;
 use super::state::State;
 use super::telemetry::{Api, Record};
-use crate::http::{Body, Code, Connection, Query, RawBody, Reply, Result, S3Error};
+use crate::http::{Body, Code, Query, RawBody, Reply, Result, S3Error};
 
 /// For the small JSON documents of the calls under `/_o3/`.
 pub const MAX_JSON_BYTES: u64 = 1 << 20;
 
 pub struct Exchange<'a> {
     pub state: &'a State,
-    pub connection: &'a Connection,
+    /// Whether its connection is within the limit.
+    pub is_admitted: bool,
     pub verifier: &'a Verifier,
     pub record: &'a Record,
     /// When it arrived.
@@ -33,7 +34,7 @@ pub struct Exchange<'a> {
 impl Exchange<'_> {
     /// A request's first view. This is where one is refused under overload, in its API's own words.
     pub async fn view(&self) -> Result<View> {
-        if !self.connection.is_admitted {
+        if !self.is_admitted {
             return Err(Code::SlowDown.because("The server has as many connections as it may. Try again."));
         }
         Ok(self.state.store.view().await?)

@@ -12,7 +12,7 @@ use o3_store::Store;
 use super::domains::Domains;
 use super::faults::Faults;
 use super::telemetry::{OperationNames, Telemetry};
-use crate::http::{ConnectionLimit, Connections, Tls, TlsFiles};
+use crate::http::{ConnectionLimit, Tls, TlsFiles};
 
 /// The region that S3 spells as no region at all.
 pub const DEFAULT_REGION: &str = "us-east-1";
@@ -51,7 +51,8 @@ impl Default for Config {
 pub struct State {
     pub server: Server,
     pub store: Store,
-    pub connections: Connections,
+    pub tls: Option<Tls>,
+    pub connection_limit: ConnectionLimit,
     pub domains: Domains,
     pub region: String,
     pub trusted_proxies: Vec<IpNet>,
@@ -70,11 +71,11 @@ impl State {
         }
         let proxies: Result<_, _> = config.trusted_proxies.iter().map(|text| parse_network(text.trim())).collect();
         let invalid = |fault| ErrorKind::InvalidArgument.because(format!("the trusted proxy {fault}"));
-        let tls = config.tls.map(Tls::load).transpose()?;
         Ok(Self {
             store: server.store().clone(),
             server,
-            connections: Connections { tls, limit: ConnectionLimit::new(config.max_connections) },
+            tls: config.tls.map(Tls::load).transpose()?,
+            connection_limit: ConnectionLimit::new(config.max_connections),
             domains: Domains::new(config.domains),
             region: config.region,
             trusted_proxies: proxies.map_err(invalid)?,

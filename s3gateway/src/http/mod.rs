@@ -13,8 +13,6 @@ pub use o3_access::syntax::*;
 
 pub use body::{Body, Decoder, Fields, FormDecoder, RawBody, UNBUDGETED_BYTES};
 pub use checksum::{ALGORITHMS, Algorithm, Hasher, SDK_ALGORITHM, push_etag, wants_composite};
-pub use connection::{
-    Connection, ConnectionLimit, Connections, Port, Service, Tls, TlsFiles, Watchdog, accept_until_stopped,
-};
+pub use connection::{Admission, ConnectionLimit, Handle, Tls, TlsFiles, Watchdog};
 pub use reply::{Reply, ReplyBody};
 pub use xml::{Element, Xml, malformed};

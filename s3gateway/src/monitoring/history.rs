@@ -66,7 +66,7 @@ impl History {
                 sent_bytes: counts.sent_bytes,
                 p50_ms: counts.latency_quantile_ms(0.5),
                 p99_ms: counts.latency_quantile_ms(0.99),
-                connections: state.connections.limit.taken(),
+                connections: state.connection_limit.taken(),
                 total_bytes: capacity.map(|it| it.total_bytes),
                 free_bytes: capacity.map(|it| it.free_bytes),
                 stored_bytes: capacity.map(|it| it.stored_bytes),

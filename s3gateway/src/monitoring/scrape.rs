@@ -15,7 +15,7 @@ use super::cluster;
 use super::exposition::Value::{Counter, Gauge, Histogram, Seconds};
 use super::exposition::{Labels, Page, Value};
 use crate::context::{BOUNDS_MICROS, Counts, Exchange, Label, State, Telemetry};
-use crate::http::{Code, Connections, Headers, Query, Reply, Result};
+use crate::http::{Code, Headers, Query, Reply, Result};
 
 /// The unit of the times in `/proc`, whatever the kernel's own clock.
 const TICKS_PER_SECOND: f64 = 100.0;
@@ -75,7 +75,7 @@ fn latencies(counts: &Counts) -> Value {
 }
 
 fn add_server(page: &mut Page, state: &State) {
-    let State { store, telemetry, connections: Connections { tls, limit }, .. } = state;
+    let State { store, telemetry, tls, connection_limit: limit, .. } = state;
     let labels = vec![("version", env!("CARGO_PKG_VERSION").into()), ("node", store.node_id().to_string())];
     page.family("o3_build_info", "This node's release and id.", [(labels, Gauge(1))].into_iter());
     page.single("process_start_time_seconds", "When the server started.", Gauge(telemetry.started_ms / 1000));
