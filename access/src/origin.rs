@@ -31,12 +31,10 @@ pub fn origin(peer: Origin, headers: &HeaderMap, proxies: &[IpNet]) -> Origin {
     }
     // A client can add to this list too, but cannot take its proxy's `http` out.
     let mut schemes = headers.list("x-forwarded-proto").peekable();
-    match schemes.peek() {
-        None => Origin { address, ..peer },
-        Some(_) => {
-            Origin { address, is_tls: schemes.all(|scheme| scheme.eq_ignore_ascii_case(b"https")), tls_version: None }
-        }
+    if schemes.peek().is_none() {
+        return Origin { address, ..peer };
     }
+    Origin { address, is_tls: schemes.all(|scheme| scheme.eq_ignore_ascii_case(b"https")), tls_version: None }
 }
 
 fn parse_address(text: &str) -> Option<IpAddr> {

@@ -45,7 +45,6 @@ pub struct RequestInfo {
 #[derive(Clone, Default)]
 pub struct Principal {
     pub(crate) user: Option<Arc<User>>,
-
     /// For the names of volumes and links. Kept only if a policy of the caller's may need them.
     pub(crate) catalog: Option<Box<Catalog>>,
     pub(crate) info: RequestInfo,

@@ -104,8 +104,8 @@ impl RequestContext for Upload<'_> {
         let mut values = stated.unwrap_or_else(|| self.request.values(key));
         // Any request may have this header, but it hands no existing object over.
         if let ("s3:x-amz-acl", Some(acl)) = (key, &self.properties.acl) {
-            values
-                .retain(|canned| canned != acl::FOR_BUCKET_OWNER || acl::gives_bucket_owner_control(acl, self.bucket));
+            let is_handed_over = acl::gives_bucket_owner_control(acl, self.bucket);
+            values.retain(|canned| is_handed_over || canned != acl::FOR_BUCKET_OWNER);
         }
         values
     }

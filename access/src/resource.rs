@@ -52,11 +52,6 @@ impl<'a> Resource<'a> {
         }
     }
 
-    /// Whether it stands for objects that have not been looked at.
-    pub(crate) fn has_unseen_objects(self) -> bool {
-        matches!(self, Self::AnyObjectAt { .. } | Self::Tree { .. })
-    }
-
     /// The last field of its ARN. For a tree, how that of each key starts.
     pub(crate) fn path(self) -> String {
         match self {

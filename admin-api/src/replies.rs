@@ -132,7 +132,7 @@ pub struct ClusterStatus {
     #[serde(default)]
     pub finalized: bool,
     pub problems: Vec<String>,
-    /// Those with too few sound copies on live nodes, their bytes, and how many of them have none.
+    /// Under-replicated containers, their bytes, and how many of them cannot be read.
     pub weak_containers: u64,
     pub weak_bytes: u64,
     pub unreadable_containers: u64,

@@ -88,7 +88,7 @@ impl<'a> Session<'a> {
         watchdog.set_server_busy(false);
 
         let loss = exchange.loss.into_inner();
-        let body_bytes = reply.body_bytes().filter(|_| head.method != Method::HEAD).unwrap_or(0);
+        let body_bytes = reply.response.body().remaining.filter(|_| head.method != Method::HEAD).unwrap_or(0);
         let mut response = record.answer(&head, reply);
         if let Some(loss) = loss {
             response.body_mut().cut_after_bytes = Some(loss.kept_bytes(body_bytes).ok_or(io::ErrorKind::Interrupted)?);

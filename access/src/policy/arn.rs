@@ -10,7 +10,6 @@ use super::json::Parsed;
 use super::pattern::{Pattern, Syntax};
 use super::question::{PolicyKind, Question};
 use super::truth::Truth;
-use crate::principal::user_arn;
 use crate::resource::Resource;
 
 pub enum Arn {
@@ -127,11 +126,6 @@ pub fn user_in(text: &str) -> Option<&str> {
         Some(["iam", "", _, path]) => path.strip_prefix("user/"),
         Some(_) => None,
     }
-}
-
-/// The same, in the one spelling that `aws:PrincipalArn` has.
-pub fn of_user(text: &str) -> Option<String> {
-    user_in(text).map(user_arn)
 }
 
 /// The service, region, account and path. A colon inside a variable ends no field.

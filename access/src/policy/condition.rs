@@ -12,7 +12,7 @@ use super::pattern::{Pattern, Syntax};
 use super::question::{PolicyKind, Question, Value};
 use super::truth::Truth;
 use crate::origin::parse_network;
-use crate::principal::ANONYMOUS;
+use crate::principal::{ANONYMOUS, user_arn};
 
 pub struct Condition {
     pub key: Key,
@@ -69,7 +69,8 @@ impl Condition {
         let (name, negated) = positive_form(name).map_or((name, false), |name| (name, true));
         let (spelt, key) = (key, Key::parse(key)?);
         let tests = values.each(spelt, |value| {
-            let arn = arn::of_user(value).filter(|_| key == Key::PrincipalArn && name != "Null");
+            // `aws:PrincipalArn` has just one spelling of a user.
+            let arn = arn::user_in(value).map(user_arn).filter(|_| key == Key::PrincipalArn && name != "Null");
             match Test::parse(name, arn.as_deref().unwrap_or(value), syntax)?.ok_or_else(unknown)? {
                 Test::Text(users) if !users.is_fixed() && arn.is_some_and(|arn| arn != value) => {
                     Ok(Test::Perhaps(users))

@@ -20,7 +20,6 @@ use crate::syntax::{Code, Result};
 use json::{Json, Parsed};
 pub use pattern::{Pattern, Syntax};
 pub(crate) use question::{PolicyKind, Question};
-
 use statement::Statement;
 use truth::Truth;
 

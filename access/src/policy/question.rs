@@ -108,7 +108,8 @@ impl<'a> Question<'a> {
                 Resource::Object { object: Some(object), .. } => {
                     return Some(tag_values(&object.properties().tags, wanted).map(text).collect());
                 }
-                resource if resource.has_unseen_objects() => return None,
+                // They stand for objects that have not been looked at.
+                Resource::AnyObjectAt { .. } | Resource::Tree { .. } => return None,
                 _ => None,
             },
             Key::OfRequest(name) if !self.context.knows(name) => return None,

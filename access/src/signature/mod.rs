@@ -26,7 +26,7 @@ use credential::Keys;
 pub use credential::{Credential, Identity, SessionToken, TemporaryKey, is_live};
 pub use payload::Payload;
 use payload::{PAYLOAD_HEADER, UNSIGNED_PAYLOAD};
-pub use signing::{ChunkVerifier, SigningKey};
+pub(crate) use signing::{ChunkVerifier, SigningKey};
 use signing::{REQUEST_ALGORITHM, mismatch};
 pub use v4::Audience;
 use v4::Claim;
@@ -83,10 +83,8 @@ impl Verifier {
         check_signature(head, query, &claim, &key)?;
         let payload =
             Payload::parse(claim.payload_hash, || Some(ChunkVerifier::new(key, &claim.date, claim.signature)))?;
-        Ok(Verified {
-            identity: Some(Identity { credential, signature: Some(claim.signature_info(payload.hash())) }),
-            payload,
-        })
+        let signature = Some(claim.signature_info(payload.hash()));
+        Ok(Verified { identity: Some(Identity { credential, signature }), payload })
     }
 
     fn signing_key(&self, secret: &str, claim: &Claim) -> Arc<SigningKey> {
@@ -113,10 +111,8 @@ fn verify_v2<'k>(
     claim.check_time(now_ms / 1000)?;
     claim.check_signature(head, query, host_bucket, credential.secret())?;
     let payload = Payload::parse(claim.header(PAYLOAD_HEADER).unwrap_or(UNSIGNED_PAYLOAD), || None)?;
-    Ok(Verified {
-        identity: Some(Identity { credential, signature: Some(claim.signature_info(payload.hash())) }),
-        payload,
-    })
+    let signature = Some(claim.signature_info(payload.hash()));
+    Ok(Verified { identity: Some(Identity { credential, signature }), payload })
 }
 
 fn check_signature(head: &Parts, query: &Query, claim: &Claim, key: &SigningKey) -> Result<()> {

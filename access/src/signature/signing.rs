@@ -68,12 +68,8 @@ pub struct ChunkVerifier {
 
 impl ChunkVerifier {
     pub(crate) fn new(key: Arc<SigningKey>, date: &str, request_signature: &str) -> Self {
-        Self {
-            key,
-            date: date.into(),
-            previous: parse_hash(request_signature).unwrap_or_default(),
-            chunk: Sha256::new(),
-        }
+        let previous = parse_hash(request_signature).unwrap_or_default();
+        Self { key, date: date.into(), previous, chunk: Sha256::new() }
     }
 
     pub fn update(&mut self, bytes: &[u8]) {

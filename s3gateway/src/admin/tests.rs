@@ -38,7 +38,7 @@ impl Site {
         let (server, body) = (&self.server, &serde_json::to_vec(&body).unwrap());
         let request =
             Request { server, store: server.store(), caller: &caller, head: &head, body, audit_cleared: &|_| {} };
-        let mut reply = route(&request).await.unwrap_or_else(Refusal::into_reply).into_response();
+        let mut reply = route(&request).await.unwrap_or_else(Refusal::into_reply).response;
         let text = poll_fn(|cx| reply.body_mut().poll_chunk(cx)).await.unwrap().unwrap();
         (reply.status(), serde_json::from_slice(&text).unwrap())
     }

@@ -37,30 +37,26 @@ pub fn page(exchange: &Exchange, head: &Parts) -> Reply {
         Reply::new(status).with_bytes("text/plain", text.into())
     };
     let is_signed_for_s3 = head.headers.contains_key("x-amz-date");
-    let mut reply = match head.uri.path() {
+    let reply = match head.uri.path() {
         _ if is_signed_for_s3 => refuse(StatusCode::BAD_REQUEST),
         _ if !matches!(head.method, Method::GET | Method::HEAD) => {
-            let mut reply = refuse(StatusCode::METHOD_NOT_ALLOWED);
-            reply.set(ALLOW, "GET, HEAD");
-            reply
+            refuse(StatusCode::METHOD_NOT_ALLOWED).with(ALLOW, "GET, HEAD")
         }
         "/server.json" => Reply::json(
             &json!({ "version": env!("CARGO_PKG_VERSION"), "s3_port": s3_port, "time_ms": exchange.now_ms }),
         ),
         path => file(path, &head.headers).unwrap_or_else(|| refuse(StatusCode::NOT_FOUND)),
     };
-    reply.set(CONTENT_SECURITY_POLICY, PAGE_POLICY).set(CACHE_CONTROL, "no-cache");
-    reply
+    reply.with(CONTENT_SECURITY_POLICY, PAGE_POLICY).with(CACHE_CONTROL, "no-cache")
 }
 
 fn file(path: &str, headers: &HeaderMap) -> Option<Reply> {
     let (content_type, bytes) = o3_console::file(path)?;
     let etag = format!("\"{:016x}\"", xxh3_64(bytes));
-    let mut reply = if headers.get(IF_NONE_MATCH).is_some_and(|held| *held == etag) {
+    let reply = if headers.get(IF_NONE_MATCH).is_some_and(|held| *held == etag) {
         Reply::new(StatusCode::NOT_MODIFIED)
     } else {
         Reply::new(StatusCode::OK).with_bytes(content_type, Bytes::from_static(bytes))
     };
-    reply.set(ETAG, etag);
-    Some(reply)
+    Some(reply.with(ETAG, etag))
 }

@@ -27,7 +27,7 @@ pub fn unwrap(head: &mut Parts) -> Result<()> {
 
 /// Whoever stored an object, or signed a link to it, chose its headers. Here it is only ever bytes to save.
 pub fn disarm(reply: &mut Reply) {
-    let headers = reply.headers_mut();
+    let headers = reply.response.headers_mut();
     if let Some(stored) = headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/octet-stream")) {
         headers.insert("x-o3-content-type", stored);
     }

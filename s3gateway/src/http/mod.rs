@@ -5,7 +5,6 @@
 mod body;
 pub mod checksum;
 mod connection;
-mod error;
 mod reply;
 mod xml;
 

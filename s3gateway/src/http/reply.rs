@@ -8,7 +8,8 @@ use futures::StreamExt;
 use futures::stream::BoxStream;
 use http::header::{CONTENT_TYPE, IntoHeaderName};
 use http::{HeaderMap, HeaderValue, Response, StatusCode};
-use o3_access::syntax::Result;
+use o3_access::syntax::{Result, S3Error};
+use o3_admin_api::Failure;
 use o3_proto::{Error, ErrorKind};
 use o3_store::Reader;
 use serde::Serialize;
@@ -19,7 +20,7 @@ use super::xml::Xml;
 const USUAL_HEADERS: usize = 12;
 
 pub struct Reply {
-    response: Response<ReplyBody>,
+    pub response: Response<ReplyBody>,
     pub cause: Option<Box<Cause>>,
 }
 
@@ -42,16 +43,28 @@ impl Reply {
         Self::new(StatusCode::OK).with_bytes("application/json", text.into())
     }
 
+    pub fn s3_error(error: S3Error, resource: &str, request_id: &str) -> Self {
+        let mut xml = Xml::without_namespace("Error");
+        xml.text("Code", error.code.name()).text("Message", &error.message);
+        for (element, text) in &error.elements {
+            xml.text(element, text);
+        }
+        xml.text("Resource", resource).text("RequestId", request_id);
+        let mut reply = Self::new(error.code.status()).with_xml(xml);
+        for (name, value) in error.headers {
+            reply.set(name, value);
+        }
+        reply.with_cause(error.code.name(), error.message)
+    }
+
+    /// In the form of the admin API.
+    pub fn json_error(status: StatusCode, code: &'static str, message: String) -> Self {
+        let failure = Failure { code: code.into(), message };
+        Self::json(&failure).with_status(status).with_cause(code, failure.message.into())
+    }
+
     pub fn with_cause(self, code: &'static str, message: Cow<'static, str>) -> Self {
         Self { cause: Some(Box::new(Cause { code, message })), ..self }
-    }
-
-    pub fn body_bytes(&self) -> Option<u64> {
-        self.response.body().remaining
-    }
-
-    pub fn status(&self) -> StatusCode {
-        self.response.status()
     }
 
     /// Sets a header to a value that the server made or has checked.
@@ -62,8 +75,9 @@ impl Reply {
         self
     }
 
-    pub fn headers_mut(&mut self) -> &mut HeaderMap {
-        self.response.headers_mut()
+    pub fn with(mut self, name: impl IntoHeaderName, value: impl TryInto<HeaderValue>) -> Self {
+        self.set(name, value);
+        self
     }
 
     pub fn with_status(mut self, status: StatusCode) -> Self {
@@ -71,9 +85,8 @@ impl Reply {
         self
     }
 
-    pub fn with_bytes(mut self, content_type: &'static str, bytes: Bytes) -> Self {
-        self.set(CONTENT_TYPE, HeaderValue::from_static(content_type));
-        self.with_untyped_bytes(bytes)
+    pub fn with_bytes(self, content_type: &'static str, bytes: Bytes) -> Self {
+        self.with(CONTENT_TYPE, HeaderValue::from_static(content_type)).with_untyped_bytes(bytes)
     }
 
     pub fn with_untyped_bytes(mut self, bytes: Bytes) -> Self {
@@ -97,10 +110,6 @@ impl Reply {
     pub fn with_unsized_stream(mut self, stream: BoxStream<'static, Result<Bytes, Error>>) -> Self {
         *self.response.body_mut() = ReplyBody { first: Bytes::new(), rest: Some(stream), remaining: None };
         self
-    }
-
-    pub fn into_response(self) -> Response<ReplyBody> {
-        self.response
     }
 }
 

@@ -21,8 +21,8 @@ use crate::http::{Code, Headers, Query, Reply, Result};
 const TICKS_PER_SECOND: f64 = 100.0;
 
 pub async fn scrape(exchange: &Exchange<'_>, last_catalog: &ArcSwapOption<Catalog>, head: &Parts) -> Result<Reply> {
-    let (State { store, telemetry, .. }, query) =
-        (exchange.state, &Query::parse(head.uri.query().unwrap_or_default())?);
+    let State { store, telemetry, .. } = exchange.state;
+    let query = &Query::parse(head.uri.query().unwrap_or_default())?;
     let view = timeout(cluster::PATIENCE, store.view()).await.ok().and_then(Result::ok);
     if let Some(view) = &view {
         last_catalog.store(Some(view.shared_catalog()));
@@ -89,7 +89,8 @@ fn add_server(page: &mut Page, state: &State) {
         page.single(name, help, value);
     }
     if let Some(tls) = tls {
-        page.single("o3_tls_reload_failing", "Whether the certificate's files cannot be used.", tls.is_stale().into());
+        let is_stale = tls.is_stale.load(Relaxed);
+        page.single("o3_tls_reload_failing", "Whether the certificate's files cannot be used.", is_stale.into());
     }
     if let Some(log) = &telemetry.audit_log {
         let is_failing = log.is_failing.load(Relaxed);

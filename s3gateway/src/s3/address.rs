@@ -42,7 +42,8 @@ impl<'a> Address<'a> {
         audit.source = source.map(|value| percent_decode(value.as_bytes()).decode_utf8_lossy().into_owned());
     }
 
-    /// Reads `x-amz-copy-source`, and the version that it names. Some clients encode its slashes too, and s5cmd sends a space as `+`.
+    /// Reads `x-amz-copy-source`, and the version that it names.
+    /// Some clients encode its slashes too, and s5cmd sends a space as `+`.
     pub fn of_copy_source(text: &str) -> Result<(Self, Option<u64>)> {
         let (path, version) = text.split_once("?versionId=").unzip();
         let version = version.map(versions::parse_id).transpose()?;

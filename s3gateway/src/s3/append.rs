@@ -40,12 +40,11 @@ async fn create(call: &Call<'_>, view: View, decoder: Decoder<'_, '_>) -> Result
     let was_conditional = target.conditions.get_or_insert_default().if_none_match.replace("*".into()).is_some();
     let written = not_empty(decoder.receive(writer).await?)?;
     let size = written.summary.size;
-    let mut reply = put::commit(call, written, target).await.map_err(|error| match error.code {
+    let reply = put::commit(call, written, target).await.map_err(|error| match error.code {
         Code::PreconditionFailed if !was_conditional => wrong_offset(),
         _ => error,
     })?;
-    reply.set(SIZE, size);
-    Ok(reply)
+    Ok(reply.with(SIZE, size))
 }
 
 async fn extend(call: &Call<'_>, view: View, decoder: Decoder<'_, '_>, object: &Object) -> Result<Reply> {

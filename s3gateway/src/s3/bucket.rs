@@ -3,10 +3,7 @@
 use http::{StatusCode, header};
 use o3_access::{Action, Resource, acl};
 use o3_proto::limits::{check_bucket_name, check_identifier};
-use o3_proto::{
-    Bucket, ConfigureBucket, CreateBucket, DeleteBucket, ErrorKind, LockSettings, Ownership, Setting, Settings, Tag,
-    Tags, Versioning,
-};
+use o3_proto::*;
 use o3_store::View;
 
 use super::call::{Call, MAX_SMALL_XML_BYTES, Request};
@@ -51,9 +48,7 @@ pub async fn create(request: &Request<'_>, view: View, body: Body<'_, '_>) -> Re
         }
         Err(error) => return Err(error.into()),
     }
-    let mut reply = Reply::new(StatusCode::OK);
-    reply.set(header::LOCATION, format!("/{name}"));
-    Ok(reply)
+    Ok(Reply::new(StatusCode::OK).with(header::LOCATION, format!("/{name}")))
 }
 
 /// The region and the tags.
@@ -112,9 +107,8 @@ async fn create_again(request: &Request<'_>, bucket: &Bucket, region: &str, aske
         && (asked.ownership() == Ownership::Unset || asked.ownership == present.ownership)
         && !(changes_acl && bucket.link_target.is_some());
     if region_name(request, region) != DEFAULT_REGION || !is_all_there {
-        return Err(Code::BucketAlreadyOwnedByYou
-            .because("You own this bucket already.")
-            .with("BucketName", &bucket.name));
+        let error = Code::BucketAlreadyOwnedByYou.because("You own this bucket already.");
+        return Err(error.with("BucketName", &bucket.name));
     }
     if changes_acl {
         let context = S3Context::of(request, Operation::CreateBucket);
@@ -182,8 +176,6 @@ pub fn list(request: &Request) -> Result<Reply> {
     if visible.next().is_some() {
         xml.plain("ContinuationToken", &encode_token(last));
     }
-    if query.has("prefix") {
-        xml.text("Prefix", prefix);
-    }
+    xml.each("Prefix", query.get("prefix"));
     Ok(xml.into())
 }

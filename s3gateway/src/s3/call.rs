@@ -1,9 +1,10 @@
 //! A request with its names resolved, as handlers see it.
 
+use std::borrow::Cow;
 use std::ops::Deref;
 
 use http::HeaderMap;
-use o3_access::Caller;
+use o3_access::{Caller, Resource};
 use o3_proto::limits::MAX_PARTS;
 use o3_proto::{Bucket, Catalog, ErrorKind, GetObject, ListParts, Object, Upload, UploadRef};
 use o3_store::{Store, View};
@@ -38,11 +39,11 @@ impl<'a> Request<'a> {
     }
 
     /// What a copy reads.
-    pub fn copy_source(&self) -> Result<CopySource<'a>> {
+    pub fn copy_source(&self) -> Result<VersionRef<'a>> {
         let (address, version) = Address::of_copy_source(self.headers.text("x-amz-copy-source")?.unwrap_or_default())?;
         let bucket = self.catalog.follow(find_bucket(self.catalog, self.caller.volume(), &address.bucket)?)?;
         let bucket = self.expect_owner(bucket, "x-amz-source-expected-bucket-owner")?;
-        Ok(CopySource { bucket, key: address.key.into_owned(), version })
+        Ok(VersionRef { bucket, key: address.key, version })
     }
 
     fn expect_owner(&self, bucket: &'a Bucket, header: &str) -> Result<&'a Bucket> {
@@ -72,10 +73,17 @@ impl<'a> Deref for Call<'a> {
     }
 }
 
-pub struct CopySource<'a> {
+/// One version of one key.
+pub struct VersionRef<'a> {
     pub bucket: &'a Bucket,
-    pub key: String,
+    pub key: Cow<'a, str>,
     pub version: Option<u64>,
+}
+
+impl VersionRef<'_> {
+    pub fn holding<'s>(&'s self, object: &'s Object) -> Resource<'s> {
+        Resource::Object { bucket: self.bucket, key: &self.key, object: Some(object) }
+    }
 }
 
 impl<'a> Call<'a> {
@@ -86,6 +94,10 @@ impl<'a> Call<'a> {
         let bucket = request.expect_owner(bucket, "x-amz-expected-bucket-owner")?;
         let version = request.query.get("versionId").map(versions::parse_id).transpose()?;
         Ok(Self { request, operation, bucket, key, version })
+    }
+
+    pub fn named(&self) -> VersionRef<'_> {
+        VersionRef { bucket: self.bucket, key: self.key.into(), version: self.version }
     }
 
     /// The current object at a key of this bucket, for the server's own decisions: the caller may have no right to it.

@@ -4,9 +4,7 @@ use crc_fast::{CrcAlgorithm, checksum_combine};
 use http::HeaderMap;
 use md5::{Digest, Md5};
 use o3_proto::limits::MAX_PARTS;
-use o3_proto::{
-    Checksum, CompleteUpload, ErrorKind, GetPartList, ListParts, Part, PartRef, Properties, Stamp, Summary, UploadRef,
-};
+use o3_proto::*;
 use o3_store::View;
 
 use super::call::{Call, MAX_XML_BYTES, upload_ref};
@@ -50,9 +48,8 @@ fn listed_parts(request: &Element) -> Result<Vec<Listed<'_>>> {
     let listed = request.only(&["Part"])?.all("Part").map(|part| {
         let mut checksums = Vec::new();
         for algorithm in ALGORITHMS {
-            checksums.extend(
-                part.optional(algorithm.element)?.filter(|text| !text.is_empty()).map(|text| (algorithm, text)),
-            );
+            let given = part.optional(algorithm.element)?.filter(|text| !text.is_empty());
+            checksums.extend(given.map(|text| (algorithm, text)));
         }
         let number =
             part.required("PartNumber")?.trim().parse().map_err(|_| malformed("a PartNumber is not a number"))?;
@@ -231,9 +228,8 @@ fn combine(algorithm: CrcAlgorithm, pieces: impl Iterator<Item = (u64, u64)>) ->
 /// Checks what the request's headers say of the whole object.
 fn check_declared(headers: &HeaderMap, summary: &Summary) -> Result<()> {
     if headers.number("x-amz-mp-object-size")?.is_some_and(|size: u64| size != summary.size) {
-        return Err(
-            Code::InvalidRequest.because(format!("x-amz-mp-object-size is not the parts' {} bytes.", summary.size))
-        );
+        let message = format!("x-amz-mp-object-size is not the parts' {} bytes.", summary.size);
+        return Err(Code::InvalidRequest.because(message));
     }
     let Some(whole) = &summary.checksum else { return Ok(()) };
     if wants_composite(headers)?.is_some_and(|composite| composite != whole.composite) {

@@ -1,14 +1,13 @@
-//! CopyObject, which shares the source's content unless its encryption or scheme changes, and UploadPartCopy, which streams it.
+//! CopyObject shares the source's content unless its encryption or scheme changes. UploadPartCopy streams it.
 
 use futures::TryStreamExt;
 use o3_proto::{Checksum, Content, CopyObject, FoundObject, ListParts, Object, Summary, version_text};
 use o3_store::{Cipher, Reader, View, Writer, Written};
 
-use super::call::{Call, CopySource, part_number, upload_ref};
+use super::call::{Call, VersionRef, part_number, upload_ref};
 use super::condition_keys::S3Context;
 use super::encryption::{self, Protection};
 use super::new_object::{Created, NewObject};
-use super::permissions::VersionRef;
 use super::put::MAX_PUT_BYTES;
 use super::subresource::{READ, READ_TAGS};
 use super::{conditions, metadata, range, tags};
@@ -17,7 +16,7 @@ use crate::http::{Algorithm, Code, Hasher, Headers, Reply, Result, SSE, Xml};
 
 /// A source that the caller may read, as it was judged.
 struct Original<'a> {
-    source: CopySource<'a>,
+    source: VersionRef<'a>,
     found: FoundObject,
     cipher: Cipher,
 }
@@ -25,15 +24,14 @@ struct Original<'a> {
 impl<'a> Original<'a> {
     async fn find(call: &Call<'a>, view: &View, keeps_tags: bool) -> Result<Self> {
         let source = call.copy_source()?;
-        let named = VersionRef { bucket: source.bucket, key: &source.key, version: source.version };
         let context = S3Context { version: source.version, ..call.context() };
-        let found = call.find(view, &named, READ, &context, true).await.map_err(|error| match error.code {
+        let found = call.find(view, &source, READ, &context, true).await.map_err(|error| match error.code {
             Code::MethodNotAllowed => Code::InvalidRequest.because("The source of a copy cannot be a delete marker."),
             _ => error,
         })?;
         let object = present(&found.object)?;
         if keeps_tags && !object.properties().tags.is_empty() {
-            call.caller.check(READ_TAGS.on(source.version), named.holding(object), &context)?;
+            call.caller.check(READ_TAGS.on(source.version), source.holding(object), &context)?;
             call.check_inherited_tags(&object.properties().tags)?;
         }
         let cipher = encryption::cipher(call, view, object.encryption(), encryption::SOURCE_CUSTOMER)?;
@@ -75,12 +73,12 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
     let is_exposed = original.cipher.hides_digests() && summary.encrypted.is_none() && summary.size > 0;
     let keeps_encryption = new.protection.adopt(&view, object.encryption()) && !is_exposed;
 
-    let CopySource { bucket, key, version } = &original.source;
+    let VersionRef { bucket, key, version } = &original.source;
     let changes_nothing = keeps_headers
         && keeps_encryption
         && algorithm.is_none()
         && !["x-amz-storage-class", metadata::REDIRECT, SSE].iter().any(|name| call.headers.has_prefix(name));
-    if (bucket.id, key.as_str(), *version) == (call.bucket.id, call.key, None) && changes_nothing {
+    if (bucket.id, &**key, *version) == (call.bucket.id, call.key, None) && changes_nothing {
         return Err(Code::InvalidRequest.because("A copy of an object onto itself must replace its metadata."));
     }
 

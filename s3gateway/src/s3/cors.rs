@@ -24,7 +24,7 @@ pub fn preflight(catalog: &Catalog, bucket: &str, headers: &HeaderMap) -> Result
         || Code::AccessForbidden.because("No CORS rule of the bucket allows this origin, method and headers.");
     let cors = rules_of(catalog, DEFAULT_VOLUME, bucket).ok_or_else(forbidden)?;
     let mut reply = Reply::new(StatusCode::OK);
-    reply.headers_mut().extend(grant(cors, origin, method, headers).ok_or_else(forbidden)?);
+    reply.response.headers_mut().extend(grant(cors, origin, method, headers).ok_or_else(forbidden)?);
     Ok(reply)
 }
 

@@ -9,18 +9,14 @@
 
 use std::fmt::Write;
 
-use o3_access::{Action, is_public, is_public_bucket};
-use o3_proto::{
-    EncryptionKind, ListEntry, ListObjects, ListVersions, Listing, LockMode, Object, Properties, VersionEntry, now_ms,
-    original_key,
-};
+use o3_access::{Action, Resource, is_public, is_public_bucket};
+use o3_proto::*;
 use o3_store::View;
 use percent_encoding::percent_encode;
 
 use super::call::Call;
 use super::condition_keys::S3Context;
 use super::operation::Operation::HeadObject;
-use super::permissions::VersionRef;
 use super::tags;
 use crate::http::{
     Code, Headers, LEGAL_HOLD, LOCK_MODE, PATH, RETAIN_UNTIL, Reply, Result, encryption_headers, legal_hold_name,
@@ -78,8 +74,9 @@ pub async fn list(call: &Call<'_>, view: &View, query: ListObjects) -> Result<De
 /// Headers, as `NAME=VALUE` with spaces between them. Both are percent-encoded.
 fn of_object(call: &Call, key: &str, object: &Object) -> Option<String> {
     // A grant that hangs on a listing's `s3:prefix` lets no one read an object.
-    let (named, context) = (VersionRef { bucket: call.bucket, key, version: None }, S3Context::of(call, HeadObject));
-    let may = |action| call.caller.may(action, named.holding(object), &context);
+    let context = S3Context::of(call, HeadObject);
+    let may =
+        |action| call.caller.may(action, Resource::Object { bucket: call.bucket, key, object: Some(object) }, &context);
     if !may(Action::GetObject) {
         return None;
     }

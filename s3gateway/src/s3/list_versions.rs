@@ -32,9 +32,7 @@ pub async fn list(call: &Call<'_>, view: View) -> Result<Reply> {
     xml.text("VersionIdMarker", version_marker);
     if let Some(last) = listing.entries.last().filter(|_| listing.truncated) {
         page.key(&mut xml, "NextKeyMarker", &last.key);
-        if let Some(object) = &last.object {
-            xml.plain("NextVersionIdMarker", &version_text(object.version()));
-        }
+        xml.each("NextVersionIdMarker", last.object.as_ref().map(|object| version_text(object.version())));
     }
     page.describe(xml.number("MaxKeys", page.limit));
     xml.flag("IsTruncated", listing.truncated);

@@ -1,6 +1,5 @@
 //! The headers that are stored with an object and come back with it.
 
-use bytes::Bytes;
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 use o3_proto::Header;
 
@@ -68,9 +67,8 @@ fn stored_value(headers: &HeaderMap, name: &str) -> Vec<u8> {
 impl Reply {
     pub fn set_stored<'h>(&mut self, stored: impl IntoIterator<Item = &'h Header>) -> &mut Self {
         for Header { name, value } in stored {
-            if let (Ok(name), Ok(value)) =
-                (HeaderName::try_from(name), HeaderValue::from_maybe_shared(Bytes::clone(value)))
-            {
+            let value = HeaderValue::from_maybe_shared(value.clone());
+            if let (Ok(name), Ok(value)) = (HeaderName::try_from(name), value) {
                 self.set(name, value);
             }
         }
@@ -82,10 +80,8 @@ impl Reply {
         self.set(header::CONTENT_TYPE, HeaderValue::from_static("binary/octet-stream")).set_stored(stored);
         for (parameter, value) in query.iter().filter(|(_, value)| !value.is_empty()) {
             let Some(overridden) = parameter.strip_prefix("response-") else { continue };
-            match (
-                CONTENT_HEADERS.into_iter().find(|name| *name == overridden),
-                HeaderValue::from_bytes(value.as_bytes()),
-            ) {
+            let name = CONTENT_HEADERS.into_iter().find(|name| *name == overridden);
+            match (name, HeaderValue::from_bytes(value.as_bytes())) {
                 (Some(name), Ok(value)) => self.set(name, value),
                 _ => return Err(Code::InvalidArgument.because(format!("{parameter} cannot be set to that."))),
             };

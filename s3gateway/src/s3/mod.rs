@@ -56,7 +56,7 @@ pub async fn answer(exchange: &Exchange<'_>, head: &mut Parts, raw: &mut RawBody
     let outcome = serve(exchange, head, raw, &mut cross_origin).await;
     let mut reply = outcome.unwrap_or_else(|error| exchange.error_reply(head, error));
     if let Some(headers) = cross_origin {
-        reply.headers_mut().extend(*headers);
+        reply.response.headers_mut().extend(*headers);
     }
     reply
 }

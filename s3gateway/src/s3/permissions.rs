@@ -6,31 +6,14 @@ use o3_proto::{Acl, Bucket, Conditions, ErrorKind, FoundObject, GetObject, Objec
 use o3_store::View;
 
 use super::address::rename_source_key;
-use super::call::{Call, find_upload, upload_ref};
+use super::call::{Call, VersionRef, find_upload, upload_ref};
 use super::condition_keys::S3Context;
 use super::operation::Operation;
 use super::subresource::{DELETE, READ, Versioned};
 use super::{conditions, tags, unsupported, versions};
 use crate::http::{Code, Headers, LEGAL_HOLD, LOCK_MODE, RETAIN_UNTIL, Result, S3Error, http_date};
 
-/// One version of one key.
-pub struct VersionRef<'a> {
-    pub bucket: &'a Bucket,
-    pub key: &'a str,
-    pub version: Option<u64>,
-}
-
-impl<'a> VersionRef<'a> {
-    pub fn holding(&self, object: &'a Object) -> Resource<'a> {
-        Resource::Object { bucket: self.bucket, key: self.key, object: Some(object) }
-    }
-}
-
 impl Call<'_> {
-    pub fn named(&self) -> VersionRef<'_> {
-        VersionRef { bucket: self.bucket, key: self.key, version: self.version }
-    }
-
     /// For an operation that reads no object. A copy's source is admitted when it is looked up.
     pub async fn admit(&self, view: &View) -> Result<()> {
         use Operation::*;
@@ -93,7 +76,7 @@ impl Call<'_> {
         context: &S3Context<'_>,
         with_content: bool,
     ) -> Result<FoundObject> {
-        let VersionRef { bucket, key, version } = *named;
+        let (bucket, key, version) = (named.bucket, &*named.key, named.version);
         let query = GetObject { bucket: bucket.id, key: key.into(), with_content, version, or_marker: true };
         let absence = match view.ask(query).await {
             Ok(found) => match &found.object {
@@ -228,7 +211,7 @@ fn absence(named: &VersionRef, marker: Option<&Object>) -> S3Error {
             .with_header(header::ALLOW, "DELETE".into())
             .with_header(header::LAST_MODIFIED, http_date(marker.modified_ms)),
     };
-    let error = error.with("Key", named.key);
+    let error = error.with("Key", &named.key);
     let Some(marker) = marker else { return error };
     error
         .with_header(versions::DELETE_MARKER, "true".into())

@@ -58,10 +58,6 @@ impl Reply {
     }
 }
 
-fn private() -> Acl {
-    Acl { grants: vec![acl::OWNERS_CONTROL], ..Acl::default() }
-}
-
 pub async fn update(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
     drop(view);
     let document = body.collect(call.headers, MAX_SMALL_XML_BYTES).await?;
@@ -95,6 +91,7 @@ async fn try_update(call: &Call<'_>, view: View, document: &[u8]) -> Result<Repl
     let bypass_governance = call.bypasses_governance(call.key, &context);
 
     let object = present(&found.object)?;
+    let private = || Acl { grants: vec![acl::OWNERS_CONTROL], ..Acl::default() };
     let change = match stated? {
         None => Change::Acl(acl_document::parse(call, call.bucket, Some(object), document)?.unwrap_or_else(private)),
         Some(tags @ Change::Tags(_)) => tags,

@@ -28,14 +28,10 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
         )));
     }
     let (context, mut seen) = (call.context(), None);
-    if call
-        .caller
-        .depends_on_properties(Resource::Object { bucket: call.bucket, key: call.key, object: None }, &context)
-        || RenamedObjects::may_hide_properties(
-            call.caller,
-            Resource::AnyObjectAt { bucket: call.bucket, key: &from },
-            &context,
-        )
+    let source = Resource::AnyObjectAt { bucket: call.bucket, key: &from };
+    let destination = Resource::Object { bucket: call.bucket, key: call.key, object: None };
+    if call.caller.depends_on_properties(destination, &context)
+        || RenamedObjects::may_hide_properties(call.caller, source, &context)
     {
         let moved = RenamedObjects::of_object(call.peek(&view, &from).await?);
         moved.check(call.caller, call.bucket, &from, call.key, &context)?;

@@ -76,6 +76,7 @@ impl Subresource {
         Code::NotImplemented.because(format!("Setting a bucket's {} is not implemented.", self.name()))
     }
 }
+
 /// The action on a key's current version, and that on a version which is named by its id.
 #[derive(Clone, Copy)]
 pub struct Versioned(pub Action, pub Action);

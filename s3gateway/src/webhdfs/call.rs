@@ -55,6 +55,25 @@ impl Call<'_> {
         self.reply(json)
     }
 
+    /// Stock clients ask for a redirect before they send or read a file's bytes. It leads back to the same address.
+    pub fn expects_redirect(&self) -> Result<bool> {
+        Ok(!self.is_signed && !self.parameters.flag("data")?)
+    }
+
+    /// The new address has all of the request's parameters, its token among them, and then `more`.
+    pub fn redirect(&self, more: &str) -> Result<Reply> {
+        // Behind any proxy that ends TLS, trusted or not, the token must not be sent on in the clear.
+        let is_tls = self.is_tls || self.head.headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https");
+        let (scheme, host, uri) = (if is_tls { "https" } else { "http" }, self.host()?, &self.head.uri);
+        let location = format!("{scheme}://{host}{}?{}&data=true{more}", uri.path(), uri.query().unwrap_or_default());
+        if self.parameters.flag("noredirect")? {
+            let mut json = Json::new();
+            json.text("Location", &location);
+            return Ok(self.reply(json));
+        }
+        Ok(Reply::new(StatusCode::TEMPORARY_REDIRECT).with(header::LOCATION, location))
+    }
+
     pub fn not_found(&self) -> FsError {
         Code::NotFound.because(format!("{} does not exist.", self.path))
     }

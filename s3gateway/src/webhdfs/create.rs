@@ -3,10 +3,7 @@
 use http::StatusCode;
 use o3_access::Action;
 use o3_proto::limits::{MAX_FILE_BYTES, check_new_key};
-use o3_proto::{
-    Bucket, Conditions, CreateFile, Encryption, EncryptionKind, Entry, MakeDirectory, NewFile, Properties, Summary,
-    Target,
-};
+use o3_proto::*;
 use o3_store::{View, Writer, Written};
 
 use super::call::{Call, Found};

@@ -3,10 +3,7 @@
 use futures::future::try_join_all;
 use o3_access::{Action, Resource};
 use o3_proto::limits::{MAX_PAGE_KEYS, is_path_name};
-use o3_proto::{
-    Bucket, Conditions, DeleteBucket, DeleteObjects, DeletePath, Deletion, Draft, ErrorKind, ListObjects, Listing,
-    Once, PutObject, Summary, Target,
-};
+use o3_proto::*;
 use o3_store::{Store, View};
 
 use super::call::{Call, done};

@@ -80,13 +80,13 @@ async fn first_page(call: &Call<'_>, view: &View, start: Start) -> Result<(Liste
     (lister.bucket, lister.copies) = (bucket.id, copies(view.catalog(), bucket.scheme));
     if !rights::may_list(&call.caller, bucket, call.path.prefix()) {
         // Only a file can pass, so a refusal costs no page.
-        call.look_up(view, bucket, false).await?;
+        call.look_up(view, bucket).await?;
     }
     let page = lister.read(view, start, MAX_PAGE_KEYS).await.map_err(FsError::from);
     if !page.as_ref().is_ok_and(is_of_file) {
         call.check_list(bucket)?;
     } else if !rights::may_list(&call.caller, bucket, call.path.key()) {
-        call.look_up(view, bucket, false).await?;
+        call.look_up(view, bucket).await?;
     }
     Ok((lister, page.map_err(|error| if error.is_absence() { call.not_found() } else { error })?))
 }

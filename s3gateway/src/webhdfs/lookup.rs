@@ -36,8 +36,8 @@ impl Call<'_> {
     }
 
     /// Finds what the caller may know to be there. As in S3, only one who may list learns that nothing is.
-    pub async fn look_up(&self, view: &View, bucket: &Bucket, with_content: bool) -> Result<Found> {
-        let found = self.find(view, bucket, with_content).await?;
+    pub async fn look_up(&self, view: &View, bucket: &Bucket) -> Result<Found> {
+        let found = self.find(view, bucket, false).await?;
         match &found {
             Some(Found::File(_)) if may_list(&self.caller, bucket, self.path.key()) => {}
             Some(Found::File(file)) => self.check_read(bucket, present(&file.object)?)?,

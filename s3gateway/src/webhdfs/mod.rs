@@ -16,7 +16,6 @@ mod operation;
 mod parameters;
 mod path;
 mod read;
-mod redirect;
 mod rename;
 mod resize;
 mod retries;

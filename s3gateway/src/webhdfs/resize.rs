@@ -3,9 +3,7 @@
 use crc_fast::{CrcAlgorithm, Digest, checksum_combine};
 use futures::TryStreamExt;
 use o3_proto::limits::MAX_PAGE_KEYS;
-use o3_proto::{
-    AppendObject, Bucket, ConcatFiles, Done, Entry, Fold, FoundObject, GetObject, Object, Summary, TruncateFile,
-};
+use o3_proto::*;
 use o3_store::{Cipher, View};
 
 use super::call::{Call, Found, done};
@@ -24,7 +22,6 @@ async fn resizable_file(call: &Call<'_>, view: &View, bucket: &Bucket, with_cont
     if bucket.keeps_versions() {
         return Err(Code::Unsupported.because("In a bucket that has been versioned, a file can only be replaced."));
     }
-
     match call.find(view, bucket, with_content).await? {
         Some(Found::File(file)) => call.check_edit(bucket, &file).map(|()| file),
         Some(Found::Directory(_)) => Err(call.is_directory()),

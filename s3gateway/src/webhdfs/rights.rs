@@ -94,11 +94,11 @@ impl Call<'_> {
 
     /// Whether an object's properties could keep it from a path, as far as these rights reach there.
     pub fn depends_on_properties(&self, bucket: &Bucket, path: &Path, rights: Rights) -> bool {
-        let minds =
+        let depends =
             |reach: Reach| self.caller.depends_on_properties(reach.resource(Action::PutObject, bucket, path), self);
-        (rights.file && minds(Reach::File))
-            || (rights.empty_directory && minds(Reach::EmptyDirectory))
-            || (rights.any_directory && minds(Reach::Tree))
+        (rights.file && depends(Reach::File))
+            || (rights.empty_directory && depends(Reach::EmptyDirectory))
+            || (rights.any_directory && depends(Reach::Tree))
     }
 
     /// At the path or below it.

@@ -3,11 +3,7 @@
 use std::collections::BTreeSet;
 
 use o3_access::{Action, Resource};
-use o3_proto::{
-    Bucket, CreateSnapshot, DeleteSnapshot, Diff, DiffSnapshots, ErrorKind, GetObject, InSnapshot, ListSnapshots,
-    ListUnrestored, Properties, RenameSnapshot, RestoreKeys, SNAPSHOT_DIRECTORY, Schedule, SetSchedule, Skipped,
-    Snapshot, now_ms,
-};
+use o3_proto::*;
 use o3_store::View;
 
 use super::call::{Call, Found, done, find};

@@ -26,7 +26,7 @@ pub async fn get(call: &Call<'_>, view: View) -> Result<Reply> {
         json.directory("", &volumes::find(call, view.catalog())?);
     } else {
         let bucket = call.bucket(&view)?;
-        match call.look_up(&view, bucket, false).await? {
+        match call.look_up(&view, bucket).await? {
             Found::Directory(directory) => json.directory("", &volumes::as_shown(call, view.catalog(), directory)?),
             Found::File(file) => {
                 let object = file.object.unwrap_or_default();
@@ -51,7 +51,7 @@ pub async fn check_access(call: &Call<'_>, view: View) -> Result<Reply> {
         return if writes { volumes::check_add(call, view.catalog()).map(|()| done()) } else { Ok(done()) };
     }
     let bucket = call.bucket(&view)?;
-    match call.look_up(&view, bucket, false).await? {
+    match call.look_up(&view, bucket).await? {
         Found::Directory(_) if writes => call.check_directory(bucket, Action::PutObject)?,
         Found::Directory(_) => {}
         Found::File(file) => {

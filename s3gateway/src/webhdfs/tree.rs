@@ -50,7 +50,7 @@ pub async fn page(call: &Call<'_>, view: &View, after: &str) -> Result<Page> {
         return across_buckets(call, view, after).await;
     }
     let bucket = call.bucket(view)?;
-    if let Found::File(file) = call.look_up(view, bucket, false).await? {
+    if let Found::File(file) = call.look_up(view, bucket).await? {
         let entries = vec![(String::new(), file.object.unwrap_or_default().into())];
         return Ok(Page { entries, copies: copies(view.catalog(), bucket.scheme), ..Page::default() });
     }

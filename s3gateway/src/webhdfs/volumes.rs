@@ -2,10 +2,7 @@
 
 use o3_access::{Action, Caller, Resource};
 use o3_proto::limits::{check_bucket_name, check_new_key};
-use o3_proto::{
-    Bucket, Catalog, CreateBucket, CreateVolume, DeleteVolume, Directory, Done, Entry, ErrorKind, Once, ROOT_USER,
-    Volume,
-};
+use o3_proto::*;
 use o3_store::{ClientCommand, View};
 
 use super::call::Call;

@@ -1,7 +1,7 @@
 //! A file's one writer: its lease, and the bytes that it adds.
 
 use o3_proto::limits::WRITER_LEASE_MS;
-use o3_proto::{AbandonWriter, Bucket, Entry, FileWriter, GetWriter, OpenWriter, RecoverLease, WriteFile};
+use o3_proto::{AbandonWriter, Bucket, Entry, FileWriter, GetWriter, OpenWriter, RecoverLease, Rights, WriteFile};
 use o3_store::View;
 
 use super::call::{Call, Found, done, user_name};
@@ -41,7 +41,10 @@ pub async fn open(call: &Call<'_>, view: View) -> Result<Reply> {
     let (append, hidden) = (mode == Mode::Append, call.parameters.flag("hidden")?);
     let as_thrown = |error: FsError| if append { error } else { error.in_the_way() };
     let bucket = if append { call.editable_bucket(&view) } else { call.writable_bucket(&view) }.map_err(as_thrown)?;
-    if append && let Some(Found::File(file)) = call.find(&view, bucket, false).await? {
+    if append
+        && call.depends_on_properties(bucket, &call.path, Rights { file: true, ..Rights::default() })
+        && let Some(Found::File(file)) = call.find(&view, bucket, false).await?
+    {
         call.check_edit(bucket, &file)?;
     }
     let mut file = new_file(call, bucket, mode.overwrites(call)?)?;

@@ -58,7 +58,7 @@ async fn stored(call: &Call<'_>, view: View) -> Result<Vec<Header>> {
         return Ok(volumes::find(call, view.catalog())?.xattrs);
     }
     let bucket = call.bucket(&view)?;
-    match call.look_up(&view, bucket, false).await? {
+    match call.look_up(&view, bucket).await? {
         Found::Directory(directory) => call.check_directory(bucket, Action::GetObject).map(|()| directory.xattrs),
         Found::File(file) => {
             let object = file.object.unwrap_or_default();

@@ -3,7 +3,6 @@
 use std::io::{self, Write};
 use std::net::IpAddr;
 
-use http::Method;
 use http::request::Parts;
 use o3_admin_api::Unreadable;
 use serde::Serialize;
@@ -63,11 +62,6 @@ impl AuditFields {
         list.push(Deletion { key: clip(key), version: version.map(clip), error: error.map(|it| it.code.name()) });
     }
 
-    fn clip_names(&mut self) {
-        let Self { volume, bucket, key, version, source, destination, .. } = self;
-        [volume, bucket, key, version, source, destination].into_iter().flatten().for_each(|name| *name = clip(name));
-    }
-
     /// The empty name is none.
     pub fn set_resource(&mut self, volume: &str, bucket: &str, key: &str) {
         let named = |name: &str| (!name.is_empty()).then(|| name.to_owned());
@@ -88,46 +82,35 @@ fn clip(text: &str) -> String {
     }
 }
 
+/// What is not known at the start of its request is filled in at the end.
+#[derive(Default, Serialize)]
 pub struct Line {
-    time_ms: u64,
-    method: Method,
-    address: Option<IpAddr>,
-    pub fields: AuditFields,
-}
-
-impl Line {
-    pub fn new(head: &Parts, address: Option<IpAddr>, time_ms: u64) -> Self {
-        Self { time_ms, method: head.method.clone(), address, fields: AuditFields::default() }
-    }
-
-    pub fn finish(mut self, request: &str, (api, operation): (&str, &str), outcome: Outcome) -> Vec<u8> {
-        self.fields.clip_names();
-        let (time, method) = (precise_iso_date(self.time_ms), clip(self.method.as_str()));
-        to_line(&Entry { time, request, address: self.address, api, method, operation, fields: self.fields, outcome })
-    }
-}
-
-#[derive(Serialize)]
-struct Entry<'a> {
     time: String,
-    request: &'a str,
+    request: String,
     address: Option<IpAddr>,
     #[serde(rename = "face")]
-    api: &'a str,
+    pub api: &'static str,
     method: String,
-    operation: &'a str,
+    pub operation: &'static str,
     #[serde(flatten)]
-    fields: AuditFields,
-    #[serde(flatten)]
-    outcome: Outcome,
-}
-
-#[derive(Serialize)]
-pub struct Outcome {
+    pub fields: AuditFields,
     pub status: u16,
     pub received_bytes: u64,
     pub sent_bytes: u64,
     pub duration_ms: f64,
+}
+
+impl Line {
+    pub fn new(request: &str, head: &Parts, address: Option<IpAddr>, time_ms: u64) -> Self {
+        let (time, method) = (precise_iso_date(time_ms), clip(head.method.as_str()));
+        Self { time, request: request.into(), address, method, ..Self::default() }
+    }
+
+    pub fn finish(mut self) -> Vec<u8> {
+        let AuditFields { volume, bucket, key, version, source, destination, .. } = &mut self.fields;
+        [volume, bucket, key, version, source, destination].into_iter().flatten().for_each(|name| *name = clip(name));
+        to_line(&self)
+    }
 }
 
 /// Stands where lines are missing.

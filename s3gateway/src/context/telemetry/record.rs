@@ -16,7 +16,7 @@ use hyper::body::{Body, Frame, SizeHint};
 use parking_lot::Mutex;
 
 use super::Telemetry;
-use super::audit::{AuditFields, Line, Outcome};
+use super::audit::{AuditFields, Line};
 use super::counters::UNANSWERED;
 use super::label::{Api, Label};
 use crate::http::{Reply, ReplyBody, Watchdog};
@@ -57,9 +57,10 @@ pub struct Record {
 
 impl Record {
     pub fn begin(recorder: Arc<Recorder>, head: &Parts, address: Option<IpAddr>, now_ms: u64) -> Self {
-        let line = recorder.telemetry.audit_log.as_ref().map(|_| Line::new(head, address, now_ms));
+        let id = RequestId::new(recorder.next_request_id.fetch_add(1, Relaxed));
+        let line = recorder.telemetry.audit_log.as_ref().map(|_| Line::new(id.as_str(), head, address, now_ms));
         Self {
-            id: RequestId::new(recorder.next_request_id.fetch_add(1, Relaxed)),
+            id,
             recorder,
             received_bytes: 0.into(),
             sent_bytes: 0,
@@ -83,15 +84,15 @@ impl Record {
 
     /// The server's own faults are logged too.
     pub fn answer(mut self, head: &Parts, mut reply: Reply) -> Response<RecordedBody> {
-        self.answer = Some((reply.status().as_u16(), self.started.elapsed()));
+        self.answer = Some((reply.response.status().as_u16(), self.started.elapsed()));
         if let Some(cause) = reply.cause.take() {
-            if reply.status() == StatusCode::INTERNAL_SERVER_ERROR {
+            if reply.response.status() == StatusCode::INTERNAL_SERVER_ERROR {
                 let (request, path) = (self.id.as_str(), head.uri.path());
                 tracing::error!(request, method = %head.method, path, "{}", cause.message);
             }
             self.note(|audit| audit.error = Some(cause.code));
         }
-        reply.into_response().map(|body| RecordedBody { body, record: self, cut_after_bytes: None })
+        reply.response.map(|body| RecordedBody { body, record: self, cut_after_bytes: None })
     }
 }
 
@@ -102,9 +103,12 @@ impl Drop for Record {
         let (received_bytes, sent_bytes) = (*self.received_bytes.get_mut(), self.sent_bytes);
         telemetry.counters.add(label, status, latency, received_bytes, sent_bytes);
         if let Some((log, line)) = telemetry.audit_log.as_ref().zip(self.line.take()) {
+            let mut line = line.into_inner();
+            (line.api, line.operation) = telemetry.names(label);
             let duration_ms = self.started.elapsed().as_micros() as f64 / 1000.0;
-            let outcome = Outcome { status, received_bytes, sent_bytes, duration_ms };
-            log.add(&line.into_inner().finish(self.id.as_str(), telemetry.names(label), outcome));
+            (line.status, line.duration_ms) = (status, duration_ms);
+            (line.received_bytes, line.sent_bytes) = (received_bytes, sent_bytes);
+            log.add(&line.finish());
         }
     }
 }

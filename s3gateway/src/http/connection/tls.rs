@@ -31,7 +31,8 @@ pub struct Tls {
     /// Absent if one of them came through a pipe, which can be read only once.
     first_pair: Option<Pair>,
     config: ArcSwap<ServerConfig>,
-    is_stale: AtomicBool,
+    /// Whether the files hold something that could not be used.
+    pub is_stale: AtomicBool,
 }
 
 impl Tls {
@@ -44,11 +45,6 @@ impl Tls {
 
     pub fn acceptor(&self) -> TlsAcceptor {
         self.config.load_full().into()
-    }
-
-    /// Whether the files hold something that could not be used.
-    pub fn is_stale(&self) -> bool {
-        self.is_stale.load(Relaxed)
     }
 
     pub async fn keep_reloading(&self) {

@@ -99,14 +99,13 @@ fn as_headers(fields: &Fields, request: &HeaderMap) -> Result<HeaderMap> {
 
 /// The reply that the form asks for.
 fn success(call: &Call, fields: &Fields, summary: &Summary) -> Result<Reply> {
-    let mut reply = acknowledgement(summary);
+    let reply = acknowledgement(summary);
     let redirect = fields.get("success_action_redirect").or(fields.get("redirect"));
     if let Some(url) = redirect.and_then(|url| redirection(url, call, summary)) {
-        reply.set(header::LOCATION, url);
-        return Ok(reply.with_status(StatusCode::SEE_OTHER));
+        return Ok(reply.with_status(StatusCode::SEE_OTHER).with(header::LOCATION, url));
     }
     let location = call.location()?;
-    reply.set(header::LOCATION, &location);
+    let reply = reply.with(header::LOCATION, &location);
     Ok(match fields.get("success_action_status") {
         Some("200") => reply,
         Some("201") => {

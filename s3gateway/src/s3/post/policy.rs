@@ -47,9 +47,8 @@ impl Policy {
         let expires_ms = expires_ms.ok_or_else(|| invalid("its expiration is not an ISO 8601 time"))?;
         let mut policy = Self { expires_ms, conditions: Vec::new(), sizes: 0..=u64::MAX };
         for condition in &document.conditions {
-            policy
-                .add(condition)
-                .ok_or_else(|| invalid(format_args!("{:.200} is no condition", condition.to_string())))?;
+            let unknown = || invalid(format_args!("{:.200} is no condition", condition.to_string()));
+            policy.add(condition).ok_or_else(unknown)?;
         }
         Ok(policy)
     }

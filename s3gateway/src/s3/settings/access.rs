@@ -48,14 +48,12 @@ pub fn parse_policy(call: &Call, document: &[u8]) -> Result<Settings> {
 }
 
 pub fn show_policy(call: &Call) -> Result<Reply> {
-    match &call.bucket.settings().policy {
-        text if text.is_empty() => absent(Code::NoSuchBucketPolicy, "policy"),
-        text => {
-            let mut reply = Reply::new(StatusCode::OK).with_bytes("application/json", text.clone().into());
-            reply.set("etag", format!("\"{}\"", policy_etag(text)));
-            Ok(reply)
-        }
+    let text = &call.bucket.settings().policy;
+    if text.is_empty() {
+        return absent(Code::NoSuchBucketPolicy, "policy");
     }
+    let etag = format!("\"{}\"", policy_etag(text));
+    Ok(Reply::new(StatusCode::OK).with("etag", etag).with_bytes("application/json", text.clone().into()))
 }
 
 fn policy_etag(text: &str) -> String {

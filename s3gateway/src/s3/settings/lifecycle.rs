@@ -1,4 +1,4 @@
-//! A bucket's lifecycle rules as XML, and the headers that say when they will act. The store runs them.
+//! A bucket's lifecycle rules as XML, and the headers that say when they will act. A background job runs them.
 
 use std::collections::HashSet;
 
@@ -25,10 +25,8 @@ impl Reply {
     pub fn set_expiration(&mut self, call: &Call, current: &Object) -> &mut Self {
         let rules = call.bucket.settings().lifecycle.as_ref();
         let Some((ms, rule)) = rules.and_then(|rules| expiry_of(rules, call.key, current)) else { return self };
-        self.set(
-            "x-amz-expiration",
-            format!(r#"expiry-date="{}", rule-id="{}""#, http_date(ms), encode(rule, COMPONENT)),
-        )
+        let (date, rule) = (http_date(ms), encode(rule, COMPONENT));
+        self.set("x-amz-expiration", format!(r#"expiry-date="{date}", rule-id="{rule}""#))
     }
 
     pub fn set_abort_date(&mut self, call: &Call, upload: &Upload) -> &mut Self {
