@@ -52,7 +52,7 @@ pub async fn accept_until_stopped(
                     // A token of its own, because polling a token takes its lock.
                     let (gateway, stop) = (gateway.clone(), stop.child_token());
                     connections.spawn(async move {
-                        admit(&gateway, socket, peer.ip(), port, stop).await;
+                        admit(gateway, socket, peer.ip(), port, stop).await;
                         drop(permit);
                     });
                 }
@@ -69,7 +69,7 @@ pub async fn accept_until_stopped(
     connections.wait().await;
 }
 
-async fn admit(gateway: &Gateway, socket: TcpStream, peer: IpAddr, port: Port, stop: CancellationToken) {
+async fn admit(gateway: Arc<Gateway>, socket: TcpStream, peer: IpAddr, port: Port, stop: CancellationToken) {
     let (watchdog, (abort, aborted)) = (Arc::<Watchdog>::default(), AbortHandle::new_pair());
     let handle = Handle { watchdog: watchdog.clone(), close: stop.clone(), abort };
     let permit = match stop.run_until_cancelled(gateway.state.connection_limit.take(&socket, handle)).await {
@@ -78,7 +78,7 @@ async fn admit(gateway: &Gateway, socket: TcpStream, peer: IpAddr, port: Port, s
         Some(Admission::Silent) | None => return,
     };
     let peer = Origin { address: Some(peer.to_canonical()), ..Origin::default() };
-    let session = Session::new(gateway, watchdog.clone(), port, peer, permit.is_some());
+    let session = Session::new(gateway.clone(), watchdog.clone(), port, peer, permit.is_some());
     let out_of_patience = async {
         match permit {
             Some(_) => watchdog.client_stalled().await,
@@ -92,7 +92,7 @@ async fn admit(gateway: &Gateway, socket: TcpStream, peer: IpAddr, port: Port, s
     }
 }
 
-async fn serve(mut session: Session<'_>, mut socket: TcpStream, stop: &CancellationToken) {
+async fn serve(mut session: Session, mut socket: TcpStream, stop: &CancellationToken) {
     if socket.set_nodelay(true).is_err() {
         return;
     }
@@ -113,7 +113,7 @@ async fn serve(mut session: Session<'_>, mut socket: TcpStream, stop: &Cancellat
     stop.run_until_cancelled(timeout(LINGER, discard_input(&mut socket))).await;
 }
 
-async fn speak_http(session: &Session<'_>, stream: impl AsyncRead + AsyncWrite + Unpin, stop: &CancellationToken) {
+async fn speak_http(session: &Session, stream: impl AsyncRead + AsyncWrite + Unpin, stop: &CancellationToken) {
     let service = service_fn(|request| session.respond(request));
     let mut connection = pin!(
         http1::Builder::new()

@@ -32,8 +32,8 @@ pub enum Port {
 }
 
 /// The state of one connection.
-pub struct Session<'a> {
-    pub gateway: &'a Gateway,
+pub struct Session {
+    pub gateway: Arc<Gateway>,
     pub recorder: Arc<Recorder>,
     pub peer: Origin,
     port: Port,
@@ -53,8 +53,8 @@ pub fn operation_names(api: Api) -> &'static [&'static str] {
     }
 }
 
-impl<'a> Session<'a> {
-    pub fn new(gateway: &'a Gateway, watchdog: Arc<Watchdog>, port: Port, peer: Origin, is_admitted: bool) -> Self {
+impl Session {
+    pub fn new(gateway: Arc<Gateway>, watchdog: Arc<Watchdog>, port: Port, peer: Origin, is_admitted: bool) -> Self {
         let (telemetry, next_request_id) = (gateway.state.telemetry.clone(), rand::random::<u64>().into());
         let recorder = Arc::new(Recorder { telemetry, watchdog, next_request_id });
         Self { gateway, recorder, peer, port, is_admitted, verifier: Verifier::default() }
@@ -62,7 +62,7 @@ impl<'a> Session<'a> {
 
     /// An error closes the connection with no reply.
     pub async fn respond(&self, request: Request<Incoming>) -> io::Result<Response<RecordedBody>> {
-        let Self { gateway, ref recorder, is_admitted, ref verifier, .. } = *self;
+        let Self { ref gateway, ref recorder, is_admitted, ref verifier, .. } = *self;
         let (state, watchdog, now_ms) = (&gateway.state, &recorder.watchdog, now_ms());
         watchdog.restart();
         watchdog.set_server_busy(true);
