@@ -2,7 +2,7 @@
 
 use http::header;
 use o3_access::{Action, Listing, Resource, acl};
-use o3_proto::{Acl, Bucket, Conditions, ErrorKind, FoundObject, GetObject, Object, Tag, version_text};
+use o3_proto::{Acl, Conditions, ErrorKind, FoundObject, GetObject, Object, Tag, version_text};
 use o3_store::View;
 
 use super::address::rename_source_key;
