@@ -63,6 +63,8 @@ impl From<Next> for Step {
 
 pub struct Runner {
     node: Arc<Node>,
+    /// Its name and its subject, for the log.
+    title: String,
     entry: Arc<Mutex<Entry>>,
 }
 
@@ -70,7 +72,7 @@ impl Runner {
     /// `unit` is what the job's steps count, in the plural.
     pub fn new(node: &Arc<Node>, name: &str, subject: &str, unit: &str) -> Self {
         let status = JobStatus { name: name.into(), subject: subject.into(), unit: unit.into(), ..<_>::default() };
-        Self { node: node.clone(), entry: node.jobs.add(status) }
+        Self { node: node.clone(), title: format!("{name} {subject}").trim_end().into(), entry: node.jobs.add(status) }
     }
 
     /// Never returns: a job that is done stays on the board.
@@ -101,15 +103,16 @@ impl Runner {
     }
 
     async fn run_steps(&self, mut job: impl Job) {
-        let mut heartbeats = self.node.namespace.watch_heartbeats();
+        let (mut heartbeats, mut logged) = (self.node.namespace.watch_heartbeats(), None);
         loop {
             let (version, began_ms) = (heartbeats.borrow_and_update().catalog_version, now_ms());
             self.set_state(JobState::Running);
             let step = job.step(&self.node).await;
             let Step { next, done, left, setback } =
                 step.unwrap_or_else(|error| Step::retry_after(PAUSE_AFTER_ERROR, error));
-            self.note_progress(done, left);
+            self.log(&mut logged, setback.as_ref());
             self.note_failure(setback);
+            self.note_progress(done, left);
             self.set_state(match next {
                 Next::Now => JobState::Running,
                 Next::Never => JobState::Done,
@@ -143,16 +146,23 @@ impl Runner {
         entry.status.set_state(state);
     }
 
-    /// Logs a failure, unless it repeats the last or the node is cut off, which is logged once for all jobs.
     fn note_failure(&self, failure: Option<Error>) {
         let Entry { status, failing_since } = &mut *self.entry.lock();
         let Some(failure) = failure else { return *failing_since = None };
-        let is_news = failing_since.is_none() || status.last_error != failure.detail;
-        if is_news && self.node.namespace.check_in_touch().is_ok() {
-            let job = [&*status.name, &status.subject].join(" ");
-            tracing::warn!("the job {} is failing: {failure}", job.trim_end());
-        }
         failing_since.get_or_insert_with(Instant::now);
         (status.last_error, status.last_error_ms) = (failure.detail, now_ms());
+    }
+
+    /// Logs each new failure, and the recovery from it. A node that is cut off logs that once, for all of its jobs.
+    fn log(&self, logged: &mut Option<Error>, failure: Option<&Error>) {
+        if failure == logged.as_ref() {
+            return;
+        }
+        match failure {
+            Some(_) if self.node.namespace.check_in_touch().is_err() => return,
+            Some(failure) => tracing::warn!("the job {} is failing: {failure}", self.title),
+            None => tracing::info!("the job {} has recovered", self.title),
+        }
+        *logged = failure.cloned();
     }
 }
