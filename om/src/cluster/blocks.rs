@@ -6,7 +6,7 @@ use o3_proto::*;
 
 use super::Caller;
 use super::containers::{assign_replica_tasks, check_lease, edit, lease_ended};
-use crate::db::{Txn, row};
+use crate::db::{Rows, Txn, row};
 
 /// Makes a draft's blocks live, and marks as stale the replicas that did not get them.
 pub fn commit(txn: &mut Txn, caller: Caller, draft: &Draft) -> Result<()> {

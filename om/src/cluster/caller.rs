@@ -2,7 +2,7 @@
 
 use o3_proto::{ErrorKind, NodeSession, Result};
 
-use crate::db::{Table, Txn};
+use crate::db::{Rows, Table, Txn};
 
 #[derive(Clone, Copy)]
 pub struct Caller {

@@ -3,7 +3,7 @@
 use o3_proto::*;
 
 use super::Caller;
-use crate::db::{Table, Txn, row};
+use crate::db::{Rows, Table, Txn, row};
 
 pub fn open(txn: &mut Txn, caller: Caller, command: OpenContainer) -> Result<Container> {
     let mut session = caller.session(txn)?;

@@ -2,7 +2,7 @@
 
 use o3_proto::*;
 
-use crate::db::{Table, Txn};
+use crate::db::{Rows, Table, Txn};
 
 pub fn add(txn: &mut Txn, command: AddDisk) -> Result<Id> {
     let mut node = txn.catalog().node(command.node)?.clone();

@@ -3,7 +3,7 @@
 use o3_proto::*;
 use prost::Message;
 
-use crate::db::{State, Table, row};
+use crate::db::{Rows, State, Table, row};
 
 const CONTAINERS_PER_PAGE: usize = 256;
 

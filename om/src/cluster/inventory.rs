@@ -2,7 +2,7 @@
 
 use o3_proto::{Container, GivenUp, Id, NodeSession, Result, Usage};
 
-use crate::db::{State, Table, row};
+use crate::db::{Rows, State, Table, row};
 use crate::plan::repair::Inventory;
 use crate::plan::{DiskFacts, Topology, voters};
 

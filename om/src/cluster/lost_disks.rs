@@ -3,7 +3,7 @@
 use o3_proto::*;
 
 use super::{disks, nodes};
-use crate::db::{Table, Txn};
+use crate::db::{Rows, Table, Txn};
 
 /// The operator's word is one witness. The other is the node's silence, or for one disk, the node that runs without it.
 pub fn give_up(txn: &mut Txn, GiveUp { node, disk }: GiveUp) -> Result<()> {

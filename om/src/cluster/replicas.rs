@@ -3,7 +3,7 @@
 use o3_proto::*;
 
 use super::containers::{assign_replica_task, edit, new_replica};
-use crate::db::{Table, Txn};
+use crate::db::{Rows, Table, Txn};
 
 pub fn report_damage(txn: &mut Txn, command: ReportDamage) -> Result<()> {
     edit(txn, command.container, |txn, container| {

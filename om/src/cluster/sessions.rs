@@ -3,7 +3,7 @@
 use o3_proto::*;
 
 use super::{containers, disks};
-use crate::db::{Table, Txn};
+use crate::db::{Rows, Table, Txn};
 
 pub fn open(txn: &mut Txn, command: OpenSession) -> Result<Id> {
     let node = txn.catalog().node(command.node)?.clone();

@@ -27,7 +27,7 @@ const CACHED_DIRECTORIES: usize = 1 << 16;
 const REMEMBERED_REMOVALS: usize = 1 << 12;
 
 pub struct Database {
-    pub(super) rocks: DB,
+    rocks: DB,
     /// From a bucket and a directory's path to its id, and the tree generation in which that held.
     pub(super) directories: quick_cache::sync::Cache<Key, (u64, u64)>,
     /// The rows of the directories that went most lately, unless a file of that name has gone since. Only queries read it.
@@ -131,6 +131,10 @@ impl Database {
             let growth = files.iter().map(|file| file.size as u64).sum::<u64>() / FILE_BYTES_PER_CACHE_BYTE;
             cache.set_capacity(MOST_CACHE_BYTES.min(LEAST_CACHE_BYTES + growth) as usize);
         }
+    }
+
+    pub(super) fn freeze(self: Arc<Self>) -> Frozen {
+        Frozen::new(self, |database| database.rocks.snapshot())
     }
 
     pub(super) fn family(&self, name: &str) -> &ColumnFamily {

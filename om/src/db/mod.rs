@@ -1,6 +1,6 @@
 //! The rows in RocksDB. `tables` has their keys, a `State` reads them at one log index, and a `Txn` changes them.
 //!
-//! Calls go from `tree` to `rows`, `txn`, `state`, `cursor` and `database`, in that order.
+//! Calls go from `tree` to `txn`, `state`, `cursor` and `database`, in that order. Both kinds of reader are `Rows`.
 
 mod catalog;
 mod cursor;

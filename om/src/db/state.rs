@@ -7,7 +7,7 @@ use prost::Message;
 
 use super::cursor::Cursor;
 use super::database::{Frozen, failure};
-use super::{Database, Key, Table};
+use super::{Database, Key, Rows, Table};
 
 /// The log index at which a directory was last moved or removed. Buckets share these few, by id.
 #[derive(Clone, Copy, Default)]
@@ -33,7 +33,8 @@ pub struct State {
 impl State {
     /// `read_catalog` is given the rows as they are stored, which may be in the forms of earlier formats.
     pub fn load(database: Arc<Database>, read_catalog: fn(CatalogRows) -> Catalog) -> Result<Self> {
-        let mut state = Self::freeze(database, System::default(), Arc::default(), TreeGenerations::default());
+        let (system, catalog, generations) = Default::default();
+        let mut state = Self { frozen: database.freeze(), system, catalog, generations };
         state.system = state.get(&Table::System.key())?.unwrap_or_default();
         state.catalog = Arc::new(read_catalog(CatalogRows {
             version: state.system.catalog_version,
@@ -49,15 +50,6 @@ impl State {
         Ok(state)
     }
 
-    pub(super) fn freeze(
-        database: Arc<Database>,
-        system: System,
-        catalog: Arc<Catalog>,
-        generations: TreeGenerations,
-    ) -> Self {
-        Self { frozen: Frozen::new(database, |database| database.rocks.snapshot()), system, catalog, generations }
-    }
-
     /// The last log index that it reflects.
     pub fn index(&self) -> u64 {
         self.system.applied_index()
@@ -65,16 +57,6 @@ impl State {
 
     pub fn database(&self) -> &Arc<Database> {
         self.frozen.borrow_owner()
-    }
-
-    pub fn get<M: Message + Default>(&self, key: &Key) -> Result<Option<M>> {
-        let family = self.database().family(key.family());
-        let value = self.frozen.borrow_dependent().get_pinned_cf(family, &key.0).map_err(failure)?;
-        Ok(value.map(|value| M::decode(&*value)).transpose()?)
-    }
-
-    pub(super) fn get_encoded(&self, key: &Key) -> Result<Option<Vec<u8>>> {
-        self.frozen.borrow_dependent().get_cf(self.database().family(key.family()), &key.0).map_err(failure)
     }
 
     /// Over the rows whose keys start with `prefix`, from the key `from` on.
@@ -107,5 +89,21 @@ impl State {
     /// Whether this node remembers that a directory with this row has gone.
     pub fn has_lately_removed(&self, directory_row: &Key) -> bool {
         self.database().removed_directories.contains_key(directory_row)
+    }
+}
+
+impl Rows for State {
+    fn get<M: Message + Default>(&self, key: &Key) -> Result<Option<M>> {
+        let family = self.database().family(key.family());
+        let value = self.frozen.borrow_dependent().get_pinned_cf(family, &key.0).map_err(failure)?;
+        Ok(value.map(|value| M::decode(&*value)).transpose()?)
+    }
+
+    fn encoded(&self, key: &Key) -> Result<Option<Vec<u8>>> {
+        self.frozen.borrow_dependent().get_cf(self.database().family(key.family()), &key.0).map_err(failure)
+    }
+
+    fn first(&self, prefix: &Key, from: Key) -> Result<Option<(Key, Vec<u8>)>> {
+        Ok(self.cursor(prefix, from).next()?.map(|(row, value)| (Key(row.into()), value.into())))
     }
 }

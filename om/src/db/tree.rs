@@ -41,17 +41,19 @@ pub struct Tree<'a, R> {
     pub rows: &'a R,
     pub bucket: u64,
     pub epoch: u64,
+    /// Absent for a transaction, whose rows no cache knows yet.
+    committed: Option<&'a State>,
 }
 
 impl Txn {
     pub fn tree(&self, bucket: u64, epoch: u64) -> Tree<'_, Self> {
-        Tree { rows: self, bucket, epoch }
+        Tree { rows: self, bucket, epoch, committed: None }
     }
 }
 
 impl State {
     pub fn tree(&self, bucket: u64, epoch: u64) -> Tree<'_, Self> {
-        Tree { rows: self, bucket, epoch }
+        Tree { rows: self, bucket, epoch, committed: Some(self) }
     }
 
     /// The id of the directory at `path`, which is empty or ends in a slash.
@@ -94,7 +96,7 @@ impl<R: Rows> Tree<'_, R> {
 
     pub fn get<M: Message + Default>(&self, parent: u64, name: &str) -> Result<Option<M>> {
         if self.epoch == LIVE {
-            return self.rows.row(&row::tree(self.bucket, parent, name));
+            return self.rows.get(&row::tree(self.bucket, parent, name));
         }
         let stored = self.row_version(&EntryKey { bucket: self.bucket, parent, name: name.into() })?;
         stored.map(|stored| stored.decode()).transpose()
@@ -131,7 +133,7 @@ impl<R: Rows> Tree<'_, R> {
 
     /// As `directory_id`, for finding rows: it may give an id that has none where there is no directory.
     pub fn parent_id(&self, path: &str) -> Result<Option<u64>> {
-        match self.rows.committed() {
+        match self.committed {
             Some(state) if self.epoch == LIVE => state.cached_directory_id(self.bucket, path),
             _ => self.directory_id(path),
         }

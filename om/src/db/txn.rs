@@ -11,7 +11,7 @@ use prost::Message;
 
 use super::cursor::Cursor;
 use super::state::TreeGenerations;
-use super::{Key, State, Table};
+use super::{Key, Rows, State, Table};
 
 const MAX_CLOCK_SKEW_MS: u64 = 15 * 60_000;
 
@@ -99,25 +99,14 @@ impl Txn {
         }
     }
 
-    pub fn get<M: Message + Default>(&self, key: &Key) -> Result<Option<M>> {
-        match self.rows.get(key) {
-            Some(value) => Ok(value.as_deref().map(M::decode).transpose()?),
-            None => self.noting_failure(self.base.get(key)),
-        }
-    }
-
-    /// The same, for a row that most commands of a batch read and few change, such as an upper directory's.
+    /// As `get`, for a row that most commands of a batch read and few change, such as an upper directory's.
     pub fn get_remembering<M: Message + Default>(&self, key: &Key) -> Result<Option<M>> {
         let mut remembered = self.remembered.borrow_mut();
         let value = match self.rows.get(key).or_else(|| remembered.get(key)) {
             Some(value) => value,
-            None => remembered.entry(key.clone()).or_insert(self.get_encoded(key)?),
+            None => remembered.entry(key.clone()).or_insert(self.encoded(key)?),
         };
         Ok(value.as_deref().map(M::decode).transpose()?)
-    }
-
-    pub(super) fn get_encoded(&self, key: &Key) -> Result<Option<Vec<u8>>> {
-        self.rows.get(key).map_or_else(|| self.noting_failure(self.base.get_encoded(key)), |value| Ok(value.clone()))
     }
 
     /// The first rows whose keys start with `prefix`.
@@ -193,7 +182,8 @@ impl Txn {
         self.rows.insert(Table::System.key(), Some(self.system.encode_to_vec()));
         let database = self.base.database().clone();
         database.write(&self.rows, may_stall)?;
-        Ok(State::freeze(database, self.system.clone(), self.catalog.clone(), self.generations))
+        let (system, catalog) = (self.system.clone(), self.catalog.clone());
+        Ok(State { frozen: database.freeze(), system, catalog, generations: self.generations })
     }
 
     fn set(&mut self, key: Key, value: Option<Vec<u8>>) {
@@ -203,5 +193,22 @@ impl Txn {
 
     fn noting_failure<T>(&self, read: Result<T>) -> Result<T> {
         read.inspect_err(|error| *self.read_failure.borrow_mut() = Some(error.clone()))
+    }
+}
+
+impl Rows for Txn {
+    fn get<M: Message + Default>(&self, key: &Key) -> Result<Option<M>> {
+        match self.rows.get(key) {
+            Some(value) => Ok(value.as_deref().map(M::decode).transpose()?),
+            None => self.noting_failure(self.base.get(key)),
+        }
+    }
+
+    fn encoded(&self, key: &Key) -> Result<Option<Vec<u8>>> {
+        self.rows.get(key).map_or_else(|| self.noting_failure(self.base.encoded(key)), |value| Ok(value.clone()))
+    }
+
+    fn first(&self, prefix: &Key, from: Key) -> Result<Option<(Key, Vec<u8>)>> {
+        Ok(self.scan_range(from..prefix.end(), 1)?.pop())
     }
 }

@@ -4,7 +4,7 @@ use o3_proto::limits::check_identifier;
 use o3_proto::*;
 
 use super::access_keys;
-use crate::db::{Table, Txn};
+use crate::db::{Rows, Table, Txn};
 
 const MAX_EMAIL_BYTES: usize = 254;
 /// Each is evaluated for each of the user's requests.

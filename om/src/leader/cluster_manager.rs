@@ -6,7 +6,7 @@ use std::time::Duration;
 use o3_proto::*;
 use openraft::{ChangeMembers, EmptyNode};
 
-use crate::db::{State, Table};
+use crate::db::{Rows, State, Table};
 use crate::member::Member;
 use crate::plan::voters::{self, Step};
 use crate::plan::{Topology, reclaim, repair};

@@ -2,7 +2,7 @@
 
 use o3_proto::{Heartbeat, HeartbeatReply, NodeSession, Result};
 
-use crate::db::Table;
+use crate::db::{Rows, Table};
 use crate::member::Member;
 
 impl Member {

@@ -4,7 +4,7 @@ use o3_proto::limits::check_bucket_name;
 use o3_proto::*;
 
 use super::quotas::{Growth, charge, over_quota};
-use crate::db::{LIVE, ROOT_DIRECTORY, Table, Txn, row};
+use crate::db::{LIVE, ROOT_DIRECTORY, Rows, Table, Txn, row};
 
 pub fn create(txn: &mut Txn, command: CreateBucket) -> Result<Id> {
     let CreateBucket { volume, name, owner, quota, link_target, region, scheme, settings } = command;

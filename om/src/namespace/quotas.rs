@@ -4,7 +4,7 @@ use std::ops::{Neg, Sub};
 
 use o3_proto::{Error, ErrorKind, Object, Quota, Result, Usage};
 
-use crate::db::{Table, Txn};
+use crate::db::{Rows, Table, Txn};
 
 /// A change in what counts against a quota.
 #[derive(Clone, Copy, Default, PartialEq)]

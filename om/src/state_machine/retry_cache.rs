@@ -4,7 +4,7 @@ use bytes::Bytes;
 use o3_proto::{Command, ErrorKind, Outcome, RequestId, Result};
 
 use crate::cluster::Caller;
-use crate::db::{Table, Txn, row};
+use crate::db::{Rows, Table, Txn, row};
 use crate::namespace::content;
 
 /// A client retries for less than this, by a clock that a signature holds to within 15 minutes of ours.

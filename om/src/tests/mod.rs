@@ -18,7 +18,7 @@ use o3_proto::*;
 use prost::Message;
 use tempfile::TempDir;
 
-use crate::db::{Database, State, Table, Txn};
+use crate::db::{Database, Rows, State, Table, Txn};
 use crate::fsck;
 use crate::migration::read_catalog;
 use crate::state_machine::{commands, queries};

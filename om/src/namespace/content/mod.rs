@@ -10,7 +10,7 @@ use o3_proto::piece::Source;
 use o3_proto::*;
 
 use crate::cluster::{Caller, blocks, holdings};
-use crate::db::{Key, State, Table, Txn, row};
+use crate::db::{Key, Rows, State, Table, Txn, row};
 
 /// The content of no bytes. It has no row.
 pub const EMPTY: u64 = 0;

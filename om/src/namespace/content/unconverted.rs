@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use o3_proto::*;
 
-use crate::db::{Key, State, Table, contents_held_by, owner_ranges};
+use crate::db::{Key, Rows, State, Table, contents_held_by, owner_ranges};
 
 /// An answer ends with the content that takes it past this many blocks.
 const ENOUGH_BLOCKS: usize = 512;

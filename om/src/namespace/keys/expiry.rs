@@ -3,7 +3,7 @@
 use o3_proto::*;
 
 use super::{objects, uploads, versions};
-use crate::db::{Txn, row};
+use crate::db::{Rows, Txn, row};
 use crate::namespace::{Growth, ResolvedKey, charge, events};
 
 pub fn expire(txn: &mut Txn, command: Expire) -> Result<()> {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use o3_proto::*;
 
-use crate::db::{State, Table};
+use crate::db::{Rows, State, Table};
 use crate::plan::{Topology, repair};
 
 /// Tells which containers have too few sound replicas in service.

@@ -7,7 +7,7 @@ use std::ops::Range;
 use o3_proto::piece::Source;
 use o3_proto::*;
 
-use crate::db::{EntryKey, Key, LIVE, RowVersion, State, Table, row};
+use crate::db::{EntryKey, Key, LIVE, RowVersion, Rows, State, Table, row};
 use crate::namespace::content;
 
 pub fn list(state: &State, query: ListSnapshots) -> Result<Snapshots> {

@@ -5,7 +5,7 @@ pub mod history;
 use o3_proto::{Attributes, Directory, Fragmented, Location, Object, Result, Versioning};
 
 use self::history::History;
-use crate::db::{Key, ROOT_DIRECTORY, Table, Txn, row, split_key};
+use crate::db::{Key, ROOT_DIRECTORY, Rows, Table, Txn, row, split_key};
 
 /// A file with more appends than this is worth coalescing, if they are small on average.
 const MANY_APPENDS: u32 = 64;
