@@ -55,11 +55,8 @@ impl Member {
     }
 
     pub fn replicate(&self, appends: BoxStream<'static, Append>) -> BoxStream<'static, Result<Appended>> {
-        self.raft
-            .stream_append(appends.map(convert::append_request))
-            .map_ok(convert::appended)
-            .map_err(unavailable)
-            .boxed()
+        let results = self.raft.stream_append(appends.map(convert::append_request));
+        results.map_ok(convert::appended).map_err(unavailable).boxed()
     }
 
     pub async fn install(&self, chunks: BoxStream<'static, CheckpointChunk>) -> Result<VoteRecord> {

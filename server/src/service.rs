@@ -18,7 +18,8 @@ impl Service for Node {
         async move {
             let reply = match call {
                 Kind::Hello(_) => {
-                    let (leader, leading_term) = self.namespace.leading().unzip();
+                    let leading = self.namespace.leading_member().and_then(|it| Some((it.me(), it.leading_term()?)));
+                    let (leader, leading_term) = leading.unzip();
                     Greeting { contacts: self.om_contacts(), leading_term, leader: leader.unwrap_or(0) }.encode_to_vec()
                 }
                 Kind::Join(join) => Box::pin(self.admit(join)).await?.encode_to_vec(),

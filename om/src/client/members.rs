@@ -11,7 +11,8 @@ use crate::member::Member;
 impl Namespace {
     pub fn attach(self: &Arc<Self>, member: Arc<Member>) {
         self.members.rcu(|members| [&members[..], std::slice::from_ref(&member)].concat());
-        self.tasks.lock().spawn(self.clone().follow_raft(member));
+        let namespace = self.clone();
+        self.tasks.lock().spawn(member.follow_leaders(move |leader| namespace.set_leader(leader)));
     }
 
     /// The caller is to close it.
@@ -35,11 +36,6 @@ impl Namespace {
         self.members.load().iter().find(|member| member.leading_term().is_some()).cloned()
     }
 
-    /// The disk and its term, if one of this node's leads and is in touch with a quorum.
-    pub fn leading(&self) -> Option<(u64, u64)> {
-        self.members.load().iter().find_map(|member| Some((member.me(), member.leading_term()?)))
-    }
-
     /// Transfers the leadership to another node, if this one has it and another can.
     pub async fn step_down(&self) {
         join_all(self.members().iter().map(|member| member.step_down())).await;
@@ -49,20 +45,5 @@ impl Namespace {
     pub(super) fn freshest_member(&self) -> Option<Arc<Member>> {
         let leader = self.leader();
         self.members.load().iter().max_by_key(|member| (member.me() == leader, member.local.state().index())).cloned()
-    }
-
-    /// A member of the Raft group is told of each new leader. This ends when its Raft does.
-    async fn follow_raft(self: Arc<Self>, member: Arc<Member>) {
-        let follow = async {
-            let mut leader = None;
-            loop {
-                leader = member.leader_other_than(leader).await;
-                leader.inspect(|&leader| self.set_leader(leader));
-            }
-        };
-        tokio::select! {
-            () = follow => {}
-            _ = member.failure() => {}
-        }
     }
 }

@@ -76,18 +76,12 @@ impl Namespace {
                 receipt => break receipt,
             }
         };
-        match receipt {
-            Ok(receipt) => {
-                for (queued, outcome) in batch.into_iter().zip(receipt.outcomes) {
-                    let _ = queued.reply.send(outcome.into_result());
-                }
-            }
-            Err(refusal) => {
-                self.beat_now.notify_one();
-                for queued in batch {
-                    let _ = queued.reply.send(Err(ErrorKind::Unavailable.because(&refusal)));
-                }
-            }
+        let outcomes = receipt.map(|receipt| receipt.outcomes).unwrap_or_else(|refusal| {
+            self.beat_now.notify_one();
+            vec![Err(ErrorKind::Unavailable.because(refusal)).into(); batch.len()]
+        });
+        for (queued, outcome) in batch.into_iter().zip(outcomes) {
+            let _ = queued.reply.send(outcome.into_result());
         }
         sequence
     }

@@ -8,7 +8,6 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::pins::{Era, Pin};
 use super::{Namespace, ReadFrom, stopped};
-use crate::db::State;
 use crate::migration::read_catalog;
 use crate::state_machine::queries;
 
@@ -59,7 +58,8 @@ fn unpack<Q: OmQuery>(answer: Answer) -> Result<Q::Answer> {
 impl Namespace {
     pub async fn read(self: &Arc<Self>) -> Result<ReadView> {
         let era = self.pins.era();
-        let source = match self.sole_state() {
+        let sole_state = self.members.load().iter().find_map(|member| member.sole_state());
+        let source = match sole_state {
             Some(state) => ReadFrom::Local(state),
             None => Box::pin(self.wait_for_round()).await?,
         };
@@ -74,10 +74,6 @@ impl Namespace {
             return unpack::<Q>(answer);
         }
         self.read().await?.ask(query).await
-    }
-
-    fn sole_state(&self) -> Option<Arc<State>> {
-        self.members.load().iter().find_map(|member| member.sole_state())
     }
 
     async fn wait_for_round(&self) -> Result<ReadFrom> {

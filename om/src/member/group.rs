@@ -1,6 +1,7 @@
 //! What Raft says of this member and its group.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use o3_proto::Result;
@@ -63,16 +64,16 @@ impl Member {
         self.voter_sets().len() > 1
     }
 
-    /// Waits until Raft names another leader, or none, and returns that.
-    pub(crate) async fn leader_other_than(&self, known: Option<u64>) -> Option<u64> {
-        let mut metrics = self.raft.server_metrics();
+    /// Tells of each new leader that Raft names. It returns when Raft has stopped.
+    pub(crate) async fn follow_leaders(self: Arc<Self>, on_new_leader: impl Fn(u64)) {
+        let (mut metrics, mut known) = (self.raft.server_metrics(), None);
         loop {
             let leader = metrics.borrow_watched().current_leader;
-            if leader != known {
-                return leader;
+            if std::mem::replace(&mut known, leader) != leader {
+                leader.into_iter().for_each(&on_new_leader);
             }
             if metrics.changed().await.is_err() {
-                std::future::pending::<()>().await;
+                return;
             }
         }
     }

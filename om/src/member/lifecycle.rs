@@ -91,12 +91,10 @@ impl Member {
         let index = self.local.state().index();
         // The log has it all. This only spares the next start from replaying it.
         match self.local.flush().await {
-            Err(error) if error.is(ErrorKind::DiskFull) => Ok(()),
-            Err(error) => Err(error),
-            Ok(()) => {
-                self.mark(index).await;
-                Ok(())
-            }
+            Ok(()) => self.mark(index).await,
+            Err(error) if error.is(ErrorKind::DiskFull) => {}
+            Err(error) => return Err(error),
         }
+        Ok(())
     }
 }

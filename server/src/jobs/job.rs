@@ -97,7 +97,7 @@ impl Runner {
     /// By the clock too, since a leader that is cut off gets no reply to its heartbeats.
     async fn until_leading_is(&self, wanted: bool) {
         let mut heartbeats = self.node.namespace.watch_heartbeats();
-        while self.node.namespace.leading().is_some() != wanted {
+        while self.node.namespace.leading_member().is_some() != wanted {
             let _ = timeout(LEADER_POLL_INTERVAL, heartbeats.changed()).await;
         }
     }

@@ -21,12 +21,6 @@ pub struct Segment {
     pub path: PathBuf,
 }
 
-/// The valid frames at the start of a segment.
-pub struct Scan {
-    pub frames: Vec<(u64, LogFrame)>,
-    pub end: u64,
-}
-
 impl Segment {
     pub fn new(folder: &Path, sequence: u64) -> Self {
         let salt = rand::random();
@@ -67,19 +61,20 @@ impl Segment {
         Ok(self.decode(offset, &bytes).ok_or_else(|| self.damaged(offset))?.0)
     }
 
+    /// The valid frames at its start, each with the offset at which it ends.
     /// Each frame is synced before the next is written, so only the last can be torn: a bad one before a good one is damage.
-    pub fn scan(&self) -> Result<Scan> {
+    pub fn scan(&self) -> Result<Vec<(LogFrame, u64)>> {
         let bytes = fs::read(&self.path)?;
         let frame_at = |offset: usize| self.decode(offset as u64, bytes.get(offset..)?);
         let (mut frames, mut end) = (Vec::new(), 0);
         while let Some((frame, length)) = frame_at(end) {
-            frames.push((end as u64, frame));
             end += length.next_multiple_of(PAGE_BYTES);
+            frames.push((frame, end as u64));
         }
         if (end..bytes.len()).step_by(PAGE_BYTES).any(|offset| frame_at(offset).is_some()) {
             return Err(self.damaged(end as u64));
         }
-        Ok(Scan { frames, end: end as u64 })
+        Ok(frames)
     }
 
     pub fn damaged(&self, offset: u64) -> Error {

@@ -86,12 +86,11 @@ impl Writer {
         {
             return Err(previous.segment.damaged(previous.bytes));
         }
-        let scan = segment.scan()?;
+        let frames = segment.scan()?;
         self.start(segment)?;
-        let ends = scan.frames.iter().skip(1).map(|(offset, _)| *offset).chain([scan.end]);
-        for ((_, frame), end) in scan.frames.iter().zip(ends) {
+        for (frame, end) in frames {
             frame.records.iter().for_each(|record| self.index.lock().apply(record));
-            self.note(frame, end, REPLAY_CACHE_BYTES);
+            self.note(&frame, end, REPLAY_CACHE_BYTES);
         }
         Ok(())
     }
