@@ -27,18 +27,13 @@ pub fn add(txn: &mut Txn, command: AddNode) -> Result<Id> {
 pub fn set_state(txn: &mut Txn, command: SetNodeState) -> Result<()> {
     let node = txn.catalog().node(command.node)?.clone();
     let staying = || txn.catalog().nodes().filter(|other| other.id != node.id && other.state() != NodeState::Leaving);
-    let last_of = if node.roles().om && !staying().any(|other| other.roles().om) {
-        Some("keeps the namespace")
-    } else if node.roles().datanode && !staying().any(|other| other.roles().datanode) {
-        Some("stores data")
-    } else {
-        None
-    };
-    if let Some(job) = last_of.filter(|_| command.state() == NodeState::Leaving) {
-        return Err(ErrorKind::InvalidArgument.because(format!("node {} is the last that {job}", node.id)));
-    }
-    if command.state() != NodeState::Leaving {
-        disks::take_back_node(txn, &node)?;
+    let is_last = |has: fn(Roles) -> bool| has(node.roles()) && !staying().any(|other| has(other.roles()));
+    let refuse = |job| Err(ErrorKind::InvalidArgument.because(format!("node {} is the last that {job}", node.id)));
+    match command.state() {
+        NodeState::Leaving if is_last(|roles| roles.om) => return refuse("keeps the namespace"),
+        NodeState::Leaving if is_last(|roles| roles.datanode) => return refuse("stores data"),
+        NodeState::Leaving => {}
+        _ => disks::take_back_node(txn, &node)?,
     }
     txn.save_node(Node { state: command.state, ..node });
     Ok(())

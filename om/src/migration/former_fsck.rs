@@ -11,17 +11,13 @@ use crate::fsck;
 const MAX_LISTED_KEYS: usize = 10_000;
 
 pub fn find_keys(state: &State, request: &FindKeys) -> Result<FoundKeys> {
-    let blocks = request
-        .blocks
-        .iter()
-        .flat_map(|bad| bad.offsets.iter().map(|&offset| BlockId { container: bad.container, offset }));
-    let (blocks, mut contents): (HashSet<_>, _) = (blocks.collect(), HashSet::new());
+    let bad = request.blocks.iter().flat_map(|bad| bad.offsets.iter().map(|&offset| (bad.container, offset)));
+    let (blocks, mut contents): (HashSet<_>, _) = (bad.collect(), HashSet::new());
     // A content is younger than its children, so one pass in order of id finds them all.
     fsck::for_each(state, Table::Contents, |[id], content: Content| {
-        let is_hit = |piece: &Piece| match &piece.source {
-            Some(piece::Source::Block(block)) => blocks.contains(block),
-            Some(piece::Source::Content(child)) => contents.contains(child),
-            Some(piece::Source::Inline(_)) | None => false,
+        let is_hit = |piece: &Piece| match piece.block() {
+            Some(block) => blocks.contains(&(block.container, block.offset)),
+            None => piece.child().is_some_and(|child| contents.contains(&child)),
         };
         if content.pieces.iter().any(is_hit) {
             contents.insert(id);

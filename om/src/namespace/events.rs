@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use o3_proto::limits::{MAX_PAGE_KEYS, check_identifier};
 use o3_proto::*;
+use percent_encoding::percent_decode_str;
 use prost::Message;
 
 use crate::db::{State, Table, Txn};
@@ -57,7 +58,7 @@ fn wants(rule: &Notification, name: &str) -> bool {
 }
 
 fn covers(rule: &Notification, key: &str, is_directory: bool, decodes: bool) -> bool {
-    let (key, prefix, suffix) = (key.as_bytes(), rule.prefix().as_bytes(), rule.suffix().as_bytes());
+    let (key, prefix, suffix) = (key.as_bytes(), rule.prefix(), rule.suffix());
     let passes = |prefix: &[u8], suffix: &[u8]| {
         if is_directory {
             key.starts_with(prefix) || prefix.starts_with(key)
@@ -65,27 +66,15 @@ fn covers(rule: &Notification, key: &str, is_directory: bool, decodes: bool) -> 
             key.starts_with(prefix) && key.ends_with(suffix)
         }
     };
-    (!rule.is_form_encoded && passes(prefix, suffix))
+    (!rule.is_form_encoded && passes(prefix.as_bytes(), suffix.as_bytes()))
         || (decodes && passes(&form_decoded(prefix), &form_decoded(suffix)))
 }
 
 /// A plus is a space, and `%XX` a byte. Any other percent sign stands for itself.
-fn form_decoded(mut text: &[u8]) -> Cow<'_, [u8]> {
-    if !text.iter().any(|byte| b"+%".contains(byte)) {
-        return text.into();
-    }
-    let (mut decoded, digit) = (Vec::with_capacity(text.len()), |byte: u8| char::from(byte).to_digit(16));
-    loop {
-        let (byte, rest) = match *text {
-            [] => return decoded.into(),
-            [b'%', high, low, ref rest @ ..] if let Some((high, low)) = digit(high).zip(digit(low)) => {
-                ((high * 16 + low) as u8, rest)
-            }
-            [b'+', ref rest @ ..] => (b' ', rest),
-            [byte, ref rest @ ..] => (byte, rest),
-        };
-        decoded.push(byte);
-        text = rest;
+fn form_decoded(text: &str) -> Cow<'_, [u8]> {
+    match text.contains('+') {
+        true => Vec::from_iter(percent_decode_str(&text.replace('+', " "))).into(),
+        false => percent_decode_str(text).into(),
     }
 }
 

@@ -103,14 +103,8 @@ fn best_members(topology: &Topology, group: &Group, count: usize) -> Vec<u64> {
     while members.len() < count {
         let rank = |disk: &&DiskFacts| {
             let (votes, learns) = (group.voters.contains(&disk.id), group.learners.contains(&disk.id));
-            (
-                !votes && !disk.is_up(),
-                topology.mates(&members, disk),
-                !votes,
-                !disk.is_up(),
-                disk.id != group.leader,
-                !learns,
-            )
+            let (is_down, mates) = (!disk.is_up(), topology.mates(&members, disk));
+            (!votes && is_down, mates, !votes, is_down, disk.id != group.leader, !learns)
         };
         let is_at_hand =
             |disk: &DiskFacts| disk.is_up() || group.voters.contains(&disk.id) || group.learners.contains(&disk.id);

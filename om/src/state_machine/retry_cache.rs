@@ -1,7 +1,7 @@
 //! Remembers the outcomes of requests that clients may send again, through any node.
 
 use bytes::Bytes;
-use o3_proto::{Command, ErrorKind, Outcome, RequestId, Result};
+use o3_proto::{Command, ErrorKind, Outcome, Piece, RequestId, Result};
 
 use crate::cluster::Caller;
 use crate::db::{Rows, Table, Txn, row};
@@ -24,7 +24,7 @@ pub fn once(
     }
     let row = row::request(request);
     if let Some(outcome) = txn.get::<Outcome>(&row)? {
-        let pages = command.draft().map(content::pages_of).unwrap_or_default();
+        let pages = command.draft().iter().flat_map(|draft| &draft.pieces).filter_map(Piece::child).collect();
         content::atomically(txn, |txn| content::discard_pages(txn, caller, pages))?;
         return outcome.into_result();
     }

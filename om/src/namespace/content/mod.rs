@@ -17,7 +17,7 @@ pub const EMPTY: u64 = 0;
 
 /// Makes content of a draft. The caller gets its one reference.
 pub fn adopt(txn: &mut Txn, caller: Caller, draft: Draft) -> Result<u64> {
-    for page in pages_of(&draft) {
+    for page in children(&draft.pieces) {
         if !take_page(txn, caller, page)? {
             return Err(ErrorKind::Unavailable.because("the upload's first blocks were given up while it was away"));
         }
@@ -110,10 +110,6 @@ pub fn discard_pages(txn: &mut Txn, caller: Caller, pages: Vec<u64>) -> Result<(
         }
     }
     Ok(())
-}
-
-pub fn pages_of(draft: &Draft) -> Vec<u64> {
-    children(&draft.pieces).collect()
 }
 
 fn children(pieces: &[Piece]) -> impl Iterator<Item = u64> {

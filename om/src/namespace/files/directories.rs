@@ -7,7 +7,7 @@ use super::deleted_directories;
 use super::paths::{self, Named};
 use crate::db::{LIVE, Rows, Txn, split_key};
 use crate::namespace::keys::{objects, properties_digest};
-use crate::namespace::{Growth, ResolvedKey, events};
+use crate::namespace::{Growth, ResolvedKey, charge_regardless, events};
 
 pub fn make(txn: &mut Txn, command: MakeDirectory) -> Result<Entry> {
     let MakeDirectory { bucket, path, owner, attributes, needs_parent, exclusive } = command;
@@ -36,7 +36,7 @@ pub fn make(txn: &mut Txn, command: MakeDirectory) -> Result<Entry> {
 pub fn keep_parent(txn: &mut Txn, resolved: &mut ResolvedKey) -> Result<bool> {
     let Some(parent) = resolved.parent().filter(|parent| parent.children == 1) else { return Ok(false) };
     let own_key = ResolvedKey::find(txn, resolved.bucket, split_key(resolved.key).0)?;
-    objects::create_regardless(txn, own_key, own_object(parent.owner.clone()), events::PUT)?;
+    objects::create_charging(txn, own_key, own_object(parent.owner.clone()), events::PUT, charge_regardless)?;
     resolved.find_again(txn).map(|()| true)
 }
 

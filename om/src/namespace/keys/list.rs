@@ -40,12 +40,9 @@ pub fn walk<M: Message + Default, E>(
         let Snapshot { name, epoch, .. } = snapshot?;
         let (tree, real_top) = (state.tree(bucket, epoch), format!("{directory}{rest_top}"));
         let shown_top = format!("{directory}{SNAPSHOT_DIRECTORY}/{name}/{rest_top}");
+        let is_new = |common: &str| common > query.after.as_str() && common != last_common;
         match rest.is_none().then(|| common_prefix(&shown_top, &query.prefix, &query.delimiter)).flatten() {
-            Some(common)
-                if common > query.after.as_str()
-                    && common != last_common
-                    && tree.directory_id(&real_top)?.is_some() =>
-            {
+            Some(common) if is_new(common) && tree.directory_id(&real_top)?.is_some() => {
                 last_common = common.into();
                 entries.push(entry(common.into(), None));
             }

@@ -6,7 +6,7 @@ use o3_proto::*;
 use super::{locks, properties_digest, versions};
 use crate::cluster::Caller;
 use crate::db::Txn;
-use crate::namespace::{Growth, ResolvedKey, charge, charge_regardless, content, events};
+use crate::namespace::{Growth, ResolvedKey, charge, content, events};
 
 pub fn put(txn: &mut Txn, caller: Caller, command: PutObject) -> Result<Stamp> {
     let content = content::adopt(txn, caller, command.draft.unwrap_or_default())?;
@@ -38,12 +38,8 @@ pub fn create_at(txn: &mut Txn, resolved: ResolvedKey, object: Object, prepaid: 
     create_charging(txn, resolved, object, event, |txn, bucket, growth| charge(txn, bucket, growth - prepaid))
 }
 
-/// The object counts against the quotas, but none stops it.
-pub fn create_regardless(txn: &mut Txn, resolved: ResolvedKey, object: Object, event: &str) -> Result<()> {
-    create_charging(txn, resolved, object, event, charge_regardless).map(drop)
-}
-
-fn create_charging(
+/// `charge` counts it against the quotas, and so decides whether they can stop it.
+pub fn create_charging(
     txn: &mut Txn,
     resolved: ResolvedKey,
     mut object: Object,

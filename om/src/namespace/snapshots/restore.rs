@@ -7,7 +7,7 @@ use o3_proto::*;
 use super::undo::Undo;
 use crate::db::{LIVE, Rows, Txn, row};
 use crate::namespace::keys::{locks, objects, versions};
-use crate::namespace::{ResolvedKey, content, events};
+use crate::namespace::{ResolvedKey, charge_regardless, content, events};
 
 pub fn restore(txn: &mut Txn, command: RestoreKeys) -> Result<Skipped> {
     let RestoreKeys { bucket, snapshot, unrestored, undo } = command;
@@ -39,7 +39,8 @@ pub fn restore(txn: &mut Txn, command: RestoreKeys) -> Result<Skipped> {
             (None, _) => objects::delete_at(txn, resolved)?,
         }
     }
-    directories.iter().try_for_each(|directory| relabel(txn, bucket, epoch, directory, &path, &relabelled))?;
+    let is_wanted = |it: &str| (it.is_empty() || it.len() > path.len()) && !relabelled.contains(it);
+    directories.iter().try_for_each(|directory| relabel(txn, bucket, epoch, directory, is_wanted))?;
     Ok(Skipped { keys: skipped, directories: relabelled.into_iter().collect() })
 }
 
@@ -64,23 +65,15 @@ fn bring_back(txn: &mut Txn, resolved: ResolvedKey, old: &Object) -> Result<()> 
         locks::inherit(txn, resolved.bucket, &mut restored, &[old, now.as_ref().unwrap_or(old)])?;
     }
     content::share(txn, old.content)?;
-    objects::create_regardless(txn, resolved, restored, events::COPIED)
+    objects::create_charging(txn, resolved, restored, events::COPIED, charge_regardless).map(drop)
 }
 
-/// Gives a directory its old labels, and so those above it as far up as `path`, but for those that are `skipped`.
-fn relabel(
-    txn: &mut Txn,
-    bucket: u64,
-    epoch: u64,
-    directory: &str,
-    path: &str,
-    skipped: &BTreeSet<String>,
-) -> Result<()> {
+/// Gives a directory and those above it their old labels, if their paths are wanted. The empty one is the bucket's own.
+fn relabel(txn: &mut Txn, bucket: u64, epoch: u64, directory: &str, is_wanted: impl Fn(&str) -> bool) -> Result<()> {
     if !directory.is_empty() {
         let old = txn.tree(bucket, epoch).directories_to(directory)?;
-        let is_wanted = |on_the_way: &str| on_the_way.len() > path.len() && !skipped.contains(on_the_way);
         ResolvedKey::find(txn, bucket, directory)?.relabel_directories(txn, old, is_wanted)?;
-    } else if !skipped.contains(directory) {
+    } else if is_wanted(directory) {
         let top = txn.top_directory(txn.catalog().bucket_by_id(bucket)?, epoch)?;
         txn.put(row::top_directory(bucket, LIVE), &top);
     }

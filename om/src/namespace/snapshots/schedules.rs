@@ -14,23 +14,20 @@ pub fn set(txn: &mut Txn, command: SetSchedule) -> Result<()> {
         (txn.catalog().bucket_by_id(command.bucket)?.clone(), command.schedule.unwrap_or_default());
     check_snapshot_name(&schedule.name)?;
     let old = bucket.schedules.extract_if(.., |old| old.name == schedule.name).next();
-    let fault = match schedule.keep {
-        0 if old.is_none() => Some(format!("there is no schedule {:?}", schedule.name)),
-        0 => None,
-        keep if keep >= MAX_SNAPSHOTS => Some(format!("a schedule must keep fewer than {MAX_SNAPSHOTS} snapshots")),
-        _ if schedule.every_seconds == 0 => Some("a schedule's period must be a second or more".into()),
+    let refuse = |fault: String| Err(ErrorKind::InvalidArgument.because(fault));
+    match schedule.keep {
+        0 if old.is_none() => return refuse(format!("there is no schedule {:?}", schedule.name)),
+        0 => {}
+        MAX_SNAPSHOTS.. => return refuse(format!("a schedule must keep fewer than {MAX_SNAPSHOTS} snapshots")),
+        _ if schedule.every_seconds == 0 => return refuse("a schedule's period must be a second or more".into()),
         _ if schedule.name.len() > MAX_SCHEDULE_NAME_BYTES => {
-            Some(format!("a schedule's name may have {MAX_SCHEDULE_NAME_BYTES} characters at most"))
+            return refuse(format!("a schedule's name may have {MAX_SCHEDULE_NAME_BYTES} characters at most"));
         }
         _ if bucket.schedules.len() == MAX_SCHEDULES => {
-            Some(format!("a bucket may have {MAX_SCHEDULES} schedules at most"))
+            return refuse(format!("a bucket may have {MAX_SCHEDULES} schedules at most"));
         }
-        _ => {
-            bucket.schedules.push(Schedule { last_ms: old.map_or(0, |old| old.last_ms), ..schedule });
-            None
-        }
-    };
-    fault.map_or(Ok(()), |fault| Err(ErrorKind::InvalidArgument.because(fault)))?;
+        _ => bucket.schedules.push(Schedule { last_ms: old.map_or(0, |old| old.last_ms), ..schedule }),
+    }
     txn.save_bucket(bucket);
     Ok(())
 }

@@ -23,7 +23,7 @@ pub fn list(state: &State, query: ListSnapshots) -> Result<Snapshots> {
 
 /// Plays out the freeing of the former rows that were born and died in these epochs, and so are seen by one snapshot.
 fn own_bytes(state: &State, bucket: u64, born: Range<u64>, died: Range<u64>) -> Result<u64> {
-    let (mut contents, mut blocks, mut bytes) = (Released::default(), Released::default(), 0);
+    let (mut contents, mut blocks, mut bytes) = (HashMap::new(), HashMap::new(), 0);
     let mut rows = state.cursor(&Table::HistoryByEpoch.at(bucket), Table::HistoryByEpoch.at(bucket).id(died.start));
     while let Some((entry_key, epoch)) = rows.next()?.map(|(row, _)| EntryKey::of_epoch_row(&Key(row.into())))
         && died.contains(&epoch)
@@ -35,12 +35,12 @@ fn own_bytes(state: &State, bucket: u64, born: Range<u64>, died: Range<u64>) -> 
         let mut released = vec![stored.decode::<Object>()?.content];
         while let Some(id) = released.pop().filter(|&id| id != 0) {
             let content = content::get(state, id)?;
-            for piece in if contents.is_last(id, content.references) { content.pieces } else { Vec::new() } {
+            for piece in if is_last(&mut contents, id, content.references) { content.pieces } else { Vec::new() } {
                 match piece.source {
                     Some(Source::Content(child)) => released.push(child),
                     Some(Source::Block(block)) => {
                         let live: LiveBlock = state.get(&row::block(block))?.unwrap_or_default();
-                        bytes += if blocks.is_last(block, live.shares + 1) { live.length.into() } else { 0 };
+                        bytes += if is_last(&mut blocks, block, live.shares + 1) { live.length.into() } else { 0 };
                     }
                     _ => bytes += piece.length,
                 }
@@ -50,14 +50,9 @@ fn own_bytes(state: &State, bucket: u64, born: Range<u64>, died: Range<u64>) -> 
     Ok(bytes)
 }
 
-/// How many references have gone, for the things that still have some.
-#[derive(Default)]
-struct Released<K>(HashMap<K, u64>);
-
-impl<K: Hash + Eq> Released<K> {
-    fn is_last(&mut self, key: K, references: u64) -> bool {
-        let gone = self.0.remove(&key).unwrap_or(0) + 1;
-        self.0.extend((gone < references).then_some((key, gone)));
-        gone >= references
-    }
+/// Drops a reference, and says whether it was the last. `gone` counts those of the things that still have some.
+fn is_last<K: Hash + Eq>(gone: &mut HashMap<K, u64>, key: K, references: u64) -> bool {
+    let count = gone.remove(&key).unwrap_or(0) + 1;
+    gone.extend((count < references).then_some((key, count)));
+    count >= references
 }
