@@ -97,12 +97,6 @@ pub async fn inspect(config: &Config, data: &Path) -> Result<Inspection> {
         [false, _] if label.established => return Err(folder.damage("has lost its namespace, in state/")),
         [false, _] => None,
     };
-    let restored_ms = Some(label.generation).filter(|&ms| ms > 0);
-    Ok(Inspection {
-        disk: label.disk_id(),
-        node: label.node,
-        copy: copy.filter(|copy| copy.last.index > 0),
-        restored_ms,
-        all_disks,
-    })
+    let (copy, restored_ms) = (copy.filter(|copy| copy.last.index > 0), Some(label.generation).filter(|&ms| ms > 0));
+    Ok(Inspection { disk: label.disk_id(), node: label.node, copy, restored_ms, all_disks })
 }

@@ -95,8 +95,17 @@ impl Server {
         BlockCheck::new(&self.0, silent).next_page(&from).await
     }
 
+    /// It changes nothing, so it does not wait for an upgrade to be finalized. But every node that runs has to answer.
     pub async fn check_can_find_unreadable(&self) -> Result<()> {
-        fsck::check_can_find_unreadable(&self.0).await
+        if self.0.catalog().await?.is_finalized() {
+            return Ok(());
+        }
+        let mut running = self.store().status().await?.nodes.into_iter().filter(|it| it.up).filter_map(|it| it.node);
+        let Some(old) = running.find(|node| node.profile.as_ref().is_some_and(|it| it.protocol < PROTOCOL)) else {
+            return Ok(());
+        };
+        let why = format!("keys cannot be told to be away or lost while node {} runs an earlier release", old.id);
+        Err(ErrorKind::Unsupported.because(why))
     }
 
     /// It waits through a failover, since its caller has to say what was cleared.

@@ -10,7 +10,8 @@ use o3_proto::*;
 
 use crate::cluster::Cluster;
 use crate::commands::ClientCommand;
-use crate::encryption::{Cipher, CustomerKey, KeyChoice, Keyring, master_key};
+use crate::encryption::master_key::Holder;
+use crate::encryption::{Cipher, CustomerKey, KeyChoice, Keyring};
 use crate::pace::Pace;
 use crate::read::{self, Block, Reader};
 use crate::write::{Hashers, Uploader, Writer, Written, rewrite_blocks};
@@ -25,12 +26,7 @@ struct Parts {
 }
 
 impl Store {
-    pub fn new(
-        cluster: Arc<Cluster>,
-        master: Arc<dyn master_key::Holder>,
-        hashers: Hashers,
-        write_buffer_bytes: u64,
-    ) -> Self {
+    pub fn new(cluster: Arc<Cluster>, master: Arc<dyn Holder>, hashers: Hashers, write_buffer_bytes: u64) -> Self {
         let keyring = Arc::new(Keyring::new(cluster.namespace.clone(), master));
         let uploader = Uploader::new(cluster.clone(), keyring.clone(), hashers, write_buffer_bytes);
         Self(Arc::new(Parts { cluster, keyring, uploader }))

@@ -4,11 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures::TryStreamExt;
 use futures::channel::mpsc;
-use futures::{Stream, TryStreamExt};
 use o3_proto::{Call, Error, ErrorKind, NumberedCall, NumberedOutcome, Result};
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
+
+use crate::transport::Replies;
 
 pub struct Multiplexer {
     calls: mpsc::UnboundedSender<NumberedCall>,
@@ -24,10 +26,9 @@ struct Waiting {
 
 impl Multiplexer {
     /// `connect` takes the calls, and gives their outcomes in any order.
-    pub fn open<F, S>(connect: impl FnOnce(mpsc::UnboundedReceiver<NumberedCall>) -> F) -> Self
+    pub fn open<F>(connect: impl FnOnce(mpsc::UnboundedReceiver<NumberedCall>) -> F) -> Self
     where
-        F: Future<Output = Result<S>> + Send + 'static,
-        S: Stream<Item = Result<NumberedOutcome>> + Send + Unpin + 'static,
+        F: Future<Output = Result<Replies<NumberedOutcome>>> + Send + 'static,
     {
         let (calls, outgoing) = mpsc::unbounded();
         let multiplexer = Self { calls, waiting: Arc::default() };
@@ -54,10 +55,7 @@ impl Multiplexer {
     }
 }
 
-async fn deliver<S>(outcomes: impl Future<Output = Result<S>>, waiting: Arc<Mutex<Waiting>>)
-where
-    S: Stream<Item = Result<NumberedOutcome>> + Unpin,
-{
+async fn deliver(outcomes: impl Future<Output = Result<Replies<NumberedOutcome>>>, waiting: Arc<Mutex<Waiting>>) {
     let delivered = async {
         let mut outcomes = outcomes.await?;
         while let Some(NumberedOutcome { number, outcome }) = outcomes.try_next().await? {

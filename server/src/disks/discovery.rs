@@ -75,8 +75,8 @@ pub fn discover(given: &[PathBuf]) -> Result<Discovery> {
     // The folders where no disk was found, with the cause if that is more than their being empty.
     let mut diskless = BTreeMap::new();
     given.iter().try_for_each(|path| discovery.probe(path, &mut diskless))?;
-    let is_where_it_was = |labelled: &LabelledFolder| {
-        discovery.manifest.find(labelled.label.disk_id()).is_some_and(|it| it.path == labelled.folder.path())
+    let is_where_it_was = |LabelledFolder { folder, label }: &LabelledFolder| {
+        discovery.manifest.disks.iter().any(|entry| entry.id == label.disk_id() && entry.path == folder.path())
     };
     let is_anchored = discovery.folders.iter().any(is_where_it_was);
     while let Some(path) = discovery.untried_path(&diskless) {

@@ -46,10 +46,6 @@ impl Manifest {
         Ok(())
     }
 
-    pub fn find(&self, id: u64) -> Option<&Entry> {
-        self.disks.iter().find(|entry| entry.id == id)
-    }
-
     /// Notes where a disk now is.
     pub fn note_path(&mut self, id: u64, path: &Path) -> &mut Entry {
         let listed_in = self.disks.extract_if(.., |entry| entry.id == id).last().map_or(0, |entry| entry.listed_in);

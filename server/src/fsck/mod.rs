@@ -76,16 +76,3 @@ impl Node {
         Ok(report)
     }
 }
-
-/// It changes nothing, so it does not wait for an upgrade to be finalized. But every node that runs has to answer.
-pub async fn check_can_find_unreadable(node: &Node) -> Result<()> {
-    if node.catalog().await?.is_finalized() {
-        return Ok(());
-    }
-    let mut running = node.store.status().await?.nodes.into_iter().filter(|it| it.up).filter_map(|it| it.node);
-    let Some(old) = running.find(|node| node.profile.as_ref().is_some_and(|it| it.protocol < PROTOCOL)) else {
-        return Ok(());
-    };
-    let why = format!("keys cannot be told to be away or lost while node {} runs an earlier release", old.id);
-    Err(ErrorKind::Unsupported.because(why))
-}

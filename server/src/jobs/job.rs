@@ -15,13 +15,13 @@ const LEADER_POLL_INTERVAL: Duration = Duration::from_millis(500);
 const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(1);
 
 /// A job can be stopped at any `await`, and a leader's job may run twice across a failover. Both must be safe.
-pub trait Job: Send + 'static {
+pub trait Job: Send {
     /// Does a bounded piece of the work. After an error, the next step comes a second later.
     fn step(&mut self, node: &Arc<Node>) -> impl Future<Output = Result<Step>> + Send;
 }
 
 /// A job that keeps no state is a function.
-impl<J: Fn(Arc<Node>) -> F + Send + 'static, F: Future<Output = Result<Step>> + Send> Job for J {
+impl<J: Fn(Arc<Node>) -> F + Send, F: Future<Output = Result<Step>> + Send> Job for J {
     fn step(&mut self, node: &Arc<Node>) -> impl Future<Output = Result<Step>> + Send {
         self(node.clone())
     }

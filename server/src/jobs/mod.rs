@@ -65,16 +65,16 @@ async fn on_disk(node: Arc<Node>, disk: Arc<Disk>) {
         )
     };
     tokio::join!(
-        runner("disk-health", "").run(disk_health::DiskMonitor(disk.clone())),
-        runner("log-trim", "").run(namespace::LogTrimmer(disk.id)),
+        runner("disk-health", "").run(|node| disk_health::check(node, disk.clone())),
+        runner("log-trim", "").run(|node| namespace::trim_log(node, disk.id)),
         once_ready
     );
 }
 
-fn on_node(node: &Arc<Node>, name: &str, job: impl Job) {
+fn on_node(node: &Arc<Node>, name: &str, job: impl Job + 'static) {
     node.job_tasks.lock().spawn(Runner::new(node, name, "", "").run(job));
 }
 
-fn on_leader<J: Job>(node: &Arc<Node>, name: &str, unit: &str, new_job: fn() -> J) {
+fn on_leader<J: Job + 'static>(node: &Arc<Node>, name: &str, unit: &str, new_job: fn() -> J) {
     node.job_tasks.lock().spawn(Runner::new(node, name, "", unit).run_while_leading(new_job));
 }

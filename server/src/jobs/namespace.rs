@@ -47,13 +47,8 @@ impl Job for IdleWriterCloser {
     }
 }
 
-/// Holds a disk's id.
-pub struct LogTrimmer(pub u64);
-
-impl Job for LogTrimmer {
-    async fn step(&mut self, node: &Arc<Node>) -> Result<Step> {
-        let Ok(member) = node.namespace.member(self.0) else { return Ok(Next::Never.into()) };
-        member.trim_log().await;
-        Ok(Next::After(HALF_SECOND).into())
-    }
+pub async fn trim_log(node: Arc<Node>, disk: u64) -> Result<Step> {
+    let Ok(member) = node.namespace.member(disk) else { return Ok(Next::Never.into()) };
+    member.trim_log().await;
+    Ok(Next::After(HALF_SECOND).into())
 }

@@ -65,38 +65,35 @@ impl Cipher {
     }
 
     pub(crate) fn decrypt_digests_from(&self, runs: Vec<DigestRun>, summary: &mut Summary) -> Result<()> {
-        fill_in(summary, self.decrypt_runs(runs)?)
-    }
-
-    /// The CRC32C of all, and what follows that of the last.
-    fn decrypt_runs(&self, runs: impl IntoIterator<Item = DigestRun>) -> Result<(u32, Bytes)> {
-        runs.into_iter().try_fold((0, Bytes::new()), |(head, _), run| {
-            let (crc, rest) = match (run.source, self.key()) {
-                (Some(Source::Crc32c(crc)), _) => (crc, Bytes::new()),
+        // The CRC32C of all runs, and what follows that of the last.
+        let (mut crc32c, mut rest) = (0, Bytes::new());
+        for run in runs {
+            let crc = match (run.source, self.key()) {
+                (Some(Source::Crc32c(crc)), _) => {
+                    rest.clear();
+                    crc
+                }
                 (Some(Source::Ciphertext(stored)), Some(key)) => {
-                    let mut plain = key.decrypt(&stored)?;
-                    (plain.try_get_u32().map_err(|_| unreadable())?, plain)
+                    rest = key.decrypt(&stored)?;
+                    rest.try_get_u32().map_err(|_| unreadable())?
                 }
                 _ => return Err(unreadable()),
             };
-            Ok((join_crcs(head, crc, run.size), rest))
-        })
-    }
-}
-
-fn fill_in(summary: &mut Summary, (crc32c, mut rest): (u32, Bytes)) -> Result<()> {
-    let encrypted = summary.encrypted.as_mut().ok_or_else(unreadable)?;
-    if encrypted.has_md5 {
-        if rest.len() < MD5_BYTES {
-            return Err(unreadable());
+            crc32c = join_crcs(crc32c, crc, run.size);
         }
-        summary.md5 = rest.split_to(MD5_BYTES);
+        let encrypted = summary.encrypted.as_mut().ok_or_else(unreadable)?;
+        if encrypted.has_md5 {
+            if rest.len() < MD5_BYTES {
+                return Err(unreadable());
+            }
+            summary.md5 = rest.split_to(MD5_BYTES);
+        }
+        if let Some(checksum) = &mut summary.checksum {
+            checksum.value = rest;
+        }
+        (summary.crc32c, encrypted.is_decrypted) = (crc32c, true);
+        Ok(())
     }
-    if let Some(checksum) = &mut summary.checksum {
-        checksum.value = rest;
-    }
-    (summary.crc32c, encrypted.is_decrypted) = (crc32c, true);
-    Ok(())
 }
 
 fn unreadable() -> Error {

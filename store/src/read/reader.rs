@@ -13,7 +13,7 @@ use o3_om::ReadView;
 use o3_proto::piece::Source;
 use o3_proto::{BlockId, FoundObject, GetContainer, GetContent, Piece, Replica, Result};
 
-use super::walk::{Walk, read_inline};
+use super::walk::{Level, Walk, read_inline};
 use crate::cluster::Cluster;
 use crate::encryption::Cipher;
 
@@ -30,7 +30,8 @@ pub fn open(cluster: &Arc<Cluster>, view: &ReadView, found: &FoundObject, range:
         }
         _ => {
             let content = found.object.as_ref().map_or(0, |object| object.content);
-            let walk = Walk::new(cluster.clone(), view.pin(content), content, pieces.to_vec(), range, cipher);
+            let walk =
+                Walk::new(cluster.clone(), view.pin(content), Level::new(content, pieces.to_vec()), range, cipher);
             stream::try_unfold(walk, Walk::next).boxed().right_stream()
         }
     }

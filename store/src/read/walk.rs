@@ -30,7 +30,7 @@ pub struct Walk {
     remaining: u64,
 }
 
-struct Level {
+pub struct Level {
     content: u64,
     pieces: Vec<Piece>,
     next: usize,
@@ -39,16 +39,9 @@ struct Level {
 }
 
 impl Walk {
-    pub fn new(
-        cluster: Arc<Cluster>,
-        pin: Pin,
-        content: u64,
-        pieces: Vec<Piece>,
-        range: Range<u64>,
-        cipher: Cipher,
-    ) -> Self {
-        let (levels, remaining) = (vec![Level::new(content, pieces)], range.end - range.start);
-        Self { cluster, _pin: pin, cipher, ready: Default::default(), levels, skip: range.start, remaining }
+    pub fn new(cluster: Arc<Cluster>, pin: Pin, top: Level, range: Range<u64>, cipher: Cipher) -> Self {
+        let (skip, remaining) = (range.start, range.end - range.start);
+        Self { cluster, _pin: pin, cipher, ready: Default::default(), levels: vec![top], skip, remaining }
     }
 
     pub async fn next(mut self) -> Result<Option<(Bytes, Self)>> {
@@ -101,7 +94,7 @@ impl Walk {
 }
 
 impl Level {
-    fn new(content: u64, pieces: Vec<Piece>) -> Self {
+    pub fn new(content: u64, pieces: Vec<Piece>) -> Self {
         Self { content, pieces, next: 0, fetches: VecDeque::new() }
     }
 

@@ -24,5 +24,6 @@ pub async fn rewrite_blocks(uploader: &Arc<Uploader>, bucket: &Bucket, pieces: &
         };
         uncommitted.blocks.push(uploader.cluster.pace.politely(rewrite).await?);
     }
-    Ok(Written::of_blocks(uncommitted))
+    let (summary, cipher) = Default::default();
+    Ok(Written { summary, md5: None, inline: None, cipher, fold: None, uncommitted })
 }

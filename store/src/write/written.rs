@@ -24,11 +24,6 @@ pub struct Written {
 }
 
 impl Written {
-    pub(super) fn of_blocks(uncommitted: Uncommitted) -> Self {
-        let (summary, cipher) = Default::default();
-        Self { summary, md5: None, inline: None, cipher, fold: None, uncommitted }
-    }
-
     pub async fn put_object(self, target: Target) -> Result<Stamp> {
         self.commit(|summary, draft| PutObject { target: Some(target), summary, draft, posted: false }).await
     }
