@@ -11,7 +11,7 @@ const FILES: &[(&str, &[u8])] = embed![
     "api/filesystem.js",
     "api/http.js",
     "api/listing.js",
-    "api/place.js",
+    "api/paths.js",
     "api/s3.js",
     "api/server.js",
     "api/session.js",

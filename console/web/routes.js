@@ -1,6 +1,6 @@
 // A page's address is in the URL's fragment, as `#objects?volume=s3v&bucket=photos`.
 
-import { checkBucketPath } from "./api/place.js";
+import { checkBucketPath } from "./api/paths.js";
 import { h } from "./ui/dom.js";
 
 /** @typedef {Record<string, string | undefined>} Parameters */

@@ -6,7 +6,7 @@ import { count, counted, sum } from "../ui/format.js";
 import { messageOf } from "../ui/notices.js";
 import { send } from "./http.js";
 import { allPages, listObjects, listVersions } from "./listing.js";
-import { pathOf } from "./place.js";
+import { pathOf } from "./paths.js";
 import { hex, sha256 } from "./sha256.js";
 import { leaf, textOf, wrap } from "./xml.js";
 

@@ -3,7 +3,7 @@
 import { stopIfAsked } from "../stopping.js";
 import { sendForJson } from "./http.js";
 import { allPages, listObjects } from "./listing.js";
-import { folderPathOf, isPath } from "./place.js";
+import { folderPathOf, isPath } from "./paths.js";
 import { encodePath } from "./signing.js";
 
 /** @import { Difference, Page, BucketPath, Schedule, Snapshot } from "./types.js" */

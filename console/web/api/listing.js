@@ -1,7 +1,7 @@
 // S3's listings, a page at a time.
 
 import { send } from "./http.js";
-import { pathOf } from "./place.js";
+import { pathOf } from "./paths.js";
 import { elementsOf, keyOf, textOf } from "./xml.js";
 
 /** @import { Page, BucketPath } from "./types.js" */

@@ -1,7 +1,7 @@
 // S3's calls on one object, and on a bucket's settings.
 
 import { downloadUrl, explainConflict, nullOn, send } from "./http.js";
-import { pathOf } from "./place.js";
+import { pathOf } from "./paths.js";
 import { currentSigner } from "./session.js";
 import { encode, presign } from "./signing.js";
 import { leaf, textOf, wrap } from "./xml.js";

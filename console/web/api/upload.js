@@ -3,7 +3,7 @@
 import { limiter } from "../limiter.js";
 import { crc32 } from "./crc32.js";
 import { hasStatus, nullOn, send } from "./http.js";
-import { pathOf } from "./place.js";
+import { pathOf } from "./paths.js";
 import { abortUpload, headersOf } from "./s3.js";
 import { leaf, wrap } from "./xml.js";
 
