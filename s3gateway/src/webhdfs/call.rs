@@ -45,14 +45,12 @@ impl Call<'_> {
         find(view, bucket.id, self.path.key(), with_content).await
     }
 
-    pub fn reply(&self, json: Json) -> Reply {
-        json.into_reply(StatusCode::OK, self.head)
+    pub fn reply(&self, json: &mut Json) -> Reply {
+        json.reply(StatusCode::OK, self.head)
     }
 
     pub fn boolean(&self, value: bool) -> Reply {
-        let mut json = Json::new();
-        json.boolean("boolean", value);
-        self.reply(json)
+        self.reply(Json::new().boolean("boolean", value))
     }
 
     /// Stock clients ask for a redirect before they send or read a file's bytes. It leads back to the same address.
@@ -67,9 +65,7 @@ impl Call<'_> {
         let (scheme, host, uri) = (if is_tls { "https" } else { "http" }, self.host()?, &self.head.uri);
         let location = format!("{scheme}://{host}{}?{}&data=true{more}", uri.path(), uri.query().unwrap_or_default());
         if self.parameters.flag("noredirect")? {
-            let mut json = Json::new();
-            json.text("Location", &location);
-            return Ok(self.reply(json));
+            return Ok(self.reply(Json::new().text("Location", &location)));
         }
         Ok(Reply::new(StatusCode::TEMPORARY_REDIRECT).with(header::LOCATION, location))
     }

@@ -4,7 +4,7 @@ use http::StatusCode;
 use o3_access::Action;
 use o3_proto::limits::{MAX_FILE_BYTES, check_new_key};
 use o3_proto::*;
-use o3_store::{View, Writer, Written};
+use o3_store::{View, Writer};
 
 use super::call::{Call, Found};
 use super::error::{Code, FsError, Result};
@@ -28,9 +28,7 @@ pub async fn directory(call: &Call<'_>, view: View) -> Result<Reply> {
         drop(view);
         call.change(MakeDirectory { bucket, path, owner, attributes, needs_parent, exclusive }).await?
     };
-    let mut json = Json::new();
-    json.boolean("boolean", true).status(&entry, 0);
-    Ok(call.reply(json))
+    Ok(call.reply(Json::new().boolean("boolean", true).status(&entry, 0)))
 }
 
 pub async fn file(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
@@ -49,18 +47,17 @@ pub async fn file(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Rep
     keep_encryption(call, &view, bucket, &mut file).await?;
     copy::keep_protection(call, &view, bucket, &mut file).await?;
     let copies = copies(view.catalog(), bucket.scheme);
-    let upload = Upload::begin(call, &view, bucket, present(&file.target)?.properties().encryption.as_ref(), body)?;
+    let (decoder, encryption) = (decoder(call, body)?, present(&file.target)?.properties().encryption.as_ref());
+    let writer = call.store.writer(bucket, decoder.declared_bytes(), view.cipher(encryption, None)?);
     drop(view);
-    let written = upload.receive().await?;
+    let written = decoder.receive(writer).await?;
     let created = written.commit(|summary, draft| call.once(CreateFile { file: Some(file), summary, draft })).await;
     let mut entry = created.map_err(|error| FsError::from(error).in_the_way())?;
     if !call.is_signed {
         return Ok(Reply::new(StatusCode::CREATED));
     }
     call.store.decrypt_entry(&mut entry).await?;
-    let mut json = Json::new();
-    json.status(&entry, copies);
-    Ok(json.into_reply(StatusCode::CREATED, call.head))
+    Ok(Json::new().status(&entry, copies).reply(StatusCode::CREATED, call.head))
 }
 
 /// Hadoop's `createNonRecursive` says so among its flags.
@@ -105,43 +102,18 @@ pub async fn keep_encryption(call: &Call<'_>, view: &View, bucket: &Bucket, file
     Ok(())
 }
 
-/// A body on its way to the disks. The view must end before it is received.
-pub struct Upload<'w, 'a> {
-    decoder: Decoder<'w, 'a>,
-    writer: Writer,
+pub fn decoder<'w, 'a>(call: &Call, body: Body<'w, 'a>) -> Result<Decoder<'w, 'a>> {
+    Ok(body.decoder(&call.head.headers, MAX_FILE_BYTES)?)
 }
 
-impl<'w, 'a> Upload<'w, 'a> {
-    pub fn begin(
-        call: &Call,
-        view: &View,
-        bucket: &Bucket,
-        encryption: Option<&Encryption>,
-        body: Body<'w, 'a>,
-    ) -> Result<Self> {
-        let decoder = body.decoder(&call.head.headers, MAX_FILE_BYTES)?;
-        let writer = call.store.writer(bucket, decoder.declared_bytes(), view.cipher(encryption, None)?);
-        Ok(Self { decoder, writer })
-    }
+/// The MD5 of a part of a file is of no use, and costs more than all the rest.
+pub fn for_part(call: &Call, writer: Writer) -> Writer {
+    if call.head.headers.contains_key("content-md5") { writer } else { writer.without_md5() }
+}
 
-    /// The MD5 of a part of a file is of no use, and costs more than all the rest.
-    pub fn of_part(self, call: &Call) -> Self {
-        let is_needed = call.head.headers.contains_key("content-md5");
-        if is_needed { self } else { Self { writer: self.writer.without_md5(), ..self } }
-    }
-
-    pub fn adding_to(self, file: &Summary) -> Self {
-        Self { writer: self.writer.adding_to(file), ..self }
-    }
-
-    /// A client that was still sending would see a broken connection, and not its answer.
-    pub async fn discard(call: &Call<'_>, body: Body<'w, 'a>) -> Result<()> {
-        let mut decoder = body.decoder(&call.head.headers, MAX_FILE_BYTES)?;
-        while decoder.next().await?.is_some() {}
-        Ok(())
-    }
-
-    pub async fn receive(self) -> Result<Written> {
-        Ok(self.decoder.receive(self.writer).await?)
-    }
+/// A client that was still sending would see a broken connection, and not its answer.
+pub async fn discard(call: &Call<'_>, body: Body<'_, '_>) -> Result<()> {
+    let mut decoder = decoder(call, body)?;
+    while decoder.next().await?.is_some() {}
+    Ok(())
 }

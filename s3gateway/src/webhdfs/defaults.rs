@@ -25,22 +25,17 @@ pub fn defaults(call: &Call, view: &View) -> Result<Reply> {
     json.boolean("encryptDataTransfer", false).plain("keyProviderUri", "").number("defaultStoragePolicyId", 0);
     json.number("trashInterval", bucket.map_or(0, |bucket| bucket.settings().trash_minutes));
     json.boolean("versioned", bucket.is_some_and(|bucket| bucket.keeps_versions())).end_object();
-    Ok(call.reply(json))
+    Ok(call.reply(&mut json))
 }
 
 pub fn trash_root(call: &Call, view: &View) -> Result<Reply> {
     call.usable_bucket(view)?;
     call.bucket(view)?;
-    Ok(path_reply(call, &format!("/{}/{}/.Trash/{}", call.path.volume(), call.path.bucket(), call.caller.name())))
+    let path = format!("/{}/{}/.Trash/{}", call.path.volume(), call.path.bucket(), call.caller.name());
+    Ok(call.reply(Json::new().text("Path", &path)))
 }
 
 pub fn home_directory(call: &Call) -> Result<Reply> {
     call.check_signed_in()?;
-    Ok(path_reply(call, &format!("/user/{}", call.caller.name())))
-}
-
-pub fn path_reply(call: &Call, path: &str) -> Reply {
-    let mut json = Json::new();
-    json.text("Path", path);
-    call.reply(json)
+    Ok(call.reply(Json::new().text("Path", &format!("/user/{}", call.caller.name()))))
 }

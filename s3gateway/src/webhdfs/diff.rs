@@ -45,7 +45,7 @@ pub async fn page(call: &Call<'_>, view: View) -> Result<Reply> {
     if let Some(next) = diff.next {
         json.plain("cursor", &hex::encode(next));
     }
-    Ok(call.reply(json))
+    Ok(call.reply(&mut json))
 }
 
 /// Hadoop's client asks for this first, and on this exception asks for the whole report.

@@ -89,7 +89,7 @@ impl FsError {
         let mut json = Json::new();
         json.object("RemoteException").plain("exception", class.rsplit('.').next().unwrap_or(class));
         json.plain("javaClassName", class).text("message", &self.message).plain("code", code).end_object();
-        let mut reply = json.into_reply(status, request);
+        let mut reply = json.reply(status, request);
         if status == StatusCode::UNAUTHORIZED {
             reply.set(header::WWW_AUTHENTICATE, HeaderValue::from_static("AWS4-HMAC-SHA256"));
         }

@@ -105,12 +105,12 @@ impl Json {
         std::mem::replace(&mut self.0, rest).into()
     }
 
-    pub fn finish(mut self) -> Bytes {
-        self.end("}");
-        self.0.into()
+    /// Ends the outermost object, and takes all that is left.
+    pub fn finish(&mut self) -> Bytes {
+        std::mem::take(&mut self.end("}").0).into()
     }
 
-    pub fn into_reply(self, status: StatusCode, request: &Parts) -> Reply {
+    pub fn reply(&mut self, status: StatusCode, request: &Parts) -> Reply {
         // Hadoop's shaded client cannot parse any content type, and needs none.
         if request.headers.contains_key(HADOOP_CLIENT_HEADER) {
             return Reply::new(status).with_untyped_bytes(self.finish());

@@ -15,53 +15,45 @@ use crate::http::Reply;
 
 /// Reads a directory a page at a time.
 struct Lister {
-    bucket: u64,
-    path: String,
+    /// For the next page.
+    query: ListDirectory,
     copies: usize,
     /// One name with a colon fails the whole listing in Hadoop's client.
     hides_colons: bool,
 }
 
-/// Where a page begins.
-#[derive(Default)]
-struct Start {
-    /// A directory's name has its slash, unless it is gone.
-    after: String,
-    is_gone: bool,
-}
-
-impl Start {
-    fn after(cursor: impl Into<String>) -> Self {
-        Self { after: cursor.into(), is_gone: false }
-    }
-
-    /// Stock clients give the bare name of the last entry that they saw.
-    async fn after_name(call: &Call<'_>, view: &View, name: &str) -> Result<Self> {
-        if call.path.level() < Level::Bucket {
-            return Ok(Self::after(format!("{name}/")));
-        }
-        Ok(match find(view, call.bucket(view)?.id, &[call.path.prefix(), name].concat(), false).await? {
-            Some(Found::Directory(_)) => Self::after(format!("{name}/")),
-            found => Self { after: name.into(), is_gone: found.is_none() },
-        })
-    }
-}
-
 impl Lister {
     /// Only the last page can be empty.
-    async fn read(&self, view: &View, mut start: Start, limit: u32) -> o3_proto::Result<DirectoryListing> {
+    async fn read(&mut self, view: &View) -> o3_proto::Result<DirectoryListing> {
         loop {
-            let (bucket, path) = (self.bucket, self.path.clone());
-            let query = ListDirectory { bucket, path, after: start.after, limit, after_is_gone: start.is_gone };
-            let mut page = view.ask(query).await?;
+            let mut page = view.ask(self.query.clone()).await?;
             if self.hides_colons {
                 page.entries.retain(|entry| !entry.name.contains(':'));
             }
-            match page.next {
-                Some(next) if page.entries.is_empty() => start = Start::after(next),
-                _ => return Ok(page),
+            (self.query.after, self.query.after_is_gone) = (page.next.clone().unwrap_or_default(), false);
+            if page.next.is_none() || !page.entries.is_empty() {
+                return Ok(page);
             }
         }
+    }
+
+    /// Gives itself back if more pages follow.
+    fn write(self, page: DirectoryListing, json: &mut Json) -> Option<Self> {
+        json.entries(&page.entries, self.copies);
+        if page.next.is_none() {
+            json.end_statuses();
+        }
+        page.next.map(|_| self)
+    }
+}
+
+impl Pages for Lister {
+    async fn write_next(mut self, view: &View, json: &mut Json) -> o3_proto::Result<Option<Self>> {
+        let page = self.read(view).await?;
+        if is_of_file(&page) {
+            return Err(ErrorKind::Raced.because("a file has replaced the directory that was being listed"));
+        }
+        Ok(self.write(page, json))
     }
 }
 
@@ -69,20 +61,22 @@ fn is_of_file(page: &DirectoryListing) -> bool {
     page.entries.first().is_some_and(|entry| entry.name.is_empty())
 }
 
-async fn first_page(call: &Call<'_>, view: &View, start: Start) -> Result<(Lister, DirectoryListing)> {
-    let mut lister = Lister { bucket: 0, path: call.path.key().into(), copies: 0, hides_colons: call.is_from_hadoop() };
+/// `start` says only where the page begins.
+async fn first_page(call: &Call<'_>, view: &View, start: ListDirectory) -> Result<(Lister, DirectoryListing)> {
+    let query = ListDirectory { path: call.path.key().into(), limit: MAX_PAGE_KEYS, ..start };
+    let mut lister = Lister { query, copies: 0, hides_colons: call.is_from_hadoop() };
     if call.path.level() < Level::Bucket {
         let mut entries = volumes::children(call, view.catalog())?;
-        entries.retain(|entry| format!("{}/", entry.name) > start.after);
+        entries.retain(|entry| format!("{}/", entry.name) > lister.query.after);
         return Ok((lister, DirectoryListing { entries, next: None }));
     }
     let bucket = call.bucket(view)?;
-    (lister.bucket, lister.copies) = (bucket.id, copies(view.catalog(), bucket.scheme));
+    (lister.query.bucket, lister.copies) = (bucket.id, copies(view.catalog(), bucket.scheme));
     if !rights::may_list(&call.caller, bucket, call.path.prefix()) {
         // Only a file can pass, so a refusal costs no page.
         call.look_up(view, bucket).await?;
     }
-    let page = lister.read(view, start, MAX_PAGE_KEYS).await.map_err(FsError::from);
+    let page = lister.read(view).await.map_err(FsError::from);
     if !page.as_ref().is_ok_and(is_of_file) {
         call.check_list(bucket)?;
     } else if !rights::may_list(&call.caller, bucket, call.path.key()) {
@@ -92,53 +86,41 @@ async fn first_page(call: &Call<'_>, view: &View, start: Start) -> Result<(Liste
 }
 
 pub async fn whole(call: &Call<'_>, view: View) -> Result<Reply> {
-    let (lister, page) = first_page(call, &view, Start::default()).await?;
+    let (lister, page) = first_page(call, &view, ListDirectory::default()).await?;
     drop(view);
     let mut json = Json::new();
-    let rest = Rest::write(lister, page, json.begin_statuses());
+    let rest = lister.write(page, json.begin_statuses());
     Ok(call.reply_in_pages(json, rest))
 }
 
-/// What has not been sent of a long listing.
-struct Rest {
-    lister: Lister,
-    after: String,
-}
-
-impl Rest {
-    fn write(lister: Lister, page: DirectoryListing, json: &mut Json) -> Option<Self> {
-        json.entries(&page.entries, lister.copies);
-        if page.next.is_none() {
-            json.end_statuses();
-        }
-        page.next.map(|after| Self { lister, after })
-    }
-}
-
-impl Pages for Rest {
-    async fn write_next(self, view: &View, json: &mut Json) -> o3_proto::Result<Option<Self>> {
-        let page = self.lister.read(view, Start::after(self.after), MAX_PAGE_KEYS).await?;
-        if is_of_file(&page) {
-            return Err(ErrorKind::Raced.because("a file has replaced the directory that was being listed"));
-        }
-        Ok(Self::write(self.lister, page, json))
-    }
-}
-
 pub async fn batch(call: &Call<'_>, view: View) -> Result<Reply> {
-    let start = match (call.parameters.get("cursor"), call.parameters.get("startAfter")) {
-        (None, Some(name)) => Start::after_name(call, &view, name).await?,
-        (cursor, _) => Start::after(cursor.unwrap_or_default()),
+    let (after, after_is_gone) = match (call.parameters.get("cursor"), call.parameters.get("startAfter")) {
+        (None, Some(name)) => cursor_of(call, &view, name).await?,
+        (cursor, _) => (cursor.unwrap_or_default().into(), false),
     };
-    let (lister, mut page) = first_page(call, &view, start).await?;
-    if let Some(next) = &page.next {
-        let following = lister.read(&view, Start::after(next), 1).await?.entries;
+    let start = ListDirectory { after, after_is_gone, ..ListDirectory::default() };
+    let (mut lister, mut page) = first_page(call, &view, start).await?;
+    if page.next.is_some() {
+        lister.query.limit = 1;
+        let following = lister.read(&view).await?.entries;
         let length = length_to_resume_by_name(&page.entries, following.first());
         shorten(&mut page, length);
     }
     drop(view);
     shorten(&mut page, MAX_PAGE_KEYS as usize);
-    Ok(page_reply(call, page.next.as_deref(), 0, |json| json.entries(&page.entries, lister.copies)))
+    let mut json = Json::new();
+    Ok(call.reply(json.begin_page().entries(&page.entries, lister.copies).end_page(page.next.as_deref(), 0)))
+}
+
+/// Stock clients give the bare name of the last entry that they saw. Adds a directory's slash, and says if it is gone.
+async fn cursor_of(call: &Call<'_>, view: &View, name: &str) -> Result<(String, bool)> {
+    if call.path.level() < Level::Bucket {
+        return Ok((format!("{name}/"), false));
+    }
+    Ok(match find(view, call.bucket(view)?.id, &[call.path.prefix(), name].concat(), false).await? {
+        Some(Found::Directory(_)) => (format!("{name}/"), false),
+        found => (name.into(), found.is_none()),
+    })
 }
 
 /// `a.txt` sorts between the file `a` and the directory `a`. So a page ends on a name that has no such neighbour, and
@@ -160,23 +142,19 @@ fn shorten(page: &mut DirectoryListing, length: usize) {
     }
 }
 
-pub fn page_reply(
-    call: &Call,
-    next: Option<&str>,
-    omitted: usize,
-    write_entries: impl FnOnce(&mut Json) -> &mut Json,
-) -> Reply {
-    let mut json = Json::new();
-    write_entries(json.object("DirectoryListing").object("partialListing").begin_statuses());
-    json.end_statuses().end_object().number("remainingEntries", u8::from(next.is_some()));
-    if omitted > 0 {
-        json.number("omitted", omitted);
-    }
-    json.text("cursor", next.unwrap_or_default()).end_object();
-    call.reply(json)
-}
-
 impl Json {
+    pub fn begin_page(&mut self) -> &mut Self {
+        self.object("DirectoryListing").object("partialListing").begin_statuses()
+    }
+
+    pub fn end_page(&mut self, next: Option<&str>, omitted: usize) -> &mut Self {
+        self.end_statuses().end_object().number("remainingEntries", u8::from(next.is_some()));
+        if omitted > 0 {
+            self.number("omitted", omitted);
+        }
+        self.text("cursor", next.unwrap_or_default()).end_object()
+    }
+
     fn begin_statuses(&mut self) -> &mut Self {
         self.object("FileStatuses").array("FileStatus")
     }

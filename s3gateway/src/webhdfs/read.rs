@@ -77,8 +77,7 @@ pub async fn checksum(call: &Call<'_>, view: View) -> Result<Reply> {
     };
     let mut json = Json::new();
     json.object("FileChecksum").plain("algorithm", &algorithm).plain("bytes", &hex::encode(&bytes));
-    json.number("length", bytes.len()).end_object();
-    Ok(call.reply(json))
+    Ok(call.reply(json.number("length", bytes.len()).end_object()))
 }
 
 pub async fn block_locations(call: &Call<'_>, view: View) -> Result<Reply> {
@@ -100,8 +99,7 @@ pub async fn block_locations(call: &Call<'_>, view: View) -> Result<Reply> {
         json.item().number("offset", offset).number("length", BLOCK_SIZE.min(size - offset)).locations(&locations);
         json.end_object();
     }
-    json.end_array().end_object();
-    Ok(call.reply(json))
+    Ok(call.reply(json.end_array().end_object()))
 }
 
 impl Json {

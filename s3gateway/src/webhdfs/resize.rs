@@ -7,7 +7,7 @@ use o3_proto::*;
 use o3_store::{Cipher, View};
 
 use super::call::{Call, Found, done};
-use super::create::Upload;
+use super::create::{decoder, discard, for_part};
 use super::error::{Code, Result};
 use super::path::{Level, Path};
 use super::rights;
@@ -36,19 +36,23 @@ pub async fn append(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<R
         Err(error) => {
             call.recall_or::<Entry>(&view, error).await?;
             drop(view);
-            return Upload::discard(call, body).await.map(|()| done());
+            return discard(call, body).await.map(|()| done());
         }
     };
     if call.expects_redirect()? {
         return call.redirect("");
     }
     let object = present(&file.object)?;
-    let encryption = object.encryption().cloned();
-    let upload =
-        Upload::begin(call, &view, bucket, encryption.as_ref(), body)?.of_part(call).adding_to(object.summary());
+    let (decoder, encryption) = (decoder(call, body)?, object.encryption().cloned());
+    let writer = call.store.writer(bucket, decoder.declared_bytes(), view.cipher(encryption.as_ref(), None)?);
+    let writer = for_part(call, writer).adding_to(object.summary());
     let command = AppendObject { bucket: bucket.id, key: call.path.key().into(), encryption, ..<_>::default() };
     drop(view);
-    upload.receive().await?.commit(|summary, draft| call.once(AppendObject { summary, draft, ..command })).await?;
+    decoder
+        .receive(writer)
+        .await?
+        .commit(|summary, draft| call.once(AppendObject { summary, draft, ..command }))
+        .await?;
     Ok(done())
 }
 

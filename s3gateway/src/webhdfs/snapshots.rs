@@ -7,7 +7,6 @@ use o3_proto::*;
 use o3_store::View;
 
 use super::call::{Call, Found, done, find};
-use super::defaults::path_reply;
 use super::error::{Code, FsError, Result};
 use super::json::Json;
 use super::path::Level;
@@ -60,7 +59,7 @@ pub async fn create(call: &Call<'_>, view: View) -> Result<Reply> {
         }
         None => call.recall_or(&view, call.not_found()).await?,
     };
-    Ok(path_reply(call, &path_of(call, &snapshot.name)))
+    Ok(call.reply(Json::new().text("Path", &path_of(call, &snapshot.name))))
 }
 
 pub async fn rename(call: &Call<'_>, view: View) -> Result<Reply> {
@@ -125,8 +124,7 @@ pub async fn list(call: &Call<'_>, view: View) -> Result<Reply> {
         json.item().text("name", &schedule.name).number("everySeconds", schedule.every_seconds);
         json.number("keep", schedule.keep).end_object();
     }
-    json.end_array();
-    Ok(call.reply(json))
+    Ok(call.reply(json.end_array()))
 }
 
 /// As Hadoop lists them: those that have the directory, each with its status there.
@@ -143,8 +141,7 @@ pub async fn list_of_directory(call: &Call<'_>, view: View) -> Result<Reply> {
             json.object("dirStatus").directory(&snapshot.name, &directory).end_object().end_object();
         }
     }
-    json.end_array();
-    Ok(call.reply(json))
+    Ok(call.reply(json.end_array()))
 }
 
 pub async fn restore(call: &Call<'_>, view: View) -> Result<Reply> {
@@ -190,7 +187,7 @@ pub async fn restore(call: &Call<'_>, view: View) -> Result<Reply> {
     if skipped != Skipped::default() {
         json.texts("skipped", BTreeSet::from_iter(skipped.keys.iter().chain(&skipped.directories)));
     }
-    Ok(call.reply(json))
+    Ok(call.reply(&mut json))
 }
 
 /// What comes back has its old tags, lock and encryption, which policies may deny the caller.

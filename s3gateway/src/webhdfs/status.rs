@@ -37,8 +37,7 @@ pub async fn get(call: &Call<'_>, view: View) -> Result<Reply> {
             }
         };
     }
-    json.end_object();
-    Ok(call.reply(json))
+    Ok(call.reply(json.end_object()))
 }
 
 pub async fn check_access(call: &Call<'_>, view: View) -> Result<Reply> {

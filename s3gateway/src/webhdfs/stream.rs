@@ -17,10 +17,10 @@ pub trait Pages: Sized + Send + 'static {
 impl Call<'_> {
     /// `json` has the first page. A later failure cuts the connection.
     pub fn reply_in_pages(&self, mut json: Json, rest: Option<impl Pages>) -> Reply {
-        let Some(rest) = rest else { return self.reply(json) };
+        let Some(rest) = rest else { return self.reply(&mut json) };
         let first = stream::iter([Ok(json.take_chunk())]);
         let later = stream::try_unfold(Some((self.store.clone(), json, rest)), next_chunk);
-        self.reply(Json::new()).with_unsized_stream(first.chain(later).boxed())
+        self.reply(&mut Json::new()).with_unsized_stream(first.chain(later).boxed())
     }
 }
 

@@ -6,7 +6,7 @@ use o3_store::View;
 
 use super::call::{Call, Found, find};
 use super::error::Result;
-use super::list::page_reply;
+use super::json::Json;
 use super::path::Level;
 use super::status::{STATUS_BYTES, copies};
 use super::{rights, volumes};
@@ -27,16 +27,15 @@ pub struct Page {
 pub async fn list(call: &Call<'_>, view: View) -> Result<Reply> {
     let page = page(call, &view, call.parameters.get("cursor").unwrap_or_default()).await?;
     drop(view);
-    Ok(page_reply(call, page.next.as_deref(), page.omitted, |json| {
-        json.reserve(page.entries.len() * STATUS_BYTES);
-        page.entries.iter().fold(json, |json, (key, object)| {
-            match key.strip_suffix('/') {
-                Some(name) => json.item().directory(name, &as_directory(object)),
-                None => json.item().file(key, object, page.copies),
-            }
-            .end_object()
-        })
-    }))
+    let mut json = Json::new();
+    json.begin_page().reserve(page.entries.len() * STATUS_BYTES);
+    for (key, object) in &page.entries {
+        match key.strip_suffix('/') {
+            Some(name) => json.item().directory(name, &as_directory(object)).end_object(),
+            None => json.item().file(key, object, page.copies).end_object(),
+        };
+    }
+    Ok(call.reply(json.end_page(page.next.as_deref(), page.omitted)))
 }
 
 fn as_directory(object: &ListedObject) -> Directory {

@@ -67,8 +67,7 @@ pub async fn content_summary(call: &Call<'_>, view: View) -> Result<Reply> {
     let Totals { bytes, files, directories } = count(call, view).await?;
     let mut json = Json::new();
     json.object("ContentSummary").number("length", bytes).number("fileCount", files);
-    json.number("directoryCount", directories).quota(quota, bytes).end_object();
-    Ok(call.reply(json))
+    Ok(call.reply(json.number("directoryCount", directories).quota(quota, bytes).end_object()))
 }
 
 pub async fn quota_usage(call: &Call<'_>, view: View) -> Result<Reply> {
@@ -81,7 +80,7 @@ pub async fn quota_usage(call: &Call<'_>, view: View) -> Result<Reply> {
     };
     let mut json = Json::new();
     json.object("QuotaUsage").number("fileAndDirectoryCount", used.objects).quota(quota, used.bytes).end_object();
-    Ok(call.reply(json))
+    Ok(call.reply(&mut json))
 }
 
 /// The disks' space over what a byte takes of it, or the quota of the bucket or volume that leaves the least room.
@@ -108,8 +107,7 @@ pub async fn space(call: &Call<'_>, view: View) -> Result<Reply> {
     let (remaining, capacity, used) = limits.into_iter().fold(of_disks, Ord::min);
     let mut json = Json::new();
     json.object("FsStatus").number("capacity", capacity).number("used", used).number("remaining", remaining);
-    json.end_object();
-    Ok(call.reply(json))
+    Ok(call.reply(json.end_object()))
 }
 
 impl Json {

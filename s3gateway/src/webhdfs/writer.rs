@@ -6,7 +6,7 @@ use o3_store::View;
 
 use super::call::{Call, Found, done, user_name};
 use super::copy;
-use super::create::{Upload, keep_encryption, new_file};
+use super::create::{decoder, discard, for_part, keep_encryption, new_file};
 use super::error::{Code, FsError, Result};
 use super::json::Json;
 use super::status::copies;
@@ -59,7 +59,7 @@ pub async fn open(call: &Call<'_>, view: View) -> Result<Reply> {
     let mut json = Json::new();
     json.object("Writer").plain("id", itoa::Buffer::new().format(opened.writer)).boolean("hidden", opened.hidden);
     json.number("leaseSeconds", WRITER_LEASE_MS / 1000).status(present(&opened.entry)?, copies).end_object();
-    Ok(call.reply(json))
+    Ok(call.reply(&mut json))
 }
 
 /// The writer that the call names, if this user opened it at this path.
@@ -78,17 +78,17 @@ pub async fn write(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Re
     let copies = copies(view.catalog(), bucket.scheme);
     let mut entry: Entry = match own_writer(call, &view, bucket).await {
         Ok(writer) => {
-            let upload =
-                Upload::begin(call, &view, bucket, writer.encryption.as_ref(), body)?.adding_to(writer.summary());
+            let (decoder, cipher) = (decoder(call, body)?, view.cipher(writer.encryption.as_ref(), None)?);
+            let bytes = call.store.writer(bucket, decoder.declared_bytes(), cipher).adding_to(writer.summary());
             drop(view);
-            let written = if offset == 0 && close { upload } else { upload.of_part(call) }.receive().await?;
+            let written = decoder.receive(if offset == 0 && close { bytes } else { for_part(call, bytes) }).await?;
             let command = |summary, draft| call.once(WriteFile { writer: writer.id, offset, close, summary, draft });
             written.commit(command).await.map_err(|error| FsError::from(error).in_the_way())?
         }
         Err(error) => {
             let outcome = call.recall_or(&view, error).await;
             drop(view);
-            Upload::discard(call, body).await?;
+            discard(call, body).await?;
             outcome?
         }
     };
@@ -98,7 +98,7 @@ pub async fn write(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Re
         call.store.decrypt_entry(&mut entry).await?;
         json.status(&entry, copies);
     }
-    Ok(call.reply(json))
+    Ok(call.reply(&mut json))
 }
 
 pub async fn abandon(call: &Call<'_>, view: View) -> Result<Reply> {

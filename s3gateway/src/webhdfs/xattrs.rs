@@ -40,16 +40,13 @@ pub async fn get(call: &Call<'_>, view: View) -> Result<Reply> {
     for xattr in asked {
         json.item().text("name", &xattr.name).text("value", &encode(&xattr.value, encoding)).end_object();
     }
-    json.end_array();
-    Ok(call.reply(json))
+    Ok(call.reply(json.end_array()))
 }
 
 pub async fn list(call: &Call<'_>, view: View) -> Result<Reply> {
     let names: serde_json::Value = stored(call, view).await?.into_iter().map(|xattr| xattr.name).collect();
-    let mut json = Json::new();
     // Hadoop has the array inside a string.
-    json.text("XAttrNames", &names.to_string());
-    Ok(call.reply(json))
+    Ok(call.reply(Json::new().text("XAttrNames", &names.to_string())))
 }
 
 /// They are read by those who may read the object, as its user metadata is in S3.
