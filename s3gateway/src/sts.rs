@@ -123,6 +123,6 @@ fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }
 
-fn reply(status: StatusCode, xml: Xml) -> Reply {
+fn reply(status: StatusCode, mut xml: Xml) -> Reply {
     Reply::new(status).with_bytes("text/xml", xml.finish())
 }

@@ -50,7 +50,7 @@ impl Reply {
             xml.text(element, text);
         }
         xml.text("Resource", resource).text("RequestId", request_id);
-        let mut reply = Self::new(error.code.status()).with_xml(xml);
+        let mut reply = Self::new(error.code.status()).with_xml(&mut xml);
         for (name, value) in error.headers {
             reply.set(name, value);
         }
@@ -94,7 +94,7 @@ impl Reply {
         self
     }
 
-    pub fn with_xml(self, xml: Xml) -> Self {
+    pub fn with_xml(self, xml: &mut Xml) -> Self {
         self.with_bytes("application/xml", xml.finish())
     }
 
@@ -113,9 +113,9 @@ impl Reply {
     }
 }
 
-impl From<Xml> for Reply {
-    fn from(xml: Xml) -> Self {
-        Self::new(StatusCode::OK).with_xml(xml)
+impl Xml {
+    pub fn reply(&mut self) -> Reply {
+        Reply::new(StatusCode::OK).with_xml(self)
     }
 }
 

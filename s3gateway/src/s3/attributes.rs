@@ -42,9 +42,7 @@ pub async fn get(call: &Call<'_>, view: &View, found: FoundObject) -> Result<Rep
     if wants("ObjectSize") {
         xml.number("ObjectSize", summary.size);
     }
-    let mut reply = Reply::from(xml);
-    reply.set(header::LAST_MODIFIED, http_date(object.modified_ms)).set_version_of(call.bucket, object);
-    Ok(reply)
+    Ok(xml.reply().with(header::LAST_MODIFIED, http_date(object.modified_ms)).with_version_of(call.bucket, object))
 }
 
 /// Parts are numbered by position, as a GET's `partNumber` counts them.

@@ -139,7 +139,7 @@ pub fn location(call: &Call) -> Reply {
     if !constraint.is_empty() || call.exchange.state.region != DEFAULT_REGION {
         xml.escaped(region_name(call, constraint));
     }
-    xml.into()
+    xml.reply()
 }
 
 pub async fn delete(call: &Call<'_>, view: View) -> Result<Reply> {
@@ -173,9 +173,6 @@ pub fn list(request: &Request) -> Result<Reply> {
         last = &bucket.name;
     }
     xml.close("Buckets");
-    if visible.next().is_some() {
-        xml.plain("ContinuationToken", &encode_token(last));
-    }
-    xml.each("Prefix", query.get("prefix"));
-    Ok(xml.into())
+    xml.each("ContinuationToken", visible.next().map(|_| encode_token(last)));
+    Ok(xml.each("Prefix", query.get("prefix")).reply())
 }

@@ -248,9 +248,7 @@ fn result(call: &Call, summary: &Summary, properties: &Option<Box<Properties>>, 
     xml.text("Location", &call.location()?);
     xml.text("Bucket", call.bucket_name).text("Key", call.key).etag(summary);
     xml.checksum(summary).checksum_type(summary.checksum.as_ref());
-    let mut reply = Reply::from(xml);
-    Created::new(summary, properties).describe(call, stamp, &mut reply);
-    Ok(reply)
+    Ok(Created::new(summary, properties).describe(call, stamp, xml.reply()))
 }
 
 #[cfg(test)]

@@ -41,8 +41,7 @@ impl<'a> Original<'a> {
         Ok(Self { source, found, cipher })
     }
 
-    fn reply(&self, object: &Object, result: Xml) -> Reply {
-        let mut reply = Reply::from(result);
+    fn describe(&self, object: &Object, mut reply: Reply) -> Reply {
         if self.source.bucket.keeps_versions() {
             reply.set("x-amz-copy-source-version-id", version_text(object.version()));
         }
@@ -107,11 +106,9 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
         let created = Created::new(&summary, &target.properties);
         (created, written.put_object(target).await?)
     };
-    let mut xml = result("CopyObjectResult", stamp.modified_ms, &summary);
-    xml.checksum_type(summary.checksum.as_ref());
-    let mut reply = original.reply(object, xml);
-    created.describe(call, stamp, &mut reply);
-    Ok(reply)
+    let reply =
+        result("CopyObjectResult", stamp.modified_ms, &summary).checksum_type(summary.checksum.as_ref()).reply();
+    Ok(created.describe(call, stamp, original.describe(object, reply)))
 }
 
 pub async fn part(call: &Call<'_>, view: View) -> Result<Reply> {
@@ -138,7 +135,7 @@ pub async fn part(call: &Call<'_>, view: View) -> Result<Reply> {
     let written = stream(reader, writer, upload.checksum.as_ref().map(Algorithm::of)).await?;
     let summary = written.summary.clone();
     let stamp = written.put_part(name, number, protection.encryption.clone().filter(|_| inherits)).await?;
-    let mut reply = original.reply(object, result("CopyPartResult", stamp.modified_ms, &summary));
+    let mut reply = original.describe(object, result("CopyPartResult", stamp.modified_ms, &summary).reply());
     reply.set_encryption(call, protection.encryption.as_ref());
     Ok(reply)
 }

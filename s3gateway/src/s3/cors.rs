@@ -118,7 +118,7 @@ pub fn show(call: &Call) -> Result<Reply> {
         xml.each("MaxAgeSeconds", rule.max_age_seconds).each("ExposeHeader", &rule.exposed_headers);
         xml.each("AllowedHeader", &rule.allowed_headers).close("CORSRule");
     }
-    Ok(xml.into())
+    Ok(xml.reply())
 }
 
 #[cfg(test)]

@@ -23,12 +23,9 @@ pub async fn object(call: &Call<'_>, view: View) -> Result<Reply> {
     delete(call, &mut entries, false).await?;
     let [Entry { version, marker, error, .. }] = entries;
     error.map_or(Ok(()), Err)?;
-    let mut reply = Reply::new(StatusCode::NO_CONTENT);
-    if marker.is_some() {
-        reply.set(versions::DELETE_MARKER, "true");
-    }
-    reply.set_version(version.or(marker));
-    Ok(reply)
+    let reply = Reply::new(StatusCode::NO_CONTENT);
+    let reply = if marker.is_some() { reply.with(versions::DELETE_MARKER, "true") } else { reply };
+    Ok(reply.with_version(version.or(marker)))
 }
 
 pub async fn objects(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {
@@ -65,7 +62,7 @@ pub async fn objects(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<
     for entry in entries.iter().filter(|entry| !is_quiet || entry.error.is_some()) {
         entry.write(&mut xml);
     }
-    Ok(xml.into())
+    Ok(xml.reply())
 }
 
 /// It is in the body, so that a server which does not know it refuses the request, and does not delete.

@@ -70,8 +70,7 @@ pub async fn object(call: &Call<'_>, view: View, found: FoundObject) -> Result<R
 fn reply_about(call: &Call, object: &Object, status: StatusCode) -> Reply {
     let mut reply = Reply::new(status);
     reply.set_etag(object.summary()).set(header::LAST_MODIFIED, http_date(object.modified_ms));
-    reply.set_version_of(call.bucket, object);
-    reply
+    reply.with_version_of(call.bucket, object)
 }
 
 fn not_modified(call: &Call, object: &Object) -> Reply {

@@ -32,12 +32,9 @@ pub async fn objects_v2(call: &Call<'_>, view: View) -> Result<Reply> {
     if !start_after.is_empty() {
         list.page.key(&mut list.xml, "StartAfter", start_after);
     }
-    if let Some(token) = token {
-        list.xml.text("ContinuationToken", token);
-    }
-    if let Some(next) = &list.found.next {
-        list.xml.plain("NextContinuationToken", &encode_token(next));
-    }
+    list.xml
+        .each("ContinuationToken", token)
+        .each("NextContinuationToken", list.found.next.as_deref().map(encode_token));
     list.xml.number("KeyCount", list.found.listing.entries.len());
     let with_owner = call.query.text("fetch-owner").eq_ignore_ascii_case("true");
     let mut reply = list.finish(call, with_owner);
@@ -86,6 +83,6 @@ impl<'a> List<'a> {
         }
         let prefixes = listing.entries.iter().filter(|entry| entry.object.is_none());
         page.common_prefixes(&mut xml, prefixes.map(|entry| &entry.key));
-        xml.into()
+        xml.reply()
     }
 }

@@ -41,7 +41,7 @@ pub async fn list(call: &Call<'_>, view: View) -> Result<Reply> {
     }
     let prefixes = listing.entries.iter().filter(|entry| entry.object.is_none());
     page.common_prefixes(&mut xml, prefixes.map(|entry| &entry.key));
-    Ok(xml.into())
+    Ok(xml.reply())
 }
 
 fn write_version(xml: &mut Xml, page: &Page, bucket: &Bucket, entry: &VersionEntry) {

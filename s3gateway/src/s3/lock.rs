@@ -76,10 +76,9 @@ pub fn retention_from_xml(document: &[u8]) -> Result<Retention> {
     retention(required_mode(&stated)?, until_ms.ok_or_else(|| malformed("RetainUntilDate must be an ISO 8601 time"))?)
 }
 
-pub fn retention_to_xml(retention: &Retention) -> Xml {
-    let mut xml = Xml::new("Retention");
-    xml.plain("Mode", lock_mode_name(retention.mode())).plain("RetainUntilDate", &precise_iso_date(retention.until_ms));
-    xml
+pub fn show_retention(retention: &Retention) -> Reply {
+    let (mode, until) = (lock_mode_name(retention.mode()), precise_iso_date(retention.until_ms));
+    Xml::new("Retention").plain("Mode", mode).plain("RetainUntilDate", &until).reply()
 }
 
 pub fn hold_from_xml(document: &[u8]) -> Result<bool> {
@@ -87,10 +86,8 @@ pub fn hold_from_xml(document: &[u8]) -> Result<bool> {
     hold_named(hold.only(&["Status"])?.required("Status")?).ok_or_else(|| malformed("Status must be ON or OFF"))
 }
 
-pub fn hold_to_xml(is_on: bool) -> Xml {
-    let mut xml = Xml::new("LegalHold");
-    xml.plain("Status", legal_hold_name(is_on));
-    xml
+pub fn show_hold(is_on: bool) -> Reply {
+    Xml::new("LegalHold").plain("Status", legal_hold_name(is_on)).reply()
 }
 
 pub fn parse(document: &[u8]) -> Result<Settings> {
@@ -128,5 +125,5 @@ pub fn show(call: &Call) -> Result<Reply> {
         xml.open("Rule").open("DefaultRetention").plain("Mode", lock_mode_name(lock.mode())).number(unit, count);
         xml.close("DefaultRetention").close("Rule");
     }
-    Ok(xml.into())
+    Ok(xml.reply())
 }

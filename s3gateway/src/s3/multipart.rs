@@ -34,12 +34,12 @@ pub async fn create(call: &Call<'_>, view: View) -> Result<Reply> {
 
     let mut xml = Xml::new("InitiateMultipartUploadResult");
     xml.text("Bucket", call.bucket_name).text("Key", call.key).plain("UploadId", &format_id(id));
-    let mut reply = Reply::from(xml);
+    let mut reply = xml.reply();
     if let Some(algorithm) = algorithm {
         reply.set("x-amz-checksum-algorithm", algorithm.name).set_checksum_type(upload.checksum.as_ref());
     }
-    reply.set_encryption(call, upload.properties().encryption.as_ref()).set_abort_date(call, &upload);
-    Ok(reply)
+    reply.set_encryption(call, upload.properties().encryption.as_ref());
+    Ok(reply.with_abort_date(call, &upload))
 }
 
 /// The kind of checksum that the finished object will have.
@@ -92,9 +92,7 @@ pub async fn list_parts(call: &Call<'_>, view: View) -> Result<Reply> {
         xml.open("Part").number("PartNumber", part.number).date("LastModified", part.modified_ms);
         xml.etag(summary).number("Size", summary.size).checksum(summary).close("Part");
     }
-    let mut reply = Reply::from(xml);
-    reply.set_abort_date(call, upload);
-    Ok(reply)
+    Ok(xml.reply().with_abort_date(call, upload))
 }
 
 pub async fn list_uploads(call: &Call<'_>, view: View) -> Result<Reply> {
@@ -122,7 +120,7 @@ pub async fn list_uploads(call: &Call<'_>, view: View) -> Result<Reply> {
     }
     let prefixes = listing.entries.iter().filter(|entry| entry.upload.is_none());
     page.common_prefixes(&mut xml, prefixes.map(|entry| &entry.key));
-    Ok(xml.into())
+    Ok(xml.reply())
 }
 
 fn describe<'x>(xml: &'x mut Xml, call: &Call, upload: &Upload) -> &'x mut Xml {

@@ -50,14 +50,16 @@ impl Created {
         Self { size: summary.size, properties: properties.clone() }
     }
 
-    pub fn describe(self, call: &Call, stamp: Stamp, reply: &mut Reply) {
+    pub fn describe(self, call: &Call, stamp: Stamp, reply: Reply) -> Reply {
         let encryption = self.properties.as_ref().and_then(|properties| properties.encryption.as_ref());
         // As on AWS, a write that makes the null version does not name it.
-        reply.set_version(stamp.version.filter(|&version| version != 0)).set_encryption(call, encryption);
+        let mut reply = reply.with_version(stamp.version.filter(|&version| version != 0));
+        reply.set_encryption(call, encryption);
         if call.bucket.settings().lifecycle.is_some() {
             let summary = Some(Summary { size: self.size, ..Summary::default() });
             let (modified_ms, properties) = (stamp.modified_ms, self.properties);
             reply.set_expiration(call, &Object { summary, modified_ms, properties, ..Object::default() });
         }
+        reply
     }
 }

@@ -22,17 +22,16 @@ pub fn get(call: &Call, property: Property, object: &Object) -> Result<Reply> {
     if matches!(property, Property::Retention | Property::LegalHold) {
         lock::require_enabled(call.bucket)?;
     }
-    let mut reply = Reply::from(match property {
-        Property::Acl => acl_document::to_xml(call.catalog, call.bucket, Some(object)),
-        Property::Tags => tags::to_xml(&properties.tags),
+    let reply = match property {
+        Property::Acl => acl_document::to_xml(call.catalog, call.bucket, Some(object)).reply(),
+        Property::Tags => tags::show(&properties.tags),
         Property::Retention => {
             let retention = properties.retention.filter(|retention| retention.mode() != LockMode::None);
-            lock::retention_to_xml(&retention.ok_or_else(unlocked)?)
+            lock::show_retention(&retention.ok_or_else(unlocked)?)
         }
-        Property::LegalHold => lock::hold_to_xml(properties.legal_hold.ok_or_else(unlocked)?),
-    });
-    reply.set_version_of(call.bucket, object);
-    Ok(reply)
+        Property::LegalHold => lock::show_hold(properties.legal_hold.ok_or_else(unlocked)?),
+    };
+    Ok(reply.with_version_of(call.bucket, object))
 }
 
 impl Reply {
@@ -107,7 +106,6 @@ async fn try_update(call: &Call<'_>, view: View, document: &[u8]) -> Result<Repl
     };
     call.store().change(command).await?;
     let deletes = call.operation == Operation::DeleteObjectTagging;
-    let mut reply = Reply::new(if deletes { StatusCode::NO_CONTENT } else { StatusCode::OK });
-    reply.set_version_of(call.bucket, object);
-    Ok(reply)
+    let status = if deletes { StatusCode::NO_CONTENT } else { StatusCode::OK };
+    Ok(Reply::new(status).with_version_of(call.bucket, object))
 }

@@ -33,8 +33,8 @@ pub async fn commit(call: &Call<'_>, written: Written, target: Target) -> Result
     let mut reply = acknowledgement(&written.summary);
     reply.set_checksum_type(written.summary.checksum.as_ref());
     let created = Created::new(&written.summary, &target.properties);
-    created.describe(call, written.put_object(target).await?, &mut reply);
-    Ok(reply)
+    let stamp = written.put_object(target).await?;
+    Ok(created.describe(call, stamp, reply))
 }
 
 pub async fn part(call: &Call<'_>, view: View, body: Body<'_, '_>) -> Result<Reply> {

@@ -5,7 +5,7 @@ use o3_proto::Tag;
 
 use super::metadata;
 use super::operation::Operation;
-use crate::http::{COMPONENT, Code, Element, Headers, Result, S3Error, Xml, decode_component, encode};
+use crate::http::{COMPONENT, Code, Element, Headers, Reply, Result, S3Error, Xml, decode_component, encode};
 
 pub const HEADER: &str = "x-amz-tagging";
 pub const MAX_OBJECT_TAGS: usize = 10;
@@ -96,10 +96,8 @@ fn invalid(message: String) -> S3Error {
     Code::InvalidTag.because(message)
 }
 
-pub fn to_xml(tags: &[Tag]) -> Xml {
-    let mut xml = Xml::new("Tagging");
-    xml.open("TagSet").tags(tags).close("TagSet");
-    xml
+pub fn show(tags: &[Tag]) -> Reply {
+    Xml::new("Tagging").open("TagSet").tags(tags).close("TagSet").reply()
 }
 
 impl Xml {

@@ -15,15 +15,15 @@ pub fn parse_id(text: &str) -> Result<u64> {
 }
 
 impl Reply {
-    pub fn set_version(&mut self, version: Option<u64>) -> &mut Self {
+    pub fn with_version(self, version: Option<u64>) -> Self {
         match version {
-            Some(version) => self.set(VERSION_ID, version_text(version)),
+            Some(version) => self.with(VERSION_ID, version_text(version)),
             None => self,
         }
     }
 
-    pub fn set_version_of(&mut self, bucket: &Bucket, object: &Object) -> &mut Self {
-        self.set_version(bucket.keeps_versions().then(|| object.version()))
+    pub fn with_version_of(self, bucket: &Bucket, object: &Object) -> Self {
+        self.with_version(bucket.keeps_versions().then(|| object.version()))
     }
 }
 

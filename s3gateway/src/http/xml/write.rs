@@ -27,9 +27,10 @@ impl Xml {
         xml
     }
 
-    pub fn finish(mut self) -> Bytes {
+    /// Ends the root element, and takes the document.
+    pub fn finish(&mut self) -> Bytes {
         self.close(self.root);
-        self.out.into()
+        std::mem::take(&mut self.out).into()
     }
 
     pub fn reserve(&mut self, bytes: usize) {

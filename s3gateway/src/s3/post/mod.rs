@@ -68,12 +68,11 @@ pub async fn object(
         return Err(error.with("ProposedSize", written.summary.size).with("MinSizeAllowed", sizes.start()));
     }
 
-    let mut reply = success(call, &fields, &written.summary)?;
+    let reply = success(call, &fields, &written.summary)?;
     let created = Created::new(&written.summary, &target.properties);
     let stamp =
         written.commit(|summary, draft| PutObject { target: Some(target), summary, draft, posted: true }).await?;
-    created.describe(call, stamp, &mut reply);
-    Ok(reply)
+    Ok(created.describe(call, stamp, reply))
 }
 
 fn as_headers(fields: &Fields, request: &HeaderMap) -> Result<HeaderMap> {
@@ -111,7 +110,7 @@ fn success(call: &Call, fields: &Fields, summary: &Summary) -> Result<Reply> {
         Some("201") => {
             let mut xml = Xml::without_namespace("PostResponse");
             xml.text("Location", &location).text("Bucket", call.bucket_name).text("Key", call.key).etag(summary);
-            reply.with_status(StatusCode::CREATED).with_xml(xml)
+            reply.with_status(StatusCode::CREATED).with_xml(&mut xml)
         }
         _ => reply.with_status(StatusCode::NO_CONTENT),
     })

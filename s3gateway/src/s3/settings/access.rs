@@ -1,7 +1,7 @@
 //! The settings that grant or block access: ACL, ownership, policy and the public-access block.
 
 use http::StatusCode;
-use o3_access::{acl, is_public_bucket, policy};
+use o3_access::{acl, policy};
 use o3_proto::{Ownership, PublicAccessBlock, Settings};
 use xxhash_rust::xxh3::xxh3_128;
 
@@ -32,12 +32,9 @@ pub fn parse_ownership(call: &Call, document: &[u8]) -> Result<Settings> {
 
 pub fn show_ownership(call: &Call) -> Result<Reply> {
     let ownership = call.bucket.settings().ownership();
-    let Some((_, name)) = OWNERSHIPS.into_iter().find(|&(known, _)| known == ownership) else {
-        return absent(Code::OwnershipControlsNotFoundError, "ownership");
-    };
-    let mut xml = Xml::new("OwnershipControls");
-    xml.open("Rule").plain("ObjectOwnership", name).close("Rule");
-    Ok(xml.into())
+    let found = OWNERSHIPS.into_iter().find(|&(known, _)| known == ownership);
+    let (_, name) = found.ok_or_else(|| absent(Code::OwnershipControlsNotFoundError, "ownership"))?;
+    Ok(Xml::new("OwnershipControls").open("Rule").plain("ObjectOwnership", name).close("Rule").reply())
 }
 
 pub fn parse_policy(call: &Call, document: &[u8]) -> Result<Settings> {
@@ -50,7 +47,7 @@ pub fn parse_policy(call: &Call, document: &[u8]) -> Result<Settings> {
 pub fn show_policy(call: &Call) -> Result<Reply> {
     let text = &call.bucket.settings().policy;
     if text.is_empty() {
-        return absent(Code::NoSuchBucketPolicy, "policy");
+        return Err(absent(Code::NoSuchBucketPolicy, "policy"));
     }
     let etag = format!("\"{}\"", policy_etag(text));
     Ok(Reply::new(StatusCode::OK).with("etag", etag).with_bytes("application/json", text.clone().into()))
@@ -77,12 +74,6 @@ pub fn expected_policy(call: &Call) -> Result<Option<String>> {
     }
 }
 
-pub fn show_policy_status(call: &Call) -> Result<Reply> {
-    let mut xml = Xml::new("PolicyStatus");
-    xml.flag("IsPublic", is_public_bucket(call.bucket));
-    Ok(xml.into())
-}
-
 pub fn parse_block(document: &[u8]) -> Result<Settings> {
     let configuration = Element::parse(document, "PublicAccessBlockConfiguration")?;
     if configuration.only(&BLOCKS)?.children.is_empty() {
@@ -99,14 +90,13 @@ pub fn parse_block(document: &[u8]) -> Result<Settings> {
 }
 
 pub fn show_block(call: &Call) -> Result<Reply> {
-    let Some(block) = call.bucket.settings().public_access_block else {
-        return absent(Code::NoSuchPublicAccessBlockConfiguration, "public access block");
-    };
+    let missing = || absent(Code::NoSuchPublicAccessBlockConfiguration, "public access block");
+    let block = call.bucket.settings().public_access_block.ok_or_else(missing)?;
     let flags =
         [block.block_public_acls, block.ignore_public_acls, block.block_public_policy, block.restrict_public_buckets];
     let mut xml = Xml::new("PublicAccessBlockConfiguration");
     for (name, flag) in BLOCKS.into_iter().zip(flags) {
         xml.flag(name, flag);
     }
-    Ok(xml.into())
+    Ok(xml.reply())
 }

@@ -16,8 +16,8 @@ pub fn rule_id(rule: &Element, element: &str, taken: &mut HashSet<String>) -> Re
     if taken.insert(id.clone()) { Ok(id) } else { Err(invalid(format!("Two rules have the id {id:?}."))) }
 }
 
-pub fn absent<T>(code: Code, what: &str) -> Result<T> {
-    Err(code.because(format!("The bucket has no {what} configuration.")))
+pub fn absent(code: Code, what: &str) -> S3Error {
+    code.because(format!("The bucket has no {what} configuration."))
 }
 
 pub fn invalid(message: String) -> S3Error {

@@ -51,9 +51,8 @@ pub async fn find_key(call: &Call<'_>, default: &mut DefaultEncryption) -> Resul
 }
 
 pub fn show(call: &Call) -> Result<Reply> {
-    let Some(default) = &call.bucket.settings().encryption else {
-        return absent(Code::ServerSideEncryptionConfigurationNotFoundError, "encryption");
-    };
+    let missing = || absent(Code::ServerSideEncryptionConfigurationNotFoundError, "encryption");
+    let default = call.bucket.settings().encryption.as_ref().ok_or_else(missing)?;
     let mut xml = Xml::new(ROOT);
     xml.open("Rule");
     if let Some(chosen) = &default.encryption {
@@ -67,6 +66,5 @@ pub fn show(call: &Call) -> Result<Reply> {
     if default.refuses_customer_keys {
         xml.open(BLOCKED).plain("EncryptionType", "SSE-C").close(BLOCKED);
     }
-    xml.close("Rule");
-    Ok(xml.into())
+    Ok(xml.close("Rule").reply())
 }

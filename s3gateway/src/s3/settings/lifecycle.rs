@@ -6,14 +6,14 @@ use o3_proto::limits::MAX_KEY_BYTES;
 use o3_proto::{DAY_MS, FilterForm, Lifecycle, LifecycleRule, Object, Settings, Upload};
 use o3_store::lifecycle::{abort_time_of, expiry_of};
 
-use super::common::{invalid, rule_id};
+use super::common::{absent, invalid, rule_id};
 use crate::http::{COMPONENT, Code, Element, Headers, Reply, Result, Xml, encode, http_date, malformed, parse_iso_ms};
 use crate::s3::call::Call;
 use crate::s3::tags;
 
 const MAX_RULES: usize = 1000;
 const MAX_NEWER_VERSIONS: u32 = 100;
-const TRANSITION_MINIMUM: &str = "x-amz-transition-default-minimum-object-size";
+pub const TRANSITION_MINIMUM: &str = "x-amz-transition-default-minimum-object-size";
 /// The first is the default.
 const TRANSITION_MINIMA: [&str; 2] = ["all_storage_classes_128K", "varies_by_storage_class"];
 const LARGER: &str = "ObjectSizeGreaterThan";
@@ -29,14 +29,10 @@ impl Reply {
         self.set("x-amz-expiration", format!(r#"expiry-date="{date}", rule-id="{rule}""#))
     }
 
-    pub fn set_abort_date(&mut self, call: &Call, upload: &Upload) -> &mut Self {
+    pub fn with_abort_date(self, call: &Call, upload: &Upload) -> Self {
         let rules = call.bucket.settings().lifecycle.as_ref();
         let Some((ms, rule)) = rules.and_then(|rules| abort_time_of(rules, upload)) else { return self };
-        self.set("x-amz-abort-date", http_date(ms)).set("x-amz-abort-rule-id", rule)
-    }
-
-    pub fn set_transition_minimum(&mut self, lifecycle: &Lifecycle) -> &mut Self {
-        self.set(TRANSITION_MINIMUM, &lifecycle.transition_minimum)
+        self.with("x-amz-abort-date", http_date(ms)).with("x-amz-abort-rule-id", rule)
     }
 }
 
@@ -151,7 +147,7 @@ fn count(parent: &Element, name: &str, most: u32) -> Result<Option<u32>> {
 }
 
 pub fn show(call: &Call) -> Result<Reply> {
-    let missing = || Code::NoSuchLifecycleConfiguration.because("The bucket has no lifecycle configuration.");
+    let missing = || absent(Code::NoSuchLifecycleConfiguration, "lifecycle");
     let lifecycle = call.bucket.settings().lifecycle.as_ref().ok_or_else(missing)?;
     let mut xml = Xml::new("LifecycleConfiguration");
     for rule in &lifecycle.rules {
@@ -159,9 +155,7 @@ pub fn show(call: &Call) -> Result<Reply> {
         write_actions(xml.plain("Status", if rule.enabled { "Enabled" } else { "Disabled" }), rule);
         xml.close("Rule");
     }
-    let mut reply = Reply::from(xml);
-    reply.set_transition_minimum(lifecycle);
-    Ok(reply)
+    Ok(xml.reply().with(TRANSITION_MINIMUM, &lifecycle.transition_minimum))
 }
 
 fn write_filter(xml: &mut Xml, rule: &LifecycleRule) {

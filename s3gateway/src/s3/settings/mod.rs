@@ -8,6 +8,7 @@ mod notifications;
 mod versioning;
 
 use http::StatusCode;
+use o3_access::is_public_bucket;
 use o3_proto::{ConfigureBucket, Settings, Tags};
 use o3_store::View;
 
@@ -22,7 +23,7 @@ const MAX_DOCUMENT_BYTES: u64 = 1 << 20;
 
 pub fn get(call: &Call, subresource: Subresource) -> Result<Reply> {
     match subresource {
-        Acl => Ok(acl_document::to_xml(call.catalog, call.bucket, None).into()),
+        Acl => Ok(acl_document::to_xml(call.catalog, call.bucket, None).reply()),
         Cors => cors::show(call),
         Encryption => default_encryption::show(call),
         Lifecycle => lifecycle::show(call),
@@ -30,16 +31,16 @@ pub fn get(call: &Call, subresource: Subresource) -> Result<Reply> {
         ObjectLock => lock::show(call),
         OwnershipControls => access::show_ownership(call),
         Policy => access::show_policy(call),
-        PolicyStatus => access::show_policy_status(call),
+        PolicyStatus => Ok(Xml::new("PolicyStatus").flag("IsPublic", is_public_bucket(call.bucket)).reply()),
         PublicAccessBlock => access::show_block(call),
         Tagging => show_tags(call),
         Versioning => versioning::show(call),
         // True answers about features that are never on. Clients read them before they copy, sync or show a bucket.
-        Accelerate => Ok(Xml::new("AccelerateConfiguration").into()),
-        Logging => Ok(Xml::new("BucketLoggingStatus").into()),
-        Replication => absent(Code::ReplicationConfigurationNotFoundError, "replication"),
-        RequestPayment => show_payer(),
-        Website => absent(Code::NoSuchWebsiteConfiguration, "website"),
+        Accelerate => Ok(Xml::new("AccelerateConfiguration").reply()),
+        Logging => Ok(Xml::new("BucketLoggingStatus").reply()),
+        Replication => Err(absent(Code::ReplicationConfigurationNotFoundError, "replication")),
+        RequestPayment => Ok(Xml::new("RequestPaymentConfiguration").plain("Payer", "BucketOwner").reply()),
+        Website => Err(absent(Code::NoSuchWebsiteConfiguration, "website")),
     }
 }
 
@@ -77,7 +78,7 @@ pub async fn put(call: &Call<'_>, subresource: Subresource, view: View, body: Bo
     }
     let mut reply = Reply::new(if subresource == Policy { StatusCode::NO_CONTENT } else { StatusCode::OK });
     if let Some(lifecycle) = &to.lifecycle {
-        reply.set_transition_minimum(lifecycle);
+        reply.set(lifecycle::TRANSITION_MINIMUM, &lifecycle.transition_minimum);
     }
     configure(call, subresource, to).await.map(|()| reply)
 }
@@ -94,18 +95,12 @@ async fn configure(call: &Call<'_>, subresource: Subresource, to: Settings) -> R
     Ok(())
 }
 
-fn show_payer() -> Result<Reply> {
-    let mut xml = Xml::new("RequestPaymentConfiguration");
-    xml.plain("Payer", "BucketOwner");
-    Ok(xml.into())
-}
-
 fn parse_tags(document: &[u8]) -> Result<Settings> {
     let tags = tags::from_xml(document, tags::MAX_BUCKET_TAGS)?;
     Ok(Settings { tags: (!tags.is_empty()).then_some(Tags { tags }), ..Settings::default() })
 }
 
 fn show_tags(call: &Call) -> Result<Reply> {
-    let Some(set) = &call.bucket.settings().tags else { return absent(Code::NoSuchTagSet, "tagging") };
-    Ok(tags::to_xml(&set.tags).into())
+    let set = call.bucket.settings().tags.as_ref().ok_or_else(|| absent(Code::NoSuchTagSet, "tagging"))?;
+    Ok(tags::show(&set.tags))
 }

@@ -95,5 +95,5 @@ pub fn show(call: &Call) -> Result<Reply> {
         }
         xml.close(&rule.element);
     }
-    Ok(xml.into())
+    Ok(xml.reply())
 }

@@ -25,7 +25,5 @@ pub fn show(call: &Call) -> Result<Reply> {
         Versioning::Enabled => Some("Enabled"),
         Versioning::Suspended => Some("Suspended"),
     };
-    let mut xml = Xml::new("VersioningConfiguration");
-    xml.each("Status", status);
-    Ok(xml.into())
+    Ok(Xml::new("VersioningConfiguration").each("Status", status).reply())
 }
