@@ -170,25 +170,24 @@ async fn list(store: &Store, bucket: u64, prefix: &str, delimiter: &str, after: 
 /// Deletes all below a prefix. If that fails, the error says how far it got.
 async fn delete_in_steps(store: &Store, bucket: u64, prefix: &str, keeps_versions: bool) -> Result<()> {
     let mut after = String::new();
-    let outcome = match keeps_versions {
-        true => delete_keys(store, bucket, prefix, &mut after).await,
-        false => delete_children(store, bucket, prefix, &mut after).await,
-    };
-    outcome.map_err(|error| match after.as_str() {
+    delete_below(store, bucket, prefix, !keeps_versions, &mut after).await.map_err(|error| match after.as_str() {
         "" => adding(error, &format!("Any of the first {MAX_PAGE_KEYS} names may have been deleted.")),
         _ => adding(error, &format!("All up to {after:?} is deleted, and any of the next {MAX_PAGE_KEYS} may be.")),
     })
 }
 
-/// For a bucket that was never versioned: one command for each directory. All up to `after` is gone.
-async fn delete_children(store: &Store, bucket: u64, prefix: &str, after: &mut String) -> Result<()> {
+/// All up to `after` is gone. `by_directory` takes one command for each, in a bucket that was never versioned.
+async fn delete_below(store: &Store, bucket: u64, prefix: &str, by_directory: bool, after: &mut String) -> Result<()> {
     loop {
-        let listing = list(store, bucket, prefix, "/", after.clone()).await?;
+        let listing = list(store, bucket, prefix, if by_directory { "/" } else { "" }, after.clone()).await?;
         let next = next_marker(&listing).map(String::from);
         let keys = listing.entries.into_iter().map(|entry| entry.key);
-        let (prefixes, files): (Vec<_>, _) = keys.partition(|key| key.ends_with('/'));
+        let (prefixes, keys): (Vec<_>, Vec<_>) = keys.partition(|key| by_directory && key.ends_with('/'));
         try_join_all(prefixes.iter().map(|prefix| delete_directory(store, bucket, prefix))).await?;
-        delete_batch(store, bucket, files).await?;
+        if !keys.is_empty() {
+            let deletions = keys.into_iter().map(|key| Deletion { key, ..Deletion::default() }).collect();
+            store.change(DeleteObjects { bucket, deletions }).await?;
+        }
         let Some(next) = next else { return Ok(()) };
         *after = next;
     }
@@ -196,29 +195,11 @@ async fn delete_children(store: &Store, bucket: u64, prefix: &str, after: &mut S
 
 async fn delete_directory(store: &Store, bucket: u64, prefix: &str) -> Result<()> {
     let Some(name) = prefix.strip_suffix('/').filter(|name| is_path_name(name)) else {
-        return delete_keys(store, bucket, prefix, &mut String::new()).await;
+        return Box::pin(delete_below(store, bucket, prefix, false, &mut String::new())).await;
     };
     let rights = Some(rights::ALL);
     match store.change(DeletePath { bucket, path: name.into(), recursive: true, rights, ..<_>::default() }).await {
         Err(error) if !error.is(ErrorKind::NoSuchKey) => Err(error.into()),
         _ => Ok(()),
     }
-}
-
-async fn delete_keys(store: &Store, bucket: u64, prefix: &str, after: &mut String) -> Result<()> {
-    loop {
-        let listing = list(store, bucket, prefix, "", after.clone()).await?;
-        let next = next_marker(&listing).map(String::from);
-        delete_batch(store, bucket, listing.entries.into_iter().map(|entry| entry.key).collect()).await?;
-        let Some(next) = next else { return Ok(()) };
-        *after = next;
-    }
-}
-
-async fn delete_batch(store: &Store, bucket: u64, keys: Vec<String>) -> Result<()> {
-    if !keys.is_empty() {
-        let deletions = keys.into_iter().map(|key| Deletion { key, ..Deletion::default() }).collect();
-        store.change(DeleteObjects { bucket, deletions }).await?;
-    }
-    Ok(())
 }
