@@ -20,10 +20,7 @@ export const percent = (fraction) => `${Math.round((fraction || 0) * 100)}%`;
 
 /** @param {number} bytes */
 export function size(bytes) {
-  const power = Math.max(
-    UNITS.findLastIndex((_, index) => bytes >= 1024 ** index),
-    0,
-  );
+  const power = bytes >= 1 ? UNITS.findLastIndex((_, index) => bytes >= 1024 ** index) : 0;
   return `${rough(bytes / 1024 ** power)} ${UNITS[power]}`;
 }
 

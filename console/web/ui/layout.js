@@ -24,8 +24,7 @@ export const tile = (label, value, ...detail) =>
 export const badge = (text, tone) => h("span", { class: `badge ${tone ?? ""}` }, text);
 
 /** @type {(name: IconName, title: string, advice?: string) => HTMLElement} */
-export const empty = (name, title, advice) =>
-  box("empty", icon(name), h("strong", {}, title), advice && h("p", {}, advice));
+export const empty = (name, title, advice) => box("empty", icon(name), h("strong", {}, title), advice && note(advice));
 
 /** @param {Child[]} children */
 export const note = (...children) => h("p", { class: "muted" }, ...children);
