@@ -69,11 +69,6 @@ impl Principal {
         self.user().is_some_and(|user| user.is(name, id))
     }
 
-    /// Whether it is the user of this name who began the upload or the writer with this id.
-    pub fn made(&self, name: &str, record: u64) -> bool {
-        self.user().is_some_and(|user| user.made(name, record))
-    }
-
     /// Whether a former user had the caller's name when the bucket's policy was set.
     pub(super) fn has_inherited_name(&self, bucket: &Bucket) -> bool {
         let settings = bucket.settings();

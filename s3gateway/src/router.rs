@@ -129,7 +129,7 @@ impl Gateway {
         if name.starts_with("test/") {
             return ephemeral::answer(exchange, &self.after_reset, head, raw).await;
         }
-        let outcome = self.monitoring.answer(exchange, name, head, raw).await;
+        let outcome = self.monitoring.answer(exchange, head, raw).await;
         outcome.unwrap_or_else(|error| exchange.error_reply(head, error))
     }
 

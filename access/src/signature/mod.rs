@@ -55,21 +55,22 @@ impl Verifier {
         now_ms: u64,
     ) -> Result<Verified<'k>> {
         let headers = &head.headers;
-        let claim = match (headers.text("authorization")?, query.get("X-Amz-Algorithm"), query.has(v2::KEY_PARAMETER)) {
-            (None, None, false) => {
+        let (is_v4_url, is_v2_url) = (query.has(v4::ALGORITHM_PARAMETER), query.has(v2::KEY_PARAMETER));
+        let claim = match (headers.text("authorization")?, is_v4_url, is_v2_url) {
+            (None, false, false) => {
                 let payload = Payload::parse(headers.text(PAYLOAD_HEADER)?.unwrap_or(UNSIGNED_PAYLOAD), || None)?;
                 return Ok(Verified { identity: None, payload });
             }
-            (Some(""), None, false) => return Err(Code::AccessDenied.because("The Authorization header is empty.")),
-            (Some(authorization), None, false) => match authorization.strip_prefix(v2::HEADER_PREFIX) {
+            (Some(""), false, false) => return Err(Code::AccessDenied.because("The Authorization header is empty.")),
+            (Some(authorization), false, false) => match authorization.strip_prefix(v2::HEADER_PREFIX) {
                 Some(given) => {
                     let claim = v2::Claim::from_header(given, headers, query)?;
                     return verify_v2(&claim, head, query, audience, keys, now_ms);
                 }
                 None => Claim::from_header(authorization, headers, audience)?,
             },
-            (None, Some(algorithm), false) => Claim::from_query(algorithm, query, headers, audience)?,
-            (None, None, true) => {
+            (None, true, false) => Claim::from_query(query, headers, audience)?,
+            (None, false, true) => {
                 return verify_v2(&v2::Claim::from_query(headers, query)?, head, query, audience, keys, now_ms);
             }
             _ => return Err(Code::InvalidArgument.because("Sign in the Authorization header or the query, not both.")),

@@ -22,6 +22,7 @@ pub enum Audience<'a> {
     Sts { body_sha256: &'a str },
 }
 
+pub const ALGORITHM_PARAMETER: &str = "X-Amz-Algorithm";
 pub const MAX_SKEW_SECONDS: u64 = 15 * 60;
 pub const MAX_LIFETIME_SECONDS: u64 = 7 * 24 * 60 * 60;
 
@@ -67,13 +68,8 @@ impl<'a> Claim<'a> {
         Ok(Self { key_id, scope, date, signed_headers, signature, payload_hash, signed_at, lifetime_seconds: None })
     }
 
-    pub fn from_query(
-        algorithm: &str,
-        query: &'a Query,
-        headers: &'a HeaderMap,
-        audience: Audience<'a>,
-    ) -> Result<Self> {
-        if algorithm != REQUEST_ALGORITHM {
+    pub fn from_query(query: &'a Query, headers: &'a HeaderMap, audience: Audience<'a>) -> Result<Self> {
+        if query.text(ALGORITHM_PARAMETER) != REQUEST_ALGORITHM {
             return Err(unsupported_algorithm());
         }
         let needs = |what: &str| Code::AuthorizationQueryParametersError.because(format!("The URL needs {what}."));

@@ -81,6 +81,6 @@ async fn route(request: &Request<'_>) -> Result<Reply> {
         AddDisk::NAME => request.run(nodes::add_disk).await,
         RemoveDisk::NAME => request.run(nodes::remove_disk).await,
         _ if path == BACKUP_PATH && request.head.method == Method::POST => cluster::backup(request).await,
-        _ => Err(Refusal::new(StatusCode::NOT_IMPLEMENTED, "NotImplemented", format!("{path} is not a call"))),
+        _ => Err(Refusal(StatusCode::NOT_IMPLEMENTED, "NotImplemented", format!("{path} is not a call"))),
     }
 }

@@ -7,23 +7,16 @@ use crate::http::{Code, Reply, S3Error};
 
 pub(super) type Result<T> = std::result::Result<T, Refusal>;
 
-pub(super) struct Refusal {
-    status: StatusCode,
-    code: &'static str,
-    message: String,
-}
+/// A status, a code and a message.
+pub(super) struct Refusal(pub StatusCode, pub &'static str, pub String);
 
 impl Refusal {
-    pub fn new(status: StatusCode, code: &'static str, message: String) -> Self {
-        Self { status, code, message }
-    }
-
     pub fn invalid(message: &str) -> Self {
         ErrorKind::InvalidArgument.because(message).into()
     }
 
     pub fn into_reply(self) -> Reply {
-        Reply::json_error(self.status, self.code, self.message)
+        Reply::json_error(self.0, self.1, self.2)
     }
 }
 
@@ -31,7 +24,7 @@ impl Refusal {
 impl From<S3Error> for Refusal {
     fn from(error: S3Error) -> Self {
         let status = if error.code == Code::AccessDenied { StatusCode::FORBIDDEN } else { StatusCode::BAD_REQUEST };
-        Self::new(status, error.code.name(), error.message.into())
+        Self(status, error.code.name(), error.message.into())
     }
 }
 
@@ -55,6 +48,6 @@ impl From<Error> for Refusal {
             ErrorKind::DiskFull => (StatusCode::INSUFFICIENT_STORAGE, "DiskFull"),
             _ => (StatusCode::INTERNAL_SERVER_ERROR, "InternalError"),
         };
-        Self::new(status, code, error.detail)
+        Self(status, code, error.detail)
     }
 }

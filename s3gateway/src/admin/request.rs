@@ -28,11 +28,7 @@ impl<'a> Request<'a> {
         F: Future<Output = Result<C::Reply>>,
     {
         if self.head.method != Method::POST {
-            return Err(Refusal::new(
-                StatusCode::METHOD_NOT_ALLOWED,
-                "MethodNotAllowed",
-                "admin calls use POST".into(),
-            ));
+            return Err(Refusal(StatusCode::METHOD_NOT_ALLOWED, "MethodNotAllowed", "admin calls use POST".into()));
         }
         let misfit = |error| Refusal::invalid(&format!("the body does not fit {}: {error}", C::NAME));
         let call = serde_json::from_slice(self.body).map_err(misfit)?;

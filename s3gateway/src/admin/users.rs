@@ -50,7 +50,7 @@ pub async fn set_policy(request: &Request<'_>, call: SetPolicy) -> Result<Done> 
         }
         policy::check_for_user(&call.document, user, view.catalog())?;
     }
-    store_policy(request, call.user, NamedPolicy { name: call.name, document: call.document }, call.replaces).await
+    store_policy(request, call).await
 }
 
 pub async fn list_policies(request: &Request<'_>, call: ListPolicies) -> Result<Vec<PolicyInfo>> {
@@ -65,19 +65,15 @@ pub async fn delete_policy(request: &Request<'_>, call: DeletePolicy) -> Result<
     if replaces.is_none() && request.store.view().await?.catalog().user(&user)?.policy(&name).is_empty() {
         return Err(ErrorKind::NoSuchKey.because(format!("{user} has no policy {name:?}")).into());
     }
-    store_policy(request, user, NamedPolicy { name, document: String::new() }, replaces).await
+    store_policy(request, SetPolicy { user, name, document: String::new(), replaces }).await
 }
 
-async fn store_policy(
-    request: &Request<'_>,
-    user: String,
-    policy: NamedPolicy,
-    replaces: Option<String>,
-) -> Result<Done> {
+async fn store_policy(request: &Request<'_>, call: SetPolicy) -> Result<Done> {
+    let SetPolicy { user, name, document, replaces } = call;
     let catalog = request.store.view().await?.shared_catalog();
-    proto::check_replaced(replaces.as_deref(), catalog.user(&user)?.policy(&policy.name))?;
+    proto::check_replaced(replaces.as_deref(), catalog.user(&user)?.policy(&name))?;
     let replaces = replaces.filter(|_| catalog.is_finalized());
-    request.store.change(proto::SetUserPolicy { user, policy: Some(policy), replaces }).await?;
+    request.store.change(proto::SetUserPolicy { user, policy: Some(NamedPolicy { name, document }), replaces }).await?;
     Ok(Done {})
 }
 

@@ -13,7 +13,7 @@ use o3_store::View;
 use super::faults::ReplyLoss;
 use super::state::State;
 use super::telemetry::{Api, Record};
-use crate::http::{Body, Code, Query, RawBody, Reply, Result, S3Error};
+use crate::http::{Body, Code, Fields, Query, RawBody, Reply, Result, S3Error};
 
 /// For the small JSON documents of the calls under `/_o3/`.
 pub const MAX_JSON_BYTES: u64 = 1 << 20;
@@ -68,12 +68,8 @@ impl Exchange<'_> {
     }
 
     /// Checks the signature of a form's `policy` field, but not what that policy asks.
-    pub fn authenticate_form(
-        &self,
-        catalog: &Catalog,
-        head: &Parts,
-        field: &dyn Fn(&str) -> Option<String>,
-    ) -> Result<Caller> {
+    pub fn authenticate_form(&self, catalog: &Catalog, head: &Parts, fields: &Fields) -> Result<Caller> {
+        let field = &|name: &str| fields.get(name).map(String::from);
         self.caller(catalog, head, form::verify(&|id| self.find_key(catalog, id), field, self.now_ms)?)
     }
 

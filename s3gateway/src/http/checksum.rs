@@ -198,17 +198,13 @@ impl Reply {
     }
 
     pub fn set_checksum(&mut self, summary: &Summary) -> &mut Self {
-        if let Some(checksum) = known(summary) {
-            self.set(Algorithm::of(checksum).header, value_text(checksum, summary));
-        }
-        self
+        let Some(checksum) = known(summary) else { return self };
+        self.set(Algorithm::of(checksum).header, value_text(checksum, summary))
     }
 
     pub fn set_checksum_type(&mut self, checksum: Option<&Checksum>) -> &mut Self {
-        if let Some(checksum) = checksum {
-            self.set("x-amz-checksum-type", http::HeaderValue::from_static(type_name(checksum)));
-        }
-        self
+        let Some(checksum) = checksum else { return self };
+        self.set("x-amz-checksum-type", http::HeaderValue::from_static(type_name(checksum)))
     }
 }
 
@@ -220,24 +216,18 @@ impl Xml {
     }
 
     pub fn checksum(&mut self, summary: &Summary) -> &mut Self {
-        match known(summary) {
-            Some(checksum) => self.plain(Algorithm::of(checksum).element, &value_text(checksum, summary)),
-            None => self,
-        }
+        let Some(checksum) = known(summary) else { return self };
+        self.plain(Algorithm::of(checksum).element, &value_text(checksum, summary))
     }
 
     pub fn checksum_type(&mut self, checksum: Option<&Checksum>) -> &mut Self {
-        match checksum {
-            Some(checksum) => self.plain("ChecksumType", type_name(checksum)),
-            None => self,
-        }
+        let Some(checksum) = checksum else { return self };
+        self.plain("ChecksumType", type_name(checksum))
     }
 
     pub fn checksum_algorithm_and_type(&mut self, checksum: Option<&Checksum>) -> &mut Self {
-        if let Some(checksum) = checksum {
-            self.plain("ChecksumAlgorithm", Algorithm::of(checksum).name);
-        }
-        self.checksum_type(checksum)
+        let Some(checksum) = checksum else { return self };
+        self.plain("ChecksumAlgorithm", Algorithm::of(checksum).name).plain("ChecksumType", type_name(checksum))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
-use o3_proto::{Bucket, DiskCondition, DiskStatus, GetUsage, NodeStatus, Result, Space, Status, Usage};
+use o3_proto::{Bucket, DiskCondition, DiskStatus, GetUsage, NodeStatus, Quota, Result, Space, Status, Usage};
 use o3_store::{Store, View};
 use tokio::time::timeout;
 
@@ -81,13 +81,8 @@ fn add_disks(page: &mut Page, status: &Status) {
     page.family("o3_disk_free_bytes", "Its free space, above the reserve.", each(|it| Some(space_of(it)?.free_bytes)));
     page.family("o3_disk_stored_bytes", "The live bytes that it should hold.", each(|it| Some(it.stored_bytes)));
     let conditions = disks.iter().map(|(labels, disk)| {
-        let condition = match disk.condition() {
-            DiskCondition::Up => "up",
-            DiskCondition::Down => "down",
-            DiskCondition::Missing => "missing",
-            DiskCondition::Failed => "failed",
-        };
-        ([labels.clone(), vec![("condition", condition.into())]].concat(), Gauge(1))
+        let condition = disk.condition().as_str_name().trim_start_matches("DISK_CONDITION_").to_lowercase();
+        ([labels.clone(), vec![("condition", condition)]].concat(), Gauge(1))
     });
     page.family("o3_disk_condition", "Whether it is up, down with its node, missing or failed.", conditions);
 }
@@ -105,27 +100,23 @@ fn gauges<T>(things: &[(Labels, T)], value: fn(&T) -> Option<u64>) -> impl Itera
     things.iter().filter_map(move |(labels, thing)| Some((labels.clone(), Gauge(value(thing)?))))
 }
 
-struct BucketUsage<'a> {
-    bucket: &'a Bucket,
-    usage: Usage,
-}
-
-async fn usage(view: &View) -> Result<Vec<(Labels, BucketUsage<'_>)>> {
+async fn usage(view: &View) -> Result<Vec<(Labels, (Usage, Quota))>> {
     let mut buckets: Vec<_> = view.catalog().all_buckets().filter(|bucket| bucket.link_target.is_none()).collect();
     buckets.sort_unstable_by_key(|bucket| bucket.id);
     let questions: Vec<_> = buckets.into_iter().take(MAX_BUCKETS).map(|bucket| usage_of(view, bucket)).collect();
     stream::iter(questions).buffered(QUESTIONS_AT_ONCE).try_collect().await
 }
 
-async fn usage_of<'a>(view: &View, bucket: &'a Bucket) -> Result<(Labels, BucketUsage<'a>)> {
+async fn usage_of(view: &View, bucket: &Bucket) -> Result<(Labels, (Usage, Quota))> {
     let volume = view.catalog().volume_by_id(bucket.volume)?;
     let labels = vec![("volume", volume.name.clone()), ("bucket", bucket.name.clone())];
-    Ok((labels, BucketUsage { bucket, usage: view.ask(GetUsage { id: bucket.id }).await? }))
+    Ok((labels, (view.ask(GetUsage { id: bucket.id }).await?, bucket.quota.unwrap_or_default())))
 }
 
-fn add_buckets(page: &mut Page, buckets: &[(Labels, BucketUsage)]) {
+fn add_buckets(page: &mut Page, buckets: &[(Labels, (Usage, Quota))]) {
     let each = |value| gauges(buckets, value);
-    page.family("o3_bucket_used_bytes", "What counts against its quota of space.", each(|it| Some(it.usage.bytes)));
-    page.family("o3_bucket_objects", "Its objects, with their versions.", each(|it| Some(it.usage.objects)));
-    page.family("o3_bucket_quota_bytes", "Its quota of space, if it has one.", each(|it| it.bucket.quota?.bytes));
+    let used_bytes = each(|(used, _)| Some(used.bytes));
+    page.family("o3_bucket_used_bytes", "What counts against its quota of space.", used_bytes);
+    page.family("o3_bucket_objects", "Its objects, with their versions.", each(|(used, _)| Some(used.objects)));
+    page.family("o3_bucket_quota_bytes", "Its quota of space, if it has one.", each(|(_, quota)| quota.bytes));
 }

@@ -25,20 +25,14 @@ pub struct Monitoring {
 }
 
 impl Monitoring {
-    pub async fn answer(
-        &self,
-        exchange: &Exchange<'_>,
-        name: &str,
-        head: &Parts,
-        raw: &mut RawBody<'_>,
-    ) -> Result<Reply> {
-        match (name, &head.method) {
-            ("health/ready", &Method::GET | &Method::HEAD) => {
+    pub async fn answer(&self, exchange: &Exchange<'_>, head: &Parts, raw: &mut RawBody<'_>) -> Result<Reply> {
+        match (head.uri.path(), &head.method) {
+            ("/_o3/health/ready", &Method::GET | &Method::HEAD) => {
                 exchange.state.store.check_ready().await.map_err(|it| Code::ServiceUnavailable.because(it.detail))?;
                 Ok(Reply::new(StatusCode::OK).with_bytes("text/plain", "ready\n".into()))
             }
-            ("metrics", &Method::GET) => scrape(exchange, &self.last_catalog, head).await,
-            ("metrics/history", &Method::GET) => {
+            ("/_o3/metrics", &Method::GET) => scrape(exchange, &self.last_catalog, head).await,
+            ("/_o3/metrics/history", &Method::GET) => {
                 exchange.read_signed(head, raw).await?.0.check(Action::GetClusterStatus, Resource::Service, &())?;
                 Ok(self.history.show(Query::parse(head.uri.query().unwrap_or_default())?.number("since")?.unwrap_or(0)))
             }

@@ -13,11 +13,9 @@ const GRANTEE_ELEMENTS: [(&str, &str); 3] = [("ID", "id"), ("URI", "uri"), ("Ema
 /// The ACL that PutBucketAcl, or with an object PutObjectAcl, asks for in its headers or its body.
 pub fn parse(request: &Request, bucket: &Bucket, object: Option<&Object>, body: &[u8]) -> Result<Option<Acl>> {
     let document = (!body.trim_ascii().is_empty()).then_some(|owner: &str| read(request.catalog, body, owner));
-    acl::replacement(request.catalog, bucket, object, request.headers, document).map_err(|mut error: S3Error| {
-        if error.code == Code::MalformedXML {
-            error.code = Code::MalformedACLError;
-        }
-        error
+    acl::replacement(request.catalog, bucket, object, request.headers, document).map_err(|error| match error.code {
+        Code::MalformedXML => S3Error { code: Code::MalformedACLError, ..error },
+        _ => error,
     })
 }
 

@@ -113,10 +113,7 @@ async fn create_again(request: &Request<'_>, bucket: &Bucket, region: &str, aske
     if changes_acl {
         let context = S3Context::of(request, Operation::CreateBucket);
         request.caller.check(Action::PutBucketAcl, Resource::Bucket(bucket), &context)?;
-        let acl = match asked.acl {
-            Some(_) => acl_document::parse(request, bucket, None, &[])?,
-            None => None,
-        };
+        let acl = if asked.acl.is_some() { acl_document::parse(request, bucket, None, &[])? } else { None };
         let (setting, to) = (Setting::Acl.into(), Some(Settings { acl, ..Settings::default() }));
         request.store().change(ConfigureBucket { bucket: bucket.id, setting, to, if_policy: None }).await?;
     }

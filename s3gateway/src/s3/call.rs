@@ -47,12 +47,10 @@ impl<'a> Request<'a> {
     }
 
     fn expect_owner(&self, bucket: &'a Bucket, header: &str) -> Result<&'a Bucket> {
-        match self.headers.text(header)? {
-            Some(expected) if expected != bucket.owner => {
-                Err(Code::AccessDenied.because(format!("The bucket is not owned by the user in {header}.")))
-            }
-            _ => Ok(bucket),
+        if self.headers.text(header)?.is_some_and(|expected| expected != bucket.owner) {
+            return Err(Code::AccessDenied.because(format!("The bucket is not owned by the user in {header}.")));
         }
+        Ok(bucket)
     }
 }
 

@@ -69,7 +69,7 @@ fn listed_parts(request: &Element) -> Result<Vec<Listed<'_>>> {
 async fn try_complete(call: &Call<'_>, view: View, upload: &UploadRef, listed: &[Listed<'_>]) -> Result<Reply> {
     let stored = match view.ask(ListParts { upload: Some(upload.clone()), after: 0, limit: MAX_PARTS }).await {
         Err(error) if error.is(ErrorKind::NoSuchUpload) => {
-            return earlier_result(call, view, upload, listed).await?.ok_or(error.into());
+            return earlier_result(call, view, upload.id, listed).await?.ok_or(error.into());
         }
         stored => stored?,
     };
@@ -125,16 +125,11 @@ async fn assemble(
 }
 
 /// A client that lost the reply sends the same request again, which is checked as before and gets the same answer.
-async fn earlier_result(
-    call: &Call<'_>,
-    view: View,
-    upload: &UploadRef,
-    listed: &[Listed<'_>],
-) -> Result<Option<Reply>> {
+async fn earlier_result(call: &Call<'_>, view: View, upload: u64, listed: &[Listed<'_>]) -> Result<Option<Reply>> {
     let object = call.peek(&view, call.key).await?;
     let md5 = listed.iter().fold(Md5::new(), |md5, part| md5.chain_update(part.md5.unwrap_or_default())).finalize();
     let may_be_same = |summary: &Summary| summary.hides_etag() || summary.md5 == md5[..];
-    let same = object.filter(|object| object.upload == upload.id && may_be_same(object.summary()));
+    let same = object.filter(|object| object.upload == upload && may_be_same(object.summary()));
     let Some(object) = same else { return Ok(None) };
     let (parts, plan) = (view.ask(GetPartList { content: object.content }).await?.parts, &object.summary().checksum);
     let mut summary = assemble(call, view, object.properties(), plan.clone(), parts, listed).await?.shown;

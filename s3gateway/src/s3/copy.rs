@@ -41,11 +41,11 @@ impl<'a> Original<'a> {
         Ok(Self { source, found, cipher })
     }
 
-    fn describe(&self, object: &Object, mut reply: Reply) -> Reply {
-        if self.source.bucket.keeps_versions() {
-            reply.set("x-amz-copy-source-version-id", version_text(object.version()));
+    fn reply(&self, object: &Object, mut result: Xml) -> Reply {
+        if !self.source.bucket.keeps_versions() {
+            return result.reply();
         }
-        reply
+        result.reply().with("x-amz-copy-source-version-id", version_text(object.version()))
     }
 }
 
@@ -106,9 +106,9 @@ async fn try_object(call: &Call<'_>, view: View) -> Result<Reply> {
         let created = Created::new(&summary, &target.properties);
         (created, written.put_object(target).await?)
     };
-    let reply =
-        result("CopyObjectResult", stamp.modified_ms, &summary).checksum_type(summary.checksum.as_ref()).reply();
-    Ok(created.describe(call, stamp, original.describe(object, reply)))
+    let mut xml = result("CopyObjectResult", stamp.modified_ms, &summary);
+    xml.checksum_type(summary.checksum.as_ref());
+    Ok(created.describe(call, stamp, original.reply(object, xml)))
 }
 
 pub async fn part(call: &Call<'_>, view: View) -> Result<Reply> {
@@ -135,7 +135,7 @@ pub async fn part(call: &Call<'_>, view: View) -> Result<Reply> {
     let written = stream(reader, writer, upload.checksum.as_ref().map(Algorithm::of)).await?;
     let summary = written.summary.clone();
     let stamp = written.put_part(name, number, protection.encryption.clone().filter(|_| inherits)).await?;
-    let mut reply = original.describe(object, result("CopyPartResult", stamp.modified_ms, &summary).reply());
+    let mut reply = original.reply(object, result("CopyPartResult", stamp.modified_ms, &summary));
     reply.set_encryption(call, protection.encryption.as_ref());
     Ok(reply)
 }

@@ -32,9 +32,8 @@ pub async fn objects_v2(call: &Call<'_>, view: View) -> Result<Reply> {
     if !start_after.is_empty() {
         list.page.key(&mut list.xml, "StartAfter", start_after);
     }
-    list.xml
-        .each("ContinuationToken", token)
-        .each("NextContinuationToken", list.found.next.as_deref().map(encode_token));
+    let next_token = list.found.next.as_deref().map(encode_token);
+    list.xml.each("ContinuationToken", token).each("NextContinuationToken", next_token);
     list.xml.number("KeyCount", list.found.listing.entries.len());
     let with_owner = call.query.text("fetch-owner").eq_ignore_ascii_case("true");
     let mut reply = list.finish(call, with_owner);

@@ -20,10 +20,8 @@ fn hold_named(name: &str) -> Option<bool> {
 }
 
 pub fn require_enabled(bucket: &Bucket) -> Result<()> {
-    match bucket.settings().lock {
-        Some(_) => Ok(()),
-        None => Err(Code::InvalidRequest.because("The bucket does not have Object Lock enabled.")),
-    }
+    let disabled = || Code::InvalidRequest.because("The bucket does not have Object Lock enabled.");
+    bucket.settings().lock.map(drop).ok_or_else(disabled)
 }
 
 pub fn add_from_headers(call: &Call, properties: &mut Properties) -> Result<()> {

@@ -40,26 +40,19 @@ impl NewObject {
 }
 
 /// What a reply says of the object that its request made.
-pub struct Created {
-    size: u64,
-    properties: Option<Box<Properties>>,
-}
+pub struct Created(Object);
 
 impl Created {
     pub fn new(summary: &Summary, properties: &Option<Box<Properties>>) -> Self {
-        Self { size: summary.size, properties: properties.clone() }
+        let summary = Some(Summary { size: summary.size, ..Summary::default() });
+        Self(Object { summary, properties: properties.clone(), ..Object::default() })
     }
 
     pub fn describe(self, call: &Call, stamp: Stamp, reply: Reply) -> Reply {
-        let encryption = self.properties.as_ref().and_then(|properties| properties.encryption.as_ref());
+        let object = Object { modified_ms: stamp.modified_ms, ..self.0 };
         // As on AWS, a write that makes the null version does not name it.
         let mut reply = reply.with_version(stamp.version.filter(|&version| version != 0));
-        reply.set_encryption(call, encryption);
-        if call.bucket.settings().lifecycle.is_some() {
-            let summary = Some(Summary { size: self.size, ..Summary::default() });
-            let (modified_ms, properties) = (stamp.modified_ms, self.properties);
-            reply.set_expiration(call, &Object { summary, modified_ms, properties, ..Object::default() });
-        }
+        reply.set_encryption(call, object.encryption()).set_expiration(call, &object);
         reply
     }
 }

@@ -2,7 +2,7 @@
 
 use http::header;
 use o3_access::{Action, Listing, Resource, acl};
-use o3_proto::{Acl, Conditions, ErrorKind, FoundObject, GetObject, Object, Tag, version_text};
+use o3_proto::{Acl, Conditions, ErrorKind, FoundObject, GetObject, Object, Tag, Upload, version_text};
 use o3_store::View;
 
 use super::address::rename_source_key;
@@ -156,8 +156,9 @@ impl Call<'_> {
     /// As on AWS, the user who began an upload may see to it, unless a policy denies that.
     async fn check_upload(&self, view: &View, action: Action) -> Result<()> {
         let Err(refusal) = self.check_key(action, self.key, &self.context()) else { return Ok(()) };
+        let began = |upload: &Upload| self.caller.user().is_some_and(|user| user.made(&upload.owner, upload.id));
         match Box::pin(async { find_upload(view, &upload_ref(self)?).await }).await {
-            Ok(upload) if self.caller.made(&upload.owner, upload.id) && self.check_part(view).await.is_ok() => {
+            Ok(upload) if began(&upload) && self.check_part(view).await.is_ok() => {
                 let resource = Resource::Object { bucket: self.bucket, key: self.key, object: None };
                 self.caller.check_with(true, action, resource, &self.context())
             }

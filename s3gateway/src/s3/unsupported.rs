@@ -98,21 +98,11 @@ fn takes_version(operation: Operation) -> bool {
 
 /// A read that ignores a condition harms nothing, and browsers add them unasked.
 fn judges_conditions(operation: Operation) -> bool {
-    !matches!(
-        operation,
-        CreateBucket
-            | DeleteBucket
-            | DeleteObjects
-            | PutSetting(_)
-            | DeleteSetting(_)
-            | PutProperty(_)
-            | DeleteObjectTagging
-            | PostObject
-            | CreateMultipartUpload
-            | UploadPart
-            | UploadPartCopy
-            | AbortMultipartUpload
-    )
+    let changes_bucket = matches!(operation, CreateBucket | DeleteBucket | PutSetting(_) | DeleteSetting(_));
+    let changes_property = matches!(operation, PutProperty(_) | DeleteObjectTagging);
+    let changes_upload =
+        matches!(operation, CreateMultipartUpload | UploadPart | UploadPartCopy | AbortMultipartUpload);
+    !(changes_bucket || changes_property || changes_upload || matches!(operation, DeleteObjects | PostObject))
 }
 
 #[cfg(test)]

@@ -16,10 +16,8 @@ pub fn parse_id(text: &str) -> Result<u64> {
 
 impl Reply {
     pub fn with_version(self, version: Option<u64>) -> Self {
-        match version {
-            Some(version) => self.with(VERSION_ID, version_text(version)),
-            None => self,
-        }
+        let Some(version) = version else { return self };
+        self.with(VERSION_ID, version_text(version))
     }
 
     pub fn with_version_of(self, bucket: &Bucket, object: &Object) -> Self {

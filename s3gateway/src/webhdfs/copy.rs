@@ -36,7 +36,9 @@ pub async fn keep_protection(call: &Call<'_>, view: &View, bucket: &Bucket, file
         call.caller.check_properties(bucket, &target.key, &properties, call)?;
     }
     let copy = Object { properties: properties.stored(), ..Object::default() };
-    if !waived.contains(&Protection::Privacy) && is_public(bucket, &target.key, &copy) && !source.is_public() {
+    // No snapshot is public, but what it shows may be.
+    let was_public = || is_public(source.bucket, &original_key(source.path.key()), &source.object);
+    if !waived.contains(&Protection::Privacy) && is_public(bucket, &target.key, &copy) && !was_public() {
         let why = "Its source is private, and the bucket's policy would let anyone read it. Narrow the policy";
         return Err(refusal(why, "--allow-public"));
     }
@@ -69,11 +71,6 @@ impl<'v> Source<'v> {
             Some(object) => Ok(Self { bucket, path, object }),
             None => Err(Code::Changed.because(format!("{path} has been replaced, truncated or removed."))),
         }
-    }
-
-    /// No snapshot is public, but what it shows may be.
-    fn is_public(&self) -> bool {
-        is_public(self.bucket, &original_key(self.path.key()), &self.object)
     }
 
     fn pass_locks_on(&self, call: &Call, bucket: &Bucket, copy: &mut Properties) -> Result<()> {

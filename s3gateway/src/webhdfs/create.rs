@@ -73,12 +73,9 @@ fn needs_parent(call: &Call) -> Result<bool> {
     Ok(!call.parameters.flag_or("createparent", true)?)
 }
 
-fn default_encryption(bucket: &Bucket) -> Option<&Encryption> {
-    bucket.settings().encryption.as_ref()?.encryption.as_ref()
-}
-
 pub fn target(call: &Call, bucket: &Bucket, key: &str) -> Target {
-    let properties = Properties { encryption: default_encryption(bucket).cloned(), ..Properties::default() }.stored();
+    let encryption = bucket.settings().encryption.as_ref().and_then(|default| default.encryption.clone());
+    let properties = Properties { encryption, ..Properties::default() }.stored();
     Target { bucket: bucket.id, key: key.into(), owner: call.caller.name().into(), properties, ..Target::default() }
 }
 

@@ -22,6 +22,7 @@ const PAUSE: Duration = Duration::from_millis(10);
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
 const TIME_TO_CLOSE: Duration = Duration::from_secs(5);
 
+#[derive(Default)]
 pub struct AuditLog {
     path: PathBuf,
     queue: Mutex<Queue>,
@@ -41,14 +42,7 @@ struct Queue {
 
 impl AuditLog {
     pub fn open(path: &Path) -> Result<Arc<Self>> {
-        let log = Arc::new(Self {
-            path: path.into(),
-            queue: Mutex::default(),
-            news: Condvar::new(),
-            closed: Notify::new(),
-            is_failing: false.into(),
-            lost_lines: 0.into(),
-        });
+        let log = Arc::new(Self { path: path.into(), ..Self::default() });
         log.file().map_err(|error| Error::from(error).context(format!("opening the audit log {}", path.display())))?;
         let writer = log.clone();
         std::thread::Builder::new().name("audit".into()).spawn(move || writer.write_until_closed())?;

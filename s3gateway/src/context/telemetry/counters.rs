@@ -34,19 +34,14 @@ pub struct Counts<N = u64> {
     pub by_error: [N; ERROR_STATUSES.len()],
 }
 
-impl<N> Counts<N> {
-    fn fields(&self) -> impl Iterator<Item = &N> {
-        let sums = [&self.latency_micros, &self.received_bytes, &self.sent_bytes];
-        sums.into_iter().chain(&self.by_latency).chain(&self.by_error)
-    }
-}
-
 impl Counts {
     /// Field by field.
     pub fn combine<N>(mut self, other: &Counts<N>, combine: impl Fn(u64, &N) -> u64) -> Self {
         let sums = [&mut self.latency_micros, &mut self.received_bytes, &mut self.sent_bytes];
         let fields = sums.into_iter().chain(&mut self.by_latency).chain(&mut self.by_error);
-        fields.zip(other.fields()).for_each(|(own, other)| *own = combine(*own, other));
+        let other_sums = [&other.latency_micros, &other.received_bytes, &other.sent_bytes];
+        let others = other_sums.into_iter().chain(&other.by_latency).chain(&other.by_error);
+        fields.zip(others).for_each(|(own, other)| *own = combine(*own, other));
         self
     }
 

@@ -19,16 +19,20 @@ pub use raw::RawBody;
 pub struct Body<'w, 'a> {
     raw: &'w mut RawBody<'a>,
     payload: Payload,
+    /// Once its fields have been read. What is left is its file.
+    form: Option<Box<FormDecoder>>,
 }
 
 impl<'w, 'a> Body<'w, 'a> {
     pub fn new(raw: &'w mut RawBody<'a>, payload: Payload) -> Self {
-        Self { raw, payload }
+        Self { raw, payload, form: None }
     }
 
     /// Refuses at once a body that is declared to be longer than `max_bytes`.
+    /// For a form's file, the headers are those that its fields stand for.
     pub fn decoder(self, headers: &HeaderMap, max_bytes: u64) -> Result<Decoder<'w, 'a>> {
-        Decoder::new(self.raw, self.payload, headers, max_bytes)
+        let Some(form) = self.form else { return Decoder::new(self.raw, self.payload, headers, max_bytes) };
+        Ok(Decoder::new(self.raw, Payload::Unsigned, headers, u64::MAX)?.within_form(form, max_bytes))
     }
 
     /// The whole of a small body, verified.
@@ -37,26 +41,13 @@ impl<'w, 'a> Body<'w, 'a> {
     }
 
     /// Reads a form's fields, and stops where its file begins.
-    pub async fn form(self, content_type: &str) -> Result<(Fields, FormFile<'w, 'a>)> {
+    pub async fn form(self, content_type: &str) -> Result<(Fields, Self)> {
         let mut form = Box::new(FormDecoder::new(content_type)?);
         loop {
             form.push(&self.raw.next().await?.ok_or_else(form::cut_short)?);
             if let Some(fields) = form.fields()? {
-                return Ok((fields, FormFile { raw: self.raw, form }));
+                return Ok((fields, Self { form: Some(form), ..self }));
             }
         }
-    }
-}
-
-/// The unread file of a form.
-pub struct FormFile<'w, 'a> {
-    raw: &'w mut RawBody<'a>,
-    form: Box<FormDecoder>,
-}
-
-impl<'w, 'a> FormFile<'w, 'a> {
-    /// The headers are those that the form's fields stand for.
-    pub fn decoder(self, headers: &HeaderMap, max_bytes: u64) -> Result<Decoder<'w, 'a>> {
-        Ok(Decoder::new(self.raw, Payload::Unsigned, headers, u64::MAX)?.within_form(self.form, max_bytes))
     }
 }

@@ -38,7 +38,7 @@ pub async fn object(
     // The fields may have been slow to come, and a key may have been revoked meanwhile.
     let view = outer.store().view().await?;
     let catalog = view.shared_catalog();
-    let caller = outer.exchange.authenticate_form(&catalog, head, &|name| fields.get(name).map(String::from))?;
+    let caller = outer.exchange.authenticate_form(&catalog, head, &fields)?;
     *cross_origin = cors::reply_headers(&catalog, caller.volume(), outer.bucket_name, head);
     let missing = || Code::UserKeyMustBeSpecified.because("The form needs a field named key, before its file.");
     let key = fields.get("key").ok_or_else(missing)?;
