@@ -1,9 +1,9 @@
 //! Answers the calls that are for om.
 
 use bytes::Bytes;
-use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use o3_proto::*;
+use o3_rpc::{Replies, Requests};
 use openraft::raft::TransferLeaderRequest;
 use openraft::type_config::alias::SnapshotOf;
 use prost::Message;
@@ -54,12 +54,12 @@ impl Member {
         Ok(reply.into())
     }
 
-    pub fn replicate(&self, appends: BoxStream<'static, Append>) -> BoxStream<'static, Result<Appended>> {
+    pub fn replicate(&self, appends: Requests<Append>) -> Replies<Appended> {
         let results = self.raft.stream_append(appends.map(convert::append_request));
         results.map_ok(convert::appended).map_err(unavailable).boxed()
     }
 
-    pub async fn install(&self, chunks: BoxStream<'static, CheckpointChunk>) -> Result<VoteRecord> {
+    pub async fn install(&self, chunks: Requests<CheckpointChunk>) -> Result<VoteRecord> {
         let (snapshot, system, vote) = receive_checkpoint(self.local.scratch_folder(), chunks).await?;
         tracing::info!("installing a checkpoint of the namespace from disk {}", vote.node);
         let snapshot = SnapshotOf::<Types, Checkpoint> { meta: convert::snapshot_meta(&system), snapshot };
@@ -69,7 +69,7 @@ impl Member {
     }
 
     /// A checkpoint with all that was committed before the call. Only the leader has one.
-    pub async fn export(&self) -> Result<BoxStream<'static, Result<CheckpointChunk>>> {
+    pub async fn export(&self) -> Result<Replies<CheckpointChunk>> {
         let checkpoint = Checkpoint::Live(self.current_state().await?.database().clone());
         checkpoint.into_chunks(self.local.scratch_folder(), VoteRecord::default()).await
     }

@@ -4,14 +4,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
-use futures::future::BoxFuture;
-use futures::{Stream, StreamExt};
+use futures::StreamExt;
 use o3_proto::{Append, Appended, Call, CheckpointChunk, Contact, ErrorKind, Result, Route, Rpc, VoteRecord};
 use parking_lot::RwLock;
 use prost::Message;
 use tokio::sync::watch;
 
-use crate::transport::{Link, Replies, Service, Transport, until_failure};
+use crate::transport::{Link, Replies, Requests, Service, Transport, until_failure};
 
 /// Who this node is.
 #[derive(Clone, Debug)]
@@ -149,25 +148,20 @@ impl Peers {
         Ok(R::Reply::decode(link.exchange(request.into()).await?)?)
     }
 
-    pub async fn replicate(
-        &self,
-        disk: u64,
-        appends: impl Stream<Item = Append> + Send + 'static,
-    ) -> Result<Replies<Appended>> {
+    pub async fn replicate(&self, disk: u64, appends: Requests<Append>) -> Result<Replies<Appended>> {
         if self.is_local(disk) {
-            return self.local()?.replicate(disk, appends.boxed());
+            return self.local()?.replicate(disk, appends);
         }
-        self.peer(disk)?.link.replicate(appends.boxed()).await
+        self.peer(disk)?.link.replicate(appends).await
     }
 
     /// Sends chunks up to the first that fails. Without the last, the disk installs nothing.
-    pub fn install(&self, disk: u64, chunks: Replies<CheckpointChunk>) -> BoxFuture<'static, Result<VoteRecord>> {
+    pub async fn install(&self, disk: u64, chunks: Replies<CheckpointChunk>) -> Result<VoteRecord> {
+        let chunks = until_failure(chunks).boxed();
         if self.is_local(disk) {
-            let service = self.local();
-            return Box::pin(async move { service?.install(disk, until_failure(chunks).boxed()).await });
+            return self.local()?.install(disk, chunks).await;
         }
-        let peer = self.peer(disk);
-        Box::pin(async move { peer?.link.install(until_failure(chunks).boxed()).await })
+        self.peer(disk)?.link.install(chunks).await
     }
 
     pub async fn export(&self, disk: u64) -> Result<Replies<CheckpointChunk>> {

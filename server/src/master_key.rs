@@ -7,7 +7,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures::FutureExt;
 use futures::future::{BoxFuture, join_all};
 use o3_om::Namespace;
 use o3_proto::*;
@@ -39,7 +38,18 @@ impl Holder for MasterKeyHolder {
     }
 
     fn establish(self: Arc<Self>) -> BoxFuture<'static, Result<MasterKey>> {
-        async move { self.agree().await }.boxed()
+        Box::pin(async move {
+            let _turn = self.establishing.lock().await;
+            if let Some(master) = self.find().await? {
+                return Ok(master);
+            }
+            let candidate = choose(self.keys_of_all_nodes().await?)?;
+            self.offer(&candidate).await.map_err(|error| error.context("sharing the master key"))?;
+            match self.namespace.change(new_key(&candidate, DEFAULT_KEY)).await {
+                Err(error) if !error.is(ErrorKind::AlreadyExists) => Err(error),
+                _ => self.find().await?.ok_or_else(missing),
+            }
+        })
     }
 }
 
@@ -116,19 +126,6 @@ impl MasterKeyHolder {
             tracing::warn!("the master key is in {}: keep a copy, or encrypted objects may be lost", file.display());
         }
         self.disks.node_files.remove(OFFERS_FILE).map(|()| master)
-    }
-
-    async fn agree(self: &Arc<Self>) -> Result<MasterKey> {
-        let _turn = self.establishing.lock().await;
-        if let Some(master) = self.find().await? {
-            return Ok(master);
-        }
-        let candidate = choose(self.keys_of_all_nodes().await?)?;
-        self.offer(&candidate).await.map_err(|error| error.context("sharing the master key"))?;
-        match self.namespace.change(new_key(&candidate, DEFAULT_KEY)).await {
-            Err(error) if !error.is(ErrorKind::AlreadyExists) => Err(error),
-            _ => self.find().await?.ok_or_else(missing),
-        }
     }
 
     /// Succeeds once the key would outlast the loss of a node, if the cluster itself would.

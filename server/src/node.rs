@@ -51,7 +51,7 @@ impl Node {
     pub async fn close(&self) -> Result<()> {
         let mut jobs = std::mem::take(&mut *self.job_tasks.lock());
         jobs.shutdown().await;
-        self.namespace.step_down().await;
+        join_all(self.namespace.members().iter().map(|member| member.step_down())).await;
         self.namespace.close().await;
         self.close_port.cancel();
         join_all(self.namespace.members().iter().map(|member| member.close())).await.into_iter().collect()

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use futures::future::join_all;
 use o3_proto::{ErrorKind, Result};
 
 use super::Namespace;
@@ -34,11 +33,6 @@ impl Namespace {
     /// The one that leads and is in touch with a quorum, if this node has it.
     pub fn leading_member(&self) -> Option<Arc<Member>> {
         self.members.load().iter().find(|member| member.leading_term().is_some()).cloned()
-    }
-
-    /// Transfers the leadership to another node, if this one has it and another can.
-    pub async fn step_down(&self) {
-        join_all(self.members().iter().map(|member| member.step_down())).await;
     }
 
     /// The member whose copy of the namespace is best to read: the leader, or else the one that has applied most.

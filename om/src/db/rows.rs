@@ -15,6 +15,10 @@ pub trait Rows: Sized {
     /// The first row that has the prefix, from the key `from` on.
     fn first(&self, prefix: &Key, from: Key) -> Result<Option<(Key, Vec<u8>)>>;
 
+    fn has_any(&self, prefix: Key) -> Result<bool> {
+        Ok(self.first(&prefix, prefix.clone())?.is_some())
+    }
+
     fn snapshot(&self, bucket: u64, name: &str) -> Result<Snapshot> {
         let missing = || ErrorKind::NoSuchKey.because(format!("the bucket has no snapshot {name:?}"));
         self.get(&row::snapshot_name(bucket, name))?.ok_or_else(missing)

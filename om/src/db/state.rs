@@ -82,10 +82,6 @@ impl State {
         self.scan(prefix).collect()
     }
 
-    pub fn has_any(&self, prefix: Key) -> Result<bool> {
-        Ok(self.cursor(&prefix, prefix.clone()).next()?.is_some())
-    }
-
     /// Whether this node remembers that a directory with this row has gone.
     pub fn has_lately_removed(&self, directory_row: &Key) -> bool {
         self.database().removed_directories.contains_key(directory_row)

@@ -150,7 +150,7 @@ impl Txn {
 
     /// Leaves the rows under a prefix, which nothing will add to again, for the `Reclaim` command to clear in steps.
     pub fn clear_later(&mut self, prefix: Key) -> Result<()> {
-        if !self.scan::<()>(&prefix, 1)?.is_empty() {
+        if self.has_any(prefix.clone())? {
             self.put(Table::PendingDeletes.key().bytes(&prefix.0), &Bytes::from(prefix.0));
         }
         Ok(())

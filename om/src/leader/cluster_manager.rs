@@ -34,12 +34,8 @@ impl Member {
         let decide = move || member.decide(&state, topology, &group);
         let commands = tokio::task::spawn_blocking(decide).await.map_err(unavailable)??;
         let reclaims = commands.iter().any(|command| matches!(command.kind, Some(command::Kind::Reclaim(_))));
-        let mut failure = None;
-        if !commands.is_empty() {
-            let outcomes = self.propose(Proposal::of(commands)).await?.outcomes;
-            failure =
-                outcomes.into_iter().filter_map(|outcome| outcome.error).find(|error| !error.is(ErrorKind::Raced));
-        }
+        let outcomes = if commands.is_empty() { vec![] } else { self.propose(Proposal::of(commands)).await?.outcomes };
+        let failure = outcomes.into_iter().filter_map(|it| it.error).find(|error| !error.is(ErrorKind::Raced));
         self.change_voters(step).await?;
         failure.map_or(Ok(reclaims || regroups), Err)
     }

@@ -19,10 +19,8 @@ impl Member {
             return Ok(false);
         }
         let has_more = writers.len() == WRITERS_PER_ROUND || has_old_requests;
-        for outcome in self.propose(Proposal::of(vec![CloseIdleWriters { writers }.into()])).await?.outcomes {
-            outcome.into_result()?;
-        }
-        Ok(has_more)
+        let receipt = self.propose(Proposal::of(vec![CloseIdleWriters { writers }.into()])).await?;
+        receipt.outcomes.into_iter().find_map(|outcome| outcome.error).map_or(Ok(has_more), Err)
     }
 }
 

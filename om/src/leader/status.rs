@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use o3_proto::*;
 use tokio::task::spawn_blocking;
 
-use crate::db::{State, Table};
+use crate::db::{Rows, State, Table};
 use crate::member::Member;
 use crate::plan::voters::{self, Group};
 use crate::plan::{Topology, repair, survival};

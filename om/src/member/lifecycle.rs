@@ -42,7 +42,6 @@ impl Member {
         let raft = raft.map_err(|error| ErrorKind::Damaged.because(format!("starting Raft: {error}")))?;
         let liveness = Mutex::new(Liveness::new(config.lost_after));
         Ok(Arc::new(Self {
-            id,
             raft,
             local,
             log,
@@ -66,7 +65,7 @@ impl Member {
     }
 
     /// Transfers the leadership to a voter on another node, if this member has it and there is one.
-    pub(crate) async fn step_down(&self) {
+    pub async fn step_down(&self) {
         let Ok(group) = self.group() else { return };
         let catalog = self.local.state().catalog.clone();
         let successors = group.voters.intersection(&group.caught_up).filter(|&&id| !self.network.peers.is_local(id));

@@ -33,8 +33,6 @@ pub struct MemberConfig {
 }
 
 pub struct Member {
-    /// Its disk's.
-    id: u64,
     pub(crate) raft: Raft,
     pub(crate) local: Arc<LocalState>,
     pub(crate) log: Log,
@@ -89,7 +87,8 @@ impl Member {
         self.raft.client_write(stamped).await.map_err(unavailable)?.data
     }
 
+    /// Its disk's id.
     pub fn me(&self) -> u64 {
-        self.id
+        *self.raft.node_id()
     }
 }

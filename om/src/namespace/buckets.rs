@@ -52,8 +52,8 @@ pub fn delete(txn: &mut Txn, command: DeleteBucket) -> Result<()> {
         return Err(ErrorKind::NotEmpty.because(format!("the bucket {:?} still has snapshots", bucket.name)));
     }
     // What is below a deleted directory still counts in the usage for a while.
-    let has_keys = usage.objects > 0 && !txn.scan::<()>(&row::tree(bucket.id, ROOT_DIRECTORY, ""), 1)?.is_empty();
-    if has_keys || !txn.scan::<()>(&Table::Versions.at(bucket.id), 1)?.is_empty() {
+    let has_keys = usage.objects > 0 && txn.has_any(row::tree(bucket.id, ROOT_DIRECTORY, ""))?;
+    if has_keys || txn.has_any(Table::Versions.at(bucket.id))? {
         return Err(ErrorKind::NotEmpty.because(format!("the bucket {:?} is not empty", bucket.name)));
     }
     charge(txn, bucket.id, -Growth { bytes: usage.bytes as i64, objects: usage.objects as i64 })?;

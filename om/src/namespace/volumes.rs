@@ -1,7 +1,7 @@
 //! Creates, updates and deletes volumes.
 
 use o3_proto::limits::check_volume_name;
-use o3_proto::{CreateVolume, DeleteVolume, ErrorKind, Result, UpdateVolume, Volume};
+use o3_proto::{CreateVolume, ErrorKind, Result, UpdateVolume, Volume};
 
 use crate::db::{Table, Txn};
 
@@ -26,9 +26,8 @@ pub fn update(txn: &mut Txn, command: UpdateVolume) -> Result<()> {
     Ok(())
 }
 
-pub fn delete(txn: &mut Txn, command: DeleteVolume) -> Result<()> {
-    let DeleteVolume { name } = command;
-    let volume = txn.catalog().volume(&name)?.clone();
+pub fn delete(txn: &mut Txn, name: &str) -> Result<()> {
+    let volume = txn.catalog().volume(name)?.clone();
     if let Some(bucket) = txn.catalog().buckets(volume.id, "").next() {
         return Err(ErrorKind::NotEmpty.because(format!("the volume {name:?} still has the bucket {:?}", bucket.name)));
     }

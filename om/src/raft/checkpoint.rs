@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
 
-use futures::stream::{self, BoxStream};
-use futures::{Stream, StreamExt, TryStreamExt};
+use futures::{Stream, StreamExt, TryStreamExt, stream};
 use o3_proto::{CheckpointChunk, ErrorKind, Result, System, VoteRecord};
+use o3_rpc::Replies;
 use tokio::io::AsyncWriteExt;
 use tokio::task::spawn_blocking;
 use tokio_util::io::ReaderStream;
@@ -42,11 +42,7 @@ impl Checkpoint {
     }
 
     /// Its files, by way of the folder `scratch`, and then a chunk with the vote.
-    pub async fn into_chunks(
-        self,
-        scratch: PathBuf,
-        vote: VoteRecord,
-    ) -> Result<BoxStream<'static, Result<CheckpointChunk>>> {
+    pub async fn into_chunks(self, scratch: PathBuf, vote: VoteRecord) -> Result<Replies<CheckpointChunk>> {
         let set_aside = move || {
             let scratch = Scratch(scratch);
             self.move_to(&scratch.0)?;

@@ -172,16 +172,13 @@ impl RaftStateMachine<Types> for StateMachine {
                 if let EntryPayload::Normal(stamped) = &entry.payload {
                     bytes += stamped.proposal.len();
                 }
-                replies.push((responder, apply_entry(&mut txn, entry)?));
+                let reply = apply_entry(&mut txn, entry)?;
+                replies.extend(responder.map(|responder| (responder, reply)));
                 next = entries.try_next().await?;
             }
             // Only what readers can see is acknowledged.
             self.0.commit(txn).await?;
-            for (responder, reply) in replies {
-                if let Some(responder) = responder {
-                    responder.send(reply);
-                }
-            }
+            replies.into_iter().for_each(|(responder, reply)| responder.send(reply));
         }
         Ok(())
     }

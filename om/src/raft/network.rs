@@ -83,7 +83,7 @@ impl RaftNetworkV2<Types> for Connection {
     {
         // The transport polls the requests on a task of its own, which must let go of them when Raft does.
         let abandoned = tokio_util::sync::CancellationToken::new();
-        let requests = requests.map(convert::append).take_until(abandoned.clone().cancelled_owned());
+        let requests = requests.map(convert::append).take_until(abandoned.clone().cancelled_owned()).boxed();
         let guard = abandoned.drop_guard();
         async move {
             let replies =

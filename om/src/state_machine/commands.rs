@@ -104,11 +104,11 @@ fn apply(txn: &mut Txn, caller: Caller, command: Kind) -> Result<Bytes> {
         Kind::CreateUpload(command) => uploads::create(txn, command).map(reply),
         Kind::PutPart(command) => uploads::put_part(txn, caller, command).map(reply),
         Kind::CompleteUpload(command) => uploads::complete(txn, command).map(reply),
-        Kind::AbortUpload(command) => uploads::abort(txn, command).map(reply),
+        Kind::AbortUpload(command) => uploads::abort(txn, command.upload.unwrap_or_default()).map(reply),
 
         Kind::CreateVolume(command) => volumes::create(txn, command).map(reply),
         Kind::UpdateVolume(command) => volumes::update(txn, command).map(reply),
-        Kind::DeleteVolume(command) => volumes::delete(txn, command).map(reply),
+        Kind::DeleteVolume(command) => volumes::delete(txn, &command.name).map(reply),
         Kind::CreateBucket(command) => buckets::create(txn, command).map(reply),
         Kind::UpdateBucket(command) => buckets::update(txn, command).map(reply),
         Kind::DeleteBucket(command) => buckets::delete(txn, command).map(reply),

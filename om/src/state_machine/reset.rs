@@ -31,7 +31,7 @@ pub fn reset(txn: &mut Txn) -> Result<()> {
         users::delete(txn, &user.name)?;
     }
     for volume in before.volumes().filter(|volume| volume.name != DEFAULT_VOLUME) {
-        volumes::delete(txn, DeleteVolume { name: volume.name.clone() })?;
+        volumes::delete(txn, &volume.name)?;
     }
     txn.save_user(User { policies: Vec::new(), ..before.user(ROOT_USER)?.clone() });
     before.keys_of(ROOT_USER).filter(|key| key.is_token).for_each(|token| txn.remove_access_key(&token.id));

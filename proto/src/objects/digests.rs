@@ -57,10 +57,6 @@ impl Summary {
         Some(joined)
     }
 
-    pub fn take_fold(&mut self) -> Option<Fold> {
-        self.encrypted.as_mut()?.fold.take()
-    }
-
     /// A fold is ignored if its runs are no longer the first ones.
     pub fn apply_fold(&mut self, fold: Fold) {
         let Some(EncryptedDigests { runs, .. }) = self.encrypted.as_deref_mut() else { return };

@@ -72,11 +72,11 @@ impl Folder {
     pub fn lock(path: &Path) -> Result<Self> {
         let failed = |error: io::Error| Error::from(error).context(format_args!("the data folder {}", path.display()));
         create_folder(path)?;
-        let lock = File::create(path.join(LOCK)).map_err(failed)?;
-        match lock.try_lock() {
-            Ok(()) => Ok(Self { path: path.into(), lock }),
+        let folder = Self { path: path.into(), lock: File::create(path.join(LOCK)).map_err(failed)? };
+        match folder.lock.try_lock() {
+            Ok(()) => Ok(folder),
             Err(TryLockError::Error(error)) => Err(failed(error)),
-            Err(TryLockError::WouldBlock) => Err(Self::refusal(path, "is in use by another server")),
+            Err(TryLockError::WouldBlock) => Err(folder.refuse("is in use by another server")),
         }
     }
 
@@ -177,11 +177,7 @@ impl Folder {
     }
 
     pub fn refuse(&self, why: impl std::fmt::Display) -> Error {
-        Self::refusal(&self.path, why)
-    }
-
-    fn refusal(path: &Path, why: impl std::fmt::Display) -> Error {
-        ErrorKind::InvalidArgument.because(format!("the data folder {} {why}", path.display()))
+        ErrorKind::InvalidArgument.because(format!("the data folder {} {why}", self.path.display()))
     }
 }
 

@@ -75,7 +75,7 @@ pub fn delete(txn: &mut Txn, command: DeletePath) -> Result<()> {
 
 fn delete_empty(txn: &mut Txn, resolved: &mut ResolvedKey) -> Result<()> {
     keep_parent(txn, resolved)?;
-    objects::delete_key(txn, resolved.bucket, &format!("{}/", resolved.key))
+    objects::delete_at(txn, ResolvedKey::find(txn, resolved.bucket, &format!("{}/", resolved.key))?)
 }
 
 fn is_empty(txn: &Txn, bucket: u64, directory: &Directory) -> Result<bool> {

@@ -142,8 +142,8 @@ pub fn coalesce(txn: &mut Txn, caller: Caller, command: Coalesce) -> Result<()> 
 
 /// Takes the fold that a chunk brings for its file. A write of no bytes leaves the file as it is.
 pub fn fold_before(object: &mut Object, chunk: &mut Chunk) {
-    let fold = chunk.summary.as_mut().and_then(Summary::take_fold).filter(|_| chunk.summary().size > 0);
-    if let (Some(summary), Some(fold)) = (&mut object.summary, fold) {
+    let fold = chunk.summary.as_mut().and_then(|summary| summary.encrypted.as_mut()?.fold.take());
+    if let (Some(summary), Some(fold)) = (&mut object.summary, fold.filter(|_| chunk.summary().size > 0)) {
         summary.apply_fold(fold);
     }
 }

@@ -17,7 +17,7 @@ pub fn expire(txn: &mut Txn, command: Expire) -> Result<()> {
     }
     for upload in command.uploads {
         if txn.get::<()>(&row::upload(&upload))?.is_some() {
-            uploads::abort(txn, AbortUpload { upload: Some(upload) })?;
+            uploads::abort(txn, upload)?;
         }
     }
     charge(txn, bucket, growth)

@@ -115,10 +115,6 @@ pub fn delete_current(txn: &mut Txn, resolved: ResolvedKey, event: &str) -> Resu
 }
 
 /// Deletes what is at a key, and takes it off the quotas.
-pub fn delete_key(txn: &mut Txn, bucket: u64, key: &str) -> Result<()> {
-    delete_at(txn, ResolvedKey::find(txn, bucket, key)?)
-}
-
 pub fn delete_at(txn: &mut Txn, resolved: ResolvedKey) -> Result<()> {
     let bucket = resolved.bucket;
     let (freed, _) = delete_current(txn, resolved, events::DELETED)?;
@@ -153,7 +149,7 @@ pub fn move_to(txn: &mut Txn, source: ResolvedKey, destination: ResolvedKey, obj
         content::share(txn, object.content)?;
         let copy = Object { rename_token: object.rename_token, truncations: object.truncations, ..object.as_copied() };
         create_at(txn, destination, copy, Growth::default(), events::COPIED)?;
-        return delete_key(txn, bucket, from);
+        return delete_at(txn, ResolvedKey::find(txn, bucket, from)?);
     }
     let growth = -versions::displace(txn, &destination)?;
     charge(txn, bucket, growth)?;

@@ -42,10 +42,7 @@ fn settle_encryption(
     inherited: Option<Encryption>,
 ) -> Result<()> {
     let mut upload = find(txn, reference)?;
-    if inherited.is_some()
-        && upload.properties().encryption.is_none()
-        && txn.scan::<Part>(&row::parts(reference), 1)?.is_empty()
-    {
+    if inherited.is_some() && upload.properties().encryption.is_none() && !txn.has_any(row::parts(reference))? {
         upload.properties.get_or_insert_default().encryption = inherited;
         txn.put(row::upload(reference), &upload);
     }
@@ -76,8 +73,7 @@ pub fn complete(txn: &mut Txn, command: CompleteUpload) -> Result<Stamp> {
     objects::create(txn, target, object, prepaid, events::COMPLETED)
 }
 
-pub fn abort(txn: &mut Txn, command: AbortUpload) -> Result<()> {
-    let reference = command.upload.unwrap_or_default();
+pub fn abort(txn: &mut Txn, reference: UploadRef) -> Result<()> {
     let (_, parts) = dismantle(txn, &reference)?;
     parts.values().for_each(|part| content::release(txn, part.content));
     charge(txn, reference.bucket, -Growth::bytes(total_bytes(&parts)))
