@@ -83,8 +83,7 @@ impl Runner {
     /// Runs a new job for each time that this node leads.
     pub async fn run_while_leading<J: Job>(self, new_job: impl Fn() -> J) {
         loop {
-            self.note_failure(None);
-            self.note_progress(0, None);
+            self.record(0, None, None);
             self.set_state(JobState::Standby);
             self.until_leading_is(true).await;
             tokio::select! {
@@ -111,8 +110,7 @@ impl Runner {
             let Step { next, done, left, setback } =
                 step.unwrap_or_else(|error| Step::retry_after(PAUSE_AFTER_ERROR, error));
             self.log(&mut logged, setback.as_ref());
-            self.note_failure(setback);
-            self.note_progress(done, left);
+            self.record(done, left, setback);
             self.set_state(match next {
                 Next::Now => JobState::Running,
                 Next::Never => JobState::Done,
@@ -133,12 +131,6 @@ impl Runner {
         }
     }
 
-    fn note_progress(&self, done: u64, left: Option<u64>) {
-        let status = &mut self.entry.lock().status;
-        status.done += done;
-        status.left = left;
-    }
-
     /// A job is failing until a step succeeds, whatever it is doing.
     fn set_state(&self, state: JobState) {
         let mut entry = self.entry.lock();
@@ -146,8 +138,10 @@ impl Runner {
         entry.status.set_state(state);
     }
 
-    fn note_failure(&self, failure: Option<Error>) {
+    /// Puts a step's outcome on the board.
+    fn record(&self, done: u64, left: Option<u64>, failure: Option<Error>) {
         let Entry { status, failing_since } = &mut *self.entry.lock();
+        (status.done, status.left) = (status.done + done, left);
         let Some(failure) = failure else { return *failing_since = None };
         failing_since.get_or_insert_with(Instant::now);
         (status.last_error, status.last_error_ms) = (failure.detail, now_ms());
