@@ -48,6 +48,7 @@ def test_a_failing_job_shows_everywhere_and_keeps_its_error_after_it_recovers(ne
     assert "502" in jobs(cluster, "webhook")[0]["last_error"]
     assert Metrics.of(node.endpoint).sum("o3_job_done_total", job_name="webhook") == 3
     wait_until(lambda: not cluster.status()["failing_jobs"], "the status drops the job")
+    assert node.log.count("the job webhook hook has recovered") == 1
     cluster.cli("admin", "webhook", "remove", "hook")
     wait_until(lambda: not jobs(cluster, "webhook"), "the job goes with its webhook")
 
