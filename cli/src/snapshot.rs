@@ -111,7 +111,7 @@ pub fn run(Arguments { command, flags }: Arguments) -> ExitCode {
     | Unschedule { path, .. }
     | Diff { path, .. }
     | Restore { path, .. }) = &command;
-    flags.run(async |shell| {
+    flags.run(None, async |shell| {
         let work = async { dispatch(&command, &shell.connection.open([path])?, &path.path, &shell.reporter).await };
         work.await.with_context(|| path.path.to_string())
     })

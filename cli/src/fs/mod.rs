@@ -130,7 +130,7 @@ enum Command {
 }
 
 pub fn run(Arguments { command, flags }: Arguments) -> ExitCode {
-    flags.run(async |shell| match command {
+    flags.run(Some(transfer::EXIT_TIMEOUT), async |shell| match command {
         Command::Ls { recursive, paths } => describe::ls(shell, &paths, recursive).await,
         Command::Stat { paths } => describe::stat(shell, &paths).await,
         Command::Du { each, paths } => describe::du(shell, &paths, each).await,

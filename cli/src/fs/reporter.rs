@@ -162,9 +162,7 @@ fn status_of(error: &Error) -> u8 {
         (Some(NotFound), _) | (_, Some(io::ErrorKind::NotFound)) => NOT_FOUND,
         (Some(Unauthenticated | AccessDenied), _) | (_, Some(io::ErrorKind::PermissionDenied)) => DENIED,
         (Some(AlreadyExists | IsDirectory | NotDirectory | NotEmpty | Busy), _) => IN_THE_WAY,
-        (_, Some(io::ErrorKind::AlreadyExists | io::ErrorKind::NotADirectory | io::ErrorKind::IsADirectory)) => {
-            IN_THE_WAY
-        }
+        (_, Some(io::ErrorKind::AlreadyExists | io::ErrorKind::NotADirectory)) => IN_THE_WAY,
         (Some(Unavailable), _) => NO_ANSWER,
         _ => OTHER,
     }

@@ -10,9 +10,6 @@ use ofs_client::{Client, Config, Endpoints, FileSystem, FsPath, Location, Timeou
 use super::reporter::Reporter;
 use crate::units::Time;
 
-/// For local writes that are under way. A read of standard input may never end.
-const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
-
 #[derive(Clone, clap::Args)]
 pub struct ShellFlags {
     #[command(flatten)]
@@ -23,11 +20,14 @@ pub struct ShellFlags {
 }
 
 impl ShellFlags {
-    pub fn run(self, command: impl AsyncFnOnce(&Shell) -> Result<()>) -> ExitCode {
+    /// At the end it waits for the local reads and writes that are under way, for at most `exit_timeout`.
+    pub fn run(self, exit_timeout: Option<Duration>, command: impl AsyncFnOnce(&Shell) -> Result<()>) -> ExitCode {
         let shell = Shell { connection: self.connection, reporter: Reporter::new(self.json) };
         let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
             let outcome = runtime.block_on(command(&shell));
-            runtime.shutdown_timeout(EXIT_TIMEOUT);
+            if let Some(limit) = exit_timeout {
+                runtime.shutdown_timeout(limit);
+            }
             outcome
         });
         shell.reporter.exit_code(outcome)

@@ -16,8 +16,8 @@ use super::reporter::{ShellError, with_status};
 use super::shell::Shell;
 use crate::process;
 
-/// For giving up unfinished uploads. The servers clear up by themselves too, only later.
-const CLEAN_UP_TIMEOUT: Duration = Duration::from_secs(1);
+/// For giving up unfinished uploads, which the servers would do only later, and for a read of standard input to end.
+pub const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
 
 // What copies may go without, in `o3 fs cp` and `o3 sync`.
 #[derive(clap::Args)]
@@ -97,7 +97,7 @@ impl Job<'_> {
             }
         };
         let outcome = interruption.run(work).await;
-        let _ = tokio::time::timeout(CLEAN_UP_TIMEOUT, self.fs.settle()).await;
+        let _ = tokio::time::timeout(EXIT_TIMEOUT, self.fs.settle()).await;
         outcome
     }
 

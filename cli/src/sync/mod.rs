@@ -77,7 +77,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> ExitCode {
-    arguments.flags.clone().run(async |shell| sync(arguments, shell).await)
+    arguments.flags.clone().run(None, async |shell| sync(arguments, shell).await)
 }
 
 async fn sync(arguments: Arguments, Shell { connection, reporter }: &Shell) -> Result<()> {

@@ -85,7 +85,7 @@ impl Syncer<'_> {
         match self.target.set_xattr(XATTR, &to_text(&source_id)).await {
             Err(error) if !error.is_transient() => {
                 if self.may_delete() {
-                    self.notice(format!("only this machine's state folder binds the target to its source: {error}"));
+                    self.notice(format!("only this machine's notes bind the target to its source: {error}"));
                 }
                 self.status.source_id.replace(Some((source_id, false)));
                 Ok(())

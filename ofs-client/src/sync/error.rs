@@ -75,6 +75,11 @@ impl SyncError {
         Self::At(location.to_string(), Box::new(self))
     }
 
+    /// What has the name is not what a transfer may read or replace.
+    pub(crate) fn taken(why: &str) -> Self {
+        io::Error::new(io::ErrorKind::AlreadyExists, why).into()
+    }
+
     pub(super) fn customer_key() -> Self {
         let advice = "copy it with a client that has the key, such as `aws s3 cp --sse-c`";
         Self::LeftOut(format!("it is encrypted with a customer's key (SSE-C), so it cannot be read: {advice}"))

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::{self, Permissions};
-use std::io::{self, ErrorKind, Write};
+use std::io::{ErrorKind, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
@@ -113,7 +113,7 @@ impl LocalPath {
             match if is_folder() { Ok(()) } else { fs::create_dir(&folder) } {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists && is_folder() => {}
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {
-                    return Err(in_the_way("a file or a link is where a folder of its path should be"));
+                    return Err(SyncError::taken("a file or a link is where a folder of its path should be"));
                 }
                 made => made?,
             }
@@ -132,8 +132,8 @@ impl LocalPath {
             }
         };
         let old = match unless_missing(fs::symlink_metadata(&path))? {
-            Some(old) if !old.is_file() => return Err(in_the_way("it exists, and is not a regular file")),
-            Some(_) if !overwrite => return Err(in_the_way("it exists; --force replaces it")),
+            Some(old) if !old.is_file() => return Err(SyncError::taken("it exists, and is not a regular file")),
+            Some(_) if !overwrite => return Err(SyncError::taken("it exists; --force replaces it")),
             old => old.map(|old| old.permissions().mode() & 0o777),
         };
         let mut builder = tempfile::Builder::new();
@@ -179,8 +179,4 @@ impl Output {
             Self::Remote(upload) => Ok(upload.finish().await.map(drop)?),
         }
     }
-}
-
-fn in_the_way(why: &str) -> SyncError {
-    io::Error::new(ErrorKind::AlreadyExists, why).into()
 }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::{self, File};
-use std::io::{self, ErrorKind, Read};
+use std::io::{self, Read};
 use std::os::fd::AsFd;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,6 +14,8 @@ use walkdir::{DirEntry, WalkDir};
 
 use crate::sync::error::{Result, SyncError, blocking};
 use crate::{CHUNK_BYTES, FileStatus, FileSystem, FsPath, Reader};
+
+const NEEDS_RECURSION: &str = "it is a directory; --recursive takes it";
 
 /// What is copied.
 #[derive(Clone, Debug)]
@@ -59,7 +61,7 @@ impl Source {
                     Ok(status) if recursive => {
                         self.only(Ok(remote_entry(status))).chain(walk_remote(fs, top)).boxed_local()
                     }
-                    Ok(_) => self.only(Err(needs_recursion())),
+                    Ok(_) => self.only(Err(SyncError::taken(NEEDS_RECURSION))),
                     Err(error) => self.only(Err(error.into())),
                 };
                 fs.status(top).map(walk).flatten_stream().boxed_local()
@@ -127,16 +129,12 @@ fn local_entry(top: &Path, found: &DirEntry, recursive: bool) -> Result<Option<E
     if entry.is_directory {
         // The walk itself reports a folder that cannot be read.
         let is_empty = || fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none());
-        if recursive { Ok(is_empty().then_some(entry)) } else { Err(needs_recursion()) }
+        if recursive { Ok(is_empty().then_some(entry)) } else { Err(SyncError::taken(NEEDS_RECURSION)) }
     } else if length.is_some() || found.depth() == 0 {
         Ok(Some(entry))
     } else {
         Err(SyncError::Unfit("it is neither a regular file nor a folder"))
     }
-}
-
-fn needs_recursion() -> SyncError {
-    io::Error::new(ErrorKind::IsADirectory, "it is a directory; --recursive takes it").into()
 }
 
 impl Input {
