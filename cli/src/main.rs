@@ -76,7 +76,7 @@ fn main() -> ExitCode {
     }
     let matches = command_line().get_matches();
     let outcome = match Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()) {
-        Command::Server(arguments) => return server::run(*arguments, &matches),
+        Command::Server(arguments) => server::run(*arguments, &matches),
         Command::Run(arguments) => return run::run(arguments),
         Command::Init(folder) => offline::init(folder),
         Command::Admin(arguments) => arguments.run(),
@@ -93,7 +93,7 @@ fn main() -> ExitCode {
     match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
-            output::complain(&error);
+            server::complain(&error);
             ExitCode::FAILURE
         }
     }

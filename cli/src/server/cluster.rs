@@ -2,7 +2,7 @@
 
 use std::env::{self, VarError};
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use o3_proto::Roles;
 use serde::Deserialize;
 
@@ -19,9 +19,7 @@ pub enum Role {
 
 pub fn roles(named: &[Role]) -> Result<Roles> {
     let [om, datanode, gateway] = [Role::Om, Role::Datanode, Role::Gateway].map(|role| named.contains(&role));
-    if named.is_empty() {
-        bail!("roles must name at least one of om, datanode and gateway");
-    }
+    ensure!(!named.is_empty(), "roles must name at least one of om, datanode and gateway");
     Ok(Roles { om, datanode, gateway })
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use bytesize::ByteSize;
 use clap::builder::BoolishValueParser;
+use clap::{ArgMatches, FromArgMatches};
 use serde::Deserialize;
 
 use super::cluster::Role;
@@ -103,34 +104,13 @@ pub struct Layer {
 }
 
 impl Layer {
-    pub fn over(self, below: Self) -> Self {
-        Self {
-            data: self.data.map(folders::split).or(below.data),
-            listen: self.listen.or(below.listen),
-            buckets: self.buckets.or(below.buckets),
-            domains: self.domains.or(below.domains),
-            region: self.region.or(below.region),
-            tls_cert: self.tls_cert.or(below.tls_cert),
-            tls_key: self.tls_key.or(below.tls_key),
-            tls_self_signed: self.tls_self_signed.or(below.tls_self_signed),
-            trusted_proxies: self.trusted_proxies.or(below.trusted_proxies),
-            master_key_file: self.master_key_file.or(below.master_key_file),
-            cache: self.cache.or(below.cache),
-            write_buffer: self.write_buffer.or(below.write_buffer),
-            reserve: self.reserve.or(below.reserve),
-            max_connections: self.max_connections.or(below.max_connections),
-            scrub_interval: self.scrub_interval.or(below.scrub_interval),
-            scrub_rate: self.scrub_rate.or(below.scrub_rate),
-            no_console: self.no_console.or(below.no_console.filter(|_| self.console_listen.is_none())),
-            console_listen: self.console_listen.or(below.console_listen),
-            audit_log: self.audit_log.or(below.audit_log),
-            log_format: self.log_format.or(below.log_format),
-            cluster_listen: self.cluster_listen.or(below.cluster_listen),
-            advertise: self.advertise.or(below.advertise),
-            join: self.join.or(below.join),
-            rack: self.rack.or(below.rack),
-            roles: self.roles.or(below.roles),
-            repair_after: self.repair_after.or(below.repair_after),
+    /// `matches` are those that this layer was parsed from.
+    pub fn over(self, mut below: Self, matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let data = self.data.map(folders::split).or(below.data.take());
+        if self.console_listen.is_some() {
+            below.no_console = None;
         }
+        below.update_from_arg_matches(matches)?;
+        Ok(Self { data, ..below })
     }
 }

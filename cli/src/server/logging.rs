@@ -37,7 +37,7 @@ pub fn start(format: LogFormat) -> Result<()> {
     Ok(())
 }
 
-/// Says why the server ends, in the form of its log.
+/// Says why the program ends, in the form of its log if it has one.
 pub fn complain(error: &anyhow::Error) {
     if FORMAT.get() == Some(&LogFormat::Json) && tracing::enabled!(tracing::Level::ERROR) {
         tracing::error!("{error:#}");

@@ -21,7 +21,6 @@ mod temporary_folder;
 
 use std::path::{Path, PathBuf};
 use std::pin::pin;
-use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::ArgMatches;
@@ -34,6 +33,7 @@ pub use self::cluster::cluster_secret;
 pub use self::ephemeral::Contents;
 pub use self::folders::split as split_folders;
 use self::layer::Layer;
+pub use self::logging::complain;
 use self::serving::{Start, serve};
 use crate::{output, process};
 
@@ -58,26 +58,17 @@ pub struct Arguments {
     ephemeral: ephemeral::Flags,
 }
 
-/// `matches` are the whole command line's.
-pub fn run(arguments: Arguments, matches: &ArgMatches) -> ExitCode {
-    let source = |id: &str| matches.subcommand().and_then(|(_, server)| server.value_source(id));
-    match run_until_stopped(arguments, |id| source(id) == Some(ValueSource::CommandLine)) {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(error) => {
-            logging::complain(&error);
-            ExitCode::FAILURE
-        }
-    }
-}
-
 /// The data folders that a configuration file names.
 pub fn data_folders_in(file: &Path) -> Result<Option<Vec<PathBuf>>> {
     Ok(Layer::read(file)?.data)
 }
 
-fn run_until_stopped(arguments: Arguments, is_flag: impl Fn(&str) -> bool) -> Result<()> {
+/// `matches` are the whole command line's.
+pub fn run(arguments: Arguments, matches: &ArgMatches) -> Result<()> {
+    let matches = matches.subcommand().map_or(matches, |(_, server)| server);
     let file = arguments.config.as_deref().map(Layer::read).transpose()?;
-    let layer = arguments.settings.over(file.unwrap_or_default());
+    let layer = arguments.settings.over(file.unwrap_or_default(), matches)?;
+    let is_flag = |id: &str| matches.value_source(id) == Some(ValueSource::CommandLine);
     let mut settings = arguments.ephemeral.resolve(layer, is_flag)?;
     settings.node.cluster_secret = cluster_secret()?;
     settings.node.master_key = master_key::given(settings.master_key_file.as_deref())?;

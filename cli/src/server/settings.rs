@@ -50,7 +50,13 @@ impl Layer {
         node.reserve_bytes = self.reserve.map(|size| size.as_u64());
         node.scrub_interval = self.scrub_interval.map_or(node.scrub_interval, |time| time.0);
         node.scrub_bytes_per_second = large_size("scrub_rate", self.scrub_rate)?.unwrap_or(node.scrub_bytes_per_second);
-        node.cluster = cluster_config(self.cluster_listen, self.advertise, self.join.unwrap_or_default())?;
+
+        let (advertise, join) = (self.advertise, self.join.unwrap_or_default());
+        match &self.cluster_listen {
+            Some(address) => check_listen_address("cluster_listen", address)?,
+            None => ensure!(advertise.is_none() && join.is_empty(), "--join and --advertise need --cluster-listen"),
+        }
+        node.cluster = self.cluster_listen.map(|listen| ClusterConfig { listen, advertise, join });
         self.rack.iter().try_for_each(|rack| check_identifier("rack", rack))?;
         node.rack = self.rack.unwrap_or_default();
         node.roles = self.roles.as_deref().map_or(Ok(node.roles), roles)?;
@@ -60,9 +66,11 @@ impl Layer {
         );
         node.repair_after = self.repair_after.map_or(node.repair_after, |time| time.0);
 
+        let is_paired = self.tls_cert.is_some() == self.tls_key.is_some();
+        ensure!(is_paired, "HTTPS needs both --tls-cert and --tls-key (tls_cert and tls_key in a file)");
         let defaults = o3_s3gateway::Config::default();
         let gateway = o3_s3gateway::Config {
-            tls: tls_files(self.tls_cert, self.tls_key)?,
+            tls: self.tls_cert.zip(self.tls_key).map(|(certificate, key)| TlsFiles { certificate, key }),
             domains: self.domains.unwrap_or_default().iter().map(|name| domain(name)).collect::<Result<_>>()?,
             region: self.region.unwrap_or(defaults.region),
             max_connections: self.max_connections.map_or(defaults.max_connections, NonZeroUsize::get),
@@ -100,27 +108,6 @@ fn check_listen_address(key: &str, address: &str) -> Result<()> {
     Ok(())
 }
 
-fn cluster_config(
-    listen: Option<String>,
-    advertise: Option<String>,
-    join: Vec<String>,
-) -> Result<Option<ClusterConfig>> {
-    let Some(listen) = listen else {
-        ensure!(advertise.is_none() && join.is_empty(), "--join and --advertise need --cluster-listen");
-        return Ok(None);
-    };
-    check_listen_address("cluster_listen", &listen)?;
-    Ok(Some(ClusterConfig { listen, advertise, join }))
-}
-
-fn tls_files(certificate: Option<PathBuf>, key: Option<PathBuf>) -> Result<Option<TlsFiles>> {
-    match (certificate, key) {
-        (Some(certificate), Some(key)) => Ok(Some(TlsFiles { certificate, key })),
-        (None, None) => Ok(None),
-        _ => bail!("HTTPS needs both --tls-cert and --tls-key (tls_cert and tls_key in a file)"),
-    }
-}
-
 fn domain(name: &str) -> Result<String> {
     let is_label =
         |label: &str| !label.is_empty() && label.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c));
@@ -132,10 +119,18 @@ fn domain(name: &str) -> Result<String> {
 mod tests {
     use std::path::Path;
 
+    use clap::{Args, Command, FromArgMatches};
+
     use super::*;
 
     fn parse(text: &str) -> Result<Layer> {
         Layer::parse(text, Path::new("/etc/o3"))
+    }
+
+    fn with_flags(flags: &str, file: &str) -> Settings {
+        let matches = Layer::augment_args(Command::new("o3")).no_binary_name(true).get_matches_from(flags.split(' '));
+        let upper = Layer::from_arg_matches(&matches).unwrap();
+        upper.over(parse(file).unwrap(), &matches).unwrap().resolve().unwrap()
     }
 
     fn complaint(text: &str) -> String {
@@ -201,8 +196,7 @@ mod tests {
 
     #[test]
     fn an_upper_layer_wins_one_setting_at_a_time() {
-        let file = parse("listen = 'a:1'\nbuckets = ['one']\ndata = '/d'").unwrap();
-        let settings = parse("listen = 'b:2'\nbuckets = ['two']").unwrap().over(file).resolve().unwrap();
+        let settings = with_flags("--listen b:2 --bucket two", "listen = 'a:1'\nbuckets = ['one']\ndata = '/d'");
         assert_eq!(
             (&*settings.listen, settings.buckets.names(), settings.node.data),
             ("b:2", vec!["two".into()], vec!["/d".into()])
@@ -211,10 +205,9 @@ mod tests {
 
     #[test]
     fn the_upper_layer_decides_whether_there_is_a_console() {
-        let console = |upper, lower| parse(upper).unwrap().over(parse(lower).unwrap()).resolve().unwrap().console;
-        let (off, at) = ("no_console = true", "console_listen = 'a:1'");
-        assert_eq!(console(off, at), Console::Off);
-        assert_eq!(console(at, off), Console::At("a:1".into()));
-        assert_eq!(console("no_console = false", off), Console::Anywhere);
+        let console = |flags, file| with_flags(flags, file).console;
+        assert_eq!(console("--no-console", "console_listen = 'a:1'"), Console::Off);
+        assert_eq!(console("--console-listen a:1", "no_console = true"), Console::At("a:1".into()));
+        assert_eq!(console("--no-console=false", "no_console = true"), Console::Anywhere);
     }
 }
