@@ -25,8 +25,8 @@ pub enum Command {
         #[arg(value_name = "ACCESS_KEY")]
         old: String,
         /// How long the old key still works
-        #[arg(long, default_value = "1h", value_name = "TIME")]
-        grace: Time,
+        #[arg(long, default_value = "1h", value_name = "TIME", value_parser = seconds)]
+        grace: u64,
         #[command(flatten)]
         new: New,
     },
@@ -55,27 +55,25 @@ pub struct New {
     #[command(flatten)]
     chosen: Chosen,
     /// How long the new key works, such as 90d [default: as long as the key that it replaces, or else the caller's]
-    #[arg(long, value_name = "TIME")]
-    expires: Option<Time>,
+    #[arg(long, value_name = "TIME", value_parser = seconds)]
+    expires: Option<u64>,
 }
 
-impl New {
-    fn lifetime_seconds(&self) -> Option<u64> {
-        self.expires.map(|time| time.0.as_secs())
-    }
+fn seconds(text: &str) -> Result<u64, &'static str> {
+    text.parse().map(|Time(time)| time.as_secs())
 }
 
 impl Run for Command {
     fn run(self, server: &Server) -> Result<()> {
         match self {
             Self::Create { user, new } => {
-                server.show(CreateKey { user, lifetime_seconds: new.lifetime_seconds(), key: new.chosen.pair() })
+                server.show(CreateKey { user, lifetime_seconds: new.expires, key: new.chosen.pair() })
             }
             Self::List { user } => server.show(ListKeys { user }),
-            Self::Rotate { old, grace, new } => server.show(RotateKey {
-                access_key: old,
-                grace_seconds: grace.0.as_secs(),
-                lifetime_seconds: new.lifetime_seconds(),
+            Self::Rotate { old: access_key, grace: grace_seconds, new } => server.show(RotateKey {
+                access_key,
+                grace_seconds,
+                lifetime_seconds: new.expires,
                 key: new.chosen.pair(),
             }),
             Self::Delete { access_key } => server.show(DeleteKey { access_key }),
@@ -87,8 +85,8 @@ impl Run for Command {
 pub struct Token {
     user: String,
     /// How long it works
-    #[arg(long, default_value = "7d", value_name = "TIME")]
-    expires: Time,
+    #[arg(long, default_value = "7d", value_name = "TIME", value_parser = seconds)]
+    expires: u64,
     /// Where Hadoop's client will find the server [default: the endpoint's address]
     #[arg(long, value_name = "IP:PORT")]
     service: Option<String>,
@@ -99,7 +97,7 @@ impl Token {
     pub fn create(self, server: &Server) -> Result<()> {
         let endpoint = &server.endpoints()?[0];
         let service = self.service.map_or_else(|| hadoop_service(endpoint.host(), endpoint.port()), Ok)?;
-        let (lifetime_seconds, tls) = (self.expires.0.as_secs(), endpoint.is_https());
+        let (lifetime_seconds, tls) = (self.expires, endpoint.is_https());
         let made = server.call(CreateToken { user: self.user, lifetime_seconds, service, tls })?;
         if server.json {
             return output::print_json(&made);

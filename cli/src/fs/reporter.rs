@@ -95,13 +95,10 @@ impl Reporter {
 
     pub fn exit_code(&self, outcome: Result<()>) -> ExitCode {
         self.progress.finish_and_clear();
-        match outcome {
-            Err(error) if !reader_has_gone(&error) => {
-                // What ended the command counts for more than what it went on after.
-                self.first_failure.set(0);
-                self.fail(&error);
-            }
-            _ => {}
+        if let Some(error) = outcome.err().filter(|error| !reader_has_gone(error)) {
+            // What ended the command counts for more than what it went on after.
+            self.first_failure.set(0);
+            self.fail(&error);
         }
         self.first_failure.get().into()
     }

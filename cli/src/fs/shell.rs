@@ -8,6 +8,7 @@ use anyhow::{Result, ensure};
 use ofs_client::{Client, Config, Endpoints, FileSystem, FsPath, Location, Timeouts};
 
 use super::reporter::Reporter;
+use crate::process;
 use crate::units::Time;
 
 #[derive(Clone, clap::Args)]
@@ -22,6 +23,8 @@ pub struct ShellFlags {
 impl ShellFlags {
     /// At the end it waits for the local reads and writes that are under way, for at most `exit_timeout`.
     pub fn run(self, exit_timeout: Option<Duration>, command: impl AsyncFnOnce(&Shell) -> Result<()>) -> ExitCode {
+        // If the limit stays too low, the file that meets it says so.
+        let _ = process::raise_open_file_limit();
         let shell = Shell { connection: self.connection, reporter: Reporter::new(self.json) };
         let outcome = tokio::runtime::Runtime::new().map_err(Into::into).and_then(|runtime| {
             let outcome = runtime.block_on(command(&shell));

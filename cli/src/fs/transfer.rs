@@ -14,7 +14,6 @@ use super::interruption::Interruption;
 use super::operand::{Operand, check_names_differ};
 use super::reporter::{ShellError, with_status};
 use super::shell::Shell;
-use crate::process;
 
 /// For giving up unfinished uploads, which the servers would do only later, and for a read of standard input to end.
 pub const EXIT_TIMEOUT: Duration = Duration::from_secs(1);
@@ -86,8 +85,6 @@ struct Job<'a> {
 
 impl Job<'_> {
     async fn run(self, waived: Vec<Protection>) -> Result<()> {
-        // If the limit stays too low, the file that meets it says so.
-        let _ = process::raise_open_file_limit();
         self.shell.reporter.show_progress()?;
         let interruption = Interruption::default();
         let work = async {

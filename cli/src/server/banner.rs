@@ -8,7 +8,7 @@ use super::site::Site;
 /// It shows a secret only on the start that made it, and keeps a lasting one out of what may be a log.
 pub fn banner(site: &Site, key: &RootKey, is_terminal: bool) -> String {
     let secret = match &key.secret {
-        Secret::New { secret_key, .. } if is_terminal || site.is_ephemeral => quote(secret_key).into_owned(),
+        Secret::New { secret_key, .. } if is_terminal || site.gateway.is_ephemeral => quote(secret_key).into_owned(),
         Secret::New { file, .. } | Secret::Kept { file } => {
             format!("\"$(sed -n 's/^O3_SECRET_KEY=//p' {})\"", quote(&file.to_string_lossy()))
         }
@@ -16,7 +16,7 @@ pub fn banner(site: &Site, key: &RootKey, is_terminal: bool) -> String {
     };
     let console = site.console_url().map(|url| format!("Its console is at {url}\n"));
     let trust = site.ca_bundle.as_ref().map(|file| format!(" AWS_CA_BUNDLE={}", quote(&file.to_string_lossy())));
-    let note = match site.is_ephemeral {
+    let note = match site.gateway.is_ephemeral {
         true => "It is ephemeral: all that it stores is gone when it stops".into(),
         false => note(key),
     };
@@ -28,7 +28,7 @@ pub fn banner(site: &Site, key: &RootKey, is_terminal: bool) -> String {
         site.s3,
         console.unwrap_or_default(),
         quote(&key.access_key),
-        quote(&site.region),
+        quote(&site.gateway.region),
         trust.unwrap_or_default(),
         quote(&site.s3_url()),
     )
@@ -60,7 +60,7 @@ mod tests {
 
     /// Runs the printed command, with an `aws` that shows what it was given.
     fn paste(secret: Secret, address: &str) -> String {
-        let site = Site::new(&o3_s3gateway::Config::default(), address.parse().unwrap(), None, None);
+        let site = Site { gateway: Default::default(), s3: address.parse().unwrap(), console: None, ca_bundle: None };
         let banner = banner(&site, &RootKey { access_key: "id".into(), secret }, true);
         let command = banner.lines().find(|line| line.trim_start().starts_with("AWS_")).unwrap();
         let script = format!("aws() {{ echo \"$AWS_ACCESS_KEY_ID $AWS_SECRET_ACCESS_KEY $2\"; }}\n{command}");

@@ -22,7 +22,7 @@ pub fn line(site: &Site, key: &RootKey, buckets: Vec<String>, node_files: &NodeF
         port: site.s3.port(),
         access_key: key.access_key.clone(),
         secret_key: if let Secret::New { secret_key, .. } = &key.secret { secret_key.clone() } else { String::new() },
-        region: site.region.clone(),
+        region: site.gateway.region.clone(),
         ca_bundle: site.ca_bundle.clone(),
         console: site.console_url(),
         buckets,

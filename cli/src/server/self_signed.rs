@@ -25,13 +25,8 @@ const BACKDATING: Duration = Duration::from_hours(24);
 
 type Authority = CertifiedIssuer<'static, KeyPair>;
 
-pub struct Issued {
-    pub files: TlsFiles,
-    /// The certificate that clients have to trust.
-    pub authority: PathBuf,
-}
-
-pub fn issue(node_files: &NodeFiles, settings: &Settings) -> Result<Issued> {
+/// Also returns the file of the certificate that clients have to trust.
+pub fn issue(node_files: &NodeFiles, settings: &Settings) -> Result<(TlsFiles, PathBuf)> {
     let (authority, authority_file) = establish_authority(node_files)?;
     let mut params = CertificateParams::new(names(settings))?;
     params.distinguished_name.push(DnType::CommonName, "Ozonide");
@@ -44,7 +39,7 @@ pub fn issue(node_files: &NodeFiles, settings: &Settings) -> Result<Issued> {
     let key = KeyPair::generate()?;
     let certificate = node_files.write("tls/certificate.pem", params.signed_by(&key, &authority)?.pem().as_bytes())?;
     let key = node_files.write("tls/key.pem", key.serialize_pem().as_bytes())?;
-    Ok(Issued { files: TlsFiles { certificate, key }, authority: authority_file })
+    Ok((TlsFiles { certificate, key }, authority_file))
 }
 
 /// Returns where its certificate is, too.

@@ -42,8 +42,9 @@ pub async fn serve(server: &Server, start: Start, stop: CancellationToken) -> Re
 
     let (mut config, mut ca_bundle) = (settings.gateway.clone(), None);
     if settings.is_self_signed {
-        let issued = self_signed::issue(server.node_files(), settings).context("cannot make a certificate")?;
-        (config.tls, ca_bundle) = (Some(issued.files), Some(issued.authority));
+        let (files, authority) =
+            self_signed::issue(server.node_files(), settings).context("cannot make a certificate")?;
+        (config.tls, ca_bundle) = (Some(files), Some(authority));
     }
     let gateway = refilled(Gateway::new(server.clone(), config.clone())?, server, &settings.buckets);
     // Bound before a key is made, so that a port in use cannot keep a new key from being shown.
@@ -51,7 +52,7 @@ pub async fn serve(server: &Server, start: Start, stop: CancellationToken) -> Re
     let Some(root_key) = prepare(server, &start, &stop).await? else { return Ok(()) };
     let (s3, console) = ports.open().await?;
     let console_address = console.as_ref().map(TcpListener::local_addr).transpose()?;
-    let site = Site::new(&config, s3.local_addr()?, console_address, ca_bundle);
+    let site = Site { gateway: config, s3: s3.local_addr()?, console: console_address, ca_bundle };
     output::print(&match start.reports_json {
         true => report::line(&site, &root_key, settings.buckets.names(), server.node_files())?,
         false => banner::banner(&site, &root_key, std::io::stdout().is_terminal()),

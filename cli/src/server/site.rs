@@ -4,32 +4,16 @@ use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::path::PathBuf;
 
 pub struct Site {
+    pub gateway: o3_s3gateway::Config,
     pub s3: SocketAddr,
-    console: Option<SocketAddr>,
-    is_https: bool,
-    /// The name that the operator's certificate is likely to be for.
-    tls_name: Option<String>,
+    pub console: Option<SocketAddr>,
     /// The authority behind a self-signed certificate.
     pub ca_bundle: Option<PathBuf>,
-    pub region: String,
-    pub is_ephemeral: bool,
 }
 
 impl Site {
-    pub fn new(
-        gateway: &o3_s3gateway::Config,
-        s3: SocketAddr,
-        console: Option<SocketAddr>,
-        ca_bundle: Option<PathBuf>,
-    ) -> Self {
-        let is_https = gateway.tls.is_some();
-        let tls_name = gateway.domains.first().filter(|_| is_https && ca_bundle.is_none()).cloned();
-        let (region, is_ephemeral) = (gateway.region.clone(), gateway.is_ephemeral);
-        Self { s3, console, is_https, tls_name, ca_bundle, region, is_ephemeral }
-    }
-
     pub fn scheme(&self) -> &'static str {
-        if self.is_https { "https" } else { "http" }
+        if self.gateway.tls.is_some() { "https" } else { "http" }
     }
 
     pub fn s3_url(&self) -> String {
@@ -38,7 +22,7 @@ impl Site {
 
     /// The host of `s3_url`, without brackets.
     pub fn s3_host(&self) -> String {
-        self.tls_name.clone().unwrap_or_else(|| reachable(self.s3).ip().to_string())
+        self.tls_name().cloned().unwrap_or_else(|| reachable(self.s3).ip().to_string())
     }
 
     pub fn console_url(&self) -> Option<String> {
@@ -48,8 +32,13 @@ impl Site {
         self.console.map(|console| format!("{}://{}", self.scheme(), authority(console)))
     }
 
+    /// The name that the operator's certificate is likely to be for.
+    fn tls_name(&self) -> Option<&String> {
+        self.gateway.domains.first().filter(|_| self.gateway.tls.is_some() && self.ca_bundle.is_none())
+    }
+
     fn authority(&self, address: SocketAddr) -> String {
-        match &self.tls_name {
+        match self.tls_name() {
             Some(name) => format!("{name}:{}", address.port()),
             None => reachable(address).to_string(),
         }

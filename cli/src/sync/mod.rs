@@ -14,7 +14,6 @@ use ofs_client::sync::{Event, Mode, Options, Syncer, Waivers};
 use self::progress::Progress;
 use self::sides::Sides;
 use crate::fs::{Interruption, Shell, ShellError, ShellFlags, WaiverFlags, with_status};
-use crate::process;
 use crate::units::Time;
 
 /// For removing unfinished uploads on the way out. The next run removes what is left.
@@ -93,8 +92,6 @@ async fn sync(arguments: Arguments, Shell { connection, reporter }: &Shell) -> R
     let state = arguments.state.or_else(default_state).context("there is no home folder: give --state")?;
     let waivers = Waivers { tags, locks, encryption, privacy };
     let options = Options { delete, dry_run, quick, rebind, waivers, jobs: arguments.jobs.into(), state };
-    // If the limit stays too low, the file that meets it says so.
-    let _ = process::raise_open_file_limit();
     reporter.show_progress()?;
 
     let progress = Progress::new(reporter, arguments.verbose || dry_run, dry_run, follow);

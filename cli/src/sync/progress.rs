@@ -47,21 +47,12 @@ impl<'a> Progress<'a> {
             Event::Unchanged => totals.unchanged += 1,
             Event::Unverified => totals.unverified += 1,
             Event::Copied(key, size) => {
-                (totals.copied, totals.bytes) = (totals.copied + 1, totals.bytes + size);
-                self.show_step("copy", key, None);
+                totals.bytes += size;
+                self.step(&mut totals.copied, "copy", key, None);
             }
-            Event::Updated(key) => {
-                totals.updated += 1;
-                self.show_step("update", key, None);
-            }
-            Event::Deleted(key) => {
-                totals.deleted += 1;
-                self.show_step("delete", key, None);
-            }
-            Event::Renamed(key, new_key) => {
-                totals.renamed += 1;
-                self.show_step("rename", key, Some(new_key));
-            }
+            Event::Updated(key) => self.step(&mut totals.updated, "update", key, None),
+            Event::Deleted(key) => self.step(&mut totals.deleted, "delete", key, None),
+            Event::Renamed(key, new_key) => self.step(&mut totals.renamed, "rename", key, Some(new_key)),
             Event::Failed(key, error) => {
                 totals.failed += 1;
                 self.reporter.fail(&with_status(error).context(key.to_owned()));
@@ -77,7 +68,8 @@ impl<'a> Progress<'a> {
         }
     }
 
-    fn show_step(&self, action: &str, key: &str, new_key: Option<&str>) {
+    fn step(&self, count: &mut u64, action: &str, key: &str, new_key: Option<&str>) {
+        *count += 1;
         let json = || json!({ "action": action, "key": key, "new_key": new_key });
         let text =
             || printable(&format!("{action} {key}{}", new_key.map(|new| format!(" -> {new}")).unwrap_or_default()));
