@@ -13,7 +13,7 @@ use tokio_util::task::TaskTracker;
 use crate::client::Message;
 use crate::error::parse_json;
 use crate::retry::Failover;
-use crate::status::{WithStatus, to_millis};
+use crate::status::{Wrapped, to_millis};
 use crate::{
     BucketDefaults, Capacity, Client, Config, ContentSummary, Endpoints, Error, ErrorKind, FileStatus, FsPath, Result,
     Timeouts,
@@ -240,7 +240,7 @@ impl FileSystem {
     }
 
     pub(crate) async fn status_from(&self, message: Message) -> Result<FileStatus> {
-        Ok(self.json::<WithStatus>(message).await?.status)
+        Ok(self.json::<Wrapped<FileStatus>>(message).await?.inner)
     }
 
     pub(crate) async fn query<R: DeserializeOwned>(&self, operation: &str, path: &FsPath, field: &str) -> Result<R> {

@@ -5,6 +5,7 @@ use futures::{StreamExt, TryStreamExt};
 use serde::Deserialize;
 
 use crate::client::Message;
+use crate::status::Wrapped;
 use crate::{Error, FileStatus, FileSystem, FsPath, Result};
 
 /// Up to 1,000 entries of a directory, as they were at one instant.
@@ -21,23 +22,11 @@ pub struct Page {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct DirectoryListing {
-    partial_listing: PartialListing,
+    partial_listing: Wrapped<Wrapped<Vec<FileStatus>>>,
     remaining_entries: u64,
     cursor: Option<String>,
     #[serde(default)]
     omitted: u64,
-}
-
-#[derive(Deserialize)]
-struct PartialListing {
-    #[serde(rename = "FileStatuses")]
-    statuses: Statuses,
-}
-
-#[derive(Deserialize)]
-struct Statuses {
-    #[serde(rename = "FileStatus")]
-    entries: Vec<FileStatus>,
 }
 
 const CHILDREN: &str = "LISTSTATUS_BATCH";
@@ -67,7 +56,7 @@ impl FileSystem {
         if listing.remaining_entries > 0 && cursor.is_none() {
             return Err(Error::BadReply("a page that is not the last has no cursor".into()));
         }
-        Ok(Page { entries: listing.partial_listing.statuses.entries, cursor, omitted: listing.omitted })
+        Ok(Page { entries: listing.partial_listing.inner.inner, cursor, omitted: listing.omitted })
     }
 
     fn entries(&self, operation: &'static str, path: &FsPath) -> BoxStream<'static, Result<FileStatus>> {

@@ -101,10 +101,11 @@ pub(crate) fn new_crc32c() -> Box<crc_fast::Digest> {
     Box::new(crc_fast::Digest::new(crc_fast::CrcAlgorithm::Crc32Iscsi))
 }
 
+/// WebHDFS puts a status in an object of its own, and a list of them in two.
 #[derive(Deserialize)]
-pub(crate) struct WithStatus {
-    #[serde(rename = "FileStatus")]
-    pub status: FileStatus,
+pub(crate) struct Wrapped<T> {
+    #[serde(rename = "FileStatus", alias = "FileStatuses")]
+    pub inner: T,
 }
 
 /// The totals of all that is at or below a path.

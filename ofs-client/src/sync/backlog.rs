@@ -2,7 +2,7 @@
 //!
 //! They are no drift, and each diff tries them again.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
@@ -17,17 +17,16 @@ pub struct Backlog {
     successor: PathBuf,
     is_writable: bool,
     out: RefCell<Option<BufWriter<File>>>,
-    has_grown: Cell<bool>,
 }
 
 impl Backlog {
     pub fn new(state: &State) -> Self {
         let (path, successor) = (state.folder.join("backlog"), state.folder.join("backlog.new"));
-        Self { path, successor, is_writable: state.is_writable(), out: RefCell::default(), has_grown: Cell::default() }
+        Self { path, successor, is_writable: state.is_writable(), out: RefCell::default() }
     }
 
     pub fn is_empty(&self) -> bool {
-        !self.has_grown.get() && !self.path.exists()
+        self.out.borrow().is_none() && !self.path.exists()
     }
 
     pub fn keys(&self) -> Result<Sorted<String>> {
@@ -45,7 +44,6 @@ impl Backlog {
 
     pub fn begin_pass(&self) {
         self.out.take();
-        self.has_grown.set(false);
     }
 
     /// For a key that this pass could not sync.
@@ -53,7 +51,6 @@ impl Backlog {
         if !self.is_writable {
             return Ok(());
         }
-        self.has_grown.set(true);
         let mut out = self.out.borrow_mut();
         let out = match &mut *out {
             Some(out) => out,
@@ -63,7 +60,6 @@ impl Backlog {
     }
 
     pub fn end_pass(&self) -> Result<()> {
-        self.has_grown.set(false);
         match self.out.take() {
             Some(mut out) => {
                 out.flush()?;

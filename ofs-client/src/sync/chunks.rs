@@ -1,8 +1,8 @@
 //! Reads a key's bytes in order, a little ahead, and checks them against a checksum.
 
-use std::collections::VecDeque;
-
 use bytes::Bytes;
+use futures::stream::{self, LocalBoxStream, StreamExt};
+use tokio::task::JoinError;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::checksum::{Checksum, Verifier};
@@ -15,15 +15,14 @@ const HANDOVER_BYTES: usize = 64 << 10;
 
 /// A key's bytes in order. They end only if they match the checksum.
 pub struct Chunks {
-    unstarted: Box<dyn Iterator<Item = AbortOnDropHandle<Result<Bytes>>>>,
-    started: VecDeque<AbortOnDropHandle<Result<Bytes>>>,
+    reads: LocalBoxStream<'static, Result<Result<Bytes>, JoinError>>,
     verifier: Option<Verifier>,
 }
 
 impl Chunks {
     pub fn new(tree: &Tree, entry: &Entry, checksum: Option<Checksum>) -> Self {
         let (tree, entry) = (tree.clone(), entry.clone());
-        let unstarted = ranges(entry.size, CHUNK_BYTES).map(move |range| {
+        let reads = stream::iter(ranges(entry.size, CHUNK_BYTES)).map(move |range| {
             let (tree, entry) = (tree.clone(), entry.clone());
             AbortOnDropHandle::new(tokio::spawn(async move {
                 match tree {
@@ -32,13 +31,12 @@ impl Chunks {
                 }
             }))
         });
-        Self { unstarted: Box::new(unstarted), started: VecDeque::new(), verifier: checksum.map(Verifier::new) }
+        Self { reads: reads.buffered(CHUNKS_AT_ONCE).boxed_local(), verifier: checksum.map(Verifier::new) }
     }
 
     pub async fn next(&mut self) -> Result<Option<Bytes>> {
-        self.started.extend(self.unstarted.by_ref().take(CHUNKS_AT_ONCE - self.started.len()));
-        let Some(oldest) = self.started.pop_front() else { return conclude(self.verifier.take()).map(|()| None) };
-        let chunk = oldest.await??;
+        let Some(read) = self.reads.next().await else { return conclude(self.verifier.take()).map(|()| None) };
+        let chunk = read??;
         self.verifier = digest(self.verifier.take(), chunk.clone()).await?;
         Ok(Some(chunk))
     }

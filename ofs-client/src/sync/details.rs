@@ -1,5 +1,6 @@
 //! What goes with a key's bytes, and how it is written in headers.
 
+use std::mem::discriminant;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use http::header::CONTENT_TYPE;
@@ -63,7 +64,8 @@ pub struct Retention {
     pub until: Timestamp,
 }
 
-#[derive(Clone, Debug, Default, PartialEq)]
+/// Each kind has its key held more closely than the one before.
+#[derive(Clone, Debug, Default, PartialEq, PartialOrd)]
 pub enum Encryption {
     #[default]
     None,
@@ -219,13 +221,7 @@ impl Encryption {
 
     /// Whether it is of the other's kind, or of one whose key is held more closely.
     pub fn covers(&self, other: &Self) -> bool {
-        let rank = |encryption: &Self| match encryption {
-            Self::None => 0,
-            Self::Server => 1,
-            Self::Named { .. } => 2,
-            Self::Customer => 3,
-        };
-        rank(self) >= rank(other)
+        discriminant(self) == discriminant(other) || self > other
     }
 }
 

@@ -52,7 +52,7 @@ impl Scopes {
         });
         let begin = async move |(path, is_key): (String, bool)| {
             if !is_key {
-                return Ok(Merge::new(source.list(&path), target.list(&path)).into_stream());
+                return Ok(Merge::pairs(source.list(&path), target.list(&path)));
             }
             let found = futures::try_join!(source.find(&path), target.find(&path));
             let pair = match found.map_err(|cause| cause.at(&path))? {
@@ -76,12 +76,9 @@ struct Merge {
 }
 
 impl Merge {
-    fn new(source: Listing, target: Listing) -> Self {
-        Self { listings: [source.fuse(), target.fuse()], heads: [None, None], unlisted: None }
-    }
-
-    fn into_stream(self) -> LocalBoxStream<'static, Result<Pair>> {
-        stream::try_unfold(self, async |mut merge| Ok(merge.next().await?.map(|pair| (pair, merge)))).boxed_local()
+    fn pairs(source: Listing, target: Listing) -> LocalBoxStream<'static, Result<Pair>> {
+        let merge = Self { listings: [source.fuse(), target.fuse()], heads: [None, None], unlisted: None };
+        stream::try_unfold(merge, async |mut merge| Ok(merge.next().await?.map(|pair| (pair, merge)))).boxed_local()
     }
 
     async fn next(&mut self) -> Result<Option<Pair>> {
