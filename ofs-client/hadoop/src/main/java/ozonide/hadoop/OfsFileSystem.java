@@ -4,11 +4,9 @@ import org.apache.hadoop.fs.LeaseRecoverable;
 
 /** A whole cluster: {@code ofs://HOST:PORT/VOLUME/BUCKET/PATH}. */
 public class OfsFileSystem extends OzonideFileSystem {
-    static final String SCHEME = "ofs";
-
     @Override
     public String getScheme() {
-        return SCHEME;
+        return "ofs";
     }
 
     /** For {@code fs.ofs.impl}. It is not the default because it cannot be loaded before Hadoop 3.3.6. */

@@ -2,8 +2,6 @@ package ozonide.hadoop.stream;
 
 import java.io.IOException;
 import java.lang.ref.SoftReference;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ArrayBlockingQueue;
@@ -70,7 +68,7 @@ public final class Uploads {
 
     /** Ends the writers that their owners left open. */
     public void close() throws IOException {
-        List<IOException> failures = new ArrayList<>();
+        MultipleIOException.Builder failures = new MultipleIOException.Builder();
         for (FileOutput output : open) {
             try {
                 output.closeUnfinished();
@@ -79,7 +77,7 @@ public final class Uploads {
             }
         }
         if (!failures.isEmpty()) {
-            throw MultipleIOException.createIOException(failures);
+            throw failures.build();
         }
     }
 }
