@@ -20,14 +20,23 @@ final class Listing<T extends FileStatus> implements RemoteIterator<T> {
     /** Null after the last page. */
     private String cursor;
 
-    /** Of a directory's children, or with {@code wholeTree} of all files below it. */
-    Listing(Class<T> type, Remote remote, String path, boolean wholeTree, PathFilter filter) throws IOException {
+    private Listing(Class<T> type, Remote remote, String path, boolean wholeTree, PathFilter filter)
+            throws IOException {
         this.type = type;
         this.remote = remote;
         this.path = path;
         this.wholeTree = wholeTree;
         this.filter = filter;
         fetch();
+    }
+
+    static <T extends FileStatus> Listing<T> children(Class<T> type, Remote remote, String path, PathFilter filter)
+            throws IOException {
+        return new Listing<>(type, remote, path, false, filter);
+    }
+
+    static <T extends FileStatus> Listing<T> filesBelow(Class<T> type, Remote remote, String path) throws IOException {
+        return new Listing<>(type, remote, path, true, any -> true);
     }
 
     @Override

@@ -4,9 +4,11 @@ import org.apache.hadoop.fs.LeaseRecoverable;
 
 /** A whole cluster: {@code ofs://HOST:PORT/VOLUME/BUCKET/PATH}. */
 public class OfsFileSystem extends OzonideFileSystem {
+    static final String SCHEME = "ofs";
+
     @Override
     public String getScheme() {
-        return "ofs";
+        return SCHEME;
     }
 
     /** For {@code fs.ofs.impl}. It is not the default because it cannot be loaded before Hadoop 3.3.6. */

@@ -53,18 +53,18 @@ public abstract class OzonideFileSystem extends AttributeFileSystem {
 
     @Override
     public RemoteIterator<FileStatus> listStatusIterator(Path path) throws IOException {
-        return new Listing<>(FileStatus.class, remote, locate(path), false, any -> true);
+        return Listing.children(FileStatus.class, remote, locate(path), any -> true);
     }
 
     @Override
     protected RemoteIterator<LocatedFileStatus> listLocatedStatus(Path path, PathFilter filter) throws IOException {
-        return new Listing<>(LocatedFileStatus.class, remote, locate(path), false, filter);
+        return Listing.children(LocatedFileStatus.class, remote, locate(path), filter);
     }
 
     @Override
     public RemoteIterator<LocatedFileStatus> listFiles(Path path, boolean recursive) throws IOException {
         return recursive
-                ? new Listing<>(LocatedFileStatus.class, remote, locate(path), true, any -> true)
+                ? Listing.filesBelow(LocatedFileStatus.class, remote, locate(path))
                 : super.listFiles(path, recursive);
     }
 
@@ -153,7 +153,7 @@ public abstract class OzonideFileSystem extends AttributeFileSystem {
             withCreateOptions(open, exact, createParent);
         }
         FileOutput output = new FileOutput(uploads, located, open);
-        return new FSDataOutputStream(output, statistics, output.firstOffset);
+        return new FSDataOutputStream(output, statistics, output.firstOffset());
     }
 
     @Override

@@ -18,7 +18,7 @@ final class Root {
         if (authority.contains("@")) {
             throw new IllegalArgumentException("A key does not go in the URI: set fs.o3.access.key and its secret");
         }
-        if (scheme.equals("ofs")) {
+        if (scheme.equals(OfsFileSystem.SCHEME)) {
             address = authority;
             prefix = "";
         } else if (authority.matches("[^.:]+\\.[^.:]+(\\..+)?")) {

@@ -24,12 +24,11 @@ public final class FileOutput extends OutputStream implements Syncable, StreamCa
     private static final int FIRST_BUFFER_BYTES = 4096;
     private static final byte[] NO_BYTES = {};
 
-    /** The file's length when it was opened. */
-    public final long firstOffset;
     private final Uploads uploads;
     private final String path;
     private final String writer;
     private final boolean hidden;
+    private final long firstOffset;
     private final Future<?> renewalTimer;
     /** Oldest first. Their number is how far this writer may be ahead of the file's end. */
     private final Queue<Future<?>> sent = new ArrayDeque<>();
@@ -57,6 +56,11 @@ public final class FileOutput extends OutputStream implements Syncable, StreamCa
         offset = firstOffset;
         renewalTimer = Background.every(opened.number("leaseSeconds") * 1000 / 3, this::renewLease);
         uploads.open.add(this);
+    }
+
+    /** The file's length when it was opened. */
+    public long firstOffset() {
+        return firstOffset;
     }
 
     @Override

@@ -2,6 +2,8 @@ package ozonide.hadoop.stream;
 
 import java.io.IOException;
 import java.lang.ref.SoftReference;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ArrayBlockingQueue;
@@ -68,7 +70,7 @@ public final class Uploads {
 
     /** Ends the writers that their owners left open. */
     public void close() throws IOException {
-        MultipleIOException.Builder failures = new MultipleIOException.Builder();
+        List<IOException> failures = new ArrayList<>();
         for (FileOutput output : open) {
             try {
                 output.closeUnfinished();
@@ -77,7 +79,7 @@ public final class Uploads {
             }
         }
         if (!failures.isEmpty()) {
-            throw failures.build();
+            throw MultipleIOException.createIOException(failures);
         }
     }
 }

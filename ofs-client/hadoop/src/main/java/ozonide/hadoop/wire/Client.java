@@ -63,6 +63,7 @@ public final class Client {
                     return reader.read(reply);
                 }
                 error = new ErrorReply(reply);
+                error.throwIfTransient();
             } catch (IOException e) {
                 endpoint.noteFailure();
                 misconfigured = isMisconfiguration(e) ? misconfigured + 1 : 0;
@@ -72,7 +73,7 @@ public final class Client {
                     throw new IOException(message, e);
                 }
                 if (attempts == 1) {
-                    LOG.warn("{}. Trying again.", message.replaceAll("\\p{Cntrl}", "?"));
+                    LOG.warn("{}. Trying again.", printable(message));
                 }
                 if (attempts % endpoints.size() == 0) {
                     pause(pauseMillis, message);
@@ -88,6 +89,10 @@ public final class Client {
     private static boolean isMisconfiguration(IOException failure) {
         return failure instanceof UnknownHostException || failure instanceof ProtocolException
                 || failure instanceof SSLException && !(failure.getCause() instanceof IOException);
+    }
+
+    private static String printable(String text) {
+        return text.replaceAll("\\p{Cntrl}", "?");
     }
 
     private static void pause(long millis, String why) throws InterruptedIOException {

@@ -16,7 +16,6 @@ final class ErrorReply {
     private String code = "";
     private String message;
 
-    /** Throws one that is transient: the node has no quorum, or a load balancer could not reach it. */
     ErrorReply(Reply reply) throws IOException {
         status = reply.status;
         byte[] body = reply.readAll();
@@ -27,6 +26,10 @@ final class ErrorReply {
         } catch (IOException e) {
             message = "HTTP status " + status + ", in a reply that is not from Ozonide's filesystem";
         }
+    }
+
+    /** The node has no quorum, or a load balancer could not reach it. */
+    void throwIfTransient() throws IOException {
         if (status >= 502 && status <= 504) {
             throw new IOException(message);
         }
