@@ -1,6 +1,5 @@
 """Requests go on, and nothing is lost, when nodes die, hang, restart or lose power."""
 
-import signal
 import statistics
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -28,7 +27,7 @@ def test_a_power_cut_of_all_nodes_at_once(new_disk, new_cluster, seed, rounds):
     def cut_power():
         # Frozen first, so that they see no error and say no more, as in a real cut.
         for node in cluster.nodes:
-            node.send(signal.SIGSTOP)
+            node.pause()
         for disk in disks:
             disk.cut_power()
         for disk, node in zip(disks, cluster.nodes, strict=True):

@@ -3,7 +3,6 @@
 import mmap
 import os
 import random
-import signal
 import time
 from contextlib import closing, suppress
 
@@ -31,7 +30,7 @@ def victim(request, new_server):
 
     def cut_power():
         # Frozen first, so that it sees no error and says no more, as in a real cut.
-        server.send(signal.SIGSTOP)
+        server.pause()
         disk.cut_power()
         server.kill()
         disk.restore_power()

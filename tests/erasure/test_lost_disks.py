@@ -1,7 +1,6 @@
 """One machine with six disks, at 4+2, loses some of them."""
 
 import re
-import signal
 
 import pytest
 
@@ -173,7 +172,7 @@ def test_a_power_cut_of_all_disks_at_once(new_disk, new_cluster, seed, rounds):
     load = Load(BUCKET, seed)
 
     def cut_power():
-        node.send(signal.SIGSTOP)
+        node.pause()
         for drive in drives:
             drive.cut_power()
         node.kill()

@@ -114,7 +114,7 @@ class Node(Server):
 
     @contextmanager
     def paused(self) -> Iterator[None]:
-        self.send(signal.SIGSTOP)
+        self.pause()
         self.is_paused = True
         try:
             yield

@@ -126,6 +126,12 @@ class Server:
         assert self.running, f"the server had already ended with status {self._process.returncode}"
         self._process.send_signal(number)
 
+    def pause(self) -> None:
+        assert self._process is not None
+        self.send(signal.SIGSTOP)
+        # On a busy machine, its threads go on answering for a while after the signal.
+        os.waitid(os.P_PID, self._process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+
     def wait(self) -> int:
         assert self._process is not None
         return self._process.wait(60)

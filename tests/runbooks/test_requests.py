@@ -52,7 +52,7 @@ def test_slow_reads(page, install):
         with leader.node.paused(), other.node.paused():
             read = pool.submit(client.get, next(iter(cluster.objects)))
             time.sleep(1.5)  # The slowness itself.
-        read.result()
+        read.result().ok()
     cluster.wait_until_healthy()
     page.run("Count the slow reads", slow)
     page.run("Find the cause", slow, repeat=True)
