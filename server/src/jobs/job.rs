@@ -141,7 +141,9 @@ impl Runner {
     /// Puts a step's outcome on the board.
     fn record(&self, done: u64, left: Option<u64>, failure: Option<Error>) {
         let Entry { status, failing_since } = &mut *self.entry.lock();
-        (status.done, status.left) = (status.done + done, left);
+        status.done += done;
+        // A step that fails may not have got as far as counting what is left.
+        status.left = if failure.is_some() { left.or(status.left) } else { left };
         let Some(failure) = failure else { return *failing_since = None };
         failing_since.get_or_insert_with(Instant::now);
         (status.last_error, status.last_error_ms) = (failure.detail, now_ms());
