@@ -63,10 +63,12 @@ impl Job for Sender {
                 break;
             }
         }
-        let done = sequences.len() as u64;
+        let mut done = sequences.len() as u64;
         if let Some(&last) = sequences.last() {
-            node.namespace.change_eventually(FinishEvents { webhook, sequences }).await?;
-            (self.finished, self.failures) = (last, 0);
+            match node.namespace.change_eventually(FinishEvents { webhook, sequences }).await {
+                Ok(_) => (self.finished, self.failures) = (last, 0),
+                Err(error) => (done, outcome) = (0, Err(error)),
+            }
         }
         let change = async move { drop(heartbeats.wait_for(|reply| reply.applied != applied).await) };
         let step = match outcome {
