@@ -58,12 +58,13 @@ pub fn inspect(mut folder: Folder, more: Vec<PathBuf>, as_json: bool) -> Result<
     let (config, runtime) = (folder.node_config()?, Runtime::new()?);
     let mut paths = config.data.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>()?;
     let (mut rows, mut next) = (Vec::new(), 0);
+    let real = |path: &PathBuf| path.canonicalize().unwrap_or_else(|_| path.clone());
     while let Some(path) = paths.get(next).cloned() {
         next += 1;
         let inspected = runtime.block_on(o3_server::inspect(&config, &path));
         let inspected = inspected.with_context(|| path.display().to_string()).inspect_err(output::complain);
         let Ok(Inspection { disk, node, copy, restored_ms, mut all_disks }) = inspected else { continue };
-        all_disks.retain(|other| !paths.contains(other));
+        all_disks.retain(|other| !paths.iter().any(|known| real(known) == real(other)));
         paths.append(&mut all_disks);
         let is_voter = copy.as_ref().is_some_and(|copy| copy.is_voter);
         let (term, index) = copy.map(|copy| (copy.last.term, copy.last.index)).unzip();

@@ -42,6 +42,13 @@ def test_one_folder_leads_to_all_disks_and_a_bad_one_holds_up_no_other(new_clust
     assert (done.returncode, "no data folder" in done.stderr, (tmp_path / "absent").exists()) == (1, True, False)
 
 
+def test_a_disk_is_listed_once_however_its_path_is_spelt(new_cluster, tmp_path):
+    (node,) = new_cluster().stand_alone(2).nodes
+    node.stop()
+    (tmp_path / "link").symlink_to(node.disks[0])
+    assert sorted(row["disk"] for row in inspect(tmp_path / "link")[0]) == [1, 2]
+
+
 def test_it_shows_a_restore_and_a_namespace_that_has_gone(new_cluster):
     (node,) = new_cluster().stand_alone(1).nodes
     node.stop()
