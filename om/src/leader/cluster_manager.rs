@@ -48,8 +48,8 @@ impl Member {
             // Once it is forgotten, nothing would remove the files of its dropped replicas.
             let is_clearing =
                 || Result::<_>::Ok(facts.is_up() && !facts.failed && state.has_any(Table::ReplicaTasks.at(disk.id))?);
-            let holds_data = state.usage_of_disk(disk.id)?.objects > 0;
-            Result::<_>::Ok(facts.is_staying() || in_group || holds_data || is_clearing()?)
+            let holds_data = || state.usage_of_disk(disk.id).map(|usage| usage.objects > 0);
+            Result::<_>::Ok(facts.is_staying() || in_group || holds_data()? || is_clearing()?)
         };
         for node in state.catalog.nodes() {
             let mut needed = 0;

@@ -179,7 +179,10 @@ impl<'a> Entry<'a> {
 
     fn write(&self, xml: &mut Xml) {
         let element = if self.error.is_some() { "Error" } else { "Deleted" };
-        xml.open(element).text("Key", self.key).each("VersionId", self.version_text);
+        xml.open(element).text("Key", self.key);
+        if let Some(version) = self.version_text {
+            xml.text("VersionId", version);
+        }
         if let Some(marker) = self.marker {
             xml.flag("DeleteMarker", true).plain("DeleteMarkerVersionId", &version_text(marker));
         }
