@@ -69,7 +69,8 @@ async fn prepare(server: &Server, start: &Start, stop: &CancellationToken) -> Re
         root_key::establish(server, start.supplied_key.as_ref()).await
     };
     // A node that loses its quorum while it starts goes on waiting.
-    let is_outage = |error: &anyhow::Error| error.downcast_ref().map(Error::kind) == Some(ErrorKind::Unavailable);
+    let is_outage =
+        |error: &anyhow::Error| error.downcast_ref::<Error>().is_some_and(|it| it.is(ErrorKind::Unavailable));
     loop {
         match stop.run_until_cancelled(attempt()).await.transpose() {
             Err(error) if is_outage(&error) => tokio::time::sleep(Duration::from_millis(200)).await,
